@@ -1,0 +1,43 @@
+"""Small NumPy idioms that several layers share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def run_starts(values: Array) -> Array:
+    """Where each run of equal neighbours begins."""
+    is_start = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_start[1:])
+    return np.flatnonzero(is_start)
+
+
+def run_lengths(starts: Array, total: int) -> Array:
+    lengths = np.empty_like(starts)
+    np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
+    lengths[-1:] = total - starts[-1:]
+    return lengths
+
+
+def offsets(lengths: Array) -> Array:
+    """Where each of several consecutive segments begins, and where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def segment_sums(values: Array, bounds: Array, dtype: Any = None) -> Array:
+    """The sum of each segment. Unlike `np.add.reduceat`, an empty one gives zero."""
+    filled = bounds[1:] > bounds[:-1]
+    sums = np.zeros((len(filled), *values.shape[1:]), dtype or values.dtype)
+    sums[filled] = np.add.reduceat(values, bounds[:-1][filled], dtype=dtype)
+    return sums
+
+
+def softmax(scores: Array) -> Array:
+    shifted: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shifted /= shifted.sum(axis=1, keepdims=True)
+    return shifted

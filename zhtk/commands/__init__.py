@@ -1,0 +1,35 @@
+"""The table of commands. Help and completions come from here, so neither loads what it lists."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from zhtk.errors import unknown
+from zhtk.lazy import resolve
+from zhtk.steps import STEPS
+
+if TYPE_CHECKING:
+    from zhtk.commands.base import Command
+
+
+class CommandEntry(NamedTuple):
+    group: str
+    summary: str
+
+
+COMMANDS = {
+    **{name: CommandEntry("steps", step.summary) for name, step in STEPS.items()},
+    "run": CommandEntry("steps", "apply a whole recipe in one process"),
+    "train": CommandEntry("models", "train a classifier, score it and save it"),
+    "predict": CommandEntry("models", "classify raw text with a saved model"),
+    "eval": CommandEntry("models", "score a model, or predictions, against labels"),
+    "info": CommandEntry("models", "show what is in a model file"),
+    "models": CommandEntry("models", "list the kinds of model and their parameters"),
+}
+
+
+def load_command(name: str) -> "Command":
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    command: Command = (
+        resolve("commands.steps:step_command")(name) if name in STEPS else resolve(f"commands.{name}:COMMAND")
+    )
+    return command

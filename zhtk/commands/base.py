@@ -1,0 +1,106 @@
+"""What a command is, and the options and output that commands share."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+
+from zhtk.io import READ_FORMATS, WRITE_FORMATS
+from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.jsonl import dumps
+from zhtk.io.reader import Reader
+from zhtk.io.writer import Packed, Writer, write_all
+from zhtk.lazy import resolve
+from zhtk.options import Option
+from zhtk.parallel import cores
+from zhtk.rows import Record
+
+Arguments = dict[str, Any]
+
+
+class Positional(NamedTuple):
+    key: str
+    metavar: str
+    help: str
+    count: str | None = None  # as argparse's nargs
+    choices: tuple[str, ...] = ()
+
+
+FILES = Positional("files", "FILE", "files or folders to read; stdin if there are none", "*")
+
+
+class Command(NamedTuple):
+    run: Callable[[Arguments], None]
+    description: str
+    example: str
+    options: tuple[Option, ...] = ()
+    positionals: tuple[Positional, ...] = (FILES,)
+    writes_records: bool = False
+
+
+INPUT = (
+    Option("text-field", "the text's column, by name or number", metavar="NAME"),
+    Option("label-field", "the label's column, by name or number", metavar="NAME"),
+    Option("from", f"the format: {', '.join(READ_FORMATS)}", choices=READ_FORMATS, metavar="FORMAT"),
+    Option("encoding", "the encoding, such as gbk, if it is detected wrongly", metavar="NAME"),
+    Option("sheet", "the workbook's sheet, by name or number", metavar="NAME"),
+    Option("header", "whether a table's first row names its columns", choices=("yes", "no")),
+    Option("on-error", "what to do at a bad row", default="stop", choices=("stop", "skip")),
+)
+TO = Option("to", f"the output's format: {', '.join(WRITE_FORMATS)}", choices=WRITE_FORMATS, metavar="FORMAT")
+OUTPUT = (Option("output", "write here; the extension sets the format", metavar="FILE", short="o"), TO)
+JOBS = Option("jobs", "processes to use on large input; all cores by default", int, short="j", least=1, most=256)
+JSON = Option("json", "print JSON even on a terminal", bool, False)
+SEED = Option("seed", "seed of every random choice", int, 0, most=2**32 - 1)
+MODEL_FILE = Option("model", "the model file", metavar="FILE", short="m")
+
+
+def reader(arguments: Arguments, paths: list[str] | None = None, **needs: Any) -> Reader:
+    options = ReadOptions(
+        format=arguments["from"],
+        encoding=arguments["encoding"],
+        sheet=arguments["sheet"],
+        header=arguments["header"] and arguments["header"] == "yes",
+        text_field=arguments["text_field"],
+        label_field=arguments["label_field"],
+        skip_bad_rows=arguments["on_error"] == "skip",
+        **needs,
+    )
+    return Reader(arguments["files"] if paths is None else paths, options)
+
+
+def writer(arguments: Arguments) -> Writer:
+    return Writer(arguments["output"], arguments["to"])
+
+
+def jobs(arguments: Arguments) -> int:
+    return int(arguments.get("jobs") or cores())
+
+
+def stream(source: Reader, edit: Callable[[list[Record]], None], arguments: Arguments) -> None:
+    """Edit each batch of records in place and write it, in order."""
+    sink = writer(arguments)
+    sink.write(source.map(partial(edit_and_pack, edit, sink), jobs(arguments)))
+
+
+def edit_and_pack(edit: Callable[[list[Record]], None], sink: Writer, batch: Batch) -> Packed:
+    edit(batch.records)
+    return sink.pack(batch)
+
+
+def report(result: Any, renderer: str, arguments: Arguments) -> None:
+    """Tables on a terminal, else JSON: one line, or one for each item of a list."""
+    if sys.stdout.isatty() and not arguments["json"]:
+        resolve("report.terminal:show")(resolve(f"report.{renderer}")(result))
+    else:
+        print_bytes(dumps(item) + b"\n" for item in (result if isinstance(result, list) else [result]))
+
+
+def print_bytes(parts: Iterable[bytes]) -> None:
+    with Writer().opened() as stdout:
+        write_all(stdout, b"".join(parts))
+
+
+def showing_progress() -> AbstractContextManager[None]:
+    return resolve("report.progress:live_progress")() if sys.stderr.isatty() else nullcontext()

@@ -1,0 +1,62 @@
+import os
+import time
+
+from zhtk.commands.base import INPUT, JSON, SEED, Arguments, Command, reader, report, showing_progress
+from zhtk.errors import UsageError
+from zhtk.experiment.dataset import gather
+from zhtk.experiment.training import DEFAULT_HOLDOUT, Plan, run
+from zhtk.io.atomic import check_writable, claiming
+from zhtk.models import DEFAULT_KIND, KINDS
+from zhtk.options import Option, parse_settings
+from zhtk.steps.recipe import Recipe
+
+
+def _run(arguments: Arguments) -> None:
+    started = time.perf_counter()
+    kind, path, steps, valid, holdout = (arguments[key] for key in ("model", "output", "steps", "valid", "holdout"))
+    if valid and holdout is not None:
+        raise UsageError("give --valid or --holdout, not both")
+    plan = Plan(
+        kind,
+        None if steps is None else Recipe(steps),
+        parse_settings(arguments["set"]),
+        DEFAULT_HOLDOUT if holdout is None else holdout,
+        arguments["seed"],
+        arguments["device"],
+    )
+    source = reader(arguments, needs_labels=True)
+    valid_source = reader(arguments, [valid], needs_labels=True) if valid else None
+    check_writable(path or os.path.join(os.curdir, ".zhtk"))
+    if path:
+        source.protect(path)
+    with showing_progress():
+        model = run(plan, gather(source), valid_source)
+    if path:
+        model.save(path)
+    else:
+        with claiming(kind, ".zhtk") as path:
+            model.save(path)
+    summary = {"model": path, "kind": kind, "steps": str(model.recipe), "rows": model.training["rows"]}
+    summary |= {"seconds": round(time.perf_counter() - started, 3), "refit": model.training["refit"]}
+    report(summary | {"valid": model.valid}, "models:training", arguments)
+
+
+COMMAND = Command(
+    _run,
+    """Train a classifier, score it on held-out rows, and save it with its steps and lexicons, so that it
+    predicts from raw text.""",
+    "zhtk seg q.jsonl | zhtk stop --lexicon tax | zhtk train --model fasttext\n"
+    "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk",
+    (
+        Option("model", "the kind: see 'zhtk models'", str, DEFAULT_KIND, tuple(KINDS), "KIND", "m"),
+        Option("steps", "steps to run after those that the rows have had; '' for none", metavar="RECIPE"),
+        Option("set", "a parameter of the kind; repeats", metavar="KEY=VALUE", repeat=True),
+        Option("valid", "score on this file, and hold no rows out", metavar="FILE"),
+        Option("holdout", f"share of rows to score on; 0 skips scoring (default: {DEFAULT_HOLDOUT})", float, most=0.9),
+        SEED,
+        Option("device", "where to train", str, "auto", ("auto", "cpu", "cuda")),
+        Option("output", "the model file; by default KIND.zhtk, or the next free name", metavar="FILE", short="o"),
+        JSON,
+        *INPUT,
+    ),
+)

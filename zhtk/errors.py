@@ -1,0 +1,49 @@
+"""The failures that users can mend. Anything else is a bug and shows a traceback."""
+
+from collections.abc import Iterable
+
+
+class ZhtkError(Exception):
+    """A failed run."""
+
+    exit_code = 1
+
+
+class DataError(ZhtkError):
+    """Input that cannot be used."""
+
+
+class UsageError(ZhtkError):
+    """A command line, recipe or argument that cannot work."""
+
+    exit_code = 2
+
+
+class UpstreamError(ZhtkError):
+    """The `_error` line of an earlier command in the pipe."""
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short when there are many."""
+    shown = [excerpt(str(name)) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def excerpt(text: str, most: int = 40) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not in a table, with the nearest one that is."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    close = get_close_matches(name, names, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return UsageError(f"unknown {what} '{excerpt(name)}'.{hint} Choose from: {listing(names, 50)}")
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"

@@ -1,0 +1,1 @@
+"""Training runs: gathering rows, splitting, fitting, scoring and refitting."""

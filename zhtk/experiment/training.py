@@ -1,0 +1,139 @@
+"""One training run: split, fit, score, calibrate, and fit again on all rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import Array
+from zhtk.errors import DataError, UsageError
+from zhtk.experiment.dataset import Dataset, gather
+from zhtk.experiment.evaluation import Tally
+from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.records import as_batch
+from zhtk.labels import label_keys
+from zhtk.models import DEFAULT_KIND, kind_class
+from zhtk.models.base import Classifier, Scores
+from zhtk.models.calibration import fit_sharpness
+from zhtk.models.model import Model
+from zhtk.notes import note, progress
+from zhtk.rows import Record, Rows
+from zhtk.splits import split
+from zhtk.steps.recipe import Recipe, check_order
+
+DEFAULT_HOLDOUT = 0.1
+
+
+@dataclass
+class Plan:
+    """What to train. Making one checks it, before any row is read."""
+
+    kind: str = DEFAULT_KIND
+    steps: Recipe | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    holdout: float = DEFAULT_HOLDOUT
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        self.new_classifier()
+        if not 0 <= self.holdout < 1:
+            raise UsageError(f"holdout is a share of the rows, from 0 to below 1, not {self.holdout}")
+        if self.device not in ("auto", "cpu"):
+            raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
+
+    def new_classifier(self) -> Classifier:
+        return kind_class(self.kind)(self.kind, self.settings)
+
+    def added_steps(self, data: Dataset) -> Recipe:
+        if self.steps is not None:
+            check_order(data.recipe.names + self.steps.names, data.rows.tokens is not None, len(self.steps.steps))
+            return self.steps
+        if data.recipe.steps or data.starts_from != "text":
+            return Recipe()
+        default = Recipe(kind_class(self.kind).default_recipe)
+        note(f"the rows have no steps, so {self.kind} uses its default: --steps '{default}'")
+        return default
+
+
+def train(
+    records: Iterable[Record],
+    model: str = DEFAULT_KIND,
+    *,
+    steps: str | Recipe | None = None,
+    settings: Mapping[str, Any] | None = None,
+    valid: Iterable[Record] | None = None,
+    holdout: float = DEFAULT_HOLDOUT,
+    seed: int = 0,
+    device: str = "auto",
+    text_field: str | None = None,
+    label_field: str | None = None,
+) -> Model:
+    """Train on records with `text` and `label`, as `zhtk train` does. `settings` is its `--set`."""
+    plan = Plan(model, Recipe(steps) if isinstance(steps, str) else steps, settings or {}, holdout, seed, device)
+    options = ReadOptions(text_field=text_field, label_field=label_field, needs_labels=True)
+    return run(plan, gather([as_batch(records, options)]), None if valid is None else [as_batch(valid, options)])
+
+
+def run(plan: Plan, data: Dataset, valid: Iterable[Batch] | None = None) -> Model:
+    given = None if valid is None else [record for batch in valid for record in batch.records]
+    added = plan.added_steps(data)
+    progress("running the steps")
+    rows = added.apply(data.rows)
+    model = Model(plan.new_classifier(), data.recipe + added, data.labels, data.starts_from, fields=data.fields)
+    model.sharpness = model.classifier.default_sharpness
+    model.trained_on = np.sort(data.groups)
+
+    def fit(part: Rows, classes: Array) -> None:
+        model.classifier = plan.new_classifier()
+        model.classifier.fit(part, classes, len(data.labels), plan.seed)
+
+    held = _held_out(data, plan) if given is None else np.zeros(len(data), bool)
+    report = None
+    if held.any():
+        kept, scored = np.flatnonzero(~held), np.flatnonzero(held)
+        fit(rows.take(kept.tolist()), data.classes[kept])
+        true = [data.class_names[at] for at in data.classes[scored].tolist()]
+        report = _validate(model, model.classifier.scores(rows.take(scored.tolist())), true, Tally())
+    is_refit = bool(held.any()) and model.classifier.is_cheap
+    if is_refit or not held.any():
+        fit(rows, data.classes)
+    else:
+        model.trained_on = np.sort(data.groups[~held])
+    if given is not None:
+        report = _validate_records(model, given)
+    sizes = dict(zip(data.class_names, np.bincount(data.classes).tolist(), strict=True))
+    model.training = {"rows": len(data), "class_rows": sizes, "seed": plan.seed, "refit": is_refit, "valid": report}
+    return model
+
+
+def _held_out(data: Dataset, plan: Plan) -> Array:
+    if not plan.holdout:
+        return np.zeros(len(data), bool)
+    held: Array = split(data.classes, data.groups, [1 - plan.holdout, plan.holdout], plan.seed) == 1
+    if not held.any():
+        note("there are too few distinct rows to hold any out, so the model is not scored")
+    return held
+
+
+def _validate_records(model: Model, records: list[Record]) -> dict[str, Any]:
+    keys = label_keys([record.get("label") for record in records])
+    labelled = [record for record, key in zip(records, keys, strict=True) if key]
+    if not labelled:
+        raise DataError("the validation rows have no labels")
+    tally = Tally(unlabelled=keys.count(None), overlap=int(model.has_seen(labelled).sum()))
+    return _validate(model, model.scores(labelled), list(filter(None, keys)), tally)
+
+
+def _validate(model: Model, scores: Scores, true: list[str], tally: Tally) -> dict[str, Any]:
+    """Score held-out rows, and calibrate the model on them. Calibration changes no prediction."""
+    names = model.class_names
+    best = zip(scores.values.argmax(axis=1).tolist(), scores.known.tolist(), strict=True)
+    tally.pairs = Counter(zip(true, [names[at] if known else None for at, known in best], strict=True))
+    number = {name: position for position, name in enumerate(names)}
+    classes = np.array([number.get(name, -1) for name in true])
+    usable = scores.known & (classes >= 0)
+    model.sharpness = fit_sharpness(scores.values[usable], classes[usable], model.classifier.default_sharpness)
+    return tally.report(model)

@@ -1,0 +1,1 @@
+"""N-gram counting and weighting, shared by the models."""

@@ -1,0 +1,150 @@
+"""Counting n-grams by their hashes, for a whole batch of rows at once."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from zhtk.arrays import Array, run_lengths, run_starts
+from zhtk.features.sparse import Sparse
+from zhtk.hashing import GOLDEN, CharacterTable, code_points, hash_segments, hash_strings, lengths_of, mix, slices
+from zhtk.rows import Rows
+
+# A key is 44 bits of hash over 4 that name the family. The 16 bits above it hold the row while sorting.
+KEY_BITS = 48
+FAMILY_BITS = 4
+_PART_CHARACTERS = 1 << 15
+_EDGE = np.uint64(0x243F6A8885A308D3)
+_SPACE, _ALONE, _IN_RUN = 1, 2, 3
+
+
+class Family(NamedTuple):
+    """One shape of n-gram.
+
+    `level` is `unit` (Han characters, symbols, and runs of other letters or digits), `word` (tokens) or
+    `letter` (the inside of those runs). `places` are the positions that it spans: (0, 2) skips one.
+    With `edges`, the start and end of the text count as items.
+    """
+
+    level: str
+    places: tuple[int, ...]
+    edges: bool = False
+
+
+def contiguous(level: str, longest: int, edges: bool = False) -> list[Family]:
+    return [Family(level, tuple(range(size)), edges and size > 1) for size in range(1, longest + 1)]
+
+
+def _character_class(character: str) -> int:
+    if character.isspace():
+        return _SPACE
+    is_han = character in "〇々" or unicodedata.name(character, "CJK").startswith("CJK")
+    return _IN_RUN if unicodedata.category(character)[0] in "LMN" and not is_han else _ALONE
+
+
+_CLASSES = CharacterTable(_character_class, np.uint8)
+
+
+class _Items(NamedTuple):
+    hashes: Array
+    rows: Array  # each item's row, already shifted above the key
+
+    def with_edges(self) -> "_Items":
+        starts = run_starts(self.rows)
+        lengths = run_lengths(starts, len(self.rows))
+        hashes = np.full(len(self.rows) + 2 * len(starts), _EDGE)
+        hashes[np.arange(len(self.rows)) + np.repeat(2 * np.arange(len(starts)) + 1, lengths)] = self.hashes
+        return _Items(hashes, np.repeat(self.rows[starts], lengths + 2))
+
+
+class _Levels:
+    """The rows as sequences of hashed items, each level made when first needed."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._tokens = rows.tokens
+        self._texts = rows.texts if rows.tokens is None else list(map(" ".join, rows.tokens))
+        self._row_marks = np.arange(len(rows), dtype=np.uint64) << np.uint64(KEY_BITS)
+        self._made: dict[tuple[str, bool], _Items] = {}
+
+    def items(self, level: str, edges: bool) -> _Items:
+        if (level, edges) not in self._made:
+            made = self.items(level, False).with_edges() if edges else getattr(self, f"_{level}s")()
+            self._made[level, edges] = made
+        return self._made[level, edges]
+
+    @cached_property
+    def _characters(self) -> tuple[Array, Array, Array]:
+        points = code_points(" ".join([*self._texts, ""]))
+        return points, _CLASSES[points], np.repeat(self._row_marks, lengths_of(self._texts) + 1)
+
+    @cached_property
+    def _runs(self) -> tuple[Array, Array]:
+        """The positions of all letters in runs, and where among them each run starts."""
+        letters = np.flatnonzero(self._characters[1] == _IN_RUN)
+        return letters, run_starts(letters - np.arange(len(letters)))
+
+    def _units(self) -> _Items:
+        points, classes, rows = self._characters
+        letters, starts = self._runs
+        is_unit = classes == _ALONE
+        is_unit[letters[starts]] = True
+        at = np.flatnonzero(is_unit)
+        hashes = mix(points.take(at) + GOLDEN)
+        hashes[classes.take(at) == _IN_RUN] = hash_segments(points[letters], run_lengths(starts, len(letters)))
+        return _Items(hashes, rows.take(at))
+
+    def _words(self) -> _Items:
+        if self._tokens is None:
+            return _Items(np.zeros(0, np.uint64), self._row_marks[:0])
+        hashes = hash_strings(list(chain.from_iterable(self._tokens)))
+        return _Items(hashes, np.repeat(self._row_marks, lengths_of(self._tokens)))
+
+    def _letters(self) -> _Items:
+        """Each letter with its two neighbours in the run, as one item."""
+        points, classes, rows = self._characters
+        at = self._runs[0]
+        before, after = (np.where(classes[at + side] == _IN_RUN, points[at + side], 0) for side in (-1, 1))
+        packed = (before.astype(np.uint64) << np.uint64(42)) | (after.astype(np.uint64) << np.uint64(21))
+        return _Items(mix(mix(packed | points[at])), rows[at])
+
+
+def count(rows: Rows, families: Sequence[Family]) -> Sparse:
+    """Each row's distinct n-grams and how often they occur. The columns are keys, not yet numbered."""
+    levels = _Levels(rows)
+    found = []
+    for number, family in enumerate(families):
+        hashes, marks = levels.items(family.level, family.edges)
+        span = family.places[-1]
+        size = max(len(hashes) - span, 0)
+        keys = hashes[:size] * GOLDEN
+        for place in family.places[1:]:
+            keys += hashes[place : place + size]
+            keys *= GOLDEN
+        keys >>= np.uint64(64 - KEY_BITS + FAMILY_BITS)
+        keys <<= np.uint64(FAMILY_BITS)
+        keys |= marks[:size]
+        keys |= np.uint64(number)
+        found.append(keys[marks[:size] == marks[span:]] if span else keys)
+    packed = np.concatenate(found)
+    packed.sort()
+    starts = run_starts(packed)
+    distinct = packed.take(starts)
+    bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
+    distinct &= np.uint64((1 << KEY_BITS) - 1)
+    return Sparse(bounds, distinct.view(np.int64), run_lengths(starts, len(packed)).astype(np.float32))
+
+
+def parts_of(rows: Rows) -> list[Rows]:
+    """The rows in parts small enough for `count`."""
+    if rows.tokens is None:
+        sizes = lengths_of(rows.texts)
+    else:
+        sizes = 2 * lengths_of(rows.tokens)
+    return [rows.between(start, end) for start, end in slices(sizes, _PART_CHARACTERS)]
+
+
+def family_of(keys: Array) -> Array:
+    return keys & ((1 << FAMILY_BITS) - 1)

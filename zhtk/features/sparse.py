@@ -1,0 +1,64 @@
+"""Sparse rows in CSR form, without the cost of importing SciPy."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from zhtk.arrays import Array, offsets, segment_sums
+
+_GATHERED_NUMBERS = 1 << 17
+
+
+class Sparse(NamedTuple):
+    bounds: Array
+    columns: Array
+    values: Array
+
+    @property
+    def lengths(self) -> Array:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    def select(self, kept: Array) -> "Sparse":
+        """Only the entries that a mask keeps."""
+        at = np.flatnonzero(kept)
+        return Sparse(np.searchsorted(at, self.bounds), self.columns.take(at), self.values.take(at))
+
+    def present(self) -> "Sparse":
+        """One for each entry, however often it occurred."""
+        return Sparse(self.bounds, self.columns, np.ones(len(self.columns), np.float32))
+
+    def scale_rows(self, factors: Array) -> "Sparse":
+        return Sparse(self.bounds, self.columns, self.values * np.repeat(factors.astype(np.float32), self.lengths))
+
+    def normalised(self, power: int) -> "Sparse":
+        """Rows of unit sum (power 1) or unit length (power 2)."""
+        sizes = segment_sums(self.values**power, self.bounds) ** (1 / power)
+        return self.scale_rows(1 / np.where(sizes > 0, sizes, 1))
+
+    def times(self, matrix: Array) -> Array:
+        """The product with a dense matrix. Rows of equal length go through one batched multiplication."""
+        lengths = self.lengths
+        product = np.zeros((len(lengths), matrix.shape[1]), np.float32)
+        order = np.argsort(lengths, kind="stable")
+        ordered = lengths[order]
+        start = int(np.searchsorted(ordered, 1))
+        while start < len(order):
+            length = int(ordered[start])
+            room = max(_GATHERED_NUMBERS // (length * matrix.shape[1]), 1)
+            rows = order[start : min(int(np.searchsorted(ordered, length + 1)), start + room)]
+            at = self.bounds[rows, None] + np.arange(length)
+            gathered = matrix.take(self.columns.take(at), axis=0).astype(np.float32, copy=False)
+            product[rows] = (self.values.take(at)[:, None, :] @ gathered)[:, 0]
+            start += len(rows)
+        return product
+
+
+def stack(parts: Sequence[Sparse]) -> Sparse:
+    if len(parts) == 1:
+        return parts[0]
+    return Sparse(
+        offsets(np.concatenate([part.lengths for part in parts])),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.values for part in parts]),
+    )

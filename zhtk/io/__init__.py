@@ -1,0 +1,4 @@
+"""Formats in and out, and batches of records."""
+
+READ_FORMATS = ("jsonl", "json", "csv", "tsv", "xlsx", "xls", "fasttext", "lines", "parquet")
+WRITE_FORMATS = ("jsonl", "csv", "tsv", "xlsx", "fasttext")

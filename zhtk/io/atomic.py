@@ -1,0 +1,69 @@
+"""Writing a file aside and renaming it, so that a failure never leaves half of one."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import BinaryIO
+
+from zhtk.errors import DataError
+
+
+class KeepOldFile(Exception):
+    """Raise inside `replacing` to leave the target as it was."""
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or pipe cannot be replaced
+            with open(path, "wb") as file, suppress(KeepOldFile):
+                yield file
+            return
+        target = os.path.realpath(path)
+        aside = os.path.join(os.path.dirname(target), f".zhtk-{os.urandom(6).hex()}.tmp")
+        try:
+            with suppress(KeepOldFile):
+                with open(aside, "xb") as file:
+                    if os.path.exists(target):
+                        os.chmod(aside, stat.S_IMODE(os.stat(target).st_mode))
+                    yield file
+                os.replace(aside, target)
+        finally:
+            with suppress(OSError):
+                os.unlink(aside)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DataError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def claiming(stem: str, extension: str) -> Iterator[str]:
+    """The first free name of `stem`, `stem-2` and so on, held against other processes."""
+    for number in count(1):
+        path = f"{stem}{extension}" if number == 1 else f"{stem}-{number}{extension}"
+        try:
+            open(path, "xb").close()
+            break
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise DataError(f"cannot write {path}: {error.strerror}. Choose another place with -o") from None
+    try:
+        yield path
+    except BaseException:
+        os.unlink(path)
+        raise
+
+
+def check_writable(path: str) -> None:
+    """Fail before a long run, not after it."""
+    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.isdir(path):
+        raise DataError(f"cannot write {path}: it is a folder")
+    if not os.path.isdir(folder):
+        raise DataError(f"cannot write {path}: its folder does not exist")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise DataError(f"cannot write {path}: permission denied")

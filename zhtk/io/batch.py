@@ -1,0 +1,52 @@
+"""Records in batches, with where each came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from zhtk.rows import Record
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    text_field: str | None = None
+    label_field: str | None = None
+    skip_bad_rows: bool = False
+    needs_text: bool = True
+    needs_labels: bool = False
+    # The fields that a model was trained from: used where the file has them.
+    remembered: tuple[str | None, str | None] = (None, None)
+
+
+class Problem(NamedTuple):
+    line: int
+    cause: str
+    upstream: bool = False
+
+
+@dataclass
+class Batch:
+    source: str
+    records: list[Record]
+    lines: Sequence[int]
+    renamed: dict[str, str] = field(default_factory=dict)  # the user's field names, and zhtk's for them
+    problems: list[Problem] = field(default_factory=list)
+
+    def where(self, position: int) -> str:
+        return place(self.source, self.lines[position])
+
+    def keep(self, positions: list[int]) -> None:
+        self.records = [self.records[position] for position in positions]
+        self.lines = [self.lines[position] for position in positions]
+
+
+# Parsing is put off, so that a worker process can do it.
+Chunk = Callable[[], Batch]
+
+
+def place(source: str, line: int) -> str:
+    return f"{source}, line {line}"

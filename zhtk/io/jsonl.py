@@ -1,0 +1,198 @@
+"""JSON lines and JSON arrays, with every number's digits kept."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from zhtk.errors import DataError, ZhtkError
+from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, place
+from zhtk.io.fields import choose_fields
+from zhtk.io.records import SAMPLE_ROWS, field_names, rename, whole_characters
+from zhtk.io.text import UNDECODABLE, count_lines, decode
+from zhtk.rows import Record
+
+MAX_DEPTH = 200
+ERROR_MARK = b'{"_error":'
+
+# orjson rounds numbers of more digits than a double holds.
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789.", b"0" * 10)
+_LONG_NUMBER = b"0" * 18
+_GAP = re.compile(r"\s*")
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+
+
+def jsonl_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
+    renamed: dict[str, str] | None = None
+    line = 1
+    for block in blocks:
+        if renamed is None:
+            sample = _parse(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, line, {})
+            if names := field_names(record for record in sample.records if "_error" not in record):
+                renamed = choose_fields(names, options, place(source, sample.lines[0]), fixed=False)
+        yield partial(_parse, block, source, line, renamed or {})
+        line += count_lines(block)
+
+
+def _parse(block: bytes, source: str, first_line: int, renamed: dict[str, str]) -> Batch:
+    lines = block.splitlines()
+    try:
+        records = list(map(orjson.loads, lines))
+        if set(map(type, records)) == {dict} and not _has_long_number(block) and not _may_be_deep(block, lines):
+            return Batch(source, rename(records, renamed), range(first_line, first_line + len(lines)), renamed)
+    except orjson.JSONDecodeError:
+        pass
+    records, numbers, problems = [], [], []
+    for number, line in enumerate(lines, first_line):
+        if not line.strip():
+            continue
+        try:
+            records.append(_parse_line(line))
+            numbers.append(number)
+        except ValueError as error:
+            problems.append(failure_in(line, number) or Problem(number, _cause(error)))
+    return Batch(source, rename(records, renamed), numbers, renamed, problems)
+
+
+def failure_in(line: bytes, number: int) -> Problem | None:
+    """An earlier command's `_error`, also when it follows a line that the failure cut short."""
+    start = line.rfind(ERROR_MARK)
+    try:
+        return Problem(number, str(orjson.loads(line[start:])["_error"]), upstream=True) if start >= 0 else None
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _has_long_number(content: bytes) -> bool:
+    return _LONG_NUMBER in content.translate(_DIGITS_AS_ZEROS)
+
+
+def _may_be_deep(block: bytes, lines: list[bytes]) -> bool:
+    if max(map(len, lines)) <= 2 * MAX_DEPTH:
+        return False
+    return any(line.count(b"[") + line.count(b"{") > MAX_DEPTH for line in lines)
+
+
+def _parse_line(line: bytes) -> Record:
+    try:
+        if not _has_long_number(line) and not _may_be_deep(line, [line]):
+            if isinstance(record := orjson.loads(line), dict):
+                return record
+    except orjson.JSONDecodeError:
+        pass
+    try:
+        record = _checked(_DECODER.decode(line.decode()))
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    if not isinstance(record, dict):
+        raise ValueError('not a JSON object. Each line must look like {"text": "…"}')
+    return record
+
+
+def _cause(error: ValueError) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return UNDECODABLE
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})"
+    return str(error)
+
+
+def _exact(digits: str) -> Any:
+    from decimal import Decimal
+
+    return Decimal(digits)
+
+
+def _exact_int(digits: str) -> Any:
+    return int(digits) if len(digits) < 19 else _exact(digits)
+
+
+def _exact_float(digits: str) -> Any:
+    number = float(digits)
+    return number if repr(number) == digits or _exact(repr(number)) == _exact(digits) else _exact(digits)
+
+
+_DECODER = json.JSONDecoder(
+    parse_int=_exact_int, parse_float=_exact_float, parse_constant=lambda _: None, strict=False
+)
+
+
+def _checked(value: Any, depth: int = 0) -> Any:
+    """The value in a form that can be written again."""
+    if depth > MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    if isinstance(value, str):
+        return whole_characters(value)
+    if isinstance(value, list):
+        return [_checked(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {whole_characters(name): _checked(item, depth + 1) for name, item in value.items()}
+    return value
+
+
+def json_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
+    """An array of objects or strings, or indented objects one after another as `jq` prints them."""
+    values = _values(decode(b"".join(blocks), source), source)
+    renamed: dict[str, str] | None = None
+    while part := list(islice(values, 4 * SAMPLE_ROWS)):
+        records = [value if isinstance(value, dict) else {"text": value} for _, value in part]
+        if renamed is None:
+            names = field_names(record for record in records if "_error" not in record)
+            renamed = choose_fields(names, options, source, fixed=False)
+        yield partial(Batch, source, rename(records, renamed), [line for line, _ in part], renamed)
+
+
+def _values(text: str, source: str) -> Iterator[tuple[int, Any]]:
+    def skip_space(position: int) -> int:
+        gap = _GAP.match(text, position)
+        return gap.end() if gap else position
+
+    line, counted = 1, 0
+    position = skip_space(0)
+    in_array = False
+    try:
+        while position < len(text) or in_array:
+            if text[position : position + 1] == ("]" if in_array else "["):
+                in_array = not in_array
+                position = skip_space(position + 1)
+                continue
+            line += text.count("\n", counted, position)
+            counted = position
+            value, position = _DECODER.raw_decode(text, position)
+            written = text[counted:position]
+            is_plain = "\\u" not in written and len(written) <= 2 * MAX_DEPTH
+            yield line, value if is_plain else _checked(value)
+            position = skip_space(position)
+            if in_array and text[position : position + 1] != "]":
+                if text[position : position + 1] != ",":
+                    raise json.JSONDecodeError("expecting ',' or ']'", text, position)
+                position = skip_space(position + 1)
+    except RecursionError:
+        raise DataError(f"{place(source, line)}: {_TOO_DEEP}") from None
+    except ValueError as error:
+        raise DataError(f"{place(source, getattr(error, 'lineno', line))}: {_cause(error)}") from None
+
+
+def _encode_other(value: Any) -> Any:
+    from decimal import Decimal
+
+    return orjson.Fragment(str(value)) if isinstance(value, Decimal) else str(value)
+
+
+def dumps(value: Any) -> bytes:
+    return orjson.dumps(value, default=_encode_other)
+
+
+def dump_lines(records: list[Record]) -> bytes:
+    try:
+        try:
+            lines = list(map(orjson.dumps, records))
+        except TypeError:
+            lines = list(map(dumps, records))
+    except TypeError as error:
+        raise ZhtkError(f"a record cannot be written as JSON: {error}") from None
+    return b"\n".join([*lines, b""])

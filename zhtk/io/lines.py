@@ -1,0 +1,66 @@
+"""Formats with one text a line: plain lines, and fastText's `__label__` lines."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from zhtk.io.batch import Batch, Chunk, Problem
+from zhtk.io.jsonl import ERROR_MARK, failure_in
+from zhtk.io.text import UNDECODABLE, count_lines
+from zhtk.labels import label_key
+from zhtk.notes import note
+from zhtk.rows import Record
+
+LABEL_PREFIX = "__label__"
+_LABEL = re.compile(rf"(?:^|[ \t]+){LABEL_PREFIX}([^ \t]*)(?: ,(?= ))?")
+_TEXT_AS_LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}")
+_LINE_BREAKS = re.compile(r"[\r\n\v\f\0]+")
+# fastText ends a label at a space, but not at this one.
+_LABEL_SPACE = "\u00a0"
+
+
+def line_chunks(blocks: Iterable[bytes], source: str, parse: Callable[[str], Record]) -> Iterator[Chunk]:
+    line = 1
+    for block in blocks:
+        yield partial(_parse, block, source, line, parse)
+        line += count_lines(block)
+
+
+def _parse(block: bytes, source: str, first_line: int, parse: Callable[[str], Record]) -> Batch:
+    records, numbers, problems = [], [], []
+    has_failure = ERROR_MARK in block
+    for number, line in enumerate(block.splitlines(), first_line):
+        try:
+            if has_failure and (failure := failure_in(line, number)):
+                problems.append(failure)
+            elif (text := line.decode()).strip():
+                records.append(parse(text))
+                numbers.append(number)
+        except UnicodeDecodeError:
+            problems.append(Problem(number, UNDECODABLE))
+    return Batch(source, records, numbers, problems=problems)
+
+
+def parse_plain(line: str) -> Record:
+    return {"text": line}
+
+
+def parse_fasttext(line: str) -> Record:
+    parts = _LABEL.split(line)
+    labels = [label.replace(_LABEL_SPACE, " ") for label in parts[1::2]]
+    text = "".join(parts[::2]).strip(" \t")
+    return {"text": text, "label": labels if len(labels) > 1 else labels[0]} if labels else {"text": text}
+
+
+def dump_fasttext(records: list[Record]) -> bytes:
+    return "".join(map(_fasttext_line, records)).encode()
+
+
+def _fasttext_line(record: Record) -> str:
+    label = record.get("label")
+    keys = filter(None, map(label_key, label if isinstance(label, list) else [label]))
+    text = _LINE_BREAKS.sub(" ", " ".join(record["tokens"]) if "tokens" in record else record.get("text", ""))
+    if LABEL_PREFIX in text:
+        note(f"a word that starts with {LABEL_PREFIX} lost an underscore, or fastText would read it as a label")
+        text = _TEXT_AS_LABEL.sub(LABEL_PREFIX[1:], text)
+    return " ".join([*(LABEL_PREFIX + _LABEL_SPACE.join(key.split()) for key in keys), text]) + "\n"

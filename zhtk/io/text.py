@@ -1,0 +1,93 @@
+"""Bytes in any supported encoding, as blocks of whole UTF-8 lines."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from zhtk.errors import DataError
+
+BLOCK_BYTES = 1 << 18
+MAX_LINE_BYTES = 32 << 20
+UNDECODABLE = "not valid text in the encoding that the file starts in. Save it as UTF-8, or give --encoding"
+
+_ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16"]
+_MARKS = re.compile(rb"(?m)^(?:\xef\xbb\xbf)+")
+
+# An undecodable byte becomes 0xFF, which is never UTF-8, so the row that holds it is the one refused.
+codecs.register_error("zhtk.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+def utf8_blocks(pieces: Iterable[bytes], source: str, encoding: str | None = None) -> Iterator[bytes]:
+    """Blocks that end at a line's end, each yielded as soon as it has arrived."""
+    for block in _whole_lines(_transcode(iter(pieces), encoding), source):
+        yield _MARKS.sub(b"", block) if codecs.BOM_UTF8 in block else block
+
+
+def count_lines(block: bytes) -> int:
+    return block.count(b"\n") or block.count(b"\r")
+
+
+def read_text(path: str, encoding: str | None = None) -> str:
+    try:
+        with open(path, "rb") as file:
+            content = b"".join(utf8_blocks(iter(lambda: file.read(BLOCK_BYTES), b""), path, encoding))
+        return decode(content, path)
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from None
+
+
+def decode(content: bytes, source: str) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        raise DataError(f"{source}, line {count_lines(content[: error.start]) + 1}: {UNDECODABLE}") from None
+
+
+def _transcode(pieces: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    # ASCII reads the same in every candidate, so the one decision waits for the first other bytes.
+    sample = b""
+    for piece in pieces if encoding is None else ():
+        if not sample and piece.isascii():
+            yield piece
+            continue
+        sample += piece
+        if b"\n" in piece[-len(sample.lstrip(bytes(range(128)))) :] or len(sample) >= 4 * BLOCK_BYTES:
+            break
+    encoding = encoding or _detect(sample)
+    if codecs.lookup(encoding).name == "utf-8":
+        yield from chain([sample], pieces)
+        return
+    for text in codecs.iterdecode(chain([sample], pieces), encoding, "zhtk.mark"):
+        yield text.encode(errors="surrogateescape")
+
+
+def _detect(sample: bytes) -> str:
+    if not sample:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    # A read can end inside a character, so judge whole lines. A UTF-16 line end may straddle the cut.
+    end = sample.rfind(b"\n") + 1
+    whole = sample if end == 0 or sample[:end].isascii() else sample[: end - end % 2 * (b"\0" in sample)]
+    best = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf_8"
+
+
+def _whole_lines(pieces: Iterable[bytes], source: str) -> Iterator[bytes]:
+    unfinished: list[bytes] = []
+    size = 0
+    line = 1
+    for piece in pieces:
+        end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
+        if end:
+            block = b"".join([*unfinished, piece[:end]])
+            yield block
+            line += count_lines(block)
+            unfinished, size = [], 0
+        unfinished.append(piece[end:])
+        size += len(piece) - end
+        if size > MAX_LINE_BYTES:
+            raise DataError(f"{source}, line {line}: longer than the limit of {MAX_LINE_BYTES >> 20} MiB a line")
+    if size:
+        yield b"".join(unfinished)

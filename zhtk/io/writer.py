@@ -1,0 +1,140 @@
+"""The one writer: batches of records to stdout or a file, in any output format."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO, NamedTuple, cast
+
+from zhtk.errors import UsageError, ZhtkError
+from zhtk.io import WRITE_FORMATS
+from zhtk.io.atomic import KeepOldFile, check_writable, replacing
+from zhtk.io.batch import Batch
+from zhtk.io.formats import extension
+from zhtk.io.jsonl import dump_lines, dumps
+from zhtk.io.records import field_names
+from zhtk.notes import note
+
+_EXTENSIONS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".ft": "fasttext", ".fasttext": "fasttext"}
+_UNWRITABLE = (".xls", ".parquet", ".zhtk")
+
+
+class Packed(NamedTuple):
+    """A batch made ready to write, which a worker process can do."""
+
+    content: bytes
+    rows: int
+    columns: list[str]
+
+
+class Writer:
+    def __init__(self, path: str | None = None, format: str | None = None, may_be_empty: bool = False) -> None:
+        self.may_be_empty = may_be_empty
+        self.path = None if path == "-" else path
+        if not format and self.path and extension(self.path) in _UNWRITABLE:
+            raise UsageError(f"cannot write records as {extension(self.path)}. Use {', '.join(WRITE_FORMATS)}")
+        self.format = format or _EXTENSIONS.get(extension(self.path or ""), "jsonl")
+        if self.format == "xlsx" and not self.path and sys.stdout.isatty():
+            raise UsageError("a workbook cannot be shown on a terminal. Add -o FILE.xlsx")
+        if self.path:
+            check_writable(self.path)
+
+    def pack(self, batch: Batch) -> Packed:
+        records = batch.records
+        if self.format == "jsonl":
+            return Packed(dump_lines(records), len(records), [])
+        if self.format == "fasttext":
+            from zhtk.io.lines import dump_fasttext
+
+            return Packed(dump_fasttext(records), len(records), [])
+        import pickle
+
+        # People read tables, so they get their own column names back.
+        own = {ours: theirs for theirs, ours in batch.renamed.items()}
+        names = field_names(records)
+        columns = [own.get(name, name) for name in names]
+        rows = [[_cell(record.get(name)) for name in names] for record in records]
+        return Packed(pickle.dumps((columns, rows)), len(records), columns)
+
+    def write(self, packs: Iterable[Packed]) -> int:
+        """Returns the number of rows."""
+        with self.opened() as file:
+            return self.write_to(file, packs)
+        return 0
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        if self.path is None:
+            try:
+                yield sys.stdout.buffer
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                raise ZhtkError(f"cannot write the output: {error.strerror}") from None
+            return
+        with ExitStack() as stack:
+            file = stack.enter_context(replacing(self.path))
+            if self.path.lower().endswith(".gz"):
+                from gzip import GzipFile
+
+                file = cast(BinaryIO, stack.enter_context(GzipFile("", "wb", 6, file, mtime=0)))
+            yield file
+
+    def write_to(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
+        if self.format in ("jsonl", "fasttext"):
+            rows = 0
+            for pack in packs:
+                write_all(file, pack.content)
+                rows += pack.rows
+        else:
+            rows = self._write_table(file, packs)
+        if not rows and not self.may_be_empty and self.path and os.path.isfile(self.path):
+            note(f"there are no rows to write, so {self.path} is left as it was")
+            raise KeepOldFile
+        return rows
+
+    def _write_table(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
+        import pickle
+        from tempfile import SpooledTemporaryFile
+
+        # The last row may bring a new column, so the rows wait here until the header is known.
+        with SpooledTemporaryFile(8 << 20) as spool:
+            header: dict[str, None] = {}
+            counts = []
+            for pack in packs:
+                spool.write(pack.content)
+                header.update(dict.fromkeys(pack.columns))
+                counts.append(pack.rows)
+            spool.seek(0)
+
+            def table() -> Iterator[list[Any]]:
+                yield from [list(header)] if header else []
+                for _ in counts:
+                    columns, rows = pickle.load(spool)
+                    if columns != list(header):
+                        rows = (list(map(dict(zip(columns, row, strict=True)).get, header)) for row in rows)
+                    yield from rows
+
+            if self.format == "xlsx":
+                from zhtk.io.workbook import write_workbook
+
+                write_workbook(file, table())
+            else:
+                from zhtk.io.delimited import write_delimited
+
+                write_delimited(file, table(), "," if self.format == "csv" else "\t")
+        return sum(counts)
+
+
+def write_all(file: BinaryIO, content: bytes) -> None:
+    """An unbuffered stdout may take only a part."""
+    rest = memoryview(content)
+    while rest:
+        rest = rest[file.write(rest) :]
+    file.flush()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return dumps(value).decode()
+    return None if isinstance(value, float) and value - value != 0 else value

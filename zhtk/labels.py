@@ -1,0 +1,37 @@
+"""When two labels are one class."""
+
+import re
+from functools import lru_cache
+from typing import Any
+from unicodedata import category
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+
+
+def label_key(label: Any) -> str | None:
+    """The class that a label stands for, or None if it is blank. `7`, `7.0` and `"7"` share one."""
+    if label is None:
+        return None
+    if isinstance(label, bool):
+        return str(label).lower()
+    return _key(str(label))
+
+
+def label_keys(labels: list[Any]) -> list[str | None]:
+    return list(map(_key if set(map(type, labels)) == {str} else label_key, labels))
+
+
+@lru_cache(maxsize=1 << 15)
+def _key(label: str) -> str | None:
+    visible = _visible(label)
+    number = _WHOLE_NUMBER.fullmatch(visible)
+    return number[1] if number else visible or None
+
+
+def as_written(label: Any) -> Any:
+    """A label as predictions repeat it: the same type and spelling, less what cannot be seen."""
+    return label if isinstance(label, int | float) else _visible(str(label))
+
+
+def _visible(label: str) -> str:
+    return "".join(character for character in label if category(character) != "Cf").strip()

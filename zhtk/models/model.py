@@ -1,0 +1,180 @@
+"""A trained model: its recipe, classifier and labels, from raw text to predictions."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import zhtk
+from zhtk.arrays import Array, softmax
+from zhtk.errors import DataError, UsageError
+from zhtk.hashing import fingerprints
+from zhtk.io.batch import ReadOptions
+from zhtk.io.records import as_batch, set_aside
+from zhtk.labels import label_key
+from zhtk.models import KINDS, file, kind_class
+from zhtk.models.base import Classifier, Scores
+from zhtk.rows import Record, Rows, original_texts
+from zhtk.steps import step_class
+from zhtk.steps.lexicon import Lexicon
+from zhtk.steps.recipe import Recipe
+
+PREDICTED_FIELDS = ("pred", "score", "top", "reason")
+_PYTHON_BATCH = 4096
+
+
+@dataclass
+class Model:
+    classifier: Classifier
+    recipe: Recipe
+    labels: list[Any]  # as the training data wrote them
+    starts_from: str = "text"  # or `tokens`, when the training rows brought their own
+    sharpness: float = 1.0
+    fields: tuple[str | None, str | None] = (None, None)  # the training file's names for text and label
+    trained_on: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted fingerprints
+    training: dict[str, Any] = field(default_factory=dict)  # rows, class sizes, seed and scores
+
+    def __repr__(self) -> str:
+        return f"<zhtk.Model {self.classifier.kind}, {len(self.labels)} classes, steps {str(self.recipe)!r}>"
+
+    @property
+    def valid(self) -> dict[str, Any] | None:
+        """The scores on held-out rows, as `zhtk eval` gives them."""
+        return self.training.get("valid")
+
+    @property
+    def class_names(self) -> list[str]:
+        return [str(label_key(label)) for label in self.labels]
+
+    def predict(self, items: str | Record | Iterable[str | Record], top: int = 0, threshold: float = 0.0) -> Any:
+        """Records with `pred` and `score`, from raw texts or records. One text or record gives one record."""
+        if isinstance(items, str | dict):
+            return self.predict([items], top, threshold)[0]
+        if top < 0 or not 0 <= threshold <= 1:
+            raise UsageError("top cannot be negative, and threshold is a probability from 0 to 1")
+        records = as_batch(items, ReadOptions(remembered=self.fields)).records
+        for start in range(0, len(records), _PYTHON_BATCH):
+            self.annotate(records[start : start + _PYTHON_BATCH], top, threshold)
+        return records
+
+    def annotate(self, records: list[Record], top: int = 0, threshold: float = 0.0) -> None:
+        """Add the predictions to records, in place."""
+        if not records:
+            return
+        values, known = self.scores(records)
+        probabilities = softmax(values.astype(np.float64) * self.sharpness)
+        labels = self.labels
+        best = probabilities.max(axis=1).round(6)
+        doubtful = np.flatnonzero(~known | (best < threshold)).tolist()
+        # A `top` or `reason` beside a `pred` belongs to it, and would pass for the new one's.
+        is_second = any("pred" in record for record in records)
+        unused = {name for name, used in (("top", top), ("reason", doubtful or threshold)) if not used}
+        set_aside(records, [name for name in PREDICTED_FIELDS if is_second or name not in unused])
+        for record, at, score in zip(records, values.argmax(axis=1).tolist(), best.tolist(), strict=True):
+            record["pred"] = labels[at]
+            record["score"] = score
+        if top:
+            order = np.argsort(-values, axis=1, kind="stable")[:, :top]
+            chances = np.take_along_axis(probabilities, order, axis=1).round(6)
+            for record, ats, scores in zip(records, order.tolist(), chances.tolist(), strict=True):
+                record["top"] = [{"label": labels[at], "score": s} for at, s in zip(ats, scores, strict=True)]
+        for row in doubtful:
+            record = records[row]
+            record["pred"] = None
+            if known[row]:
+                record["reason"] = f"the score is below the threshold of {threshold:g}"
+            else:
+                record.update({"score": None, "top": []} if top else {"score": None})
+                is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
+                record["reason"] = "the text is empty" if is_empty else "the model knows nothing in the text"
+
+    def scores(self, records: list[Record]) -> Scores:
+        return self.classifier.scores(self.prepare(records))
+
+    def prepare(self, records: list[Record]) -> Rows:
+        """Replay the recipe from the original text, whatever was done to the records since."""
+        if self.starts_from == "text":
+            if not all("text" in record for record in records):
+                raise DataError("this model starts from text, and a row has only tokens")
+            return self.recipe.apply(Rows(original_texts(records)))
+        if not all("tokens" in record for record in records):
+            raise DataError("this model was trained on your own tokens, so each row needs 'tokens', cut the same way")
+        tokens = [record["tokens"] for record in records]
+        histories = [record.get("_steps", "") for record in records]
+        for history in set(histories):
+            rest = self.recipe.after(history)
+            at = [row for row, other in enumerate(histories) if other == history]
+            done = rest.apply(Rows(original_texts(records), tokens).take(at)).tokens or []
+            for row, edited in zip(at, done, strict=True):
+                tokens[row] = edited
+        return Rows(original_texts(records), tokens)
+
+    def has_seen(self, records: list[Record]) -> Array:
+        """For each record, whether its text was among the training rows."""
+        marks = fingerprints(identifying_texts(records))
+        return np.asarray(self.trained_on.take(np.searchsorted(self.trained_on, marks), mode="clip") == marks)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": self.classifier.kind,
+            "parameters": self.classifier.settings,
+            "features": self.classifier.feature_count,
+            "labels": self.labels,
+            "steps": str(self.recipe),
+            "recipe": [{"step": step.name, "options": step.values} for step in self.recipe.steps],
+            "starts_from": self.starts_from,
+            "fields": dict(zip(("text", "label"), self.fields, strict=True)),
+            "sharpness": self.sharpness,
+            "training": self.training,
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        versions = {"versions": {"zhtk": zhtk.__version__, "numpy": np.__version__}}
+        lexicons = {lexicon.digest: lexicon.content for lexicon in self.recipe.lexicons}
+        arrays = {f"classifier.{name}": array for name, array in self.classifier.state.items()}
+        arrays["trained_on"] = self.trained_on
+        file.write(os.fspath(path), file.Contents(versions | self.describe(), lexicons, arrays))
+
+
+def identifying_texts(records: list[Record]) -> list[str]:
+    """What tells one row from another: the original text, or the tokens of a row without any."""
+    texts = original_texts(records)
+    if all(texts):
+        return texts
+    return [text or " ".join(record.get("tokens", ())) for text, record in zip(texts, records, strict=True)]
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file. Nothing in it is run, and nothing outside it is read."""
+    with file.reading(os.fspath(path)) as contents:
+        return restore(contents, os.fspath(path))
+
+
+def restore(contents: file.Contents, path: str) -> Model:
+    manifest, lexicons, arrays = contents
+
+    def find(reference: str) -> Lexicon:
+        name, digest = reference.rsplit("@", 1)
+        return Lexicon.from_content(name, lexicons[digest])
+
+    if manifest["kind"] not in KINDS:
+        raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
+    classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
+    classifier.state = {
+        name.removeprefix("classifier."): array for name, array in arrays.items() if name.startswith("classifier.")
+    }
+    steps = [step_class(step["step"])(step["step"], step["options"], find) for step in manifest["recipe"]]
+    if classifier.scores(Rows([""], [[]])).values.shape[1] != len(manifest["labels"]):
+        raise ValueError("its weights do not fit its labels")
+    return Model(
+        classifier,
+        Recipe(steps),
+        manifest["labels"],
+        manifest["starts_from"],
+        manifest["sharpness"],
+        (manifest["fields"]["text"], manifest["fields"]["label"]),
+        arrays["trained_on"],
+        manifest["training"],
+    )

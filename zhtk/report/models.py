@@ -1,0 +1,127 @@
+"""Terminal reports of `train`, `eval`, `info` and `models`."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from zhtk.errors import listing, plural
+from zhtk.report.terminal import bar, facts, percent, size, table, text
+
+_MOST_CLASSES = 60
+_WEAKEST = 5
+
+
+def _headline(scores: dict[str, Any]) -> list[tuple[str, object]]:
+    low, high = map(percent, scores["macro_f1_ci"])
+    macro = Text.assemble((percent(scores["macro_f1"]), "bold"), (f"  95% interval {low} to {high}", "dim"))
+    return [("macro-F1", macro), ("accuracy", percent(scores["accuracy"]))]
+
+
+def _classes(classes: list[tuple[str, dict[str, Any]]], title: str = "") -> RenderableType:
+    def row(name: str, scores: dict[str, Any]) -> list[object]:
+        f1 = scores["f1"]
+        colour = "green" if f1 >= 0.8 else "yellow" if f1 >= 0.5 else "red"
+        shares = [percent(scores[key]) for key in ("precision", "recall", "f1")]
+        return [name, f"{scores['support']:,}", *shares, bar(f1, 12, colour)]
+
+    return table(["class", ">rows", ">precision", ">recall", ">F1", ""], (row(*pair) for pair in classes), title)
+
+
+def _weakest(scores: dict[str, Any], count: int) -> list[tuple[str, dict[str, Any]]]:
+    return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])[:count]
+
+
+def _caveats(scores: dict[str, Any]) -> Iterator[str]:
+    if overlap := scores.get("train_overlap"):
+        yield f"{overlap:,} of these {scores['rows']:,} rows are also training rows, which inflates the score."
+    if unseen := scores.get("unseen_labels"):
+        yield f"The model never saw these labels, so their rows count as wrong: {listing(unseen)}."
+    if scores["no_prediction"]:
+        yield f"Counted as wrong: {plural(scores['no_prediction'], 'row')} with no prediction."
+    if absent := scores.get("absent_classes"):
+        yield f"Not scored, as no row here has them: {listing(absent)}."
+    if scores["unlabelled"]:
+        yield f"Left out: {plural(scores['unlabelled'], 'unlabelled row')}."
+
+
+def _caveat_lines(scores: dict[str, Any]) -> Iterator[RenderableType]:
+    if caveats := list(_caveats(scores)):
+        yield Text("\n").join(text(caveat, "yellow") for caveat in caveats)
+
+
+def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
+    if len(scores["classes"]) > _MOST_CLASSES:
+        title = f"The {_MOST_CLASSES} weakest of {len(scores['classes']):,} classes (--json gives all)"
+        yield _classes(_weakest(scores, _MOST_CLASSES), title)
+    else:
+        yield _classes(list(scores["classes"].items()))
+    if scores["confusions"]:
+        pairs = (
+            [pair["label"], text("no prediction", "dim") if pair["pred"] is None else pair["pred"], pair["rows"]]
+            for pair in scores["confusions"]
+        )
+        yield table(["label", "predicted as", ">rows"], pairs, "Worst confusions")
+    yield facts([*_headline(scores), ("weighted F1", percent(scores["weighted_f1"])), ("rows", f"{scores['rows']:,}")])
+    yield from _caveat_lines(scores)
+
+
+def training(run: dict[str, Any]) -> Iterator[RenderableType]:
+    scores = run["valid"]
+    rows: list[tuple[str, object]] = [
+        ("saved", text(run["model"], "bold")),
+        ("trained", f"{run['kind']} on {plural(run['rows'], 'row')} in {run['seconds']:.1f} s"),
+        ("steps", run["steps"] or "none"),
+    ]
+    if scores:
+        then = ", then fitted again on all rows" if run["refit"] else ""
+        rows += [("scored", f"on {plural(scores['rows'], 'held-out row')}{then}"), *_headline(scores)]
+    yield facts(rows)
+    if scores:
+        if weak := [pair for pair in _weakest(scores, _WEAKEST) if pair[1]["f1"] < 1]:
+            yield _classes(weak, "Weakest classes")
+        yield from _caveat_lines(scores)
+    yield text(f"Try it: zhtk predict -m {shlex.quote(run['model'])} --text '…'", "dim")
+
+
+def information(model: dict[str, Any]) -> Iterator[RenderableType]:
+    run = model["training"]
+    settings = " ".join(f"{name}={value}" for name, value in model["parameters"].items())
+    rows: list[tuple[str, object]] = [
+        ("file", f"{model['model']}, {size(model['bytes'])}, format {model['format']}"),
+        ("made by", f"zhtk {model['versions']['zhtk']}"),
+        ("kind", f"{model['kind']}, {plural(model['features'], 'feature')}"),
+        ("parameters", settings),
+        ("steps", model["steps"] or "none"),
+        ("starts from", model["starts_from"]),
+        *((f"{role} field", name) for role, name in model["fields"].items() if name),
+        *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
+        ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
+    ]
+    yield facts(rows + (_headline(run["valid"]) if run["valid"] else []))
+    yield class_sizes(run["class_rows"])
+
+
+def class_sizes(sizes: dict[str, int]) -> RenderableType:
+    total, largest = sum(sizes.values()), max(sizes.values())
+    shown = sorted(sizes.items(), key=lambda pair: -pair[1])[:_MOST_CLASSES]
+    title = f"The {len(shown)} largest of {len(sizes):,} classes" if len(shown) < len(sizes) else ""
+    rows = ([name, f"{count:,}", f"{count / total:.1%}", bar(count / largest)] for name, count in shown)
+    return table(["class", ">rows", ">share", ""], rows, title)
+
+
+def kinds(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:
+    for entry in entries:
+        needs = f"the {entry['extra']} extra" if entry["extra"] else "nothing more than the core"
+        yield Text.assemble(
+            (entry["kind"], "bold cyan"),
+            f"  {entry['summary']}\n",
+            (f"Reads {entry['reads']}. Needs {needs}. Default steps: {entry['default_steps'] or 'none'}", "dim"),
+        )
+        rows = (
+            [name, "auto" if about["default"] is None else about["default"], about["help"]]
+            for name, about in entry["parameters"].items()
+        )
+        yield table(["--set", ">default", ""], rows)

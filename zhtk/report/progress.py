@@ -1,0 +1,36 @@
+"""A live line on stderr that says what a long run is doing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from zhtk.notes import watching
+
+
+@contextmanager
+def live_progress() -> Iterator[None]:
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(24)
+    display = Progress(
+        *columns,
+        TimeElapsedColumn(),
+        TimeRemainingColumn(compact=True),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    with display, watching(_updater(display)):
+        yield
+
+
+def _updater(display: Progress) -> Callable[[str, float, float | None], None]:
+    def update(activity: str, done: float, total: float | None) -> None:
+        tasks = display.tasks
+        if tasks and (tasks[0].fields["activity"] != activity or done < tasks[0].completed):
+            display.remove_task(tasks.pop().id)
+        task = tasks[0].id if tasks else display.add_task(activity, total=total, activity=activity)
+        counted = f"{activity}: {done:,.0f}" if done and total is None else activity
+        display.update(task, completed=done, description=counted)
+
+    return update

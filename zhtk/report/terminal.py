@@ -1,0 +1,69 @@
+"""The pieces that terminal reports are built from."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from zhtk.report.text import printable
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def show(parts: Iterable[RenderableType]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for position, part in enumerate(parts):
+        if position:
+            console.print()
+        console.print(part)
+
+
+def text(value: object, style: str = "") -> Text:
+    return value if isinstance(value, Text) else Text(printable(value), style)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
+    """A header that starts with `>` marks a column of numbers."""
+    built = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        show_header=any(header.strip(">") for header in headers),
+        title=text(title, "bold") if title else None,
+        title_justify="left",
+        header_style="dim",
+        min_width=len(title),
+    )
+    for header in headers:
+        is_number = header.startswith(">")
+        built.add_column(
+            text(header.lstrip(">")), justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
+        )
+    for row in rows:
+        built.add_row(*map(text, row))
+    return built
+
+
+def facts(rows: Iterable[tuple[str, object]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, value in rows:
+        grid.add_row(text(name), text(value))
+    return grid
+
+
+def bar(share: float, width: int = 20, style: str = "cyan") -> Text:
+    full, part = divmod(max(round(8 * width * share), share > 0), 8)
+    return Text(("█" * full + _EIGHTHS[part]).rstrip(), style, no_wrap=True, overflow="crop")
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.2f}"
+
+
+def size(count: int) -> str:
+    return f"{count / 1e6:.1f} MB" if count >= 1e5 else f"{count / 1e3:.0f} kB"

@@ -1,0 +1,34 @@
+"""Stratified, seeded splits that keep duplicates on one side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from zhtk.arrays import Array, offsets, run_lengths, run_starts
+
+
+def split(classes: Array, groups: Array, shares: Sequence[float], seed: int) -> Array:
+    """Each row's part. The first part gets some of every class, however small."""
+    position, is_first, _ = _lay_out(classes, groups, seed)
+    parts = np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), position, side="right")
+    return np.where(is_first, 0, parts)
+
+
+def _lay_out(classes: Array, groups: Array, seed: int) -> tuple[Array, Array, Array]:
+    """Shuffle the groups within each class. For each row: its group's place from 0 to 1 in the class,
+    whether that group comes first, and its rank among all groups.
+    """
+    random = np.random.default_rng(seed)
+    _, first_row, group_of_row, sizes = np.unique(groups, True, True, True)
+    order = np.lexsort((random.random(len(sizes)), classes[first_row]))
+    sizes = sizes[order]
+    starts = run_starts(classes[first_row][order])
+    class_of_group = np.repeat(np.arange(len(starts)), run_lengths(starts, len(order)))
+    before = offsets(sizes)[:-1]
+    # A random start rounds each class up or down fairly, so small classes reach every part.
+    within = before - before[starts][class_of_group] + random.random(len(starts))[class_of_group] * sizes
+    position = within / np.add.reduceat(sizes, starts)[class_of_group]
+    is_first = np.zeros(len(order), bool)
+    is_first[starts] = True
+    rank = np.argsort(order)[group_of_row]
+    return position[rank], is_first[rank], rank

@@ -1,0 +1,35 @@
+"""The table of steps. A new step is one file and one row here."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from zhtk.errors import unknown
+from zhtk.lazy import resolve
+
+if TYPE_CHECKING:
+    from zhtk.steps.base import Step
+
+
+class StepEntry(NamedTuple):
+    target: str
+    summary: str
+    makes: str = ""  # the field that the step adds
+
+
+STEPS = {
+    "seg": StepEntry("seg:Seg", "cut text into words", makes="tokens"),
+    "stop": StepEntry("stop:Stop", "remove stop words and stop phrases"),
+    "desym": StepEntry("desym:Desym", "remove punctuation and symbols"),
+    "norm": StepEntry("norm:Norm", "unify widths, look-alike characters and white space"),
+    "lower": StepEntry("lower:Lower", "make letters lower case"),
+}
+
+
+def step_entry(name: str) -> StepEntry:
+    if name not in STEPS:
+        raise unknown("step", name, STEPS)
+    return STEPS[name]
+
+
+def step_class(name: str) -> "type[Step]":
+    found: type[Step] = resolve(f"steps.{step_entry(name).target}")
+    return found

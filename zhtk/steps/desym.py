@@ -1,0 +1,83 @@
+import re
+import unicodedata
+from functools import cached_property
+
+from zhtk.options import Option
+from zhtk.rows import Rows
+from zhtk.steps.base import EditingStep, Memo
+from zhtk.steps.phrases import Phrases
+
+_ALNUM = "a-zA-Z0-9À-ÖØ-öø-ɏａ-ｚＡ-Ｚ０-９"
+# Numbers and names with marks that carry meaning: -500, 1.5%, 2024-01-05, ¥30, C++, Wi-Fi, 〔2019〕.
+_MEANINGFUL = re.compile(
+    rf"""
+    〔\d+〕
+    | (?:(?<![{_ALNUM}+\-%])[-+−－±](?=[$¥￥€£]?\d))? (?:[$¥￥€£](?=\d))?
+      [{_ALNUM}]++
+      (?: (?: [-_&'’] | \.(?=[a-z\d]) | (?<=\d)[/:：~～．－×*+](?=\d) | (?<=\d),(?=\d{{3}}(?!\d)) ) [{_ALNUM}]++ )*+
+      (?: (?<=\d)[%％‰℃°] | (?<=[a-zA-Z])\+\+(?!\+) | (?<=\b[a-zA-Z])[+\#](?![{_ALNUM}])
+        | (?<=[^{_ALNUM}][a-zA-Z])[+\#](?![{_ALNUM}]) )?
+    """,
+    re.VERBOSE,
+)
+_SUSPECT = re.compile(rf"({_MEANINGFUL.pattern})|(?:[^\w\s]|_)", re.VERBOSE)
+_EMOJI_PARTS = "\u200d\ufe0e\ufe0f\u20e3"
+
+
+class Desym(EditingStep):
+    """Remove Chinese and Western punctuation and symbols, emoji included.
+
+    Marks that belong to a number or a name stay: 1.5%, -500, 2024-01-05, C++.
+    """
+
+    example = "zhtk desym --keep '?？' questions.jsonl"
+    options = (Option("keep", "marks to leave in; repeats", metavar="MARKS", repeat=True),)
+
+    @cached_property
+    def _marks(self) -> Memo[str]:
+        return Memo(self._replace_mark)
+
+    def _replace_mark(self, mark: str) -> str:
+        if any(mark in kept for kept in self.values["keep"]):
+            return mark
+        if mark in _EMOJI_PARTS:
+            return ""
+        # A space, because deleting the comma of `1,2` would make twelve.
+        return " " if unicodedata.category(mark)[0] in "PS" else mark
+
+    def _replace(self, match: re.Match[str]) -> str:
+        return match[1] or self._marks[match[0]]
+
+    def edit(self, text: str) -> str:
+        if text.isalnum():
+            return text
+        edited = _SUSPECT.sub(self._replace, text)
+        return text if edited == text else " ".join(edited.split())
+
+    def edit_token(self, token: str) -> list[str]:
+        edited = self.edit(token)
+        return [token] if edited == token else edited.split()
+
+    def apply(self, rows: Rows) -> Rows:
+        if rows.tokens is not None:
+            rows = Rows(rows.texts, list(map(_mend, rows.texts, rows.tokens)))
+        return super().apply(rows)
+
+
+def _mend(text: str, tokens: list[str]) -> list[str]:
+    """Rejoin the numbers and names that `seg` cut at a mark. Only the text shows what was adjacent."""
+    names = [name for name in _MEANINGFUL.findall(text) if not name.isalnum() and name not in tokens]
+    if not names:
+        return tokens
+    mended: list[str] = []
+    done = 0
+    for start, end in Phrases(map(_fold, names), spaced=False).spans(list(map(_fold, tokens))):
+        if start >= done:
+            mended += [*tokens[done:start], "".join(tokens[start:end])]
+            done = end
+    return mended + tokens[done:]
+
+
+def _fold(text: str) -> str:
+    """`norm` and `lower` may have edited the tokens since they were cut from the text."""
+    return unicodedata.normalize("NFKC", text).lower()

@@ -1,0 +1,162 @@
+"""Word lists: their file format, and finding one by name, path or digest."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from zhtk.errors import DataError, UsageError, listing
+from zhtk.io.atomic import replacing
+from zhtk.io.text import read_text
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the folder inside the package; a checkout has it beside the package.
+BUILT_IN_FOLDER = _PACKAGE / "lexicons" if (_PACKAGE / "lexicons").is_dir() else _PACKAGE.parent / "lexicons"
+
+_REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")
+_SECTIONS = ("words", "stop", "terms")
+_HEADERS = {"word", "words", "term", "terms", "stopword", "stopwords", "词", "词语", "词汇", "术语", "停用词"}
+_SEPARATOR = re.compile(r"\s*[\t,，;]\s*|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
+_TAG = r"(?:[a-z]|[abdnrtvz]g|a[dn]|df|m[gq]|n[rstwxz]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|eng)"
+_DICTIONARY_FIELDS = re.compile(rf"(?:[\s,，;]+\d+(?:\.0)?)?(?:[\s,，;]+{_TAG})?[\s,，;]*$")
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    name: str
+    words: tuple[str, ...] = ()  # outside any section: terms to `seg`, stop words to `stop`
+    stop: tuple[str, ...] = ()
+    terms: tuple[str, ...] = ()
+
+    @cached_property
+    def content(self) -> str:
+        """The canonical form, which the digest, the cache and model files use."""
+        return json.dumps({section: getattr(self, section) for section in _SECTIONS}, ensure_ascii=False)
+
+    @cached_property
+    def digest(self) -> str:
+        from hashlib import sha256
+
+        return sha256(self.content.encode()).hexdigest()[:12]
+
+    @property
+    def reference(self) -> str:
+        return f"{self.name}@{self.digest}"
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.name in built_in_names() and self == _built_in(self.name)
+
+    @classmethod
+    def from_content(cls, name: str, content: str) -> "Lexicon":
+        sections = json.loads(content)
+        return cls(name, *(tuple(sections[section]) for section in _SECTIONS))
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.txt"))
+
+
+@cache
+def _built_in(name: str) -> Lexicon:
+    return parse_lexicon(name, (BUILT_IN_FOLDER / f"{name}.txt").read_text(encoding="utf-8"))
+
+
+def find_lexicon(name: str) -> Lexicon:
+    """The lexicon that a user names: built in, a file, or `name@digest`."""
+    if name in built_in_names():
+        return _built_in(name)
+    if os.path.exists(name):
+        lexicon = parse_lexicon(re.sub(r"[^\w.-]", "_", Path(name).name), read_text(name))
+        if not (lexicon.words or lexicon.stop or lexicon.terms):
+            raise DataError(f"{name}: the lexicon has no words")
+        return lexicon
+    if _REFERENCE.fullmatch(name):
+        return find_by_digest(name)
+    raise UsageError(f"no lexicon '{name}': it is neither a file nor one of {listing(built_in_names())}")
+
+
+def find_by_digest(reference: str) -> Lexicon:
+    """The lexicon that a record names. Records are data, so a path in one is never opened."""
+    named = _REFERENCE.fullmatch(reference)
+    name, digest = named.groups() if named else (reference, None)
+    if name in built_in_names() and digest in (None, _built_in(name).digest):
+        return _built_in(name)
+    for folder in _cache_folders() if digest else ():
+        try:
+            lexicon = Lexicon.from_content(name, (folder / f"{digest}.json").read_text(encoding="utf-8"))
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+        if lexicon.digest == digest:
+            return lexicon
+    raise MissingLexiconError(f"the lexicon {reference} is not in this machine's cache")
+
+
+class MissingLexiconError(DataError):
+    pass
+
+
+def remember(lexicon: Lexicon) -> None:
+    """Keep a lexicon where a later `train` finds it. If nowhere is writable, `train` says what to do."""
+    with suppress(MissingLexiconError):
+        find_by_digest(lexicon.reference)
+        return
+    for folder in _cache_folders():
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with replacing(str(folder / f"{lexicon.digest}.json")) as file:
+                file.write(lexicon.content.encode())
+        except (OSError, DataError):
+            continue
+        return
+
+
+def _cache_folders() -> Iterator[Path]:
+    from platformdirs import user_cache_path
+
+    yield user_cache_path("zhtk") / "lexicons"
+
+    from tempfile import gettempdir
+
+    yield Path(gettempdir()) / f"zhtk-lexicons-{os.getuid() if hasattr(os, 'getuid') else 'user'}"
+
+
+def parse_lexicon(name: str, text: str) -> Lexicon:
+    sections: dict[str, set[str]] = {section: set() for section in _SECTIONS}
+    current = sections["words"]
+    # A lone # is an entry: public stop lists hold it among their symbols.
+    lines = [line for line in map(str.strip, text.splitlines()) if line == "#" or line[:1] not in "#"]
+    if lines and _SEPARATOR.split(lines[0])[0].lower() in _HEADERS and _SEPARATOR.search(lines[0]):
+        del lines[0]
+    is_dictionary = 2 * sum(bool(re.search(r"[\s,]\d+(?:\s+\w+)?$", line)) for line in lines) > max(len(lines), 2)
+    for line in lines:
+        if line.lower() in ("[stop]", "[terms]"):
+            current = sections[line.lower()[1:-1]]
+        elif line.startswith("@include "):
+            included = line.split(maxsplit=1)[1]
+            if included not in built_in_names():
+                raise DataError(f"{name}: @include takes one of {listing(built_in_names())}, not '{included}'")
+            lexicon = find_lexicon(included)
+            for section, entries in sections.items():
+                entries.update(getattr(lexicon, section))
+        else:
+            current.update(_entries(line, is_dictionary))
+    return Lexicon(name, *(tuple(sorted(entries)) for entries in sections.values()))
+
+
+def _entries(line: str, is_dictionary: bool) -> Iterable[str]:
+    """The words of one line, without jieba's frequency and part of speech."""
+    if line.isalnum() or not any(map(str.isalnum, line)):
+        return [line]
+    fields = _DICTIONARY_FIELDS.search(line)
+    word = line[: fields.start()] if fields else line
+    # `iPhone 15` and `vitamin c` are names, unless the file is plainly a dictionary.
+    ends_a_name = word[-1:].isascii() and re.fullmatch(r" \w+", line[len(word) :])
+    if ends_a_name and not is_dictionary:
+        word = line
+    pieces = (piece.strip('"') for piece in _SEPARATOR.split(word))
+    return [" ".join(piece.split()) for piece in pieces if piece.strip()]

@@ -1,0 +1,83 @@
+import re
+import unicodedata
+from functools import cache, cached_property
+from typing import Any
+
+from zhtk.options import Option
+from zhtk.steps.base import EditingStep, Memo
+
+# Anything but ASCII, common Han and the Chinese punctuation that has no narrow form.
+_SUSPECT = re.compile("[^ -~\u4e00-\u9fff、。《》“”]+")
+# The radicals of the supplement block that pass for whole characters. NFKC covers only Kangxi's.
+_RADICALS = dict(
+    zip(
+        "⺁⺇⺎⺏⺐⺒⺛⺜⺝⺞⺠⺩⺫⺬⺼⺽⻁⻃⻄⻅⻆⻉⻊⻋⻑⻒⻓⻔⻗⻘⻙⻚⻛⻜⻝⻡⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲",
+        "厂几兀尣尢巳旡日月歺民王目示肉臼虎覀西见角贝足车長镸长门雨青韦页风飞食首马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
+        strict=True,
+    )
+)
+_WIDTH_FORMS = ("<wide>", "<narrow>", "<small>", "<vertical>", "<font>")
+_FILLERS = "\u034f\u115f\u1160\u3164\uffa0"
+_EMOJI_JOINERS = "\u200d\ufe0f"
+
+
+class Norm(EditingStep):
+    """Unify full and half widths, radicals that look like characters, and white space, and remove
+    invisible characters. Circled and raised digits stay, so that numbers are never merged.
+    """
+
+    example = "zhtk norm --simplify reviews.jsonl"
+    options = (Option("simplify", "also convert Traditional characters to Simplified", bool, False),)
+
+    @cached_property
+    def _runs(self) -> Memo[str]:
+        return Memo(_normalise)
+
+    def _replace(self, run: re.Match[str]) -> str:
+        return self._runs[run[0]]
+
+    def edit(self, text: str) -> str:
+        text, changes = _SUSPECT.subn(self._replace, text)
+        if changes:
+            text = unicodedata.normalize("NFC", text)
+        if " " in text:
+            text = " ".join(text.split())
+        return _simplify(text) if self.values["simplify"] else text
+
+
+def _normalise(run: str) -> str:
+    kept = ""
+    for character in run:
+        # Joiners and tags are part of an emoji or of a Persian word, and noise anywhere else.
+        if character in _EMOJI_JOINERS or "\U000e0020" <= character <= "\U000e007f":
+            is_emoji = kept and (unicodedata.category(kept[-1]) in ("So", "Sk", "Cf") or kept[-1] == "\ufe0f")
+            kept += character if is_emoji else ""
+        elif character == "\u200c":
+            kept += character if "\u0600" <= kept[-1:] <= "\u0dff" else ""
+        else:
+            kept += _plain_form(character)
+    return kept
+
+
+def _plain_form(character: str) -> str:
+    if character.isspace():
+        return " "
+    name = unicodedata.name(character, "")
+    if unicodedata.category(character) in ("Cf", "Cc") or character in _FILLERS or "VARIATION SELECTOR" in name:
+        return ""
+    is_variant = name.startswith(("KANGXI", "CJK RADICAL", "LATIN SMALL LIGATURE", "ARABIC"))
+    if is_variant or unicodedata.decomposition(character).startswith(_WIDTH_FORMS):
+        return _RADICALS.get(character) or unicodedata.normalize("NFKC", character)
+    return character
+
+
+def _simplify(text: str) -> str:
+    simplified: str = _converter().convert(text)
+    return simplified
+
+
+@cache
+def _converter() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")

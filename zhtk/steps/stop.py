@@ -1,0 +1,48 @@
+import re
+from functools import cached_property
+
+from zhtk.options import Option
+from zhtk.steps.base import lexicon_option
+from zhtk.steps.phrases import Phrases
+from zhtk.steps.words import WordStep
+
+
+class Stop(WordStep):
+    """Remove stop words and stop phrases, in any letter case and on word boundaries only.
+
+    A lexicon's terms are never removed. The built-in lexicons keep negations and question words.
+    """
+
+    example = "zhtk seg questions.jsonl | zhtk stop --lexicon tax --keep 我们"
+    options = (
+        lexicon_option("what to remove, by default general"),
+        Option("keep", "words to protect, separated by commas; repeats", metavar="WORDS", repeat=True),
+    )
+
+    def default_lexicons(self) -> list[str]:
+        return ["general"]
+
+    def terms(self) -> list[str]:
+        return [term for lexicon in self.lexicons for term in lexicon.terms]
+
+    @cached_property
+    def _stops(self) -> Phrases:
+        return Phrases(word.lower() for lexicon in self.lexicons for word in lexicon.words + lexicon.stop)
+
+    @cached_property
+    def _protected(self) -> Phrases:
+        kept = [word.strip() or words for words in self.values["keep"] for word in re.split("[,，、]", words)]
+        return Phrases(word.lower() for word in self.terms() + kept)
+
+    def edit_words(self, words: list[str]) -> list[str]:
+        joined = "".join(words)
+        folded = words if joined == joined.lower() else list(map(str.lower, words))
+        if self._stops.whole.isdisjoint(folded) and self._stops.prefixes.isdisjoint(folded):
+            return words
+        edited = words.copy()
+        for start, end in self._stops.spans(folded):
+            edited[start:end] = [""] * (end - start)
+        if self._protected.whole and "" in edited:
+            for start, end in self._protected.spans(folded):
+                edited[start:end] = words[start:end]
+        return edited

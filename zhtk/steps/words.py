@@ -1,0 +1,52 @@
+"""Steps that work on whole words, whether or not `seg` came before them."""
+
+from functools import cached_property
+
+from zhtk.rows import Rows
+from zhtk.steps.base import Step
+from zhtk.steps.phrases import join_words
+from zhtk.steps.segmenter import Segmenter
+
+
+class WordStep(Step):
+    """Without `tokens` it segments internally and rejoins, so that no word loses a part."""
+
+    def edit_words(self, words: list[str]) -> list[str]:
+        """One string for each word: itself, its replacement, or empty to remove it."""
+        raise NotImplementedError
+
+    def terms(self) -> list[str]:
+        """Words for the internal segmenter to keep whole."""
+        return []
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self.terms())
+
+    def apply(self, rows: Rows) -> Rows:
+        if rows.tokens is not None:
+            return Rows(rows.texts, [list(filter(None, self.edit_words(row))) for row in rows.tokens])
+        cut = self._segmenter.cut(rows.texts)
+        return Rows(list(map(_rejoin, rows.texts, cut, map(self.edit_words, cut))))
+
+
+def _rejoin(text: str, words: list[str], edited: list[str]) -> str:
+    """The text with its words replaced, and the white space that stood between those that stay."""
+    if edited == words:
+        return text
+    parts: list[str] = []
+    done = 0
+    gap = ""
+    removed = False
+    for word, replacement in zip(words, edited, strict=True):
+        start = text.index(word, done)
+        gap = gap or text[done:start]
+        done = start + len(word)
+        if replacement:
+            if parts and removed and not gap:
+                parts[-1] = join_words(parts[-1], replacement)
+            else:
+                parts.append(gap + replacement if parts else replacement)
+            gap = ""
+        removed = not replacement
+    return "".join(parts)
