@@ -41,3 +41,17 @@ def softmax(scores: Array) -> Array:
     shifted: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
     shifted /= shifted.sum(axis=1, keepdims=True)
     return shifted
+
+
+def aligned_zeros(rows: int, columns: int) -> Array:
+    """A float32 table that starts on a cache line, so that a row of 16 takes one fetch and not two."""
+    buffer = np.zeros(rows * columns + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // 4
+    return buffer[start : start + rows * columns].reshape(rows, columns)
+
+
+def distinct_counts(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and how often each occurs. Sorts `values` in place, which `np.unique` cannot."""
+    values.sort()
+    starts = run_starts(values)
+    return values.take(starts), run_lengths(starts, len(values))

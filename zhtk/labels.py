@@ -1,6 +1,7 @@
 """When two labels are one class."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 from unicodedata import category
@@ -26,6 +27,18 @@ def _key(label: str) -> str | None:
     visible = _visible(label)
     number = _WHOLE_NUMBER.fullmatch(visible)
     return number[1] if number else visible or None
+
+
+def natural_order(name: str) -> tuple[bool, int, str]:
+    """Class 2 before class 10."""
+    return (False, len(name), name) if name.isdecimal() else (True, 0, name)
+
+
+def number_classes(keys: Sequence[str | None]) -> tuple[list[int], list[str]]:
+    """Each row's class as a number, or -1 if it has none, and the classes' names."""
+    names = sorted(filter(None, set(keys)), key=natural_order)
+    number: dict[str | None, int] = {None: -1, **{name: position for position, name in enumerate(names)}}
+    return list(map(number.__getitem__, keys)), names
 
 
 def as_written(label: Any) -> Any:

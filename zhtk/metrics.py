@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from zhtk.arrays import Array
+from zhtk.labels import natural_order
 
 Pair = tuple[str, str | None]
 
@@ -48,11 +49,6 @@ def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
         ],
         "no_prediction": unanswered,
     }
-
-
-def natural_order(name: str) -> tuple[bool, int, str]:
-    """Class 2 before class 10."""
-    return (False, len(name), name) if name.isdecimal() else (True, 0, name)
 
 
 def macro_f1(true: Array, predicted: Array, counts: Array | None, classes: int) -> float:

@@ -61,7 +61,7 @@ class Option:
 def settle(options: Sequence[Option], given: Mapping[str, Any], what: str) -> dict[str, Any]:
     """Every option's value by key: the given one, checked, or its default."""
     by_key = {option.key: option for option in options}
-    values = {key: [] if option.repeat else option.default for key, option in by_key.items()}
+    values: dict[str, Any] = {key: [] if option.repeat else option.default for key, option in by_key.items()}
     for name, value in given.items():
         option = by_key.get(name.replace("-", "_"))
         if option is None:

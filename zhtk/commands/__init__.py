@@ -18,11 +18,18 @@ class CommandEntry(NamedTuple):
 COMMANDS = {
     **{name: CommandEntry("steps", step.summary) for name, step in STEPS.items()},
     "run": CommandEntry("steps", "apply a whole recipe in one process"),
+    "convert": CommandEntry("data", "rewrite rows in another format"),
+    "split": CommandEntry("data", "divide rows into train, valid and test files"),
+    "dedup": CommandEntry("data", "remove repeated rows and report conflicting labels"),
+    "stats": CommandEntry("data", "describe a data set"),
+    "show": CommandEntry("data", "print rows for people"),
+    "lexicon": CommandEntry("data", "list and show lexicons, or suggest one from your data"),
     "train": CommandEntry("models", "train a classifier, score it and save it"),
     "predict": CommandEntry("models", "classify raw text with a saved model"),
     "eval": CommandEntry("models", "score a model, or predictions, against labels"),
     "info": CommandEntry("models", "show what is in a model file"),
     "models": CommandEntry("models", "list the kinds of model and their parameters"),
+    "completion": CommandEntry("shell", "print the completion script of a shell"),
 }
 
 

@@ -23,7 +23,7 @@ class Positional(NamedTuple):
     key: str
     metavar: str
     help: str
-    count: str | None = None  # as argparse's nargs
+    nargs: str | None = None
     choices: tuple[str, ...] = ()
 
 

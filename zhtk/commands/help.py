@@ -31,7 +31,7 @@ def show_command(name: str, command: "Command") -> None:
     from zhtk.commands.base import INPUT
 
     shapes = {None: "{}", "?": "[{}]", "*": "[{}]..."}
-    words = [name, "[OPTION]...", *(shapes[item.count].format(item.metavar) for item in command.positionals)]
+    words = [name, "[OPTION]...", *(shapes[item.nargs].format(item.metavar) for item in command.positionals)]
     paragraphs = (" ".join(paragraph.split()) for paragraph in command.description.split("\n\n"))
     sections = {
         "Arguments": [(item.metavar, item.help) for item in command.positionals],

@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 import zhtk
 from zhtk.commands import COMMANDS, load_command
 from zhtk.errors import UpstreamError, ZhtkError
+from zhtk.interrupts import Signalled, raise_on_signals
 from zhtk.lazy import resolve
 from zhtk.notes import listening
 from zhtk.report.text import printable, styled
@@ -22,19 +22,13 @@ if TYPE_CHECKING:
 _CLOSED_PIPE = 141
 
 
-class _Signalled(BaseException):
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
 def main() -> NoReturn:
     # Batches are many small objects without cycles, which the collector would scan again and again.
     gc.set_threshold(200_000, 50, 100)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, _raise_signalled)
+    raise_on_signals()
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()
@@ -43,11 +37,6 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     sys.exit(status)
-
-
-def _raise_signalled(number: int, _frame: object) -> None:
-    signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
-    raise _Signalled(number)
 
 
 def run(words: Sequence[str]) -> int:
@@ -69,12 +58,10 @@ def run(words: Sequence[str]) -> int:
         _say(f"{prefix}: stopped, because an earlier command failed: {error}")
         _pass_on(str(error))
         return 1
-    except ZhtkError as error:
+    except (ZhtkError, Signalled) as error:
         message, status = str(error), error.exit_code
     except MemoryError:
         message, status = "out of memory. Try fewer rows, or a smaller model", 1
-    except _Signalled as signalled:
-        message, status = f"interrupted by {signal.Signals(signalled.number).name}", 128 + signalled.number
     except Exception as bug:
         if feeds_pipe:
             _pass_on(f"{prefix}: {bug!r}")
@@ -90,7 +77,7 @@ def _run_command(name: str, command: "Command", words: list[str]) -> None:
 
     parser = Parser(name, command.options)
     for positional in command.positionals:
-        parser.add_argument(positional.key, metavar=positional.metavar, nargs=positional.count)
+        parser.add_argument(positional.key, metavar=positional.metavar, nargs=positional.nargs)
     if parser.asks_for_help(words):
         resolve("commands.help:show_command")(name, command)
     else:

@@ -1,7 +1,16 @@
 from functools import partial
 
 from zhtk.commands.base import (
-    INPUT, JOBS, MODEL_FILE, OUTPUT, Arguments, Command, edit_and_pack, reader, stream, writer,
+    INPUT,
+    JOBS,
+    MODEL_FILE,
+    OUTPUT,
+    Arguments,
+    Command,
+    edit_and_pack,
+    reader,
+    stream,
+    writer,
 )
 from zhtk.errors import UsageError
 from zhtk.io.batch import ReadOptions

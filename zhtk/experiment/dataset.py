@@ -12,11 +12,9 @@ from zhtk.errors import DataError, listing, plural
 from zhtk.hashing import fingerprints
 from zhtk.io.batch import Batch, place
 from zhtk.io.records import field_names
-from zhtk.labels import as_written, label_keys
-from zhtk.metrics import natural_order
-from zhtk.models.model import identifying_texts
+from zhtk.labels import as_written, label_keys, number_classes
 from zhtk.notes import note, progress
-from zhtk.rows import Rows, original_texts
+from zhtk.rows import Rows, identifying_texts, original_texts
 from zhtk.steps.recipe import Recipe
 
 MAX_CLASSES = 10_000
@@ -105,7 +103,7 @@ def gather(batches: Iterable[Batch]) -> Dataset:
         raise no_labelled_rows(found.unlabelled, found.field_names)
     if found.unlabelled:
         note(f"left out {plural(found.unlabelled, 'unlabelled row')}")
-    names = sorted(found.written, key=natural_order)
+    classes, names = number_classes(found.keys)
     _check_classes(Counter(found.keys))
     spelling, has_tokens = found.history
     recipe = Recipe.of_stream(spelling)
@@ -113,14 +111,13 @@ def gather(batches: Iterable[Batch]) -> Dataset:
     starts_from = "tokens" if has_tokens and not recipe.makes("tokens") else "text"
     if starts_from == "text":
         _check_replay(recipe, rows, found)
-    number = {name: position for position, name in enumerate(names)}
     theirs = {ours: name for name, ours in found.renamed.items()}
     return Dataset(
         rows,
         found.originals,
         recipe,
         starts_from,
-        np.fromiter(map(number.__getitem__, found.keys), np.int64, len(rows)),
+        np.array(classes),
         [found.written[name] for name in names],
         names,
         np.concatenate(found.groups),

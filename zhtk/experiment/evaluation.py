@@ -29,10 +29,10 @@ class Tally:
     def report(self, model: Model | None) -> dict[str, Any]:
         if not self.pairs:
             raise no_labelled_rows(self.unlabelled, self.fields)
-        report = score(self.pairs) | {"unlabelled": self.unlabelled}
+        report: dict[str, Any] = score(self.pairs) | {"unlabelled": self.unlabelled}
         if model:
             known = model.class_names
-            report["unseen_labels"] = [name for name in report["classes"] if name not in set(known)]
+            report["unseen_labels"] = sorted(report["classes"].keys() - set(known))
             report["absent_classes"] = [name for name in known if name not in report["classes"]]
             report["train_overlap"] = self.overlap
         return report

@@ -83,7 +83,6 @@ def run(plan: Plan, data: Dataset, valid: Iterable[Batch] | None = None) -> Mode
     progress("running the steps")
     rows = added.apply(data.rows)
     model = Model(plan.new_classifier(), data.recipe + added, data.labels, data.starts_from, fields=data.fields)
-    model.sharpness = model.classifier.default_sharpness
     model.trained_on = np.sort(data.groups)
 
     def fit(part: Rows, classes: Array) -> None:
@@ -135,5 +134,5 @@ def _validate(model: Model, scores: Scores, true: list[str], tally: Tally) -> di
     number = {name: position for position, name in enumerate(names)}
     classes = np.array([number.get(name, -1) for name in true])
     usable = scores.known & (classes >= 0)
-    model.sharpness = fit_sharpness(scores.values[usable], classes[usable], model.classifier.default_sharpness)
+    model.sharpness = fit_sharpness(scores.values[usable], classes[usable])
     return tally.report(model)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, run_lengths, run_starts
+from zhtk.arrays import Array, distinct_counts, run_lengths, run_starts
 from zhtk.features.sparse import Sparse
 from zhtk.hashing import GOLDEN, CharacterTable, code_points, hash_segments, hash_strings, lengths_of, mix, slices
 from zhtk.rows import Rows
@@ -32,6 +32,9 @@ class Family(NamedTuple):
     level: str
     places: tuple[int, ...]
     edges: bool = False
+
+
+LETTERS = Family("letter", (0,))
 
 
 def contiguous(level: str, longest: int, edges: bool = False) -> list[Family]:
@@ -128,21 +131,15 @@ def count(rows: Rows, families: Sequence[Family]) -> Sparse:
         keys |= marks[:size]
         keys |= np.uint64(number)
         found.append(keys[marks[:size] == marks[span:]] if span else keys)
-    packed = np.concatenate(found)
-    packed.sort()
-    starts = run_starts(packed)
-    distinct = packed.take(starts)
+    distinct, counts = distinct_counts(np.concatenate(found))
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
     distinct &= np.uint64((1 << KEY_BITS) - 1)
-    return Sparse(bounds, distinct.view(np.int64), run_lengths(starts, len(packed)).astype(np.float32))
+    return Sparse(bounds, distinct.view(np.int64), counts.astype(np.float32))
 
 
 def parts_of(rows: Rows) -> list[Rows]:
     """The rows in parts small enough for `count`."""
-    if rows.tokens is None:
-        sizes = lengths_of(rows.texts)
-    else:
-        sizes = 2 * lengths_of(rows.tokens)
+    sizes = lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens)
     return [rows.between(start, end) for start, end in slices(sizes, _PART_CHARACTERS)]
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from zhtk.arrays import Array, offsets, run_lengths, run_starts
+from zhtk.arrays import Array, distinct_counts, offsets
 from zhtk.features.ngrams import KEY_BITS
 from zhtk.features.sparse import Sparse
 
@@ -25,14 +25,11 @@ class Vocabulary:
 
         If more than `most` remain, the bar rises, so the rarest go.
         """
-        keys = np.concatenate([part.columns for part in parts])
-        keys.sort()
-        starts = run_starts(keys)
-        frequencies = run_lengths(starts, len(keys))
+        keys, frequencies = distinct_counts(np.concatenate([part.columns for part in parts]))
         at_least = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
         bar = min(max(min_rows, int(np.count_nonzero(at_least > most))), len(at_least) - 1)
         kept = np.flatnonzero(frequencies >= bar)
-        return cls(keys.take(starts.take(kept))), frequencies.take(kept)
+        return cls(keys.take(kept)), frequencies.take(kept)
 
     def number(self, counts: Sparse) -> Sparse:
         """The same rows with column numbers for keys, less the n-grams that are not known."""

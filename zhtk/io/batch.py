@@ -1,7 +1,7 @@
 """Records in batches, with where each came from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from zhtk.rows import Record
@@ -39,9 +39,21 @@ class Batch:
     def where(self, position: int) -> str:
         return place(self.source, self.lines[position])
 
+    def only(self, positions: list[int]) -> "Batch":
+        part = replace(self)
+        part.keep(positions)
+        return part
+
     def keep(self, positions: list[int]) -> None:
         self.records = [self.records[position] for position in positions]
         self.lines = [self.lines[position] for position in positions]
+
+
+def chosen(batches: list[Batch], is_kept: Iterable[bool]) -> Iterator[Batch]:
+    """The batches with only the rows that are flagged, one flag for each row of them all."""
+    flags = iter(is_kept)
+    for batch in batches:
+        yield batch.only([position for position in range(len(batch.records)) if next(flags)])
 
 
 # Parsing is put off, so that a worker process can do it.

@@ -5,13 +5,14 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
+from itertools import islice
+from typing import Any
 
 from zhtk.io.batch import Problem, ReadOptions
 from zhtk.io.jsonl import ERROR_MARK, failure_in
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.io.table import Cells, Grid, is_label_like, named_header
-from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE
+from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE, is_valid
 
 ONE_COLUMN = "\x1f"  # a separator that never occurs, so that only quoting applies
 
@@ -70,7 +71,7 @@ def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Grid]:
     for block in blocks:
         text = block.decode(errors="surrogateescape")
         lines = _lines(text)
-        is_plain = ERROR_MARK not in block and _is_utf8(block) and not any(g.search(text) for g in _GUARDS)
+        is_plain = ERROR_MARK not in block and is_valid(block) and not any(g.search(text) for g in _GUARDS)
         rows = _one_row_a_line(lines, separator) if is_plain else None
         if rows is not None:
             yield Grid(rows, range(line, line + len(rows)))
@@ -95,18 +96,10 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def _is_utf8(content: bytes) -> bool:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def _problem(raw: bytes, cells: Cells | None, line: int) -> Problem | None:
     if cells is None:
         return Problem(line, 'a cell opens with " and is not closed. Inside quotes, write " as ""')
-    return None if _is_utf8(raw) else Problem(line, UNDECODABLE)
+    return None if is_valid(raw) else Problem(line, UNDECODABLE)
 
 
 def _one_row_a_line(lines: list[str], separator: str) -> list[Cells] | None:
@@ -126,7 +119,11 @@ def _next_row(pending: deque[str], blocks: Iterator[bytes], separator: str) -> t
 
     def feed() -> Iterator[str]:
         yield used[0]
-        while pending or (pending.extend(_lines(next(blocks, b"").decode(errors="surrogateescape"))) or pending):
+        while True:
+            if not pending:
+                pending.extend(_lines(next(blocks, b"").decode(errors="surrogateescape")))
+            if not pending:
+                return
             used.append(pending.popleft())
             yield used[-1]
 
@@ -156,12 +153,11 @@ def _guard(cell: str, separator: str) -> str:
     return "'" + cell if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
 
 
-def write_delimited(file: BinaryIO, rows: Iterable[list[Any]], separator: str) -> None:
-    # Without the mark, Chinese Excel reads a CSV as GBK.
-    text = io.TextIOWrapper(file, "utf-8-sig" if separator == "," else "utf-8", newline="")
-    try:
-        writer = csv.writer(text, delimiter=separator)
-        writer.writerows(["" if cell is None else _guard(str(cell), separator) for cell in row] for row in rows)
-        text.flush()
-    finally:
-        text.detach()
+def dump_delimited(rows: Iterator[list[Any]], separator: str) -> Iterator[bytes]:
+    mark = "\ufeff" if separator == "," else ""  # without it, Chinese Excel reads a CSV as GBK
+    while part := list(islice(rows, SAMPLE_ROWS)):
+        text = io.StringIO()
+        cells = (["" if cell is None else _guard(str(cell), separator) for cell in row] for row in part)
+        csv.writer(text, delimiter=separator).writerows(cells)
+        yield (mark + text.getvalue()).encode()
+        mark = ""

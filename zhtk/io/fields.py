@@ -50,6 +50,7 @@ def choose_fields(
 ) -> dict[str, str]:
     """The renaming that gives `text` and `label`. `fixed` means that later rows bring no other fields."""
     chosen: dict[str, str] = {}
+    guessed = {role: name for role, name in (guessed or {}).items() if not is_usual_name(name, options)}
     wanted = {"text": options.text_field, "label": options.label_field}
     for role, given in wanted.items():
         if given:
@@ -57,7 +58,7 @@ def choose_fields(
     for role, remembered in zip(wanted, options.remembered, strict=True):
         free = [name for name in names if name not in chosen.values() and name not in _OWNED]
         found = [] if role in chosen else _candidates(role, free, remembered)
-        if not found and role not in chosen and guessed and guessed.get(role) in free:
+        if not found and role not in chosen and guessed.get(role) in free:
             found = [guessed[role]]
         needed = options.needs_text if role == "text" else options.needs_labels
         if len(found) == 1:

@@ -118,7 +118,7 @@ def _sniff(head: bytes, source: str) -> str | None:
     """The format, or None where only the separators can tell a table from plain lines."""
     named = _EXTENSIONS.get(extension(source))
     start = head[:8192]
-    if b"\0" in start and not start.lstrip().startswith(b"{") and 50 * start.count(b"\0") > 1 + len(start) // 8:
+    if start.count(b"\0") > 1 + len(start) // 400 and not start.startswith(b"{"):
         raise DataError(f"{source}: not text, nor a format that zhtk reads. For UTF-16, try --encoding utf-16-le")
     if extension(source) in (".xlsx", ".xls") and start.lstrip().startswith(b"<"):
         raise DataError(f"{source}: this is a web page named as a workbook. Open it in Excel and save it as .xlsx")

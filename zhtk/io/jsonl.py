@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -42,7 +43,7 @@ def _parse(block: bytes, source: str, first_line: int, renamed: dict[str, str]) 
     lines = block.splitlines()
     try:
         records = list(map(orjson.loads, lines))
-        if set(map(type, records)) == {dict} and not _has_long_number(block) and not _may_be_deep(block, lines):
+        if set(map(type, records)) == {dict} and not _has_long_number(block) and not _may_be_deep(lines):
             return Batch(source, rename(records, renamed), range(first_line, first_line + len(lines)), renamed)
     except orjson.JSONDecodeError:
         pass
@@ -71,19 +72,17 @@ def _has_long_number(content: bytes) -> bool:
     return _LONG_NUMBER in content.translate(_DIGITS_AS_ZEROS)
 
 
-def _may_be_deep(block: bytes, lines: list[bytes]) -> bool:
+def _may_be_deep(lines: list[bytes]) -> bool:
     if max(map(len, lines)) <= 2 * MAX_DEPTH:
         return False
     return any(line.count(b"[") + line.count(b"{") > MAX_DEPTH for line in lines)
 
 
 def _parse_line(line: bytes) -> Record:
-    try:
-        if not _has_long_number(line) and not _may_be_deep(line, [line]):
+    if not _has_long_number(line) and not _may_be_deep([line]):
+        with suppress(orjson.JSONDecodeError):
             if isinstance(record := orjson.loads(line), dict):
                 return record
-    except orjson.JSONDecodeError:
-        pass
     try:
         record = _checked(_DECODER.decode(line.decode()))
     except RecursionError:
@@ -116,9 +115,7 @@ def _exact_float(digits: str) -> Any:
     return number if repr(number) == digits or _exact(repr(number)) == _exact(digits) else _exact(digits)
 
 
-_DECODER = json.JSONDecoder(
-    parse_int=_exact_int, parse_float=_exact_float, parse_constant=lambda _: None, strict=False
-)
+_DECODER = json.JSONDecoder(parse_int=_exact_int, parse_float=_exact_float, parse_constant=lambda _: None, strict=False)
 
 
 def _checked(value: Any, depth: int = 0) -> Any:

@@ -9,7 +9,7 @@ from zhtk.io.jsonl import ERROR_MARK, failure_in
 from zhtk.io.text import UNDECODABLE, count_lines
 from zhtk.labels import label_key
 from zhtk.notes import note
-from zhtk.rows import Record
+from zhtk.rows import Record, working_texts
 
 LABEL_PREFIX = "__label__"
 _LABEL = re.compile(rf"(?:^|[ \t]+){LABEL_PREFIX}([^ \t]*)(?: ,(?= ))?")
@@ -53,13 +53,13 @@ def parse_fasttext(line: str) -> Record:
 
 
 def dump_fasttext(records: list[Record]) -> bytes:
-    return "".join(map(_fasttext_line, records)).encode()
+    return "".join(map(_fasttext_line, records, working_texts(records))).encode()
 
 
-def _fasttext_line(record: Record) -> str:
+def _fasttext_line(record: Record, text: str) -> str:
     label = record.get("label")
     keys = filter(None, map(label_key, label if isinstance(label, list) else [label]))
-    text = _LINE_BREAKS.sub(" ", " ".join(record["tokens"]) if "tokens" in record else record.get("text", ""))
+    text = _LINE_BREAKS.sub(" ", text)
     if LABEL_PREFIX in text:
         note(f"a word that starts with {LABEL_PREFIX} lost an underscore, or fastText would read it as a label")
         text = _TEXT_AS_LABEL.sub(LABEL_PREFIX[1:], text)

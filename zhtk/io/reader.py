@@ -88,7 +88,7 @@ def _unchanged(batch: Batch) -> Batch:
 
 def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _Outcome[Result]:
     notes: dict[str, None] = {}
-    with listening(notes.setdefault):  # type: ignore[arg-type]
+    with listening(notes.setdefault):
         batch = chunk()
         conform(batch, options)
         problems = sorted(batch.problems)

@@ -41,7 +41,7 @@ def table_chunks(grids: Iterable[Grid], source: str, options: ReadOptions) -> It
     else:
         return
     rows = [[str(cell).strip() for cell in row] for _, row in head]
-    header_at, first_data = _find_header(rows, options)
+    header_at, first_data = _find_header(rows, [line for line, _ in head], options)
     if titles := (first_data if header_at is None else header_at):
         note(f"{source}: passed over what stands above line {head[titles][0]}, as a title")
     data = rows[first_data:]
@@ -58,9 +58,7 @@ def table_chunks(grids: Iterable[Grid], source: str, options: ReadOptions) -> It
         yield partial(_records, part, source, start, header, [renamed.get(n, n) for n in names], renamed)
 
 
-def _records(
-    grid: Grid, source: str, start: int, header: Cells, names: list[str], renamed: dict[str, str]
-) -> Batch:
+def _records(grid: Grid, source: str, start: int, header: Cells, names: list[str], renamed: dict[str, str]) -> Batch:
     rows, lines, problems = grid.rows, grid.lines, list(grid.problems)
     width = len(names)
     is_regular = set(map(len, rows)) == {width} and header not in rows and all(map(_filled, rows))
@@ -124,7 +122,7 @@ def named_header(rows: list[list[str]], options: ReadOptions) -> int | None:
     return None
 
 
-def _find_header(rows: list[list[str]], options: ReadOptions) -> tuple[int | None, int]:
+def _find_header(rows: list[list[str]], lines: list[int], options: ReadOptions) -> tuple[int | None, int]:
     """The header's position, if there is one, and that of the first row of data."""
     if options.header is False:
         return None, 0
@@ -135,8 +133,8 @@ def _find_header(rows: list[list[str]], options: ReadOptions) -> tuple[int | Non
     at = next(at for at, row in enumerate(rows) if _count(row) >= min(usual, 2))
     if at < _MOST_TITLE_ROWS and (options.header or _differs_from_data(rows[at], rows[at + 1 :])):
         return at, at + 1
-    # With no header, a row that has every cell is data, even if its label is blank.
-    is_title = at <= 2 and all(len(row) < len(rows[at]) for row in rows[:at])
+    # With no header, a row that has every cell is data with a blank label, unless an empty row sets it apart.
+    is_title = 0 < at <= 2 and (lines[at] > lines[at - 1] + 1 or all(len(row) < len(rows[at]) for row in rows[:at]))
     return None, at if is_title else 0
 
 
@@ -158,7 +156,9 @@ def _differs_from_data(first: list[str], below: list[list[str]]) -> bool:
 def _column_names(header: Cells, data: list[list[str]]) -> list[str]:
     widths = Counter(map(_used_width, data))
     # A few long rows are broken ones. Many mean a column without a name.
-    common = [width for width, count in widths.items() if 2 * count > len(data) or (not header and 5 * count > len(data))]
+    common = [
+        width for width, count in widths.items() if 2 * count > len(data) or (not header and 5 * count > len(data))
+    ]
     names: list[str] = []
     for column in range(max([_used_width(header), *common, 0 if header else min(widths, default=1)])):
         name = str(header[column]) if _filled(header[column : column + 1]) else f"column{column + 1}"

@@ -12,10 +12,10 @@ MAX_LINE_BYTES = 32 << 20
 UNDECODABLE = "not valid text in the encoding that the file starts in. Save it as UTF-8, or give --encoding"
 
 _ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16"]
-_MARKS = re.compile(rb"(?m)^(?:\xef\xbb\xbf)+")
+_MARKS = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)+")
 
 # An undecodable byte becomes 0xFF, which is never UTF-8, so the row that holds it is the one refused.
-codecs.register_error("zhtk.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("zhtk.mark", lambda error: ("\udcff", error.end))
 
 
 def utf8_blocks(pieces: Iterable[bytes], source: str, encoding: str | None = None) -> Iterator[bytes]:
@@ -52,7 +52,7 @@ def _transcode(pieces: Iterator[bytes], encoding: str | None) -> Iterator[bytes]
             yield piece
             continue
         sample += piece
-        if b"\n" in piece[-len(sample.lstrip(bytes(range(128)))) :] or len(sample) >= 4 * BLOCK_BYTES:
+        if b"\n" in sample.lstrip(bytes(range(128))) or len(sample) >= 4 * BLOCK_BYTES:
             break
     encoding = encoding or _detect(sample)
     if codecs.lookup(encoding).name == "utf-8":
@@ -63,15 +63,25 @@ def _transcode(pieces: Iterator[bytes], encoding: str | None) -> Iterator[bytes]
 
 
 def _detect(sample: bytes) -> str:
-    if not sample:
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
     # A read can end inside a character, so judge whole lines. A UTF-16 line end may straddle the cut.
     end = sample.rfind(b"\n") + 1
-    whole = sample if end == 0 or sample[:end].isascii() else sample[: end - end % 2 * (b"\0" in sample)]
+    whole = sample if sample[:end].isascii() else sample[: end - end % 2 * (b"\0" in sample)]
+    # Statistics misjudge a few characters (a lone emoji, two words of a lexicon). These two prove themselves.
+    for narrow, encoding in ("utf_8", "utf_8"), ("gb2312", "gb18030"):
+        if is_valid(whole, narrow):
+            return encoding
+    from charset_normalizer import from_bytes
+
     best = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
     return best.encoding if best else "utf_8"
+
+
+def is_valid(content: bytes, encoding: str = "utf_8") -> bool:
+    try:
+        content.decode(encoding)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _whole_lines(pieces: Iterable[bytes], source: str) -> Iterator[bytes]:

@@ -30,7 +30,8 @@ def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterat
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         if options.sheet:
             names = [_find_sheet(options.sheet, book.sheet_names, source)]
-        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
+        loaded = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
+        sheets = {name: sheet for name, sheet in loaded.items() if sheet.height}
     except (CalamineError, zipfile.BadZipFile, OSError) as error:
         raise DataError(f"{source}: not a readable Excel workbook ({error})") from None
     if not sheets:
@@ -72,13 +73,19 @@ def _has_header(sheet: Any, options: ReadOptions) -> bool:
 
 def _grids(sheet: Any) -> Iterator[Grid]:
     rows = sheet.to_python()
+    top, left = sheet.start
+    # A label merged down several rows belongs to each of them.
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
     for start in range(0, len(rows), _GRID_ROWS):
         # Excel stores every number as a float.
         part = [
             [int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 1e18 else cell for cell in row]
             for row in rows[start : start + _GRID_ROWS]
         ]
-        first_line = sheet.start[0] + start + 1
+        first_line = top + start + 1
         yield Grid(part, range(first_line, first_line + len(part)))
 
 

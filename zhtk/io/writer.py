@@ -1,12 +1,14 @@
 """The one writer: batches of records to stdout or a file, in any output format."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from zhtk.errors import UsageError, ZhtkError
+from zhtk.interrupts import uninterrupted
 from zhtk.io import WRITE_FORMATS
 from zhtk.io.atomic import KeepOldFile, check_writable, replacing
 from zhtk.io.batch import Batch
@@ -16,6 +18,7 @@ from zhtk.io.records import field_names
 from zhtk.notes import note
 
 _EXTENSIONS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".ft": "fasttext", ".fasttext": "fasttext"}
+_CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 _UNWRITABLE = (".xls", ".parquet", ".zhtk")
 
 
@@ -120,18 +123,21 @@ class Writer:
 
                 write_workbook(file, table())
             else:
-                from zhtk.io.delimited import write_delimited
+                from zhtk.io.delimited import dump_delimited
 
-                write_delimited(file, table(), "," if self.format == "csv" else "\t")
+                for content in dump_delimited(table(), "," if self.format == "csv" else "\t"):
+                    write_all(file, content)
         return sum(counts)
 
 
 def write_all(file: BinaryIO, content: bytes) -> None:
-    """An unbuffered stdout may take only a part."""
+    if file.isatty():  # users' text must not drive the terminal
+        content = _CONTROL.sub(lambda control: b"\\u%04x" % control[0][-1], content)
     rest = memoryview(content)
-    while rest:
-        rest = rest[file.write(rest) :]
-    file.flush()
+    with uninterrupted():
+        while rest:  # an unbuffered stdout may take only a part
+            rest = rest[file.write(rest) :]
+        file.flush()
 
 
 def _cell(value: Any) -> Any:

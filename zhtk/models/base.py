@@ -9,7 +9,7 @@ from zhtk.rows import Rows
 
 
 class Scores(NamedTuple):
-    values: Array  # rows × classes; a softmax of these, scaled, gives probabilities
+    values: Array  # rows × classes; their softmax is about the probabilities, before calibration
     known: Array  # for each row, whether the model knows anything in it
 
 
@@ -18,7 +18,6 @@ class Classifier:
     default_recipe: ClassVar[str] = ""
     reads: ClassVar[str] = "text or tokens"
     is_cheap: ClassVar[bool] = True  # cheap kinds are fitted again on all rows after scoring
-    default_sharpness: ClassVar[float] = 1.0  # the scale of scores when there is no holdout to fit it on
 
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
         self.kind = kind

@@ -63,7 +63,10 @@ def _read(path: str) -> Contents:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
         if _MANIFEST not in sizes:
             raise ValueError(f"it has no {_MANIFEST}")
-        if sizes.get(_WEIGHTS, 0) > MAX_UNPACKED_BYTES or sum(sizes.values()) - sizes.get(_WEIGHTS, 0) > _MAX_TEXT_BYTES:
+        if (
+            sizes.get(_WEIGHTS, 0) > MAX_UNPACKED_BYTES
+            or sum(sizes.values()) - sizes.get(_WEIGHTS, 0) > _MAX_TEXT_BYTES
+        ):
             raise DataError(f"{path} unpacks to more than the limit for a model file")
         manifest = orjson.loads(archive.read(_MANIFEST))
         if manifest["format"] > FORMAT:

@@ -16,7 +16,7 @@ from zhtk.io.records import as_batch, set_aside
 from zhtk.labels import label_key
 from zhtk.models import KINDS, file, kind_class
 from zhtk.models.base import Classifier, Scores
-from zhtk.rows import Record, Rows, original_texts
+from zhtk.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.steps import step_class
 from zhtk.steps.lexicon import Lexicon
 from zhtk.steps.recipe import Recipe
@@ -86,7 +86,9 @@ class Model:
             if known[row]:
                 record["reason"] = f"the score is below the threshold of {threshold:g}"
             else:
-                record.update({"score": None, "top": []} if top else {"score": None})
+                record["score"] = None
+                if top:
+                    record["top"] = []
                 is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
                 record["reason"] = "the text is empty" if is_empty else "the model knows nothing in the text"
 
@@ -136,14 +138,6 @@ class Model:
         arrays = {f"classifier.{name}": array for name, array in self.classifier.state.items()}
         arrays["trained_on"] = self.trained_on
         file.write(os.fspath(path), file.Contents(versions | self.describe(), lexicons, arrays))
-
-
-def identifying_texts(records: list[Record]) -> list[str]:
-    """What tells one row from another: the original text, or the tokens of a row without any."""
-    texts = original_texts(records)
-    if all(texts):
-        return texts
-    return [text or " ".join(record.get("tokens", ())) for text, record in zip(texts, records, strict=True)]
 
 
 def load(path: str | os.PathLike[str]) -> Model:

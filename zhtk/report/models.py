@@ -8,9 +8,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.errors import listing, plural
-from zhtk.report.terminal import bar, facts, percent, size, table, text
+from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, percent, size, table, text
 
-_MOST_CLASSES = 60
 _WEAKEST = 5
 
 
@@ -53,9 +52,9 @@ def _caveat_lines(scores: dict[str, Any]) -> Iterator[RenderableType]:
 
 
 def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
-    if len(scores["classes"]) > _MOST_CLASSES:
-        title = f"The {_MOST_CLASSES} weakest of {len(scores['classes']):,} classes (--json gives all)"
-        yield _classes(_weakest(scores, _MOST_CLASSES), title)
+    if len(scores["classes"]) > MOST_CLASSES:
+        title = f"The {MOST_CLASSES} weakest of {len(scores['classes']):,} classes (--json gives all)"
+        yield _classes(_weakest(scores, MOST_CLASSES), title)
     else:
         yield _classes(list(scores["classes"].items()))
     if scores["confusions"]:
@@ -102,14 +101,6 @@ def information(model: dict[str, Any]) -> Iterator[RenderableType]:
     ]
     yield facts(rows + (_headline(run["valid"]) if run["valid"] else []))
     yield class_sizes(run["class_rows"])
-
-
-def class_sizes(sizes: dict[str, int]) -> RenderableType:
-    total, largest = sum(sizes.values()), max(sizes.values())
-    shown = sorted(sizes.items(), key=lambda pair: -pair[1])[:_MOST_CLASSES]
-    title = f"The {len(shown)} largest of {len(sizes):,} classes" if len(shown) < len(sizes) else ""
-    rows = ([name, f"{count:,}", f"{count / total:.1%}", bar(count / largest)] for name, count in shown)
-    return table(["class", ">rows", ">share", ""], rows, title)
 
 
 def kinds(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:

@@ -1,5 +1,6 @@
 """The pieces that terminal reports are built from."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -9,11 +10,17 @@ from rich.text import Text
 
 from zhtk.report.text import printable
 
+MOST_CLASSES = 60
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1
+
+
 def show(parts: Iterable[RenderableType]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = _Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
     for position, part in enumerate(parts):
         if position:
             console.print()
@@ -59,6 +66,14 @@ def facts(rows: Iterable[tuple[str, object]]) -> Table:
 def bar(share: float, width: int = 20, style: str = "cyan") -> Text:
     full, part = divmod(max(round(8 * width * share), share > 0), 8)
     return Text(("█" * full + _EIGHTHS[part]).rstrip(), style, no_wrap=True, overflow="crop")
+
+
+def class_sizes(sizes: dict[str, int]) -> RenderableType:
+    total, largest = sum(sizes.values()), max(sizes.values())
+    shown = sorted(sizes.items(), key=lambda pair: -pair[1])[:MOST_CLASSES]
+    title = f"The {len(shown)} largest of {len(sizes):,} classes" if len(shown) < len(sizes) else ""
+    rows = ([name, f"{count:,}", f"{count / total:.1%}", bar(count / largest)] for name, count in shown)
+    return table(["class", ">rows", ">share", ""], rows, title)
 
 
 def percent(fraction: float) -> str:

@@ -18,6 +18,7 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN_FOLDER = _PACKAGE / "lexicons" if (_PACKAGE / "lexicons").is_dir() else _PACKAGE.parent / "lexicons"
 
 _REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")
+_REMARK = re.compile(r"\s#\s.*")
 _SECTIONS = ("words", "stop", "terms")
 _HEADERS = {"word", "words", "term", "terms", "stopword", "stopwords", "词", "词语", "词汇", "术语", "停用词"}
 _SEPARATOR = re.compile(r"\s*[\t,，;]\s*|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
@@ -51,6 +52,12 @@ class Lexicon:
     def is_built_in(self) -> bool:
         return self.name in built_in_names() and self == _built_in(self.name)
 
+    def as_file(self) -> str:
+        lines = [f"# {self.reference}", *self.words]
+        for section, entries in ("stop", self.stop), ("terms", self.terms):
+            lines += [f"[{section}]", *entries] if entries else []
+        return "\n".join(lines) + "\n"
+
     @classmethod
     def from_content(cls, name: str, content: str) -> "Lexicon":
         sections = json.loads(content)
@@ -61,9 +68,13 @@ def built_in_names() -> list[str]:
     return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.txt"))
 
 
+def built_in_text(name: str) -> str:
+    return (BUILT_IN_FOLDER / f"{name}.txt").read_text(encoding="utf-8")
+
+
 @cache
 def _built_in(name: str) -> Lexicon:
-    return parse_lexicon(name, (BUILT_IN_FOLDER / f"{name}.txt").read_text(encoding="utf-8"))
+    return parse_lexicon(name, built_in_text(name))
 
 
 def find_lexicon(name: str) -> Lexicon:
@@ -129,7 +140,8 @@ def parse_lexicon(name: str, text: str) -> Lexicon:
     sections: dict[str, set[str]] = {section: set() for section in _SECTIONS}
     current = sections["words"]
     # A lone # is an entry: public stop lists hold it among their symbols.
-    lines = [line for line in map(str.strip, text.splitlines()) if line == "#" or line[:1] not in "#"]
+    lines = [_REMARK.sub("", line).strip() for line in text.splitlines()]
+    lines = [line for line in lines if line == "#" or line[:1] not in "#"]
     if lines and _SEPARATOR.split(lines[0])[0].lower() in _HEADERS and _SEPARATOR.search(lines[0]):
         del lines[0]
     is_dictionary = 2 * sum(bool(re.search(r"[\s,]\d+(?:\s+\w+)?$", line)) for line in lines) > max(len(lines), 2)

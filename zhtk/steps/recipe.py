@@ -108,6 +108,8 @@ class Recipe:
                     record["tokens"] = tokens
             spelling = f"{earlier} | {self}" if earlier else str(self)
             for record in group:
+                if earlier:
+                    del record["_steps"]  # it stays the last field, so that a pipe and `run` write the same bytes
                 record["_steps"] = spelling
 
 

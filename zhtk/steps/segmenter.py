@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-Cut = Callable[[str], Iterable[str]]
-
 # Stands in for a stretch that must stay whole while the engine cuts the rest.
 _HELD = "\0"
 # Beyond ASCII, common Han and Chinese punctuation. Only such rows need the slow Unicode patterns.
@@ -27,7 +25,7 @@ _WHOLE = r"""(?V1x)
   | \x00
   | [a-zA-Z]++ (*SKIP)(*FAIL)
 """
-_UNITS = r"(?V1)(?=\p{Han})\X|[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{M}\p{N}]--\p{Han}]*|(?=\S)\X"
+_UNITS = r"(?V1)(?=\p{Han})\X|[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{M}\p{N}]--\p{Han}]*|(?=[^\s\x1c-\x1f])\X"
 
 
 @cache
@@ -63,8 +61,9 @@ class Segmenter:
             lines[row], stretches = self._hold(texts[row])
             if stretches:
                 held[row] = stretches
+        engine = _load(self._engine, self._han_terms)
         # One call and one split for the batch cost far less than a loop over tokens.
-        spaced = " ".join(_load(self._engine, self._mode, self._han_terms)("\n".join(lines)))
+        spaced = " ".join(engine.cut("\n".join(lines), **({"cut_all": True} if self._mode == "full" else {})))
         if self._engine == "rjieba":
             spaced = _JOINED_ASCII.sub(_split_as_jieba, spaced)
         if held:
@@ -73,6 +72,10 @@ class Segmenter:
         for row, stretches in held.items():
             stretches.reverse()
             rows[row] = [stretches.pop() if token == _HELD else token for token in rows[row]]
+        if self._mode == "search":
+            # rjieba's own search mode also takes ASCII words apart, unlike jieba's.
+            is_word = engine.FREQ.get if self._engine == "jieba" else engine.has_word
+            rows = [[word for token in row for word in (*_inner_words(token, is_word), token)] for row in rows]
         return rows
 
     def _hold(self, text: str) -> tuple[str, list[str]]:
@@ -113,21 +116,24 @@ def _matching(pattern: re.Pattern[str], texts: list[str]) -> list[int]:
     return [row for row, found in enumerate(map(pattern.search, texts)) if found]
 
 
+def _inner_words(token: str, is_word: Callable[[str], object]) -> Iterable[str]:
+    if len(token) < 3:
+        return ()
+    return filter(is_word, [token[at : at + n] for n in (2, 3) if n < len(token) for at in range(len(token) - n + 1)])
+
+
 def _split_as_jieba(tail: re.Match[str]) -> str:
     """rjieba keeps runs such as `70-119` together. The `a` stands for the part before the match."""
     return " ".join(_JIEBA_ASCII_WORD.split("a" + tail[0]))[2:]
 
 
 @lru_cache(maxsize=4)
-def _load(engine: str, mode: str, terms: tuple[str, ...]) -> Cut:
-    """The engine's cutting function. Engines do not pickle, so each process keeps its own here."""
+def _load(engine: str, terms: tuple[str, ...]) -> Any:
+    """Engines do not pickle, so each process keeps its own here."""
     cutter = _jieba() if engine == "jieba" else _rjieba(private=bool(terms))
     for term in terms:
         cutter.add_word(term, max(cutter.suggest_freq(term), _TERM_FREQUENCY), None)
-    if mode == "full":
-        return lambda text: cutter.cut(text, cut_all=True)
-    cut: Cut = cutter.cut_for_search if mode == "search" else cutter.cut
-    return cut
+    return cutter
 
 
 def _rjieba(private: bool) -> Any:

@@ -2,60 +2,84 @@
 
 import numpy as np
 
-from zhtk.arrays import Array
+from zhtk.arrays import Array, aligned_zeros, offsets
 from zhtk.errors import ZhtkError
-from zhtk.features.ngrams import Family, contiguous
+from zhtk.features.ngrams import LETTERS, Family, contiguous
 from zhtk.features.sparse import Sparse
-from zhtk.models.classical.ngram_table import MIN_DF, NgramTable, quantise
+from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, quantise
 from zhtk.notes import progress
 from zhtk.options import Option
 from zhtk.rows import Rows
 
-T = dict(most=700_000, edges=True, steps=300_000, sub=True, init=1.0)
+_MOST_FEATURES = 700_000
+_LEAST_UPDATES = 150_000  # small data sets get more passes, to reach this
+_USUAL_SCALE = 0.7  # on held-out rows the trained softmax is overconfident by about this much
+_DIVERGED = 1e4
+_LEAST_PACE = 0.05
+_TYPICAL_NGRAMS = 20
 
 
 class FastText(NgramTable):
     parameters = (
-        Option("dim", "size of the embeddings; by default it grows with the classes", int, least=1, most=1024),
-        Option("epochs", "passes over the rows; by default more for fewer rows", int, least=1),
-        Option("lr", "learning rate, which falls linearly to zero", float, 0.5, least=1e-9),
+        Option("dim", "size of the embeddings: 16, or more for many classes", int, least=1, most=1024),
+        Option("epochs", "passes over the rows: 10, more on few rows, fewer on millions", int, least=1),
+        Option("lr", "learning rate, which falls linearly to zero", float, 0.1, least=1e-9),
         Option("dropout", "share of a row's n-grams left out of each update", float, 0.5, most=0.95),
-        Option("balance", "how far to favour small classes; 0 suits accuracy over macro-F1", float, 0.5, most=10),
-        Option("char_ngrams", "longest run of characters (or of words, in spaced text)", int, 3, least=1, most=6),
-        Option("word_ngrams", "longest run of tokens", int, 1, most=3),
-        MIN_DF,
+        Option("balance", BALANCE_HELP, float, 0.5, most=10),
+        *NGRAM_PARAMETERS,
     )
-    default_recipe = "norm | lower | seg"
+    default_recipe = "norm | lower"
 
     def families(self) -> list[Family]:
-        units = contiguous("unit", self.settings["char_ngrams"], edges=T["edges"])
-        return units + contiguous("word", self.settings["word_ngrams"]) + [Family("letter", (0,))] * T["sub"]
+        units = contiguous("unit", self.settings["char_ngrams"], edges=True)
+        return [*units, *contiguous("word", self.settings["word_ngrams"]), LETTERS]
 
     def fit(self, rows: Rows, classes: Array, class_count: int, seed: int) -> None:
+        counts, frequencies = self.learn_vocabulary(rows, _MOST_FEATURES)
         from zhtk.models.classical.fasttext_kernels import train_epoch
 
         settings = self.settings
-        dim = settings["dim"] = settings["dim"] or int(np.clip(16 * -(-class_count // 16), 16, 128))
-        epochs = settings["epochs"] = settings["epochs"] or int(np.clip(T["steps"] // len(rows), 10, 2000))
-        counts, _ = self.learn_vocabulary(rows, T["most"])
+        usual_epochs = max(_LEAST_UPDATES // len(rows), min(10, 5_000_000 // len(rows)), 3)
+        epochs = settings["epochs"] = settings["epochs"] or min(usual_epochs, 2000)
+        dim = settings["dim"] = settings["dim"] or min(16 * -(-class_count // 16), 128)
         random = np.random.default_rng(seed)
-        table = np.zeros((len(self.vocabulary), dim), np.float32)
-        output = (random.standard_normal((class_count, dim)) * T["init"]).astype(np.float32)
+        # Zero embeddings, unlike random ones, add no noise through n-grams that are seldom updated.
+        table = aligned_zeros(len(self.vocabulary), dim)
+        output = random.standard_normal((class_count, dim), np.float32) * np.float32((16 / dim) ** 0.25)
+        # The classes' priors are supplied in training and withheld later, which evens out skewed classes.
         sizes = np.maximum(np.bincount(classes, minlength=class_count), 1)
         prior = (settings["balance"] * np.log(sizes / sizes.max())).astype(np.float32)
+        paces = _paces(counts, frequencies, classes, sizes)
+        data = counts.bounds, counts.columns.view(np.uint32), classes
+        scratch = np.zeros((2, counts.lengths.max() + 1), np.uint32)
+        rates = np.linspace(settings["lr"], 0, epochs + 1)
         for epoch in range(epochs):
             progress("fitting", epoch, epochs)
-            rates = settings["lr"] * (1 - epoch / epochs), settings["lr"] * (1 - (epoch + 1) / epochs)
-            noise = random.integers(1 << 63, dtype=np.uint64)
+            order, noise = random.permutation(len(rows)), random.integers(1 << 63, dtype=np.uint64)
             train_epoch(
-                counts.bounds, counts.columns.view(np.uint32), classes, random.permutation(len(rows)), table, output, prior,
-                *rates, settings["dropout"], noise,
+                *data, order, rates[epoch : epoch + 2], settings["dropout"], noise, prior, paces, scratch, table, output
             )
-            if not np.abs(output).max() < 1e6:
-                raise ZhtkError(f"training diverged at the learning rate {settings['lr']:g}. Lower it: --set lr=0.1")
+            if not np.abs(output).max() < _DIVERGED:
+                raise ZhtkError(f"training diverged at the learning rate {settings['lr']:g}. Lower it with --set lr=…")
         self.state["table"], step = quantise(table)
-        self.state["output"] = output.T * step[:, None]
+        self.state["output"] = np.ascontiguousarray(output.T * np.float32(step * _USUAL_SCALE))
 
     def score_known(self, rows: Sparse) -> Array:
-        scores: Array = rows.present().normalised(1).times(self.state["table"]) @ self.state["output"]
+        hidden = rows.present().times(self.state["table"]) / np.maximum(rows.lengths, 1)[:, None]
+        scores: Array = hidden @ self.state["output"]
         return scores
+
+
+def _paces(counts: Sparse, frequencies: Array, classes: Array, sizes: Array) -> Array:
+    """Each embedding's share of the learning rate: more for n-grams that keep to few classes.
+
+    It does not shrink with the row's length, as a plain mean's gradient would, so long texts train too.
+    """
+    from zhtk.models.classical.fasttext_kernels import class_entropies
+
+    by_class = np.argsort(classes, kind="stable"), offsets(np.bincount(classes))
+    entropies = class_entropies(
+        counts.bounds, counts.columns.view(np.uint32), *by_class, sizes.mean() / sizes, len(frequencies)
+    )
+    paces = np.maximum(1 - entropies / np.log(len(sizes)), 0) + _LEAST_PACE
+    return np.asarray(paces / np.average(paces, weights=frequencies) / _TYPICAL_NGRAMS, np.float32)

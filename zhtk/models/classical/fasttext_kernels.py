@@ -1,52 +1,110 @@
 """The inner loop of `fasttext`."""
 
+import math
+
 import numpy as np
 
 from zhtk.arrays import Array
-from zhtk.compiled import compiled
+from zhtk.compiled import compiled, prefetch
+
+_SURE = 0.999  # a row that is this well learnt needs no update
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's generator
 
 
 @compiled
-def train_epoch(bounds, columns, classes, order, table, output, prior, first_rate, last_rate, dropout, noise):
+def train_epoch(
+    bounds: Array,
+    columns: Array,
+    classes: Array,
+    order: Array,
+    rates: Array,
+    dropout: float,
+    noise: np.uint64,
+    prior: Array,
+    paces: Array,
+    scratch: Array,
+    table: Array,
+    output: Array,
+) -> None:
+    """One pass of SGD. Each row's n-grams are drawn and fetched one step early, to hide the wait for memory."""
     class_count, dim = output.shape
-    hidden = np.zeros(dim, np.float32)
-    gradient = np.zeros(dim, np.float32)
+    hidden, gradient = np.zeros(dim, np.float32), np.zeros(dim, np.float32)
     scores = np.zeros(class_count, np.float32)
-    kept = np.zeros((bounds[1:] - bounds[:-1]).max() + 1, np.uint32)
-    bar = np.uint64(dropout * 2**32)
-    for step, row in enumerate(order):
-        size = 0
-        for at in range(bounds[row], bounds[row + 1]):
-            noise = noise * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            kept[size] = columns[at]
-            size += (noise >> np.uint64(32)) >= bar
+    kept, coming, coming_size = scratch[0], scratch[1], 0
+    bar = np.uint64(dropout * 2.0**32)
+    for step in range(-1, len(order)):
+        kept, coming, size, coming_size = coming, kept, coming_size, 0
+        if step + 3 < len(order):
+            prefetch(bounds, order[step + 3])
+            prefetch(classes, order[step + 3])
+            for at in range(bounds[order[step + 2]], bounds[order[step + 2] + 1], 16):
+                prefetch(columns, at)
+        if step + 1 < len(order):
+            for j in columns[bounds[order[step + 1]] : bounds[order[step + 1] + 1]]:
+                noise = noise * _MULTIPLIER + _INCREMENT
+                coming[np.uint32(coming_size)] = j
+                coming_size += int((noise >> np.uint64(32)) >= bar)
+            for j in coming[:coming_size]:
+                prefetch(table, j)
+                prefetch(paces, j)
         if size == 0:
             continue
+
         share = np.float32(1 / size)
-        hidden[:] = 0
+        for d in range(dim):
+            hidden[d] = gradient[d] = 0
         for j in kept[:size]:
             for d in range(dim):
-                hidden[d] += table[j, d]
-        for d in range(dim):
-            hidden[d] *= share
+                hidden[d] += table[j, d] * share
+        top = np.float32(-np.inf)
         for k in range(class_count):
-            total = prior[k]
+            score = prior[k]
             for d in range(dim):
-                total += output[k, d] * hidden[d]
-            scores[k] = total
-        top = scores.max()
+                score += output[k, d] * hidden[d]
+            scores[k] = score
+            top = score if score > top else top
+        total = np.float32(0)
         for k in range(class_count):
-            scores[k] = np.exp(scores[k] - top)
-        total = scores.sum()
-        if scores[classes[row]] > 0.999 * total:
+            scores[k] = math.exp(scores[k] - top)
+            total += scores[k]
+        true = classes[order[step]]
+        if scores[true] > _SURE * total:
             continue
-        rate = first_rate + (last_rate - first_rate) * step / len(order)
-        gradient[:] = 0
+
+        rate = rates[0] + (rates[1] - rates[0]) * step / len(order)
         for k in range(class_count):
-            error = np.float32(rate * ((k == classes[row]) - scores[k] / total))
+            error = np.float32(rate * ((k == true) - scores[k] / total))
             for d in range(dim):
-                gradient[d] += error * output[k, d] * share
+                gradient[d] += error * output[k, d]
                 output[k, d] += error * hidden[d]
         for j in kept[:size]:
+            pace = paces[j]
             for d in range(dim):
-                table[j, d] += gradient[d]
+                table[j, d] += gradient[d] * pace
+
+
+@compiled
+def class_entropies(
+    bounds: Array, columns: Array, by_class: Array, class_bounds: Array, balance: Array, features: int
+) -> Array:
+    """The entropy of each n-gram's classes, as if all were of one size, without a table of n-grams × classes."""
+    hits, met = np.zeros(features, np.int32), np.zeros(features + 1, np.uint32)
+    totals, sums = np.zeros(features), np.zeros(features)
+    smoothing = 1 / len(balance)
+    unmet = smoothing * math.log(smoothing)
+    for k in range(len(class_bounds) - 1):
+        count = 0
+        for row in by_class[class_bounds[k] : class_bounds[k + 1]]:
+            for j in columns[bounds[row] : bounds[row + 1]]:
+                met[count] = j
+                count += int(hits[j] == 0)
+                hits[j] += 1
+        for j in met[:count]:
+            mass = hits[j] * balance[k] + smoothing
+            totals[j] += mass - smoothing
+            sums[j] += mass * math.log(mass) - unmet
+            hits[j] = 0
+    for j in range(features):
+        total = totals[j] + len(balance) * smoothing
+        sums[j] = math.log(total) - (sums[j] + len(balance) * unmet) / total
+    return sums

@@ -16,7 +16,12 @@ from zhtk.options import Option
 from zhtk.parallel import thread_map
 from zhtk.rows import Rows
 
-MIN_DF = Option("min_df", "keep n-grams found in at least this many rows", int, 1, least=1)
+NGRAM_PARAMETERS = (
+    Option("char_ngrams", "longest run of characters (or of words, in spaced text)", int, 3, least=1, most=6),
+    Option("word_ngrams", "longest run of tokens, where the rows have them", int, 1, most=3),
+    Option("min_df", "keep n-grams of at least this many rows; rises by itself on large data", int, 1, least=1),
+)
+BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
 _LEVELS = 32767
 
 
@@ -43,10 +48,16 @@ class NgramTable(Classifier):
         parts = thread_map(lambda part: count(part, families), parts_of(rows))
         self.vocabulary, frequencies = Vocabulary.fit(parts, self.settings["min_df"], most)
         if not len(self.vocabulary):
-            raise DataError("there is nothing to learn from: the texts are empty after the steps, or min_df is too high")
+            raise DataError(
+                "there is nothing to learn from: the texts are empty after the steps, or min_df is too high"
+            )
         self.state["keys"] = self.vocabulary.keys
-        self.vocabulary.number(parts[0])  # builds the index once, not in each thread
-        return stack(thread_map(lambda at: self.vocabulary.number(_pop(parts, at)), range(len(parts)))), frequencies
+
+        def number(at: int) -> None:
+            parts[at] = self.vocabulary.number(parts[at])  # in place, as keys take twice the memory of numbers
+
+        thread_map(number, range(len(parts)))
+        return stack(parts), frequencies
 
     def scores(self, rows: Rows) -> Scores:
         families = self.families()
@@ -57,14 +68,8 @@ class NgramTable(Classifier):
         )
 
 
-def _pop(parts: list[Sparse], at: int) -> Sparse:
-    """Keys take twice the memory of the numbers that replace them, so each part is let go once used."""
-    part, parts[at] = parts[at], parts[-1]
-    return part
-
-
-def quantise(table: Array) -> tuple[Array, Array]:
-    """16-bit levels and each column's step: half the file, and quicker to read than half floats."""
-    step = np.full(table.shape[1], max(table.max(), -table.min(), 1e-30) / _LEVELS, np.float32)
-    table *= 1 / step[0]
+def quantise(table: Array) -> tuple[Array, float]:
+    """16-bit levels and their step: half the file, and quicker to read than half floats. Uses the table up."""
+    step = max(float(table.max()), -float(table.min()), 1e-30) / _LEVELS
+    table *= 1 / step
     return np.rint(table, out=table).astype(np.int16), step

@@ -1,0 +1,64 @@
+"""Segmenting, training and predicting against jieba, fastText and scikit-learn. Needs the `fasttext` program."""
+
+import statistics
+
+from harness import PEERS, WORK, data, header, macro_f1, peak_megabytes, race, records, row, sh, speed_header, speed_row
+from sklearn.metrics import f1_score
+
+SUITE = ("thucnews", "tax", "smp2017", "kuake_qic", "tnews", "waimai", "chnsenticorp")
+FACEBOOK = "fasttext supervised -input train.ft -output fb -wordNgrams 3 -epoch 10 -lr 0.5 -dim 16 -thread 2 -verbose 0"
+EXPERT = f"python {PEERS / 'sklearn_expert.py'}"
+SENTENCE = "--text '你好，请问增值税发票丢了怎么办？'"
+
+train, test = data("thucnews"), data("thucnews", "test")
+for name, path in ("train", train), ("test", test):
+    lines = (f"__label__{record['label']} {' '.join(record['text'].replace(' ', ''))}\n" for record in records(path))
+    (WORK / f"{name}.ft").write_text("".join(lines), encoding="utf-8")
+
+# These also fill numba's cache, which the first run after an install pays for.
+sh(f"cat {data('tax')} | zhtk seg | zhtk stop --lexicon tax | zhtk train --model fasttext -o pipe.zhtk")
+sh(f"zhtk train {train} --holdout 0 -o linear.zhtk")
+
+speed_header()
+loop = f"python {PEERS / 'jieba_loop.py'} < {train} > theirs.jsonl"
+seg, predict, jieba = race(f"zhtk seg < {train} > ours.jsonl", f"zhtk predict -m linear.zhtk < {train} > out", loop)
+speed_row("`seg`", "a jieba and orjson loop", seg, jieba)
+speed_row("`predict` with `linear`, from raw text", "the jieba loop alone", predict, jieba)
+times = race(f"zhtk train {train} --model fasttext --holdout 0 -o fasttext.zhtk", FACEBOOK)
+speed_row("`train --model fasttext --holdout 0`", "`fasttext supervised`", *times)
+times = race(f"zhtk train {train} --holdout 0 -o linear.zhtk", f"{EXPERT} {train}", repeats=3)
+speed_row("`train --holdout 0`", "the expert scikit-learn script", *times)
+
+header("one sentence", "zhtk, s", "`python -c 'import numpy'`, s", "times as long")
+for what, model in (
+    ("`linear` on thucnews", "linear"),
+    ("`fasttext` on thucnews", "fasttext"),
+    ("the pipe on tax", "pipe"),
+):
+    ours, numpy = race(f"zhtk predict -m {model}.zhtk {SENTENCE}", "python -c 'import numpy'", repeats=15)
+    row(f"`predict --text`, {what}", ours, f"{numpy:.3f}", f"{ours / numpy:.1f}")
+
+header("model on thucnews", "macro-F1", "file, MB")
+guesses = [line.removeprefix("__label__") for line in sh("fasttext predict fb.bin test.ft").split()]
+facebook = 100 * f1_score([record["label"] for record in records(test)], guesses, average="macro")
+for name in "linear", "fasttext":
+    row(f"`{name}`", macro_f1(f"{name}.zhtk", test), f"{(WORK / f'{name}.zhtk').stat().st_size / 1e6:.0f}")
+row("`fasttext supervised`", facebook, f"{(WORK / 'fb.bin').stat().st_size / 1e6:.0f}")
+
+header("data set", "`linear`", "`fasttext`", "expert scikit-learn")
+scores = []
+for name in SUITE:
+    for kind in "linear", "fasttext":
+        sh(f"zhtk train {data(name)} --model {kind} --holdout 0 -o {kind}.zhtk")
+    ours = [macro_f1(f"{kind}.zhtk", data(name, "test")) for kind in ("linear", "fasttext")]
+    scores.append([*ours, float(sh(f"{EXPERT} {data(name)} {data(name, 'test')}"))])
+    row(name, *scores[-1])
+row("mean", *map(statistics.mean, zip(*scores, strict=True)))
+
+pairs = zip(records("ours.jsonl"), records("theirs.jsonl"), strict=True)
+print(
+    f"\nRows with jieba's tokens: {statistics.mean(ours['tokens'] == theirs['tokens'] for ours, theirs in pairs):.3%}"
+)
+print(f"The pipe on tax: macro-F1 {macro_f1('pipe.zhtk', data('tax', 'test')):.2f}")
+memory = [peak_megabytes(f"cat {f'{train} ' * copies} | zhtk run 'norm | seg | stop | desym'") for copies in (1, 9)]
+print("Memory of four steps on the titles once and nine times: {:.0f} and {:.0f} MB".format(*memory))

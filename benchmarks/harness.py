@@ -1,0 +1,90 @@
+"""What the benchmarks share: the data, whole-process timing, and Markdown tables."""
+
+import compileall
+import gzip
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PEERS = ROOT / "benchmarks" / "peers"
+DATA = Path(os.environ.get("ZHTK_DATA", ROOT.parent / "shared" / "data"))
+REPEATS = int(os.environ.get("ZHTK_REPEATS", "5"))
+
+_scratch = tempfile.TemporaryDirectory(prefix="zhtk-benchmark-")
+WORK = Path(_scratch.name)
+
+# Both sides run as an installed package would: with bytecode, buffered, and with the BLAS kernel that suits the CPU.
+_UNSET = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+ENV = {name: value for name, value in os.environ.items() if name not in _UNSET}
+ENV["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{ENV['PATH']}"
+compileall.compile_dir(ROOT / "zhtk", quiet=2)
+
+
+def data(name: str, part: str = "train", rows: int | None = None) -> Path:
+    """A plain JSONL copy of a data set, or of its first rows."""
+    path = WORK / f"{name}.{part}.{rows or 'all'}.jsonl"
+    if not path.exists():
+        with gzip.open(DATA / name / f"{part}.jsonl.gz") as source:
+            path.write_bytes(b"".join(source.readlines()[:rows]))
+    return path
+
+
+def records(path: Path) -> list[dict]:
+    with open(WORK / path, "rb") as file:
+        return [json.loads(line) for line in file]
+
+
+def sh(command: str) -> str:
+    done = subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=WORK, env=ENV, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command}\n{done.stderr}")
+    return done.stdout
+
+
+def seconds(command: str) -> float:
+    started = time.perf_counter()
+    sh(command)
+    return time.perf_counter() - started
+
+
+def race(*commands: str, repeats: int = REPEATS) -> list[float]:
+    """Each command's median time. They take turns, so that a busy moment hurts all alike."""
+    rounds = [[seconds(command) for command in commands] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def peak_megabytes(command: str) -> float:
+    """The most memory that any one process of the command held."""
+    process = subprocess.Popen(["bash", "-c", command], cwd=WORK, env=ENV, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return usage.ru_maxrss / 1000
+
+
+def macro_f1(model: str, test: Path) -> float:
+    return 100 * json.loads(sh(f"zhtk eval -m {model} {test}"))["macro_f1"]
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def speed_header() -> None:
+    header("what", "peer", "zhtk, s", "peer, s", "times as fast")
+
+
+def speed_row(what: str, peer: str, ours: float, theirs: float) -> None:
+    row(what, peer, ours, theirs, f"{theirs / ours:.1f}")

@@ -1,0 +1,11 @@
+"""The usual way to segment JSONL."""
+
+import sys
+
+import jieba
+import orjson
+
+for line in sys.stdin.buffer:
+    record = orjson.loads(line)
+    record["tokens"] = [word for word in jieba.lcut(record["text"]) if word.strip()]
+    sys.stdout.buffer.write(orjson.dumps(record) + b"\n")

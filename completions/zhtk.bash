@@ -1,0 +1,132 @@
+# Completion of zhtk for bash. Made by 'zhtk completion bash'; do not edit.
+_zhtk() {
+    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD-1]} words= files= line
+    [[ $word == = ]] && word=
+    [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}
+    if (( COMP_CWORD == 1 )); then
+        words='seg stop desym norm lower run convert split dedup stats show lexicon train predict eval info models completion --help --version'
+    else
+        case ${COMP_WORDS[1]}:$before in
+            seg:--mode) words='accurate search full char space' ;;
+            seg:--engine) words='rjieba jieba' ;;
+            seg:--lexicon) words='general tax' files=1 ;;
+            seg:-o|seg:--output) words='' files=1 ;;
+            seg:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            seg:-j|seg:--jobs|seg:--text-field|seg:--label-field|seg:--encoding|seg:--sheet) words='' ;;
+            seg:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            seg:--header) words='yes no' ;;
+            seg:--on-error) words='stop skip' ;;
+            seg:*) if [[ $word == -* ]]; then words='--mode --engine --lexicon --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            stop:--lexicon) words='general tax' files=1 ;;
+            stop:--keep|stop:-j|stop:--jobs|stop:--text-field|stop:--label-field|stop:--encoding|stop:--sheet) words='' ;;
+            stop:-o|stop:--output) words='' files=1 ;;
+            stop:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            stop:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            stop:--header) words='yes no' ;;
+            stop:--on-error) words='stop skip' ;;
+            stop:*) if [[ $word == -* ]]; then words='--lexicon --keep --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            desym:--keep|desym:-j|desym:--jobs|desym:--text-field|desym:--label-field|desym:--encoding|desym:--sheet) words='' ;;
+            desym:-o|desym:--output) words='' files=1 ;;
+            desym:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            desym:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            desym:--header) words='yes no' ;;
+            desym:--on-error) words='stop skip' ;;
+            desym:*) if [[ $word == -* ]]; then words='--keep --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            norm:-o|norm:--output) words='' files=1 ;;
+            norm:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            norm:-j|norm:--jobs|norm:--text-field|norm:--label-field|norm:--encoding|norm:--sheet) words='' ;;
+            norm:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            norm:--header) words='yes no' ;;
+            norm:--on-error) words='stop skip' ;;
+            norm:*) if [[ $word == -* ]]; then words='--simplify --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            lower:-o|lower:--output) words='' files=1 ;;
+            lower:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            lower:-j|lower:--jobs|lower:--text-field|lower:--label-field|lower:--encoding|lower:--sheet) words='' ;;
+            lower:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            lower:--header) words='yes no' ;;
+            lower:--on-error) words='stop skip' ;;
+            lower:*) if [[ $word == -* ]]; then words='--output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            run:-o|run:--output) words='' files=1 ;;
+            run:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            run:-j|run:--jobs|run:--text-field|run:--label-field|run:--encoding|run:--sheet) words='' ;;
+            run:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            run:--header) words='yes no' ;;
+            run:--on-error) words='stop skip' ;;
+            run:*) if [[ $word == -* ]]; then words='--output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            convert:-o|convert:--output) words='' files=1 ;;
+            convert:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            convert:--text-field|convert:--label-field|convert:--encoding|convert:--sheet) words='' ;;
+            convert:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            convert:--header) words='yes no' ;;
+            convert:--on-error) words='stop skip' ;;
+            convert:*) if [[ $word == -* ]]; then words='--output --to --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            split:--valid|split:--test|split:--seed|split:--text-field|split:--label-field|split:--encoding|split:--sheet) words='' ;;
+            split:-o|split:--output) words='' files=1 ;;
+            split:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            split:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            split:--header) words='yes no' ;;
+            split:--on-error) words='stop skip' ;;
+            split:*) if [[ $word == -* ]]; then words='--valid --test --seed --output --to --json --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            dedup:--conflicts) words='keep first majority drop' ;;
+            dedup:-o|dedup:--output) words='' files=1 ;;
+            dedup:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            dedup:--text-field|dedup:--label-field|dedup:--encoding|dedup:--sheet) words='' ;;
+            dedup:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            dedup:--header) words='yes no' ;;
+            dedup:--on-error) words='stop skip' ;;
+            dedup:*) if [[ $word == -* ]]; then words='--normalised --conflicts --output --to --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            stats:--top|stats:-j|stats:--jobs|stats:--text-field|stats:--label-field|stats:--encoding|stats:--sheet) words='' ;;
+            stats:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            stats:--header) words='yes no' ;;
+            stats:--on-error) words='stop skip' ;;
+            stats:*) if [[ $word == -* ]]; then words='--top --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            show:-n|show:--rows|show:--label|show:--seed|show:--text-field|show:--label-field|show:--encoding|show:--sheet) words='' ;;
+            show:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            show:--header) words='yes no' ;;
+            show:--on-error) words='stop skip' ;;
+            show:*) if [[ $word == -* ]]; then words='--rows --sample --label --wrong --seed --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            lexicon:--lexicon) words='general tax' files=1 ;;
+            lexicon:--top|lexicon:-j|lexicon:--jobs|lexicon:--text-field|lexicon:--label-field|lexicon:--encoding|lexicon:--sheet) words='' ;;
+            lexicon:-o|lexicon:--output) words='' files=1 ;;
+            lexicon:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            lexicon:--header) words='yes no' ;;
+            lexicon:--on-error) words='stop skip' ;;
+            lexicon:*) if [[ $word == -* ]]; then words='--lexicon --top --output --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='list show suggest general tax' files=1; fi ;;
+            train:-m|train:--model) words='linear fasttext' ;;
+            train:--steps|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--encoding|train:--sheet) words='' ;;
+            train:--set) words='C= balance= char_ngrams= dim= dropout= epochs= lr= min_df= nb= word_ngrams=' ;;
+            train:--valid|train:-o|train:--output) words='' files=1 ;;
+            train:--device) words='auto cpu cuda' ;;
+            train:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            train:--header) words='yes no' ;;
+            train:--on-error) words='stop skip' ;;
+            train:*) if [[ $word == -* ]]; then words='--model --steps --set --valid --holdout --seed --device --output --json --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            predict:-m|predict:--model|predict:-o|predict:--output) words='' files=1 ;;
+            predict:--text|predict:--top|predict:--threshold|predict:-j|predict:--jobs|predict:--text-field|predict:--label-field|predict:--encoding|predict:--sheet) words='' ;;
+            predict:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            predict:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            predict:--header) words='yes no' ;;
+            predict:--on-error) words='stop skip' ;;
+            predict:*) if [[ $word == -* ]]; then words='--model --text --top --threshold --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            eval:-m|eval:--model|eval:--errors) words='' files=1 ;;
+            eval:-j|eval:--jobs|eval:--text-field|eval:--label-field|eval:--encoding|eval:--sheet) words='' ;;
+            eval:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            eval:--header) words='yes no' ;;
+            eval:--on-error) words='stop skip' ;;
+            eval:*) if [[ $word == -* ]]; then words='--model --errors --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            info:-m|info:--model) words='' files=1 ;;
+            info:*) if [[ $word == -* ]]; then words='--model --json --help'; else words='' files=1; fi ;;
+            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear fasttext'; fi ;;
+            completion:*) if [[ $word == -* ]]; then words='--help'; else words='bash zsh fish'; fi ;;
+        esac
+    fi
+    COMPREPLY=()
+    while IFS= read -r line; do COMPREPLY+=("$line"); done < <(
+        compgen -W "$words" -- "$word"
+        [[ $files ]] && compgen -f -- "$word"
+    )
+    [[ $files ]] && compopt -o filenames 2>/dev/null
+    [[ ${COMPREPLY[0]} == *= ]] && compopt -o nospace 2>/dev/null
+    return 0
+}
+complete -F _zhtk zhtk

@@ -1,0 +1,67 @@
+import os
+from contextlib import ExitStack
+
+import numpy as np
+
+from zhtk.commands.base import INPUT, JSON, SEED, TO, Arguments, Command, reader, report
+from zhtk.errors import DataError, UsageError
+from zhtk.hashing import fingerprints
+from zhtk.io.batch import chosen
+from zhtk.io.writer import Writer
+from zhtk.labels import label_keys, number_classes
+from zhtk.options import Option
+from zhtk.rows import identifying_texts
+from zhtk.splits import split
+
+
+def _run(arguments: Arguments) -> None:
+    shares = {
+        "train": 1 - arguments["valid"] - arguments["test"],
+        "valid": arguments["valid"],
+        "test": arguments["test"],
+    }
+    if shares["train"] <= 1e-9:
+        raise UsageError("--valid and --test leave no rows to train on. Together they must be below 1")
+    shares = {name: share for name, share in shares.items() if share}
+    folder, format = arguments["output"] or "", arguments["to"] or "jsonl"
+    paths = {name: os.path.join(folder, f"{name}.{format}") for name in shares}
+    source = reader(arguments, needs_labels=True)
+    for path in paths.values():
+        source.protect(path)
+        if not folder and os.path.exists(path):
+            raise UsageError(f"{path} exists. Choose another folder with -o, or give -o . to replace it")
+    batches = list(source)
+    records = [record for batch in batches for record in batch.records]
+    if not records:
+        raise DataError("the input is empty: there are no rows")
+    classes = np.array(number_classes(label_keys([record.get("label") for record in records]))[0])
+    parts = split(classes, fingerprints(identifying_texts(records)), list(shares.values()), arguments["seed"])
+    try:
+        os.makedirs(folder or os.curdir, exist_ok=True)
+    except OSError as error:
+        raise DataError(f"cannot make the folder {folder}: {error.strerror}") from None
+    summary = {}
+    # No file is replaced until all are written: old test rows beside new training rows would leak.
+    with ExitStack() as files:
+        for part, (name, path) in enumerate(paths.items()):
+            sink, is_in = Writer(path, format, may_be_empty=True), parts == part
+            rows = sink.write_to(files.enter_context(sink.opened()), map(sink.pack, chosen(batches, is_in.tolist())))
+            summary[name] = {"file": path, "rows": rows, "classes": len(np.unique(classes[is_in & (classes >= 0)]))}
+    report(summary, "data:parts", arguments)
+
+
+COMMAND = Command(
+    _run,
+    """Write train, valid and test files with each class in proportion. Texts that differ only in punctuation,
+    width or letter case stay on one side, and every class gets a training row.""",
+    "zhtk split 工单.xlsx -o data --test 0.2",
+    (
+        Option("valid", "share of rows to validate on; 0 for no such file", float, 0.1, most=1),
+        Option("test", "share of rows to test on; 0 for no such file", float, 0.1, most=1),
+        SEED,
+        Option("output", "the folder to write in; by default this one", metavar="FOLDER", short="o"),
+        TO,
+        JSON,
+        *INPUT,
+    ),
+)

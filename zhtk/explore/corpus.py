@@ -1,0 +1,97 @@
+"""A data set as arrays of word numbers, for counting."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+
+from zhtk.arrays import Array, distinct_counts
+from zhtk.errors import DataError
+from zhtk.hashing import fingerprints, lengths_of
+from zhtk.io.batch import Batch
+from zhtk.labels import label_keys, number_classes
+from zhtk.rows import identifying_texts
+from zhtk.steps.segmenter import Segmenter
+
+
+class Part(NamedTuple):
+    """One batch, in a form that is cheap to send between processes."""
+
+    words: list[str]
+    numbers: Array
+    sizes: Array
+    texts: list[str]
+    groups: Array
+    labels: list[str | None]
+    was_cut: bool
+
+
+def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
+    """Rows without tokens are cut here."""
+    records = batch.records
+    uncut = [record["text"] for record in records if "tokens" not in record]
+    cut = iter(segmenter.cut(uncut) if uncut else ())
+    tokens = [record["tokens"] if "tokens" in record else next(cut) for record in records]
+    number: dict[str, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(number.__getitem__, chain.from_iterable(tokens)), np.int32)
+    texts = identifying_texts(records)
+    labels = label_keys([record.get("label") for record in records])
+    return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut))
+
+
+@dataclass
+class Corpus:
+    words: list[str]  # in order of first appearance
+    numbers: Array  # every token, as its place in `words`
+    sizes: Array  # tokens in each row
+    texts: list[str]
+    groups: Array  # equal for duplicates
+    classes: Array  # -1 where unlabelled
+    class_names: list[str]
+    was_cut: bool
+
+    @classmethod
+    def join(cls, parts: Iterable[Part]) -> "Corpus":
+        number: dict[str, int] = defaultdict(count().__next__)
+        kept = [
+            part._replace(words=[], numbers=np.fromiter(map(number.__getitem__, part.words), np.int32)[part.numbers])
+            for part in parts
+            if part.texts
+        ]
+        if not kept:
+            raise DataError("the input is empty: there are no rows")
+        classes, names = number_classes([label for part in kept for label in part.labels])
+        return cls(
+            list(number),
+            np.concatenate([part.numbers for part in kept]),
+            np.concatenate([part.sizes for part in kept]),
+            [text for part in kept for text in part.texts],
+            np.concatenate([part.groups for part in kept]),
+            np.array(classes),
+            names,
+            any(part.was_cut for part in kept),
+        )
+
+    @cached_property
+    def row_of_token(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def word_counts(self) -> Array:
+        return np.bincount(self.numbers, minlength=len(self.words))
+
+    @cached_property
+    def class_sizes(self) -> Array:
+        return np.bincount(self.classes[self.classes >= 0], minlength=len(self.class_names))
+
+    def rows_by_class_and_word(self) -> tuple[Array, Array, Array]:
+        """Each class and word that meet, and in how many rows."""
+        width = max(len(self.words), 1)
+        rows, words = np.divmod(distinct_counts(self.row_of_token * width + self.numbers)[0], width)
+        classes = self.classes[rows]
+        pairs, counts = distinct_counts((classes * width + words)[classes >= 0])
+        return *np.divmod(pairs, width), counts

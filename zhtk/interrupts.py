@@ -1,0 +1,44 @@
+"""SIGINT and SIGTERM as an exception that never cuts a line of output in two."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SECONDS_TO_CLEAN_UP = 5
+
+_put_off: list[list["Signalled"]] = []
+
+
+class Signalled(BaseException):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"interrupted by {signal.Signals(number).name}")
+        self.exit_code = 128 + number
+
+
+def raise_on_signals() -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, _handle)
+
+
+def _handle(number: int, _frame: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+    signalled = Signalled(number)
+    # The clean-up writes to a pipe that nobody may be reading.
+    deadline = threading.Timer(_SECONDS_TO_CLEAN_UP, os._exit, [signalled.exit_code])
+    deadline.daemon = True
+    deadline.start()
+    if not _put_off:
+        raise signalled
+    _put_off[-1].append(signalled)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    _put_off.append([])
+    try:
+        yield
+    finally:
+        if arrived := _put_off.pop():
+            raise arrived[0]

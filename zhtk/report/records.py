@@ -1,0 +1,70 @@
+"""Records for people: token boundaries visible, and what the steps removed struck out."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from zhtk.labels import label_key
+from zhtk.report.terminal import table, text
+from zhtk.report.text import printable
+from zhtk.rows import Record, original_texts
+
+_MOST_CHARACTERS = 400
+
+
+def rows(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[RenderableType]:
+    present = set().union(*(record for _, record in numbered))
+    fields = [name for name in ("label", "pred") if name in present] + ["score"] * ({"pred", "score"} <= present)
+    cells = (
+        [text(number, "dim"), *(_field(record, name) for name in fields), _text(record, is_styled)]
+        for number, record in numbered
+    )
+    yield table([">row", *(">score" if name == "score" else name for name in fields), "text"], cells)
+
+
+def _field(record: Record, name: str) -> Text:
+    value = record.get(name)
+    if value is None:
+        return text("-", "dim")
+    if name == "pred" and (label := label_key(record.get("label"))):
+        return text(value, "green" if label == label_key(value) else "red")
+    return text(f"{value:.2f}" if name == "score" and isinstance(value, float) else value)
+
+
+def _text(record: Record, is_styled: bool) -> Text:
+    tokens = record["tokens"] if "tokens" in record else [record.get("text", "")]
+    whole = "".join(tokens)
+    original = original_texts([record])[0]
+    result = whole[:_MOST_CHARACTERS]
+    is_cut_short = len(whole) > len(result)
+    removed = _removed(original[: 2 * _MOST_CHARACTERS], result) if "_steps" in record else {}
+    if is_cut_short:
+        removed.pop(len(result), None)
+    boundaries = set(accumulate(map(len, tokens))) if "tokens" in record else set()
+    shown = Text()
+    for at in range(len(result) + 1):
+        bar = "|" if "tokens" in record and (at in boundaries or at == 0) else ""
+        if at in removed:
+            shown.append(bar if at else "", "dim cyan")
+            # Without styles, the marks are those of `git diff --word-diff`.
+            gone = printable(removed[at])
+            shown.append(gone if is_styled else f"[-{gone}-]", "strike dim red")
+        if at < len(result):
+            shown.append(bar if shown else "", "dim cyan")
+            shown.append(printable(result[at]))
+    return shown.append("…" if is_cut_short else "", "dim")
+
+
+def _removed(original: str, result: str) -> dict[int, str]:
+    """What is gone from the original, by its place in the result. A character swapped for another is not."""
+    changes = SequenceMatcher(None, original.lower(), result.lower(), autojunk=False).get_opcodes()
+    return {
+        place: gone
+        for change, start, end, place, place_end in changes
+        if change in ("delete", "replace")
+        and (gone := original[start:end].strip())
+        and len("".join(gone.split())) > len(result[place:place_end].strip())
+    }
