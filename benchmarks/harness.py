@@ -4,6 +4,7 @@ import compileall
 import gzip
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -61,11 +62,9 @@ def race(*commands: str, repeats: int = REPEATS) -> list[float]:
 
 def peak_megabytes(command: str) -> float:
     """The most memory that any one process of the command held."""
-    process = subprocess.Popen(["bash", "-c", command], cwd=WORK, env=ENV, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return usage.ru_maxrss / 1000
+    # A child starts with its parent's peak, so a small process stands between this one and the command.
+    script = "import os, resource, sys; assert not os.system(sys.argv[1]); print(resource.getrusage(-1).ru_maxrss)"
+    return int(sh(f"python -c {shlex.quote(script)} {shlex.quote(f'{command} > /dev/null')}")) / 1000
 
 
 def macro_f1(model: str, test: Path) -> float:

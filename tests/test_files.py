@@ -205,7 +205,7 @@ def test_folders():
         ("a.csv", 'text,label\n"甲,1\n乙,2\n', "line 2: a cell opens"),
         ("a.csv.gz", gzip.compress(SHAPES["a.csv"].encode())[:-20], "gzip data is damaged"),
         ("a.xlsx", b"PK\x03\x04 cut short", "not a readable Excel workbook"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "not text"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\n", "not text"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
