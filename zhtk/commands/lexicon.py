@@ -1,24 +1,24 @@
 from zhtk.commands.base import INPUT, JOBS, JSON, Arguments, Command, Positional, report
-from zhtk.errors import UsageError, unknown
+from zhtk.errors import UsageError, ZhtkError, unknown
 from zhtk.io.writer import Writer, write_all
 from zhtk.options import Option
 from zhtk.steps.base import lexicon_option
-from zhtk.steps.lexicon import built_in_names, built_in_text, find_lexicon
+from zhtk.steps.lexicon import built_in_names, built_in_summary, find_lexicon
 from zhtk.steps.segmenter import Segmenter
 
 
 def _list(arguments: Arguments) -> None:
-    entries = [
-        {
-            "name": lexicon.name,
-            "digest": lexicon.digest,
-            "stop": len(lexicon.stop),
-            "terms": len(lexicon.terms),
-            "about": built_in_text(lexicon.name).splitlines()[0].lstrip("# "),
-        }
-        for lexicon in map(find_lexicon, built_in_names())
-    ]
-    report(entries, "data:lexicons", arguments)
+    report(list(map(_describe, built_in_names())), "data:lexicons", arguments)
+
+
+def _describe(name: str) -> dict[str, object]:
+    about = built_in_summary(name)
+    try:
+        lexicon = find_lexicon(name)
+    except ZhtkError as missing_extra:
+        return {"name": name, "digest": None, "stop": 0, "terms": 0, "about": f"{about} Not installed: {missing_extra}"}
+    sizes = {"stop": len(lexicon.stop), "terms": len(lexicon.terms)}
+    return {"name": name, "digest": lexicon.digest, **sizes, "about": about}
 
 
 def _show(arguments: Arguments) -> None:

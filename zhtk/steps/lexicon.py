@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from zhtk.errors import DataError, UsageError, listing
+from zhtk.errors import DataError, UsageError, ZhtkError, listing
 from zhtk.io.atomic import replacing
 from zhtk.io.text import read_text
+from zhtk.steps.stoplists import STOP_LISTS
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the folder inside the package; a checkout has it beside the package.
@@ -50,7 +51,8 @@ class Lexicon:
 
     @property
     def is_built_in(self) -> bool:
-        return self.name in built_in_names() and self == _built_in(self.name)
+        """Whether every install has it. One that comes from an extra does not count."""
+        return self.name in _file_names() and self == _built_in(self.name)
 
     def as_file(self) -> str:
         lines = [f"# {self.reference}", *self.words]
@@ -65,16 +67,26 @@ class Lexicon:
 
 
 def built_in_names() -> list[str]:
+    return [*_file_names(), *STOP_LISTS]
+
+
+def built_in_summary(name: str) -> str:
+    return STOP_LISTS[name].summary if name in STOP_LISTS else _file_text(name).splitlines()[0].lstrip("# ")
+
+
+def _file_names() -> list[str]:
     return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.txt"))
 
 
-def built_in_text(name: str) -> str:
+def _file_text(name: str) -> str:
     return (BUILT_IN_FOLDER / f"{name}.txt").read_text(encoding="utf-8")
 
 
 @cache
 def _built_in(name: str) -> Lexicon:
-    return parse_lexicon(name, built_in_text(name))
+    if name in STOP_LISTS:
+        return Lexicon(name, stop=tuple(sorted(STOP_LISTS[name].load())))
+    return parse_lexicon(name, _file_text(name))
 
 
 def find_lexicon(name: str) -> Lexicon:
@@ -95,8 +107,12 @@ def find_by_digest(reference: str) -> Lexicon:
     """The lexicon that a record names. Records are data, so a path in one is never opened."""
     named = _REFERENCE.fullmatch(reference)
     name, digest = named.groups() if named else (reference, None)
-    if name in built_in_names() and digest in (None, _built_in(name).digest):
-        return _built_in(name)
+    failure: ZhtkError = MissingLexiconError(f"the lexicon {reference} is not in this machine's cache")
+    try:
+        if name in built_in_names() and digest in (None, _built_in(name).digest):
+            return _built_in(name)
+    except ZhtkError as missing_extra:  # the cache may still have the words
+        failure = missing_extra
     for folder in _cache_folders() if digest else ():
         try:
             lexicon = Lexicon.from_content(name, (folder / f"{digest}.json").read_text(encoding="utf-8"))
@@ -104,7 +120,7 @@ def find_by_digest(reference: str) -> Lexicon:
             continue
         if lexicon.digest == digest:
             return lexicon
-    raise MissingLexiconError(f"the lexicon {reference} is not in this machine's cache")
+    raise failure
 
 
 class MissingLexiconError(DataError):
@@ -113,7 +129,7 @@ class MissingLexiconError(DataError):
 
 def remember(lexicon: Lexicon) -> None:
     """Keep a lexicon where a later `train` finds it. If nowhere is writable, `train` says what to do."""
-    with suppress(MissingLexiconError):
+    with suppress(ZhtkError):
         find_by_digest(lexicon.reference)
         return
     for folder in _cache_folders():
