@@ -4,12 +4,12 @@ _zhtk() {
     [[ $word == = ]] && word=
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}
     if (( COMP_CWORD == 1 )); then
-        words='seg stop desym norm lower run convert split dedup stats show lexicon train predict eval info models completion --help --version'
+        words='seg stop desym norm lower nonum stem lemma spell unglue rare hash vectorize run convert split dedup stats show lexicon train predict eval info models completion --help --version'
     else
         case ${COMP_WORDS[1]}:$before in
             seg:--mode) words='accurate search full char space' ;;
             seg:--engine) words='rjieba jieba' ;;
-            seg:--lexicon) words='general tax' files=1 ;;
+            seg:--lexicon) words='general tax english arabic' files=1 ;;
             seg:-o|seg:--output) words='' files=1 ;;
             seg:--to) words='jsonl csv tsv xlsx fasttext' ;;
             seg:-j|seg:--jobs|seg:--text-field|seg:--label-field|seg:--encoding|seg:--sheet) words='' ;;
@@ -17,7 +17,7 @@ _zhtk() {
             seg:--header) words='yes no' ;;
             seg:--on-error) words='stop skip' ;;
             seg:*) if [[ $word == -* ]]; then words='--mode --engine --lexicon --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
-            stop:--lexicon) words='general tax' files=1 ;;
+            stop:--lexicon) words='general tax english arabic' files=1 ;;
             stop:--keep|stop:-j|stop:--jobs|stop:--text-field|stop:--label-field|stop:--encoding|stop:--sheet) words='' ;;
             stop:-o|stop:--output) words='' files=1 ;;
             stop:--to) words='jsonl csv tsv xlsx fasttext' ;;
@@ -46,8 +46,69 @@ _zhtk() {
             lower:--header) words='yes no' ;;
             lower:--on-error) words='stop skip' ;;
             lower:*) if [[ $word == -* ]]; then words='--output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            nonum:--placeholder|nonum:-j|nonum:--jobs|nonum:--text-field|nonum:--label-field|nonum:--encoding|nonum:--sheet) words='' ;;
+            nonum:-o|nonum:--output) words='' files=1 ;;
+            nonum:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            nonum:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            nonum:--header) words='yes no' ;;
+            nonum:--on-error) words='stop skip' ;;
+            nonum:*) if [[ $word == -* ]]; then words='--placeholder --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            stem:--algorithm) words='snowball porter lovins iterated-lovins' ;;
+            stem:--language|stem:-j|stem:--jobs|stem:--text-field|stem:--label-field|stem:--encoding|stem:--sheet) words='' ;;
+            stem:-o|stem:--output) words='' files=1 ;;
+            stem:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            stem:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            stem:--header) words='yes no' ;;
+            stem:--on-error) words='stop skip' ;;
+            stem:*) if [[ $word == -* ]]; then words='--algorithm --language --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            lemma:--language|lemma:-j|lemma:--jobs|lemma:--text-field|lemma:--label-field|lemma:--encoding|lemma:--sheet) words='' ;;
+            lemma:-o|lemma:--output) words='' files=1 ;;
+            lemma:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            lemma:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            lemma:--header) words='yes no' ;;
+            lemma:--on-error) words='stop skip' ;;
+            lemma:*) if [[ $word == -* ]]; then words='--language --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            spell:-o|spell:--output) words='' files=1 ;;
+            spell:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            spell:-j|spell:--jobs|spell:--text-field|spell:--label-field|spell:--encoding|spell:--sheet) words='' ;;
+            spell:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            spell:--header) words='yes no' ;;
+            spell:--on-error) words='stop skip' ;;
+            spell:*) if [[ $word == -* ]]; then words='--output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            unglue:-o|unglue:--output) words='' files=1 ;;
+            unglue:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            unglue:-j|unglue:--jobs|unglue:--text-field|unglue:--label-field|unglue:--encoding|unglue:--sheet) words='' ;;
+            unglue:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            unglue:--header) words='yes no' ;;
+            unglue:--on-error) words='stop skip' ;;
+            unglue:*) if [[ $word == -* ]]; then words='--output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            rare:--min-df|rare:-j|rare:--jobs|rare:--text-field|rare:--label-field|rare:--encoding|rare:--sheet) words='' ;;
+            rare:-o|rare:--output) words='' files=1 ;;
+            rare:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            rare:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            rare:--header) words='yes no' ;;
+            rare:--on-error) words='stop skip' ;;
+            rare:*) if [[ $word == -* ]]; then words='--min-df --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            hash:--buckets|hash:-j|hash:--jobs|hash:--text-field|hash:--label-field|hash:--encoding|hash:--sheet) words='' ;;
+            hash:-o|hash:--output) words='' files=1 ;;
+            hash:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            hash:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            hash:--header) words='yes no' ;;
+            hash:--on-error) words='stop skip' ;;
+            hash:*) if [[ $word == -* ]]; then words='--buckets --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            vectorize:-m|vectorize:--model|vectorize:--save-vectors|vectorize:--vectors|vectorize:-o|vectorize:--output) words='' files=1 ;;
+            vectorize:--method) words='tfidf count binary hash word2vec' ;;
+            vectorize:--word-ngrams|vectorize:--char-ngrams|vectorize:--min-df|vectorize:--features|vectorize:--buckets|vectorize:--dim|vectorize:--window|vectorize:--epochs|vectorize:--seed|vectorize:-j|vectorize:--jobs|vectorize:--text-field|vectorize:--label-field|vectorize:--encoding|vectorize:--sheet) words='' ;;
+            vectorize:--weighting) words='smooth sublinear zhang panda' ;;
+            vectorize:--select) words='chi2 mi' ;;
+            vectorize:--algorithm) words='skip-gram cbow' ;;
+            vectorize:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
+            vectorize:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            vectorize:--header) words='yes no' ;;
+            vectorize:--on-error) words='stop skip' ;;
+            vectorize:*) if [[ $word == -* ]]; then words='--model --save-vectors --method --word-ngrams --char-ngrams --weighting --min-df --select --features --buckets --vectors --algorithm --dim --window --epochs --seed --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             run:-o|run:--output) words='' files=1 ;;
-            run:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            run:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
             run:-j|run:--jobs|run:--text-field|run:--label-field|run:--encoding|run:--sheet) words='' ;;
             run:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             run:--header) words='yes no' ;;
@@ -85,16 +146,16 @@ _zhtk() {
             show:--header) words='yes no' ;;
             show:--on-error) words='stop skip' ;;
             show:*) if [[ $word == -* ]]; then words='--rows --sample --label --wrong --seed --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
-            lexicon:--lexicon) words='general tax' files=1 ;;
+            lexicon:--lexicon) words='general tax english arabic' files=1 ;;
             lexicon:--top|lexicon:-j|lexicon:--jobs|lexicon:--text-field|lexicon:--label-field|lexicon:--encoding|lexicon:--sheet) words='' ;;
             lexicon:-o|lexicon:--output) words='' files=1 ;;
             lexicon:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             lexicon:--header) words='yes no' ;;
             lexicon:--on-error) words='stop skip' ;;
-            lexicon:*) if [[ $word == -* ]]; then words='--lexicon --top --output --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='list show suggest general tax' files=1; fi ;;
-            train:-m|train:--model) words='linear fasttext' ;;
+            lexicon:*) if [[ $word == -* ]]; then words='--lexicon --top --output --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='list show suggest general tax english arabic' files=1; fi ;;
+            train:-m|train:--model) words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble' ;;
             train:--steps|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--encoding|train:--sheet) words='' ;;
-            train:--set) words='C= balance= char_ngrams= dim= dropout= epochs= lr= min_df= nb= word_ngrams=' ;;
+            train:--set) words='C= alpha= balance= char_ngrams= degree= dim= dropout= epochs= file= gamma= generation= k= kernel= kernels= longest= loss= lr= max_depth= members= method= min_df= min_leaf= min_rows= nb= precision= rule_precision= rules_first= shuffle= tolerance= trees= variant= weighting= word_ngrams=' ;;
             train:--valid|train:-o|train:--output) words='' files=1 ;;
             train:--device) words='auto cpu cuda' ;;
             train:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
@@ -116,7 +177,7 @@ _zhtk() {
             eval:*) if [[ $word == -* ]]; then words='--model --errors --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             info:-m|info:--model) words='' files=1 ;;
             info:*) if [[ $word == -* ]]; then words='--model --json --help'; else words='' files=1; fi ;;
-            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear fasttext'; fi ;;
+            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble'; fi ;;
             completion:*) if [[ $word == -* ]]; then words='--help'; else words='bash zsh fish'; fi ;;
         esac
     fi

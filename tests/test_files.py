@@ -20,6 +20,7 @@ from zhtk.io import formats, text, workbook
 from zhtk.io.batch import Batch, ReadOptions
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
+from zhtk.steps.lexicon import find_lexicon
 
 PAIRS = [
     ("我的发票丢了，应该怎么办", "发票"),
@@ -144,6 +145,52 @@ def test_stray_quotes_and_a_class_named_like_a_column():
     assert read("a.csv", "text\n你好,请问\n") == [{"text": "你好,请问"}]
 
 
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("热线工单,\n单位：某局,日期：2024\n问题,类别\n发票丢了,甲\n", {"text": "发票丢了", "label": "甲"}),
+        ("类型,热线工单\n问 题,类 别\n发票丢了,甲\n", {"text": "发票丢了", "label": "甲"}),
+        ("问题类型,来电原话\n甲,发票丢了\n乙,怎么退税\n", {"text": "发票丢了", "label": "甲"}),
+        ("订单号,留言\n2024-0001,发票丢了\n2024-0002,退税\n", {"订单号": "2024-0001", "text": "发票丢了"}),
+        ("系统打不开,问题\n发票丢了,开票\n怎么退税,退税\n", {"text": "系统打不开", "label": "问题"}),
+        ("问题,类别,类别\n问题,一级,二级\n丢了,甲,乙\n", {"text": "丢了", "label": "甲", "类别_3": "乙"}),
+        ("好吃,positive\n", {"text": "好吃", "label": "positive"}),
+        ("text,label\nNaN,NaN\n", {"text": "", "label": ""}),
+    ],
+)
+def test_awkward_headers(content, first):
+    assert read("a.csv", content)[0] == first
+
+
+def test_a_slow_pipe_reads_like_a_file():
+    pieces = [line.encode() + b"\n" for line in SHAPES["title.csv"].splitlines()]
+    chunks = formats._text_chunks(iter(pieces), "stdin", ReadOptions())
+    assert [record for chunk in chunks for record in chunk().records] == ROWS
+
+
+def test_files_with_different_names_make_one_table():
+    read("a.csv", "问题,类别\n丢了,甲\n")
+    read("b.csv", "label,text\n乙,退税\n")
+    assert cli("convert a.csv b.csv --to tsv").out.split() == ["问题", "类别", "丢了", "甲", "退税", "乙"]
+
+
+def test_a_lexicon_in_a_workbook():
+    save_sheet("words.xlsx", [["词语", "词频"], ["残保金", 5], ["Apple Pay", 3]])
+    assert find_lexicon("words.xlsx").words == ("Apple Pay", "残保金")
+
+
+def test_inputs_are_never_replaced_by_something_else(model_file):
+    save_sheet("two.xlsx", [["问题"], ["发票丢了"]], [["备注"]])
+    read("a.csv", SHAPES["a.csv"])
+    for command in (
+        f"predict -m {model_file} two.xlsx -o two.xlsx",
+        f"eval -m {model_file} a.csv --errors {model_file}",
+        "lexicon suggest a.csv -o a.csv",
+        "train two.xlsx --valid a.csv -o a.csv",
+    ):
+        assert cli(command).status == 2
+
+
 def test_workbooks():
     table = [["一月工单"], [], ["编号", "问题", "类别"], [1, 12366, 7], [], [2.5, None, "甲"]]
     expected = [{"编号": 1, "text": "12366", "label": 7}, {"编号": 2.5, "text": "", "label": "甲"}]
@@ -202,6 +249,7 @@ def test_folders():
         ("a.csv", "问题,内容,类别\n甲,乙,丙\n", "could be 问题, 内容. Choose with --text-field"),
         ("a.csv", "1,甲,乙\n2,丙,丁\n", "column1, column2, column3. Give --text-field"),
         ("a.csv", "text,label\n甲,1\n乙,丙,2\n丁,1\n", "line 3: 3 cells"),
+        ("a.csv", "label,text\n0,好吃,很快\n1,难吃,太慢\n", "line 2: 3 cells"),
         ("a.csv", 'text,label\n"甲,1\n乙,2\n', "line 2: a cell opens"),
         ("a.csv.gz", gzip.compress(SHAPES["a.csv"].encode())[:-20], "gzip data is damaged"),
         ("a.xlsx", b"PK\x03\x04 cut short", "not a readable Excel workbook"),

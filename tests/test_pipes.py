@@ -28,6 +28,12 @@ def test_other_fields_pass_through():
     assert cli("seg | stop", '{"text":"我的发票",' + others + "}\n").out.startswith('{"text":"我的发票",' + others)
 
 
+def test_another_text_field_leaves_the_old_steps_behind():
+    record = cli("norm | seg | lower --text-field title", [{"text": "ＡＢ", "title": "CD"}]).json
+    assert (record["text"], record["_raw"], record["_steps"], record["tokens_orig"]) == ("cd", "CD", "lower", ["AB"])
+    assert cli("convert --label-field lable", [{"text": "甲", "label": 1}]).status == 1
+
+
 def test_odd_texts():
     result = cli(
         "seg",

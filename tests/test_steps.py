@@ -44,6 +44,7 @@ def test_reference_engine_is_jieba(questions):
     [
         ("seg", "我爱 北京", ["我", "爱", "北京"]),
         ("seg", "去café喝", ["去", "café", "喝"]),
+        ("seg", "cafe\u0301好", ["cafe\u0301", "好"]),
         ("seg", "مرحبا بكم", ["مرحبا", "بكم"]),
         ("seg", "好👨‍👩‍👧🇨🇳👍🏽", ["好", "👨‍👩‍👧", "🇨🇳", "👍🏽"]),
         ("seg --engine jieba", "naïve résumé", ["naïve", "résumé"]),
@@ -77,6 +78,7 @@ def test_tokens(recipe, text, expected):
         ("stop", "PDF的OFD", "PDF OFD"),
         ("desym", "《跨区域涉税事项报告表》、说明·附件", "跨区域涉税事项报告表 说明 附件"),
         ("desym", "1.5%，-500元；C++、C#和2024-01-05！", "1.5% -500元 C++ C#和2024-01-05"),
+        ("desym", "1万-2万 .5%", "1万 2万 .5%"),
         ("desym", "1,2或1,000", "1 2或1,000"),
         ("desym", "二〇二四年，刘䶮，𠮷野家", "二〇二四年 刘䶮 𠮷野家"),
         ("desym", "don't stop... नमस्ते!", "don't stop नमस्ते"),
@@ -132,6 +134,8 @@ def test_user_words():
         "数电票 10 n\n乐企平台 nz",
         "词语,词频\n数电票,5\n乐企平台,7\n",
         "数电票，乐企平台",
+        "数电票、乐企平台",
+        "数电票 3 NN\n乐企平台",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])

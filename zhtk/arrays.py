@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -55,3 +56,25 @@ def distinct_counts(values: Array) -> tuple[Array, Array]:
     values.sort()
     starts = run_starts(values)
     return values.take(starts), run_lengths(starts, len(values))
+
+
+def ragged_positions(starts: Array, lengths: Array) -> Array:
+    """The positions in several segments, one after another."""
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths))
+
+
+def pack_json(value: Any) -> Array:
+    """Words and rules, in the one form that a model's state takes."""
+    return np.frombuffer(orjson.dumps(value), np.uint8)
+
+
+def unpack_json(packed: Array) -> Any:
+    return orjson.loads(packed.tobytes())
+
+
+def nest(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}.{name}": array for name, array in state.items()}
+
+
+def unnest(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+    return {name.removeprefix(f"{prefix}."): array for name, array in state.items() if name.startswith(f"{prefix}.")}

@@ -3,8 +3,11 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 _SECONDS_TO_CLEAN_UP = 5
 
@@ -42,3 +45,19 @@ def uninterrupted() -> Iterator[None]:
     finally:
         if arrived := _put_off.pop():
             raise arrived[0]
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Python handles no signal while a library computes in C, so that goes to a thread that can be abandoned."""
+    from concurrent.futures import Future
+
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

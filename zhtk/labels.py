@@ -43,7 +43,7 @@ def number_classes(keys: Sequence[str | None]) -> tuple[list[int], list[str]]:
 
 def as_written(label: Any) -> Any:
     """A label as predictions repeat it: the same type and spelling, less what cannot be seen."""
-    return label if isinstance(label, int | float) else _visible(str(label))
+    return label if isinstance(label, int | float) and abs(label) < 2**63 else _visible(str(label))
 
 
 def _visible(label: str) -> str:

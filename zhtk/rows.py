@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from zhtk.features.vectors import Vectors
 
 Record = dict[str, Any]
 
@@ -11,16 +14,24 @@ Record = dict[str, Any]
 class Rows:
     texts: list[str]
     tokens: list[list[str]] | None = None
+    vectors: "Vectors | None" = None
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def between(self, start: int, end: int) -> "Rows":
-        return Rows(self.texts[start:end], None if self.tokens is None else self.tokens[start:end])
+        vectors = None if self.vectors is None else self.vectors.take(range(start, min(end, len(self))))
+        return Rows(self.texts[start:end], None if self.tokens is None else self.tokens[start:end], vectors)
 
     def take(self, indices: Sequence[int]) -> "Rows":
-        tokens = self.tokens
-        return Rows([self.texts[i] for i in indices], None if tokens is None else [tokens[i] for i in indices])
+        tokens = None if self.tokens is None else list(map(self.tokens.__getitem__, indices))
+        vectors = None if self.vectors is None else self.vectors.take(indices)
+        return Rows(list(map(self.texts.__getitem__, indices)), tokens, vectors)
+
+    @property
+    def spaced(self) -> list[str]:
+        """The texts or, once they are cut, their tokens joined by spaces."""
+        return self.texts if self.tokens is None else list(map(" ".join, self.tokens))
 
 
 def working_texts(records: Sequence[Record]) -> list[str]:
@@ -34,6 +45,9 @@ def original_texts(records: Sequence[Record]) -> list[str]:
 
 
 def identifying_texts(records: Sequence[Record]) -> list[str]:
-    """What tells one row from another: the original text, or the tokens of a row without any."""
+    """What tells one row from another: the original text or, without any, the tokens or the vector."""
     texts = original_texts(records)
-    return texts if all(texts) else [text or cut for text, cut in zip(texts, working_texts(records), strict=True)]
+    if all(texts):
+        return texts
+    others = zip(texts, working_texts(records), records, strict=True)
+    return [text or cut or ("" if "text" in record else str(record.get("vector"))) for text, cut, record in others]

@@ -32,3 +32,8 @@ def _lay_out(classes: Array, groups: Array, seed: int) -> tuple[Array, Array, Ar
     is_first[starts] = True
     rank = np.argsort(order)[group_of_row]
     return position[rank], is_first[rank], rank
+
+
+def folds(classes: Array, groups: Array, count: int, seed: int) -> Array:
+    """Each row's fold. Groups are dealt out in turn, so each class spreads over as many folds as it can."""
+    return _lay_out(classes, groups, seed)[2] % count

@@ -36,7 +36,8 @@ COMMANDS = {
 def load_command(name: str) -> "Command":
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
+    is_plain_step = name in STEPS and name != "vectorize"
     command: Command = (
-        resolve("commands.steps:step_command")(name) if name in STEPS else resolve(f"commands.{name}:COMMAND")
+        resolve("commands.steps:step_command")(name) if is_plain_step else resolve(f"commands.{name}:COMMAND")
     )
     return command

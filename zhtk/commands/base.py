@@ -1,8 +1,9 @@
 """What a command is, and the options and output that commands share."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -70,7 +71,8 @@ def reader(arguments: Arguments, paths: list[str] | None = None, **needs: Any) -
     return Reader(arguments["files"] if paths is None else paths, options)
 
 
-def writer(arguments: Arguments) -> Writer:
+def writer(arguments: Arguments, source: Reader, inputs: Sequence[str] = ()) -> Writer:
+    source.protect(arguments["output"], inputs, may_be_input=True)
     return Writer(arguments["output"], arguments["to"])
 
 
@@ -78,9 +80,12 @@ def jobs(arguments: Arguments) -> int:
     return int(arguments.get("jobs") or cores())
 
 
-def stream(source: Reader, edit: Callable[[list[Record]], None], arguments: Arguments) -> None:
+def stream(
+    source: Reader, edit: Callable[[list[Record]], None], arguments: Arguments, inputs: Sequence[str] = ()
+) -> None:
     """Edit each batch of records in place and write it, in order."""
-    sink = writer(arguments)
+    sink = writer(arguments, source, inputs)
+    source.options = replace(source.options, answers_at_once=not sink.path)
     sink.write(source.map(partial(edit_and_pack, edit, sink), jobs(arguments)))
 
 

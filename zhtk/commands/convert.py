@@ -1,9 +1,11 @@
 from zhtk.commands.base import INPUT, OUTPUT, Arguments, Command, reader, writer
+from zhtk.io.writer import format_of
 
 
 def _run(arguments: Arguments) -> None:
-    sink = writer(arguments)
-    sink.write(reader(arguments, needs_text=sink.format == "fasttext").map(sink.pack))
+    source = reader(arguments, needs_text=format_of(arguments["output"], arguments["to"]) == "fasttext")
+    sink = writer(arguments, source)
+    sink.write(source.map(sink.pack))
 
 
 COMMAND = Command(

@@ -18,8 +18,9 @@ _OUTCOMES = {
 
 
 def _run(arguments: Arguments) -> None:
-    sink = writer(arguments)
-    batches = list(reader(arguments, needs_labels=True))
+    source = reader(arguments, needs_labels=True)
+    sink = writer(arguments, source)
+    batches = list(source)
     records = [record for batch in batches for record in batch.records]
     texts = working_texts(records)
     keys = resolve("hashing:fingerprints")(texts).tolist() if arguments["normalised"] else texts

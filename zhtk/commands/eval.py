@@ -25,7 +25,7 @@ def _run(arguments: Arguments) -> None:
         scores.update(total.report(model))
 
     if errors:
-        source.protect(arguments["errors"])
+        source.protect(arguments["errors"], [arguments["model"]])
         errors.write(wrong_rows())
     else:
         list(wrong_rows())

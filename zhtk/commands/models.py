@@ -5,11 +5,11 @@ from zhtk.models import KINDS, kind_class
 
 
 def _describe(name: str) -> dict[str, Any]:
-    kind = kind_class(name)
+    kind = kind_class(name)(name, {})
     return {
         "kind": name,
         "summary": KINDS[name].summary,
-        "reads": kind.reads,
+        "reads": list(kind.reads),
         "extra": KINDS[name].extra or None,
         "default_steps": kind.default_recipe,
         "parameters": {

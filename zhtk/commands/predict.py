@@ -26,11 +26,12 @@ def _run(arguments: Arguments) -> None:
         raise UsageError("give --text or files, not both. A text with spaces needs quotes")
     model = load(arguments["model"])
     annotate = partial(model.annotate, top=arguments["top"] or 0, threshold=arguments["threshold"] or 0)
+    source = reader(arguments, remembered=model.fields)
     if arguments["text"]:
-        sink = writer(arguments)
+        sink = writer(arguments, source, [arguments["model"]])
         sink.write([edit_and_pack(annotate, sink, as_batch(arguments["text"], ReadOptions()))])
     else:
-        stream(reader(arguments, remembered=model.fields), annotate, arguments)
+        stream(source, annotate, arguments, [arguments["model"]])
 
 
 COMMAND = Command(

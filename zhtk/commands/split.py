@@ -22,8 +22,11 @@ def _run(arguments: Arguments) -> None:
     }
     if shares["train"] <= 1e-9:
         raise UsageError("--valid and --test leave no rows to train on. Together they must be below 1")
-    shares = {name: share for name, share in shares.items() if share}
     folder, format = arguments["output"] or "", arguments["to"] or "jsonl"
+    for name in [name for name, share in shares.items() if not share]:
+        del shares[name]
+        if os.path.exists(stale := os.path.join(folder, f"{name}.{format}")):
+            raise UsageError(f"{stale} is from another split and would overlap this one. Remove it, or use -o FOLDER")
     paths = {name: os.path.join(folder, f"{name}.{format}") for name in shares}
     source = reader(arguments, needs_labels=True)
     for path in paths.values():

@@ -5,8 +5,9 @@ from zhtk.commands.base import INPUT, JSON, SEED, Arguments, Command, reader, re
 from zhtk.errors import UsageError
 from zhtk.experiment.dataset import gather
 from zhtk.experiment.training import DEFAULT_HOLDOUT, Plan, run
-from zhtk.io.atomic import check_writable, claiming
+from zhtk.io.atomic import check_writable, claiming, replacing
 from zhtk.models import DEFAULT_KIND, KINDS
+from zhtk.notes import note
 from zhtk.options import Option, parse_settings
 from zhtk.steps.recipe import Recipe
 
@@ -25,10 +26,14 @@ def _run(arguments: Arguments) -> None:
         arguments["device"],
     )
     source = reader(arguments, needs_labels=True)
-    valid_source = reader(arguments, [valid], needs_labels=True) if valid else None
+    # The validation file may use the training file's column names, or the usual ones.
+    fields = {key: arguments[key] for key in ("text_field", "label_field")}
+    remembered = tuple(fields.values())
+    valid_source = valid and reader(
+        arguments | dict.fromkeys(fields), [valid], needs_labels=True, remembered=remembered
+    )
     check_writable(path or os.path.join(os.curdir, ".zhtk"))
-    if path:
-        source.protect(path)
+    source.protect(path, [valid])
     with showing_progress():
         model = run(plan, gather(source), valid_source)
     if path:
@@ -36,6 +41,11 @@ def _run(arguments: Arguments) -> None:
     else:
         with claiming(kind, ".zhtk") as path:
             model.save(path)
+    for extension, content in model.classifier.readable_files().items():
+        # Never over an earlier one, which someone may have edited.
+        with claiming(os.path.splitext(path)[0], extension) as beside, replacing(beside) as file:
+            file.write(content.encode())
+        note(f"wrote {beside}, which you can read, edit and train from")
     summary = {"model": path, "kind": kind, "steps": str(model.recipe), "rows": model.training["rows"]}
     summary |= {"seconds": round(time.perf_counter() - started, 3), "refit": model.training["refit"]}
     report(summary | {"valid": model.valid}, "models:training", arguments)

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from zhtk.arrays import Array
 from zhtk.errors import DataError, listing, plural
+from zhtk.features.vectors import Vectors
 from zhtk.hashing import fingerprints
 from zhtk.io.batch import Batch, place
 from zhtk.io.records import field_names
 from zhtk.labels import as_written, label_keys, number_classes
+from zhtk.models.base import Examples
 from zhtk.notes import note, progress
 from zhtk.rows import Rows, identifying_texts, original_texts
 from zhtk.steps.recipe import Recipe
@@ -23,10 +25,10 @@ _REPLAYED_ROWS = 300
 
 @dataclass
 class Dataset:
-    rows: Rows  # as the stream held them
-    originals: list[str]
-    recipe: Recipe  # what made `rows` from `originals`
-    starts_from: str
+    rows: Rows  # after `recipe`
+    recipe: Recipe  # the stream's steps, up to the first that learns
+    pending: Recipe  # its other steps, which must be fitted again without the held-out rows
+    own_fields: list[str]
     classes: Array
     labels: list[Any]
     class_names: list[str]
@@ -36,17 +38,21 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def examples(self, rows: Rows, seed: int, device: str = "auto") -> Examples:
+        return Examples(rows, self.classes, self.class_names, self.groups, seed, device)
+
 
 class _Gathering:
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.originals: list[str] = []
         self.tokens: list[list[str]] = []
+        self.vectors: list[Vectors] = []
         self.keys: list[str] = []
         self.groups: list[Array] = []
         self.written: dict[str, Any] = {}
         self.places: list[tuple[str, Sequence[int]]] = []
-        self.history: tuple[str, bool] | None = None
+        self.history: tuple[str, bool, bool] | None = None
         self.renamed: dict[str, str] = {}
         self.field_names: list[str] = []
         self.unlabelled = 0
@@ -72,12 +78,14 @@ class _Gathering:
         self.originals += original_texts(records)
         if "tokens" in records[0]:
             self.tokens += [record["tokens"] for record in records]
+        if "vector" in records[0] and "vectorize" not in records[0].get("_steps", "").split():
+            self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
         self.groups.append(fingerprints(identifying_texts(records)))
         self.places.append((batch.source, batch.lines))
         self.renamed = self.renamed or batch.renamed
 
     def _check_history(self, batch: Batch) -> None:
-        histories = [(record.get("_steps", ""), "tokens" in record) for record in batch.records]
+        histories = [(record.get("_steps", ""), "tokens" in record, "vector" in record) for record in batch.records]
         self.history = self.history or histories[0]
         if histories.count(self.history) < len(histories):
             at = next(at for at, history in enumerate(histories) if history != self.history)
@@ -105,18 +113,27 @@ def gather(batches: Iterable[Batch]) -> Dataset:
         note(f"left out {plural(found.unlabelled, 'unlabelled row')}")
     classes, names = number_classes(found.keys)
     _check_classes(Counter(found.keys))
-    spelling, has_tokens = found.history
-    recipe = Recipe.of_stream(spelling)
+    spelling, has_tokens, _ = found.history
+    whole = Recipe.of_stream(spelling)
+    recipe, pending = whole.split_at_learning()
     rows = Rows(found.texts, found.tokens if has_tokens else None)
-    starts_from = "tokens" if has_tokens and not recipe.makes("tokens") else "text"
-    if starts_from == "text":
+    own_fields = ["tokens"] if has_tokens and not whole.makes("tokens") else []
+    if pending.names not in ([], ["vectorize"]):
+        # What the stream's own fit removed is gone, so these rows start again from the original text.
+        if own_fields:
+            raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
+        rows = recipe.apply(Rows(found.originals))
+    elif not own_fields:
         _check_replay(recipe, rows, found)
+    if found.vectors:
+        rows = replace(rows, vectors=Vectors.join(found.vectors))
+        own_fields.append("vector")
     theirs = {ours: name for name, ours in found.renamed.items()}
     return Dataset(
         rows,
-        found.originals,
         recipe,
-        starts_from,
+        pending,
+        own_fields,
         np.array(classes),
         [found.written[name] for name in names],
         names,
@@ -134,8 +151,9 @@ def no_labelled_rows(unlabelled: int, fields: list[str]) -> DataError:
     )
 
 
-def _describe(spelling: str, has_tokens: bool) -> str:
-    return (f"the steps '{spelling}'" if spelling else "no steps") + (" and tokens" if has_tokens else " and no tokens")
+def _describe(spelling: str, has_tokens: bool, has_vector: bool) -> str:
+    steps = f"the steps '{spelling}'" if spelling else "no steps"
+    return f"{steps} and {'tokens' if has_tokens else 'no tokens'}{' and a vector' * has_vector}"
 
 
 def _id_column(classes: int, rows: int, limit: str = "") -> DataError:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,14 @@ from zhtk.io.batch import Batch, ReadOptions
 from zhtk.io.records import as_batch
 from zhtk.labels import label_keys
 from zhtk.models import DEFAULT_KIND, kind_class
-from zhtk.models.base import Classifier, Scores
+from zhtk.models.base import Classifier, Examples, Scores
 from zhtk.models.calibration import fit_sharpness
 from zhtk.models.model import Model
 from zhtk.notes import note, progress
-from zhtk.rows import Record, Rows
+from zhtk.rows import Record
 from zhtk.splits import split
-from zhtk.steps.recipe import Recipe, check_order
+from zhtk.steps.cache import NotCachedError
+from zhtk.steps.recipe import Recipe, advise_steps, check_order
 
 DEFAULT_HOLDOUT = 0.1
 
@@ -38,24 +39,34 @@ class Plan:
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        self.new_classifier()
-        if not 0 <= self.holdout < 1:
-            raise UsageError(f"holdout is a share of the rows, from 0 to below 1, not {self.holdout}")
-        if self.device not in ("auto", "cpu"):
+        if not 0 <= self.holdout < 1 or not 0 <= self.seed < 2**32:
+            raise UsageError("holdout is a share from 0 to below 1, and seed a whole number from 0 to 4294967295")
+        if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu:
             raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
+        self.new_classifier()
 
     def new_classifier(self) -> Classifier:
         return kind_class(self.kind)(self.kind, self.settings)
 
     def added_steps(self, data: Dataset) -> Recipe:
-        if self.steps is not None:
-            check_order(data.recipe.names + self.steps.names, data.rows.tokens is not None, len(self.steps.steps))
-            return self.steps
-        if data.recipe.steps or data.starts_from != "text":
-            return Recipe()
-        default = Recipe(kind_class(self.kind).default_recipe)
-        note(f"the rows have no steps, so {self.kind} uses its default: --steps '{default}'")
-        return default
+        """The steps still to run on the data set's rows."""
+        steps = self.steps
+        if steps is None and not (data.recipe.steps or data.pending.steps or data.own_fields):
+            steps = Recipe(kind_class(self.kind).default_recipe)
+            note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
+        added = data.pending + (steps or Recipe())
+        check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
+        if ("vector" in data.own_fields or added.makes("vector")) and "vector" not in self.new_classifier().reads:
+            raise UsageError(f"{self.kind} makes its own features and cannot use a vector. Drop it, or use --model svm")
+        return added
+
+
+def fit_steps(steps: Recipe, examples: Examples) -> tuple[Recipe, Examples]:
+    fitted = steps.unfitted()
+    try:
+        return fitted, replace(examples, rows=fitted.apply(examples.rows, examples.classes))
+    except NotCachedError as error:
+        raise advise_steps(error, str(steps)) from None
 
 
 def train(
@@ -72,35 +83,38 @@ def train(
     label_field: str | None = None,
 ) -> Model:
     """Train on records with `text` and `label`, as `zhtk train` does. `settings` is its `--set`."""
-    plan = Plan(model, Recipe(steps) if isinstance(steps, str) else steps, settings or {}, holdout, seed, device)
+    plan = Plan(
+        model, steps if isinstance(steps, Recipe | None) else Recipe(steps), settings or {}, holdout, seed, device
+    )
     options = ReadOptions(text_field=text_field, label_field=label_field, needs_labels=True)
     return run(plan, gather([as_batch(records, options)]), None if valid is None else [as_batch(valid, options)])
 
 
 def run(plan: Plan, data: Dataset, valid: Iterable[Batch] | None = None) -> Model:
     given = None if valid is None else [record for batch in valid for record in batch.records]
-    added = plan.added_steps(data)
+    editing, learning = plan.added_steps(data).split_at_learning()
     progress("running the steps")
-    rows = added.apply(data.rows)
-    model = Model(plan.new_classifier(), data.recipe + added, data.labels, data.starts_from, fields=data.fields)
-    model.trained_on = np.sort(data.groups)
+    examples = data.examples(editing.apply(data.rows), plan.seed, plan.device)
+    model = Model(plan.new_classifier(), data.recipe, data.labels, data.own_fields, fields=data.fields)
 
-    def fit(part: Rows, classes: Array) -> None:
-        model.classifier = plan.new_classifier()
-        model.classifier.fit(part, classes, len(data.labels), plan.seed)
+    def fit(part: Examples) -> Recipe:
+        fitted, part = fit_steps(learning, part)
+        model.classifier, model.recipe = plan.new_classifier(), data.recipe + editing + fitted
+        model.classifier.fit(part)
+        model.trained_on = np.sort(part.groups)
+        return fitted
 
     held = _held_out(data, plan) if given is None else np.zeros(len(data), bool)
+    is_refit = bool(held.any()) and model.classifier.is_cheap
+    model.classifier.warn_if_slow(examples, 1 + is_refit)
     report = None
     if held.any():
-        kept, scored = np.flatnonzero(~held), np.flatnonzero(held)
-        fit(rows.take(kept.tolist()), data.classes[kept])
-        true = [data.class_names[at] for at in data.classes[scored].tolist()]
-        report = _validate(model, model.classifier.scores(rows.take(scored.tolist())), true, Tally())
-    is_refit = bool(held.any()) and model.classifier.is_cheap
+        scored = examples.where(held)
+        rows = fit(examples.where(~held)).apply(scored.rows)
+        true = [data.class_names[at] for at in scored.classes.tolist()]
+        report = _validate(model, model.classifier.scores(rows), true, Tally())
     if is_refit or not held.any():
-        fit(rows, data.classes)
-    else:
-        model.trained_on = np.sort(data.groups[~held])
+        fit(examples)
     if given is not None:
         report = _validate_records(model, given)
     sizes = dict(zip(data.class_names, np.bincount(data.classes).tolist(), strict=True))

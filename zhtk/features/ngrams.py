@@ -1,10 +1,10 @@
 """Counting n-grams by their hashes, for a whole batch of rows at once."""
 
 import unicodedata
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,20 +12,23 @@ from zhtk.arrays import Array, distinct_counts, run_lengths, run_starts
 from zhtk.features.sparse import Sparse
 from zhtk.hashing import GOLDEN, CharacterTable, code_points, hash_segments, hash_strings, lengths_of, mix, slices
 from zhtk.rows import Rows
+from zhtk.spacing import join_words
 
 # A key is 44 bits of hash over 4 that name the family. The 16 bits above it hold the row while sorting.
 KEY_BITS = 48
 FAMILY_BITS = 4
+_KEY_MASK = np.uint64((1 << KEY_BITS) - 1)
 _PART_CHARACTERS = 1 << 15
 _EDGE = np.uint64(0x243F6A8885A308D3)
-_SPACE, _ALONE, _IN_RUN = 1, 2, 3
+_SPACE, _IN_RUN, _SYMBOL, _HAN = 1, 2, 3, 4
 
 
 class Family(NamedTuple):
     """One shape of n-gram.
 
-    `level` is `unit` (Han characters, symbols, and runs of other letters or digits), `word` (tokens) or
-    `letter` (the inside of those runs). `places` are the positions that it spans: (0, 2) skips one.
+    `level` is `unit` (Han characters, symbols, and runs of other letters or digits), `word` (tokens),
+    `char` (code points) or `letter` (the inside of those runs).
+    `places` are the positions that it spans: (0, 2) skips one.
     With `edges`, the start and end of the text count as items.
     """
 
@@ -44,8 +47,9 @@ def contiguous(level: str, longest: int, edges: bool = False) -> list[Family]:
 def _character_class(character: str) -> int:
     if character.isspace():
         return _SPACE
-    is_han = character in "〇々" or unicodedata.name(character, "CJK").startswith("CJK")
-    return _IN_RUN if unicodedata.category(character)[0] in "LMN" and not is_han else _ALONE
+    if character in "〇々" or unicodedata.name(character, "CJK").startswith("CJK"):
+        return _HAN
+    return _IN_RUN if unicodedata.category(character)[0] in "LMN" else _SYMBOL
 
 
 _CLASSES = CharacterTable(_character_class, np.uint8)
@@ -68,7 +72,7 @@ class _Levels:
 
     def __init__(self, rows: Rows) -> None:
         self._tokens = rows.tokens
-        self._texts = rows.texts if rows.tokens is None else list(map(" ".join, rows.tokens))
+        self._texts = rows.spaced
         self._row_marks = np.arange(len(rows), dtype=np.uint64) << np.uint64(KEY_BITS)
         self._made: dict[tuple[str, bool], _Items] = {}
 
@@ -89,12 +93,45 @@ class _Levels:
         letters = np.flatnonzero(self._characters[1] == _IN_RUN)
         return letters, run_starts(letters - np.arange(len(letters)))
 
+    def spellings(self, level: str) -> Sequence[str]:
+        """The text of each item."""
+        if level == "word":
+            return list(chain.from_iterable(self._tokens or ()))
+        if level == "char":
+            return str(self._chars_kept[0].tobytes(), "utf-32-le")
+        text, at = " ".join(self._texts), self._unit_starts
+        lengths = np.ones(len(at), np.int64)
+        lengths[self._characters[1][at] == _IN_RUN] = run_lengths(self._runs[1], len(self._runs[0]))
+        return [text[start:end] for start, end in zip(at.tolist(), (at + lengths).tolist(), strict=True)]
+
+    @cached_property
+    def _chars_kept(self) -> tuple[Array, Array]:
+        """Code points and their rows, with white space as one space, and none between Han characters."""
+        points, classes, rows = self._characters
+        at = np.flatnonzero(classes != _SPACE)
+        is_han = classes[at] == _HAN
+        # The spaces between tokens were never in the text, so one Han neighbour is enough to drop them.
+        is_tight = is_han[1:] & is_han[:-1] if self._tokens is None else is_han[1:] | is_han[:-1]
+        spaces = at[:-1][(np.diff(at) > 1) & ~is_tight & (rows[at[1:]] == rows[at[:-1]])] + 1
+        is_kept = classes != _SPACE
+        is_kept[spaces] = True
+        return np.where(classes == _SPACE, np.uint32(ord(" ")), points)[is_kept], rows[is_kept]
+
+    def _chars(self) -> _Items:
+        points, rows = self._chars_kept
+        return _Items(mix(points + GOLDEN), rows)
+
+    @cached_property
+    def _unit_starts(self) -> Array:
+        letters, starts = self._runs
+        is_unit = self._characters[1] >= _SYMBOL
+        is_unit[letters[starts]] = True
+        return np.flatnonzero(is_unit)
+
     def _units(self) -> _Items:
         points, classes, rows = self._characters
         letters, starts = self._runs
-        is_unit = classes == _ALONE
-        is_unit[letters[starts]] = True
-        at = np.flatnonzero(is_unit)
+        at = self._unit_starts
         hashes = mix(points.take(at) + GOLDEN)
         hashes[classes.take(at) == _IN_RUN] = hash_segments(points[letters], run_lengths(starts, len(letters)))
         return _Items(hashes, rows.take(at))
@@ -114,10 +151,8 @@ class _Levels:
         return _Items(mix(mix(packed | points[at])), rows[at])
 
 
-def count(rows: Rows, families: Sequence[Family]) -> Sparse:
-    """Each row's distinct n-grams and how often they occur. The columns are keys, not yet numbered."""
-    levels = _Levels(rows)
-    found = []
+def _occurrences(levels: _Levels, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
+    """For each family, the row and key of the n-gram at each item, and whether it lies within one row."""
     for number, family in enumerate(families):
         hashes, marks = levels.items(family.level, family.edges)
         span = family.places[-1]
@@ -130,17 +165,47 @@ def count(rows: Rows, families: Sequence[Family]) -> Sparse:
         keys <<= np.uint64(FAMILY_BITS)
         keys |= marks[:size]
         keys |= np.uint64(number)
-        found.append(keys[marks[:size] == marks[span:]] if span else keys)
-    distinct, counts = distinct_counts(np.concatenate(found))
+        yield keys, marks[:size] == marks[span:]
+
+
+def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
+    """Each row's distinct n-grams and how often they occur. The columns are keys, or their buckets."""
+    found = np.concatenate([keys[is_whole] for keys, is_whole in _occurrences(_Levels(rows), families)])
+    if buckets:
+        keys = found & _KEY_MASK
+        found ^= keys ^ (mix(keys) >> np.uint64(32)) % np.uint64(buckets)
+    distinct, counts = distinct_counts(found)
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
-    distinct &= np.uint64((1 << KEY_BITS) - 1)
+    distinct &= _KEY_MASK
     return Sparse(bounds, distinct.view(np.int64), counts.astype(np.float32))
+
+
+def spell_out(rows: Rows, families: Sequence[Family], locate: Callable[[Array], Array], size: int) -> list[str]:
+    """The text of `size` n-grams of contiguous families. `locate` gives a key's place among them, or -1."""
+    names = np.full(size, "", object)
+    is_named = np.zeros(size + 1, bool)
+    is_named[-1] = True
+    for part in parts_of(rows):
+        levels = _Levels(part)
+        for family, (keys, is_whole) in zip(families, _occurrences(levels, families), strict=True):
+            places = locate((keys & _KEY_MASK).view(np.int64))
+            new = np.flatnonzero(is_whole & ~is_named[places])
+            if len(new):
+                items, length = levels.spellings(family.level), len(family.places)
+                pieces = [items[at : at + length] for at in new.tolist()]
+                names[places[new]] = pieces if isinstance(items, str) else list(map(_JOINERS[family.level], pieces))
+                is_named[places[new]] = True
+    return list(names.tolist())
+
+
+_JOINERS: dict[str, Callable[[Any], str]] = {"word": " ".join, "unit": lambda units: reduce(join_words, units)}
 
 
 def parts_of(rows: Rows) -> list[Rows]:
     """The rows in parts small enough for `count`."""
+    words_only = Rows(rows.texts, rows.tokens)
     sizes = lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens)
-    return [rows.between(start, end) for start, end in slices(sizes, _PART_CHARACTERS)]
+    return [words_only.between(start, end) for start, end in slices(sizes, _PART_CHARACTERS)]
 
 
 def family_of(keys: Array) -> Array:

@@ -1,11 +1,11 @@
 """Sparse rows in CSR form, without the cost of importing SciPy."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, offsets, segment_sums
+from zhtk.arrays import Array, offsets, ragged_positions, segment_sums
 
 _GATHERED_NUMBERS = 1 << 17
 
@@ -24,6 +24,37 @@ class Sparse(NamedTuple):
         at = np.flatnonzero(kept)
         return Sparse(np.searchsorted(at, self.bounds), self.columns.take(at), self.values.take(at))
 
+    def take_rows(self, rows: Array) -> "Sparse":
+        lengths = self.bounds[rows + 1] - self.bounds[rows]
+        at = ragged_positions(self.bounds[rows], lengths)
+        return Sparse(offsets(lengths), self.columns.take(at), self.values.take(at))
+
+    def to_scipy(self, size: int) -> Any:
+        from scipy.sparse import csr_array
+
+        bounds = self.bounds.astype(np.int32) if len(self.columns) < 1 << 31 else self.bounds
+        return csr_array((self.values, self.columns, bounds), shape=(len(bounds) - 1, size))
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "Sparse":
+        rows = matrix.tocsr()
+        return cls(rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data.astype(np.float32))
+
+    def transposed(self, size: int) -> "Sparse":
+        return Sparse.from_scipy(self.to_scipy(size).T)
+
+    def to_state(self, name: str) -> dict[str, Array]:
+        return {f"{name}.{part}": array for part, array in self._asdict().items()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Array], name: str, size: int) -> "Sparse":
+        """Checked, because compiled code trusts its indices."""
+        rows = cls(*(state[f"{name}.{part}"] for part in cls._fields))
+        is_whole = rows.bounds[0] == 0 and rows.bounds[-1] == len(rows.columns) == len(rows.values)
+        if not is_whole or (rows.lengths < 0).any() or ((rows.columns < 0) | (rows.columns >= size)).any():
+            raise ValueError(f"the indices of {name} are out of range")
+        return rows
+
     def present(self) -> "Sparse":
         """One for each entry, however often it occurred."""
         return Sparse(self.bounds, self.columns, np.ones(len(self.columns), np.float32))
@@ -33,7 +64,7 @@ class Sparse(NamedTuple):
 
     def normalised(self, power: int) -> "Sparse":
         """Rows of unit sum (power 1) or unit length (power 2)."""
-        sizes = segment_sums(self.values**power, self.bounds) ** (1 / power)
+        sizes = segment_sums(np.abs(self.values) ** power, self.bounds) ** (1 / power)
         return self.scale_rows(1 / np.where(sizes > 0, sizes, 1))
 
     def times(self, matrix: Array) -> Array:

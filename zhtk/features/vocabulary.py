@@ -5,9 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, offsets
-from zhtk.features.ngrams import KEY_BITS
-from zhtk.features.sparse import Sparse
+from zhtk.arrays import Array, distinct_counts, offsets, segment_sums
+from zhtk.errors import DataError
+from zhtk.features.ngrams import KEY_BITS, Family, count, parts_of
+from zhtk.features.sparse import Sparse, stack
+from zhtk.notes import progress
+from zhtk.parallel import thread_map
+from zhtk.rows import Rows
 
 _FEW_KEYS = 2000
 
@@ -27,16 +31,21 @@ class Vocabulary:
         """
         keys, frequencies = distinct_counts(np.concatenate([part.columns for part in parts]))
         at_least = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
-        bar = min(max(min_rows, int(np.count_nonzero(at_least > most))), len(at_least) - 1)
+        bar = max(min_rows, min(int(np.count_nonzero(at_least > most)), len(at_least) - 1))
         kept = np.flatnonzero(frequencies >= bar)
         return cls(keys.take(kept)), frequencies.take(kept)
 
     def number(self, counts: Sparse) -> Sparse:
         """The same rows with column numbers for keys, less the n-grams that are not known."""
-        wanted = counts.columns
+        at = self.locate(counts.columns)
+        return Sparse(counts.bounds, at.astype(np.int32), counts.values).select(at >= 0)
+
+    def locate(self, wanted: Array) -> Array:
+        """Each key's column, or -1."""
         at = self._search(wanted) if len(wanted) > _FEW_KEYS else np.searchsorted(self.keys, wanted)
         known = self.keys.take(at, mode="clip") == wanted if len(self) else np.zeros(len(wanted), bool)
-        return Sparse(counts.bounds, at.astype(np.int32), counts.values).select(known)
+        at[~known] = -1
+        return at
 
     def _search(self, wanted: Array) -> Array:
         """`np.searchsorted` in one or two probes, which hashes allow because they spread evenly."""
@@ -53,3 +62,24 @@ class Vocabulary:
         bits = len(self).bit_length() + 1
         first_at = offsets(np.bincount(self.keys >> (KEY_BITS - bits), minlength=1 << bits)).astype(np.int32)
         return KEY_BITS - bits, first_at, np.append(self.keys, 1 << KEY_BITS)
+
+
+def learn_vocabulary(
+    rows: Rows, families: Sequence[Family], min_rows: int, most: int
+) -> tuple[Vocabulary, Sparse, Array, Array]:
+    """The vocabulary, the rows' counts of it, the number of rows of each n-gram, and of n-grams in each row."""
+    progress("counting n-grams")
+    parts = thread_map(lambda part: count(part, families), parts_of(rows))
+    vocabulary, frequencies = Vocabulary.fit(parts, min_rows, most)
+    if not len(vocabulary):
+        raise DataError(
+            "there is nothing to learn from: the texts are empty after the steps, or no n-gram reaches the minimum df"
+        )
+
+    def number(at: int) -> Array:
+        totals = segment_sums(parts[at].values, parts[at].bounds)
+        parts[at] = vocabulary.number(parts[at])  # in place, as keys take twice the memory of numbers
+        return totals
+
+    totals = np.concatenate(thread_map(number, range(len(parts))))
+    return vocabulary, stack(parts), frequencies, totals

@@ -9,10 +9,12 @@ from itertools import islice
 from typing import Any
 
 from zhtk.io.batch import Problem, ReadOptions
+from zhtk.io.fields import hints_at
 from zhtk.io.jsonl import ERROR_MARK, failure_in
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.io.table import Cells, Grid, is_label_like, named_header
 from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE, is_valid
+from zhtk.notes import note
 
 ONE_COLUMN = "\x1f"  # a separator that never occurs, so that only quoting applies
 
@@ -23,7 +25,7 @@ _FRAGILE_DIGITS = re.compile(r"(?:-?[0-9]{12,}|0[0-9]+)\t*")
 _GUARDS = re.compile(r"'[=+\-@\t\r]"), re.compile(r'\t(?<=[0-9]\t)[",\r\n]')
 
 
-def find_separator(head: bytes, options: ReadOptions, is_table: bool) -> str | None:
+def find_separator(head: bytes, source: str, options: ReadOptions, is_table: bool) -> str | None:
     """The separator of a table, or None for plain lines. `is_table` means that the name or --from says so."""
     head = b"".join(head.splitlines(keepends=True)[:SAMPLE_ROWS])
     tables = {}
@@ -36,14 +38,19 @@ def find_separator(head: bytes, options: ReadOptions, is_table: bool) -> str | N
         if at is not None and len(rows[at]) > 1 and (is_table or _has_table_below(rows, at, separator)):
             return separator
     first = [[line.strip('" \t')] for line in head.decode(errors="replace").strip().splitlines()[:2]]
-    if is_table and named_header(first, options) is not None:
+    if options.label_is_known or (is_table and named_header(first, options) is not None):
         return ONE_COLUMN
     is_expected = is_table or bool(options.text_field or options.label_field or options.header)
     for separator, rows in tables.items():
         width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
         if width > 1 and count >= 0.9 * len(rows) - (len(rows) > 2):
             full = [row for row in rows if len(row) == width]
-            if separator == "\t" or is_expected or _ends_in_labels(full):
+            if separator == "\t" or is_expected or (len(full) > 1 and any(hints_at("label", cell) for cell in full[0])):
+                return separator
+            if _ends_in_labels(full):
+                note(
+                    f"{source}: read as a table, with a label at each '{separator}'. For whole lines, give --from lines"
+                )
                 return separator
     # A table whose texts hold bare separators is still one, and its broken rows are reported.
     for separator, rows in tables.items() if is_expected else ():

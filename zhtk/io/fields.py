@@ -29,15 +29,16 @@ _OWNED = {"_raw", "_steps", "tokens", "pred", "score", "top", "reason", "vector"
 
 
 def _plain(name: str) -> str:
-    return name.strip().strip("\ufeff\u200b").lower()
+    return "".join(name.split()).strip("\ufeff\u200b").lower()
 
 
-def is_usual_name(name: str, options: ReadOptions) -> bool:
-    """Whether a cell names the text or the label, and so marks a header."""
-    given = (options.text_field, options.label_field, *options.remembered)
-    if any(field and not field.isdigit() and _plain(field) == _plain(name) for field in given):
-        return True
-    return any(_plain(name) in group for groups in _GROUPS.values() for group in groups)
+def role_of(name: str, options: ReadOptions) -> str | None:
+    """`text` or `label`, if a cell is a usual name for it, or the one that the user gave."""
+    plain = _plain(name[:100])
+    for role, *given in zip(_NAMES, (options.text_field, options.label_field), options.remembered, strict=True):
+        if any(field and not field.isdigit() and _plain(field) == plain for field in given):
+            return role
+    return next((role for role, groups in _GROUPS.items() if any(plain in group for group in groups)), None)
 
 
 def hints_at(role: str, name: str) -> bool:
@@ -50,11 +51,11 @@ def choose_fields(
 ) -> dict[str, str]:
     """The renaming that gives `text` and `label`. `fixed` means that later rows bring no other fields."""
     chosen: dict[str, str] = {}
-    guessed = {role: name for role, name in (guessed or {}).items() if not is_usual_name(name, options)}
+    guessed = {role: name for role, name in (guessed or {}).items() if not role_of(name, options)}
     wanted = {"text": options.text_field, "label": options.label_field}
     for role, given in wanted.items():
         if given:
-            chosen[role] = _named(given, names, source, role, must_exist=fixed or role == "text")
+            chosen[role] = _named(given, names, source, role, must_exist=fixed or role == "text" or role in names)
     for role, remembered in zip(wanted, options.remembered, strict=True):
         free = [name for name in names if name not in chosen.values() and name not in _OWNED]
         found = [] if role in chosen else _candidates(role, free, remembered)
@@ -65,7 +66,7 @@ def choose_fields(
             chosen[role] = found[0]
         elif found and needed:
             raise DataError(f"{source}: the {role} could be {listing(found)}. Choose with --{role}-field")
-    if options.needs_text and names and "text" not in chosen and "tokens" not in names:
+    if options.needs_text and names and "text" not in chosen and "tokens" not in names and "vector" not in names:
         raise DataError(f"{source}: cannot tell which field is the text: {listing(names)}. Give --text-field")
     if chosen.get("text", 0) == chosen.get("label"):
         raise DataError(f"{source}: '{chosen['text']}' cannot be both the text and the label")
@@ -73,6 +74,8 @@ def choose_fields(
     for role in list(renamed.values()):
         if role in names and role not in renamed:
             renamed[role] = spare_name(role, names)
+    if "text" in renamed and "_steps" in names:  # these describe the other text
+        renamed |= {name: spare_name(name, names) for name in ("_raw", "tokens", "vector", "_steps") if name in names}
     return renamed
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from mimetypes import guess_type
 from pathlib import Path
 
 from zhtk.errors import DataError, listing
@@ -16,9 +17,11 @@ _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 def folder_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
     entries = _entries(Path(path))
-    classes = [entry for entry in entries if entry.is_dir()]
-    loose = [entry for entry in entries if entry not in classes]
-    passed_over = loose if classes else [entry for entry in loose if entry.stem.lower() == "readme"]
+    classes = [entry for entry in entries if entry.is_dir() and any(_files(entry))]
+    loose = [entry for entry in entries if not entry.is_dir()]
+    passed_over = (
+        loose if classes else [entry for entry in loose if entry.stem.lower() == "readme" or _is_foreign(entry)]
+    )
     if passed_over:
         note(f"{path}: not read, as they are no class: {listing(entry.name for entry in passed_over)}")
     for file in loose:
@@ -26,10 +29,17 @@ def folder_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
             yield from _labelled(file, Path(file.name.removesuffix(".gz")).stem, options)
     for folder in classes:
         for file in _files(folder):
-            if options.format or extension(file.name) in _RECORD_FILES:
+            if _is_foreign(file):
+                note(f"{path}: {extension(file.name)} files are not read")
+            elif options.format or extension(file.name) in _RECORD_FILES:
                 yield from _labelled(file, folder.name, options)
             else:
                 yield partial(_document, list(_labelled(file, folder.name, options)), str(file), folder.name)
+
+
+def _is_foreign(file: Path) -> bool:
+    kind = guess_type(file.name)[0] or ""
+    return kind.startswith(("image/", "audio/", "video/")) or extension(file.name) in (".pdf", ".doc", ".docx", ".zip")
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -51,7 +61,7 @@ def _files(folder: Path) -> Iterator[Path]:
 def _labelled(file: Path, label: str, options: ReadOptions) -> Iterator[Chunk]:
     if not options.format and extension(file.name) not in _RECORD_FILES:
         options = replace(options, format="lines")
-    for chunk in file_chunks(str(file), options):
+    for chunk in file_chunks(str(file), replace(options, label_is_known=True)):
         yield partial(_with_label, chunk, label)
 
 

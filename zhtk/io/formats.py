@@ -10,16 +10,17 @@ from itertools import chain
 from zhtk.errors import DataError
 from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.jsonl import json_chunks, jsonl_chunks
-from zhtk.io.text import BLOCK_BYTES, utf8_blocks
+from zhtk.io.text import BLOCK_BYTES, count_lines, utf8_blocks
 
 STDIN = "-"
 MAX_WHOLE_FILE_BYTES = 2 << 30
 
+_SAMPLE_LINES = 200
 _MAGIC = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1": "xls", b"PAR1\x15": "parquet"}
 _EXTENSIONS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "tsv"}
-_ARRAY = re.compile(rb'\s*\[\s*(?:[{"]|\]\s*$|$)')
+_ARRAY = re.compile(rb'\s*\[\s*(?:[{"]|\[\s*["\d]|\]\s*$|$)')
 _INDENTED_OBJECT = re.compile(rb"\s*\{[ \t]*[\r\n]\s+\"")
-_OBJECT_LINE = re.compile(rb"""\A\s*\{[ \t]*(?:["'}]|[a-zA-Z_]|\s*$)|[\r\n]\{"[^\r\n]*":""")
+_OBJECT_LINE = re.compile(rb"""\A\s*\{[ \t]*(?:["'}]|\w+\s*:|\w*\s*$)|[\r\n]\{"(?!_error)[^\r\n]*":""")
 _FASTTEXT = re.compile(rb"(?:^|\s)__label__")
 
 
@@ -90,7 +91,9 @@ def _text_chunks(blocks: Iterator[bytes], source: str, options: ReadOptions) -> 
     head = b""
     for block in blocks:
         head += block
-        if not block.isspace():
+        is_json = head.lstrip().startswith(b"{")
+        is_enough = options.answers_at_once or is_json or len(head) > BLOCK_BYTES or count_lines(head) >= _SAMPLE_LINES
+        if is_enough and not head.isspace():
             break
     if not head.strip():
         return iter(())
@@ -108,7 +111,7 @@ def _text_chunks(blocks: Iterator[bytes], source: str, options: ReadOptions) -> 
     if format == "fasttext":
         return line_chunks(blocks, source, parse_fasttext)
     if format != "lines":
-        separator = "\t" if options.format == "tsv" else find_separator(head, options, is_table=bool(format))
+        separator = "\t" if options.format == "tsv" else find_separator(head, source, options, is_table=bool(format))
         if separator:
             return table_chunks(split_cells(blocks, separator), source, options)
     return line_chunks(blocks, source, parse_plain)

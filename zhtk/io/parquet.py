@@ -20,5 +20,5 @@ def parquet_chunks(content: bytes, source: str, options: ReadOptions) -> Iterato
         for part in file.iter_batches(4000):
             yield partial(Batch, source, rename(part.to_pylist(), renamed), range(line, line + len(part)), renamed)
             line += len(part)
-    except (arrow.ArrowException, OSError) as error:
+    except (arrow.ArrowException, OSError, ValueError) as error:
         raise DataError(f"{source}: not a readable Parquet file ({error})") from None

@@ -1,19 +1,20 @@
 """The one reader: files or stdin in, batches of checked records out."""
 
-import codecs
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from zhtk.errors import DataError, UpstreamError, UsageError, plural
 from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, place
-from zhtk.io.formats import STDIN, file_chunks
+from zhtk.io.formats import STDIN, extension, file_chunks
 from zhtk.io.records import conform
+from zhtk.lazy import resolve
 from zhtk.notes import listening, note
 from zhtk.parallel import ordered_map
+from zhtk.rows import Record
 
 Result = TypeVar("Result")
 
@@ -32,10 +33,12 @@ class Reader:
         self.paths = list(paths) or [STDIN]
         self.options = options
         try:
-            codecs.decode(b"", options.encoding or "utf-8")
+            "1".encode(options.encoding or "utf-8")
         except LookupError:
             raise UsageError(f"unknown encoding '{options.encoding}'. Try utf-8, gbk, big5 or utf-16") from None
         for path in self.paths:
+            if path == STDIN and sys.stdin is None:
+                raise UsageError("stdin is closed. Give a file")
             if path != STDIN and not os.path.exists(path):
                 raise DataError(f"cannot read {path}: no such file")
 
@@ -76,10 +79,21 @@ class Reader:
             else:
                 yield from file_chunks(path, self.options)
 
-    def protect(self, output: str) -> None:
-        """Refuse an output that would replace the rows with something else."""
-        if os.path.exists(output) and any(os.path.samefile(output, path) for path in self.paths if path != STDIN):
-            raise UsageError(f"{output} is the input, and writing there would lose its rows. Choose another name")
+    def protect(self, output: str | None, others: Sequence[str | None] = (), may_be_input: bool = False) -> None:
+        """Refuse an output that would replace an input with something else."""
+        if not output or not os.path.isfile(output):
+            return
+        for path in [*self.paths, *others]:
+            if path and path != STDIN and os.path.exists(path) and os.path.samefile(output, path):
+                if not may_be_input or path in others:
+                    raise UsageError(f"{output} is an input, and writing there would lose it. Choose another name")
+                if extension(path) == ".xlsx" and resolve("io.workbook:sheet_count")(path) > 1:
+                    raise UsageError(f"{output} has other sheets, which writing there would lose. Choose another name")
+
+
+def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
+    """The records of a file or folder in any format. Options: text_field, label_field, format, encoding, sheet."""
+    return [record for batch in Reader([os.fspath(path)], ReadOptions(**options)) for record in batch.records]
 
 
 def _unchanged(batch: Batch) -> Batch:

@@ -1,11 +1,12 @@
 """Bringing records into the shape that the rest of zhtk relies on."""
 
+import os
 import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from zhtk.errors import DataError, listing
+from zhtk.errors import DataError, UsageError, listing
 from zhtk.io.batch import Batch, Problem, ReadOptions
 from zhtk.io.fields import choose_fields, spare_name
 from zhtk.notes import note
@@ -18,6 +19,7 @@ _TYPES: dict[str, set[type]] = {
     "_raw": {str},
     "_steps": {str},
     "tokens": {list},
+    "vector": {list, dict},
     "label": {str, int},
 }
 
@@ -65,7 +67,7 @@ def set_aside(records: list[Record], names: Iterable[str]) -> None:
 def _is_regular(records: list[Record], options: ReadOptions) -> bool:
     """A check of whole columns, several times quicker than one of each row."""
     present = set().union(*records)
-    if "_error" in present:
+    if "_error" in present or ("_raw" in present and not all("_steps" in record for record in records)):
         return False
     checked = (present & _TYPES.keys() | {"text"}) - (set() if options.needs_labels else {"label"})
     for name in checked:
@@ -81,18 +83,21 @@ def _are_strings(values: Iterable[Any]) -> bool:
 
 def _mend(record: Record, options: ReadOptions) -> str | None:
     """Fix what has one plain meaning. Returns the cause if the row cannot be used."""
-    for name in ("tokens", "_raw", "_steps"):
-        if name in record and type(record[name]) not in _TYPES[name]:
+    for name in ("tokens", "vector", "_raw", "_steps"):
+        is_foreign = name == "_raw" and "_steps" not in record
+        if name in record and (is_foreign or type(record[name]) not in _TYPES[name]):
             set_aside([record], [name])
     if not _are_strings(record.get("tokens", ())):
         return "'tokens' must be a list of strings"
     if "text" in record:
-        if isinstance(record["text"], list | dict):
+        if isinstance(record["text"], list | tuple | dict):
             return "the text is a list or an object, not a string. Give the right field with --text-field"
         record["text"] = as_text(record["text"])
-    elif options.needs_text and "tokens" not in record:
+    elif options.needs_text and "tokens" not in record and "vector" not in record:
         return f"the row has no text, only: {listing(record) or 'no fields'}"
     label = record.get("label")
+    if label is not None and hasattr(label, "tolist"):  # NumPy's numbers and arrays
+        record["label"] = label = label.tolist()
     if isinstance(label, float) and label != label:
         record["label"] = None
     if options.needs_labels and isinstance(label, list | dict):
@@ -103,6 +108,8 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
 def as_text(value: Any) -> str:
     if value is None or value != value:
         return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -116,6 +123,8 @@ def whole_characters(text: str) -> str:
 
 def as_batch(items: Any, options: ReadOptions) -> Batch:
     """Copies of the texts or records that a Python caller passes, in the reader's shape."""
+    if isinstance(items, str | os.PathLike):
+        raise UsageError("give a list of records, not a path. zhtk.read(path) reads a file")
     if hasattr(items, "columns"):  # iterating a data frame gives its column names
         items = items.to_dict("records")
     records = [dict(item) if isinstance(item, dict) else {"text": item} for item in items]
@@ -126,8 +135,9 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
     for problem in batch.problems:
         raise DataError(f"record {problem.line}: {problem.cause}")
     for record in batch.records:
-        if "text" in record:
-            record["text"] = whole_characters(record["text"])
+        for name in "text", "label":
+            if isinstance(record.get(name), str):
+                record[name] = whole_characters(record[name])
     return batch
 
 

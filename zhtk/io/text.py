@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from zhtk.errors import DataError
+from zhtk.notes import note
 
 BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 32 << 20
 UNDECODABLE = "not valid text in the encoding that the file starts in. Save it as UTF-8, or give --encoding"
 
+_SURE_BYTES = 60
 _ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16"]
 _MARKS = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)+")
 
@@ -20,7 +22,7 @@ codecs.register_error("zhtk.mark", lambda error: ("\udcff", error.end))
 
 def utf8_blocks(pieces: Iterable[bytes], source: str, encoding: str | None = None) -> Iterator[bytes]:
     """Blocks that end at a line's end, each yielded as soon as it has arrived."""
-    for block in _whole_lines(_transcode(iter(pieces), encoding), source):
+    for block in _whole_lines(_transcode(iter(pieces), source, encoding), source):
         yield _MARKS.sub(b"", block) if codecs.BOM_UTF8 in block else block
 
 
@@ -44,7 +46,7 @@ def decode(content: bytes, source: str) -> str:
         raise DataError(f"{source}, line {count_lines(content[: error.start]) + 1}: {UNDECODABLE}") from None
 
 
-def _transcode(pieces: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iterator[bytes]:
     # ASCII reads the same in every candidate, so the one decision waits for the first other bytes.
     sample = b""
     for piece in pieces if encoding is None else ():
@@ -54,7 +56,10 @@ def _transcode(pieces: Iterator[bytes], encoding: str | None) -> Iterator[bytes]
         sample += piece
         if b"\n" in sample.lstrip(bytes(range(128))) or len(sample) >= 4 * BLOCK_BYTES:
             break
-    encoding = encoding or _detect(sample)
+    if not encoding:
+        encoding = _detect(sample)
+        if encoding in ("gb18030", "cp950") and len(sample) < _SURE_BYTES:
+            note(f"{source}: so little text leaves the encoding unsure. It was read as {encoding}; see --encoding")
     if codecs.lookup(encoding).name == "utf-8":
         yield from chain([sample], pieces)
         return

@@ -5,6 +5,8 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any, BinaryIO
 
 from zhtk.errors import DataError, excerpt, listing, plural
@@ -44,6 +46,12 @@ def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterat
     yield from table_chunks(_grids(sheets[name]), source, options)
 
 
+def sheet_count(path: str) -> int:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return sum(bool(re.fullmatch(r"xl/worksheets/[^/]+", name)) for name in archive.namelist())
+    return 0
+
+
 def _check_size(content: bytes, source: str) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "manifest.json" in archive.namelist():
@@ -72,7 +80,7 @@ def _has_header(sheet: Any, options: ReadOptions) -> bool:
 
 
 def _grids(sheet: Any) -> Iterator[Grid]:
-    rows = sheet.to_python()
+    rows = sheet.to_python(preserve_errors=True)
     top, left = sheet.start
     # A label merged down several rows belongs to each of them.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
@@ -80,13 +88,17 @@ def _grids(sheet: Any) -> Iterator[Grid]:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     for start in range(0, len(rows), _GRID_ROWS):
-        # Excel stores every number as a float.
-        part = [
-            [int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 1e18 else cell for cell in row]
-            for row in rows[start : start + _GRID_ROWS]
-        ]
+        part = [list(map(_value, row)) for row in rows[start : start + _GRID_ROWS]]
         first_line = top + start + 1
         yield Grid(part, range(first_line, first_line + len(part)))
+
+
+def _value(cell: Any) -> Any:
+    if type(cell) is str:
+        return cell
+    if type(cell) is float and cell.is_integer():  # Excel stores every number as a float, of 15 digits
+        return int(cell) if abs(cell) < 10**_EXCEL_DIGITS else Decimal(int(Decimal(repr(cell))))
+    return getattr(cell, "value", cell)  # an error, such as #N/A, as its text
 
 
 def write_workbook(file: BinaryIO, rows: Iterable[list[Any]]) -> None:

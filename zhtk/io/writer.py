@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from zhtk.errors import UsageError, ZhtkError
 from zhtk.interrupts import uninterrupted
-from zhtk.io import WRITE_FORMATS
+from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
 from zhtk.io.atomic import KeepOldFile, check_writable, replacing
 from zhtk.io.batch import Batch
 from zhtk.io.formats import extension
@@ -17,9 +17,13 @@ from zhtk.io.jsonl import dump_lines, dumps
 from zhtk.io.records import field_names
 from zhtk.notes import note
 
-_EXTENSIONS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".ft": "fasttext", ".fasttext": "fasttext"}
+_EXTENSIONS = {
+    **{f".{name}": name for name in (*WRITE_FORMATS, *MATRIX_FORMATS, "xls", "parquet", "zhtk")},
+    ".ft": "fasttext",
+    ".svm": "svmlight",
+    ".libsvm": "svmlight",
+}
 _CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
-_UNWRITABLE = (".xls", ".parquet", ".zhtk")
 
 
 class Packed(NamedTuple):
@@ -27,37 +31,40 @@ class Packed(NamedTuple):
 
     content: bytes
     rows: int
-    columns: list[str]
+    columns: dict[str, str]  # zhtk's name, and the user's
+
+
+def format_of(path: str | None, stated: str | None) -> str:
+    return stated or _EXTENSIONS.get(extension(path or ""), "jsonl")
 
 
 class Writer:
     def __init__(self, path: str | None = None, format: str | None = None, may_be_empty: bool = False) -> None:
         self.may_be_empty = may_be_empty
         self.path = None if path == "-" else path
-        if not format and self.path and extension(self.path) in _UNWRITABLE:
-            raise UsageError(f"cannot write records as {extension(self.path)}. Use {', '.join(WRITE_FORMATS)}")
-        self.format = format or _EXTENSIONS.get(extension(self.path or ""), "jsonl")
-        if self.format == "xlsx" and not self.path and sys.stdout.isatty():
-            raise UsageError("a workbook cannot be shown on a terminal. Add -o FILE.xlsx")
+        self.format = format_of(path, format)
+        if not format and self.format not in WRITE_FORMATS:
+            raise UsageError(f"cannot write records as {self.format}. Use {', '.join(WRITE_FORMATS)}")
+        if self.format in ("xlsx", "npz") and not self.path and sys.stdout.isatty():
+            raise UsageError(f"{self.format} cannot be shown on a terminal. Add -o FILE.{self.format}")
         if self.path:
             check_writable(self.path)
 
     def pack(self, batch: Batch) -> Packed:
         records = batch.records
         if self.format == "jsonl":
-            return Packed(dump_lines(records), len(records), [])
+            return Packed(dump_lines(records), len(records), {})
         if self.format == "fasttext":
             from zhtk.io.lines import dump_fasttext
 
-            return Packed(dump_fasttext(records), len(records), [])
+            return Packed(dump_fasttext(records), len(records), {})
         import pickle
 
         # People read tables, so they get their own column names back.
         own = {ours: theirs for theirs, ours in batch.renamed.items()}
         names = field_names(records)
-        columns = [own.get(name, name) for name in names]
         rows = [[_cell(record.get(name)) for name in names] for record in records]
-        return Packed(pickle.dumps((columns, rows)), len(records), columns)
+        return Packed(pickle.dumps((names, rows)), len(records), {name: own.get(name, name) for name in names})
 
     def write(self, packs: Iterable[Packed]) -> int:
         """Returns the number of rows."""
@@ -102,16 +109,16 @@ class Writer:
 
         # The last row may bring a new column, so the rows wait here until the header is known.
         with SpooledTemporaryFile(8 << 20) as spool:
-            header: dict[str, None] = {}
+            header: dict[str, str] = {}
             counts = []
             for pack in packs:
                 spool.write(pack.content)
-                header.update(dict.fromkeys(pack.columns))
+                header |= {name: shown for name, shown in pack.columns.items() if name not in header}
                 counts.append(pack.rows)
             spool.seek(0)
 
             def table() -> Iterator[list[Any]]:
-                yield from [list(header)] if header else []
+                yield from [list(header.values())] if header else []
                 for _ in counts:
                     columns, rows = pickle.load(spool)
                     if columns != list(header):

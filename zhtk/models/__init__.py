@@ -19,6 +19,17 @@ DEFAULT_KIND = "linear"
 KINDS = {
     "linear": KindEntry("classical.linear:Linear", "linear SVM and naive Bayes over characters and words"),
     "fasttext": KindEntry("classical.fasttext:FastText", "Joulin et al.'s averaged n-gram embeddings"),
+    "lr": KindEntry("classical.lr:LogisticRegression", "multinomial logistic regression"),
+    "svm": KindEntry("classical.svm:Svm", "support vector machine, linear or with a kernel"),
+    "nb": KindEntry("classical.nb:NaiveBayes", "multinomial, complement or Bernoulli naive Bayes"),
+    "rf": KindEntry("classical.trees:RandomForest", "random forest"),
+    "tree": KindEntry("classical.trees:Tree", "one decision tree"),
+    "knn": KindEntry("classical.knn:Neighbours", "nearest neighbours by cosine"),
+    "sgnb": KindEntry("classical.sgnb:SparseGenerative", "sparse generative naive Bayes"),
+    "dmnb": KindEntry("classical.dmnb:DiscriminativeBayes", "discriminative multinomial naive Bayes"),
+    "vw": KindEntry("classical.vw:VowpalWabbit", "Vowpal Wabbit's online linear learner", extra="vw"),
+    "rules": KindEntry("classical.rules:Rules", "keyword rules that you can read and edit"),
+    "ensemble": KindEntry("ensemble:Ensemble", "a vote or a stack of other kinds, optionally behind rules"),
 }
 
 

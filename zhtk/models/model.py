@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 import zhtk
-from zhtk.arrays import Array, softmax
+from zhtk.arrays import Array, nest, softmax, unnest
 from zhtk.errors import DataError, UsageError
+from zhtk.features.vectors import Vectors
 from zhtk.hashing import fingerprints
 from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch, set_aside
@@ -30,7 +31,7 @@ class Model:
     classifier: Classifier
     recipe: Recipe
     labels: list[Any]  # as the training data wrote them
-    starts_from: str = "text"  # or `tokens`, when the training rows brought their own
+    own_fields: list[str] = field(default_factory=list)  # `tokens` or `vector`, if the user made them
     sharpness: float = 1.0
     fields: tuple[str | None, str | None] = (None, None)  # the training file's names for text and label
     trained_on: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted fingerprints
@@ -68,10 +69,7 @@ class Model:
         labels = self.labels
         best = probabilities.max(axis=1).round(6)
         doubtful = np.flatnonzero(~known | (best < threshold)).tolist()
-        # A `top` or `reason` beside a `pred` belongs to it, and would pass for the new one's.
-        is_second = any("pred" in record for record in records)
-        unused = {name for name, used in (("top", top), ("reason", doubtful or threshold)) if not used}
-        set_aside(records, [name for name in PREDICTED_FIELDS if is_second or name not in unused])
+        set_aside(records, [name for name in PREDICTED_FIELDS if name != "top" or top or "pred" in records[0]])
         for record, at, score in zip(records, values.argmax(axis=1).tolist(), best.tolist(), strict=True):
             record["pred"] = labels[at]
             record["score"] = score
@@ -97,21 +95,25 @@ class Model:
 
     def prepare(self, records: list[Record]) -> Rows:
         """Replay the recipe from the original text, whatever was done to the records since."""
-        if self.starts_from == "text":
-            if not all("text" in record for record in records):
-                raise DataError("this model starts from text, and a row has only tokens")
-            return self.recipe.apply(Rows(original_texts(records)))
-        if not all("tokens" in record for record in records):
-            raise DataError("this model was trained on your own tokens, so each row needs 'tokens', cut the same way")
+        for name in self.own_fields or ["text"]:
+            if not all(name in record for record in records):
+                source = f"your own {name}" if self.own_fields else name
+                raise DataError(f"this model was trained on {source}, so each row needs '{name}', made the same way")
+        texts, vectors = original_texts(records), None
+        if "vector" in self.own_fields:
+            vectors = Vectors.from_fields([record["vector"] for record in records], "the input")
+        if "tokens" not in self.own_fields:
+            return self.recipe.apply(Rows(texts, None, vectors))
+        # Own tokens cannot be made again, so only the steps that they have not had are run.
+        _, learning = self.recipe.split_at_learning()
         tokens = [record["tokens"] for record in records]
         histories = [record.get("_steps", "") for record in records]
         for history in set(histories):
-            rest = self.recipe.after(history)
             at = [row for row, other in enumerate(histories) if other == history]
-            done = rest.apply(Rows(original_texts(records), tokens).take(at)).tokens or []
-            for row, edited in zip(at, done, strict=True):
+            rest = Recipe(self.recipe.after(history).steps[: -len(learning.steps) or None])
+            for row, edited in zip(at, rest.apply(Rows(texts, tokens).take(at)).tokens or (), strict=True):
                 tokens[row] = edited
-        return Rows(original_texts(records), tokens)
+        return learning.apply(Rows(texts, tokens, vectors))
 
     def has_seen(self, records: list[Record]) -> Array:
         """For each record, whether its text was among the training rows."""
@@ -126,7 +128,7 @@ class Model:
             "labels": self.labels,
             "steps": str(self.recipe),
             "recipe": [{"step": step.name, "options": step.values} for step in self.recipe.steps],
-            "starts_from": self.starts_from,
+            "own_fields": self.own_fields,
             "fields": dict(zip(("text", "label"), self.fields, strict=True)),
             "sharpness": self.sharpness,
             "training": self.training,
@@ -135,8 +137,9 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         versions = {"versions": {"zhtk": zhtk.__version__, "numpy": np.__version__}}
         lexicons = {lexicon.digest: lexicon.content for lexicon in self.recipe.lexicons}
-        arrays = {f"classifier.{name}": array for name, array in self.classifier.state.items()}
-        arrays["trained_on"] = self.trained_on
+        arrays = nest("classifier", self.classifier.state) | {"trained_on": self.trained_on}
+        for at, step in enumerate(self.recipe.steps):
+            arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(versions | self.describe(), lexicons, arrays))
 
 
@@ -156,17 +159,15 @@ def restore(contents: file.Contents, path: str) -> Model:
     if manifest["kind"] not in KINDS:
         raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
     classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
-    classifier.state = {
-        name.removeprefix("classifier."): array for name, array in arrays.items() if name.startswith("classifier.")
-    }
+    classifier.state = unnest("classifier", arrays)
     steps = [step_class(step["step"])(step["step"], step["options"], find) for step in manifest["recipe"]]
-    if classifier.scores(Rows([""], [[]])).values.shape[1] != len(manifest["labels"]):
-        raise ValueError("its weights do not fit its labels")
+    for at, step in enumerate(steps):
+        step.state = unnest(f"step{at}", arrays)
     return Model(
         classifier,
         Recipe(steps),
         manifest["labels"],
-        manifest["starts_from"],
+        manifest["own_fields"],
         manifest["sharpness"],
         (manifest["fields"]["text"], manifest["fields"]["label"]),
         arrays["trained_on"],

@@ -94,7 +94,7 @@ def information(model: dict[str, Any]) -> Iterator[RenderableType]:
         ("kind", f"{model['kind']}, {plural(model['features'], 'feature')}"),
         ("parameters", settings),
         ("steps", model["steps"] or "none"),
-        ("starts from", model["starts_from"]),
+        ("starts from", " and ".join(f"your own {field}" for field in model["own_fields"]) or "text"),
         *((f"{role} field", name) for role, name in model["fields"].items() if name),
         *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
         ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
@@ -106,10 +106,14 @@ def information(model: dict[str, Any]) -> Iterator[RenderableType]:
 def kinds(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:
     for entry in entries:
         needs = f"the {entry['extra']} extra" if entry["extra"] else "nothing more than the core"
+        reads, steps = " or ".join(entry["reads"]), entry["default_steps"] or "none"
         yield Text.assemble(
             (entry["kind"], "bold cyan"),
             f"  {entry['summary']}\n",
-            (f"Reads {entry['reads']}. Needs {needs}. Default steps: {entry['default_steps'] or 'none'}", "dim"),
+            (
+                f"Reads {reads}. Needs {needs}. Default steps: {steps}",
+                "dim",
+            ),
         )
         rows = (
             [name, "auto" if about["default"] is None else about["default"], about["help"]]

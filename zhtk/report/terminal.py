@@ -8,6 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from zhtk.io.writer import Writer
 from zhtk.report.text import printable
 
 MOST_CLASSES = 60
@@ -21,10 +22,11 @@ class _Console(Console):
 
 def show(parts: Iterable[RenderableType]) -> None:
     console = _Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
-    for position, part in enumerate(parts):
-        if position:
-            console.print()
-        console.print(part)
+    with Writer().opened():
+        for position, part in enumerate(parts):
+            if position:
+                console.print()
+            console.print(part)
 
 
 def text(value: object, style: str = "") -> Text:

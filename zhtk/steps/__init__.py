@@ -21,6 +21,14 @@ STEPS = {
     "desym": StepEntry("desym:Desym", "remove punctuation and symbols"),
     "norm": StepEntry("norm:Norm", "unify widths, look-alike characters and white space"),
     "lower": StepEntry("lower:Lower", "make letters lower case"),
+    "nonum": StepEntry("nonum:Nonum", "remove numbers, or replace them with a placeholder"),
+    "stem": StepEntry("stem:Stem", "cut words of spaced scripts to their stems"),
+    "lemma": StepEntry("lemma:Lemma", "put words of spaced scripts in their dictionary form"),
+    "spell": StepEntry("spell:Spell", "correct English spelling"),
+    "unglue": StepEntry("unglue:Unglue", "split English words that run together"),
+    "rare": StepEntry("rare:Rare", "remove words that occur in few rows"),
+    "hash": StepEntry("hash:Hash", "replace words with a fixed number of buckets"),
+    "vectorize": StepEntry("vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", makes="vector"),
 }
 
 

@@ -4,11 +4,15 @@ import shlex
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import chain
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from zhtk.options import Option, settle
 from zhtk.rows import Rows
-from zhtk.steps.lexicon import Lexicon
+from zhtk.steps import cache
+from zhtk.steps.lexicon import Lexicon, find_lexicon
+
+if TYPE_CHECKING:
+    from zhtk.arrays import Array
 
 Value = TypeVar("Value")
 
@@ -18,15 +22,35 @@ class Step:
 
     options: ClassVar[tuple[Option, ...]] = ()
     example: ClassVar[str]
+    learns = False  # whether it must be fitted on a whole data set first
 
     def __init__(self, name: str, given: Mapping[str, Any], find: Callable[[str], Lexicon]) -> None:
         self.name = name
         self.values = settle(self.options, given, f"{name} option")
+        self.state: dict[str, Array] = {}  # what `fit` learns
+        self.may_open_paths = find is find_lexicon  # not if it comes from a record or a model file
         self.lexicons: list[Lexicon] = []
         if "lexicon" in self.values:
             self.lexicons = [find(name) for name in self.values["lexicon"] or self.default_lexicons()]
             self.values["lexicon"] = [lexicon.reference for lexicon in self.lexicons]
         self.check()
+        self._as_made = dict(vars(self))
+
+    def unfitted(self) -> Self:
+        """A copy to fit, with nothing learnt or cached."""
+        copy = object.__new__(type(self))
+        vars(copy).update(self._as_made, state={}, _as_made=self._as_made)
+        return copy
+
+    def remember(self) -> None:
+        """Records name files by digest only, so `train` needs the user's own ones in the cache."""
+        for lexicon in self.lexicons:
+            if not lexicon.is_built_in:
+                cache.keep(lexicon.content.encode())
+
+    def fit(self, rows: Rows, classes: "Array | None") -> Rows:
+        """Learn from the rows, and apply."""
+        return self.apply(rows)
 
     def default_lexicons(self) -> list[str]:
         return []

@@ -12,7 +12,8 @@ _ALNUM = "a-zA-Z0-9À-ÖØ-öø-ɏａ-ｚＡ-Ｚ０-９"
 _MEANINGFUL = re.compile(
     rf"""
     〔\d+〕
-    | (?:(?<![{_ALNUM}+\-%])[-+−－±](?=[$¥￥€£]?\d))? (?:[$¥￥€£](?=\d))?
+    | (?:(?<![{_ALNUM}+\-%])(?<!\d[\u4e00-\u9fff])[-+−－±](?=[$¥￥€£]?\d))? (?:[$¥￥€£](?=\d))?
+      (?:(?<![\w.])\.(?=\d))?
       [{_ALNUM}]++
       (?: (?: [-_&'’] | \.(?=[a-z\d]) | (?<=\d)[/:：~～．－×*+](?=\d) | (?<=\d),(?=\d{{3}}(?!\d)) ) [{_ALNUM}]++ )*+
       (?: (?<=\d)[%％‰℃°] | (?<=[a-zA-Z])\+\+(?!\+) | (?<=\b[a-zA-Z])[+\#](?![{_ALNUM}])
@@ -21,6 +22,7 @@ _MEANINGFUL = re.compile(
     re.VERBOSE,
 )
 _SUSPECT = re.compile(rf"({_MEANINGFUL.pattern})|(?:[^\w\s]|_)", re.VERBOSE)
+_LONGEST_NAME = 100
 _EMOJI_PARTS = "\u200d\ufe0e\ufe0f\u20e3"
 
 
@@ -66,7 +68,8 @@ class Desym(EditingStep):
 
 def _mend(text: str, tokens: list[str]) -> list[str]:
     """Rejoin the numbers and names that `seg` cut at a mark. Only the text shows what was adjacent."""
-    names = [name for name in _MEANINGFUL.findall(text) if not name.isalnum() and name not in tokens]
+    marked = {name for name in _MEANINGFUL.findall(text) if not name.isalnum() and len(name) <= _LONGEST_NAME}
+    names = marked and marked.difference(tokens)
     if not names:
         return tokens
     mended: list[str] = []

@@ -3,28 +3,31 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from zhtk.errors import DataError, UsageError, ZhtkError, listing
-from zhtk.io.atomic import replacing
+from zhtk.io.formats import extension
+from zhtk.io.reader import read
 from zhtk.io.text import read_text
+from zhtk.steps import cache
 from zhtk.steps.stoplists import STOP_LISTS
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the folder inside the package; a checkout has it beside the package.
 BUILT_IN_FOLDER = _PACKAGE / "lexicons" if (_PACKAGE / "lexicons").is_dir() else _PACKAGE.parent / "lexicons"
 
-_REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")
 _REMARK = re.compile(r"\s#\s.*")
 _SECTIONS = ("words", "stop", "terms")
 _HEADERS = {"word", "words", "term", "terms", "stopword", "stopwords", "词", "词语", "词汇", "术语", "停用词"}
-_SEPARATOR = re.compile(r"\s*[\t,，;]\s*|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
+_SEPARATOR = re.compile(r"\s*(?:[\t，;、]|(?<!\d),|,(?!\d{3}))\s*|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
 _TAG = r"(?:[a-z]|[abdnrtvz]g|a[dn]|df|m[gq]|n[rstwxz]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|eng)"
-_DICTIONARY_FIELDS = re.compile(rf"(?:[\s,，;]+\d+(?:\.0)?)?(?:[\s,，;]+{_TAG})?[\s,，;]*$")
+_DICTIONARY_FIELDS = re.compile(
+    rf"(?:[\s,，;]+\d+(?:\.0)?(?:[\s,，;]+[a-zA-Z]{{1,5}})?|(?<![\0-~])[\s,，;]+{_TAG})?[\s,，;]*$"
+)
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,7 @@ class Lexicon:
 
     @cached_property
     def digest(self) -> str:
-        from hashlib import sha256
-
-        return sha256(self.content.encode()).hexdigest()[:12]
+        return cache.digest_of(self.content.encode())
 
     @property
     def reference(self) -> str:
@@ -82,7 +83,7 @@ def _file_text(name: str) -> str:
     return (BUILT_IN_FOLDER / f"{name}.txt").read_text(encoding="utf-8")
 
 
-@cache
+@lru_cache
 def _built_in(name: str) -> Lexicon:
     if name in STOP_LISTS:
         return Lexicon(name, stop=tuple(sorted(STOP_LISTS[name].load())))
@@ -94,62 +95,36 @@ def find_lexicon(name: str) -> Lexicon:
     if name in built_in_names():
         return _built_in(name)
     if os.path.exists(name):
-        lexicon = parse_lexicon(re.sub(r"[^\w.-]", "_", Path(name).name), read_text(name))
+        lexicon = parse_lexicon(cache.public_name(name), _read(name))
         if not (lexicon.words or lexicon.stop or lexicon.terms):
             raise DataError(f"{name}: the lexicon has no words")
         return lexicon
-    if _REFERENCE.fullmatch(name):
+    if cache.REFERENCE.fullmatch(name):
         return find_by_digest(name)
     raise UsageError(f"no lexicon '{name}': it is neither a file nor one of {listing(built_in_names())}")
 
 
+def _read(path: str) -> str:
+    if extension(path) not in (".xlsx", ".xls"):
+        return read_text(path)
+    rows = read(path, header=False, needs_text=False)
+    return "\n".join("\t".join(str(cell) for cell in row.values() if cell != "") for row in rows)
+
+
 def find_by_digest(reference: str) -> Lexicon:
     """The lexicon that a record names. Records are data, so a path in one is never opened."""
-    named = _REFERENCE.fullmatch(reference)
+    named = cache.REFERENCE.fullmatch(reference)
     name, digest = named.groups() if named else (reference, None)
-    failure: ZhtkError = MissingLexiconError(f"the lexicon {reference} is not in this machine's cache")
+    failure: ZhtkError = cache.NotCachedError(reference)
     try:
         if name in built_in_names() and digest in (None, _built_in(name).digest):
             return _built_in(name)
     except ZhtkError as missing_extra:  # the cache may still have the words
         failure = missing_extra
-    for folder in _cache_folders() if digest else ():
-        try:
-            lexicon = Lexicon.from_content(name, (folder / f"{digest}.json").read_text(encoding="utf-8"))
-        except (OSError, ValueError, KeyError, TypeError):
-            continue
-        if lexicon.digest == digest:
-            return lexicon
+    if digest and (content := cache.fetch(digest)):
+        with suppress(ValueError, KeyError, TypeError):
+            return Lexicon.from_content(name, content.decode())
     raise failure
-
-
-class MissingLexiconError(DataError):
-    pass
-
-
-def remember(lexicon: Lexicon) -> None:
-    """Keep a lexicon where a later `train` finds it. If nowhere is writable, `train` says what to do."""
-    with suppress(ZhtkError):
-        find_by_digest(lexicon.reference)
-        return
-    for folder in _cache_folders():
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(str(folder / f"{lexicon.digest}.json")) as file:
-                file.write(lexicon.content.encode())
-        except (OSError, DataError):
-            continue
-        return
-
-
-def _cache_folders() -> Iterator[Path]:
-    from platformdirs import user_cache_path
-
-    yield user_cache_path("zhtk") / "lexicons"
-
-    from tempfile import gettempdir
-
-    yield Path(gettempdir()) / f"zhtk-lexicons-{os.getuid() if hasattr(os, 'getuid') else 'user'}"
 
 
 def parse_lexicon(name: str, text: str) -> Lexicon:
@@ -180,6 +155,7 @@ def _entries(line: str, is_dictionary: bool) -> Iterable[str]:
     """The words of one line, without jieba's frequency and part of speech."""
     if line.isalnum() or not any(map(str.isalnum, line)):
         return [line]
+    line = line[1:-1] if line.startswith('["') and line.endswith('"]') else line
     fields = _DICTIONARY_FIELDS.search(line)
     word = line[: fields.start()] if fields else line
     # `iPhone 15` and `vitamin c` are names, unless the file is plainly a dictionary.

@@ -3,17 +3,24 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zhtk.errors import DataError, UsageError
 from zhtk.io.records import as_records
+from zhtk.labels import label_keys, number_classes
 from zhtk.options import Parser
 from zhtk.rows import Record, Rows
-from zhtk.steps import step_class, step_entry
+from zhtk.steps import STEPS, step_class, step_entry
 from zhtk.steps.base import Step
-from zhtk.steps.lexicon import Lexicon, MissingLexiconError, find_by_digest, find_lexicon, remember
+from zhtk.steps.cache import NotCachedError
+from zhtk.steps.lexicon import Lexicon, find_by_digest, find_lexicon
 
+if TYPE_CHECKING:
+    from zhtk.arrays import Array
+
+_LATENESS = {"heads": 1, "vector": 2}  # these describe the tokens, so nothing may edit them afterwards
 _STAGE = re.compile(r"""(?:[^|'"]|'[^']*'|"[^"]*")*+""")
 
 
@@ -24,6 +31,8 @@ class Recipe:
         if isinstance(steps, str):
             steps = [_parse_step(words, find) for words in split_recipe(steps)]
         self.steps = list(steps)
+        if not all(isinstance(step, Step) for step in self.steps):
+            raise UsageError("a recipe is one string, such as 'seg | desym'")
         check_order(self.names)
 
     @classmethod
@@ -31,11 +40,8 @@ class Recipe:
         """The recipe that a record's `_steps` describes."""
         try:
             return cls(spelling, find_by_digest)
-        except MissingLexiconError as error:
-            plain = re.sub(r"@[0-9a-f]{12}\b", "", spelling)
-            raise DataError(
-                f"{error}. Start from the unprocessed rows, with each lexicon's path: --steps {shlex.quote(plain)}"
-            ) from None
+        except NotCachedError as error:
+            raise advise_steps(error, spelling) from None
         except UsageError as error:
             raise DataError(f"the rows' _steps is not a recipe that this zhtk knows: {error}") from None
 
@@ -47,11 +53,23 @@ class Recipe:
     def lexicons(self) -> list[Lexicon]:
         return [lexicon for step in self.steps for lexicon in step.lexicons]
 
-    def remember_lexicons(self) -> None:
-        """Records name lexicons by digest only, so `train` needs the user's own ones in the cache."""
-        for lexicon in self.lexicons:
-            if not lexicon.is_built_in:
-                remember(lexicon)
+    def remember(self) -> None:
+        for step in self.steps:
+            step.remember()
+
+    @property
+    def learns(self) -> bool:
+        return any(step.learns for step in self.steps)
+
+    def unfitted(self) -> "Recipe":
+        return Recipe(step.unfitted() if step.learns else step for step in self.steps)
+
+    def split_at_learning(self) -> tuple["Recipe", "Recipe"]:
+        """The steps that treat each row alone, and the rest, which are run for each set of training rows."""
+        first = next(
+            (at for at, step in enumerate(self.steps) if step.learns or step.name == "vectorize"), len(self.steps)
+        )
+        return Recipe(self.steps[:first]), Recipe(self.steps[first:])
 
     def makes(self, field: str) -> bool:
         return any(step_entry(name).makes == field for name in self.names)
@@ -76,41 +94,70 @@ class Recipe:
     def __repr__(self) -> str:
         return f"Recipe({self._spelling!r})"
 
-    def apply(self, rows: Rows) -> Rows:
+    def apply(self, rows: Rows, classes: "Array | None" = None) -> Rows:
+        """Steps that learn, and have not yet, are fitted on these rows."""
+        own_vectors = rows.vectors
         for step in self.steps:
-            rows = step.apply(rows)
-        return rows
+            rows = step.fit(rows, classes) if step.learns and not step.state else step.apply(rows)
+        return rows if rows.vectors is not None else replace(rows, vectors=own_vectors)
 
     def __call__(self, items: str | Record | Iterable[str | Record]) -> Any:
-        """New records, as `zhtk run` writes them. One text or record gives one record."""
+        """New records, as `zhtk run` writes them. One text or record gives one record.
+
+        A step that learns is fitted on these items, unless the recipe is a trained model's.
+        """
         if isinstance(items, str | dict):
             return self([items])[0]
         records = as_records(items)
-        self.remember_lexicons()
-        self.update(records)
+        self.remember()
+        (self if any(step.state for step in self.steps) else self.unfitted()).update(records)
         return records
+
+    def run_on(self, records: list[Record]) -> Rows:
+        """The rows that the steps make of records with one history."""
+        (earlier, has_tokens), *others = dict(_by_history(records))
+        if others:
+            raise DataError("the rows have been through different steps, so nothing can be fitted on them together")
+        has_vector = any("vector" in record for record in records) and self.makes("vector")
+        names = [words[0] for words in split_recipe(earlier)]
+        check_order(names + self.names, ["tokens"] * has_tokens + ["vector"] * has_vector, len(self.steps))
+        classes = None
+        if self.learns:
+            import numpy as np
+
+            classes = np.array(number_classes(label_keys([record.get("label") for record in records]))[0])
+        tokens = [record["tokens"] for record in records] if has_tokens else None
+        return self.apply(Rows([record.get("text", "") for record in records], tokens), classes)
 
     def update(self, records: list[Record]) -> None:
         """Apply the steps to records, in place."""
-        if not self.steps:
+        if not self.steps or not records:
             return
-        for (earlier, has_tokens), group in _by_history(records):
-            check_order([words[0] for words in split_recipe(earlier)] + self.names, has_tokens, len(self.steps))
-            texts = [record.get("text", "") for record in group]
-            rows = self.apply(Rows(texts, [record["tokens"] for record in group] if has_tokens else None))
-            if rows.texts is not texts:
-                for record, before, after in zip(group, texts, rows.texts, strict=True):
-                    if after != before:
-                        record.setdefault("_raw", before)
-                        record["text"] = after
-            if rows.tokens is not None:
-                for record, tokens in zip(group, rows.tokens, strict=True):
-                    record["tokens"] = tokens
+        for group in [records] if self.learns else dict(_by_history(records)).values():
+            rows = self.run_on(group)
+            for record, text in zip(group, rows.texts, strict=True) if self._edits_text else ():
+                if text != record.get("text", ""):
+                    record.setdefault("_raw", record["text"])
+                    record["text"] = text
+            for record, tokens in zip(group, rows.tokens or (), strict=False):
+                record["tokens"] = tokens
+            for record, vector in zip(group, () if rows.vectors is None else rows.vectors.to_fields(), strict=False):
+                record["vector"] = vector
+            earlier = group[0].get("_steps", "")
             spelling = f"{earlier} | {self}" if earlier else str(self)
             for record in group:
                 if earlier:
                     del record["_steps"]  # it stays the last field, so that a pipe and `run` write the same bytes
                 record["_steps"] = spelling
+
+    @property
+    def _edits_text(self) -> bool:
+        return not step_entry(self.steps[0].name).makes
+
+
+def advise_steps(error: NotCachedError, spelling: str) -> DataError:
+    plain = re.sub(r"@[0-9a-f]{12}\b", "", spelling)
+    return DataError(f"{error}. Start from the unprocessed rows, with each file's path: --steps {shlex.quote(plain)}")
 
 
 def _by_history(records: list[Record]) -> Iterable[tuple[tuple[str, bool], list[Record]]]:
@@ -124,14 +171,20 @@ def _by_history(records: list[Record]) -> Iterable[tuple[tuple[str, bool], list[
     return groups.items()
 
 
-def check_order(names: Sequence[str], has_tokens: bool = False, new: int = 0) -> None:
-    """Refuse an order that cannot work. `has_tokens` describes the rows that reach the last `new` steps."""
-    cutting = [position for position, name in enumerate(names) if name == "seg"]
-    if len(cutting) > 1:
-        right = " | ".join(name for position, name in enumerate(names) if position not in cutting[1:])
-        raise UsageError(f"the text is already cut, so seg cannot run twice. Use: {right}")
-    if has_tokens and cutting and cutting[0] >= len(names) - new:
-        raise UsageError("the rows have tokens of their own. Leave out seg, or remove their 'tokens' field")
+def check_order(names: Sequence[str], present: Sequence[str] = (), new: int = 0) -> None:
+    """Refuse an order that cannot work. `present` are the fields of the rows that reach the last `new` steps."""
+    makes = [STEPS[name].makes if name in STEPS else "" for name in names]
+    once = [at for at, field in enumerate(makes) if not field or field not in makes[:at]]
+    right = [names[at] for at in sorted(once, key=lambda at: _LATENESS.get(makes[at], 0))]
+    if len(once) < len(names):
+        twice = next(name for at, name in enumerate(names) if at not in once)
+        raise UsageError(f"{twice} cannot run twice. Use: {' | '.join(right)}")
+    if right != list(names):
+        early, late = next((name, right[at]) for at, name in enumerate(names) if name != right[at])
+        raise UsageError(f"{late} must come before {early}, whose result it would spoil. Use: {' | '.join(right)}")
+    for name, field in list(zip(names, makes, strict=True))[len(names) - new :]:
+        if field in present:
+            raise UsageError(f"the rows have '{field}' of their own. Leave out {name}, or remove that field")
 
 
 def split_recipe(spelling: str) -> Iterator[list[str]]:

@@ -18,14 +18,19 @@ _JIEBA_ASCII_WORD = re.compile(r"([a-zA-Z0-9]+(?:\.\d+)?%?)")
 _TERM_FREQUENCY = 2000
 
 _WHOLE = r"""(?V1x)
-    [\p{Latin}&&\p{L}] [\p{Latin}&&\p{L}\p{M}]*+ (?<=[^\x00-\x7f][a-zA-Z]*)
+    [\p{Latin}&&\p{L}] [[\p{Latin}&&\p{L}]\p{M}]*+ (?<=[^\x00-\x7f][a-zA-Z]*)
   | [\p{L}--\p{Han}--\p{Latin}] [[\p{L}\p{M}\u200c]--\p{Han}--\p{Latin}]+
   | [\d--[0-9]]{2,}
-  | (?=[\p{Regional_Indicator}\p{Extended_Pictographic}]|\S[\p{M}]) \X
+  | \p{Regional_Indicator}{1,2}
+  | (?=\p{Extended_Pictographic}|\S[\p{M}]) \X
   | \x00
   | [a-zA-Z]++ (*SKIP)(*FAIL)
 """
-_UNITS = r"(?V1)(?=\p{Han})\X|[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{M}\p{N}]--\p{Han}]*|(?=[^\s\x1c-\x1f])\X"
+_UNITS = r"""(?V1x)
+    \p{Regional_Indicator}{1,2} | (?=\p{Han}) \X
+  | [[\p{L}\p{N}]--\p{Han}] [[\p{L}\p{M}\p{N}]--\p{Han}]*
+  | (?=[^\s\x1c-\x1f]) \X
+"""
 
 
 @cache

@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from zhtk.rows import Rows
+from zhtk.spacing import join_words
 from zhtk.steps.base import Step
-from zhtk.steps.phrases import join_words
 from zhtk.steps.segmenter import Segmenter
 
 
@@ -24,9 +24,14 @@ class WordStep(Step):
         return Segmenter(self.terms())
 
     def apply(self, rows: Rows) -> Rows:
+        return self.edit_rows(rows, self.words_of(rows))
+
+    def words_of(self, rows: Rows) -> list[list[str]]:
+        return self._segmenter.cut(rows.texts) if rows.tokens is None else rows.tokens
+
+    def edit_rows(self, rows: Rows, cut: list[list[str]]) -> Rows:
         if rows.tokens is not None:
-            return Rows(rows.texts, [list(filter(None, self.edit_words(row))) for row in rows.tokens])
-        cut = self._segmenter.cut(rows.texts)
+            return Rows(rows.texts, [list(filter(None, self.edit_words(row))) for row in cut])
         return Rows(list(map(_rejoin, rows.texts, cut, map(self.edit_words, cut))))
 
 
@@ -37,16 +42,16 @@ def _rejoin(text: str, words: list[str], edited: list[str]) -> str:
     parts: list[str] = []
     done = 0
     gap = ""
-    removed = False
+    was_changed = False
     for word, replacement in zip(words, edited, strict=True):
         start = text.index(word, done)
         gap = gap or text[done:start]
         done = start + len(word)
         if replacement:
-            if parts and removed and not gap:
-                parts[-1] = join_words(parts[-1], replacement)
+            if parts and not gap and (was_changed or replacement != word):
+                parts.append(join_words(parts[-1][-1:], replacement)[1:])
             else:
                 parts.append(gap + replacement if parts else replacement)
             gap = ""
-        removed = not replacement
+        was_changed = replacement != word
     return "".join(parts)

@@ -6,10 +6,10 @@ from zhtk.arrays import Array, aligned_zeros, offsets
 from zhtk.errors import ZhtkError
 from zhtk.features.ngrams import LETTERS, Family, contiguous
 from zhtk.features.sparse import Sparse
+from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, quantise
 from zhtk.notes import progress
 from zhtk.options import Option
-from zhtk.rows import Rows
 
 _MOST_FEATURES = 700_000
 _LEAST_UPDATES = 150_000  # small data sets get more passes, to reach this
@@ -34,7 +34,8 @@ class FastText(NgramTable):
         units = contiguous("unit", self.settings["char_ngrams"], edges=True)
         return [*units, *contiguous("word", self.settings["word_ngrams"]), LETTERS]
 
-    def fit(self, rows: Rows, classes: Array, class_count: int, seed: int) -> None:
+    def fit(self, examples: Examples) -> None:
+        rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
         counts, frequencies = self.learn_vocabulary(rows, _MOST_FEATURES)
         from zhtk.models.classical.fasttext_kernels import train_epoch
 
@@ -42,12 +43,11 @@ class FastText(NgramTable):
         usual_epochs = max(_LEAST_UPDATES // len(rows), min(10, 5_000_000 // len(rows)), 3)
         epochs = settings["epochs"] = settings["epochs"] or min(usual_epochs, 2000)
         dim = settings["dim"] = settings["dim"] or min(16 * -(-class_count // 16), 128)
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(examples.seed)
         # Zero embeddings, unlike random ones, add no noise through n-grams that are seldom updated.
         table = aligned_zeros(len(self.vocabulary), dim)
         output = random.standard_normal((class_count, dim), np.float32) * np.float32((16 / dim) ** 0.25)
         # The classes' priors are supplied in training and withheld later, which evens out skewed classes.
-        sizes = np.maximum(np.bincount(classes, minlength=class_count), 1)
         prior = (settings["balance"] * np.log(sizes / sizes.max())).astype(np.float32)
         paces = _paces(counts, frequencies, classes, sizes)
         data = counts.bounds, counts.columns.view(np.uint32), classes

@@ -9,11 +9,11 @@ import numpy as np
 from zhtk.arrays import Array, segment_sums
 from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
 from zhtk.features.sparse import Sparse
-from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, quantise
+from zhtk.models.base import Examples
+from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, most_features, quantise
 from zhtk.notes import progress
 from zhtk.options import Option
 from zhtk.parallel import thread_map, threads
-from zhtk.rows import Rows
 
 # These and the defaults were chosen by cross-validation on seven Chinese data sets at once.
 _UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)
@@ -31,7 +31,6 @@ class Linear(NgramTable):
         Option("epochs", "passes over the rows: 6, or 4 on many rows", int, least=1, most=1000),
         *NGRAM_PARAMETERS,
     )
-    default_recipe = "norm | lower | seg"
 
     def _weighted_families(self) -> dict[Family, float]:
         units = contiguous("unit", self.settings["char_ngrams"], edges=True)
@@ -44,13 +43,13 @@ class Linear(NgramTable):
     def families(self) -> list[Family]:
         return list(self._weighted_families())
 
-    def fit(self, rows: Rows, classes: Array, class_count: int, seed: int) -> None:
-        counts, frequencies = self.learn_vocabulary(rows, _most_features(class_count))
+    def fit(self, examples: Examples) -> None:
+        rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
+        counts, frequencies = self.learn_vocabulary(rows, most_features(class_count))
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
-        sizes = np.maximum(np.bincount(classes, minlength=class_count), 1)
-        table, bias = self._solve(counts, weights, frequencies, classes, sizes, seed)
+        table, bias = self._solve(counts, weights, frequencies, classes, sizes, examples.seed)
         # Only differences between classes matter, and small numbers survive rounding better.
         table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
         # This scale makes the softmax about right even with no holdout to calibrate on.
@@ -63,13 +62,14 @@ class Linear(NgramTable):
     def _solve(
         self, counts: Sparse, weights: Array, frequencies: Array, classes: Array, sizes: Array, seed: int
     ) -> tuple[Array, Array]:
-        from zhtk.models.classical.linear_kernels import class_statistics, descend
+        from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
 
         epochs = self.settings["epochs"] = self.settings["epochs"] or (6 if len(classes) < 50_000 else 4)
         random = np.random.default_rng(seed)
         orders = [random.permutation(len(classes)) for _ in range(epochs)]
         data = counts.bounds, counts.columns.view(np.uint32), _inverse_norms(counts, weights**2), classes
         logs = np.log1p(np.arange(len(classes) + 1, dtype=np.float32))
+        slacks = np.full(len(sizes), 0.5 / self.settings["C"])
         table = np.empty((len(weights), len(sizes)), np.float32)
         bias = np.zeros(len(sizes), np.float32)
 
@@ -81,13 +81,11 @@ class Linear(NgramTable):
             for epoch, order in enumerate(orders):
                 if first // len(block) % threads() == 0:
                     progress("fitting", first + epoch / epochs * len(block) * threads(), len(sizes))
-                descend(*data, first, order, scales, 0.5 / self.settings["C"], duals, curvatures, svm, bias)
+                descend_svm(*data, first, order, None, scales, slacks, duals, curvatures, svm, bias)
             bayes *= self.settings["nb"]
             np.add(svm, bayes, out=table[:, first:last])
 
-        # Classes are solved apart from each other, so the result does not depend on the number of threads.
-        blocks = min(max(threads(), -(-len(sizes) // _WIDEST_BLOCK)), len(sizes))
-        thread_map(solve_block, np.array_split(np.arange(len(sizes)), blocks))
+        thread_map(solve_block, class_blocks(len(sizes)))
         return table, bias
 
     def score_known(self, rows: Sparse) -> Array:
@@ -96,9 +94,10 @@ class Linear(NgramTable):
         return scores
 
 
-def _most_features(class_count: int) -> int:
-    """Keeps the table near 50 MB, or up to 500 MB when hundreds of classes leave too little room."""
-    return max(24_000_000 // max(class_count, 10), min(200_000, 250_000_000 // class_count))
+def class_blocks(class_count: int) -> list[Array]:
+    """Classes are solved apart from each other, so the result does not depend on the number of threads."""
+    blocks = min(max(threads(), -(-class_count // _WIDEST_BLOCK)), class_count)
+    return np.array_split(np.arange(class_count), blocks)
 
 
 def _inverse_norms(rows: Sparse, squares: Array) -> Array:

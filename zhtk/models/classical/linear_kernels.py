@@ -1,7 +1,4 @@
-"""The inner loops of `linear`. Each call handles the classes from `first` on, one column for each.
-
-A row's value for n-gram j is `weights[j] * inverse_norms[row]`, so rows need no array of values.
-"""
+"""The inner loops of `linear`, `svm` and `lr`. With `first`, a call handles the classes from there on."""
 
 import math
 
@@ -10,8 +7,10 @@ import numpy as np
 from zhtk.arrays import Array
 from zhtk.compiled import compiled
 
+MOST_EPOCHS = 300
 _LEAST_SCALE = 0.5  # an n-gram that looks neutral can still matter beside others
 _BAYES_SMOOTHING = 0.003
+_BIAS_SQUARE = 0.1  # the bias is a constant feature; a small one keeps the rows far from parallel
 
 
 @compiled
@@ -28,7 +27,10 @@ def class_statistics(
     scales: Array,
     bayes: Array,
 ) -> None:
-    """Fill `scales` with each n-gram's squared value for each class, and `bayes` with naive Bayes weights."""
+    """Fill `scales` with each n-gram's squared value for each class, and `bayes` with naive Bayes weights.
+
+    A row's value for n-gram j is `weights[j] * inverse_norms[row]`.
+    """
     features, width = scales.shape
     entries, mass, mean = np.zeros(width), np.zeros(width), np.zeros(width)
     energy = np.zeros(features)
@@ -61,42 +63,109 @@ def class_statistics(
 
 
 @compiled
-def descend(
+def descend_svm(
     bounds: Array,
     columns: Array,
-    inverse_norms: Array,
+    factors: Array,
     classes: Array,
     first: int,
     order: Array,
-    scales: Array,
-    slack: float,
+    values: Array | None,
+    scales: Array | None,
+    slacks: Array,
     duals: Array,
     curvatures: Array,
     table: Array,
     bias: Array,
-) -> None:
-    """One pass of dual coordinate descent on the squared hinge loss, each class against the rest."""
+) -> float:
+    """One pass of dual coordinate descent on the squared hinge loss, each class against the rest.
+
+    An entry is its row's factor times `values`, or times the root of `scales` for that class. Returns the
+    mean size of the gradients that were acted on.
+    """
+    violation, steps = 0.0, 1
     for row in order:
-        features = columns[bounds[row] : bounds[row + 1]]
-        value = inverse_norms[row] if len(features) else 0.0
+        start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        factor, slack = factors[row] if end > start else 0.0, slacks[classes[row]]
         for k in range(table.shape[1]):
             total = np.float32(0)
-            for j in features:
-                total += table[j, k]
+            for at in range(start, end):
+                total += table[columns[at], k] if values is None else table[columns[at], k] * values[at]
             sign = 1.0 if classes[row] == first + k else -1.0
-            gradient = sign * (total * value + bias[first + k]) - 1 + slack * duals[row, k]
+            gradient = sign * (total * factor + bias[first + k]) - 1 + slack * duals[row, k]
             if gradient >= 0 and duals[row, k] == 0:
                 continue
+            violation, steps = violation + abs(gradient), steps + 1
             if curvatures[row, k] == 0:
                 total = np.float32(0)
-                for j in features:
-                    total += scales[j, k]
-                curvatures[row, k] = total * value * value + 1 + slack
+                for at in range(start, end):
+                    if scales is not None:
+                        total += scales[columns[at], k]
+                    if values is not None:
+                        total += values[at] * values[at]
+                curvatures[row, k] = total * factor * factor + 1 + slack
             dual = duals[row, k] - gradient / curvatures[row, k]
             dual = dual if dual > 0 else 0.0
             change = (dual - duals[row, k]) * sign
             duals[row, k] = dual
             bias[first + k] += change
-            step = np.float32(change * value)
-            for j in features:
-                table[j, k] += step * scales[j, k]
+            step = np.float32(change * factor)
+            for at in range(start, end):
+                if scales is not None:
+                    table[columns[at], k] += step * scales[columns[at], k]
+                if values is not None:
+                    table[columns[at], k] += step * values[at]
+    return violation / steps
+
+
+@compiled
+def ascend_softmax(
+    bounds: Array,
+    columns: Array,
+    values: Array,
+    classes: Array,
+    order: Array,
+    costs: Array,
+    beliefs: Array,
+    table: Array,
+    bias: Array,
+) -> float:
+    """One pass of dual coordinate ascent for multinomial logistic regression.
+
+    A row's dual is a belief over the classes, which starts at its label and ends at the model's probabilities.
+    Returns the mean distance between the two.
+    """
+    width = table.shape[1]
+    scores, direction = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    distance = 0.0
+    for row in order:
+        start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        cost, squares, top, total = costs[classes[row]], _BIAS_SQUARE, -np.inf, 0.0
+        for at in range(start, end):
+            squares += values[at] * values[at]
+        for k in range(width):
+            score = bias[k]
+            for at in range(start, end):
+                score += table[columns[at], k] * values[at]
+            scores[k] = score
+            top = score if score > top else top
+        for k in range(width):
+            scores[k] = math.exp(scores[k] - top)
+            total += scores[k]
+        # The step is a Newton step on the entropy's curvature midway between belief and probability.
+        length, curvature = 0.0, 0.0
+        for k in range(width):
+            direction[k] = scores[k] / total - beliefs[row, k]
+            length += direction[k] * direction[k]
+            curvature += direction[k] * direction[k] / (beliefs[row, k] + direction[k] / 2 + 1e-12)
+        distance += math.sqrt(length)
+        if length < 1e-8:
+            continue
+        share = curvature / (curvature + cost * squares * length)
+        for k in range(width):
+            beliefs[row, k] += share * direction[k]
+            step = np.float32(-share * cost * direction[k])
+            bias[k] += step * _BIAS_SQUARE
+            for at in range(start, end):
+                table[columns[at], k] += step * values[at]
+    return distance / len(order)

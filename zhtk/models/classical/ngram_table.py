@@ -6,14 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from zhtk.arrays import Array
-from zhtk.errors import DataError
 from zhtk.features.ngrams import Family, count, parts_of
-from zhtk.features.sparse import Sparse, stack
-from zhtk.features.vocabulary import Vocabulary
+from zhtk.features.sparse import Sparse
+from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.models.base import Classifier, Scores
-from zhtk.notes import progress
 from zhtk.options import Option
-from zhtk.parallel import thread_map
 from zhtk.rows import Rows
 
 NGRAM_PARAMETERS = (
@@ -43,21 +40,9 @@ class NgramTable(Classifier):
 
     def learn_vocabulary(self, rows: Rows, most: int) -> tuple[Sparse, Array]:
         """The rows' n-gram counts, and in how many rows each n-gram occurs."""
-        progress("counting n-grams")
-        families = self.families()
-        parts = thread_map(lambda part: count(part, families), parts_of(rows))
-        self.vocabulary, frequencies = Vocabulary.fit(parts, self.settings["min_df"], most)
-        if not len(self.vocabulary):
-            raise DataError(
-                "there is nothing to learn from: the texts are empty after the steps, or min_df is too high"
-            )
+        self.vocabulary, counts, frequencies, _ = learn_vocabulary(rows, self.families(), self.settings["min_df"], most)
         self.state["keys"] = self.vocabulary.keys
-
-        def number(at: int) -> None:
-            parts[at] = self.vocabulary.number(parts[at])  # in place, as keys take twice the memory of numbers
-
-        thread_map(number, range(len(parts)))
-        return stack(parts), frequencies
+        return counts, frequencies
 
     def scores(self, rows: Rows) -> Scores:
         families = self.families()
@@ -66,6 +51,11 @@ class NgramTable(Classifier):
             np.concatenate([self.score_known(part) for part in parts]),
             np.concatenate([part.lengths > 0 for part in parts]),
         )
+
+
+def most_features(class_count: int) -> int:
+    """Keeps a table of features × classes to 24 million numbers, or up to 250 when there are hundreds of classes."""
+    return max(24_000_000 // max(class_count, 10), min(200_000, 250_000_000 // class_count))
 
 
 def quantise(table: Array) -> tuple[Array, float]:

@@ -1,0 +1,97 @@
+"""Word vectors: trained with gensim's word2vec, or read from a file in its format."""
+
+import gzip
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import Array, offsets, pack_json, unpack_json
+from zhtk.errors import DataError
+from zhtk.features.sparse import Sparse
+from zhtk.features.vectors import Vectors
+from zhtk.hashing import lengths_of
+from zhtk.io.atomic import replacing
+from zhtk.io.formats import extension
+from zhtk.notes import progress
+
+_LONGEST_SENTENCE = 10_000  # gensim ignores the rest
+_LEAST_WORDS_SEEN = 2_000_000
+
+
+@dataclass(eq=False)
+class Embeddings:
+    words: list[str]
+    table: Array
+
+    @cached_property
+    def number(self) -> dict[str, int]:
+        return {word: at for at, word in enumerate(self.words)}
+
+    def mean(self, rows: list[list[str]]) -> Vectors:
+        """Each row's mean vector, over the words that are known."""
+        found = np.fromiter(map(self.number.get, itertools.chain.from_iterable(rows), itertools.repeat(-1)), np.int64)
+        bags = Sparse(offsets(lengths_of(rows)), found, np.ones(len(found), np.float32)).select(found >= 0)
+        return Vectors(bags.normalised(1).times(self.table), self.table.shape[1])
+
+    def to_state(self) -> dict[str, Array]:
+        return {"words": pack_json(self.words), "table": self.table}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Array]) -> "Embeddings":
+        return cls(unpack_json(state["words"]), state["table"])
+
+    @classmethod
+    def train(
+        cls, rows: list[list[str]], dim: int, seed: int = 0, epochs: int | None = None, **settings: Any
+    ) -> "Embeddings":
+        from gensim.models import Word2Vec
+
+        progress("training word2vec")
+        pieces = [row[at : at + _LONGEST_SENTENCE] for row in rows for at in range(0, len(row), _LONGEST_SENTENCE)]
+        epochs = epochs or int(np.clip(_LEAST_WORDS_SEEN // (1 + sum(map(len, pieces))), 5, 100))
+        # More than one worker would make each run different.
+        model = Word2Vec(vector_size=dim, seed=seed, workers=1, **settings)
+        model.build_vocab(pieces)
+        if not len(model.wv):
+            raise DataError("there is nothing to learn word vectors from: no word is frequent enough")
+        model.train(pieces, total_examples=len(pieces), epochs=epochs)
+        return cls(list(model.wv.index_to_key), model.wv.vectors)
+
+    @classmethod
+    def read(cls, path: str) -> "Embeddings":
+        """word2vec's text or binary format (`.bin`), or GloVe's, which has no header."""
+        from gensim.models import KeyedVectors
+
+        progress("reading word vectors")
+        opener: Callable[..., Any] = gzip.open if path.lower().endswith(".gz") else open
+        try:
+            with opener(path, "rb") as file:
+                has_header = len(file.readline(1 << 20).split()) == 2
+            # An absolute path, because gensim would fetch one that looks like a URL.
+            loaded = KeyedVectors.load_word2vec_format(
+                os.path.abspath(path),
+                binary=extension(path) == ".bin",
+                no_header=not has_header,
+                unicode_errors="replace",
+            )
+        except OSError as error:
+            raise DataError(f"cannot read {path}: {error.strerror or error}") from None
+        except (ValueError, EOFError, IndexError, TypeError) as error:
+            raise DataError(f"{path}: not in word2vec format; a binary file must end in .bin ({error})") from None
+        words = [word for word in loaded.index_to_key if word is not None]  # a repeated word leaves a gap at the end
+        return cls(words, loaded.vectors[: len(words)])
+
+    def write(self, path: str) -> None:
+        with replacing(path) as file:
+            file.writelines(self._lines(is_binary=extension(path) == ".bin"))
+
+    def _lines(self, is_binary: bool) -> Iterator[bytes]:
+        yield b"%d %d\n" % self.table.shape
+        for word, vector in zip(self.words, self.table, strict=True):
+            numbers = vector.astype("<f4").tobytes() if is_binary else " ".join(map(str, vector)).encode()
+            yield b"%s %s\n" % ("_".join(word.split()).encode(), numbers)

@@ -1,0 +1,84 @@
+"""Exact nearest neighbours by dot product, in memory that does not grow with queries × rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from zhtk.arrays import Array
+from zhtk.compiled import compiled
+from zhtk.features.sparse import Sparse
+from zhtk.features.vectors import Vectors
+from zhtk.parallel import thread_map
+
+_DENSE_NUMBERS = 1 << 23
+_SPARSE_QUERIES = 256
+
+
+class Index:
+    def __init__(self, rows: Vectors) -> None:
+        self._rows = rows
+
+    @cached_property
+    def _postings(self) -> Sparse:
+        return self._rows.sparse.transposed(self._rows.size)
+
+    def nearest(self, queries: Vectors, count: int) -> tuple[Array, Array]:
+        """For each query, the nearest rows and their similarities, best first. Zero similarity means no row."""
+        count = min(count, len(self._rows))
+        found, similarities = np.zeros((len(queries), count), np.int64), np.zeros((len(queries), count), np.float32)
+        is_sparse = isinstance(self._rows.data, Sparse)
+        step = _SPARSE_QUERIES if is_sparse else max(_DENSE_NUMBERS // len(self._rows), 1)
+        postings = self._postings if is_sparse else None
+
+        def search(start: int) -> None:
+            part = queries.take(np.arange(start, min(start + step, len(queries))))
+            best = found[start : start + step], similarities[start : start + step]
+            if postings:
+                _search_postings(*part.sparse, *postings, len(self._rows), *best)
+            else:
+                _search_products(np.asarray(part.times(self._rows.matrix.T), np.float32), *best)
+
+        thread_map(search, range(0, len(queries), step))
+        return found, similarities
+
+
+@compiled
+def _keep_best(products: Array, found: Array, similarities: Array) -> None:
+    """An insertion sort of the few rows that beat the worst kept so far. It clears `products`."""
+    worst = similarities[-1]
+    for row in range(len(products)):
+        product = products[row]
+        products[row] = 0
+        if product > worst:
+            at = len(found) - 1
+            while at and similarities[at - 1] < product:
+                found[at], similarities[at] = found[at - 1], similarities[at - 1]
+                at -= 1
+            found[at], similarities[at] = row, product
+            worst = similarities[-1]
+
+
+@compiled
+def _search_products(products: Array, found: Array, similarities: Array) -> None:
+    for query in range(len(products)):
+        _keep_best(products[query], found[query], similarities[query])
+
+
+@compiled
+def _search_postings(
+    bounds: Array,
+    columns: Array,
+    values: Array,
+    posting_bounds: Array,
+    posting_rows: Array,
+    posting_values: Array,
+    rows: int,
+    found: Array,
+    similarities: Array,
+) -> None:
+    products = np.zeros(rows, np.float32)
+    for query in range(len(found)):
+        for at in range(bounds[query], bounds[query + 1]):
+            for posting in range(np.uint64(posting_bounds[columns[at]]), np.uint64(posting_bounds[columns[at] + 1])):
+                products[np.uint32(posting_rows[posting])] += values[at] * posting_values[posting]
+        _keep_best(products, found[query], similarities[query])

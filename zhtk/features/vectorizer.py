@@ -1,0 +1,114 @@
+"""From rows to weighted n-gram vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from zhtk.arrays import Array, distinct_counts, segment_sums
+from zhtk.errors import DataError
+from zhtk.features.ngrams import Family, count, parts_of
+from zhtk.features.sparse import Sparse, stack
+from zhtk.features.vectors import Vectors
+from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
+from zhtk.parallel import thread_map
+from zhtk.rows import Rows
+
+TFIDF_WEIGHTINGS = ("smooth", "sublinear", "zhang", "panda")
+WEIGHTINGS = (*TFIDF_WEIGHTINGS, "count", "binary")
+_UNIT_LENGTH = ("smooth", "sublinear")
+
+
+@dataclass(unsafe_hash=True)
+class Vectorizer:
+    """Two are equal if they are set up alike, whatever they have learnt."""
+
+    families: tuple[Family, ...]
+    weighting: str
+    min_df: int = 1
+    most: int = 1 << 30
+    select: tuple[str, int] | None = None  # the measure, and how many features to keep
+    state: dict[str, Array] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.state["keys"])
+
+    def fit(self, rows: Rows, classes: Array | None = None) -> Vectors:
+        """Learn the vocabulary and its weights, and return the rows' vectors."""
+        self.vocabulary, counts, frequencies, totals = learn_vocabulary(rows, self.families, self.min_df, self.most)
+        if self.weighting in _UNIT_LENGTH:
+            idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
+        else:
+            idf = np.log(len(rows) / frequencies) if self.weighting in TFIDF_WEIGHTINGS else np.ones(len(frequencies))
+        self.state = {"keys": self.vocabulary.keys, "idf": idf.astype(np.float32)}
+        vectors = self._weigh(counts, totals)
+        if not self.select:
+            return vectors
+        if classes is None or len(np.unique(classes[classes >= 0])) < 2:
+            raise DataError("--select needs labelled rows of at least two classes")
+        labelled = np.flatnonzero(classes >= 0)
+        merit = _SELECTORS[self.select[0]](vectors.take(labelled), classes[labelled])
+        kept = np.sort(np.argsort(-merit, kind="stable")[: self.select[1]])
+        self.state = {name: values[kept] for name, values in self.state.items()}
+        del self.vocabulary
+        return self.transform(rows)
+
+    def transform(self, rows: Rows) -> Vectors:
+        def vectorize(part: Rows) -> Vectors:
+            counts = count(part, self.families)
+            return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.bounds))
+
+        return Vectors.join(thread_map(vectorize, parts_of(rows)))
+
+    def _weigh(self, counts: Sparse, totals: Array) -> Vectors:
+        values = counts.values
+        if self.weighting == "sublinear":
+            values = np.log(values) + 1
+        elif self.weighting == "panda":
+            values = np.log1p(values)
+        elif self.weighting == "zhang":
+            values = counts.scale_rows(1 / np.maximum(totals, 1)).values
+        elif self.weighting == "binary":
+            values = np.ones_like(values)
+        weighted = counts._replace(values=values * self.state["idf"].take(counts.columns))
+        return Vectors(weighted.normalised(2) if self.weighting in _UNIT_LENGTH else weighted, len(self.vocabulary))
+
+
+def hashed(rows: Rows, families: Sequence[Family], buckets: int) -> Vectors:
+    """Counts in a fixed number of buckets, at unit length. It needs no fitting."""
+    counts = stack([count(part, families, buckets) for part in parts_of(rows)])
+    return Vectors(counts._replace(columns=counts.columns.astype(np.int32)).normalised(2), buckets)
+
+
+def _class_sums(vectors: Vectors, classes: Array, values: Array) -> tuple[Array, Array, Array]:
+    """Each feature and class that meet, and the sum of their values. A full table would not fit many classes."""
+    rows = vectors.sparse
+    width = int(classes.max()) + 1
+    pairs = rows.columns.astype(np.int64) * width + np.repeat(classes, rows.lengths)
+    distinct = distinct_counts(pairs.copy())[0]
+    return *np.divmod(distinct, width), np.bincount(np.searchsorted(distinct, pairs), values)
+
+
+def _chi_square(vectors: Vectors, classes: Array) -> Array:
+    features, class_of, observed = _class_sums(vectors, classes, vectors.sparse.values)
+    totals = np.bincount(features, observed, vectors.size)
+    expected = totals[features] * np.bincount(classes)[class_of] / len(classes)
+    return np.bincount(features, observed**2 / np.maximum(expected, 1e-30), vectors.size) - totals
+
+
+def _mutual_information(vectors: Vectors, classes: Array) -> Array:
+    """Between a feature's presence and the class, up to a constant and a factor."""
+
+    def x_log_x(counts: Array) -> Array:
+        return np.asarray(counts * np.log(np.maximum(counts, 1)))
+
+    features, class_of, present = _class_sums(vectors, classes, np.ones(len(vectors.sparse.columns)))
+    sizes = np.bincount(classes)[class_of]
+    rows = np.bincount(features, present, vectors.size)
+    within = np.bincount(features, x_log_x(present) + x_log_x(sizes - present) - x_log_x(sizes), vectors.size)
+    return np.asarray(within - x_log_x(rows) - x_log_x(len(classes) - rows))
+
+
+_SELECTORS = {"chi2": _chi_square, "mi": _mutual_information}

@@ -1,0 +1,49 @@
+"""Vectors for other tools: NumPy's npz, and svmlight lines."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from zhtk.io.jsonl import dumps
+from zhtk.io.writer import write_all
+from zhtk.labels import number_classes
+
+if TYPE_CHECKING:
+    from zhtk.features.vectors import Vectors
+
+_LONGEST_NAME = 40  # NumPy gives every string the room of the longest
+_LINES_AT_ONCE = 4096
+
+
+def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[str | None], features: list[str] | None) -> None:
+    """`scipy.sparse.load_npz` reads it, and `numpy.load` also gives `labels` and `features`."""
+    bounds, columns, values = vectors.sparse
+    arrays = {
+        "format": b"csr",
+        "shape": (len(vectors), vectors.size),
+        "indptr": bounds,
+        "indices": columns,
+        "data": values,
+    }
+    arrays["labels"] = [label or "" for label in labels]
+    if features is not None:
+        arrays["features"] = np.array(features, f"U{min(max(map(len, features)), _LONGEST_NAME)}")
+    np.savez(file, **arrays)  # type: ignore[arg-type]
+
+
+def write_svmlight(file: BinaryIO, vectors: "Vectors", labels: list[str | None]) -> None:
+    """Indices start at 1. Labels that are not numbers are numbered from 1, as a first comment line says."""
+    classes, names = number_classes(labels)
+    targets = [*names, "0"]
+    if not all(name.removeprefix("-").isdecimal() for name in names):
+        targets = [*map(str, range(1, len(names) + 1)), "0"]
+        write_all(file, b"# labels: " + dumps(dict(zip(targets, names, strict=False))) + b"\n")
+    for first in range(0, len(labels), _LINES_AT_ONCE):
+        rows = range(first, min(first + _LINES_AT_ONCE, len(labels)))
+        bounds, columns, values = vectors.take(rows).sparse
+        entries = list(map("{}:{:.7g}".format, (columns + 1).tolist(), values.tolist()))
+        spans = zip(rows, pairwise(bounds.tolist()), strict=True)
+        write_all(
+            file, "".join(f"{targets[classes[row]]} {' '.join(entries[a:b])}\n" for row, (a, b) in spans).encode()
+        )

@@ -1,0 +1,39 @@
+"""Su et al.'s discriminative multinomial naive Bayes (Weka's DMNBtext): counts grow by the current error."""
+
+import numpy as np
+
+from zhtk.arrays import Array
+from zhtk.features.vectors import Vectors
+from zhtk.models.base import Examples
+from zhtk.models.classical.vector_kind import LinearKind, feature_parameters
+from zhtk.options import Option
+
+
+class DiscriminativeBayes(LinearKind):
+    parameters = (
+        Option("epochs", "passes over the rows: Weka makes 1; by default more on few rows", int, least=1, most=1000),
+        Option("shuffle", "Weka keeps the file's order, which fails on sorted rows", bool, True),
+        *feature_parameters("binary"),
+    )
+
+    def _binary(self, vectors: Vectors) -> Vectors:
+        rows = vectors.sparse
+        return Vectors(rows.select(rows.values > 0).present(), vectors.size)
+
+    def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
+        from zhtk.models.classical.dmnb_kernels import fit_class
+
+        self.require_counts(vectors)
+        rows, class_count = self._binary(vectors).sparse, examples.class_count
+        epochs = self.settings["epochs"] = self.settings["epochs"] or int(np.clip(50_000 // len(examples), 2, 20))
+        random = np.random.default_rng(examples.seed)
+        arrange = random.permutation if self.settings["shuffle"] else np.arange
+        order = np.concatenate([arrange(len(examples)) for _ in range(epochs)])
+        table, bias = np.zeros((class_count, vectors.size), np.float32), np.zeros(class_count, np.float32)
+        # With two classes, the first one's log-odds is the whole model.
+        for k in range(class_count if class_count > 2 else 1):
+            bias[k] = fit_class(rows.bounds, rows.columns.view(np.uint32), examples.classes == k, order, table[k])
+        self.state |= {"table": np.ascontiguousarray(table.T), "bias": bias}
+
+    def score_vectors(self, vectors: Vectors) -> Array:
+        return super().score_vectors(self._binary(vectors))

@@ -1,0 +1,84 @@
+"""Decision trees and random forests, grown by scikit-learn and kept as plain arrays."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import Array, offsets
+from zhtk.features.sparse import Sparse, stack
+from zhtk.features.vectors import Vectors
+from zhtk.models.base import Examples
+from zhtk.models.classical.vector_kind import BALANCE, VectorKind, feature_parameters, fitted
+from zhtk.options import Option
+from zhtk.parallel import threads
+
+_SHAPE = (
+    Option("max_depth", "deepest a tree may grow; by default no limit", int, least=1),
+    Option("min_leaf", "fewest rows in a leaf", int, 1, least=1),
+    BALANCE,
+)
+
+
+class Tree(VectorKind):
+    parameters = (*_SHAPE, *feature_parameters("binary", min_df=2))
+    floor = 0.02  # a leaf of one class is far less sure than it looks
+
+    def rough_seconds(self, examples: Examples) -> float:
+        return float(2e-6 * len(examples) ** 1.5)
+
+    def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
+        from sklearn.tree import DecisionTreeClassifier
+
+        return [fitted(lambda: DecisionTreeClassifier(**shape), vectors, examples, self.class_weights(examples))]
+
+    def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
+        shape = {"max_depth": self.settings["max_depth"], "min_samples_leaf": self.settings["min_leaf"]}
+        trees = [model.tree_ for model in self.grow(vectors, examples, random_state=examples.seed, **shape)]
+        roots = offsets(np.array([tree.node_count for tree in trees]))[:-1]
+        nodes = [
+            np.column_stack([tree.feature, tree.children_left + root, tree.children_right + root]).astype(np.int32)
+            for tree, root in zip(trees, roots, strict=True)
+        ]
+        # Only leaves need their classes, and most have one.
+        leaves = stack([Vectors(tree.value[:, 0] * (tree.feature < 0)[:, None], 0).sparse for tree in trees])
+        classes = np.unique(examples.classes).astype(np.int32)
+        self.state |= Sparse(leaves.bounds, classes[leaves.columns], leaves.values.astype(np.float32)).to_state(
+            "leaves"
+        )
+        self.state |= {"roots": roots, "nodes": np.concatenate(nodes), "classes": np.array([examples.class_count])}
+        self.state["thresholds"] = np.concatenate([tree.threshold for tree in trees])
+
+    @cached_property
+    def _forest(self) -> tuple[Array, Array, Array, Array, Array, Array]:
+        """Checked, because compiled code trusts its indices."""
+        roots, nodes, thresholds = self.state["roots"], self.state["nodes"], self.state["thresholds"]
+        leaves = Sparse.from_state(self.state, "leaves", int(self.state["classes"][0]))
+        forks = np.flatnonzero(nodes[:, 0] >= 0)
+        is_tree = ((nodes[forks, 1:] > forks[:, None]) & (nodes[forks, 1:] < len(nodes))).all()
+        fits = nodes[:, 0].max() < self.feature_count and len(nodes) == len(thresholds) == len(leaves.lengths)
+        if not (is_tree and fits and ((roots >= 0) & (roots < len(nodes))).all()):
+            raise ValueError("its trees are not trees")
+        return roots, nodes, thresholds, *leaves
+
+    def score_vectors(self, vectors: Vectors) -> Array:
+        from zhtk.models.classical.tree_kernels import vote
+
+        votes = np.zeros((len(vectors), int(self.state["classes"][0])), np.float32)
+        vote(*vectors.sparse, vectors.size, *self._forest, votes)
+        return np.asarray(np.log(votes / len(self.state["roots"]) + self.floor / votes.shape[1]))
+
+
+class RandomForest(Tree):
+    parameters = (Option("trees", "number of trees", int, 100, least=1), *Tree.parameters)
+
+    def rough_seconds(self, examples: Examples) -> float:
+        return float(6e-8 * self.settings["trees"] * len(examples) ** 1.5 / threads())
+
+    def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
+        from sklearn.ensemble import RandomForestClassifier
+
+        def make() -> Any:
+            return RandomForestClassifier(self.settings["trees"], max_features="log2", n_jobs=threads(), **shape)
+
+        return list(fitted(make, vectors, examples, self.class_weights(examples)).estimators_)

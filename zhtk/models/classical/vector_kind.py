@@ -1,0 +1,122 @@
+"""Kinds that read vectors: the stream's `vector`, or else TF-IDF of their own."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import Array, nest, unnest
+from zhtk.errors import DataError
+from zhtk.features.ngrams import contiguous
+from zhtk.features.vectorizer import WEIGHTINGS, Vectorizer
+from zhtk.features.vectors import Vectors
+from zhtk.interrupts import interruptibly
+from zhtk.models.base import Classifier, Examples, Scores
+from zhtk.models.classical.ngram_table import most_features
+from zhtk.notes import progress
+from zhtk.options import Option
+from zhtk.rows import Rows
+
+BALANCE = Option("balance", "weight of small classes: 0 leaves them, 1 makes all classes equal", float, 0.5, most=1)
+ABSENT = -1e4  # the score of a class with no training row
+
+
+def feature_parameters(weighting: str = "sublinear", char_ngrams: int = 2, min_df: int = 1) -> tuple[Option, ...]:
+    return (
+        Option(
+            "char_ngrams", "longest run of characters (or words, in spaced text); 0 for none", int, char_ngrams, most=6
+        ),
+        Option("word_ngrams", "longest run of tokens, where the rows have them", int, 1, most=3),
+        Option("min_df", "keep n-grams of at least this many rows", int, min_df, least=1),
+        Option(
+            "weighting", "as in vectorize. These four apply when the rows bring no vector", str, weighting, WEIGHTINGS
+        ),
+    )
+
+
+class VectorKind(Classifier):
+    reads = ("text", "tokens", "vector")
+
+    def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
+        raise NotImplementedError
+
+    def score_vectors(self, vectors: Vectors) -> Array:
+        raise NotImplementedError
+
+    def new_vectorizer(self, class_count: int) -> Vectorizer:
+        settings = self.settings
+        families = contiguous("unit", settings["char_ngrams"]) + contiguous("word", settings["word_ngrams"])
+        if not families:
+            raise DataError("char_ngrams and word_ngrams are both 0, which leaves no features")
+        return Vectorizer(tuple(families), settings["weighting"], settings["min_df"], most_features(class_count) // 2)
+
+    @cached_property
+    def vectorizer(self) -> Vectorizer | None:
+        state = unnest("vectorizer", self.state)
+        return replace(self.new_vectorizer(2), state=state) if state else None
+
+    @property
+    def feature_count(self) -> int:
+        return int(self.state["size"][0])
+
+    def fit(self, examples: Examples) -> None:
+        vectors = examples.rows.vectors
+        if vectors is None:
+            vectorizer = self.new_vectorizer(examples.class_count)
+            vectors = vectorizer.fit(examples.rows)
+            self.state |= nest("vectorizer", vectorizer.state)
+        self.state["size"] = np.array([vectors.size])
+        progress("fitting")
+        self.fit_vectors(vectors, examples)
+
+    def scores(self, rows: Rows) -> Scores:
+        vectors = self.vectorizer.transform(rows) if self.vectorizer else rows.vectors
+        if vectors is None or vectors.size != self.feature_count:
+            raise DataError(f"this model needs a 'vector' of size {self.feature_count:,} in each row")
+        return Scores(self.score_vectors(vectors), vectors.known)
+
+    def class_weights(self, examples: Examples) -> Array:
+        """Weights that average 1 over the rows."""
+        weights = examples.sizes ** -self.settings["balance"]
+        return np.asarray(weights / weights[examples.classes].mean())
+
+    def require_counts(self, vectors: Vectors) -> None:
+        if (vectors.sparse.values < 0).any():
+            raise DataError(
+                f"{self.kind} needs counts or TF-IDF, and these vectors have negative values. Use lr or svm"
+            )
+
+
+class LinearKind(VectorKind):
+    """Predicts with one product, so it needs no library but NumPy."""
+
+    def keep(self, table: Array, bias: Array, present: Array, class_count: int, scale: float = 1) -> None:
+        """Store features × classes weights, of the classes that are `present`."""
+        self.state["table"] = np.zeros((len(table), class_count), np.float32)
+        self.state["table"][:, present if len(present) < class_count else slice(None)] = table * np.float32(scale)
+        self.state["bias"] = np.full(class_count, ABSENT, np.float32)
+        self.state["bias"][present] = bias * scale
+
+    def keep_estimator(self, estimator: Any, class_count: int, scale: float = 1) -> None:
+        table, bias = estimator.coef_.T, estimator.intercept_
+        if len(estimator.classes_) == 2:  # scikit-learn keeps only the second class's margin
+            table, bias = np.hstack([-table, table]) / 2, np.concatenate([-bias, bias]) / 2
+        self.keep(table, bias, estimator.classes_, class_count, scale)
+
+    def score_vectors(self, vectors: Vectors) -> Array:
+        return np.asarray(vectors.times(self.state["table"]) + self.state["bias"])
+
+
+def fitted(make: Callable[[], Any], vectors: Vectors, examples: Examples, weights: Array | None = None) -> Any:
+    """A scikit-learn estimator, fitted. `weights` are by class."""
+    import warnings
+
+    estimator = make()
+    if len(np.unique(examples.classes)) < 2:
+        raise DataError("the training rows hold only one class")
+    by_row = None if weights is None else weights[examples.classes]
+    # Its warnings advise on settings that zhtk's users do not see.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return interruptibly(lambda: estimator.fit(vectors.matrix, examples.classes, sample_weight=by_row))

@@ -1,0 +1,70 @@
+"""Vowpal Wabbit, one class against all. Its weights are copied out, so predicting does not need it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from zhtk.features.vectors import Vectors
+from zhtk.lazy import import_extra
+from zhtk.models.base import Examples
+from zhtk.models.classical.vector_kind import BALANCE, LinearKind, feature_parameters
+from zhtk.notes import progress
+from zhtk.options import Option
+
+
+class VowpalWabbit(LinearKind):
+    parameters = (
+        Option("epochs", "passes over the rows: 3, or more on few rows", int, least=1, most=1000),
+        Option("lr", "learning rate", float, 0.5, least=1e-9, most=1000),
+        Option("loss", "logistic, hinge or squared", str, "logistic", ("logistic", "hinge", "squared")),
+        BALANCE,
+        *feature_parameters(),
+    )
+
+    def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
+        class_count = examples.class_count
+        stride = 1 << (class_count - 1).bit_length()  # VW keeps a feature's classes side by side
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "weights.txt"
+            with self.workspace(vectors, examples, "--readable_model", str(path)):
+                pass
+            pairs = path.read_text(encoding="utf-8").partition("Checksum:")[2].split("\n", 2)[2]
+        entries = np.array(pairs.replace(":", " ").split(), np.float64).reshape(-1, 2)
+        weights = np.zeros((vectors.size + 1, stride), np.float32)
+        weights.flat[entries[:, 0].astype(np.int64)] = entries[:, 1]
+        self.keep(weights[:-1, :class_count], weights[-1, :class_count], np.arange(class_count), class_count)
+
+    @contextmanager
+    def workspace(self, vectors: Vectors, examples: Examples, *more: str) -> Iterator[Any]:
+        """A trained VW."""
+        settings = self.settings
+        epochs = settings["epochs"] = settings["epochs"] or int(np.clip(30_000 // len(examples), 3, 20))
+        bits = (vectors.size + 1).bit_length() + (examples.class_count - 1).bit_length()
+        words = f"--oaa {examples.class_count} -b {bits} -l {settings['lr']} --loss_function {settings['loss']}"
+        flags = "--noconstant --quiet --predict_only_model"
+        learner = import_extra("vowpalwabbit", "vw").Workspace(arg_list=[*words.split(), *flags.split(), *more])
+        weights = self.class_weights(examples)
+        lines = [
+            f"{k + 1} {weights[k]:.4g} {line}" for k, line in zip(examples.classes, as_lines(vectors), strict=True)
+        ]
+        random = np.random.default_rng(examples.seed)
+        try:
+            for epoch in range(epochs):
+                progress("fitting", epoch, epochs)
+                for row in random.permutation(len(lines)).tolist():
+                    learner.learn(lines[row])
+            yield learner
+        finally:
+            learner.finish()
+
+
+def as_lines(vectors: Vectors) -> list[str]:
+    """VW takes a numeric name as the weight's index, so no two features collide. The last is the bias."""
+    bounds, columns, values = vectors.sparse
+    entries = list(map("{}:{:.5g}".format, columns.tolist(), values.tolist()))
+    return [f"| {' '.join(entries[start:end])} {vectors.size}" for start, end in pairwise(bounds.tolist())]

@@ -1,0 +1,120 @@
+"""A vote or a stack of other kinds, optionally behind keyword rules."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import Array, nest, softmax, unnest
+from zhtk.errors import UsageError, listing
+from zhtk.models import kind_class
+from zhtk.models.base import Classifier, Examples, Scores
+from zhtk.options import Option
+from zhtk.rows import Rows
+from zhtk.splits import folds
+
+_STACKING_FOLDS = 3
+_LOWEST_LOG = -20.0  # naive Bayes can be sure beyond all reason
+
+
+class Ensemble(Classifier):
+    parameters = (
+        Option("members", "kinds, separated by commas; set theirs as in svm.C=2", str, "linear,fasttext,lr"),
+        Option(
+            "method", "vote averages probabilities; stack learns each member's weight", str, "vote", ("vote", "stack")
+        ),
+        Option("rules_first", "let keyword rules decide where they are sure; yours with rules.file=FILE", bool, False),
+        Option("rule_precision", "how sure an induced rule must be to decide", float, 0.95, most=1),
+    )
+
+    def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
+        super().__init__(kind, {name: value for name, value in given.items() if "." not in name})
+        self._voters = [name.strip() for name in self.settings["members"].split(",")]
+        if kind in self._voters or len(set(self._voters)) < len(self._voters):
+            raise UsageError("members must be different kinds, and none of them an ensemble")
+        self._kinds = list(dict.fromkeys(self._voters + ["rules"] * self.settings["rules_first"]))
+        self.settings |= {name: value for name, value in given.items() if "." in name}
+        if strays := [name for name in given if "." in name and name.split(".")[0] not in self._kinds]:
+            raise UsageError(f"{strays[0]} is not a parameter of any member: {listing(self._kinds)}")
+        members = list(map(self._new, self._kinds))
+        self.reads = tuple(dict.fromkeys(field for member in members for field in member.reads))
+        self.is_cheap = all(member.is_cheap for member in members)
+        self.uses_gpu = any(member.uses_gpu for member in members)
+
+    def _new(self, kind: str) -> Classifier:
+        own = {
+            name.removeprefix(f"{kind}."): value for name, value in self.settings.items() if name.startswith(f"{kind}.")
+        }
+        return kind_class(kind)(kind, own)
+
+    def _fitted(self, kind: str, examples: Examples) -> Classifier:
+        member = self._new(kind)
+        member.fit(examples)
+        return member
+
+    @cached_property
+    def _members(self) -> dict[str, Classifier]:
+        members = {kind: self._new(kind) for kind in self._kinds}
+        for kind, member in members.items():
+            member.state = unnest(kind, self.state)
+        return members
+
+    @property
+    def feature_count(self) -> int:
+        return sum(member.feature_count for member in self._members.values())
+
+    def rough_seconds(self, examples: Examples) -> float:
+        fits = _STACKING_FOLDS if self.settings["method"] == "stack" else 1
+        return fits * sum(self._new(kind).rough_seconds(examples) for kind in self._kinds)
+
+    def readable_files(self) -> dict[str, str]:
+        return {name: text for member in self._members.values() for name, text in member.readable_files().items()}
+
+    def fit(self, examples: Examples) -> None:
+        if self.settings["method"] == "stack":
+            self.state["weights"] = self._stack(examples)
+        for kind in self._kinds:
+            member = self._fitted(kind, examples)
+            self.state |= nest(kind, member.state)
+            self.settings |= {f"{kind}.{name}": value for name, value in member.settings.items()}
+
+    def _stack(self, examples: Examples) -> Array:
+        """The weights of the members' log probabilities that best predict rows which they did not train on."""
+        from scipy.optimize import minimize
+
+        fold_of = folds(examples.classes, examples.groups, _STACKING_FOLDS, examples.seed)
+        logs = np.zeros((len(self._voters), len(examples), examples.class_count), np.float32)
+        for fold in np.unique(fold_of):
+            train, rest = examples.where(fold_of != fold), examples.where(fold_of == fold).rows
+            for at, kind in enumerate(self._voters):
+                logs[at, fold_of == fold] = _log_chances(self._fitted(kind, train).scores(rest))
+        true = logs[:, np.arange(len(examples)), examples.classes].sum(axis=1, dtype=np.float64)
+        even = np.full(len(logs), 1 / len(logs))
+
+        def loss(weights: Array) -> tuple[float, Array]:
+            mixed = np.tensordot(weights, logs, 1)
+            value = np.logaddexp.reduce(mixed, axis=1).sum() - weights @ true + ((weights - even) ** 2).sum()
+            return value, np.tensordot(logs, softmax(mixed), 2) - true + 2 * (weights - even)
+
+        return np.asarray(minimize(loss, even, jac=True, bounds=[(0, None)] * len(even)).x)
+
+    def scores(self, rows: Rows) -> Scores:
+        found = {kind: member.scores(rows) for kind, member in self._members.items()}
+        logs = np.stack([_log_chances(found[kind]) for kind in self._voters])
+        known = np.any([found[kind].known for kind in self._voters], axis=0)
+        is_stack = "weights" in self.state
+        values = np.tensordot(self.state["weights"], logs, 1) if is_stack else np.log(np.exp(logs).mean(axis=0))
+        if self.settings["rules_first"]:
+            rules = found["rules"]
+            bar = 0 if self.settings["rules.file"] else self.settings["rule_precision"]
+            decides = rules.known & (softmax(rules.values).max(axis=1) >= bar)
+            values[decides] = rules.values[decides]
+            known |= decides
+        return Scores(values, known)
+
+
+def _log_chances(scores: Scores) -> Array:
+    """A member that knows nothing in a row abstains."""
+    logs: Array = np.maximum(scores.values - np.logaddexp.reduce(scores.values, axis=1, keepdims=True), _LOWEST_LOG)
+    return np.where(scores.known[:, None], logs, -np.log(logs.shape[1]))

@@ -1,0 +1,26 @@
+from functools import cached_property
+from zlib import crc32
+
+from zhtk.options import Option
+from zhtk.steps.base import Memo
+from zhtk.steps.words import WordStep
+
+
+class Hash(WordStep):
+    """Replace each word with the name of its bucket, such as h1234, which caps the vocabulary.
+
+    The bucket is the CRC-32 of the word's UTF-8, so it is the same in every run and on every machine.
+    """
+
+    example = "zhtk seg q.jsonl | zhtk hash --buckets 10000"
+    options = (Option("buckets", "number of buckets", int, 40_000, least=1, most=2**32),)
+
+    def _bucket(self, word: str) -> str:
+        return f"h{crc32(word.encode()) % self.values['buckets']}"
+
+    @cached_property
+    def _buckets(self) -> Memo[str]:
+        return Memo(self._bucket)
+
+    def edit_words(self, words: list[str]) -> list[str]:
+        return list(map(self._buckets.__getitem__, words))
