@@ -47,7 +47,7 @@ difference = abs(load_npz(WORK / "ours.npz")[:, in_order] - load_npz(WORK / "the
 print(f"\nLargest difference from TfidfVectorizer's values: {difference:.1e}")
 
 header("kind", "macro-F1", "Zhang et al.'s best", "training, s", "file, MB")
-for kind in "lr", "svm", "nb", "rf", "tree", "knn", "sgnb", "dmnb", "vw", "rules", "ensemble":
+for kind in "lr", "svm", "nb", "rf", "knn", "sgnb", "dmnb", "vw", "rules", "ensemble":
     time = seconds(f"zhtk train {train} --model {kind} --holdout 0 -o {kind}.zhtk")
     size = (WORK / f"{kind}.zhtk").stat().st_size / 1e6
     row(f"`{kind}`", macro_f1(f"{kind}.zhtk", test), ZHANG.get(kind, ""), f"{time:.1f}", f"{size:.0f}")

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-CLASSIFIERS = {"lr": LogisticRegression(C=10), "svm": LinearSVC(), "nb": MultinomialNB(alpha=0.05)}
+CLASSIFIERS = {"lr": LogisticRegression(C=10), "svm": LinearSVC(), "nb": MultinomialNB(alpha=0.1)}
 
 rows = [orjson.loads(line) for line in Path(sys.argv[2]).read_bytes().splitlines()]
 features = make_union(

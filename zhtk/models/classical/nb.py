@@ -14,7 +14,7 @@ _VARIANTS = {"multinomial": "MultinomialNB", "complement": "ComplementNB", "bern
 class NaiveBayes(LinearKind):
     parameters = (
         Option("variant", "multinomial, complement or bernoulli", str, "multinomial", tuple(_VARIANTS)),
-        Option("alpha", "additive smoothing", float, 0.05, least=1e-10),
+        Option("alpha", "additive smoothing", float, 0.1, least=1e-10),
         BALANCE,
         *feature_parameters(),
     )

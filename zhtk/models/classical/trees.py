@@ -73,12 +73,12 @@ class RandomForest(Tree):
     parameters = (Option("trees", "number of trees", int, 100, least=1), *Tree.parameters)
 
     def rough_seconds(self, examples: Examples) -> float:
-        return float(6e-8 * self.settings["trees"] * len(examples) ** 1.5 / threads())
+        return float(1.2e-7 * self.settings["trees"] * len(examples) ** 1.5 / threads())
 
     def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
         from sklearn.ensemble import RandomForestClassifier
 
         def make() -> Any:
-            return RandomForestClassifier(self.settings["trees"], max_features="log2", n_jobs=threads(), **shape)
+            return RandomForestClassifier(self.settings["trees"], n_jobs=threads(), **shape)
 
         return list(fitted(make, vectors, examples, self.class_weights(examples)).estimators_)
