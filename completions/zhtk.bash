@@ -4,7 +4,7 @@ _zhtk() {
     [[ $word == = ]] && word=
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}
     if (( COMP_CWORD == 1 )); then
-        words='seg stop desym norm lower nonum stem lemma spell unglue rare hash vectorize run convert split dedup stats show lexicon train predict eval info models completion --help --version'
+        words='seg stop desym norm lower nonum stem lemma spell unglue rare hash vectorize run convert split dedup stats show lexicon train predict eval info models grid report completion --help --version'
     else
         case ${COMP_WORDS[1]}:$before in
             seg:--mode) words='accurate search full char space' ;;
@@ -157,7 +157,7 @@ _zhtk() {
             train:--steps|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--encoding|train:--sheet) words='' ;;
             train:--set) words='C= alpha= balance= char_ngrams= degree= dim= dropout= epochs= file= gamma= generation= k= kernel= kernels= longest= loss= lr= max_depth= members= method= min_df= min_leaf= min_rows= nb= precision= rule_precision= rules_first= shuffle= tolerance= trees= variant= weighting= word_ngrams=' ;;
             train:--valid|train:-o|train:--output) words='' files=1 ;;
-            train:--device) words='auto cpu cuda' ;;
+            train:--device) words='auto cpu cuda mps' ;;
             train:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             train:--header) words='yes no' ;;
             train:--on-error) words='stop skip' ;;
@@ -178,6 +178,20 @@ _zhtk() {
             info:-m|info:--model) words='' files=1 ;;
             info:*) if [[ $word == -* ]]; then words='--model --json --help'; else words='' files=1; fi ;;
             models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble'; fi ;;
+            grid:--vary|grid:--steps|grid:--folds|grid:--seeds|grid:-j|grid:--jobs|grid:--scheduler|grid:--seed|grid:--text-field|grid:--label-field|grid:--encoding|grid:--sheet) words='' ;;
+            grid:--preset) words='zhang fearn' ;;
+            grid:--lexicon) words='general tax english arabic' files=1 ;;
+            grid:-m|grid:--model) words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble' ;;
+            grid:--set) words='C= alpha= balance= char_ngrams= degree= dim= dropout= epochs= file= gamma= generation= k= kernel= kernels= longest= loss= lr= max_depth= members= method= min_df= min_leaf= min_rows= nb= precision= rule_precision= rules_first= shuffle= tolerance= trees= variant= weighting= word_ngrams=' ;;
+            grid:--valid|grid:--test|grid:--report|grid:--save-best|grid:-o|grid:--output) words='' files=1 ;;
+            grid:--device) words='auto cpu cuda mps' ;;
+            grid:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            grid:--header) words='yes no' ;;
+            grid:--on-error) words='stop skip' ;;
+            grid:*) if [[ $word == -* ]]; then words='--vary --steps --preset --lexicon --model --set --folds --seeds --valid --test --report --save-best --output --fresh --jobs --scheduler --device --seed --json --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            report:-o|report:--output) words='' files=1 ;;
+            report:--to) words='table json markdown latex csv html' ;;
+            report:*) if [[ $word == -* ]]; then words='--output --to --json --help'; else words='' files=1; fi ;;
             completion:*) if [[ $word == -* ]]; then words='--help'; else words='bash zsh fish'; fi ;;
         esac
     fi

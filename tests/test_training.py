@@ -195,7 +195,7 @@ def test_a_validation_file_and_remembered_fields(questions):
         Path(name).write_text(jsonl({"q": row["text"], "k": row["label"]} for row in rows), encoding="utf-8")
     run = cli("train a --valid b --text-field q --label-field k").json
     assert (run["refit"], run["valid"]["rows"]) == (False, 100)
-    assert cli("eval -m linear.zhtk b").json == run["valid"]
+    assert cli("eval -m linear.zhtk b").json.items() > run["valid"].items()
 
 
 def test_null_predictions_and_top(model_file):

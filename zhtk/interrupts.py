@@ -51,6 +51,11 @@ def interruptibly(work: Callable[[], Result]) -> Result:
     """Python handles no signal while a library computes in C, so that goes to a thread that can be abandoned."""
     from concurrent.futures import Future
 
+    from zhtk.parallel import is_worker
+
+    if is_worker():  # its parent kills it
+        return work()
+
     outcome: Future[Result] = Future()
 
     def run() -> None:

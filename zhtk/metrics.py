@@ -12,7 +12,7 @@ from zhtk.labels import natural_order
 Pair = tuple[str, str | None]
 
 _RESAMPLES = 1000
-_CONFUSIONS = 10
+_CONFUSIONS = 2000
 
 
 def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
     true = np.array([number[pair[0]] for pair in cells])
     predicted = np.array([number.get(pair[1] or "", len(names)) for pair in cells])
     counts = np.array([pairs[pair] for pair in cells])
-    right, support, claimed = _tally(true, predicted, counts, len(names))
+    right, support, claimed = tally(true, predicted, counts, len(names))
     f1 = 2 * right / (support + claimed)
     rows = int(counts.sum())
     unanswered = sum(count for (_, guess), count in pairs.items() if guess is None)
@@ -53,12 +53,12 @@ def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
 
 def macro_f1(true: Array, predicted: Array, counts: Array | None, classes: int) -> float:
     """`predicted` holds `classes` where there is no prediction, or one outside the true classes."""
-    right, support, claimed = _tally(true, predicted, counts, classes)
+    right, support, claimed = tally(true, predicted, counts, classes)
     present = support > 0
     return float((2 * right[present] / (support + claimed)[present]).mean())
 
 
-def _tally(true: Array, predicted: Array, counts: Array | None, classes: int) -> tuple[Array, Array, Array]:
+def tally(true: Array, predicted: Array, counts: Array | None, classes: int) -> tuple[Array, Array, Array]:
     hits = true == predicted
     return (
         np.bincount(true, hits if counts is None else hits * counts, classes),

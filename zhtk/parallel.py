@@ -6,9 +6,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from zhtk.errors import ZhtkError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +23,16 @@ _WORTH_A_POOL = 0.01 if START_METHOD == "fork" else 0.5
 _SMALL_ITEM_SECONDS = 0.001
 
 _task: Callable[[Any], Any] | None = None
+
+
+class _Place(threading.local):
+    """Where this thread stands among workers that run side by side."""
+
+    slot: int | None = None
+    threads = 1
+
+
+place = _Place()
 
 
 def cores() -> int:
@@ -43,24 +57,23 @@ def ordered_map(task: Callable[[Item], Result], items: Iterable[Item], jobs: int
 
 
 def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], jobs: int) -> Iterator[Result]:
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
+    from concurrent.futures import BrokenExecutor, Future
     from queue import Queue
 
-    pool = ProcessPoolExecutor(jobs, get_context(START_METHOD), _start_worker, (task,))
+    pool = worker_pool(task, jobs)
     pending: Queue[Future[Result] | Exception | None] = Queue(maxsize=3 * jobs)
 
     def feed() -> None:
         try:
             for item in rest:
-                pending.put(pool.submit(_run_task, item))
+                pending.put(pool.submit(run_in_worker, item))
             pending.put(None)
         except Exception as error:
             pending.put(error)
 
     try:
         # The first submission forks, so it comes before the feeding thread exists.
-        pending.put(pool.submit(_run_task, first))
+        pending.put(pool.submit(run_in_worker, first))
         threading.Thread(target=feed, daemon=True).start()
         while (entry := pending.get()) is not None:
             if isinstance(entry, Exception):
@@ -70,6 +83,14 @@ def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], j
         raise ZhtkError("a worker process was killed, perhaps for lack of memory. Try --jobs 1") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def worker_pool(task: Callable[[Any], Any], processes: int) -> "Executor":
+    """Processes that get `task` once. Submit `run_in_worker` with each item."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    return ProcessPoolExecutor(processes, get_context(START_METHOD), _start_worker, (task,))
 
 
 def _start_worker(task: Callable[[Any], Any]) -> None:
@@ -89,7 +110,7 @@ def _follow_parent() -> None:
         os._exit(1)
 
 
-def _run_task(item: Any) -> Any:
+def run_in_worker(item: Any) -> Any:
     assert _task
     return _task(item)
 
@@ -108,5 +129,22 @@ def thread_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 
 
 def threads() -> int:
-    """A worker process has one core to itself."""
-    return 1 if _task else min(cores(), 8)
+    """A worker has one core to itself."""
+    return 1 if is_worker() else min(cores(), 8)
+
+
+def is_worker() -> bool:
+    return _task is not None or place.slot is not None
+
+
+@contextmanager
+def as_worker(slot: int, thread_count: int) -> Iterator[None]:
+    """Keep libraries to one thread. Networks may use `thread_count`, and the GPU of their slot."""
+    from threadpoolctl import threadpool_limits
+
+    place.slot, place.threads = slot, thread_count
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        place.slot = None

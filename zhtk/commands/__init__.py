@@ -29,6 +29,8 @@ COMMANDS = {
     "eval": CommandEntry("models", "score a model, or predictions, against labels"),
     "info": CommandEntry("models", "show what is in a model file"),
     "models": CommandEntry("models", "list the kinds of model and their parameters"),
+    "grid": CommandEntry("experiments", "compare recipes and models, and test which differences are real"),
+    "report": CommandEntry("experiments", "render results as a table, Markdown, LaTeX, CSV or HTML"),
     "completion": CommandEntry("shell", "print the completion script of a shell"),
 }
 

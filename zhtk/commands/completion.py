@@ -23,6 +23,8 @@ def _values(option: Option) -> _Values:
     words = option.choices
     if option.metavar == "LEXICON":
         words = tuple(built_in_names())
+    elif option.metavar == "KIND":
+        words = tuple(KINDS)
     elif option.metavar == "KEY=VALUE":
         words = tuple(sorted({f"{item.key}=" for kind in KINDS for item in kind_class(kind).parameters}))
     return _Values(words, option.metavar in ("FILE", "FOLDER", "LEXICON"))

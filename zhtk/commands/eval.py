@@ -29,6 +29,8 @@ def _run(arguments: Arguments) -> None:
         errors.write(wrong_rows())
     else:
         list(wrong_rows())
+    if model:
+        scores |= {"model": arguments["model"], "kind": model.classifier.kind, "steps": str(model.recipe)}
     report(scores, "models:evaluation", arguments)
 
 

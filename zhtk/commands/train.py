@@ -9,7 +9,19 @@ from zhtk.io.atomic import check_writable, claiming, replacing
 from zhtk.models import DEFAULT_KIND, KINDS
 from zhtk.notes import note
 from zhtk.options import Option, parse_settings
+from zhtk.rows import Record
 from zhtk.steps.recipe import Recipe
+
+DEVICE = Option("device", "where to train", str, "auto", ("auto", "cpu", "cuda", "mps"))
+
+
+def scoring_rows(arguments: Arguments, path: str | None) -> list[Record] | None:
+    """A file to score on. It may use the training file's column names, or the usual ones."""
+    if not path:
+        return None
+    fields = {key: arguments[key] for key in ("text_field", "label_field")}
+    source = reader(arguments | dict.fromkeys(fields), [path], needs_labels=True, remembered=tuple(fields.values()))
+    return [record for batch in source for record in batch.records]
 
 
 def _run(arguments: Arguments) -> None:
@@ -26,16 +38,11 @@ def _run(arguments: Arguments) -> None:
         arguments["device"],
     )
     source = reader(arguments, needs_labels=True)
-    # The validation file may use the training file's column names, or the usual ones.
-    fields = {key: arguments[key] for key in ("text_field", "label_field")}
-    remembered = tuple(fields.values())
-    valid_source = valid and reader(
-        arguments | dict.fromkeys(fields), [valid], needs_labels=True, remembered=remembered
-    )
     check_writable(path or os.path.join(os.curdir, ".zhtk"))
     source.protect(path, [valid])
     with showing_progress():
-        model = run(plan, gather(source), valid_source)
+        given = scoring_rows(arguments, valid)
+        model = run(plan, gather(source), given)
     if path:
         model.save(path)
     else:
@@ -48,7 +55,11 @@ def _run(arguments: Arguments) -> None:
         note(f"wrote {beside}, which you can read, edit and train from")
     summary = {"model": path, "kind": kind, "steps": str(model.recipe), "rows": model.training["rows"]}
     summary |= {"seconds": round(time.perf_counter() - started, 3), "refit": model.training["refit"]}
-    report(summary | {"valid": model.valid}, "models:training", arguments)
+    report(
+        summary | {"valid": model.valid} | ({"set": plan.settings} if plan.settings else {}),
+        "models:training",
+        arguments,
+    )
 
 
 COMMAND = Command(
@@ -64,7 +75,7 @@ COMMAND = Command(
         Option("valid", "score on this file, and hold no rows out", metavar="FILE"),
         Option("holdout", f"share of rows to score on; 0 skips scoring (default: {DEFAULT_HOLDOUT})", float, most=0.9),
         SEED,
-        Option("device", "where to train", str, "auto", ("auto", "cpu", "cuda")),
+        DEVICE,
         Option("output", "the model file; by default KIND.zhtk, or the next free name", metavar="FILE", short="o"),
         JSON,
         *INPUT,

@@ -11,7 +11,7 @@ from zhtk.arrays import Array
 from zhtk.errors import DataError, UsageError
 from zhtk.experiment.dataset import Dataset, gather
 from zhtk.experiment.evaluation import Tally
-from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch
 from zhtk.labels import label_keys
 from zhtk.models import DEFAULT_KIND, kind_class
@@ -56,9 +56,13 @@ class Plan:
             note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
         added = data.pending + (steps or Recipe())
         check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
-        if ("vector" in data.own_fields or added.makes("vector")) and "vector" not in self.new_classifier().reads:
-            raise UsageError(f"{self.kind} makes its own features and cannot use a vector. Drop it, or use --model svm")
+        check_vectors(self.new_classifier(), "vector" in data.own_fields or added.makes("vector"))
         return added
+
+
+def check_vectors(classifier: Classifier, has_vectors: bool) -> None:
+    if has_vectors and "vector" not in classifier.reads:
+        raise UsageError(f"{classifier.kind} makes its own features and cannot use a vector. Drop it, or use svm")
 
 
 def fit_steps(steps: Recipe, examples: Examples) -> tuple[Recipe, Examples]:
@@ -87,11 +91,11 @@ def train(
         model, steps if isinstance(steps, Recipe | None) else Recipe(steps), settings or {}, holdout, seed, device
     )
     options = ReadOptions(text_field=text_field, label_field=label_field, needs_labels=True)
-    return run(plan, gather([as_batch(records, options)]), None if valid is None else [as_batch(valid, options)])
+    return run(plan, gather([as_batch(records, options)]), None if valid is None else as_batch(valid, options).records)
 
 
-def run(plan: Plan, data: Dataset, valid: Iterable[Batch] | None = None) -> Model:
-    given = None if valid is None else [record for batch in valid for record in batch.records]
+def run(plan: Plan, data: Dataset, given: list[Record] | None = None) -> Model:
+    """`given` are rows to score on, in place of a holdout."""
     editing, learning = plan.added_steps(data).split_at_learning()
     progress("running the steps")
     examples = data.examples(editing.apply(data.rows), plan.seed, plan.device)

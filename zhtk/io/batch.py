@@ -18,6 +18,7 @@ class ReadOptions:
     skip_bad_rows: bool = False
     needs_text: bool = True
     needs_labels: bool = False
+    keeps_names: bool = False  # the rows are results, not texts
     answers_at_once: bool = False  # tell the format from what has arrived, without waiting for a fair sample
     label_is_known: bool = False  # from the file's name, so a table without a header is all text
     # The fields that a model was trained from: used where the file has them.

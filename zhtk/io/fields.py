@@ -50,6 +50,8 @@ def choose_fields(
     names: Sequence[str], options: ReadOptions, source: str, fixed: bool, guessed: dict[str, str] | None = None
 ) -> dict[str, str]:
     """The renaming that gives `text` and `label`. `fixed` means that later rows bring no other fields."""
+    if options.keeps_names:
+        return {}
     chosen: dict[str, str] = {}
     guessed = {role: name for role, name in (guessed or {}).items() if not role_of(name, options)}
     wanted = {"text": options.text_field, "label": options.label_field}

@@ -50,6 +50,7 @@ class Classifier:
     default_recipe: ClassVar[str] = "norm | lower | seg"
     reads: tuple[str, ...] = ("text", "tokens")
     is_cheap: bool = True  # cheap kinds are fitted again on all rows after scoring
+    is_chancy: bool = False  # whether the seed changes the score enough for a grid to try several
     uses_gpu: bool = False
 
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
@@ -68,6 +69,10 @@ class Classifier:
     @property
     def feature_count(self) -> int:
         raise NotImplementedError
+
+    def gpu_count(self, device: str) -> int:
+        """How many GPUs runs of this kind could spread over, or 0 if they stay on the CPU."""
+        return 0
 
     def rough_seconds(self, examples: Examples) -> float:
         """How long fitting takes, within a few times either way. Kinds that are always quick say 0."""

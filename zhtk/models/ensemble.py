@@ -40,6 +40,7 @@ class Ensemble(Classifier):
         members = list(map(self._new, self._kinds))
         self.reads = tuple(dict.fromkeys(field for member in members for field in member.reads))
         self.is_cheap = all(member.is_cheap for member in members)
+        self.is_chancy = any(member.is_chancy for member in members)
         self.uses_gpu = any(member.uses_gpu for member in members)
 
     def _new(self, kind: str) -> Classifier:
@@ -63,6 +64,9 @@ class Ensemble(Classifier):
     @property
     def feature_count(self) -> int:
         return sum(member.feature_count for member in self._members.values())
+
+    def gpu_count(self, device: str) -> int:
+        return max(self._new(kind).gpu_count(device) for kind in self._kinds)
 
     def rough_seconds(self, examples: Examples) -> float:
         fits = _STACKING_FOLDS if self.settings["method"] == "stack" else 1

@@ -94,26 +94,7 @@ class Model:
         return self.classifier.scores(self.prepare(records))
 
     def prepare(self, records: list[Record]) -> Rows:
-        """Replay the recipe from the original text, whatever was done to the records since."""
-        for name in self.own_fields or ["text"]:
-            if not all(name in record for record in records):
-                source = f"your own {name}" if self.own_fields else name
-                raise DataError(f"this model was trained on {source}, so each row needs '{name}', made the same way")
-        texts, vectors = original_texts(records), None
-        if "vector" in self.own_fields:
-            vectors = Vectors.from_fields([record["vector"] for record in records], "the input")
-        if "tokens" not in self.own_fields:
-            return self.recipe.apply(Rows(texts, None, vectors))
-        # Own tokens cannot be made again, so only the steps that they have not had are run.
-        _, learning = self.recipe.split_at_learning()
-        tokens = [record["tokens"] for record in records]
-        histories = [record.get("_steps", "") for record in records]
-        for history in set(histories):
-            at = [row for row, other in enumerate(histories) if other == history]
-            rest = Recipe(self.recipe.after(history).steps[: -len(learning.steps) or None])
-            for row, edited in zip(at, rest.apply(Rows(texts, tokens).take(at)).tokens or (), strict=True):
-                tokens[row] = edited
-        return learning.apply(Rows(texts, tokens, vectors))
+        return replay(self.recipe, self.own_fields, records)
 
     def has_seen(self, records: list[Record]) -> Array:
         """For each record, whether its text was among the training rows."""
@@ -141,6 +122,29 @@ class Model:
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(versions | self.describe(), lexicons, arrays))
+
+
+def replay(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows:
+    """Run a recipe from the original text, whatever was done to the records since."""
+    for name in own_fields or ["text"]:
+        if not all(name in record for record in records):
+            source = f"your own {name}" if own_fields else name
+            raise DataError(f"this model was trained on {source}, so each row needs '{name}', made the same way")
+    texts, vectors = original_texts(records), None
+    if "vector" in own_fields:
+        vectors = Vectors.from_fields([record["vector"] for record in records], "the input")
+    if "tokens" not in own_fields:
+        return recipe.apply(Rows(texts, None, vectors))
+    # Own tokens cannot be made again, so only the steps that they have not had are run.
+    _, learning = recipe.split_at_learning()
+    tokens = [record["tokens"] for record in records]
+    histories = [record.get("_steps", "") for record in records]
+    for history in set(histories):
+        at = [row for row, other in enumerate(histories) if other == history]
+        rest = Recipe(recipe.after(history).steps[: -len(learning.steps) or None])
+        for row, edited in zip(at, rest.apply(Rows(texts, tokens).take(at)).tokens or (), strict=True):
+            tokens[row] = edited
+    return learning.apply(Rows(texts, tokens, vectors))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -11,6 +11,7 @@ from zhtk.errors import listing, plural
 from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, percent, size, table, text
 
 _WEAKEST = 5
+_WORST_CONFUSIONS = 10
 
 
 def _headline(scores: dict[str, Any]) -> list[tuple[str, object]]:
@@ -60,7 +61,7 @@ def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
     if scores["confusions"]:
         pairs = (
             [pair["label"], text("no prediction", "dim") if pair["pred"] is None else pair["pred"], pair["rows"]]
-            for pair in scores["confusions"]
+            for pair in scores["confusions"][:_WORST_CONFUSIONS]
         )
         yield table(["label", "predicted as", ">rows"], pairs, "Worst confusions")
     yield facts([*_headline(scores), ("weighted F1", percent(scores["weighted_f1"])), ("rows", f"{scores['rows']:,}")])

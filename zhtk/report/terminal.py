@@ -1,10 +1,12 @@
 """The pieces that terminal reports are built from."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console, RenderableType
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -26,11 +28,20 @@ def show(parts: Iterable[RenderableType]) -> None:
         for position, part in enumerate(parts):
             if position:
                 console.print()
-            console.print(part)
+            console.print(part, crop=False)
 
 
 def text(value: object, style: str = "") -> Text:
     return value if isinstance(value, Text) else Text(printable(value), style)
+
+
+class Command(NamedTuple):
+    """A line to copy, which only the terminal may wrap."""
+
+    line: str
+
+    def __rich_console__(self, console: Console, _options: object) -> Iterator[Segment]:
+        yield Segment(f"  {printable(self.line)}\n", console.get_style("cyan"))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:

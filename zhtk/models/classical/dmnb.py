@@ -15,6 +15,7 @@ class DiscriminativeBayes(LinearKind):
         Option("shuffle", "Weka keeps the file's order, which fails on sorted rows", bool, True),
         *feature_parameters("binary"),
     )
+    is_chancy = True
 
     def _binary(self, vectors: Vectors) -> Vectors:
         rows = vectors.sparse

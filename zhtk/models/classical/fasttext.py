@@ -29,6 +29,7 @@ class FastText(NgramTable):
         *NGRAM_PARAMETERS,
     )
     default_recipe = "norm | lower"
+    is_chancy = True
 
     def families(self) -> list[Family]:
         units = contiguous("unit", self.settings["char_ngrams"], edges=True)

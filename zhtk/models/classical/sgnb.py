@@ -72,7 +72,7 @@ class SparseGenerative(VectorKind):
         sizes = np.diff(starts)
         self.state["prior"] = np.where(sizes > 0, _PRIOR_POWER * np.log(examples.sizes / len(classes)), ABSENT)
         if has_kernels:
-            in_class = mass._replace(values=own).to_scipy(size)
+            in_class = mass._replace(values=own).to_scipy(size).sorted_indices()  # for binary search
             probabilities = np.ravel(in_class[np.repeat(classes, rows.lengths), rows.columns]) + parent[rows.columns]
             self._fit_documents(rows, probabilities, size)
             self.state["starts"] = starts

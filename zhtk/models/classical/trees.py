@@ -22,6 +22,7 @@ _SHAPE = (
 
 class Tree(VectorKind):
     parameters = (*_SHAPE, *feature_parameters("binary", min_df=2))
+    is_chancy = True
     floor = 0.02  # a leaf of one class is far less sure than it looks
 
     def rough_seconds(self, examples: Examples) -> float:
@@ -73,7 +74,7 @@ class RandomForest(Tree):
     parameters = (Option("trees", "number of trees", int, 100, least=1), *Tree.parameters)
 
     def rough_seconds(self, examples: Examples) -> float:
-        return float(1.2e-7 * self.settings["trees"] * len(examples) ** 1.5 / threads())
+        return float(3e-7 * self.settings["trees"] * len(examples) ** 1.5 / threads())
 
     def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
         from sklearn.ensemble import RandomForestClassifier

@@ -25,6 +25,7 @@ class VowpalWabbit(LinearKind):
         BALANCE,
         *feature_parameters(),
     )
+    is_chancy = True
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
         class_count = examples.class_count
