@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint completions
+.PHONY: demo test lint parser completions
 
 demo: $(VENV)/.core
 	cat examples/questions.jsonl | $(BIN)/zhtk seg | $(BIN)/zhtk stop --lexicon tax \
@@ -17,6 +17,13 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check zhtk tests benchmarks
 	$(BIN)/ruff format --check zhtk tests benchmarks
 	$(BIN)/mypy
+
+# spaCy's Chinese model is not on PyPI. The tests that parse skip without it.
+parser: $(VENV)/.dev
+	$(BIN)/python -c 'import zh_core_web_sm' 2> /dev/null || { \
+		micromamba create --quiet --yes --prefix $(VENV)/conda --channel conda-forge --no-deps spacy-model-zh_core_web_sm=3.8.0 \
+		&& find $(VENV)/conda -maxdepth 4 -name 'zh_core_web_sm*' -prune \
+			-exec cp -R {} "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" ';'; }
 
 completions: $(VENV)/.dev
 	$(BIN)/zhtk completion bash > completions/zhtk.bash

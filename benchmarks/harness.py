@@ -23,6 +23,7 @@ WORK = Path(_scratch.name)
 # Both sides run as an installed package would: with bytecode, buffered, and with the BLAS kernel that suits the CPU.
 _UNSET = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 ENV = {name: value for name, value in os.environ.items() if name not in _UNSET}
+ENV.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 ENV["XDG_CACHE_HOME"] = str(WORK / "cache")
 ENV["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{ENV['PATH']}"
 compileall.compile_dir(ROOT / "zhtk", quiet=2)

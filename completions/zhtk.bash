@@ -4,7 +4,7 @@ _zhtk() {
     [[ $word == = ]] && word=
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}
     if (( COMP_CWORD == 1 )); then
-        words='seg stop desym norm lower nonum stem lemma spell unglue rare hash vectorize run convert split dedup stats show lexicon train predict eval info models grid report completion --help --version'
+        words='seg stop desym norm lower nonum stem lemma spell unglue rare hash parse vectorize run convert split dedup stats show lexicon train predict eval info models grid report completion --help --version'
     else
         case ${COMP_WORDS[1]}:$before in
             seg:--mode) words='accurate search full char space' ;;
@@ -96,9 +96,16 @@ _zhtk() {
             hash:--header) words='yes no' ;;
             hash:--on-error) words='stop skip' ;;
             hash:*) if [[ $word == -* ]]; then words='--buckets --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            parse:-o|parse:--output) words='' files=1 ;;
+            parse:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            parse:-j|parse:--jobs|parse:--text-field|parse:--label-field|parse:--encoding|parse:--sheet) words='' ;;
+            parse:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
+            parse:--header) words='yes no' ;;
+            parse:--on-error) words='stop skip' ;;
+            parse:*) if [[ $word == -* ]]; then words='--output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             vectorize:-m|vectorize:--model|vectorize:--save-vectors|vectorize:--vectors|vectorize:-o|vectorize:--output) words='' files=1 ;;
-            vectorize:--method) words='tfidf count binary hash word2vec' ;;
-            vectorize:--word-ngrams|vectorize:--char-ngrams|vectorize:--min-df|vectorize:--features|vectorize:--buckets|vectorize:--dim|vectorize:--window|vectorize:--epochs|vectorize:--seed|vectorize:-j|vectorize:--jobs|vectorize:--text-field|vectorize:--label-field|vectorize:--encoding|vectorize:--sheet) words='' ;;
+            vectorize:--method) words='tfidf count binary hash word2vec bert' ;;
+            vectorize:--word-ngrams|vectorize:--char-ngrams|vectorize:--min-df|vectorize:--features|vectorize:--buckets|vectorize:--dim|vectorize:--window|vectorize:--epochs|vectorize:--checkpoint|vectorize:--seed|vectorize:-j|vectorize:--jobs|vectorize:--text-field|vectorize:--label-field|vectorize:--encoding|vectorize:--sheet) words='' ;;
             vectorize:--weighting) words='smooth sublinear zhang panda' ;;
             vectorize:--select) words='chi2 mi' ;;
             vectorize:--algorithm) words='skip-gram cbow' ;;
@@ -106,7 +113,7 @@ _zhtk() {
             vectorize:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             vectorize:--header) words='yes no' ;;
             vectorize:--on-error) words='stop skip' ;;
-            vectorize:*) if [[ $word == -* ]]; then words='--model --save-vectors --method --word-ngrams --char-ngrams --weighting --min-df --select --features --buckets --vectors --algorithm --dim --window --epochs --seed --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            vectorize:*) if [[ $word == -* ]]; then words='--model --save-vectors --method --word-ngrams --char-ngrams --weighting --min-df --select --features --buckets --vectors --algorithm --dim --window --epochs --checkpoint --seed --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             run:-o|run:--output) words='' files=1 ;;
             run:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
             run:-j|run:--jobs|run:--text-field|run:--label-field|run:--encoding|run:--sheet) words='' ;;
@@ -153,36 +160,38 @@ _zhtk() {
             lexicon:--header) words='yes no' ;;
             lexicon:--on-error) words='stop skip' ;;
             lexicon:*) if [[ $word == -* ]]; then words='--lexicon --top --output --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='list show suggest general tax english arabic' files=1; fi ;;
-            train:-m|train:--model) words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble' ;;
+            train:-m|train:--model) words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
             train:--steps|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--encoding|train:--sheet) words='' ;;
-            train:--set) words='C= alpha= balance= char_ngrams= degree= dim= dropout= epochs= file= gamma= generation= k= kernel= kernels= longest= loss= lr= max_depth= members= method= min_df= min_leaf= min_rows= nb= precision= rule_precision= rules_first= shuffle= tolerance= trees= variant= weighting= word_ngrams=' ;;
+            train:--set) words='C= alpha= balance= batch= blocks= branches= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= weighting= word_ngrams=' ;;
             train:--valid|train:-o|train:--output) words='' files=1 ;;
             train:--device) words='auto cpu cuda mps' ;;
             train:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             train:--header) words='yes no' ;;
             train:--on-error) words='stop skip' ;;
-            train:*) if [[ $word == -* ]]; then words='--model --steps --set --valid --holdout --seed --device --output --json --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            train:*) if [[ $word == -* ]]; then words='--model --steps --set --valid --holdout --seed --device --resume --output --json --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             predict:-m|predict:--model|predict:-o|predict:--output) words='' files=1 ;;
+            predict:--device) words='auto cpu cuda mps' ;;
             predict:--text|predict:--top|predict:--threshold|predict:-j|predict:--jobs|predict:--text-field|predict:--label-field|predict:--encoding|predict:--sheet) words='' ;;
             predict:--to) words='jsonl csv tsv xlsx fasttext' ;;
             predict:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             predict:--header) words='yes no' ;;
             predict:--on-error) words='stop skip' ;;
-            predict:*) if [[ $word == -* ]]; then words='--model --text --top --threshold --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            predict:*) if [[ $word == -* ]]; then words='--model --device --text --top --threshold --output --to --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             eval:-m|eval:--model|eval:--errors) words='' files=1 ;;
+            eval:--device) words='auto cpu cuda mps' ;;
             eval:-j|eval:--jobs|eval:--text-field|eval:--label-field|eval:--encoding|eval:--sheet) words='' ;;
             eval:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;
             eval:--header) words='yes no' ;;
             eval:--on-error) words='stop skip' ;;
-            eval:*) if [[ $word == -* ]]; then words='--model --errors --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            eval:*) if [[ $word == -* ]]; then words='--model --device --errors --json --jobs --text-field --label-field --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             info:-m|info:--model) words='' files=1 ;;
             info:*) if [[ $word == -* ]]; then words='--model --json --help'; else words='' files=1; fi ;;
-            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble'; fi ;;
+            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert'; fi ;;
             grid:--vary|grid:--steps|grid:--folds|grid:--seeds|grid:-j|grid:--jobs|grid:--scheduler|grid:--seed|grid:--text-field|grid:--label-field|grid:--encoding|grid:--sheet) words='' ;;
             grid:--preset) words='zhang fearn' ;;
             grid:--lexicon) words='general tax english arabic' files=1 ;;
-            grid:-m|grid:--model) words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble' ;;
-            grid:--set) words='C= alpha= balance= char_ngrams= degree= dim= dropout= epochs= file= gamma= generation= k= kernel= kernels= longest= loss= lr= max_depth= members= method= min_df= min_leaf= min_rows= nb= precision= rule_precision= rules_first= shuffle= tolerance= trees= variant= weighting= word_ngrams=' ;;
+            grid:-m|grid:--model) words='linear fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
+            grid:--set) words='C= alpha= balance= batch= blocks= branches= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= weighting= word_ngrams=' ;;
             grid:--valid|grid:--test|grid:--report|grid:--save-best|grid:-o|grid:--output) words='' files=1 ;;
             grid:--device) words='auto cpu cuda mps' ;;
             grid:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet' ;;

@@ -3,6 +3,7 @@ import os
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +11,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import zhtk
+from zhtk.models import CHECKPOINTS
 
 ROOT = Path(__file__).parent.parent
 QUESTIONS = ROOT / "examples" / "questions.jsonl"
 ZHTK = [sys.executable, "-m", "zhtk"]
+
+needs_parser = pytest.mark.skipif(
+    not find_spec("zh_core_web_sm") and not os.environ.get("CI"), reason="spaCy's Chinese model: run make parser"
+)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -78,3 +84,12 @@ def model_file(questions, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "tax.zhtk"
     zhtk.train(questions, steps="seg --lexicon tax | stop --lexicon tax").save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def checkpoints(questions, tmp_path_factory):
+    from checkpoints import make_checkpoint
+
+    folder = tmp_path_factory.mktemp("checkpoints")
+    characters = "".join(row["text"] for row in questions) + "甲乙子丑寅卯中国a"
+    return {kind: make_checkpoint(kind, folder / kind, characters) for kind in CHECKPOINTS}

@@ -11,13 +11,22 @@ Result = TypeVar("Result")
 
 _SECONDS_TO_CLEAN_UP = 5
 
-_put_off: list[list["Signalled"]] = []
+_put_off: list[tuple[float, list["Signalled"]]] = []
 
 
 class Signalled(BaseException):
     def __init__(self, number: int) -> None:
         super().__init__(f"interrupted by {signal.Signals(number).name}")
         self.exit_code = 128 + number
+        self._deadline: threading.Timer | None = None
+
+    def allow(self, seconds: float) -> None:
+        """Exit after this long, whatever happens: the clean-up may write to a pipe that nobody reads."""
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = threading.Timer(seconds, os._exit, [self.exit_code])
+        self._deadline.daemon = True
+        self._deadline.start()
 
 
 def raise_on_signals() -> None:
@@ -28,22 +37,19 @@ def raise_on_signals() -> None:
 def _handle(number: int, _frame: object) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
     signalled = Signalled(number)
-    # The clean-up writes to a pipe that nobody may be reading.
-    deadline = threading.Timer(_SECONDS_TO_CLEAN_UP, os._exit, [signalled.exit_code])
-    deadline.daemon = True
-    deadline.start()
+    signalled.allow(_put_off[-1][0] if _put_off else _SECONDS_TO_CLEAN_UP)
     if not _put_off:
         raise signalled
-    _put_off[-1].append(signalled)
+    _put_off[-1][1].append(signalled)
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    _put_off.append([])
+def uninterrupted(seconds: float = _SECONDS_TO_CLEAN_UP) -> Iterator[None]:
+    _put_off.append((seconds, []))
     try:
         yield
     finally:
-        if arrived := _put_off.pop():
+        if arrived := _put_off.pop()[1]:
             raise arrived[0]
 
 

@@ -26,13 +26,13 @@ def listening(listener: Callable[[str], None]) -> Iterator[None]:
         _listeners.pop()
 
 
-ProgressListener = Callable[[str, float, float | None], None]
+ProgressListener = Callable[[str, float, float | None, str], None]
 _watchers: list[ProgressListener] = []
 
 
-def progress(activity: str, done: float = 0, total: float | None = None) -> None:
+def progress(activity: str, done: float = 0, total: float | None = None, detail: str = "") -> None:
     if _watchers:
-        _watchers[-1](activity, done, total)
+        _watchers[-1](activity, done, total, detail)
 
 
 @contextmanager

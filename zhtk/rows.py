@@ -1,6 +1,6 @@
 """Rows held by column: the form in which steps and models work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,18 +15,20 @@ class Rows:
     texts: list[str]
     tokens: list[list[str]] | None = None
     vectors: "Vectors | None" = None
+    heads: list[list[int]] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def between(self, start: int, end: int) -> "Rows":
-        vectors = None if self.vectors is None else self.vectors.take(range(start, min(end, len(self))))
-        return Rows(self.texts[start:end], None if self.tokens is None else self.tokens[start:end], vectors)
+        return self._select(lambda column: column[start:end], range(start, min(end, len(self))))
 
     def take(self, indices: Sequence[int]) -> "Rows":
-        tokens = None if self.tokens is None else list(map(self.tokens.__getitem__, indices))
-        vectors = None if self.vectors is None else self.vectors.take(indices)
-        return Rows(list(map(self.texts.__getitem__, indices)), tokens, vectors)
+        return self._select(lambda column: list(map(column.__getitem__, indices)), indices)
+
+    def _select(self, pick: Callable[[list[Any]], list[Any]], indices: Sequence[int]) -> "Rows":
+        tokens, heads = (None if column is None else pick(column) for column in (self.tokens, self.heads))
+        return Rows(pick(self.texts), tokens, None if self.vectors is None else self.vectors.take(indices), heads)
 
     @property
     def spaced(self) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from zhtk.io import READ_FORMATS, WRITE_FORMATS
 from zhtk.io.batch import Batch, ReadOptions
@@ -16,6 +16,9 @@ from zhtk.lazy import resolve
 from zhtk.options import Option
 from zhtk.parallel import cores
 from zhtk.rows import Record
+
+if TYPE_CHECKING:
+    from zhtk.models.model import Model
 
 Arguments = dict[str, Any]
 
@@ -54,6 +57,7 @@ OUTPUT = (Option("output", "write here; the extension sets the format", metavar=
 JOBS = Option("jobs", "processes to use on large input; all cores by default", int, short="j", least=1, most=256)
 JSON = Option("json", "print JSON even on a terminal", bool, False)
 SEED = Option("seed", "seed of every random choice", int, 0, most=2**32 - 1)
+DEVICE = Option("device", "auto takes CUDA, then MPS, then the CPU", str, "auto", ("auto", "cpu", "cuda", "mps"))
 MODEL_FILE = Option("model", "the model file", metavar="FILE", short="m")
 
 
@@ -74,6 +78,15 @@ def reader(arguments: Arguments, paths: list[str] | None = None, **needs: Any) -
 def writer(arguments: Arguments, source: Reader, inputs: Sequence[str] = ()) -> Writer:
     source.protect(arguments["output"], inputs, may_be_input=True)
     return Writer(arguments["output"], arguments["to"])
+
+
+def load_model(arguments: Arguments) -> "Model":
+    from zhtk.models.model import load
+
+    model = load(arguments["model"], arguments.get("device", "auto"))
+    if model.uses_torch:
+        arguments["jobs"] = 1
+    return model
 
 
 def jobs(arguments: Arguments) -> int:

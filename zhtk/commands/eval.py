@@ -1,16 +1,28 @@
 from collections.abc import Iterator
 from functools import partial
 
-from zhtk.commands.base import INPUT, JOBS, JSON, MODEL_FILE, Arguments, Command, jobs, reader, report
+from zhtk.commands.base import (
+    DEVICE,
+    INPUT,
+    JOBS,
+    JSON,
+    MODEL_FILE,
+    Arguments,
+    Command,
+    jobs,
+    load_model,
+    reader,
+    report,
+)
 from zhtk.experiment.evaluation import Tally, tally
 from zhtk.io.batch import Batch
 from zhtk.io.writer import Packed, Writer
-from zhtk.models.model import Model, load
+from zhtk.models.model import Model
 from zhtk.options import Option
 
 
 def _run(arguments: Arguments) -> None:
-    model = load(arguments["model"]) if arguments["model"] else None
+    model = load_model(arguments) if arguments["model"] else None
     remembered = model.fields if model else (None, None)
     source = reader(arguments, needs_text=bool(model), needs_labels=True, remembered=remembered)
     errors = Writer(arguments["errors"], may_be_empty=True) if arguments["errors"] else None
@@ -43,5 +55,5 @@ COMMAND = Command(
     """Score a model on labelled rows or, without -m, the rows' `pred` against their `label`. Every labelled row
     counts: a null `pred`, or a class that the model never saw, is an error.""",
     "zhtk eval -m linear.zhtk test.jsonl --errors wrong.xlsx",
-    (MODEL_FILE, Option("errors", "write the wrong rows here", metavar="FILE"), JSON, JOBS, *INPUT),
+    (MODEL_FILE, DEVICE, Option("errors", "write the wrong rows here", metavar="FILE"), JSON, JOBS, *INPUT),
 )

@@ -2,9 +2,9 @@ import shlex
 import sys
 from dataclasses import replace
 
-from zhtk.commands.base import INPUT, JSON, SEED, Arguments, Command, jobs, reader, showing_progress
+from zhtk.commands.base import DEVICE, INPUT, JSON, SEED, Arguments, Command, jobs, reader, showing_progress
 from zhtk.commands.report import format_of_report, write_report
-from zhtk.commands.train import DEVICE, scoring_rows
+from zhtk.commands.train import scoring_rows
 from zhtk.errors import UsageError, ZhtkError
 from zhtk.experiment.cells import PRESETS, Cell, Design
 from zhtk.experiment.dataset import gather
@@ -14,6 +14,7 @@ from zhtk.experiment.training import DEFAULT_HOLDOUT, Plan, run
 from zhtk.interrupts import Signalled
 from zhtk.io.atomic import check_writable
 from zhtk.models import KINDS
+from zhtk.models.neural.devices import gpu_count
 from zhtk.notes import note
 from zhtk.options import Option, parse_settings
 from zhtk.report.comparison import Comparison
@@ -40,6 +41,8 @@ def _run(arguments: Arguments) -> None:
     design = Design(
         arguments["vary"], arguments["steps"], arguments["model"], settings, arguments["preset"], arguments["lexicon"]
     )
+    if arguments["device"] in ("cuda", "mps") and not arguments["scheduler"] and not gpu_count(arguments["device"]):
+        raise ZhtkError(f"no {arguments['device']} device is available. Use --device auto")
     source = reader(arguments, needs_labels=True)
     for path in filter(None, [output, best_path, *reports]):
         check_writable(path)

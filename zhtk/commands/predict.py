@@ -1,6 +1,7 @@
 from functools import partial
 
 from zhtk.commands.base import (
+    DEVICE,
     INPUT,
     JOBS,
     MODEL_FILE,
@@ -8,6 +9,7 @@ from zhtk.commands.base import (
     Arguments,
     Command,
     edit_and_pack,
+    load_model,
     reader,
     stream,
     writer,
@@ -15,7 +17,6 @@ from zhtk.commands.base import (
 from zhtk.errors import UsageError
 from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch
-from zhtk.models.model import load
 from zhtk.options import Option
 
 
@@ -24,7 +25,7 @@ def _run(arguments: Arguments) -> None:
         raise UsageError("give the model file with -m, as in: zhtk predict -m linear.zhtk --text '…'")
     if arguments["text"] and arguments["files"]:
         raise UsageError("give --text or files, not both. A text with spaces needs quotes")
-    model = load(arguments["model"])
+    model = load_model(arguments)
     annotate = partial(model.annotate, top=arguments["top"] or 0, threshold=arguments["threshold"] or 0)
     source = reader(arguments, remembered=model.fields)
     if arguments["text"]:
@@ -42,6 +43,7 @@ COMMAND = Command(
     "zhtk predict -m linear.zhtk 工单.xlsx -o 结果.xlsx",
     (
         MODEL_FILE,
+        DEVICE,
         Option("text", "a text to classify, in place of files; repeats", metavar="TEXT", repeat=True),
         Option("top", "also list the K likeliest classes", int, metavar="K", least=1),
         Option("threshold", "predict nothing when the score is below P", float, metavar="P", most=1),

@@ -1,7 +1,7 @@
 import os
 import time
 
-from zhtk.commands.base import INPUT, JSON, SEED, Arguments, Command, reader, report, showing_progress
+from zhtk.commands.base import DEVICE, INPUT, JSON, SEED, Arguments, Command, reader, report, showing_progress
 from zhtk.errors import UsageError
 from zhtk.experiment.dataset import gather
 from zhtk.experiment.training import DEFAULT_HOLDOUT, Plan, run
@@ -11,8 +11,6 @@ from zhtk.notes import note
 from zhtk.options import Option, parse_settings
 from zhtk.rows import Record
 from zhtk.steps.recipe import Recipe
-
-DEVICE = Option("device", "where to train", str, "auto", ("auto", "cpu", "cuda", "mps"))
 
 
 def scoring_rows(arguments: Arguments, path: str | None) -> list[Record] | None:
@@ -36,6 +34,7 @@ def _run(arguments: Arguments) -> None:
         DEFAULT_HOLDOUT if holdout is None else holdout,
         arguments["seed"],
         arguments["device"],
+        arguments["resume"],
     )
     source = reader(arguments, needs_labels=True)
     check_writable(path or os.path.join(os.curdir, ".zhtk"))
@@ -76,6 +75,7 @@ COMMAND = Command(
         Option("holdout", f"share of rows to score on; 0 skips scoring (default: {DEFAULT_HOLDOUT})", float, most=0.9),
         SEED,
         DEVICE,
+        Option("resume", "go on with a network's interrupted training", bool, False),
         Option("output", "the model file; by default KIND.zhtk, or the next free name", metavar="FILE", short="o"),
         JSON,
         *INPUT,

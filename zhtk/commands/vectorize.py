@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
-from zhtk.commands.base import Arguments, reader
+from zhtk.commands.base import Arguments, load_model, reader
 from zhtk.commands.steps import recipe_of, run_recipe, step_command, write_vectors
 from zhtk.errors import UsageError
 from zhtk.io.atomic import check_writable
 from zhtk.io.records import set_aside
-from zhtk.models.model import Model, load
+from zhtk.models.model import Model
 from zhtk.options import Option
 from zhtk.rows import Record, Rows
 from zhtk.steps.vectorize import Vectorize
@@ -21,7 +21,7 @@ def _run(arguments: Arguments) -> None:
         reader(arguments).protect(saved)
     if path and any(arguments[option.key] != option.default for option in Vectorize.options):
         raise UsageError("with -m, the model's own vectoriser is used, so leave out the options that set one up")
-    model = load(path) if path else None
+    model = load_model(arguments) if path else None
     recipe = model.recipe if model else recipe_of("vectorize", arguments)
     if saved and not any(step.values.get("method") == "word2vec" for step in recipe.steps):
         raise UsageError("--save-vectors needs --method word2vec, or a model that was trained with it")

@@ -38,7 +38,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def examples(self, rows: Rows, seed: int, device: str = "auto") -> Examples:
+    def examples(self, rows: Rows, seed: int, device: str) -> Examples:
         return Examples(rows, self.classes, self.class_names, self.groups, seed, device)
 
 
@@ -47,6 +47,7 @@ class _Gathering:
         self.texts: list[str] = []
         self.originals: list[str] = []
         self.tokens: list[list[str]] = []
+        self.heads: list[list[int]] = []
         self.vectors: list[Vectors] = []
         self.keys: list[str] = []
         self.groups: list[Array] = []
@@ -78,6 +79,7 @@ class _Gathering:
         self.originals += original_texts(records)
         if "tokens" in records[0]:
             self.tokens += [record["tokens"] for record in records]
+        self.heads += [record["heads"] for record in records if "heads" in record] if self.tokens else []
         if "vector" in records[0] and "vectorize" not in records[0].get("_steps", "").split():
             self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
         self.groups.append(fingerprints(identifying_texts(records)))
@@ -125,6 +127,12 @@ def gather(batches: Iterable[Batch]) -> Dataset:
         rows = recipe.apply(Rows(found.originals))
     elif not own_fields:
         _check_replay(recipe, rows, found)
+    if found.heads and not pending.makes("heads"):
+        if len(found.heads) < len(rows):
+            raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
+        if not whole.makes("heads"):  # they point at these very tokens, which therefore are the user's own too
+            own_fields = ["tokens", "heads"]
+        rows = replace(rows, heads=found.heads)
     if found.vectors:
         rows = replace(rows, vectors=Vectors.join(found.vectors))
         own_fields.append("vector")
@@ -176,7 +184,8 @@ def _check_classes(sizes: Counter[str]) -> None:
 def _check_replay(recipe: Recipe, rows: Rows, found: _Gathering) -> None:
     """A model replays its recipe on raw text, so that must give what training saw."""
     sample = np.linspace(0, len(rows) - 1, min(len(rows), _REPLAYED_ROWS)).round().astype(int).tolist()
-    held, replayed = rows.take(sample), recipe.apply(Rows([found.originals[row] for row in sample]))
+    cutting = Recipe(step for step in recipe.steps if step.name != "parse")
+    held, replayed = rows.take(sample), cutting.apply(Rows([found.originals[row] for row in sample]))
     for at, row in enumerate(sample):
         if held.between(at, at + 1) != replayed.between(at, at + 1):
             raise DataError(

@@ -20,12 +20,10 @@ from zhtk.experiment.dataset import Dataset
 from zhtk.experiment.executors import Lost, run_tasks
 from zhtk.experiment.runs import Outcome, Run, Split, Workload, execute
 from zhtk.experiment.store import Store
+from zhtk.experiment.training import examples_to_score
 from zhtk.features.vectors import Vectors
-from zhtk.hashing import fingerprints
-from zhtk.labels import label_keys
-from zhtk.models.model import replay
 from zhtk.notes import note, progress
-from zhtk.rows import Record, Rows, identifying_texts
+from zhtk.rows import Record, Rows
 from zhtk.splits import folds
 from zhtk.steps.recipe import Recipe
 
@@ -77,24 +75,20 @@ class Grid:
         start = len(self.examples)
         if records is None:
             return range(0)
-        keys = label_keys([record.get("label") for record in records])
-        records = [record for record, key in zip(records, keys, strict=True) if key]
-        if not records:
-            raise DataError(f"the {option} file has no labelled rows")
-        self.true_names += sorted(set(filter(None, keys)) - set(self.true_names))
-        number = {name: at for at, name in enumerate(self.true_names)}
-        old, new = self.examples.rows, replay(self.data.recipe, self.data.own_fields, records)
-        groups = fingerprints(identifying_texts(records))
+        added = examples_to_score(records, self.data, self.data.recipe, option, self.true_names)
+        self.true_names = added.class_names
+        old, new, groups = self.examples.rows, added.rows, added.groups
         if overlap := int(np.isin(groups, self.data.groups).sum()):
-            note(f"{overlap:,} of the {plural(len(records), 'row')} of {option} are also training rows")
+            note(f"{overlap:,} of the {plural(len(added), 'row')} of {option} are also training rows")
         self.examples = replace(
             self.examples,
             rows=Rows(
                 old.texts + new.texts,
                 None if old.tokens is None or new.tokens is None else old.tokens + new.tokens,
                 None if old.vectors is None or new.vectors is None else Vectors.join([old.vectors, new.vectors]),
+                None if old.heads is None or new.heads is None else old.heads + new.heads,
             ),
-            classes=np.append(self.examples.classes, [number[key] for key in keys if key]),
+            classes=np.append(self.examples.classes, added.classes),
             groups=np.append(self.examples.groups, groups),
         )
         return range(start, len(self.examples))
@@ -183,7 +177,7 @@ class Grid:
 
     def _data_digest(self) -> str:
         rows = self.examples.rows.between(0, len(self.data))
-        digest = sha256(orjson.dumps([rows.texts, rows.tokens, self.data.class_names]))
+        digest = sha256(orjson.dumps([rows.texts, rows.tokens, rows.heads, self.data.class_names]))
         for array in self.data.classes, self.data.groups, *(rows.vectors.to_state("").values() if rows.vectors else ()):
             digest.update(array.tobytes())
         return digest.hexdigest()[:24]
@@ -203,7 +197,9 @@ class Grid:
         digests = []
         for split in self.splits:
             scored = self.examples.where(split.scored).rows
-            digest = sha256(np.flatnonzero(split.train).tobytes() + orjson.dumps([scored.texts, scored.tokens]))
+            digest = sha256(
+                np.flatnonzero(split.train).tobytes() + orjson.dumps([scored.texts, scored.tokens, scored.heads])
+            )
             for array in scored.vectors.to_state("").values() if scored.vectors else ():
                 digest.update(array.tobytes())
             digests.append(digest.hexdigest())

@@ -180,6 +180,15 @@ def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
     return Sparse(bounds, distinct.view(np.int64), counts.astype(np.float32))
 
 
+def item_hashes(rows: Rows) -> tuple[Array, Array]:
+    """The hash of each token or, without tokens, each unit, and how many each row has."""
+    parts = parts_of(rows)
+    found = [_Levels(part).items("unit" if rows.tokens is None else "word", edges=False) for part in parts]
+    rows_of = [(items.rows >> np.uint64(KEY_BITS)).view(np.int64) for items in found]
+    lengths = [np.bincount(row_of, minlength=len(part)) for row_of, part in zip(rows_of, parts, strict=True)]
+    return np.concatenate([items.hashes for items in found]), np.concatenate(lengths)
+
+
 def spell_out(rows: Rows, families: Sequence[Family], locate: Callable[[Array], Array], size: int) -> list[str]:
     """The text of `size` n-grams of contiguous families. `locate` gives a key's place among them, or -1."""
     names = np.full(size, "", object)

@@ -19,6 +19,7 @@ _TYPES: dict[str, set[type]] = {
     "_raw": {str},
     "_steps": {str},
     "tokens": {list},
+    "heads": set(),  # always checked row by row
     "vector": {list, dict},
     "label": {str, int},
 }
@@ -89,6 +90,13 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
             set_aside([record], [name])
     if not _are_strings(record.get("tokens", ())):
         return "'tokens' must be a list of strings"
+    if isinstance(heads := record.get("heads"), list) and "tokens" in record:
+        if len(heads) != len(record["tokens"]) or not all(
+            type(head) is int and 0 <= head < len(heads) for head in heads
+        ):
+            return "'heads' must hold, for each token, the index of its head, counted from 0"
+    elif "heads" in record:
+        set_aside([record], ["heads"])
     if "text" in record:
         if isinstance(record["text"], list | tuple | dict):
             return "the text is a list or an object, not a string. Give the right field with --text-field"

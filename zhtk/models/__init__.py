@@ -15,6 +15,16 @@ class KindEntry(NamedTuple):
     extra: str = ""  # the extra that it needs
 
 
+def _neural(name: str, summary: str) -> KindEntry:
+    return KindEntry(f"neural.kinds:{name}", summary, extra="neural")
+
+
+CHECKPOINTS = {
+    "bert": "google-bert/bert-base-chinese",
+    "roberta": "hfl/chinese-roberta-wwm-ext",
+    "ernie": "nghuyong/ernie-1.0-base-zh",
+    "chinesebert": "ShannonAI/ChineseBERT-base",
+}
 DEFAULT_KIND = "linear"
 KINDS = {
     "linear": KindEntry("classical.linear:Linear", "linear SVM and naive Bayes over characters and words"),
@@ -30,6 +40,19 @@ KINDS = {
     "vw": KindEntry("classical.vw:VowpalWabbit", "Vowpal Wabbit's online linear learner", extra="vw"),
     "rules": KindEntry("classical.rules:Rules", "keyword rules that you can read and edit"),
     "ensemble": KindEntry("ensemble:Ensemble", "a vote or a stack of other kinds, optionally behind rules"),
+    "textcnn": _neural("TextCnn", "Kim's convolutional network"),
+    "textrnn": _neural("TextRnn", "bidirectional LSTM, GRU or plain RNN"),
+    "textrnn-att": _neural("TextRnnAttention", "bidirectional LSTM with attention"),
+    "rcnn": _neural("Rcnn", "Lai et al.'s recurrent convolutional network"),
+    "dpcnn": _neural("Dpcnn", "Johnson and Zhang's deep pyramid CNN"),
+    "transformer": _neural("Transformer", "Transformer encoder, trained from nothing"),
+    "fasttext-mlp": _neural("FastTextMlp", "mean n-gram embeddings and a hidden layer (Zhang et al.'s FastText)"),
+    "wcam": _neural("Wcam", "attention over words and characters, after Qiao et al."),
+    "concat": _neural("Concat", "CNN, LSTM and BiLSTM side by side, after arXiv 2010.14784"),
+    "cnn-bilstm-att": _neural("CnnBiLstmAttention", "CNN beside a BiLSTM with attention, after Tan and Chen"),
+    "syntax-gcn": _neural("SyntaxGcn", "Lai et al.'s graph convolution over dependency arcs"),
+    "capsule": _neural("Capsule", "Zhao et al.'s capsule network"),
+    **{name: _neural("Pretrained", f"{checkpoint}, fine-tuned") for name, checkpoint in CHECKPOINTS.items()},
 }
 
 

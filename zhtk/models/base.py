@@ -22,6 +22,8 @@ class Examples:
     groups: Array  # equal for duplicates, which any inner split must keep together
     seed: int = 0
     device: str = "auto"
+    valid: "Examples | None" = None  # for kinds that stop early
+    resume: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -34,6 +36,11 @@ class Examples:
     def sizes(self) -> Array:
         """Rows in each class, but at least one, so that they can be divided by."""
         return np.maximum(np.bincount(self.classes, minlength=self.class_count), 1)
+
+    def class_weights(self, balance: float) -> Array:
+        """Weights that favour small classes, and average 1 over the rows."""
+        weights = self.sizes**-balance
+        return np.asarray(weights / weights[self.classes].mean())
 
     def where(self, is_chosen: Array) -> "Examples":
         at = np.flatnonzero(is_chosen)
@@ -56,6 +63,7 @@ class Classifier:
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
         self.kind = kind
         self.settings = settle(self.parameters, given, f"{kind} parameter")
+        self.device = "auto"  # where to predict
         # Everything that `fit` learns, and all that the model file keeps of it.
         self.state: dict[str, Array] = {}
 

@@ -58,7 +58,7 @@ class Ensemble(Classifier):
     def _members(self) -> dict[str, Classifier]:
         members = {kind: self._new(kind) for kind in self._kinds}
         for kind, member in members.items():
-            member.state = unnest(kind, self.state)
+            member.state, member.device = unnest(kind, self.state), self.device
         return members
 
     @property
@@ -76,6 +76,7 @@ class Ensemble(Classifier):
         return {name: text for member in self._members.values() for name, text in member.readable_files().items()}
 
     def fit(self, examples: Examples) -> None:
+        self.device = examples.device
         if self.settings["method"] == "stack":
             self.state["weights"] = self._stack(examples)
         for kind in self._kinds:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from zhtk.labels import label_key
 from zhtk.models import KINDS, file, kind_class
 from zhtk.models.base import Classifier, Scores
 from zhtk.rows import Record, Rows, identifying_texts, original_texts
-from zhtk.steps import step_class
+from zhtk.steps import step_class, step_entry
 from zhtk.steps.lexicon import Lexicon
 from zhtk.steps.recipe import Recipe
 
@@ -44,6 +45,11 @@ class Model:
     def valid(self) -> dict[str, Any] | None:
         """The scores on held-out rows, as `zhtk eval` gives them."""
         return self.training.get("valid")
+
+    @property
+    def uses_torch(self) -> bool:
+        """It then uses all cores, or a GPU, by itself, and must not be forked."""
+        return not self.classifier.is_cheap or any(step.uses_torch for step in self.recipe.steps)
 
     @property
     def class_names(self) -> list[str]:
@@ -136,21 +142,25 @@ def replay(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows
     if "tokens" not in own_fields:
         return recipe.apply(Rows(texts, None, vectors))
     # Own tokens cannot be made again, so only the steps that they have not had are run.
-    _, learning = recipe.split_at_learning()
+    heads = [record["heads"] for record in records] if "heads" in own_fields else None
+    editing = Recipe(takewhile(lambda step: not step.learns and not step_entry(step.name).makes, recipe.steps))
+    rest = Recipe(step for step in recipe.steps[len(editing.steps) :] if not (heads and step.name == "seg"))
     tokens = [record["tokens"] for record in records]
     histories = [record.get("_steps", "") for record in records]
-    for history in set(histories):
+    for history in set(histories) if heads is None else ():
         at = [row for row, other in enumerate(histories) if other == history]
-        rest = Recipe(recipe.after(history).steps[: -len(learning.steps) or None])
-        for row, edited in zip(at, rest.apply(Rows(texts, tokens).take(at)).tokens or (), strict=True):
+        undone = Recipe(recipe.after(history).steps[: -len(rest.steps) or None])
+        for row, edited in zip(at, undone.apply(Rows(texts, tokens).take(at)).tokens or (), strict=True):
             tokens[row] = edited
-    return learning.apply(Rows(texts, tokens, vectors))
+    return rest.apply(Rows(texts, tokens, vectors, heads))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
     """Open a model file. Nothing in it is run, and nothing outside it is read."""
     with file.reading(os.fspath(path)) as contents:
-        return restore(contents, os.fspath(path))
+        model = restore(contents, os.fspath(path))
+    model.classifier.device = device
+    return model
 
 
 def restore(contents: file.Contents, path: str) -> Model:

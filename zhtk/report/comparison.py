@@ -171,7 +171,8 @@ class Comparison:
 
 
 def _title(row: Record) -> str:
-    return f"{model_of(row)} with '{recipe_of(row)}'" if row["steps"] else f"{model_of(row)} with no steps"
+    steps = f"'{' | '.join(plain_steps(row))}'" if row["steps"] else "no steps"
+    return f"{model_of(row)} with {steps}" + (f" ({row['name']})" if row.get("name") else "")
 
 
 def _without_empty_columns(table: Table) -> Table:

@@ -1,12 +1,13 @@
 """A live line on stderr that says what a long run is doing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from zhtk.notes import watching
+from zhtk.notes import ProgressListener, watching
+from zhtk.report.text import printable
 
 
 @contextmanager
@@ -24,13 +25,13 @@ def live_progress() -> Iterator[None]:
         yield
 
 
-def _updater(display: Progress) -> Callable[[str, float, float | None], None]:
-    def update(activity: str, done: float, total: float | None) -> None:
+def _updater(display: Progress) -> ProgressListener:
+    def update(activity: str, done: float, total: float | None, detail: str) -> None:
         tasks = display.tasks
         if tasks and (tasks[0].fields["activity"] != activity or done < tasks[0].completed):
             display.remove_task(tasks.pop().id)
         task = tasks[0].id if tasks else display.add_task(activity, total=total, activity=activity)
-        counted = f"{activity}: {done:,.0f}" if done and total is None else activity
-        display.update(task, completed=done, description=counted)
+        detail = detail or (f"{done:,.0f}" if done and total is None else "")
+        display.update(task, completed=done, description=printable(f"{activity}: {detail}" if detail else activity))
 
     return update

@@ -13,6 +13,7 @@ class StepEntry(NamedTuple):
     target: str
     summary: str
     makes: str = ""  # the field that the step adds
+    needs: str = ""
 
 
 STEPS = {
@@ -28,6 +29,7 @@ STEPS = {
     "unglue": StepEntry("unglue:Unglue", "split English words that run together"),
     "rare": StepEntry("rare:Rare", "remove words that occur in few rows"),
     "hash": StepEntry("hash:Hash", "replace words with a fixed number of buckets"),
+    "parse": StepEntry("parse:Parse", "add each token's syntactic head", makes="heads", needs="tokens"),
     "vectorize": StepEntry("vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", makes="vector"),
 }
 

@@ -22,6 +22,7 @@ class Step:
 
     options: ClassVar[tuple[Option, ...]] = ()
     example: ClassVar[str]
+    uses_torch = False
     learns = False  # whether it must be fitted on a whole data set first
 
     def __init__(self, name: str, given: Mapping[str, Any], find: Callable[[str], Lexicon]) -> None:

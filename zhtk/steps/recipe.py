@@ -98,6 +98,10 @@ class Recipe:
         """Steps that learn, and have not yet, are fitted on these rows."""
         own_vectors = rows.vectors
         for step in self.steps:
+            if step_entry(step.name).needs and rows.tokens is None:
+                raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
+            if rows.heads is not None and not step_entry(step.name).makes:
+                raise UsageError(f"{step.name} would edit tokens that 'heads' points at. Run it before parsing")
             rows = step.fit(rows, classes) if step.learns and not step.state else step.apply(rows)
         return rows if rows.vectors is not None else replace(rows, vectors=own_vectors)
 
@@ -118,16 +122,17 @@ class Recipe:
         (earlier, has_tokens), *others = dict(_by_history(records))
         if others:
             raise DataError("the rows have been through different steps, so nothing can be fitted on them together")
-        has_vector = any("vector" in record for record in records) and self.makes("vector")
+        present = ["tokens"] * has_tokens + [field for field in _LATENESS if field in records[0]]
         names = [words[0] for words in split_recipe(earlier)]
-        check_order(names + self.names, ["tokens"] * has_tokens + ["vector"] * has_vector, len(self.steps))
+        check_order(names + self.names, present, len(self.steps))
         classes = None
         if self.learns:
             import numpy as np
 
             classes = np.array(number_classes(label_keys([record.get("label") for record in records]))[0])
         tokens = [record["tokens"] for record in records] if has_tokens else None
-        return self.apply(Rows([record.get("text", "") for record in records], tokens), classes)
+        heads = [record.get("heads", []) for record in records] if "heads" in present and has_tokens else None
+        return self.apply(Rows([record.get("text", "") for record in records], tokens, None, heads), classes)
 
     def update(self, records: list[Record]) -> None:
         """Apply the steps to records, in place."""
@@ -143,6 +148,8 @@ class Recipe:
                 record["tokens"] = tokens
             for record, vector in zip(group, () if rows.vectors is None else rows.vectors.to_fields(), strict=False):
                 record["vector"] = vector
+            for record, heads in zip(group, rows.heads or () if self.makes("heads") else (), strict=False):
+                record["heads"] = heads
             earlier = group[0].get("_steps", "")
             spelling = f"{earlier} | {self}" if earlier else str(self)
             for record in group:

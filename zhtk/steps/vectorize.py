@@ -1,20 +1,24 @@
 import re
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from zhtk.arrays import Array
 from zhtk.errors import UsageError
 from zhtk.features.embeddings import Embeddings
 from zhtk.features.ngrams import Family, contiguous, spell_out
 from zhtk.features.vectorizer import TFIDF_WEIGHTINGS, Vectorizer, hashed
+from zhtk.lazy import import_extra, resolve
 from zhtk.options import Option
 from zhtk.rows import Rows
 from zhtk.steps.base import Step
+from zhtk.steps.cache import NotCachedError
 from zhtk.steps.segmenter import cut_units
 from zhtk.steps.vector_files import VectorFile
 
 _COUNTING = ("tfidf", "count", "binary")
 _LONGEST = 8
+_BERT = "google-bert/bert-base-chinese"
 _APPLIES_TO = {
     "word_ngrams": (*_COUNTING, "hash"),
     "char_ngrams": (*_COUNTING, "hash"),
@@ -23,6 +27,7 @@ _APPLIES_TO = {
     "select": _COUNTING,
     "features": _COUNTING,
     "buckets": ("hash",),
+    "checkpoint": ("bert",),
     **dict.fromkeys(("vectors", "algorithm", "dim", "window", "epochs", "seed"), ("word2vec",)),
 }
 
@@ -38,7 +43,13 @@ class Vectorize(Step):
         "zhtk vectorize --char-ngrams 1-3 --select chi2 --features 50000 q.jsonl -o q.npz"
     )
     options = (
-        Option("method", "word2vec is the mean of the words' vectors", str, "tfidf", (*_COUNTING, "hash", "word2vec")),
+        Option(
+            "method",
+            "word2vec is the mean of the words' vectors, and bert of an encoder's last layer",
+            str,
+            "tfidf",
+            (*_COUNTING, "hash", "word2vec", "bert"),
+        ),
         Option("word-ngrams", "lengths of word n-grams: 2 or 1-2; by default 1, unless --char-ngrams", metavar="RANGE"),
         Option("char-ngrams", "lengths of character n-grams, such as 1-3", metavar="RANGE"),
         Option(
@@ -56,6 +67,7 @@ class Vectorize(Step):
         Option("dim", "size of the word vectors", int, 100, least=1, most=4096),
         Option("window", "words on each side that count as context", int, 5, least=1, most=1000),
         Option("epochs", "passes of word2vec: 5, or more on few rows", int, least=1),
+        Option("checkpoint", "for bert: a name on the Hugging Face hub, or a folder", default=_BERT, metavar="NAME"),
         Option("seed", "seed of word2vec", int, 0, most=2**32 - 1),
     )
 
@@ -68,6 +80,7 @@ class Vectorize(Step):
             raise UsageError("--features needs --select chi2 or --select mi")
         for key in "word_ngrams", "char_ngrams":
             values[key] = values[key] and "{}-{}".format(*_lengths(values[key]))
+        self.uses_torch = values["method"] == "bert"
         self.learns = values["method"] != "hash"
         self._file = VectorFile(values["vectors"], self.may_open_paths) if values["vectors"] else None
         if self._file:
@@ -97,6 +110,12 @@ class Vectorize(Step):
 
     def fit(self, rows: Rows, classes: Array | None) -> Rows:
         values = self.values
+        if self.uses_torch:
+            if not self.may_open_paths and values["checkpoint"] != _BERT:  # a record must not choose what is loaded
+                raise NotCachedError(values["checkpoint"])
+            self._embedder = _embedder_class().fetch(values["checkpoint"])
+            self.state = self._embedder.state
+            return self.apply(rows)
         if values["method"] != "word2vec":
             vectors = self._vectorizer(rows).fit(rows, classes)
             self.state = self._vectorizer(rows).state
@@ -110,7 +129,13 @@ class Vectorize(Step):
         self.state = self.embeddings.to_state()
         return self.apply(rows)
 
+    @cached_property
+    def _embedder(self) -> Any:
+        return _embedder_class()(self.state)
+
     def apply(self, rows: Rows) -> Rows:
+        if self.uses_torch:
+            return replace(rows, vectors=self._embedder.embed(rows))
         if self.values["method"] == "word2vec":
             return replace(rows, vectors=self.embeddings.mean(words_of(rows)))
         if self.values["method"] == "hash":
@@ -123,6 +148,11 @@ class Vectorize(Step):
             return None
         vocabulary = self._vectorizer(rows).vocabulary
         return spell_out(rows, self._families(rows), vocabulary.locate, len(vocabulary))
+
+
+def _embedder_class() -> Any:
+    import_extra("torch", "neural")
+    return resolve("models.neural.encoders:SentenceEmbedder")
 
 
 def words_of(rows: Rows) -> list[list[str]]:

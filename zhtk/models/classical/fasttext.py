@@ -6,8 +6,10 @@ from zhtk.arrays import Array, aligned_zeros, offsets
 from zhtk.errors import ZhtkError
 from zhtk.features.ngrams import LETTERS, Family, contiguous
 from zhtk.features.sparse import Sparse
+from zhtk.lazy import import_extra, resolve
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, quantise
+from zhtk.models.neural.devices import gpu_count
 from zhtk.notes import progress
 from zhtk.options import Option
 
@@ -15,6 +17,7 @@ _MOST_FEATURES = 700_000
 _LEAST_UPDATES = 150_000  # small data sets get more passes, to reach this
 _USUAL_SCALE = 0.7  # on held-out rows the trained softmax is overconfident by about this much
 _DIVERGED = 1e4
+_WORTH_A_GPU = 1e11  # multiplications: about half a minute of one core
 _LEAST_PACE = 0.05
 _TYPICAL_NGRAMS = 20
 
@@ -26,24 +29,58 @@ class FastText(NgramTable):
         Option("lr", "learning rate, which falls linearly to zero", float, 0.1, least=1e-9),
         Option("dropout", "share of a row's n-grams left out of each update", float, 0.5, most=0.95),
         Option("balance", BALANCE_HELP, float, 0.5, most=10),
+        Option(
+            "engine",
+            "numba on the CPU, or the networks' trainer, which a GPU needs",
+            str,
+            "auto",
+            ("auto", "numba", "torch"),
+        ),
         *NGRAM_PARAMETERS,
     )
     default_recipe = "norm | lower"
     is_chancy = True
+    uses_gpu = True
 
     def families(self) -> list[Family]:
         units = contiguous("unit", self.settings["char_ngrams"], edges=True)
         return [*units, *contiguous("word", self.settings["word_ngrams"]), LETTERS]
 
+    def _on_gpu(self, examples: Examples, counts: Sparse) -> bool:
+        """The compiled loop is done before PyTorch has started a GPU, unless there is a great deal to do."""
+        if self.settings["engine"] != "auto" or examples.device != "auto":
+            return self.settings["engine"] == "torch" or (
+                self.settings["engine"] == "auto" and examples.device != "cpu"
+            )
+        work = (
+            self.settings["epochs"]
+            * self.settings["dim"]
+            * (len(counts.columns) + len(examples) * examples.class_count)
+        )
+        return bool(work > _WORTH_A_GPU and gpu_count("auto"))
+
+    def gpu_count(self, device: str) -> int:
+        return gpu_count(device) if device in ("cuda", "mps") else 0
+
     def fit(self, examples: Examples) -> None:
-        rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
-        counts, frequencies = self.learn_vocabulary(rows, _MOST_FEATURES)
+        counts, frequencies = self.learn_vocabulary(examples.rows, _MOST_FEATURES)
+        settings, rows = self.settings, len(examples)
+        usual_epochs = max(_LEAST_UPDATES // rows, min(10, 5_000_000 // rows), 3)
+        settings["epochs"] = settings["epochs"] or min(usual_epochs, 2000)
+        settings["dim"] = settings["dim"] or min(16 * -(-examples.class_count // 16), 128)
+        if self._on_gpu(examples, counts):
+            import_extra("torch", "neural")
+            table, output = resolve("models.neural.bag:train_bag")(counts, len(self.vocabulary), settings, examples)
+        else:
+            table, output = self._descend(counts, frequencies, examples)
+        self.state["table"], step = quantise(table)
+        self.state["output"] = np.ascontiguousarray(output.T * np.float32(step * _USUAL_SCALE))
+
+    def _descend(self, counts: Sparse, frequencies: Array, examples: Examples) -> tuple[Array, Array]:
         from zhtk.models.classical.fasttext_kernels import train_epoch
 
-        settings = self.settings
-        usual_epochs = max(_LEAST_UPDATES // len(rows), min(10, 5_000_000 // len(rows)), 3)
-        epochs = settings["epochs"] = settings["epochs"] or min(usual_epochs, 2000)
-        dim = settings["dim"] = settings["dim"] or min(16 * -(-class_count // 16), 128)
+        rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
+        settings, epochs, dim = self.settings, self.settings["epochs"], self.settings["dim"]
         random = np.random.default_rng(examples.seed)
         # Zero embeddings, unlike random ones, add no noise through n-grams that are seldom updated.
         table = aligned_zeros(len(self.vocabulary), dim)
@@ -62,8 +99,7 @@ class FastText(NgramTable):
             )
             if not np.abs(output).max() < _DIVERGED:
                 raise ZhtkError(f"training diverged at the learning rate {settings['lr']:g}. Lower it with --set lr=…")
-        self.state["table"], step = quantise(table)
-        self.state["output"] = np.ascontiguousarray(output.T * np.float32(step * _USUAL_SCALE))
+        return table, output
 
     def score_known(self, rows: Sparse) -> Array:
         hidden = rows.present().times(self.state["table"]) / np.maximum(rows.lengths, 1)[:, None]

@@ -78,9 +78,7 @@ class VectorKind(Classifier):
         return Scores(self.score_vectors(vectors), vectors.known)
 
     def class_weights(self, examples: Examples) -> Array:
-        """Weights that average 1 over the rows."""
-        weights = examples.sizes ** -self.settings["balance"]
-        return np.asarray(weights / weights[examples.classes].mean())
+        return examples.class_weights(float(self.settings["balance"]))
 
     def require_counts(self, vectors: Vectors) -> None:
         if (vectors.sparse.values < 0).any():

@@ -1,0 +1,75 @@
+"""The networks' and BERT's scores and speed. Arguments choose among: networks bert speed bert-speed gpu.
+
+`gpu` is not run by default: it fine-tunes BERT on all of thucnews.
+"""
+
+import json
+import sys
+
+from harness import PEERS, data, header, macro_f1, row, seconds, sh
+
+# The best of Zhang et al.'s eight recipes on THUCNews.
+ZHANG = {
+    "fasttext-mlp": 92.13,
+    "textcnn": "",
+    "textrnn": "",
+    "textrnn-att": "",
+    "rcnn": "",
+    "dpcnn": "",
+    "transformer": 81.62,
+    "wcam": 91.76,
+    "concat": 91.03,
+    "cnn-bilstm-att": 91.13,
+    "syntax-gcn": 90.73,
+    "capsule": "",
+}
+
+
+def trained(kind: str, name: str, rows: int | None = None) -> tuple[float, str]:
+    time = seconds(f"zhtk train {data(name, rows=rows)} --model {kind} --holdout 0 -o m.zhtk")
+    return macro_f1("m.zhtk", data(name, "test")), f"{time:.0f}"
+
+
+def networks() -> None:
+    header("kind", "macro-F1", "training, s", "Zhang et al.'s best")
+    for kind, paper in ZHANG.items():
+        row(f"`{kind}`", *trained(kind, "thucnews"), paper)
+    row("`textcnn` on smp2017", *trained("textcnn", "smp2017"), "")
+
+
+def bert() -> None:
+    header("`bert` on", "macro-F1", "training, s")
+    for name, rows in ("smp2017", None), ("kuake_qic", None), ("thucnews", 10_000):
+        row(f"{name}, first {rows:,} rows" if rows else name, *trained("bert", name, rows))
+
+
+def gpu() -> None:
+    header("kind, on all of thucnews", "macro-F1", "training, s")
+    for kind in "fasttext --device cpu", "fasttext --device cuda", "textcnn --device cuda", "bert --device cuda":
+        row(f"`{kind}`", *trained(kind, "thucnews"))
+
+
+def _race(kind: str, command: str) -> None:
+    our_fit, their_fit, our_use, their_use, ours, theirs = json.loads(sh(command).splitlines()[-1])
+    times = (
+        f"{one:.1f} / {other:.1f} = {other / one:.1f}x" for one, other in [(our_fit, their_fit), (our_use, their_use)]
+    )
+    row(f"`{kind}`", *times, f"{ours:.2f} / {theirs:.2f}")
+
+
+def speed() -> None:
+    header("zhtk / a plain loop", "training, s", "prediction, s", "macro-F1")
+    for kind in "textcnn", "textrnn", "transformer", "fasttext-mlp", "cnn-bilstm-att", "capsule":
+        _race(
+            kind, f"python {PEERS / 'torch_loop.py'} {kind} {data('thucnews', rows=10_000)} {data('thucnews', 'test')}"
+        )
+
+
+def bert_speed() -> None:
+    header("zhtk / `Trainer`", "training, s", "prediction, s", "macro-F1")
+    files = f"{data('thucnews', rows=320)} {data('thucnews', 'test', 1000)}"
+    _race("bert", f"python {PEERS / 'transformers_trainer.py'} {files}")
+
+
+for part in sys.argv[1:] or ["networks", "bert", "speed", "bert-speed"]:
+    {"networks": networks, "bert": bert, "speed": speed, "bert-speed": bert_speed, "gpu": gpu}[part]()

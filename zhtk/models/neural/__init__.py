@@ -1,0 +1,1 @@
+"""Kinds that need PyTorch. `kinds` and `devices` can be imported without it."""

@@ -1,0 +1,60 @@
+"""Rows of numbers, and padded batches of rows of similar length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from zhtk.arrays import Array, offsets, ragged_positions, run_lengths, run_starts
+
+_POOLED_BATCHES = 50
+_POSITIONS_AT_ONCE = 4096
+
+
+@dataclass
+class Sequences:
+    """Each position of each row has the same columns of numbers, and 0 stands for nothing."""
+
+    bounds: Array
+    columns: Array  # positions × columns
+    known: Array  # for each row, whether the model knows anything in it
+    truncated: int = 0
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.bounds)
+
+    def cut_to(self, longest: int) -> "Sequences":
+        lengths = np.minimum(self.lengths, longest)
+        columns = self.columns[ragged_positions(self.bounds[:-1], lengths)]
+        return Sequences(offsets(lengths), columns, self.known, int((self.lengths > longest).sum()))
+
+    def batch(self, rows: Array, device: torch.device, width: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
+        """The rows' numbers (rows × length × columns) and the mask of real positions. An empty row gets one."""
+        starts, lengths = self.bounds[rows], self.bounds[rows + 1] - self.bounds[rows]
+        places = np.arange(max(lengths.max(), width, 1))
+        numbers = np.zeros((len(rows), len(places), self.columns.shape[1]), np.int64)
+        numbers[places < lengths[:, None]] = self.columns[ragged_positions(starts, lengths)]
+        mask = places < np.maximum(lengths, 1)[:, None]
+        return torch.from_numpy(numbers).to(device), torch.from_numpy(mask).to(device)
+
+    def shuffled(self, size: int, random: np.random.Generator) -> list[Array]:
+        """Batches for one epoch. Sorting only within pools keeps them random, and nearly free of padding."""
+        order, lengths = random.permutation(len(self)), self.lengths
+        pools = np.array_split(order, -(-len(order) // (size * _POOLED_BATCHES)))
+        order = np.concatenate([pool[np.argsort(lengths[pool], kind="stable")] for pool in pools])
+        batches = np.array_split(order, -(-len(order) // size))
+        return [batches[at] for at in random.permutation(len(batches))]
+
+    def by_length(self) -> Iterator[Array]:
+        """Batches for predicting: rows of one length each, so nothing is padded."""
+        order = np.argsort(self.lengths, kind="stable")
+        lengths = self.lengths[order]
+        starts = run_starts(lengths)
+        for start, count in zip(starts, run_lengths(starts, len(order)), strict=True):
+            size = max(_POSITIONS_AT_ONCE // max(lengths[start], 1), 1)
+            yield from np.array_split(order[start : start + count], -(-count // size))

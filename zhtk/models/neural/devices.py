@@ -1,0 +1,68 @@
+"""Choosing where to compute, and in what precision."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from zhtk.errors import ZhtkError
+from zhtk.lazy import import_extra
+from zhtk.parallel import cores, is_worker, place
+
+if TYPE_CHECKING:
+    import torch
+
+
+def gpu_count(wanted: str) -> int:
+    """It starts no GPU, so worker processes can still be forked afterwards."""
+    if wanted == "cpu" or not find_spec("torch"):
+        return 0
+    import torch
+
+    cuda = torch.cuda.device_count() if wanted != "mps" else 0
+    return cuda or int(wanted != "cuda" and torch.backends.mps.is_available())
+
+
+def choose(wanted: str) -> "torch.device":
+    """CUDA, then Apple's MPS, then the CPU. A grid's workers take a GPU each."""
+    import_extra("torch", "neural")
+    import torch
+
+    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    name = next(name for name, is_there in available.items() if is_there()) if wanted == "auto" else wanted
+    if name not in available or not available[name]():
+        cause = (
+            "this PyTorch was built without it" if name == "cuda" and not torch.version.cuda else "PyTorch finds none"
+        )
+        raise ZhtkError(f"no {name} device is available: {cause}. Use --device auto")
+    torch.set_num_threads(place.threads if is_worker() else min(torch.get_num_threads(), cores()))
+    return torch.device(name, (place.slot or 0) % torch.cuda.device_count()) if name == "cuda" else torch.device(name)
+
+
+def number_type(device: "torch.device", wanted: str) -> "torch.dtype":
+    import torch
+
+    if wanted != "auto":
+        return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[wanted]
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    abilities = torch.cpu.get_capabilities()
+    is_native = device.type == "cpu" and (abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+    return torch.bfloat16 if is_native else torch.float32
+
+
+def describe(device: "torch.device", numbers: "torch.dtype") -> str:
+    import torch
+
+    where = f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else f"the {device.type.upper()}"
+    return f"{where}, in {str(numbers).removeprefix('torch.')}"
+
+
+@contextmanager
+def advising_on_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # only CUDA has a class of its own for this
+        if "out of memory" not in str(error) and "can't allocate memory" not in str(error):
+            raise
+        raise ZhtkError("out of memory. Lower --set batch=… or --set max_length=…, or try --device cpu") from None

@@ -1,0 +1,56 @@
+"""A pretrained encoder with a classifier on its pooled output."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from zhtk.models import CHECKPOINTS
+from zhtk.models.base import Examples
+from zhtk.models.neural.batches import Sequences
+from zhtk.models.neural.blocks import Net
+from zhtk.models.neural.encoders import Encoder, Reading, download
+from zhtk.models.neural.learner import Learner
+from zhtk.rows import Rows
+
+_LOWEST_PACE = 0.35
+_OUTPUT_PACE = 5.0
+
+
+class _Classifier(Net):
+    def __init__(self, encoder: Encoder, dropout: float, classes: int) -> None:
+        super().__init__()
+        self.encoder, self.dropout, self.output = encoder, nn.Dropout(dropout), nn.Linear(encoder.size, classes)
+
+    def pace(self, name: str) -> float:
+        """Lower layers hold what is general, so they change less. The new layer has everything to learn."""
+        depth = self.encoder.body.config.num_hidden_layers
+        layer = re.search(r"\.(\d+)\.", name)
+        height = int(layer[1]) + 1 if layer else 0 if "embeddings" in name else depth
+        return _OUTPUT_PACE if name.startswith("output.") else float(_LOWEST_PACE ** (1 - height / depth))
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Any:
+        return self.output(self.dropout(self.encoder.pooled(ids, mask)))
+
+
+class FineTuning(Learner):
+    predicting_precision = "auto"  # fp32 would take several times as long
+
+    @cached_property
+    def _reading(self) -> Reading:
+        return Reading(self.kind.state)
+
+    def start(self, examples: Examples) -> Net:
+        name = self.settings["checkpoint"] = self.settings["checkpoint"] or CHECKPOINTS[self.kind.kind]
+        state, encoder = download(name, is_chinesebert=self.kind.kind == "chinesebert")
+        self.kind.state |= state
+        self.kind.state["features"] = np.array([self._reading.vocabulary_size])
+        return _Classifier(encoder, self.settings["dropout"], examples.class_count)
+
+    def empty_net(self, class_count: int) -> Net:
+        return _Classifier(self._reading.empty_encoder(), self.settings["dropout"], class_count)
+
+    def encode(self, rows: Rows) -> Sequences:
+        return self._reading.encode(rows.spaced, self.settings["max_length"])

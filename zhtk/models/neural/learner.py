@@ -1,0 +1,67 @@
+"""What networks from scratch and pretrained ones share: fitting through the trainer, and weights as arrays."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from zhtk.arrays import Array, nest, unnest
+from zhtk.errors import DataError
+from zhtk.models.base import Examples, Scores
+from zhtk.models.neural import devices
+from zhtk.models.neural.batches import Sequences
+from zhtk.models.neural.blocks import Net
+from zhtk.models.neural.kinds import NeuralKind
+from zhtk.models.neural.trainer import Trainer, predict
+from zhtk.rows import Rows
+
+
+class Learner:
+    predicting_precision = "fp32"  # 16 bits would let a score's last digits depend on the batch
+
+    def __init__(self, kind: NeuralKind) -> None:
+        self.kind, self.settings = kind, kind.settings
+
+    def start(self, examples: Examples) -> Net:
+        """The network before training. It puts in the state what `encode` and `empty_net` need."""
+        raise NotImplementedError
+
+    def empty_net(self, class_count: int) -> Net:
+        raise NotImplementedError
+
+    def encode(self, rows: Rows) -> Sequences:
+        raise NotImplementedError
+
+    def stored(self, net: Net) -> dict[str, Array]:
+        return {name: weight.cpu().numpy() for name, weight in net.state_dict().items()}
+
+    def fit(self, examples: Examples) -> None:
+        settings = self.settings
+        devices.choose(examples.device)  # fails before any slow work
+        settings["epochs"] = settings["epochs"] or self.kind.usual_epochs(len(examples))
+        settings["batch"] = settings["batch"] or self.kind.usual_batch(len(examples))
+        torch.manual_seed(examples.seed)
+        with devices.advising_on_memory():
+            net = self.start(examples)
+        valid = self.encode(examples.valid.rows) if examples.valid else None
+        Trainer(net, settings, examples, self.kind.kind).fit(self.encode(examples.rows), valid)
+        self.kind.state |= nest("net", self.stored(net)) | {"classes": np.array([examples.class_count])}
+        self.kind.device = examples.device
+
+    @cached_property
+    def net(self) -> Net:
+        """Always from the stored weights, so that a model predicts the same before and after it is saved."""
+        weights = {name: torch.tensor(array) for name, array in unnest("net", self.kind.state).items()}
+        net = self.empty_net(int(self.kind.state["classes"][0]))
+        try:
+            net.load_state_dict(weights)
+        except RuntimeError as error:
+            raise DataError(f"the model's weights do not fit its network: {error}") from None
+        return net
+
+    def scores(self, rows: Rows) -> Scores:
+        device, encoded = devices.choose(self.kind.device), self.encode(rows)
+        with devices.advising_on_memory():
+            net = self.net.to(device)
+        precision = self.predicting_precision if self.settings["precision"] == "auto" else self.settings["precision"]
+        return Scores(predict(net, encoded, device, devices.number_type(device, precision)), encoded.known)

@@ -1,0 +1,76 @@
+"""Zhao et al.'s capsule network: n-gram features, primary and convolutional capsules, then one for each class."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from zhtk.models.neural.blocks import (
+    Convolution,
+    EmbeddingNet,
+)
+
+_SIZE = 16  # of a capsule
+_TYPES = 16  # capsules at each position
+_SHARPNESS = 8  # lengths run from 0 to 1; this many times them are fair logits
+
+
+def _squash(vectors: Tensor) -> Tensor:
+    squares = vectors.square().sum(dim=-1, keepdim=True)
+    return vectors * ((squares + 1e-9).sqrt() / (0.5 + squares))
+
+
+class _Routing(nn.Module):
+    """Dynamic routing. Children share each parent's matrix, so it is applied to their sum, not to every vote."""
+
+    def __init__(self, parents: int, rounds: int) -> None:
+        super().__init__()
+        self.matrices = nn.Parameter(torch.randn(parents, _SIZE, _SIZE) / _SIZE**0.5)
+        self.rounds = rounds
+
+    def forward(self, children: Tensor) -> Tensor:
+        """From groups × children × size to groups × parents × size. A child of zeros has no effect."""
+        agreement = children.new_zeros(len(children), len(self.matrices), children.shape[1])
+        parents = self._gather(agreement, children)
+        for _ in range(self.rounds - 1):
+            agreement = agreement + torch.einsum("gpo,poi->gpi", parents, self.matrices) @ children.transpose(1, 2)
+            parents = self._gather(agreement, children)
+        return parents
+
+    def _gather(self, agreement: Tensor, children: Tensor) -> Tensor:
+        return _squash(torch.einsum("gpi,poi->gpo", agreement.softmax(dim=1) @ children, self.matrices))
+
+
+class _Branch(nn.Module):
+    def __init__(self, settings: Mapping[str, Any], width: int, classes: int) -> None:
+        super().__init__()
+        self.ngrams = Convolution(settings["dim"], settings["filters"], width)
+        self.primary = nn.Linear(settings["filters"], _TYPES * _SIZE)
+        self.local = _Routing(_TYPES, settings["rounds"])
+        self.whole = _Routing(classes + 1, settings["rounds"])  # the spare one takes what belongs to no class
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Any:
+        features, mask = self.ngrams.over(tokens, mask, stride=2).relu(), mask[:, ::2]
+        rows, length = mask.shape
+        capsules = _squash(self.primary(features).view(rows, length, _TYPES, _SIZE)) * mask[..., None, None]
+        padded = functional.pad(capsules, (0, 0, 0, 0, 1, 1))
+        windows = torch.cat([padded[:, at : at + length] for at in range(3)], dim=2).flatten(0, 1)
+        capsules = self.local(windows).reshape(rows, length, _TYPES, _SIZE) * mask[..., None, None]
+        return self.whole(capsules.flatten(1, 2))[:, :-1]
+
+
+class Capsule(EmbeddingNet):
+    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+        widths = (3,) if settings["variant"] == "A" else (3, 4, 5)
+        self.branches = nn.ModuleList(_Branch(settings, width, classes) for width in widths)
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Any:
+        tokens = self.dropout(self.table(ids))
+        capsules = torch.stack([branch(tokens, mask) for branch in self.branches]).mean(dim=0)
+        return _SHARPNESS * (capsules.float().square().sum(dim=-1) + 1e-9).sqrt()
+
+    def loss(self, scores: Tensor, classes: Tensor) -> Tensor:
+        lengths, is_true = scores / _SHARPNESS, functional.one_hot(classes, scores.shape[1]).bool()
+        return torch.where(is_true, (0.9 - lengths).relu().square(), 0.25 * (lengths - 0.1).relu().square()).sum(dim=1)

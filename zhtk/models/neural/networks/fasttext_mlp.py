@@ -1,0 +1,23 @@
+"""What Zhang et al. call FastText: mean token, bigram and trigram embeddings side by side, then a hidden layer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import Tensor, nn
+
+from zhtk.models.neural.blocks import (
+    EmbeddingNet,
+)
+
+
+class FastTextMlp(EmbeddingNet):
+    layout = "trigrams"
+
+    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+        self.output = nn.Sequential(
+            nn.Linear(3 * self.dim, settings["hidden"]), nn.ReLU(), nn.Linear(settings["hidden"], classes)
+        )
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Any:
+        means = self.table(ids.transpose(1, 2)).flatten(1) / mask.sum(dim=1, keepdim=True)
+        return self.output(self.dropout(means))

@@ -1,0 +1,55 @@
+"""Parallel branches over one embedding, joined for the classifier. Only the papers' abstracts were available."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zhtk.errors import UsageError
+from zhtk.models.neural.blocks import (
+    Attention,
+    Cnn,
+    EmbeddingNet,
+    Recurrent,
+    SelfAttention,
+)
+
+
+class Concat(EmbeddingNet):
+    """After the concatenation-based model of arXiv 2010.14784."""
+
+    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+        makers: dict[str, Any] = {
+            "cnn": lambda: Cnn(self.dim, settings["filters"]),
+            "lstm": lambda: Recurrent(self.dim, settings["hidden"], directions=1),
+            "bilstm": lambda: Recurrent(self.dim, settings["hidden"]),
+        }
+        names = [name.strip() for name in settings["branches"].split(",")]
+        if not makers.keys() >= set(names):
+            raise UsageError(f"branches are any of {', '.join(makers)}, not '{settings['branches']}'")
+        self.branches: Any = nn.ModuleList(makers[name]() for name in names)
+        size, hidden = sum(branch.size for branch in self.branches), settings["hidden"]
+        self.output = nn.Sequential(nn.Linear(size, hidden), nn.ReLU(), nn.Linear(hidden, classes))
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Any:
+        tokens = self.table(ids)
+        views = [(branch.final if isinstance(branch, Recurrent) else branch)(tokens, mask) for branch in self.branches]
+        return self.output(self.dropout(torch.cat(views, dim=-1)))
+
+
+class CnnBiLstmAttention(EmbeddingNet):
+    """After Tan and Chen's MCBAT."""
+
+    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+        self.cnn = Cnn(self.dim, settings["filters"])
+        self.recurrent = Recurrent(self.dim, settings["hidden"])
+        self.attention = Attention(self.recurrent.size)
+        self.encoder = SelfAttention(self.dim, 1) if settings["transformer"] else None
+        self.output = nn.Linear(self.cnn.size + self.recurrent.size + self.dim * settings["transformer"], classes)
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Any:
+        tokens = self.table(ids)
+        views = [self.cnn(tokens, mask), self.attention(self.recurrent(tokens, mask), mask)[0]]
+        views += [self.encoder(tokens, mask)] if self.encoder else []
+        return self.output(self.dropout(torch.cat(views, dim=-1)))

@@ -1,0 +1,33 @@
+"""After Qiao et al.'s word-character attention model: attention to a word draws attention to its characters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zhtk.models.neural.blocks import (
+    Attention,
+    Convolution,
+    EmbeddingNet,
+    Recurrent,
+)
+
+
+class Wcam(EmbeddingNet):
+    layout = "characters"
+
+    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+        self.words = Recurrent(self.dim, settings["hidden"], "gru")
+        self.characters = Convolution(self.dim, self.words.size, 3)
+        self.word_attention, self.character_attention = Attention(self.words.size), Attention(self.words.size)
+        self.output = nn.Linear(2 * self.words.size, classes)
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Any:
+        word_of, counts = ids[..., -1], ids[..., -1].amax(dim=1, keepdim=True) + 1
+        word_mask = torch.arange(int(counts.max()), device=ids.device) < counts
+        word_ids = torch.zeros_like(word_mask, dtype=ids.dtype).scatter_reduce(1, word_of, ids[..., 0], "amax")
+        by_words, weights = self.word_attention(self.words(self.table(word_ids[..., None]), word_mask), word_mask)
+        characters = self.characters.over(self.table(ids[..., 1:-1]), mask).relu()
+        by_characters, _ = self.character_attention(characters, mask, (weights.gather(1, word_of) + 1e-8).log())
+        return self.output(self.dropout(torch.cat([by_words, by_characters], dim=-1)))

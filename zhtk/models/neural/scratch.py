@@ -1,0 +1,73 @@
+"""Networks that learn their own embeddings."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from zhtk.arrays import Array
+from zhtk.errors import DataError
+from zhtk.features.embeddings import Embeddings
+from zhtk.features.vocabulary import Vocabulary
+from zhtk.hashing import hash_strings
+from zhtk.lazy import resolve
+from zhtk.models.base import Examples
+from zhtk.models.neural.batches import Sequences
+from zhtk.models.neural.blocks import EmbeddingNet, Net
+from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary
+from zhtk.models.neural.learner import Learner
+from zhtk.notes import note
+from zhtk.rows import Rows
+from zhtk.steps.vectorize import words_of
+
+_RANDOM_SPREAD = 0.02
+_GIVEN_SPREAD = 0.3
+
+
+class FromScratch(Learner):
+    @cached_property
+    def _architecture(self) -> type[EmbeddingNet]:
+        kind: Any = self.kind
+        found: type[EmbeddingNet] = resolve(f"models.neural.networks.{kind.network}")
+        return found
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.kind.state["keys"])
+
+    def start(self, examples: Examples) -> Net:
+        vocabulary = learn_vocabulary(examples.rows, self._architecture.layout, self.settings.get("ngrams", True))
+        self.kind.state |= {"keys": vocabulary.keys, "features": np.array([len(vocabulary)])}
+        given = self._given_embeddings(examples)
+        if given:
+            self.settings["dim"] = given.table.shape[1]
+        net = self.empty_net(examples.class_count)
+        net.table.weight[1:].normal_(0, _RANDOM_SPREAD)
+        if given:
+            places = vocabulary.locate(key_of(hash_strings(given.words)))
+            vectors = given.table[places >= 0]
+            if not len(vectors):
+                raise DataError("the word vectors have none of these rows' tokens. For vectors of words, add seg")
+            net.table.weight[places[places >= 0] + 1] = torch.from_numpy(vectors * (_GIVEN_SPREAD / vectors.std()))
+            note(f"{len(vectors):,} embeddings start from word vectors")
+        return net
+
+    def _given_embeddings(self, examples: Examples) -> Embeddings | None:
+        source = self.settings["embeddings"]
+        if source == "word2vec":
+            return Embeddings.train(words_of(examples.rows), self.settings["dim"], examples.seed, sg=1, min_count=2)
+        return None if source == "random" else Embeddings.read(source)
+
+    def empty_net(self, class_count: int) -> EmbeddingNet:
+        return self._architecture(self.settings, len(self._vocabulary), class_count)
+
+    def encode(self, rows: Rows) -> Sequences:
+        encoded = encode(rows, self._architecture.layout, self.settings.get("ngrams", True), self._vocabulary)
+        return encoded.cut_to(self.settings["max_length"])
+
+    def stored(self, net: Net) -> dict[str, Array]:
+        """The embeddings are nearly all of the file, and half floats hold them well enough."""
+        return {
+            name: array.astype(np.float16) if "table." in name else array for name, array in super().stored(net).items()
+        }

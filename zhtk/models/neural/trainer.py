@@ -1,0 +1,155 @@
+"""The one training loop, and predicting in batches."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from zhtk.arrays import Array
+from zhtk.errors import ZhtkError, plural
+from zhtk.interrupts import Signalled, uninterrupted
+from zhtk.metrics import macro_f1
+from zhtk.models.base import Examples
+from zhtk.models.neural import devices
+from zhtk.models.neural.batches import Sequences
+from zhtk.models.neural.blocks import Net, Table
+from zhtk.models.neural.checkpoints import Checkpoint
+from zhtk.notes import note, progress
+
+_WARM_UP = 0.06
+_CLIP = 1.0
+_WEIGHT_DECAY = 0.01
+_SECONDS_BETWEEN_SAVES = 120
+_SECONDS_TO_SAVE = 120
+
+
+@torch.inference_mode()
+def predict(net: Net, rows: Sequences, device: torch.device, numbers: torch.dtype = torch.float32) -> Array:
+    net.eval()
+    batches = list(rows.by_length())
+    with devices.advising_on_memory(), torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
+        parts = [net(*rows.batch(batch, device)).float() for batch in batches]
+    return np.asarray(torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))])
+
+
+@dataclass
+class _Progress:
+    step: int = 0
+    best_score: float = -1.0
+    best_epoch: int = 0
+    best_weights: dict[str, torch.Tensor] = field(default_factory=dict)
+
+
+class Trainer:
+    """AdamW with warm-up, linear decay and clipping. With validation rows it stops early and keeps the best."""
+
+    def __init__(self, net: Net, settings: Mapping[str, Any], examples: Examples, name: str) -> None:
+        self.device = devices.choose(examples.device)
+        self.numbers = devices.number_type(self.device, settings["precision"])
+        with devices.advising_on_memory():
+            self.net = net.to(self.device)
+        self.settings, self.examples, self.name = settings, examples, name
+        self._learning = list(net.parameters())
+        groups = defaultdict(list)
+        for weight_name, weight in net.named_parameters():
+            groups[net.pace(weight_name), _WEIGHT_DECAY * (weight.ndim > 1)].append(weight)
+        listed = [{"params": weights, "pace": pace, "weight_decay": decay} for (pace, decay), weights in groups.items()]
+        self._optimizer = torch.optim.AdamW(listed, fused=True)
+        self._scaler = torch.amp.GradScaler(self.device.type, enabled=self.numbers == torch.float16)
+        self._tables = [module for module in net.modules() if isinstance(module, Table)]
+        self._classes = torch.from_numpy(examples.classes).to(self.device)
+        self._weights = torch.from_numpy(examples.class_weights(settings["balance"])).float().to(self.device)
+        self._progress = _Progress()
+
+    def fit(self, rows: Sequences, valid: Sequences | None = None) -> None:
+        note(f"training {self.name} on {devices.describe(self.device, self.numbers)}")
+        if rows.truncated:
+            note(f"{rows.truncated:,} of {plural(len(rows), 'row')} are cut short. See --set max_length=…")
+        checkpoint = Checkpoint(self.name, self.settings, rows, self.examples)
+        if self.examples.resume:
+            self._restore(checkpoint.read())
+        try:
+            with devices.advising_on_memory():
+                self._run_epochs(rows, valid, checkpoint)
+        except Signalled as signalled:
+            signalled.allow(_SECONDS_TO_SAVE)
+            if checkpoint.write(self._snapshot()):
+                note("progress is saved. To go on, run the same command with --resume")
+            raise
+        if self._progress.best_weights:
+            self.net.load_state_dict(self._progress.best_weights)
+        checkpoint.remove()
+
+    def _run_epochs(self, rows: Sequences, valid: Sequences | None, checkpoint: Checkpoint) -> None:
+        epochs, state, saved = self.settings["epochs"], self._progress, time.monotonic()
+        patience = self.settings["patience"] or max(3, epochs // 3)
+        per_epoch = -(-len(rows) // self.settings["batch"])
+        for epoch in range(max(state.step - 1, 0) // per_epoch, epochs):
+            self.net.train()
+            batches = rows.shuffled(self.settings["batch"], np.random.default_rng([self.examples.seed, epoch]))
+            for batch in batches[state.step - epoch * per_epoch :]:
+                best = f", best macro-F1 {100 * state.best_score:.1f}" if state.best_weights else ""
+                progress("training", state.step, epochs * per_epoch, f"epoch {epoch + 1} of {epochs}{best}")
+                with uninterrupted(_SECONDS_TO_SAVE):
+                    self._step(rows, batch, (state.step + 0.5) / (epochs * per_epoch))
+                    state.step += 1
+                if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                    checkpoint.write(self._snapshot())
+                    saved = time.monotonic()
+            if valid is not None:
+                self._validate(valid, epoch)
+                if epoch - state.best_epoch >= patience:
+                    break
+
+    def _step(self, rows: Sequences, batch: Array, share_done: float) -> None:
+        # Seeded by the step, so that a resumed run equals an unbroken one.
+        seed = self.examples.seed * 1_000_003 + self._progress.step
+        torch.default_generator.manual_seed(seed) if self.device.type == "cpu" else torch.manual_seed(seed)
+        pace = min(share_done / _WARM_UP, (1 - share_done) / (1 - _WARM_UP))
+        classes = self._classes[torch.from_numpy(batch)]
+        with torch.autocast(self.device.type, self.numbers, enabled=self.numbers != torch.float32):
+            scores = self.net(*rows.batch(batch, self.device))
+        loss = (self.net.loss(scores.float(), classes) * self._weights[classes]).mean()
+        self._optimizer.zero_grad()
+        self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        self._scaler.unscale_(self._optimizer)
+        is_finite = bool(
+            torch.nn.utils.clip_grad_norm_(self._learning, _CLIP, foreach=self.device.type != "mps").isfinite()
+        )
+        # In fp16 an overflow is routine: the scaler skips that step.
+        if not (is_finite or self._scaler.is_enabled()) or not loss.item() < 1e6:
+            raise ZhtkError(f"training diverged at the learning rate {self.settings['lr']:g}. Lower it with --set lr=…")
+        for group in self._optimizer.param_groups:
+            group["lr"] = pace * group["pace"] * self.settings["lr"]
+        for table in self._tables:
+            table.learn(pace * self.settings["embedding_lr"] * is_finite, self._scaler.get_scale())
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+
+    def _validate(self, rows: Sequences, epoch: int) -> None:
+        assert self.examples.valid is not None
+        guesses = predict(self.net, rows, self.device, self.numbers).argmax(axis=1)
+        score = macro_f1(self.examples.valid.classes, guesses, None, self.examples.class_count)
+        state = self._progress
+        if score >= state.best_score:
+            weights = {name: weight.to("cpu", copy=True) for name, weight in self.net.state_dict().items()}
+            state.best_score, state.best_epoch, state.best_weights = score, epoch, weights
+
+    def _snapshot(self) -> dict[str, Any]:
+        parts = {"net": self.net.state_dict(), "optimizer": self._optimizer.state_dict()}
+        return parts | {"scaler": self._scaler.state_dict(), "progress": vars(self._progress)}
+
+    def _restore(self, saved: dict[str, Any] | None) -> None:
+        if saved is None:
+            note("there is no interrupted run with these rows and settings, so this starts from the beginning")
+            return
+        self.net.load_state_dict(saved["net"])
+        self._optimizer.load_state_dict(saved["optimizer"])
+        if saved["scaler"]:
+            self._scaler.load_state_dict(saved["scaler"])
+        self._progress = _Progress(**saved["progress"])
+        note(f"resuming at step {self._progress.step:,}")
