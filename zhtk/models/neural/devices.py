@@ -1,6 +1,6 @@
 """Choosing where to compute, and in what precision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -28,6 +28,7 @@ def choose(wanted: str) -> "torch.device":
     import_extra("torch", "neural")
     import torch
 
+    available: dict[str, Callable[[], bool]]
     available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
     name = next(name for name, is_there in available.items() if is_there()) if wanted == "auto" else wanted
     if name not in available or not available[name]():

@@ -28,8 +28,9 @@ class Concat(EmbeddingNet):
         names = [name.strip() for name in settings["branches"].split(",")]
         if not makers.keys() >= set(names):
             raise UsageError(f"branches are any of {', '.join(makers)}, not '{settings['branches']}'")
-        self.branches: Any = nn.ModuleList(makers[name]() for name in names)
-        size, hidden = sum(branch.size for branch in self.branches), settings["hidden"]
+        branches = [makers[name]() for name in names]
+        self.branches = nn.ModuleList(branches)
+        size, hidden = sum(branch.size for branch in branches), settings["hidden"]
         self.output = nn.Sequential(nn.Linear(size, hidden), nn.ReLU(), nn.Linear(hidden, classes))
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
