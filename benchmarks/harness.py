@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,6 +42,19 @@ def data(name: str, part: str = "train", rows: int | None = None) -> Path:
 def records(path: Path) -> list[dict]:
     with open(WORK / path, "rb") as file:
         return [json.loads(line) for line in file]
+
+
+def written(rows: list[dict]) -> str:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".jsonl", dir=WORK, delete=False) as file:
+        file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in rows)
+    return file.name
+
+
+def run_parts(usual: list[Callable[[], None]], *others: Callable[[], None]) -> None:
+    """The parts that the command line names, or else the usual ones."""
+    by_name = {part.__name__.replace("_", "-"): part for part in [*usual, *others]}
+    for part in [by_name[name] for name in sys.argv[1:]] or usual:
+        part()
 
 
 def sh(command: str) -> str:

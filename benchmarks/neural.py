@@ -4,9 +4,8 @@
 """
 
 import json
-import sys
 
-from harness import PEERS, data, header, macro_f1, row, seconds, sh
+from harness import PEERS, data, header, macro_f1, row, run_parts, seconds, sh
 
 # The best of Zhang et al.'s eight recipes on THUCNews.
 ZHANG = {
@@ -71,5 +70,4 @@ def bert_speed() -> None:
     _race("bert", f"python {PEERS / 'transformers_trainer.py'} {files}")
 
 
-for part in sys.argv[1:] or ["networks", "bert", "speed", "bert-speed"]:
-    {"networks": networks, "bert": bert, "speed": speed, "bert-speed": bert_speed, "gpu": gpu}[part]()
+run_parts([networks, bert, speed, bert_speed], gpu)

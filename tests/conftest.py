@@ -5,6 +5,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
@@ -72,6 +73,27 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # it would hide a missing flush
+
+
+@pytest.fixture
+def dask_cluster(tmp_path_factory):
+    """A real scheduler and two workers on loopback, in a folder of their own."""
+    from distributed import Client
+
+    folder = tmp_path_factory.mktemp("dask")
+    local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file at.json"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
+    roles = ["scheduler --port 0", *["worker --nthreads 1 --no-nanny"] * 2]
+    members = [subprocess.Popen([sys.executable, "-m", "dask", *f"{role} {local}".split()], **quiet) for role in roles]
+    try:
+        with Client(scheduler_file=str(folder / "at.json"), timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+            address = client.scheduler.address
+        yield SimpleNamespace(address=address, workers=members[1:])
+    finally:
+        for member in members:
+            member.kill()
+            member.wait()
 
 
 @pytest.fixture(scope="session")

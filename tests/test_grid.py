@@ -139,37 +139,15 @@ def test_a_dead_process_loses_only_its_own_task():
     assert results == {task: task for task in (0, 1, 3, 4, 5)}
 
 
-def test_a_dask_cluster_gives_the_same_scores_even_when_a_worker_dies():
-    dask, quiet = [sys.executable, "-m", "dask"], {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "at.json",
-    ]
-    cluster = [subprocess.Popen([*dask, "scheduler", "--port", "0", *local], **quiet)]
-    cluster += [subprocess.Popen([*dask, "worker", "--nthreads", "1", "--no-nanny", *local], **quiet) for _ in range(2)]
-    try:
-        from distributed import Client
-
-        with Client(scheduler_file="at.json", timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-            address = client.scheduler.address
-        command = f"grid {QUESTIONS} --vary seg --vary stop --model svm,fasttext --seeds 2"
-        words = [*ZHTK, *command.split(), "--scheduler", address, "-o", "rows.jsonl"]
-        with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-            while not Path("rows.jsonl").exists() and process.poll() is None:
-                time.sleep(0.01)
-            assert process.poll() is None
-            cluster[1].kill()
-            remote = parse(process.communicate(timeout=120)[0])
-    finally:
-        for member in cluster:
-            member.kill()
-            member.wait()
+def test_a_dask_cluster_gives_the_same_scores_even_when_a_worker_dies(dask_cluster):
+    command = f"grid {QUESTIONS} --vary seg --vary stop --model svm,fasttext --seeds 2"
+    words = [*ZHTK, *command.split(), "--scheduler", dask_cluster.address, "-o", "rows.jsonl"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        while not Path("rows.jsonl").exists() and process.poll() is None:
+            time.sleep(0.01)
+        assert process.poll() is None
+        dask_cluster.workers[0].kill()
+        remote = parse(process.communicate(timeout=120)[0])
     assert scores(remote) == scores(cli(f"{command} --fresh").records)
 
 

@@ -44,6 +44,10 @@ def softmax(scores: Array) -> Array:
     return shifted
 
 
+def sigmoid(scores: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(scores / 2))
+
+
 def aligned_zeros(rows: int, columns: int) -> Array:
     """A float32 table that starts on a cache line, so that a row of 16 takes one fetch and not two."""
     buffer = np.zeros(rows * columns + 16, np.float32)
@@ -56,6 +60,12 @@ def distinct_counts(values: Array) -> tuple[Array, Array]:
     values.sort()
     starts = run_starts(values)
     return values.take(starts), run_lengths(starts, len(values))
+
+
+def is_among(values: Array, ordered: Array) -> Array:
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
 
 
 def ragged_positions(starts: Array, lengths: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from zhtk.arrays import Array
-from zhtk.labels import natural_order
+from zhtk.labels import members, natural_order
 
 Pair = tuple[str, str | None]
 
@@ -15,26 +15,48 @@ _RESAMPLES = 1000
 _CONFUSIONS = 2000
 
 
+class _Cells:
+    """Each distinct pair as its true, predicted and rightly predicted classes. Multi-label rows have several."""
+
+    def __init__(self, cells: list[Pair], names: list[str]) -> None:
+        number = {name: position for position, name in enumerate(names)}
+        self._classes = len(names)
+        right, true, claimed = [], [], []
+        for cell, (label, guess) in enumerate(cells):
+            labels, guesses = members(label), members(guess)
+            true += [(cell, number[name]) for name in labels]
+            claimed += [(cell, number.get(name, len(names))) for name in guesses]
+            right += [(cell, number[name]) for name in guesses if name in labels]
+        self._parts = [np.array(part, np.int64).reshape(-1, 2).T.copy() for part in (right, true, claimed)]
+
+    def tally(self, counts: Array) -> list[Array]:
+        """Right, true and predicted rows of each class, and last of all the classes that no row has."""
+        return [np.bincount(classes, counts[cells], self._classes + 1) for cells, classes in self._parts]
+
+    def interval(self, counts: Array) -> list[float]:
+        """A 95% bootstrap interval. Drawing the cells' counts equals drawing rows, at any number of rows."""
+        random = np.random.default_rng(0)
+        rows = counts.sum()
+        draws = [_mean_f1(*self.tally(random.multinomial(rows, counts / rows))) for _ in range(_RESAMPLES)]
+        return [float(bound) for bound in np.percentile(draws, [2.5, 97.5])]
+
+
 def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
     """Every row counts: no prediction is a wrong one. Macro averages cover the true classes."""
-    cells = sorted(pairs, key=lambda pair: (pair[0], pair[1] or ""))
-    names = sorted({true for true, _ in cells}, key=natural_order)
-    number = {name: position for position, name in enumerate(names)}
-    true = np.array([number[pair[0]] for pair in cells])
-    predicted = np.array([number.get(pair[1] or "", len(names)) for pair in cells])
-    counts = np.array([pairs[pair] for pair in cells])
-    right, support, claimed = tally(true, predicted, counts, len(names))
-    f1 = 2 * right / (support + claimed)
+    ordered = sorted(pairs, key=lambda pair: (pair[0], pair[1] or ""))
+    names = sorted({name for true, _ in ordered for name in members(true)}, key=natural_order)
+    cells, counts = _Cells(ordered, names), np.array([pairs[pair] for pair in ordered])
+    right, support, claimed = cells.tally(counts)
+    f1 = 2 * right[:-1] / (support + claimed)[:-1]
     rows = int(counts.sum())
-    unanswered = sum(count for (_, guess), count in pairs.items() if guess is None)
-    wrong = Counter({pair: pairs[pair] for pair in cells if pair[0] != pair[1]})
+    wrong = Counter({pair: pairs[pair] for pair in ordered if pair[0] != pair[1]})
     return {
         "rows": rows,
-        "accuracy": float(right.sum() / rows),
+        "accuracy": (rows - wrong.total()) / rows,
         "macro_f1": float(f1.mean()),
-        "micro_f1": float(2 * right.sum() / (2 * rows - unanswered)),
-        "weighted_f1": float(f1 @ support / rows),
-        "macro_f1_ci": _interval(true, predicted, counts, len(names)),
+        "micro_f1": float(2 * right.sum() / (support + claimed).sum()),
+        "weighted_f1": float(f1 @ support[:-1] / support.sum()),
+        "macro_f1_ci": cells.interval(counts),
         "classes": {
             name: {
                 "precision": float(right[at] / max(claimed[at], 1)),
@@ -45,15 +67,27 @@ def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
             for at, name in enumerate(names)
         },
         "confusions": [
-            {"label": label, "pred": guess, "rows": count} for (label, guess), count in wrong.most_common(_CONFUSIONS)
+            {"label": _spelt(label), "pred": _spelt(guess), "rows": count}
+            for (label, guess), count in wrong.most_common(_CONFUSIONS)
         ],
-        "no_prediction": unanswered,
+        "no_prediction": sum(count for (_, guess), count in pairs.items() if guess is None),
     }
+
+
+def _spelt(key: str | None) -> Any:
+    return names if len(names := members(key)) > 1 else key
 
 
 def macro_f1(true: Array, predicted: Array, counts: Array | None, classes: int) -> float:
     """`predicted` holds `classes` where there is no prediction, or one outside the true classes."""
-    right, support, claimed = tally(true, predicted, counts, classes)
+    return _mean_f1(*tally(true, predicted, counts, classes))
+
+
+def macro_f1_of_sets(is_true: Array, is_predicted: Array) -> float:
+    return _mean_f1((is_true & is_predicted).sum(axis=0), is_true.sum(axis=0), is_predicted.sum(axis=0))
+
+
+def _mean_f1(right: Array, support: Array, claimed: Array) -> float:
     present = support > 0
     return float((2 * right[present] / (support + claimed)[present]).mean())
 
@@ -65,11 +99,3 @@ def tally(true: Array, predicted: Array, counts: Array | None, classes: int) -> 
         np.bincount(true, counts, classes),
         np.bincount(predicted, counts, classes + 1)[:classes],
     )
-
-
-def _interval(true: Array, predicted: Array, counts: Array, classes: int) -> list[float]:
-    """A 95% bootstrap interval. Drawing the cells' counts equals drawing rows, at any number of rows."""
-    random = np.random.default_rng(0)
-    rows = counts.sum()
-    draws = [macro_f1(true, predicted, random.multinomial(rows, counts / rows), classes) for _ in range(_RESAMPLES)]
-    return [float(bound) for bound in np.percentile(draws, [2.5, 97.5])]

@@ -29,8 +29,11 @@ COMMANDS = {
     "eval": CommandEntry("models", "score a model, or predictions, against labels"),
     "info": CommandEntry("models", "show what is in a model file"),
     "models": CommandEntry("models", "list the kinds of model and their parameters"),
+    "explain": CommandEntry("models", "show which words decided a prediction, or each class's strongest"),
     "grid": CommandEntry("experiments", "compare recipes and models, and test which differences are real"),
     "report": CommandEntry("experiments", "render results as a table, Markdown, LaTeX, CSV or HTML"),
+    "cluster": CommandEntry("few labels", "group unlabelled rows by topic, and describe the groups"),
+    "audit": CommandEntry("few labels", "find the rows likeliest to be mislabelled, or most worth labelling"),
     "completion": CommandEntry("shell", "print the completion script of a shell"),
 }
 

@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from zhtk.errors import UsageError
 from zhtk.io import READ_FORMATS, WRITE_FORMATS
-from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.batch import ReadOptions
+from zhtk.io.formats import STDIN
 from zhtk.io.jsonl import dumps
 from zhtk.io.reader import Reader
-from zhtk.io.writer import Packed, Writer, write_all
+from zhtk.io.writer import Writer, write_all
 from zhtk.lazy import resolve
 from zhtk.options import Option
 from zhtk.parallel import cores
@@ -46,6 +48,7 @@ class Command(NamedTuple):
 INPUT = (
     Option("text-field", "the text's column, by name or number", metavar="NAME"),
     Option("label-field", "the label's column, by name or number", metavar="NAME"),
+    Option("label-sep", "the mark between several labels in one cell", metavar="MARK"),
     Option("from", f"the format: {', '.join(READ_FORMATS)}", choices=READ_FORMATS, metavar="FORMAT"),
     Option("encoding", "the encoding, such as gbk, if it is detected wrongly", metavar="NAME"),
     Option("sheet", "the workbook's sheet, by name or number", metavar="NAME"),
@@ -58,6 +61,11 @@ JOBS = Option("jobs", "processes to use on large input; all cores by default", i
 JSON = Option("json", "print JSON even on a terminal", bool, False)
 SEED = Option("seed", "seed of every random choice", int, 0, most=2**32 - 1)
 DEVICE = Option("device", "auto takes CUDA, then MPS, then the CPU", str, "auto", ("auto", "cpu", "cuda", "mps"))
+SCHEDULER = Option("scheduler", "run on this Dask cluster", metavar="ADDRESS")
+MANY_FILES = (
+    Option("out-dir", "write one file here for each input file; run again to resume", metavar="FOLDER"),
+    replace(SCHEDULER, help="with --out-dir: run on this Dask cluster, whose workers see the same files"),
+)
 MODEL_FILE = Option("model", "the model file", metavar="FILE", short="m")
 
 
@@ -69,6 +77,7 @@ def reader(arguments: Arguments, paths: list[str] | None = None, **needs: Any) -
         header=arguments["header"] and arguments["header"] == "yes",
         text_field=arguments["text_field"],
         label_field=arguments["label_field"],
+        label_sep=arguments["label_sep"],
         skip_bad_rows=arguments["on_error"] == "skip",
         **needs,
     )
@@ -83,7 +92,10 @@ def writer(arguments: Arguments, source: Reader, inputs: Sequence[str] = ()) -> 
 def load_model(arguments: Arguments) -> "Model":
     from zhtk.models.model import load
 
+    if not arguments["model"]:
+        raise UsageError("give the model file with -m, as in: -m linear.zhtk")
     model = load(arguments["model"], arguments.get("device", "auto"))
+    arguments["label_sep"] = arguments["label_sep"] or model.label_sep
     if model.uses_torch:
         arguments["jobs"] = 1
     return model
@@ -99,18 +111,29 @@ def stream(
     """Edit each batch of records in place and write it, in order."""
     sink = writer(arguments, source, inputs)
     source.options = replace(source.options, answers_at_once=not sink.path)
-    sink.write(source.map(partial(edit_and_pack, edit, sink), jobs(arguments)))
+    sink.write(source.map(partial(sink.edit_and_pack, edit), jobs(arguments)))
 
 
-def edit_and_pack(edit: Callable[[list[Record]], None], sink: Writer, batch: Batch) -> Packed:
-    edit(batch.records)
-    return sink.pack(batch)
+def stream_each_file(
+    source: Reader, edit: Callable[[list[Record]], None], signature: Any, arguments: Arguments
+) -> None:
+    """For --out-dir. `signature` holds all that decides what `edit` does."""
+    if not arguments["out_dir"] or arguments["output"] or not arguments["files"] or STDIN in arguments["files"]:
+        raise UsageError("--scheduler needs --out-dir, which needs input files by name, and takes the place of -o")
+    from zhtk.experiment.many_files import Job, run_on_files
+
+    job = Job(edit, signature, source.options, arguments["to"] or "jsonl")
+    with showing_progress():
+        run_on_files(job, source.paths, arguments["out_dir"], jobs(arguments), arguments["scheduler"])
 
 
-def report(result: Any, renderer: str, arguments: Arguments) -> None:
+def report(result: Any, renderer: str, arguments: Arguments, on_stderr: bool = False) -> None:
     """Tables on a terminal, else JSON: one line, or one for each item of a list."""
-    if sys.stdout.isatty() and not arguments["json"]:
-        resolve("report.terminal:show")(resolve(f"report.{renderer}")(result))
+    stream = sys.stderr if on_stderr else sys.stdout
+    if stream.isatty() and not arguments["json"]:
+        resolve("report.terminal:show")(resolve(f"report.{renderer}")(result), stream)
+    elif on_stderr:
+        write_all(stream.buffer, dumps(result) + b"\n")
     else:
         print_bytes(dumps(item) + b"\n" for item in (result if isinstance(result, list) else [result]))
 

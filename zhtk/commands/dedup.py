@@ -2,7 +2,7 @@ from zhtk.commands.base import INPUT, OUTPUT, Arguments, Command, reader, writer
 from zhtk.errors import excerpt, listing, plural
 from zhtk.explore.dedup import deduplicate
 from zhtk.io.batch import chosen
-from zhtk.labels import label_keys
+from zhtk.labels import label_keys, shown
 from zhtk.lazy import resolve
 from zhtk.notes import note
 from zhtk.options import Option
@@ -38,7 +38,7 @@ def _run(arguments: Arguments) -> None:
 
 
 def _describe(rows: dict[str, int], texts: list[str]) -> str:
-    labels = listing(f"{label} (row {row + 1})" for label, row in rows.items())
+    labels = listing(f"{shown(label)} (row {row + 1})" for label, row in rows.items())
     return f"\n  {excerpt(texts[min(rows.values())])!r}: {labels}"
 
 

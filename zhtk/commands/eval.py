@@ -34,7 +34,7 @@ def _run(arguments: Arguments) -> None:
             total.add(part)
             if packed:
                 yield packed
-        scores.update(total.report(model))
+        scores.update(total.report(model, arguments["precision"]))
 
     if errors:
         source.protect(arguments["errors"], [arguments["model"]])
@@ -54,6 +54,14 @@ COMMAND = Command(
     _run,
     """Score a model on labelled rows or, without -m, the rows' `pred` against their `label`. Every labelled row
     counts: a null `pred`, or a class that the model never saw, is an error.""",
-    "zhtk eval -m linear.zhtk test.jsonl --errors wrong.xlsx",
-    (MODEL_FILE, DEVICE, Option("errors", "write the wrong rows here", metavar="FILE"), JSON, JOBS, *INPUT),
+    "zhtk eval -m linear.zhtk test.jsonl --errors wrong.xlsx --precision 0.95",
+    (
+        MODEL_FILE,
+        DEVICE,
+        Option("errors", "write the wrong rows here", metavar="FILE"),
+        Option("precision", "find the threshold at which this share of answers is right", float, metavar="P", most=1),
+        JSON,
+        JOBS,
+        *INPUT,
+    ),
 )

@@ -2,19 +2,20 @@ import shlex
 import sys
 from dataclasses import replace
 
-from zhtk.commands.base import DEVICE, INPUT, JSON, SEED, Arguments, Command, jobs, reader, showing_progress
+from zhtk.commands.base import DEVICE, INPUT, JSON, SCHEDULER, SEED, Arguments, Command, jobs, reader, showing_progress
 from zhtk.commands.report import format_of_report, write_report
 from zhtk.commands.train import scoring_rows
 from zhtk.errors import UsageError, ZhtkError
 from zhtk.experiment.cells import PRESETS, Cell, Design
 from zhtk.experiment.dataset import gather
 from zhtk.experiment.grid import Grid, Setup
+from zhtk.experiment.plan import Plan
 from zhtk.experiment.results import Results
-from zhtk.experiment.training import DEFAULT_HOLDOUT, Plan, run
+from zhtk.experiment.training import run
+from zhtk.features.neural.devices import gpu_count
 from zhtk.interrupts import Signalled
 from zhtk.io.atomic import check_writable
 from zhtk.models import KINDS
-from zhtk.models.neural.devices import gpu_count
 from zhtk.notes import note
 from zhtk.options import Option, parse_settings
 from zhtk.report.comparison import Comparison
@@ -75,7 +76,7 @@ def _run(arguments: Arguments) -> None:
             write_report(rows, path, None)
         if best and best_path:
             # A kind that is not fitted again would never learn from the held-out rows.
-            holdout = DEFAULT_HOLDOUT if best.new_classifier().is_cheap else 0
+            holdout = None if best.new_classifier().is_cheap else 0
             device = setup.device if best.new_classifier().uses_gpu else "auto"
             run(Plan(best.kind, design.recipe(best.typed), best.settings, holdout, setup.seed, device), grid.data).save(
                 best_path
@@ -114,7 +115,7 @@ COMMAND = Command(
         Option("output", "write the result rows here, each as it finishes", metavar="FILE", short="o"),
         Option("fresh", "run everything again, even what was finished before", bool, False),
         Option("jobs", "runs side by side; by default one a core", int, short="j", least=1, most=256),
-        Option("scheduler", "run on this Dask cluster", metavar="ADDRESS"),
+        SCHEDULER,
         DEVICE,
         SEED,
         JSON,

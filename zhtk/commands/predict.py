@@ -4,33 +4,45 @@ from zhtk.commands.base import (
     DEVICE,
     INPUT,
     JOBS,
+    MANY_FILES,
     MODEL_FILE,
     OUTPUT,
     Arguments,
     Command,
-    edit_and_pack,
     load_model,
     reader,
     stream,
+    stream_each_file,
     writer,
 )
 from zhtk.errors import UsageError
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.digests import file_digest
 from zhtk.io.records import as_batch
+from zhtk.models.model import Model
 from zhtk.options import Option
+
+TEXT = Option("text", "a text, in place of files; repeats", metavar="TEXT", repeat=True)
+
+
+def typed_rows(arguments: Arguments, model: Model) -> list[Batch]:
+    """The rows of --text, if there are any."""
+    if arguments["text"] and arguments["files"]:
+        raise UsageError("give --text or files, not both. A text with spaces needs quotes")
+    return [as_batch(arguments["text"], ReadOptions(label_sep=model.label_sep))] if arguments["text"] else []
 
 
 def _run(arguments: Arguments) -> None:
-    if not arguments["model"]:
-        raise UsageError("give the model file with -m, as in: zhtk predict -m linear.zhtk --text '…'")
-    if arguments["text"] and arguments["files"]:
-        raise UsageError("give --text or files, not both. A text with spaces needs quotes")
     model = load_model(arguments)
-    annotate = partial(model.annotate, top=arguments["top"] or 0, threshold=arguments["threshold"] or 0)
+    annotate = partial(model.annotate, top=arguments["top"] or 0, threshold=arguments["threshold"])
     source = reader(arguments, remembered=model.fields)
-    if arguments["text"]:
+    typed = typed_rows(arguments, model)
+    if arguments["out_dir"] or arguments["scheduler"]:
+        signature = [file_digest(arguments["model"]), arguments["top"], arguments["threshold"]]
+        stream_each_file(source, annotate, signature, arguments)
+    elif typed:
         sink = writer(arguments, source, [arguments["model"]])
-        sink.write([edit_and_pack(annotate, sink, as_batch(arguments["text"], ReadOptions()))])
+        sink.write(sink.edit_and_pack(annotate, batch) for batch in typed)
     else:
         stream(source, annotate, arguments, [arguments["model"]])
 
@@ -44,10 +56,17 @@ COMMAND = Command(
     (
         MODEL_FILE,
         DEVICE,
-        Option("text", "a text to classify, in place of files; repeats", metavar="TEXT", repeat=True),
+        TEXT,
         Option("top", "also list the K likeliest classes", int, metavar="K", least=1),
-        Option("threshold", "predict nothing when the score is below P", float, metavar="P", most=1),
+        Option(
+            "threshold",
+            "predict nothing when the score is below P; for each class, if multi-label",
+            float,
+            metavar="P",
+            most=1,
+        ),
         *OUTPUT,
+        *MANY_FILES,
         JOBS,
         *INPUT,
     ),

@@ -6,7 +6,7 @@ from itertools import islice
 
 from zhtk.commands.base import INPUT, SEED, Arguments, Command, reader
 from zhtk.errors import DataError
-from zhtk.labels import label_key
+from zhtk.labels import label_key, members
 from zhtk.notes import note
 from zhtk.options import Option
 from zhtk.report.records import rows
@@ -22,7 +22,7 @@ def _matching(arguments: Arguments) -> Iterator[tuple[int, Record]]:
         if arguments["wrong"] and "pred" not in record:
             raise DataError(f"row {number} has no 'pred'. --wrong comes after zhtk predict")
         is_wrong = label is not None and label != label_key(record.get("pred"))
-        if (is_wrong or not arguments["wrong"]) and (label in wanted or not wanted):
+        if (is_wrong or not arguments["wrong"]) and (not wanted or not wanted.isdisjoint(members(label))):
             yield number, record
 
 

@@ -1,5 +1,6 @@
 import os
 from contextlib import ExitStack
+from itertools import compress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from zhtk.errors import DataError, UsageError
 from zhtk.hashing import fingerprints
 from zhtk.io.batch import chosen
 from zhtk.io.writer import Writer
-from zhtk.labels import label_keys, number_classes
+from zhtk.labels import class_sizes, label_keys, main_classes, number_classes
 from zhtk.options import Option
 from zhtk.rows import identifying_texts
 from zhtk.splits import split
@@ -37,7 +38,8 @@ def _run(arguments: Arguments) -> None:
     records = [record for batch in batches for record in batch.records]
     if not records:
         raise DataError("the input is empty: there are no rows")
-    classes = np.array(number_classes(label_keys([record.get("label") for record in records]))[0])
+    keys = label_keys([record.get("label") for record in records])
+    classes = np.array(number_classes(main_classes(keys))[0])
     parts = split(classes, fingerprints(identifying_texts(records)), list(shares.values()), arguments["seed"])
     try:
         os.makedirs(folder or os.curdir, exist_ok=True)
@@ -49,7 +51,7 @@ def _run(arguments: Arguments) -> None:
         for part, (name, path) in enumerate(paths.items()):
             sink, is_in = Writer(path, format, may_be_empty=True), parts == part
             rows = sink.write_to(files.enter_context(sink.opened()), map(sink.pack, chosen(batches, is_in.tolist())))
-            summary[name] = {"file": path, "rows": rows, "classes": len(np.unique(classes[is_in & (classes >= 0)]))}
+            summary[name] = {"file": path, "rows": rows, "classes": len(class_sizes([*compress(keys, is_in)]))}
     report(summary, "data:parts", arguments)
 
 

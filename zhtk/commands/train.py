@@ -3,10 +3,11 @@ import time
 
 from zhtk.commands.base import DEVICE, INPUT, JSON, SEED, Arguments, Command, reader, report, showing_progress
 from zhtk.errors import UsageError
-from zhtk.experiment.dataset import gather
-from zhtk.experiment.training import DEFAULT_HOLDOUT, Plan, run
+from zhtk.experiment.plan import DEFAULT_HOLDOUT, SEMI_METHODS, Plan
+from zhtk.experiment.training import run
 from zhtk.io.atomic import check_writable, claiming, replacing
 from zhtk.models import DEFAULT_KIND, KINDS
+from zhtk.models.model import load
 from zhtk.notes import note
 from zhtk.options import Option, parse_settings
 from zhtk.rows import Record
@@ -31,17 +32,22 @@ def _run(arguments: Arguments) -> None:
         kind,
         None if steps is None else Recipe(steps),
         parse_settings(arguments["set"]),
-        DEFAULT_HOLDOUT if holdout is None else holdout,
+        holdout,
         arguments["seed"],
         arguments["device"],
         arguments["resume"],
+        arguments["semi"],
+        load(arguments["teacher"], arguments["device"]) if arguments["teacher"] else None,
     )
     source = reader(arguments, needs_labels=True)
     check_writable(path or os.path.join(os.curdir, ".zhtk"))
-    source.protect(path, [valid])
+    source.protect(path, [valid, arguments["teacher"]])
     with showing_progress():
         given = scoring_rows(arguments, valid)
-        model = run(plan, gather(source), given)
+        data = plan.gather(source)
+        if data.left_out:
+            note("to learn from those too, add --semi self")
+        model = run(plan, data, given)
     if path:
         model.save(path)
     else:
@@ -54,11 +60,13 @@ def _run(arguments: Arguments) -> None:
         note(f"wrote {beside}, which you can read, edit and train from")
     summary = {"model": path, "kind": kind, "steps": str(model.recipe), "rows": model.training["rows"]}
     summary |= {"seconds": round(time.perf_counter() - started, 3), "refit": model.training["refit"]}
-    report(
-        summary | {"valid": model.valid} | ({"set": plan.settings} if plan.settings else {}),
-        "models:training",
-        arguments,
-    )
+    extras = {
+        "set": plan.settings,
+        "unlabelled": data.left_out,
+        **{k: model.training.get(k) for k in ("semi", "teacher")},
+    }
+    summary |= {"valid": model.valid} | {name: value for name, value in extras.items() if value}
+    report(summary, "models:training", arguments)
 
 
 COMMAND = Command(
@@ -66,13 +74,20 @@ COMMAND = Command(
     """Train a classifier, score it on held-out rows, and save it with its steps and lexicons, so that it
     predicts from raw text.""",
     "zhtk seg q.jsonl | zhtk stop --lexicon tax | zhtk train --model fasttext\n"
-    "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk",
+    "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk\n"
+    "zhtk train labelled.jsonl unlabelled.jsonl --teacher bert.zhtk",
     (
         Option("model", "the kind: see 'zhtk models'", str, DEFAULT_KIND, tuple(KINDS), "KIND", "m"),
         Option("steps", "steps to run after those that the rows have had; '' for none", metavar="RECIPE"),
         Option("set", "a parameter of the kind; repeats", metavar="KEY=VALUE", repeat=True),
         Option("valid", "score on this file, and hold no rows out", metavar="FILE"),
         Option("holdout", f"share of rows to score on; 0 skips scoring (default: {DEFAULT_HOLDOUT})", float, most=0.9),
+        Option(
+            "semi",
+            "also learn from unlabelled rows: by self-training, co-training, a neighbour graph, or EM with naive Bayes",
+            choices=SEMI_METHODS,
+        ),
+        Option("teacher", "learn from this model's probabilities, on unlabelled rows too", metavar="FILE"),
         SEED,
         DEVICE,
         Option("resume", "go on with a network's interrupted training", bool, False),

@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
 import orjson
@@ -18,10 +17,11 @@ from zhtk.errors import DataError, ZhtkError, plural
 from zhtk.experiment.cells import Cell, Design
 from zhtk.experiment.dataset import Dataset
 from zhtk.experiment.executors import Lost, run_tasks
+from zhtk.experiment.holdout import examples_to_score
 from zhtk.experiment.runs import Outcome, Run, Split, Workload, execute
 from zhtk.experiment.store import Store
-from zhtk.experiment.training import examples_to_score
 from zhtk.features.vectors import Vectors
+from zhtk.io.digests import file_digest
 from zhtk.notes import note, progress
 from zhtk.rows import Record, Rows
 from zhtk.splits import folds
@@ -46,6 +46,7 @@ class Setup:
 
 class Grid:
     def __init__(self, design: Design, data: Dataset, setup: Setup) -> None:
+        data.require_one_label("grid")
         self.data, self.setup = data, setup
         self.cells = design.cells(data)
         self.added = [data.pending + design.recipe(cell.typed) for cell in self.cells]
@@ -187,7 +188,7 @@ class Grid:
         settings = cell.new_classifier().settings
         # A parameter that names a file, such as edited rules, stands for its contents.
         paths = [value for value in cell.settings.values() if isinstance(value, str) and os.path.isfile(value)]
-        files = [sha256(Path(path).read_bytes()).hexdigest() for path in paths]
+        files = list(map(file_digest, paths))
         recipe = str(self.data.recipe + self.added[run.cell])
         parts = [zhtk.__version__, recipe, cell.kind, settings, files, self._split_digests[run.split], run.seed]
         return sha256(orjson.dumps([*parts, self.setup.device])).hexdigest()

@@ -12,7 +12,7 @@ import zhtk
 from zhtk.arrays import Array
 from zhtk.errors import ZhtkError
 from zhtk.experiment.cells import Cell
-from zhtk.experiment.training import check_vectors, fit_steps
+from zhtk.experiment.plan import check_vectors, fit_steps
 from zhtk.features.ngrams import Family, count, parts_of
 from zhtk.features.vectorizer import Vectorizer
 from zhtk.features.vocabulary import Vocabulary

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts
+from zhtk.arrays import Array, distinct_counts, offsets, ragged_positions
 from zhtk.errors import DataError
 from zhtk.hashing import fingerprints, lengths_of
 from zhtk.io.batch import Batch
-from zhtk.labels import label_keys, number_classes
+from zhtk.labels import label_keys, members, number_classes
 from zhtk.rows import identifying_texts
 from zhtk.steps.segmenter import Segmenter
 
@@ -74,6 +74,19 @@ class Corpus:
             np.array(classes),
             names,
             any(part.was_cut for part in kept),
+        )
+
+    def by_label(self) -> "Corpus":
+        """With a multi-label row once for each of its classes."""
+        sets = [*map(members, self.class_names), [""]]
+        if all(len(names) == 1 for names in sets):
+            return self
+        rows = np.repeat(np.arange(len(self.texts)), lengths_of(sets)[self.classes])
+        classes, names = number_classes([name or None for at in self.classes.tolist() for name in sets[at]])
+        numbers = self.numbers[ragged_positions(offsets(self.sizes)[rows], self.sizes[rows])]
+        texts = [self.texts[row] for row in rows.tolist()]
+        return Corpus(
+            self.words, numbers, self.sizes[rows], texts, self.groups[rows], np.array(classes), names, self.was_cut
         )
 
     @cached_property

@@ -8,6 +8,7 @@ from zhtk.arrays import Array, offsets, run_starts
 from zhtk.errors import excerpt
 from zhtk.explore.corpus import Corpus
 from zhtk.hashing import lengths_of
+from zhtk.labels import shown
 
 _BINS = 10
 _CONFLICTS_SHOWN = 5
@@ -15,7 +16,7 @@ _GROWTH_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
 
 
 def describe(corpus: Corpus, top: int) -> dict[str, Any]:
-    counts = corpus.word_counts
+    counts, by_label = corpus.word_counts, corpus.by_label()
     characters = lengths_of(corpus.texts)
     is_blank = np.array([not text.strip() for text in corpus.texts])
     commonest = np.argsort(-counts, kind="stable")[:top].tolist()
@@ -24,7 +25,7 @@ def describe(corpus: Corpus, top: int) -> dict[str, Any]:
         "unlabelled": int((corpus.classes < 0).sum()),
         "empty": int((corpus.sizes == 0).sum()),
         **_duplicates(corpus, np.flatnonzero(~is_blank)),
-        "classes": dict(zip(corpus.class_names, corpus.class_sizes.tolist(), strict=True)),
+        "classes": dict(zip(by_label.class_names, by_label.class_sizes.tolist(), strict=True)),
         "length": {"characters": _spread(characters), "tokens": _spread(corpus.sizes)},
         "length_histogram": _histogram(characters),
         "segmented_here": corpus.was_cut,
@@ -33,7 +34,7 @@ def describe(corpus: Corpus, top: int) -> dict[str, Any]:
         "seen_once": int((counts == 1).sum()),
         "vocabulary_growth": _growth(corpus),
         "commonest": [{"token": corpus.words[word], "count": int(counts[word])} for word in commonest],
-        "typical": _typical(corpus, top),
+        "typical": typical_words(by_label, top),
     }
 
 
@@ -71,7 +72,7 @@ def _duplicates(corpus: Corpus, rows: Array) -> dict[str, Any]:
     examples = [
         {
             "text": excerpt(corpus.texts[labelled[groups == group][0]], 200),
-            "labels": [corpus.class_names[at] for at in np.unique(classes[groups == group])],
+            "labels": [shown(corpus.class_names[at]) for at in np.unique(classes[groups == group])],
         }
         for group in disagreeing[:_CONFLICTS_SHOWN]
     ]
@@ -82,7 +83,7 @@ def _duplicates(corpus: Corpus, rows: Array) -> dict[str, Any]:
     }
 
 
-def _typical(corpus: Corpus, top: int) -> dict[str, list[str]]:
+def typical_words(corpus: Corpus, top: int) -> dict[str, list[str]]:
     """For each class, the words whose presence goes with it most strongly (signed chi-square)."""
     if len(corpus.class_names) < 2:
         return {}

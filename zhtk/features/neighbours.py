@@ -43,10 +43,11 @@ class Index:
 
 
 @compiled
-def _keep_best(products: Array, found: Array, similarities: Array) -> None:
-    """An insertion sort of the few rows that beat the worst kept so far. It clears `products`."""
+def _keep_best(products: Array, rows: Array | None, found: Array, similarities: Array) -> None:
+    """An insertion sort of the few rows, of these or of all, that beat the worst so far. It clears `products`."""
     worst = similarities[-1]
-    for row in range(len(products)):
+    for place in range(len(products) if rows is None else len(rows)):
+        row = place if rows is None else np.uint32(rows[place])
         product = products[row]
         products[row] = 0
         if product > worst:
@@ -61,7 +62,7 @@ def _keep_best(products: Array, found: Array, similarities: Array) -> None:
 @compiled
 def _search_products(products: Array, found: Array, similarities: Array) -> None:
     for query in range(len(products)):
-        _keep_best(products[query], found[query], similarities[query])
+        _keep_best(products[query], None, found[query], similarities[query])
 
 
 @compiled
@@ -78,7 +79,14 @@ def _search_postings(
 ) -> None:
     products = np.zeros(rows, np.float32)
     for query in range(len(found)):
+        touched = 0
         for at in range(bounds[query], bounds[query + 1]):
+            touched += posting_bounds[columns[at] + 1] - posting_bounds[columns[at]]
             for posting in range(np.uint64(posting_bounds[columns[at]]), np.uint64(posting_bounds[columns[at] + 1])):
                 products[np.uint32(posting_rows[posting])] += values[at] * posting_values[posting]
-        _keep_best(products, found[query], similarities[query])
+        if touched > rows:
+            _keep_best(products, None, found[query], similarities[query])
+            continue
+        for column in columns[bounds[query] : bounds[query + 1]]:
+            sharing = posting_rows[posting_bounds[column] : posting_bounds[column + 1]]
+            _keep_best(products, sharing, found[query], similarities[query])

@@ -1,10 +1,10 @@
 """Counting n-grams by their hashes, for a whole batch of rows at once."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, reduce
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from zhtk.arrays import Array, distinct_counts, run_lengths, run_starts
 from zhtk.features.sparse import Sparse
 from zhtk.hashing import GOLDEN, CharacterTable, code_points, hash_segments, hash_strings, lengths_of, mix, slices
 from zhtk.rows import Rows
-from zhtk.spacing import join_words
 
 # A key is 44 bits of hash over 4 that name the family. The 16 bits above it hold the row while sorting.
 KEY_BITS = 48
 FAMILY_BITS = 4
-_KEY_MASK = np.uint64((1 << KEY_BITS) - 1)
+KEY_MASK = np.uint64((1 << KEY_BITS) - 1)
 _PART_CHARACTERS = 1 << 15
-_EDGE = np.uint64(0x243F6A8885A308D3)
+EDGE = np.uint64(0x243F6A8885A308D3)
 _SPACE, _IN_RUN, _SYMBOL, _HAN = 1, 2, 3, 4
 
 
@@ -62,12 +61,12 @@ class _Items(NamedTuple):
     def with_edges(self) -> "_Items":
         starts = run_starts(self.rows)
         lengths = run_lengths(starts, len(self.rows))
-        hashes = np.full(len(self.rows) + 2 * len(starts), _EDGE)
+        hashes = np.full(len(self.rows) + 2 * len(starts), EDGE)
         hashes[np.arange(len(self.rows)) + np.repeat(2 * np.arange(len(starts)) + 1, lengths)] = self.hashes
         return _Items(hashes, np.repeat(self.rows[starts], lengths + 2))
 
 
-class _Levels:
+class Levels:
     """The rows as sequences of hashed items, each level made when first needed."""
 
     def __init__(self, rows: Rows) -> None:
@@ -104,9 +103,13 @@ class _Levels:
         lengths[self._characters[1][at] == _IN_RUN] = run_lengths(self._runs[1], len(self._runs[0]))
         return [text[start:end] for start, end in zip(at.tolist(), (at + lengths).tolist(), strict=True)]
 
+    def positions(self, level: str) -> Array:
+        """Where each item starts in the rows' texts, joined by spaces. Tokens have no position."""
+        return self._unit_starts if level == "unit" else self._runs[0] if level == "letter" else self._chars_kept[2]
+
     @cached_property
-    def _chars_kept(self) -> tuple[Array, Array]:
-        """Code points and their rows, with white space as one space, and none between Han characters."""
+    def _chars_kept(self) -> tuple[Array, Array, Array]:
+        """Code points, their rows and positions, with white space as one space, and none between Han characters."""
         points, classes, rows = self._characters
         at = np.flatnonzero(classes != _SPACE)
         is_han = classes[at] == _HAN
@@ -115,10 +118,11 @@ class _Levels:
         spaces = at[:-1][(np.diff(at) > 1) & ~is_tight & (rows[at[1:]] == rows[at[:-1]])] + 1
         is_kept = classes != _SPACE
         is_kept[spaces] = True
-        return np.where(classes == _SPACE, np.uint32(ord(" ")), points)[is_kept], rows[is_kept]
+        kept = np.flatnonzero(is_kept)
+        return np.where(classes == _SPACE, np.uint32(ord(" ")), points).take(kept), rows.take(kept), kept
 
     def _chars(self) -> _Items:
-        points, rows = self._chars_kept
+        points, rows, _ = self._chars_kept
         return _Items(mix(points + GOLDEN), rows)
 
     @cached_property
@@ -151,7 +155,7 @@ class _Levels:
         return _Items(mix(mix(packed | points[at])), rows[at])
 
 
-def _occurrences(levels: _Levels, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
+def occurrences(levels: Levels, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
     """For each family, the row and key of the n-gram at each item, and whether it lies within one row."""
     for number, family in enumerate(families):
         hashes, marks = levels.items(family.level, family.edges)
@@ -170,44 +174,23 @@ def _occurrences(levels: _Levels, families: Sequence[Family]) -> Iterator[tuple[
 
 def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
     """Each row's distinct n-grams and how often they occur. The columns are keys, or their buckets."""
-    found = np.concatenate([keys[is_whole] for keys, is_whole in _occurrences(_Levels(rows), families)])
+    found = np.concatenate([keys[is_whole] for keys, is_whole in occurrences(Levels(rows), families)])
     if buckets:
-        keys = found & _KEY_MASK
+        keys = found & KEY_MASK
         found ^= keys ^ (mix(keys) >> np.uint64(32)) % np.uint64(buckets)
     distinct, counts = distinct_counts(found)
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
-    distinct &= _KEY_MASK
+    distinct &= KEY_MASK
     return Sparse(bounds, distinct.view(np.int64), counts.astype(np.float32))
 
 
 def item_hashes(rows: Rows) -> tuple[Array, Array]:
     """The hash of each token or, without tokens, each unit, and how many each row has."""
     parts = parts_of(rows)
-    found = [_Levels(part).items("unit" if rows.tokens is None else "word", edges=False) for part in parts]
+    found = [Levels(part).items("unit" if rows.tokens is None else "word", edges=False) for part in parts]
     rows_of = [(items.rows >> np.uint64(KEY_BITS)).view(np.int64) for items in found]
     lengths = [np.bincount(row_of, minlength=len(part)) for row_of, part in zip(rows_of, parts, strict=True)]
     return np.concatenate([items.hashes for items in found]), np.concatenate(lengths)
-
-
-def spell_out(rows: Rows, families: Sequence[Family], locate: Callable[[Array], Array], size: int) -> list[str]:
-    """The text of `size` n-grams of contiguous families. `locate` gives a key's place among them, or -1."""
-    names = np.full(size, "", object)
-    is_named = np.zeros(size + 1, bool)
-    is_named[-1] = True
-    for part in parts_of(rows):
-        levels = _Levels(part)
-        for family, (keys, is_whole) in zip(families, _occurrences(levels, families), strict=True):
-            places = locate((keys & _KEY_MASK).view(np.int64))
-            new = np.flatnonzero(is_whole & ~is_named[places])
-            if len(new):
-                items, length = levels.spellings(family.level), len(family.places)
-                pieces = [items[at : at + length] for at in new.tolist()]
-                names[places[new]] = pieces if isinstance(items, str) else list(map(_JOINERS[family.level], pieces))
-                is_named[places[new]] = True
-    return list(names.tolist())
-
-
-_JOINERS: dict[str, Callable[[Any], str]] = {"word": " ".join, "unit": lambda units: reduce(join_words, units)}
 
 
 def parts_of(rows: Rows) -> list[Rows]:

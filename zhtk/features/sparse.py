@@ -29,6 +29,23 @@ class Sparse(NamedTuple):
         at = ragged_positions(self.bounds[rows], lengths)
         return Sparse(offsets(lengths), self.columns.take(at), self.values.take(at))
 
+    @property
+    def row_of_entry(self) -> Array:
+        return np.repeat(np.arange(len(self.bounds) - 1), self.lengths)
+
+    def dense(self, first: int, last: int) -> Array:
+        """The columns from `first` to before `last`."""
+        part = self.select((self.columns >= first) & (self.columns < last))
+        table = np.zeros((len(self.bounds) - 1, last - first), np.float32)
+        table[part.row_of_entry, part.columns - first] = part.values
+        return table
+
+    @classmethod
+    def from_dense(cls, table: Array) -> "Sparse":
+        rows, columns = np.nonzero(table)
+        values = table[rows, columns].astype(np.float32)
+        return cls(offsets(np.bincount(rows, minlength=len(table))), columns.astype(np.int32), values)
+
     def to_scipy(self, size: int) -> Any:
         from scipy.sparse import csr_array
 

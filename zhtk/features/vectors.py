@@ -30,12 +30,7 @@ class Vectors:
 
     @property
     def sparse(self) -> Sparse:
-        if isinstance(self.data, Sparse):
-            return self.data
-        rows, columns = np.nonzero(self.data)
-        return Sparse(
-            offsets(np.bincount(rows, minlength=len(self))), columns.astype(np.int32), self.data[rows, columns]
-        )
+        return self.data if isinstance(self.data, Sparse) else Sparse.from_dense(self.data)
 
     @property
     def known(self) -> Array:
@@ -53,6 +48,10 @@ class Vectors:
         if isinstance(self.data, Sparse):
             return Vectors(self.data.normalised(2), self.size)
         return Vectors(self.data / np.maximum(np.linalg.norm(self.data, axis=1, keepdims=True), 1e-30), self.size)
+
+    def binary(self) -> "Vectors":
+        rows = self.sparse
+        return Vectors(rows.select(rows.values > 0).present(), self.size)
 
     def to_state(self, name: str) -> dict[str, Array]:
         return self.data.to_state(name) if isinstance(self.data, Sparse) else {name: self.data}

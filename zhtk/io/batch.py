@@ -15,6 +15,7 @@ class ReadOptions:
     header: bool | None = None
     text_field: str | None = None
     label_field: str | None = None
+    label_sep: str | None = None
     skip_bad_rows: bool = False
     needs_text: bool = True
     needs_labels: bool = False
@@ -38,6 +39,7 @@ class Batch:
     lines: Sequence[int]
     renamed: dict[str, str] = field(default_factory=dict)  # the user's field names, and zhtk's for them
     problems: list[Problem] = field(default_factory=list)
+    label_sep: str | None = None  # what stood between a row's labels
 
     def where(self, position: int) -> str:
         return place(self.source, self.lines[position])

@@ -7,7 +7,7 @@ from functools import partial
 from zhtk.io.batch import Batch, Chunk, Problem
 from zhtk.io.jsonl import ERROR_MARK, failure_in
 from zhtk.io.text import UNDECODABLE, count_lines
-from zhtk.labels import label_key
+from zhtk.labels import label_key, listed
 from zhtk.notes import note
 from zhtk.rows import Record, working_texts
 
@@ -57,8 +57,7 @@ def dump_fasttext(records: list[Record]) -> bytes:
 
 
 def _fasttext_line(record: Record, text: str) -> str:
-    label = record.get("label")
-    keys = filter(None, map(label_key, label if isinstance(label, list) else [label]))
+    keys = filter(None, map(label_key, listed(record.get("label"))))
     text = _LINE_BREAKS.sub(" ", text)
     if LABEL_PREFIX in text:
         note(f"a word that starts with {LABEL_PREFIX} lost an underscore, or fastText would read it as a label")

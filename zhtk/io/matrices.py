@@ -7,7 +7,7 @@ import numpy as np
 
 from zhtk.io.jsonl import dumps
 from zhtk.io.writer import write_all
-from zhtk.labels import number_classes
+from zhtk.labels import members, number_classes, shown
 
 if TYPE_CHECKING:
     from zhtk.features.vectors import Vectors
@@ -26,7 +26,7 @@ def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[str | None], feat
         "indices": columns,
         "data": values,
     }
-    arrays["labels"] = [label or "" for label in labels]
+    arrays["labels"] = [shown(label or "", ",") for label in labels]
     if features is not None:
         arrays["features"] = np.array(features, f"U{min(max(map(len, features)), _LONGEST_NAME)}")
     np.savez(file, **arrays)  # type: ignore[arg-type]
@@ -34,16 +34,15 @@ def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[str | None], feat
 
 def write_svmlight(file: BinaryIO, vectors: "Vectors", labels: list[str | None]) -> None:
     """Indices start at 1. Labels that are not numbers are numbered from 1, as a first comment line says."""
-    classes, names = number_classes(labels)
-    targets = [*names, "0"]
+    names = number_classes([name for label in set(labels) for name in members(label)])[1]
+    number = {name: name for name in names}
     if not all(name.removeprefix("-").isdecimal() for name in names):
-        targets = [*map(str, range(1, len(names) + 1)), "0"]
-        write_all(file, b"# labels: " + dumps(dict(zip(targets, names, strict=False))) + b"\n")
+        number = {name: str(at) for at, name in enumerate(names, 1)}
+        write_all(file, b"# labels: " + dumps({at: name for name, at in number.items()}) + b"\n")
+    targets = {label: ",".join(number[name] for name in members(label)) or "0" for label in set(labels)}
     for first in range(0, len(labels), _LINES_AT_ONCE):
         rows = range(first, min(first + _LINES_AT_ONCE, len(labels)))
         bounds, columns, values = vectors.take(rows).sparse
         entries = list(map("{}:{:.7g}".format, (columns + 1).tolist(), values.tolist()))
         spans = zip(rows, pairwise(bounds.tolist()), strict=True)
-        write_all(
-            file, "".join(f"{targets[classes[row]]} {' '.join(entries[a:b])}\n" for row, (a, b) in spans).encode()
-        )
+        write_all(file, "".join(f"{targets[labels[row]]} {' '.join(entries[a:b])}\n" for row, (a, b) in spans).encode())

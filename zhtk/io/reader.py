@@ -92,7 +92,10 @@ class Reader:
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
-    """The records of a file or folder in any format. Options: text_field, label_field, format, encoding, sheet."""
+    """The records of a file or folder in any format.
+
+    Options: text_field, label_field, label_sep, format, encoding, sheet, header.
+    """
     return [record for batch in Reader([os.fspath(path)], ReadOptions(**options)) for record in batch.records]
 
 

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
+from unicodedata import normalize
 
 from zhtk.errors import DataError, UsageError, listing
 from zhtk.io.batch import Batch, Problem, ReadOptions
 from zhtk.io.fields import choose_fields, spare_name
+from zhtk.labels import listed
 from zhtk.notes import note
 from zhtk.rows import Record
 
@@ -31,6 +33,8 @@ def field_names(records: Iterable[Record]) -> list[str]:
 
 def conform(batch: Batch, options: ReadOptions) -> None:
     """Rename and check the fields that zhtk owns. Rows that fail move to the batch's problems."""
+    if options.label_sep:
+        _split_labels(batch, options.label_sep)
     if _is_regular(batch.records, options):
         return
     good = []
@@ -42,6 +46,17 @@ def conform(batch: Batch, options: ReadOptions) -> None:
         else:
             good.append(position)
     batch.keep(good)
+
+
+def _split_labels(batch: Batch, separator: str) -> None:
+    """People type ，and , or ；and ; in one column, so both widths of a mark separate."""
+    narrow = normalize("NFKC", separator)
+    wide = "".join(chr(ord(mark) + 0xFEE0) if "!" <= mark <= "~" else mark for mark in narrow)
+    split = re.compile("|".join(map(re.escape, [separator, narrow, wide]))).split
+    batch.label_sep = separator
+    for record in batch.records:
+        if isinstance(label := record.get("label"), str):
+            record["label"] = [part.strip() for part in split(label) if part.strip()]
 
 
 def rename(records: list[Record], renamed: dict[str, str]) -> list[Record]:
@@ -106,10 +121,12 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
     label = record.get("label")
     if label is not None and hasattr(label, "tolist"):  # NumPy's numbers and arrays
         record["label"] = label = label.tolist()
+    if isinstance(label, tuple | set):
+        record["label"] = label = list(label)
     if isinstance(label, float) and label != label:
         record["label"] = None
-    if options.needs_labels and isinstance(label, list | dict):
-        return "the label is a list or an object. Give each row one string or number"
+    if options.needs_labels and any(isinstance(part, list | dict) for part in listed(label)):
+        return "the label is an object or a nested list. Give a string, a number, or a list of those"
     return None
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, NamedTuple, cast
 
@@ -15,7 +15,9 @@ from zhtk.io.batch import Batch
 from zhtk.io.formats import extension
 from zhtk.io.jsonl import dump_lines, dumps
 from zhtk.io.records import field_names
+from zhtk.labels import shown
 from zhtk.notes import note
+from zhtk.rows import Record
 
 _EXTENSIONS = {
     **{f".{name}": name for name in (*WRITE_FORMATS, *MATRIX_FORMATS, "xls", "parquet", "zhtk")},
@@ -64,7 +66,12 @@ class Writer:
         own = {ours: theirs for theirs, ours in batch.renamed.items()}
         names = field_names(records)
         rows = [[_cell(record.get(name)) for name in names] for record in records]
+        _join_labels(rows, records, names, batch.label_sep)
         return Packed(pickle.dumps((names, rows)), len(records), {name: own.get(name, name) for name in names})
+
+    def edit_and_pack(self, edit: Callable[[list[Record]], None], batch: Batch) -> Packed:
+        edit(batch.records)
+        return self.pack(batch)
 
     def write(self, packs: Iterable[Packed]) -> int:
         """Returns the number of rows."""
@@ -145,6 +152,15 @@ def write_all(file: BinaryIO, content: bytes) -> None:
         while rest:  # an unbuffered stdout may take only a part
             rest = rest[file.write(rest) :]
         file.flush()
+
+
+def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str], separator: str | None) -> None:
+    """Several labels go in one cell as a person would type them, and as --label-sep reads them."""
+    for column, name in enumerate(names):
+        is_ours = name in ("label", "pred") or (name == "score" and "pred" in names)
+        for row, record in zip(rows, records, strict=True) if is_ours else ():
+            if isinstance(value := record.get(name), list):
+                row[column] = shown(value, separator or ";")
 
 
 def _cell(value: Any) -> Any:

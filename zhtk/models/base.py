@@ -1,12 +1,15 @@
 """The one interface of every kind: fit, scores and state."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from zhtk.arrays import Array
+from zhtk.features.ngrams import Family
+from zhtk.features.sparse import Sparse
+from zhtk.features.vocabulary import Vocabulary
 from zhtk.notes import note
 from zhtk.options import Option, settle
 from zhtk.rows import Rows
@@ -17,13 +20,17 @@ _WORTH_A_WARNING = 20 * 60
 @dataclass(frozen=True)
 class Examples:
     rows: Rows
-    classes: Array  # places in `class_names`. A class may have no row here
+    classes: Array  # places in `class_names`, or -1 if unlabelled. A class may have no row here
     class_names: list[str]
     groups: Array  # equal for duplicates, which any inner split must keep together
     seed: int = 0
     device: str = "auto"
     valid: "Examples | None" = None  # for kinds that stop early
     resume: bool = False
+    # Each row's share of each class, where one class does not say it all: several labels, or a teacher's
+    # probabilities. `classes` then holds the row's main class.
+    shares: Sparse | None = None
+    is_multilabel: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -35,7 +42,8 @@ class Examples:
     @property
     def sizes(self) -> Array:
         """Rows in each class, but at least one, so that they can be divided by."""
-        return np.maximum(np.bincount(self.classes, minlength=self.class_count), 1)
+        classes, shares = (self.shares.columns, self.shares.values) if self.shares else (self.classes, None)
+        return np.maximum(np.bincount(classes, shares, self.class_count), 1)
 
     def class_weights(self, balance: float) -> Array:
         """Weights that favour small classes, and average 1 over the rows."""
@@ -44,12 +52,25 @@ class Examples:
 
     def where(self, is_chosen: Array) -> "Examples":
         at = np.flatnonzero(is_chosen)
-        return replace(self, rows=self.rows.take(at.tolist()), classes=self.classes[at], groups=self.groups[at])
+        rows, shares = self.rows.take(at.tolist()), self.shares and self.shares.take_rows(at)
+        return replace(self, rows=rows, classes=self.classes[at], groups=self.groups[at], shares=shares)
+
+    @property
+    def labelled(self) -> "Examples":
+        return self if (self.classes >= 0).all() else self.where(self.classes >= 0)
 
 
 class Scores(NamedTuple):
-    values: Array  # rows × classes; their softmax is about the probabilities, before calibration
+    values: Array  # rows × classes; their softmax (multi-label: sigmoid) is about the probabilities
     known: Array  # for each row, whether the model knows anything in it
+
+
+class Terms(NamedTuple):
+    """Scores as sums: each entry's value times its column's weights, and a constant."""
+
+    entries: Sparse
+    weights: Callable[[Array], Array]  # for some columns, their weight in each class
+    ngrams: tuple[Sequence[Family], Vocabulary] | None  # what the columns are, unless they are those of `vector`
 
 
 class Classifier:
@@ -59,6 +80,7 @@ class Classifier:
     is_cheap: bool = True  # cheap kinds are fitted again on all rows after scoring
     is_chancy: bool = False  # whether the seed changes the score enough for a grid to try several
     uses_gpu: bool = False
+    learns_shares: ClassVar[bool] = False  # see `Examples.shares`
 
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
         self.kind = kind
@@ -73,6 +95,10 @@ class Classifier:
 
     def scores(self, rows: Rows) -> Scores:
         raise NotImplementedError
+
+    def terms(self, rows: Rows) -> Terms | None:
+        """Only linear kinds have them."""
+        return None
 
     @property
     def feature_count(self) -> int:

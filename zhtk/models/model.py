@@ -9,22 +9,23 @@ from typing import Any
 import numpy as np
 
 import zhtk
-from zhtk.arrays import Array, nest, softmax, unnest
+from zhtk.arrays import Array, is_among, nest, pack_json, unnest
 from zhtk.errors import DataError, UsageError
 from zhtk.features.vectors import Vectors
 from zhtk.hashing import fingerprints
 from zhtk.io.batch import ReadOptions
-from zhtk.io.records import as_batch, set_aside
+from zhtk.io.records import as_batch
 from zhtk.labels import label_key
 from zhtk.models import KINDS, file, kind_class
+from zhtk.models.answers import write_answers
 from zhtk.models.base import Classifier, Scores
+from zhtk.models.calibration import Calibration
 from zhtk.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.steps import step_class, step_entry
 from zhtk.steps.lexicon import Lexicon
 from zhtk.steps.recipe import Recipe
 
-PREDICTED_FIELDS = ("pred", "score", "top", "reason")
-_PYTHON_BATCH = 4096
+ROWS_AT_ONCE = 4096
 
 
 @dataclass
@@ -33,8 +34,10 @@ class Model:
     recipe: Recipe
     labels: list[Any]  # as the training data wrote them
     own_fields: list[str] = field(default_factory=list)  # `tokens` or `vector`, if the user made them
-    sharpness: float = 1.0
+    calibration: Calibration = field(default_factory=Calibration)
     fields: tuple[str | None, str | None] = (None, None)  # the training file's names for text and label
+    label_sep: str | None = None  # and what stood between its labels
+    words: Array = field(default_factory=lambda: pack_json([]))  # common ones, as features are kept only by hash
     trained_on: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted fingerprints
     training: dict[str, Any] = field(default_factory=dict)  # rows, class sizes, seed and scores
 
@@ -47,6 +50,10 @@ class Model:
         return self.training.get("valid")
 
     @property
+    def is_multilabel(self) -> bool:
+        return self.calibration.is_multilabel
+
+    @property
     def uses_torch(self) -> bool:
         """It then uses all cores, or a GPU, by itself, and must not be forked."""
         return not self.classifier.is_cheap or any(step.uses_torch for step in self.recipe.steps)
@@ -55,46 +62,33 @@ class Model:
     def class_names(self) -> list[str]:
         return [str(label_key(label)) for label in self.labels]
 
-    def predict(self, items: str | Record | Iterable[str | Record], top: int = 0, threshold: float = 0.0) -> Any:
+    def predict(
+        self, items: str | Record | Iterable[str | Record], top: int = 0, threshold: float | None = None
+    ) -> Any:
         """Records with `pred` and `score`, from raw texts or records. One text or record gives one record."""
         if isinstance(items, str | dict):
             return self.predict([items], top, threshold)[0]
-        if top < 0 or not 0 <= threshold <= 1:
+        if top < 0 or not 0 <= (threshold or 0) <= 1:
             raise UsageError("top cannot be negative, and threshold is a probability from 0 to 1")
         records = as_batch(items, ReadOptions(remembered=self.fields)).records
-        for start in range(0, len(records), _PYTHON_BATCH):
-            self.annotate(records[start : start + _PYTHON_BATCH], top, threshold)
+        for start in range(0, len(records), ROWS_AT_ONCE):
+            self.annotate(records[start : start + ROWS_AT_ONCE], top, threshold)
         return records
 
-    def annotate(self, records: list[Record], top: int = 0, threshold: float = 0.0) -> None:
+    def annotate(self, records: list[Record], top: int = 0, threshold: float | None = None) -> None:
         """Add the predictions to records, in place."""
-        if not records:
-            return
+        if records:
+            self.answer(records, *self.probabilities(records), top, threshold)
+
+    def answer(
+        self, records: list[Record], probabilities: Array, known: Array, top: int = 0, threshold: float | None = None
+    ) -> None:
+        write_answers(records, probabilities, known, self.labels, self.is_multilabel, top, threshold)
+
+    def probabilities(self, records: list[Record]) -> tuple[Array, Array]:
+        """Rows × classes, and for each row whether the model knows anything in it."""
         values, known = self.scores(records)
-        probabilities = softmax(values.astype(np.float64) * self.sharpness)
-        labels = self.labels
-        best = probabilities.max(axis=1).round(6)
-        doubtful = np.flatnonzero(~known | (best < threshold)).tolist()
-        set_aside(records, [name for name in PREDICTED_FIELDS if name != "top" or top or "pred" in records[0]])
-        for record, at, score in zip(records, values.argmax(axis=1).tolist(), best.tolist(), strict=True):
-            record["pred"] = labels[at]
-            record["score"] = score
-        if top:
-            order = np.argsort(-values, axis=1, kind="stable")[:, :top]
-            chances = np.take_along_axis(probabilities, order, axis=1).round(6)
-            for record, ats, scores in zip(records, order.tolist(), chances.tolist(), strict=True):
-                record["top"] = [{"label": labels[at], "score": s} for at, s in zip(ats, scores, strict=True)]
-        for row in doubtful:
-            record = records[row]
-            record["pred"] = None
-            if known[row]:
-                record["reason"] = f"the score is below the threshold of {threshold:g}"
-            else:
-                record["score"] = None
-                if top:
-                    record["top"] = []
-                is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
-                record["reason"] = "the text is empty" if is_empty else "the model knows nothing in the text"
+        return self.calibration.probabilities(values), known
 
     def scores(self, records: list[Record]) -> Scores:
         return self.classifier.scores(self.prepare(records))
@@ -104,8 +98,7 @@ class Model:
 
     def has_seen(self, records: list[Record]) -> Array:
         """For each record, whether its text was among the training rows."""
-        marks = fingerprints(identifying_texts(records))
-        return np.asarray(self.trained_on.take(np.searchsorted(self.trained_on, marks), mode="clip") == marks)
+        return is_among(fingerprints(identifying_texts(records)), self.trained_on)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -117,14 +110,15 @@ class Model:
             "recipe": [{"step": step.name, "options": step.values} for step in self.recipe.steps],
             "own_fields": self.own_fields,
             "fields": dict(zip(("text", "label"), self.fields, strict=True)),
-            "sharpness": self.sharpness,
+            "label_sep": self.label_sep,
+            "calibration": self.calibration._asdict(),
             "training": self.training,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         versions = {"versions": {"zhtk": zhtk.__version__, "numpy": np.__version__}}
         lexicons = {lexicon.digest: lexicon.content for lexicon in self.recipe.lexicons}
-        arrays = nest("classifier", self.classifier.state) | {"trained_on": self.trained_on}
+        arrays = nest("classifier", self.classifier.state) | {"trained_on": self.trained_on, "words": self.words}
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(versions | self.describe(), lexicons, arrays))
@@ -182,8 +176,10 @@ def restore(contents: file.Contents, path: str) -> Model:
         Recipe(steps),
         manifest["labels"],
         manifest["own_fields"],
-        manifest["sharpness"],
+        Calibration(**manifest["calibration"]),
         (manifest["fields"]["text"], manifest["fields"]["label"]),
+        manifest["label_sep"],
+        arrays["words"],
         arrays["trained_on"],
         manifest["training"],
     )

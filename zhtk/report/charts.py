@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from html import escape
 from typing import NamedTuple
 
+from zhtk.report import svg
 from zhtk.report.comparison import Comparison, model_of, points, recipe_of, seconds_of
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -32,23 +32,6 @@ class _Axis(NamedTuple):
         return [round(n * step, 6) for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
-def _text(x: float, y: float, words: str, anchor: str = "middle", colour: str = "#566273") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
-
-
-def _line(x1: float, y1: float, x2: float, y2: float, colour: str = "#e4e8ee") -> str:
-    return f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}" stroke="{colour}" stroke-width="1.3"/>'
-
-
-def _point(x: float, y: float, colour: str, is_filled: bool, title: str, radius: int = 4) -> str:
-    style = f'r="{radius}" stroke="{colour}" stroke-width="1.5" fill="{colour if is_filled else "#fff"}"'
-    return f'<circle cx="{x}" cy="{y}" {style}><title>{escape(title)}</title></circle>'
-
-
-def _svg(width: float, height: float, parts: Iterator[str]) -> str:
-    return f'<svg width="{width}" viewBox="0 0 {width} {height}" role="img">{"".join(parts)}</svg>'
-
-
 def _colour(comparison: Comparison, model: str) -> str:
     return _COLOURS[comparison.models.index(model) % len(_COLOURS)]
 
@@ -64,16 +47,16 @@ def changes_chart(comparison: Comparison) -> str:
 
     def parts() -> Iterator[str]:
         for tick in axis.ticks():
-            yield _line(axis.at(tick), 0, axis.at(tick), bottom, "#e4e8ee" if tick else "#566273")
-            yield _text(axis.at(tick), bottom + 15, f"{tick:+g}" if tick else "0")
+            yield svg.line(axis.at(tick), 0, axis.at(tick), bottom, "#e4e8ee" if tick else "#566273")
+            yield svg.text(axis.at(tick), bottom + 15, f"{tick:+g}" if tick else "0")
         for at, (row, label, (low, high)) in enumerate(zip(rows, labels, spans, strict=True)):
             y, colour = _LINE_HEIGHT * at + 10, _colour(comparison, model_of(row))
-            yield _text(left - 8, y + 4, label, "end") + _line(axis.at(low), y, axis.at(high), y, colour)
-            yield _point(
+            yield svg.text(left - 8, y + 4, label, "end") + svg.line(axis.at(low), y, axis.at(high), y, colour)
+            yield svg.point(
                 axis.at(100 * row["delta"]), y, colour, bool(row.get("significant")), points(row["delta"], True)
             )
 
-    return _svg(left + 315, bottom + 22, parts())
+    return svg.picture(left + 315, bottom + 22, parts())
 
 
 def time_chart(comparison: Comparison) -> str:
@@ -85,21 +68,21 @@ def time_chart(comparison: Comparison) -> str:
 
     def parts() -> Iterator[str]:
         for tick in up.ticks():
-            yield _line(across.start, up.at(tick), across.end, up.at(tick)) + _text(
+            yield svg.line(across.start, up.at(tick), across.end, up.at(tick)) + svg.text(
                 38, up.at(tick) + 4, f"{tick:g}", "end"
             )
         factors = (1, 2, 5) if across.high - across.low < 3 else (1,)
         for seconds in (factor * 10.0**power for power in range(-4, 7) for factor in factors):
             if across.low <= math.log10(seconds) <= across.high:
                 x = across.at(math.log10(seconds))
-                yield _line(x, up.start, x, up.end) + _text(x, up.start + 16, f"{seconds:g} s")
+                yield svg.line(x, up.start, x, up.end) + svg.text(x, up.start + 16, f"{seconds:g} s")
         for row in rows:
             x, y = across.at(math.log10(seconds_of(row))), up.at(100 * row["macro_f1"])
             title = f"{model_of(row)} · {recipe_of(row)}: {points(row['macro_f1'])}"
-            yield _point(x, y, _colour(comparison, model_of(row)), True, title, 7 if row is comparison.best else 4)
+            yield svg.point(x, y, _colour(comparison, model_of(row)), True, title, 7 if row is comparison.best else 4)
         for at, model in enumerate(comparison.models):
-            yield _text(432, 18 + _LINE_HEIGHT * at, f"● {model}", "start", _colour(comparison, model))
+            yield svg.text(432, 18 + _LINE_HEIGHT * at, f"● {model}", "start", _colour(comparison, model))
 
-    return _svg(
+    return svg.picture(
         455 + 7 * max(map(len, comparison.models)), max(288, _LINE_HEIGHT * (len(comparison.models) + 1)), parts()
     )

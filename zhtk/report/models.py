@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.errors import listing, plural
+from zhtk.labels import shown
 from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, percent, size, table, text
 
 _WEAKEST = 5
@@ -17,6 +18,12 @@ _WORST_CONFUSIONS = 10
 def _headline(scores: dict[str, Any]) -> list[tuple[str, object]]:
     low, high = map(percent, scores["macro_f1_ci"])
     macro = Text.assemble((percent(scores["macro_f1"]), "bold"), (f"  95% interval {low} to {high}", "dim"))
+    if scores.get("multilabel"):
+        return [
+            ("macro-F1", macro),
+            ("micro-F1", percent(scores["micro_f1"])),
+            ("all right", percent(scores["accuracy"])),
+        ]
     return [("macro-F1", macro), ("accuracy", percent(scores["accuracy"]))]
 
 
@@ -60,12 +67,41 @@ def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
         yield _classes(list(scores["classes"].items()))
     if scores["confusions"]:
         pairs = (
-            [pair["label"], text("no prediction", "dim") if pair["pred"] is None else pair["pred"], pair["rows"]]
+            [shown(pair["label"]), shown(pair["pred"]) if pair["pred"] else text("no prediction", "dim"), pair["rows"]]
             for pair in scores["confusions"][:_WORST_CONFUSIONS]
         )
         yield table(["label", "predicted as", ">rows"], pairs, "Worst confusions")
-    yield facts([*_headline(scores), ("weighted F1", percent(scores["weighted_f1"])), ("rows", f"{scores['rows']:,}")])
+    if scores.get("coverage"):
+        rows = (
+            [f"{at['threshold']:.2f}", percent(at["coverage"]), percent(at["accuracy"])] for at in scores["coverage"]
+        )
+        yield table([">threshold", ">answered", ">right"], rows, "With --threshold")
+    others = {"top3_accuracy": "top-3 accuracy", "weighted_f1": "weighted F1", "calibration_error": "calibration error"}
+    figures = [(name, percent(scores[key])) for key, name in others.items() if key in scores]
+    yield facts([*_headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
+    if "at_precision" in scores:
+        yield text(_at_precision(scores["at_precision"], scores), "bold")
     yield from _caveat_lines(scores)
+
+
+def _at_precision(found: dict[str, Any], scores: dict[str, Any]) -> str:
+    if found["threshold"] is None:
+        return f"No threshold reaches a precision of {found['wanted']:g} on these rows."
+    start = f"With predict --threshold {found['threshold']:g}, {found['precision']:.1%} of answers are right"
+    if scores.get("multilabel"):
+        return f"{start}, and they find {found['recall']:.1%} of the labels."
+    return f"{start}, and {found['answers'] / scores['rows']:.1%} of rows get one."
+
+
+def _lesson(run: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    """What --semi or --teacher brought."""
+    for name in run.keys() & {"semi", "teacher"}:
+        found = run[name]
+        source = f"by --semi {found['method']}" if name == "semi" else f"by a {found['kind']} teacher"
+        yield "unlabelled", f"{plural(found['unlabelled'], 'row')}, {source}"
+        names = {"without": "from labels alone", "with": "with this help"}
+        if scores := [f"{percent(found[key]['macro_f1'])} {words}" for key, words in names.items() if key in found]:
+            yield "compared", "macro-F1 " + ", ".join(scores) + ("" if found.get("kept", True) else "; kept the first")
 
 
 def training(run: dict[str, Any]) -> Iterator[RenderableType]:
@@ -74,6 +110,7 @@ def training(run: dict[str, Any]) -> Iterator[RenderableType]:
         ("saved", text(run["model"], "bold")),
         ("trained", f"{run['kind']} on {plural(run['rows'], 'row')} in {run['seconds']:.1f} s"),
         ("steps", run["steps"] or "none"),
+        *_lesson(run),
     ]
     if scores:
         then = ", then fitted again on all rows" if run["refit"] else ""

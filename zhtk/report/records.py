@@ -7,7 +7,8 @@ from itertools import accumulate
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.labels import label_key
+from zhtk.labels import label_key, listed
+from zhtk.labels import shown as label_text
 from zhtk.report.terminal import table, text
 from zhtk.report.text import printable
 from zhtk.rows import Record, original_texts
@@ -17,7 +18,8 @@ _MOST_CHARACTERS = 400
 
 def rows(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[RenderableType]:
     present = set().union(*(record for _, record in numbered))
-    fields = [name for name in ("label", "pred") if name in present] + ["score"] * ({"pred", "score"} <= present)
+    fields: list[str] = [name for name in ("label", "suggested", "cluster", "pred") if name in present]
+    fields += ["score"] * ({"pred", "score"} <= present)
     cells = (
         [text(number, "dim"), *(_field(record, name) for name in fields), _text(record, is_styled)]
         for number, record in numbered
@@ -30,8 +32,10 @@ def _field(record: Record, name: str) -> Text:
     if value is None:
         return text("-", "dim")
     if name == "pred" and (label := label_key(record.get("label"))):
-        return text(value, "green" if label == label_key(value) else "red")
-    return text(f"{value:.2f}" if name == "score" and isinstance(value, float) else value)
+        return text(label_text(value), "green" if label == label_key(value) else "red")
+    return text(
+        label_text([f"{part:.2f}" if name == "score" and type(part) is float else part for part in listed(value)])
+    )
 
 
 def _text(record: Record, is_styled: bool) -> Text:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -22,8 +22,9 @@ class _Console(Console):
         raise BrokenPipeError  # rich would exit with 1
 
 
-def show(parts: Iterable[RenderableType]) -> None:
-    console = _Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+def show(parts: Iterable[RenderableType], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    console = _Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 160)
     with Writer().opened():
         for position, part in enumerate(parts):
             if position:

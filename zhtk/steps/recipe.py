@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from zhtk.errors import DataError, UsageError
 from zhtk.io.records import as_records
 from zhtk.labels import label_keys, number_classes
 from zhtk.options import Parser
-from zhtk.rows import Record, Rows
+from zhtk.rows import Record, Rows, original_texts
 from zhtk.steps import STEPS, step_class, step_entry
 from zhtk.steps.base import Step
 from zhtk.steps.cache import NotCachedError
@@ -25,7 +25,7 @@ _STAGE = re.compile(r"""(?:[^|'"]|'[^']*'|"[^"]*")*+""")
 
 
 class Recipe:
-    """A chain of steps, as in `Recipe("seg | desym")`. Call it on texts or records."""
+    """A chain of steps, as in `Recipe("seg | desym")`. Call it on texts or records, or use it in scikit-learn."""
 
     def __init__(self, steps: str | Iterable[Step] = "", find: Callable[[str], Lexicon] = find_lexicon) -> None:
         if isinstance(steps, str):
@@ -117,6 +117,46 @@ class Recipe:
         (self if any(step.state for step in self.steps) else self.unfitted()).update(records)
         return records
 
+    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+        if self.learns:
+            self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> Any:
+        self.steps = self.unfitted().steps
+        return self._transform(X, None if y is None else [*y])
+
+    def transform(self, X: Iterable[str]) -> Any:
+        """Texts with their tokens joined by spaces or, after `vectorize`, a matrix."""
+        if not self.__sklearn_is_fitted__():
+            raise UsageError(f"'{self}' learns from its rows, so call fit first")
+        return self._transform(X, None)
+
+    def _transform(self, texts: Iterable[str], labels: list[Any] | None) -> Any:
+        rows = self.apply(Rows(original_texts(as_records(texts))), _classes(labels) if labels else None)
+        return rows.spaced if rows.vectors is None else rows.vectors.matrix
+
+    def get_params(self, deep: bool = True) -> dict[str, str]:
+        return {"steps": str(self)}
+
+    def set_params(self, *, steps: str | None = None) -> Self:
+        self.steps = self.steps if steps is None else Recipe(steps).steps
+        vars(self).pop("_spelling", None)
+        return self
+
+    def __sklearn_clone__(self) -> "Recipe":
+        return self.unfitted()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return all(step.state for step in self.steps if step.learns)
+
+    def __sklearn_tags__(self) -> Any:
+        # Inheriting from scikit-learn would add a second to the start of every command.
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        texts = InputTags(two_d_array=False, string=True)
+        return Tags(None, TargetTags(False), TransformerTags(), requires_fit=self.learns, input_tags=texts)
+
     def run_on(self, records: list[Record]) -> Rows:
         """The rows that the steps make of records with one history."""
         (earlier, has_tokens), *others = dict(_by_history(records))
@@ -125,11 +165,7 @@ class Recipe:
         present = ["tokens"] * has_tokens + [field for field in _LATENESS if field in records[0]]
         names = [words[0] for words in split_recipe(earlier)]
         check_order(names + self.names, present, len(self.steps))
-        classes = None
-        if self.learns:
-            import numpy as np
-
-            classes = np.array(number_classes(label_keys([record.get("label") for record in records]))[0])
+        classes = _classes([record.get("label") for record in records]) if self.learns else None
         tokens = [record["tokens"] for record in records] if has_tokens else None
         heads = [record.get("heads", []) for record in records] if "heads" in present and has_tokens else None
         return self.apply(Rows([record.get("text", "") for record in records], tokens, None, heads), classes)
@@ -160,6 +196,12 @@ class Recipe:
     @property
     def _edits_text(self) -> bool:
         return not step_entry(self.steps[0].name).makes
+
+
+def _classes(labels: list[Any]) -> "Array":
+    import numpy as np
+
+    return np.array(number_classes(label_keys(labels))[0])
 
 
 def advise_steps(error: NotCachedError, spelling: str) -> DataError:

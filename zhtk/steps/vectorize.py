@@ -6,8 +6,10 @@ from typing import Any
 from zhtk.arrays import Array
 from zhtk.errors import UsageError
 from zhtk.features.embeddings import Embeddings
-from zhtk.features.ngrams import Family, contiguous, spell_out
+from zhtk.features.ngrams import Family, contiguous
+from zhtk.features.tracing import spell_out
 from zhtk.features.vectorizer import TFIDF_WEIGHTINGS, Vectorizer, hashed
+from zhtk.features.vocabulary import Vocabulary
 from zhtk.lazy import import_extra, resolve
 from zhtk.options import Option
 from zhtk.rows import Rows
@@ -142,17 +144,19 @@ class Vectorize(Step):
             return replace(rows, vectors=hashed(rows, self._families(rows), self.values["buckets"]))
         return replace(rows, vectors=self._vectorizer(rows).transform(rows))
 
+    def ngrams(self, rows: Rows) -> tuple[tuple[Family, ...], Vocabulary] | None:
+        """What the columns are, where each is one n-gram."""
+        is_counting = self.values["method"] in _COUNTING
+        return (self._families(rows), self._vectorizer(rows).vocabulary) if is_counting else None
+
     def feature_names(self, rows: Rows) -> list[str] | None:
         """Each column's n-gram. Only hashes are kept, so they are read off the rows."""
-        if self.values["method"] not in _COUNTING:
-            return None
-        vocabulary = self._vectorizer(rows).vocabulary
-        return spell_out(rows, self._families(rows), vocabulary.locate, len(vocabulary))
+        return spell_out(rows, *ngrams) if (ngrams := self.ngrams(rows)) else None
 
 
 def _embedder_class() -> Any:
     import_extra("torch", "neural")
-    return resolve("models.neural.encoders:SentenceEmbedder")
+    return resolve("features.neural.encoders:SentenceEmbedder")
 
 
 def words_of(rows: Rows) -> list[list[str]]:

@@ -32,10 +32,10 @@ class WordStep(Step):
     def edit_rows(self, rows: Rows, cut: list[list[str]]) -> Rows:
         if rows.tokens is not None:
             return Rows(rows.texts, [list(filter(None, self.edit_words(row))) for row in cut])
-        return Rows(list(map(_rejoin, rows.texts, cut, map(self.edit_words, cut))))
+        return Rows(list(map(rejoin, rows.texts, cut, map(self.edit_words, cut))))
 
 
-def _rejoin(text: str, words: list[str], edited: list[str]) -> str:
+def rejoin(text: str, words: list[str], edited: list[str]) -> str:
     """The text with its words replaced, and the white space that stood between those that stay."""
     if edited == words:
         return text

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from zhtk.arrays import Array
 from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import LinearKind, feature_parameters
@@ -17,15 +16,14 @@ class DiscriminativeBayes(LinearKind):
     )
     is_chancy = True
 
-    def _binary(self, vectors: Vectors) -> Vectors:
-        rows = vectors.sparse
-        return Vectors(rows.select(rows.values > 0).present(), vectors.size)
+    def as_weighed(self, vectors: Vectors) -> Vectors:
+        return vectors.binary()
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
         from zhtk.models.classical.dmnb_kernels import fit_class
 
         self.require_counts(vectors)
-        rows, class_count = self._binary(vectors).sparse, examples.class_count
+        rows, class_count = vectors.binary().sparse, examples.class_count
         epochs = self.settings["epochs"] = self.settings["epochs"] or int(np.clip(50_000 // len(examples), 2, 20))
         random = np.random.default_rng(examples.seed)
         arrange = random.permutation if self.settings["shuffle"] else np.arange
@@ -35,6 +33,3 @@ class DiscriminativeBayes(LinearKind):
         for k in range(class_count if class_count > 2 else 1):
             bias[k] = fit_class(rows.bounds, rows.columns.view(np.uint32), examples.classes == k, order, table[k])
         self.state |= {"table": np.ascontiguousarray(table.T), "bias": bias}
-
-    def score_vectors(self, vectors: Vectors) -> Array:
-        return super().score_vectors(self._binary(vectors))

@@ -4,12 +4,12 @@ import numpy as np
 
 from zhtk.arrays import Array, aligned_zeros, offsets
 from zhtk.errors import ZhtkError
+from zhtk.features.neural.devices import gpu_count
 from zhtk.features.ngrams import LETTERS, Family, contiguous
 from zhtk.features.sparse import Sparse
 from zhtk.lazy import import_extra, resolve
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, quantise
-from zhtk.models.neural.devices import gpu_count
 from zhtk.notes import progress
 from zhtk.options import Option
 
@@ -68,15 +68,23 @@ class FastText(NgramTable):
         usual_epochs = max(_LEAST_UPDATES // rows, min(10, 5_000_000 // rows), 3)
         settings["epochs"] = settings["epochs"] or min(usual_epochs, 2000)
         settings["dim"] = settings["dim"] or min(16 * -(-examples.class_count // 16), 128)
+        sizes = examples.sizes
+        if examples.is_multilabel:
+            prior = np.log(sizes / (rows + 1 - sizes)).astype(np.float32)
+            self.state["bias"] = prior * np.float32(_USUAL_SCALE)
+        else:
+            # The classes' priors are supplied in training and withheld later, which evens out skewed classes.
+            prior = (settings["balance"] * np.log(sizes / sizes.max())).astype(np.float32)
         if self._on_gpu(examples, counts):
             import_extra("torch", "neural")
-            table, output = resolve("models.neural.bag:train_bag")(counts, len(self.vocabulary), settings, examples)
+            train_bag = resolve("models.neural.bag:train_bag")
+            table, output = train_bag(counts, len(self.vocabulary), prior, settings, examples)
         else:
-            table, output = self._descend(counts, frequencies, examples)
+            table, output = self._descend(counts, frequencies, prior, examples)
         self.state["table"], step = quantise(table)
         self.state["output"] = np.ascontiguousarray(output.T * np.float32(step * _USUAL_SCALE))
 
-    def _descend(self, counts: Sparse, frequencies: Array, examples: Examples) -> tuple[Array, Array]:
+    def _descend(self, counts: Sparse, frequencies: Array, prior: Array, examples: Examples) -> tuple[Array, Array]:
         from zhtk.models.classical.fasttext_kernels import train_epoch
 
         rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
@@ -85,10 +93,9 @@ class FastText(NgramTable):
         # Zero embeddings, unlike random ones, add no noise through n-grams that are seldom updated.
         table = aligned_zeros(len(self.vocabulary), dim)
         output = random.standard_normal((class_count, dim), np.float32) * np.float32((16 / dim) ** 0.25)
-        # The classes' priors are supplied in training and withheld later, which evens out skewed classes.
-        prior = (settings["balance"] * np.log(sizes / sizes.max())).astype(np.float32)
         paces = _paces(counts, frequencies, classes, sizes)
-        data = counts.bounds, counts.columns.view(np.uint32), classes
+        shares = tuple(examples.shares) if examples.shares else None
+        data = counts.bounds, counts.columns.view(np.uint32), classes, shares, examples.is_multilabel
         scratch = np.zeros((2, counts.lengths.max() + 1), np.uint32)
         rates = np.linspace(settings["lr"], 0, epochs + 1)
         for epoch in range(epochs):
@@ -101,10 +108,11 @@ class FastText(NgramTable):
                 raise ZhtkError(f"training diverged at the learning rate {settings['lr']:g}. Lower it with --set lr=…")
         return table, output
 
-    def score_known(self, rows: Sparse) -> Array:
-        hidden = rows.present().times(self.state["table"]) / np.maximum(rows.lengths, 1)[:, None]
-        scores: Array = hidden @ self.state["output"]
-        return scores
+    def row_factors(self, rows: Sparse) -> Array:
+        return np.asarray(1 / np.maximum(rows.lengths, 1), np.float32)
+
+    def to_classes(self, sums: Array) -> Array:
+        return np.asarray(sums @ self.state["output"])
 
 
 def _paces(counts: Sparse, frequencies: Array, classes: Array, sizes: Array) -> Array:

@@ -16,6 +16,8 @@ def train_epoch(
     bounds: Array,
     columns: Array,
     classes: Array,
+    shares: tuple[Array, ...] | None,
+    is_multilabel: bool,
     order: Array,
     rates: Array,
     dropout: float,
@@ -63,17 +65,25 @@ def train_epoch(
                 score += output[k, d] * hidden[d]
             scores[k] = score
             top = score if score > top else top
-        total = np.float32(0)
+        total, row = np.float32(is_multilabel), order[step]
         for k in range(class_count):
-            scores[k] = math.exp(scores[k] - top)
-            total += scores[k]
-        true = classes[order[step]]
-        if scores[true] > _SURE * total:
-            continue
+            if is_multilabel:
+                scores[k] = 1 / (1 + math.exp(-scores[k]))
+            else:
+                scores[k] = math.exp(scores[k] - top)
+                total += scores[k]
+        # From here on, a score is how far the probability is above the truth, times `total`.
+        if shares is None:
+            if scores[classes[row]] > _SURE * total:
+                continue
+            scores[classes[row]] -= total
+        else:
+            for at in range(shares[0][row], shares[0][row + 1]):
+                scores[shares[1][at]] -= shares[2][at] * total
 
         rate = rates[0] + (rates[1] - rates[0]) * step / len(order)
         for k in range(class_count):
-            error = np.float32(rate * ((k == true) - scores[k] / total))
+            error = np.float32(-rate * scores[k] / total)
             for d in range(dim):
                 gradient[d] += error * output[k, d]
                 output[k, d] += error * hidden[d]

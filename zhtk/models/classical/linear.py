@@ -21,6 +21,7 @@ _WORD_WEIGHTS = (1.0, 0.4, 0.3)
 _SKIP_WEIGHT = _LETTER_WEIGHT = 0.5
 _IDF_POWER = 0.7
 _WIDEST_BLOCK = 16
+_SIGMOID_SCALE = 4.0
 
 
 class Linear(NgramTable):
@@ -44,28 +45,32 @@ class Linear(NgramTable):
         return list(self._weighted_families())
 
     def fit(self, examples: Examples) -> None:
-        rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
+        rows, class_count, sizes = examples.rows, examples.class_count, examples.sizes
         counts, frequencies = self.learn_vocabulary(rows, most_features(class_count))
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
-        table, bias = self._solve(counts, weights, frequencies, classes, sizes, examples.seed)
-        # Only differences between classes matter, and small numbers survive rounding better.
-        table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
-        # This scale makes the softmax about right even with no holdout to calibrate on.
-        usual_scale = 0.6 + 0.75 * np.log(class_count)
+        if examples.is_multilabel:
+            self.settings["nb"] = 0.0  # its weights only compare classes, and here each stands alone
+        table, bias = self._solve(counts, weights, frequencies, examples)
+        # These scales make the probabilities about right even with no holdout to calibrate on.
+        if examples.is_multilabel:
+            usual_scale, sizes = _SIGMOID_SCALE, sizes / len(rows)
+        else:
+            usual_scale = 0.6 + 0.75 * np.log(class_count)
+            # Only differences between classes matter, and small numbers survive rounding better.
+            table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
         self.state["table"], step = quantise(table)
         self.state["step"] = np.array([step * usual_scale], np.float32)
         self.state["bias"] = (usual_scale * (bias - self.settings["balance"] * np.log(sizes))).astype(np.float32)
         self.state["squares"] = weights**2
 
-    def _solve(
-        self, counts: Sparse, weights: Array, frequencies: Array, classes: Array, sizes: Array, seed: int
-    ) -> tuple[Array, Array]:
+    def _solve(self, counts: Sparse, weights: Array, frequencies: Array, examples: Examples) -> tuple[Array, Array]:
         from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
 
+        classes, sizes = examples.classes, examples.sizes
         epochs = self.settings["epochs"] = self.settings["epochs"] or (6 if len(classes) < 50_000 else 4)
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(examples.seed)
         orders = [random.permutation(len(classes)) for _ in range(epochs)]
         data = counts.bounds, counts.columns.view(np.uint32), _inverse_norms(counts, weights**2), classes
         logs = np.log1p(np.arange(len(classes) + 1, dtype=np.float32))
@@ -76,22 +81,25 @@ class Linear(NgramTable):
         def solve_block(block: Array) -> None:
             first, last = int(block[0]), int(block[-1]) + 1
             scales, bayes, svm = np.zeros((3, len(weights), len(block)), np.float32)
-            class_statistics(*data, first, weights, frequencies, sizes.mean() / sizes[block], logs, scales, bayes)
+            shares = examples.shares.dense(first, last) if examples.shares else None
+            balance = sizes.mean() / sizes[block]
+            class_statistics(*data, shares, first, weights, frequencies, balance, logs, scales, bayes)
             duals, curvatures = np.zeros((2, len(classes), len(block)), np.float32)
             for epoch, order in enumerate(orders):
                 if first // len(block) % threads() == 0:
                     progress("fitting", first + epoch / epochs * len(block) * threads(), len(sizes))
-                descend_svm(*data, first, order, None, scales, slacks, duals, curvatures, svm, bias)
+                descend_svm(*data, shares, first, order, None, scales, slacks, duals, curvatures, svm, bias)
             bayes *= self.settings["nb"]
             np.add(svm, bayes, out=table[:, first:last])
 
         thread_map(solve_block, class_blocks(len(sizes)))
         return table, bias
 
-    def score_known(self, rows: Sparse) -> Array:
-        sums = rows.present().times(self.state["table"]) * self.state["step"]
-        scores: Array = sums * _inverse_norms(rows, self.state["squares"])[:, None] + self.state["bias"]
-        return scores
+    def row_factors(self, rows: Sparse) -> Array:
+        return _inverse_norms(rows, self.state["squares"])
+
+    def to_classes(self, sums: Array) -> Array:
+        return np.asarray(sums * self.state["step"])
 
 
 def class_blocks(class_count: int) -> list[Array]:

@@ -1,4 +1,7 @@
-"""The inner loops of `linear`, `svm` and `lr`. With `first`, a call handles the classes from there on."""
+"""The inner loops of `linear`, `svm` and `lr`. With `first`, a call handles the classes from there on.
+
+`shares`, where given, holds each row's share of each of those classes, and stands in for `classes`.
+"""
 
 import math
 
@@ -19,6 +22,7 @@ def class_statistics(
     columns: Array,
     inverse_norms: Array,
     classes: Array,
+    shares: Array | None,
     first: int,
     weights: Array,
     frequencies: Array,
@@ -35,14 +39,17 @@ def class_statistics(
     entries, mass, mean = np.zeros(width), np.zeros(width), np.zeros(width)
     energy = np.zeros(features)
     for row in range(len(classes)):
-        k = classes[row] - first
         for j in columns[bounds[row] : bounds[row + 1]]:
             energy[j] += inverse_norms[row] * inverse_norms[row]
-            if 0 <= k < width:
-                value = inverse_norms[row] * weights[j] * balance[k]
-                scales[j, k] += 1
+        for k in range(width):
+            share = float(classes[row] == first + k) if shares is None else shares[row, k]
+            if share == 0:
+                continue
+            for j in columns[bounds[row] : bounds[row + 1]]:
+                value = share * inverse_norms[row] * weights[j] * balance[k]
+                scales[j, k] += share
                 bayes[j, k] += value
-                entries[k] += 1
+                entries[k] += share
                 mass[k] += value
     shift, totals = np.zeros(width), np.zeros(width)
     for k in range(width):
@@ -50,11 +57,11 @@ def class_statistics(
         totals[k] = math.log(mass[k] + _BAYES_SMOOTHING * features)
     for j in range(features):
         for k in range(width):
-            hits = int(scales[j, k])
+            hits = min(int(scales[j, k] + 0.5), frequencies[j])
             log_ratio = logs[hits] - logs[frequencies[j] - hits] + shift[k]
             scales[j, k] = (log_ratio * log_ratio + _LEAST_SCALE) * weights[j] * weights[j]
             mean[k] += scales[j, k] * energy[j] / len(classes)
-            evidence = math.log(bayes[j, k] + _BAYES_SMOOTHING) if hits else math.log(_BAYES_SMOOTHING)
+            evidence = math.log(bayes[j, k] + _BAYES_SMOOTHING) if bayes[j, k] else math.log(_BAYES_SMOOTHING)
             bayes[j, k] = weights[j] * (evidence - totals[k])
     # Rows keep unit length on average, so that C means the same for every class.
     for j in range(features):
@@ -68,6 +75,7 @@ def descend_svm(
     columns: Array,
     factors: Array,
     classes: Array,
+    shares: Array | None,
     first: int,
     order: Array,
     values: Array | None,
@@ -91,9 +99,11 @@ def descend_svm(
             total = np.float32(0)
             for at in range(start, end):
                 total += table[columns[at], k] if values is None else table[columns[at], k] * values[at]
-            sign = 1.0 if classes[row] == first + k else -1.0
-            gradient = sign * (total * factor + bias[first + k]) - 1 + slack * duals[row, k]
-            if gradient >= 0 and duals[row, k] == 0:
+            share = float(classes[row] == first + k) if shares is None else shares[row, k]
+            sign, margin = 1.0 if share >= 0.5 else -1.0, abs(2 * share - 1)
+            gradient = sign * (total * factor + bias[first + k]) - margin + slack * duals[row, k]
+            # A row that is partly in the class pulls from both sides, towards its share.
+            if gradient >= 0 and duals[row, k] == 0 and margin == 1:
                 continue
             violation, steps = violation + abs(gradient), steps + 1
             if curvatures[row, k] == 0:
@@ -105,7 +115,7 @@ def descend_svm(
                         total += values[at] * values[at]
                 curvatures[row, k] = total * factor * factor + 1 + slack
             dual = duals[row, k] - gradient / curvatures[row, k]
-            dual = dual if dual > 0 else 0.0
+            dual = dual if dual > 0 or margin < 1 else 0.0
             change = (dual - duals[row, k]) * sign
             duals[row, k] = dual
             bias[first + k] += change

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from zhtk.arrays import Array
 from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import BALANCE, LinearKind, feature_parameters, fitted
@@ -34,8 +33,5 @@ class NaiveBayes(LinearKind):
             table, bias = table - absent, bias + absent.sum(axis=0)
         self.keep(table, bias - bias.max(), model.classes_, examples.class_count)
 
-    def score_vectors(self, vectors: Vectors) -> Array:
-        if self.settings["variant"] == "bernoulli":
-            rows = vectors.sparse
-            vectors = Vectors(rows.select(rows.values > 0).present(), vectors.size)
-        return super().score_vectors(vectors)
+    def as_weighed(self, vectors: Vectors) -> Vectors:
+        return vectors.binary() if self.settings["variant"] == "bernoulli" else vectors

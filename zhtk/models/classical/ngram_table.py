@@ -7,9 +7,9 @@ import numpy as np
 
 from zhtk.arrays import Array
 from zhtk.features.ngrams import Family, count, parts_of
-from zhtk.features.sparse import Sparse
+from zhtk.features.sparse import Sparse, stack
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
-from zhtk.models.base import Classifier, Scores
+from zhtk.models.base import Classifier, Scores, Terms
 from zhtk.options import Option
 from zhtk.rows import Rows
 
@@ -23,11 +23,17 @@ _LEVELS = 32767
 
 
 class NgramTable(Classifier):
+    learns_shares = True
+
     def families(self) -> Sequence[Family]:
         raise NotImplementedError
 
-    def score_known(self, rows: Sparse) -> Array:
-        """Class scores of rows whose columns are rows of the table."""
+    def row_factors(self, rows: Sparse) -> Array:
+        """What scales the sum of each row's part of the table."""
+        raise NotImplementedError
+
+    def to_classes(self, sums: Array) -> Array:
+        """From the table's columns to class scores, linearly."""
         raise NotImplementedError
 
     @cached_property
@@ -47,9 +53,16 @@ class NgramTable(Classifier):
     def scores(self, rows: Rows) -> Scores:
         families = self.families()
         parts = [self.vocabulary.number(count(part, families)) for part in parts_of(rows)]
-        return Scores(
-            np.concatenate([self.score_known(part) for part in parts]),
-            np.concatenate([part.lengths > 0 for part in parts]),
+        sums = [part.present().times(self.state["table"]) * self.row_factors(part)[:, None] for part in parts]
+        values = self.to_classes(np.concatenate(sums)) + self.state.get("bias", 0)
+        return Scores(values, np.concatenate([part.lengths > 0 for part in parts]))
+
+    def terms(self, rows: Rows) -> Terms:
+        known = stack([self.vocabulary.number(count(part, self.families())) for part in parts_of(rows)])
+        return Terms(
+            known.present().scale_rows(self.row_factors(known)),
+            lambda columns: self.to_classes(self.state["table"][columns].astype(np.float32)),
+            (self.families(), self.vocabulary),
         )
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from zhtk.arrays import Array, offsets
 from zhtk.features.sparse import Sparse
 from zhtk.features.vectors import Vectors
-from zhtk.models.base import Examples
+from zhtk.models.base import Examples, Terms
 from zhtk.models.classical.linear import class_blocks
 from zhtk.models.classical.vector_kind import ABSENT, BALANCE, LinearKind, feature_parameters, fitted
 from zhtk.options import Option
 from zhtk.parallel import thread_map
+from zhtk.rows import Rows
 
 _KERNEL_NUMBERS = 1 << 23
 
@@ -70,7 +71,7 @@ class Svm(LinearKind):
                 for epoch in range(MOST_EPOCHS):
                     # Rows outside the margin seldom return, so two passes in three leave them out.
                     order = random.permutation(np.flatnonzero(duals) if epoch % 3 else len(examples))
-                    if descend_svm(*data, k, order, *state) < self.settings["tolerance"] and epoch % 3 == 0:
+                    if descend_svm(*data, None, k, order, *state) < self.settings["tolerance"] and epoch % 3 == 0:
                         break
                 table[:, k] = column[:, 0]
 
@@ -98,6 +99,9 @@ class Svm(LinearKind):
     @property
     def _offset(self) -> float:
         return 1.0 if self.settings["kernel"] == "poly" else 0.0
+
+    def terms(self, rows: Rows) -> Terms | None:
+        return super().terms(rows) if self.settings["kernel"] == "linear" else None
 
     def score_vectors(self, vectors: Vectors) -> Array:
         if self.settings["kernel"] == "linear":

@@ -13,7 +13,7 @@ from zhtk.features.ngrams import contiguous
 from zhtk.features.vectorizer import WEIGHTINGS, Vectorizer
 from zhtk.features.vectors import Vectors
 from zhtk.interrupts import interruptibly
-from zhtk.models.base import Classifier, Examples, Scores
+from zhtk.models.base import Classifier, Examples, Scores, Terms
 from zhtk.models.classical.ngram_table import most_features
 from zhtk.notes import progress
 from zhtk.options import Option
@@ -71,10 +71,14 @@ class VectorKind(Classifier):
         progress("fitting")
         self.fit_vectors(vectors, examples)
 
-    def scores(self, rows: Rows) -> Scores:
+    def vectors_of(self, rows: Rows) -> Vectors:
         vectors = self.vectorizer.transform(rows) if self.vectorizer else rows.vectors
         if vectors is None or vectors.size != self.feature_count:
             raise DataError(f"this model needs a 'vector' of size {self.feature_count:,} in each row")
+        return vectors
+
+    def scores(self, rows: Rows) -> Scores:
+        vectors = self.vectors_of(rows)
         return Scores(self.score_vectors(vectors), vectors.known)
 
     def class_weights(self, examples: Examples) -> Array:
@@ -104,7 +108,15 @@ class LinearKind(VectorKind):
         self.keep(table, bias, estimator.classes_, class_count, scale)
 
     def score_vectors(self, vectors: Vectors) -> Array:
-        return np.asarray(vectors.times(self.state["table"]) + self.state["bias"])
+        return np.asarray(self.as_weighed(vectors).times(self.state["table"]) + self.state["bias"])
+
+    def as_weighed(self, vectors: Vectors) -> Vectors:
+        """The vectors in the form that the table multiplies."""
+        return vectors
+
+    def terms(self, rows: Rows) -> Terms | None:
+        ngrams = (self.vectorizer.families, self.vectorizer.vocabulary) if self.vectorizer else None
+        return Terms(self.as_weighed(self.vectors_of(rows)).sparse, self.state["table"].__getitem__, ngrams)
 
 
 def fitted(make: Callable[[], Any], vectors: Vectors, examples: Examples, weights: Array | None = None) -> Any:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from zhtk.arrays import Array
+from zhtk.features.neural.batches import Sequences
 from zhtk.features.sparse import Sparse
 from zhtk.models.base import Examples
-from zhtk.models.neural.batches import Sequences
 from zhtk.models.neural.blocks import Net, Table
 from zhtk.models.neural.trainer import Trainer
 
@@ -17,23 +17,26 @@ _OUTPUT_PACE = 0.05  # of the learning rate, which is the embeddings'
 
 
 class _Bag(Net):
-    def __init__(self, features: int, dim: int, dropout: float, classes: int) -> None:
+    def __init__(self, features: int, dim: int, dropout: float, prior: Array) -> None:
         super().__init__()
+        self.register_buffer("prior", torch.from_numpy(prior))
         self.table = Table(features, dim, dropout)
-        self.output = nn.Linear(dim, classes, bias=False)
+        self.output = nn.Linear(dim, len(prior), bias=False)
         nn.init.normal_(self.output.weight, std=(16 / dim) ** 0.25)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
-        return self.output(self.table(ids[..., 0]) / mask.sum(dim=1, keepdim=True))
+        return self.output(self.table(ids[..., 0]) / mask.sum(dim=1, keepdim=True)) + self.prior
 
 
-def train_bag(counts: Sparse, features: int, settings: Mapping[str, Any], examples: Examples) -> tuple[Array, Array]:
+def train_bag(
+    counts: Sparse, features: int, prior: Array, settings: Mapping[str, Any], examples: Examples
+) -> tuple[Array, Array]:
     """The embeddings, and the classes × dim output layer."""
     torch.manual_seed(examples.seed)
-    net = _Bag(features, settings["dim"], settings["dropout"], examples.class_count)
+    net = _Bag(features, settings["dim"], settings["dropout"], prior)
     batch = max(min(len(examples) // 100, 1024), 16)
     training = {"lr": _OUTPUT_PACE * settings["lr"], "embedding_lr": 3 * settings["lr"], "batch": batch}
-    training |= {"balance": min(settings["balance"], 1), "patience": None, "precision": "fp32"}
+    training |= {"balance": 0, "patience": None, "precision": "fp32"}
     rows = Sequences(counts.bounds, counts.columns[:, None] + 1, counts.lengths > 0)
     Trainer(net, {**settings, **training}, examples, "fasttext").fit(rows)
     return net.table.weight[1:].cpu().numpy(), net.output.weight.detach().cpu().numpy()

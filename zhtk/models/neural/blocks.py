@@ -59,9 +59,9 @@ class Net(nn.Module):
         """A weight's share of the learning rate."""
         return 1.0
 
-    def loss(self, scores: Tensor, classes: Tensor) -> Tensor:
-        """One for each row."""
-        return functional.cross_entropy(scores, classes, reduction="none")
+    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+        """One for each row, from its class or its share of each class."""
+        return functional.cross_entropy(scores, truth, reduction="none")
 
 
 class EmbeddingNet(Net):

@@ -12,9 +12,9 @@ from platformdirs import user_cache_path
 
 import zhtk
 from zhtk.errors import DataError
+from zhtk.features.neural.batches import Sequences
 from zhtk.io.atomic import replacing
 from zhtk.models.base import Examples
-from zhtk.models.neural.batches import Sequences
 from zhtk.notes import note
 
 

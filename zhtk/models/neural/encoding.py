@@ -6,10 +6,10 @@ import numpy as np
 
 from zhtk.arrays import Array, distinct_counts, offsets, segment_sums
 from zhtk.errors import DataError, UsageError
+from zhtk.features.neural.batches import Sequences
 from zhtk.features.ngrams import KEY_BITS, item_hashes
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.hashing import GOLDEN, code_points, hash_segments, lengths_of, mix
-from zhtk.models.neural.batches import Sequences
 from zhtk.rows import Rows
 
 _MOST_EMBEDDINGS = 600_000

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from zhtk.features.neural.batches import Sequences
+from zhtk.features.neural.encoders import Encoder, Reading, download
 from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples
-from zhtk.models.neural.batches import Sequences
 from zhtk.models.neural.blocks import Net
-from zhtk.models.neural.encoders import Encoder, Reading, download
 from zhtk.models.neural.learner import Learner
 from zhtk.rows import Rows
 

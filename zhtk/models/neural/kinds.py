@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
+from zhtk.features.neural.devices import gpu_count
 from zhtk.lazy import import_extra, resolve
 from zhtk.models.base import Classifier, Examples, Scores
-from zhtk.models.neural.devices import gpu_count
 from zhtk.options import Option
 from zhtk.rows import Rows
 
@@ -38,6 +38,7 @@ class NeuralKind(Classifier):
     is_cheap = False
     is_chancy = True
     uses_gpu = True
+    learns_shares = True
     default_recipe = "norm | lower"
     learner: ClassVar[str]  # the class that encodes rows and builds the network
     least_epochs: ClassVar[int] = 2

@@ -7,12 +7,12 @@ import torch
 
 from zhtk.arrays import Array, nest, unnest
 from zhtk.errors import DataError
+from zhtk.features.neural import devices
+from zhtk.features.neural.batches import Sequences, predict
 from zhtk.models.base import Examples, Scores
-from zhtk.models.neural import devices
-from zhtk.models.neural.batches import Sequences
 from zhtk.models.neural.blocks import Net
 from zhtk.models.neural.kinds import NeuralKind
-from zhtk.models.neural.trainer import Trainer, predict
+from zhtk.models.neural.trainer import Trainer
 from zhtk.rows import Rows
 
 

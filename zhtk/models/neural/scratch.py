@@ -9,11 +9,11 @@ import torch
 from zhtk.arrays import Array
 from zhtk.errors import DataError
 from zhtk.features.embeddings import Embeddings
+from zhtk.features.neural.batches import Sequences
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.hashing import hash_strings
 from zhtk.lazy import resolve
 from zhtk.models.base import Examples
-from zhtk.models.neural.batches import Sequences
 from zhtk.models.neural.blocks import EmbeddingNet, Net
 from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary
 from zhtk.models.neural.learner import Learner

@@ -1,4 +1,4 @@
-"""The one training loop, and predicting in batches."""
+"""The one training loop."""
 
 import time
 from collections import defaultdict
@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
 
-from zhtk.arrays import Array
+from zhtk.arrays import Array, sigmoid
 from zhtk.errors import ZhtkError, plural
+from zhtk.features.neural import devices
+from zhtk.features.neural.batches import Sequences, predict
 from zhtk.interrupts import Signalled, uninterrupted
-from zhtk.metrics import macro_f1
+from zhtk.metrics import macro_f1, macro_f1_of_sets
 from zhtk.models.base import Examples
-from zhtk.models.neural import devices
-from zhtk.models.neural.batches import Sequences
+from zhtk.models.calibration import likely_labels
 from zhtk.models.neural.blocks import Net, Table
 from zhtk.models.neural.checkpoints import Checkpoint
 from zhtk.notes import note, progress
@@ -25,15 +27,6 @@ _CLIP = 1.0
 _WEIGHT_DECAY = 0.01
 _SECONDS_BETWEEN_SAVES = 120
 _SECONDS_TO_SAVE = 120
-
-
-@torch.inference_mode()
-def predict(net: Net, rows: Sequences, device: torch.device, numbers: torch.dtype = torch.float32) -> Array:
-    net.eval()
-    batches = list(rows.by_length())
-    with devices.advising_on_memory(), torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
-        parts = [net(*rows.batch(batch, device)).float() for batch in batches]
-    return np.asarray(torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))])
 
 
 @dataclass
@@ -110,10 +103,9 @@ class Trainer:
         seed = self.examples.seed * 1_000_003 + self._progress.step
         torch.default_generator.manual_seed(seed) if self.device.type == "cpu" else torch.manual_seed(seed)
         pace = min(share_done / _WARM_UP, (1 - share_done) / (1 - _WARM_UP))
-        classes = self._classes[torch.from_numpy(batch)]
         with torch.autocast(self.device.type, self.numbers, enabled=self.numbers != torch.float32):
             scores = self.net(*rows.batch(batch, self.device))
-        loss = (self.net.loss(scores.float(), classes) * self._weights[classes]).mean()
+        loss = self._loss(scores.float(), batch)
         self._optimizer.zero_grad()
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self._scaler.unscale_(self._optimizer)
@@ -130,10 +122,24 @@ class Trainer:
         self._scaler.step(self._optimizer)
         self._scaler.update()
 
+    def _loss(self, scores: torch.Tensor, batch: Array) -> torch.Tensor:
+        truth = classes = self._classes[torch.from_numpy(batch)]
+        if shares := self.examples.shares:
+            truth = torch.from_numpy(shares.take_rows(batch).dense(0, scores.shape[1])).to(self.device)
+        if self.examples.is_multilabel:
+            losses = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none").sum(dim=1)
+        else:
+            losses = self.net.loss(scores, truth)
+        return (losses * self._weights[classes]).mean()
+
     def _validate(self, rows: Sequences, epoch: int) -> None:
-        assert self.examples.valid is not None
-        guesses = predict(self.net, rows, self.device, self.numbers).argmax(axis=1)
-        score = macro_f1(self.examples.valid.classes, guesses, None, self.examples.class_count)
+        valid, count = self.examples.valid, self.examples.class_count
+        assert valid is not None
+        scores = predict(self.net, rows, self.device, self.numbers)
+        if valid.is_multilabel and valid.shares:
+            score = macro_f1_of_sets(valid.shares.dense(0, count) > 0, likely_labels(sigmoid(scores)))
+        else:
+            score = macro_f1(valid.classes, scores.argmax(axis=1), None, count)
         state = self._progress
         if score >= state.best_score:
             weights = {name: weight.to("cpu", copy=True) for name, weight in self.net.state_dict().items()}

@@ -69,8 +69,10 @@ class Capsule(EmbeddingNet):
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         tokens = self.dropout(self.table(ids))
         capsules = torch.stack([branch(tokens, mask) for branch in self.branches]).mean(dim=0)
-        return _SHARPNESS * (capsules.float().square().sum(dim=-1) + 1e-9).sqrt()
+        return _SHARPNESS * ((capsules.float().square().sum(dim=-1) + 1e-9).sqrt() - 0.5)
 
-    def loss(self, scores: Tensor, classes: Tensor) -> Tensor:
-        lengths, is_true = scores / _SHARPNESS, functional.one_hot(classes, scores.shape[1]).bool()
-        return torch.where(is_true, (0.9 - lengths).relu().square(), 0.25 * (lengths - 0.1).relu().square()).sum(dim=1)
+    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+        lengths = scores / _SHARPNESS + 0.5
+        shares = truth if truth.ndim == 2 else functional.one_hot(truth, scores.shape[1])
+        too_short, too_long = (0.9 - lengths).relu().square(), (lengths - 0.1).relu().square()
+        return (shares * too_short + 0.25 * (1 - shares) * too_long).sum(dim=1)

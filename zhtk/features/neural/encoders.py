@@ -11,13 +11,11 @@ from torch import Tensor, nn
 
 from zhtk.arrays import Array, nest, offsets, pack_json, segment_sums, unnest, unpack_json
 from zhtk.errors import DataError, listing
+from zhtk.features.neural import chinesebert, devices
+from zhtk.features.neural.batches import Sequences, predict
 from zhtk.features.vectors import Vectors
 from zhtk.hashing import lengths_of
 from zhtk.lazy import import_extra
-from zhtk.models.neural import chinesebert, devices
-from zhtk.models.neural.batches import Sequences
-from zhtk.models.neural.blocks import Net
-from zhtk.models.neural.trainer import predict
 from zhtk.notes import progress
 from zhtk.rows import Rows
 
@@ -27,7 +25,7 @@ _CHARACTERS_A_TOKEN = 20  # more text than this for each position is cut before 
 _LONGEST_SENTENCE = 512
 
 
-class Encoder(Net):
+class Encoder(nn.Module):
     """Called, it gives sentence embeddings: the mean of the last layer."""
 
     def __init__(self, body: Any) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from zhtk.arrays import Array, offsets, ragged_positions, run_lengths, run_starts
+from zhtk.features.neural import devices
 
 _POOLED_BATCHES = 50
 _POSITIONS_AT_ONCE = 4096
@@ -58,3 +59,12 @@ class Sequences:
         for start, count in zip(starts, run_lengths(starts, len(order)), strict=True):
             size = max(_POSITIONS_AT_ONCE // max(lengths[start], 1), 1)
             yield from np.array_split(order[start : start + count], -(-count // size))
+
+
+@torch.inference_mode()
+def predict(net: torch.nn.Module, rows: Sequences, device: torch.device, numbers: torch.dtype = torch.float32) -> Array:
+    net.eval()
+    batches = list(rows.by_length())
+    with devices.advising_on_memory(), torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
+        parts = [net(*rows.batch(batch, device)).float() for batch in batches]
+    return np.asarray(torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))])

@@ -1,0 +1,117 @@
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import sigmoid
+from zhtk.commands.base import (
+    DEVICE,
+    INPUT,
+    OUTPUT,
+    SEED,
+    Arguments,
+    Command,
+    load_model,
+    reader,
+    showing_progress,
+    writer,
+)
+from zhtk.errors import DataError, UsageError, plural
+from zhtk.experiment.audit import doubts
+from zhtk.experiment.plan import Plan
+from zhtk.explore import unsure
+from zhtk.io.batch import Batch
+from zhtk.io.records import set_aside
+from zhtk.labels import label_key
+from zhtk.models import DEFAULT_KIND, KINDS
+from zhtk.models.answers import DECIMALS
+from zhtk.notes import note, progress
+from zhtk.options import Option, parse_settings
+from zhtk.steps.recipe import Recipe
+
+
+def _run(arguments: Arguments) -> None:
+    if arguments["unsure"] != bool(arguments["model"]):
+        raise UsageError("--unsure and -m MODEL go together. Without them, audit trains its own models: see --kind")
+    (_worth_labelling if arguments["unsure"] else _mislabelled)(arguments)
+
+
+def _mislabelled(arguments: Arguments) -> None:
+    steps = None if arguments["steps"] is None else Recipe(arguments["steps"])
+    plan = Plan(
+        arguments["kind"], steps, parse_settings(arguments["set"]), None, arguments["seed"], arguments["device"]
+    )
+    source = reader(arguments, needs_labels=True)
+    source.protect(arguments["output"])
+    sink = writer(arguments, source)
+    with showing_progress():
+        batches = list(source)
+        data = plan.gather(batches)  # which leaves only the labelled rows in them
+        data.require_one_label("audit")
+        found = doubts(plan, data, arguments["folds"])
+    worst = np.argsort(-found.margins, kind="stable")[: arguments["top"]]
+    columns = {
+        "suggested": [data.labels[at] for at in found.suggestions[worst]],
+        "doubt": sigmoid(found.margins[worst].astype(np.float64)).round(DECIMALS).tolist(),
+    }
+    sink.write([sink.pack(_picked(batches, worst.tolist(), columns))])
+    note(f"another class fits better in {(found.margins > 0).sum():,} of {plural(len(data), 'labelled row')}")
+
+
+def _worth_labelling(arguments: Arguments) -> None:
+    model = load_model(arguments)
+    source = reader(arguments, remembered=model.fields)
+    source.protect(arguments["output"])
+    sink = writer(arguments, source, [arguments["model"]])
+    batches, gaps = [], []
+    with showing_progress():
+        for batch in source:
+            batch.keep([at for at, record in enumerate(batch.records) if label_key(record.get("label")) is None])
+            if batch.records:
+                batches.append(batch)
+                gaps.append(unsure.margins(model, batch.records))
+                progress("predicting", sum(map(len, gaps)))
+    if not batches:
+        raise DataError("there are no unlabelled rows to choose from")
+    records = [record for batch in batches for record in batch.records]
+    picked = _picked(batches, unsure.choose(records, np.concatenate(gaps), arguments["top"]), {})
+    model.annotate(picked.records)
+    sink.write([sink.pack(picked)])
+
+
+def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]) -> Batch:
+    """Some rows of them all, each with where it stands in the input, so that it can be mended there."""
+    places = [(batch, at) for batch in batches for at in range(len(batch.records))]
+    places = [places[row] for row in rows]
+    records = [batch.records[at] for batch, at in places]
+    if len({batch.source for batch in batches}) > 1:
+        columns = columns | {"file": [batch.source for batch, _ in places]}
+    columns = columns | {"line": [batch.lines[at] for batch, at in places]}
+    set_aside(records, columns)
+    for name, values in columns.items():
+        for record, value in zip(records, values, strict=True):
+            record[name] = value
+    return Batch(batches[0].source, records, columns["line"], batches[0].renamed)
+
+
+COMMAND = Command(
+    _run,
+    """Write the rows likeliest to be mislabelled, worst first. Models that never saw a row give its `suggested`
+    label, and a `doubt` from 0 to 1 that is over 0.5 where the suggestion fits better than the label.
+
+    With --unsure, write the unlabelled rows that a model finds hardest, without near-duplicates: label those next.""",
+    "zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl --top 200 -o 待标注.xlsx",
+    (
+        Option("top", "how many rows to write", int, 50, least=1),
+        Option("unsure", "pick unlabelled rows to label next", bool, False),
+        Option("model", "the model file, for --unsure", metavar="FILE", short="m"),
+        Option("kind", "the kind of model that checks the labels", str, DEFAULT_KIND, tuple(KINDS), "KIND"),
+        Option("steps", "its steps, as for train", metavar="RECIPE"),
+        Option("set", "a parameter of the kind; repeats", metavar="KEY=VALUE", repeat=True),
+        Option("folds", "number of folds", int, 5, least=2, most=100),
+        SEED,
+        DEVICE,
+        *OUTPUT,
+        *INPUT,
+    ),
+    writes_records=True,
+)

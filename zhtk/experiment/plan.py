@@ -1,0 +1,85 @@
+"""What to train, checked before any row is read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from zhtk.errors import DataError, UsageError, unknown
+from zhtk.experiment.dataset import Dataset, gather
+from zhtk.io.batch import Batch
+from zhtk.lazy import resolve
+from zhtk.models import DEFAULT_KIND, KINDS, kind_class
+from zhtk.models.base import Classifier, Examples
+from zhtk.models.model import Model
+from zhtk.notes import note
+from zhtk.steps.cache import NotCachedError
+from zhtk.steps.recipe import Recipe, advise_steps, check_order
+
+DEFAULT_HOLDOUT = 0.1
+SEMI_METHODS = ("self", "co", "graph", "em")
+
+
+@dataclass
+class Plan:
+    kind: str = DEFAULT_KIND
+    steps: Recipe | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    holdout: float | None = None
+    seed: int = 0
+    device: str = "auto"
+    resume: bool = False
+    semi: str | None = None
+    teacher: Model | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.holdout or 0) < 1 or not 0 <= self.seed < 2**32:
+            raise UsageError("holdout is a share from 0 to below 1, and seed a whole number from 0 to 4294967295")
+        if self.semi and self.semi not in SEMI_METHODS:
+            raise unknown("semi method", self.semi, SEMI_METHODS)
+        if self.semi and self.teacher:
+            raise UsageError("give --semi or --teacher, not both. A teacher labels the unlabelled rows itself")
+        is_teachers = self.teacher is not None and self.teacher.uses_torch
+        if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu and not is_teachers:
+            raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
+        if KINDS[self.new_classifier().kind].extra == "neural" or self.device not in ("auto", "cpu"):
+            resolve("features.neural.devices:choose")(self.device)
+
+    def new_classifier(self) -> Classifier:
+        return kind_class(self.kind)(self.kind, self.settings)
+
+    def gather(self, batches: Iterable[Batch]) -> Dataset:
+        data = gather(batches, bool(self.semi or self.teacher), self.teacher)
+        if self.semi:
+            data.require_one_label("--semi")
+        if self.teacher and not self.teacher.is_multilabel:
+            data.require_one_label("this teacher")
+        if data.shares and not self.new_classifier().learns_shares:
+            raise DataError(
+                f"these rows are multi-label, and {self.kind} learns one label a row. "
+                "Use linear, fasttext, a network or a pretrained kind"
+            )
+        return data
+
+    def added_steps(self, data: Dataset) -> Recipe:
+        """The steps still to run on the data set's rows."""
+        steps = self.steps
+        if steps is None and not (data.recipe.steps or data.pending.steps or data.own_fields):
+            steps = Recipe(kind_class(self.kind).default_recipe)
+            note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
+        added = data.pending + (steps or Recipe())
+        check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
+        check_vectors(self.new_classifier(), "vector" in data.own_fields or added.makes("vector"))
+        return added
+
+
+def check_vectors(classifier: Classifier, has_vectors: bool) -> None:
+    if has_vectors and "vector" not in classifier.reads:
+        raise UsageError(f"{classifier.kind} makes its own features and cannot use a vector. Drop it, or use svm")
+
+
+def fit_steps(steps: Recipe, examples: Examples) -> tuple[Recipe, Examples]:
+    fitted = steps.unfitted()
+    try:
+        return fitted, replace(examples, rows=fitted.apply(examples.rows, examples.classes))
+    except NotCachedError as error:
+        raise advise_steps(error, str(steps)) from None

@@ -1,0 +1,170 @@
+"""Guessing labels for unlabelled rows, four ways. The kind is then trained on the guesses beside the labels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from zhtk.arrays import Array, offsets, softmax
+from zhtk.errors import DataError
+from zhtk.experiment.plan import Plan
+from zhtk.features.ngrams import Family, contiguous
+from zhtk.features.sparse import Sparse
+from zhtk.features.vectorizer import Vectorizer
+from zhtk.features.vectors import Vectors
+from zhtk.models import DEFAULT_KIND, kind_class
+from zhtk.models.base import Classifier, Examples
+from zhtk.models.classical.ngram_table import most_features
+from zhtk.notes import progress, watching
+from zhtk.rows import Rows
+from zhtk.steps.segmenter import Segmenter
+
+_CHARACTERS, _WORDS = tuple(contiguous("unit", 2)), tuple(contiguous("word", 1))
+_ROUNDS = 8
+_LAST_SHARE = 0.8
+_EM_ROUNDS = 15
+_EM_SMOOTHING = 0.03
+_EM_SHARPNESS = 1.0
+_LABELS_SHARE = 0.05
+_NEIGHBOURS = 15
+_SPREADING = 0.9
+_SPREADING_ROUNDS = 30
+_COMMONEST = 2000
+_ALIGN = 10
+
+
+def label_rest(plan: Plan, examples: Examples) -> Examples:
+    methods: dict[Any, Callable[[Plan, Examples], Array]] = {"self": _self, "co": _co, "graph": _graph, "em": _em}
+    return replace(examples, classes=methods[plan.semi](plan, examples))
+
+
+def _prior(examples: Examples) -> Array:
+    """The labelled rows' class shares, drawn towards even as far as chance could explain their differences."""
+    sizes = np.bincount(examples.classes[examples.classes >= 0], minlength=examples.class_count)
+    even = (sizes > 0) * sizes.sum() / np.count_nonzero(sizes)
+    chi_square = ((sizes - even) ** 2).sum() / even.max()
+    kept = max(1 - (np.count_nonzero(sizes) - 1) / max(chi_square, 1e-9), 0)
+    return np.asarray((even + kept * (sizes - even)) / sizes.sum())
+
+
+def _aligned(scores: Array, prior: Array) -> Array:
+    """Probabilities whose mean is near the prior. Without this, one class grows until it has taken every row."""
+    chances = softmax(scores - scores.mean(axis=0)) + 1e-12
+    for _ in range(_ALIGN):
+        chances *= prior / (chances.mean(axis=0) + 1e-30)
+        chances /= chances.sum(axis=1, keepdims=True)
+    return chances
+
+
+def _surest(examples: Examples, scores: Array, known: Array, share: float) -> Array:
+    """The classes, with guesses for the surest `share` of the unlabelled rows that each class is given."""
+    classes, at = examples.classes.copy(), np.flatnonzero((examples.classes < 0) & known)
+    if not len(at):
+        return classes
+    scores = scores[at].astype(np.float64)
+    chances = _aligned(
+        scores / max(np.ptp(np.partition(scores, -2)[:, -2:], axis=1).mean(), 1e-9) * 2, _prior(examples)
+    )
+    guesses = chances.argmax(axis=1)
+    second, best = np.partition(np.log(chances + 1e-300), -2)[:, -2:].T
+    order = np.lexsort((second - best, guesses))
+    sizes = np.bincount(guesses)
+    is_sure = np.arange(len(at)) - offsets(sizes)[guesses[order]] < share * sizes[guesses[order]]
+    classes[at[order[is_sure]]] = guesses[order[is_sure]]
+    return classes
+
+
+def _shares(examples: Examples) -> list[float]:
+    """For each round. The first adds about as many rows as have labels."""
+    first = min((examples.classes >= 0).sum() / (examples.classes < 0).sum(), _LAST_SHARE / 4)
+    return list(np.geomspace(first, _LAST_SHARE, _ROUNDS).tolist())
+
+
+def _guess(new: Callable[[], Classifier], examples: Examples, classes: Array) -> tuple[Array, Array]:
+    classifier = new()
+    with watching(lambda *_: None):
+        classifier.fit(replace(examples, classes=classes).labelled)
+    return classifier.scores(examples.rows)
+
+
+def _self(plan: Plan, examples: Examples) -> Array:
+    """A slow kind lets a quick one do the rounds."""
+    asked = plan.new_classifier()
+    stand_in = DEFAULT_KIND if examples.rows.vectors is None else "svm"
+    is_quick = asked.is_cheap and asked.rough_seconds(examples) < 10
+    new = plan.new_classifier if is_quick else lambda: kind_class(stand_in)(stand_in, {})
+    classes = examples.classes
+    for round, share in enumerate(_shares(examples)):
+        progress("self-training", round, _ROUNDS)
+        classes = _surest(examples, *_guess(new, examples, classes), share)
+    return classes
+
+
+def _co(plan: Plan, examples: Examples) -> Array:
+    """Naive Bayes on characters labels rows for naive Bayes on words, and the reverse."""
+    views = [
+        replace(examples, rows=replace(examples.rows, vectors=_tfidf(examples, kind))) for kind in (_CHARACTERS, _WORDS)
+    ]
+    taught = [examples.classes] * 2
+    for round, share in enumerate(_shares(examples)):
+        progress("co-training", round, _ROUNDS)
+        found = [_guess(lambda: kind_class("nb")("nb", {}), *pair) for pair in zip(views, taught, strict=True)]
+        taught = [_surest(examples, *scores, share) for scores in reversed(found)]
+    return _surest(examples, found[0][0] + found[1][0], found[0][1] | found[1][1], _LAST_SHARE)
+
+
+def _tfidf(examples: Examples, families: tuple[Family, ...]) -> Vectors:
+    rows = examples.rows
+    if not any(text for text in rows.spaced):
+        raise DataError("this --semi method reads text, and the rows have none. Use self or graph")
+    if rows.tokens is None and _WORDS[0] in families:
+        rows = Rows(rows.texts, Segmenter().cut(rows.texts))
+    return Vectorizer(families, "sublinear", 1 + (len(rows) > 100), most_features(examples.class_count) // 2).fit(rows)
+
+
+def _labels(examples: Examples) -> Array:
+    return (examples.classes[:, None] == np.arange(examples.class_count)).astype(np.float32)
+
+
+def _em(plan: Plan, examples: Examples) -> Array:
+    """Nigam et al.: naive Bayes is fitted to its own probabilities, again and again."""
+    vectors = _tfidf(examples, _CHARACTERS + _WORDS)
+    matrix, prior = vectors.matrix, _prior(examples)
+    at = np.flatnonzero((examples.classes < 0) & vectors.known)
+    beliefs = _labels(examples)
+    weight = max(_LABELS_SHARE * len(at) / beliefs.sum(), 1)
+    beliefs *= weight
+    for round in range(_EM_ROUNDS):
+        progress("expectation and maximisation", round, _EM_ROUNDS)
+        counts = matrix.T @ beliefs + _EM_SMOOTHING * (weight if round == 0 else 1)
+        scores = matrix @ np.log(counts / counts.sum(axis=0))
+        if len(at):
+            beliefs[at] = _aligned(_EM_SHARPNESS * scores[at], prior)
+    return _surest(examples, scores, vectors.known, _EM_SHARE)
+
+
+_EM_SHARE = 0.9
+
+
+def _graph(plan: Plan, examples: Examples) -> Array:
+    """Zhou et al.'s label spreading, over each row's nearest neighbours."""
+    from zhtk.features.neighbours import Index
+
+    vectors = (examples.rows.vectors or _tfidf(examples, _CHARACTERS + _WORDS)).normalised()
+    if isinstance(
+        rows := vectors.data, Sparse
+    ):  # the commonest features say least, and would make the search quadratic
+        vectors = Vectors(rows.select(np.bincount(rows.columns)[rows.columns] <= _COMMONEST), vectors.size)
+    progress("finding neighbours")
+    found, similarities = Index(vectors).nearest(vectors, _NEIGHBOURS + 1)
+    similarities[found == np.arange(len(found))[:, None]] = 0
+    links = Sparse(np.arange(len(found) + 1) * found.shape[1], found.ravel(), similarities.ravel()).to_scipy(len(found))
+    links = links + links.T
+    scales = (1 / np.sqrt(links.sum(axis=1) + 1e-9))[:, None].astype(np.float32)
+    labels = _labels(examples)
+    beliefs = labels = labels / np.maximum(labels.sum(axis=0), 1)
+    for _ in range(_SPREADING_ROUNDS):
+        beliefs = _SPREADING * scales * (links @ (scales * beliefs)) + labels
+    totals = beliefs.sum(axis=1, keepdims=True)
+    return _surest(examples, np.log(beliefs / (totals + 1e-30) + 1e-3), totals[:, 0] > 0, _LAST_SHARE)
