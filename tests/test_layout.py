@@ -10,28 +10,8 @@ from conftest import ROOT
 
 # A package may import those after it. The modules at the top of zhtk/ come last, and are for all.
 LAYERS = ("commands", "report", "explore", "experiment", "models", "steps", "features", "io", "")
-HEAVY = set(
-    [
-        "numpy",
-        "scipy",
-        "numba",
-        "sklearn",
-        "torch",
-        "transformers",
-        "gensim",
-        "rich",
-        "jieba",
-        "rjieba",
-        "regex",
-        "opencc",
-        "charset_normalizer",
-        "python_calamine",
-        "xlsxwriter",
-        "pyarrow",
-        "spacy",
-        "distributed",
-    ]
-)
+HEAVY = {"numpy", "scipy", "numba", "sklearn", "torch", "transformers", "gensim", "rich", "jieba", "rjieba"}
+HEAVY |= {"regex", "opencc", "charset_normalizer", "python_calamine", "xlsxwriter", "pyarrow", "spacy", "distributed"}
 
 
 def imported(node):

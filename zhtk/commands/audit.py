@@ -99,7 +99,7 @@ COMMAND = Command(
     label, and a `doubt` from 0 to 1 that is over 0.5 where the suggestion fits better than the label.
 
     With --unsure, write the unlabelled rows that a model finds hardest, without near-duplicates: label those next.""",
-    "zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl --top 200 -o 待标注.xlsx",
+    "zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl -o 待标注.xlsx",
     (
         Option("top", "how many rows to write", int, 50, least=1),
         Option("unsure", "pick unlabelled rows to label next", bool, False),

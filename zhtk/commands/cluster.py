@@ -62,7 +62,7 @@ COMMAND = Command(
     the rows' `vector` if they have one. Labels play no part, but NMI and purity are reported against them.
 
     The summary goes to stdout if the rows go to a file, and else to stderr.""",
-    "zhtk cluster 工单.xlsx -k 12 -o 分组.xlsx\nzhtk cluster q.jsonl --method hierarchical --plot tree.svg -o out.jsonl",
+    "zhtk cluster 工单.xlsx -k 12 -o 分组.xlsx\nzhtk cluster q.jsonl --linkage ward --plot tree.svg -o out.jsonl",
     (
         Option("method", "som is a self-organising map (default: kmeans)", choices=("kmeans", "hierarchical", "som")),
         Option(

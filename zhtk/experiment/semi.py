@@ -10,7 +10,6 @@ from zhtk.arrays import Array, offsets, softmax
 from zhtk.errors import DataError
 from zhtk.experiment.plan import Plan
 from zhtk.features.ngrams import Family, contiguous
-from zhtk.features.sparse import Sparse
 from zhtk.features.vectorizer import Vectorizer
 from zhtk.features.vectors import Vectors
 from zhtk.models import DEFAULT_KIND, kind_class
@@ -30,7 +29,6 @@ _LABELS_SHARE = 0.05
 _NEIGHBOURS = 15
 _SPREADING = 0.9
 _SPREADING_ROUNDS = 30
-_COMMONEST = 2000
 _ALIGN = 10
 
 
@@ -149,18 +147,10 @@ _EM_SHARE = 0.9
 
 def _graph(plan: Plan, examples: Examples) -> Array:
     """Zhou et al.'s label spreading, over each row's nearest neighbours."""
-    from zhtk.features.neighbours import Index
+    from zhtk.features.neighbours import neighbour_links
 
-    vectors = (examples.rows.vectors or _tfidf(examples, _CHARACTERS + _WORDS)).normalised()
-    if isinstance(
-        rows := vectors.data, Sparse
-    ):  # the commonest features say least, and would make the search quadratic
-        vectors = Vectors(rows.select(np.bincount(rows.columns)[rows.columns] <= _COMMONEST), vectors.size)
-    progress("finding neighbours")
-    found, similarities = Index(vectors).nearest(vectors, _NEIGHBOURS + 1)
-    similarities[found == np.arange(len(found))[:, None]] = 0
-    links = Sparse(np.arange(len(found) + 1) * found.shape[1], found.ravel(), similarities.ravel()).to_scipy(len(found))
-    links = links + links.T
+    vectors = examples.rows.vectors or _tfidf(examples, _CHARACTERS + _WORDS)
+    links = neighbour_links(vectors.normalised(), _NEIGHBOURS)
     scales = (1 / np.sqrt(links.sum(axis=1) + 1e-9))[:, None].astype(np.float32)
     labels = _labels(examples)
     beliefs = labels = labels / np.maximum(labels.sum(axis=0), 1)

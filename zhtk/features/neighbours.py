@@ -1,6 +1,7 @@
 """Exact nearest neighbours by dot product, in memory that does not grow with queries × rows."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,12 @@ from zhtk.arrays import Array
 from zhtk.compiled import compiled
 from zhtk.features.sparse import Sparse
 from zhtk.features.vectors import Vectors
+from zhtk.notes import progress
 from zhtk.parallel import thread_map
 
 _DENSE_NUMBERS = 1 << 23
 _SPARSE_QUERIES = 256
+_COMMONEST = 2000
 
 
 class Index:
@@ -40,6 +43,18 @@ class Index:
 
         thread_map(search, range(0, len(queries), step))
         return found, similarities
+
+
+def neighbour_links(vectors: Vectors, count: int) -> Any:
+    """A symmetric sparse matrix of each row's similarity to its nearest others."""
+    progress("finding neighbours")
+    if isinstance(rows := vectors.data, Sparse):
+        # The commonest features say least, and would make the search quadratic.
+        vectors = Vectors(rows.select(np.bincount(rows.columns)[rows.columns] <= _COMMONEST), vectors.size)
+    found, similarities = Index(vectors).nearest(vectors, count + 1)
+    similarities[found == np.arange(len(found))[:, None]] = 0
+    links = Sparse(np.arange(len(found) + 1) * found.shape[1], found.ravel(), similarities.ravel()).to_scipy(len(found))
+    return links + links.T
 
 
 @compiled

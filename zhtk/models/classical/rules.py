@@ -8,8 +8,9 @@ import numpy as np
 
 from zhtk.arrays import Array, distinct_counts, pack_json, run_starts, unpack_json
 from zhtk.errors import DataError, excerpt, listing
-from zhtk.features.ngrams import FAMILY_BITS, contiguous, count, family_of, parts_of, spell_out
+from zhtk.features.ngrams import FAMILY_BITS, contiguous, count, family_of, parts_of
 from zhtk.features.sparse import Sparse, stack
+from zhtk.features.tracing import spell_out
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.io.text import read_text
 from zhtk.labels import label_key
