@@ -170,12 +170,8 @@ def test_reports(questions):
     results = cli("grid --vary 'desym --keep <_%' --model svm,nb --report grid.html", rows).out
     page = Path("grid.html").read_text(encoding="utf-8")
     assert page == cli("report --to html", results).out
-    assert ("&lt;b&gt;&amp;_出口退税" in page, "<b>" in page, "http:" in page, "<script" in page) == (
-        True,
-        False,
-        False,
-        False,
-    )
+    assert "&lt;b&gt;&amp;_出口退税" in page
+    assert not [part for part in ("<b>", "<script", "src=", "href=", "url(") if part in page]
     assert page.count("<svg") == 2
     assert page.count('class="map') == 3
     assert r"\textless{}\_\%" in cli("report --to latex", results).out

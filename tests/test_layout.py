@@ -12,6 +12,7 @@ from conftest import ROOT
 LAYERS = ("commands", "report", "explore", "experiment", "models", "steps", "features", "io", "")
 HEAVY = {"numpy", "scipy", "numba", "sklearn", "torch", "transformers", "gensim", "rich", "jieba", "rjieba"}
 HEAVY |= {"regex", "opencc", "charset_normalizer", "python_calamine", "xlsxwriter", "pyarrow", "spacy", "distributed"}
+HEAVY |= {"multiprocessing"}
 
 
 def imported(node):

@@ -33,7 +33,7 @@ def pairs(questions):
         ("fasttext", {"engine": "torch", "epochs": 10}),
         ("textcnn", {"epochs": 6, "dim": 32}),
         ("capsule", {"epochs": 8, "dim": 32}),
-        ("bert", {"epochs": 20, "lr": 3e-3}),
+        ("bert", {"epochs": 30, "lr": 3e-3}),
     ],
 )
 def test_learns_several_labels(kind, settings, pairs, request):

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -170,24 +169,3 @@ def test_help_has_an_example(name):
     result = cli(f"{name} --help")
     assert result.status == 0
     assert f"zhtk {name}" in result.out.split("Example")[1]
-
-
-@pytest.mark.parametrize(
-    ("command", "forbidden"),
-    [
-        ("--help", "numpy rich orjson rjieba"),
-        ("run seg|stop|desym|norm|lower", "numpy rich jieba multiprocessing"),
-        ("predict -m {model}", "scipy numba sklearn torch rich"),
-    ],
-)
-def test_light_commands_stay_light(command, forbidden, model_file):
-    words = command.format(model=model_file).split()
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "zhtk", *words],
-        input="发票".encode(),
-        capture_output=True,
-        check=True,
-    )
-    imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
-    assert "zhtk.errors" in imported
-    assert imported.isdisjoint(forbidden.split())

@@ -181,7 +181,7 @@ def test_a_pipe_equals_run(questions):
     assert piped.records == Recipe(recipe)(questions)
 
 
-@pytest.mark.parametrize("name", STEPS)
+@pytest.mark.parametrize("name", [name for name in STEPS if name != "parse"])  # which needs seg, and has its own test
 def test_every_step_meets_empty_input_and_empty_text(name):
     assert cli(name, "") == (0, "", "")
     records = cli(name, [{"text": "", "id": 1}, {"text": "𠮷", "id": 2}]).records

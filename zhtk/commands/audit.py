@@ -22,11 +22,13 @@ from zhtk.explore import unsure
 from zhtk.io.batch import Batch
 from zhtk.io.records import set_aside
 from zhtk.labels import label_key
-from zhtk.models import DEFAULT_KIND, KINDS
+from zhtk.models import KINDS
 from zhtk.models.answers import DECIMALS
 from zhtk.notes import note, progress
 from zhtk.options import Option, parse_settings
 from zhtk.steps.recipe import Recipe
+
+_USUAL_KINDS = ["linear", "nb"]  # they err on different rows
 
 
 def _run(arguments: Arguments) -> None:
@@ -37,24 +39,26 @@ def _run(arguments: Arguments) -> None:
 
 def _mislabelled(arguments: Arguments) -> None:
     steps = None if arguments["steps"] is None else Recipe(arguments["steps"])
-    plan = Plan(
-        arguments["kind"], steps, parse_settings(arguments["set"]), None, arguments["seed"], arguments["device"]
-    )
+    settings = parse_settings(arguments["set"])
+    if settings and not arguments["kind"]:
+        raise UsageError("--set needs --kind")
+    kinds = [arguments["kind"]] if arguments["kind"] else _USUAL_KINDS
+    plans = [Plan(kind, steps, settings, None, arguments["seed"], arguments["device"]) for kind in kinds]
     source = reader(arguments, needs_labels=True)
     source.protect(arguments["output"])
     sink = writer(arguments, source)
     with showing_progress():
         batches = list(source)
-        data = plan.gather(batches)  # which leaves only the labelled rows in them
+        data = plans[0].gather(batches)  # which leaves only the labelled rows in them
         data.require_one_label("audit")
-        found = doubts(plan, data, arguments["folds"])
-    worst = np.argsort(-found.margins, kind="stable")[: arguments["top"]]
+        found = doubts(plans, data, arguments["folds"])
+    worst = np.argsort(-found.odds, kind="stable")[: arguments["top"]]
     columns = {
         "suggested": [data.labels[at] for at in found.suggestions[worst]],
-        "doubt": sigmoid(found.margins[worst].astype(np.float64)).round(DECIMALS).tolist(),
+        "doubt": sigmoid(found.odds[worst].astype(np.float64)).round(DECIMALS).tolist(),
     }
     sink.write([sink.pack(_picked(batches, worst.tolist(), columns))])
-    note(f"another class fits better in {(found.margins > 0).sum():,} of {plural(len(data), 'labelled row')}")
+    note(f"the doubt is over 0.9 in {(sigmoid(found.odds) > 0.9).sum():,} of {plural(len(data), 'labelled row')}")
 
 
 def _worth_labelling(arguments: Arguments) -> None:
@@ -96,7 +100,7 @@ def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]
 COMMAND = Command(
     _run,
     """Write the rows likeliest to be mislabelled, worst first. Models that never saw a row give its `suggested`
-    label, and a `doubt` from 0 to 1 that is over 0.5 where the suggestion fits better than the label.
+    label, and `doubt`, the probability that they give to all classes but the row's own.
 
     With --unsure, write the unlabelled rows that a model finds hardest, without near-duplicates: label those next.""",
     "zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl -o 待标注.xlsx",
@@ -104,10 +108,10 @@ COMMAND = Command(
         Option("top", "how many rows to write", int, 50, least=1),
         Option("unsure", "pick unlabelled rows to label next", bool, False),
         Option("model", "the model file, for --unsure", metavar="FILE", short="m"),
-        Option("kind", "the kind of model that checks the labels", str, DEFAULT_KIND, tuple(KINDS), "KIND"),
+        Option("kind", "the kind that checks (default: linear and nb together)", str, None, tuple(KINDS), "KIND"),
         Option("steps", "its steps, as for train", metavar="RECIPE"),
         Option("set", "a parameter of the kind; repeats", metavar="KEY=VALUE", repeat=True),
-        Option("folds", "number of folds", int, 5, least=2, most=100),
+        Option("folds", "number of folds", int, 10, least=2, most=100),
         SEED,
         DEVICE,
         *OUTPUT,

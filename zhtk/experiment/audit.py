@@ -1,6 +1,5 @@
 """Finding the rows whose labels the rest of the data contradicts."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,53 +8,45 @@ from zhtk.arrays import Array
 from zhtk.errors import DataError
 from zhtk.experiment.dataset import Dataset
 from zhtk.experiment.plan import Plan, fit_steps
-from zhtk.models.base import Examples
-from zhtk.models.calibration import Calibration, fit_sharpness
+from zhtk.models.base import Examples, Scores
+from zhtk.models.calibration import fit_sharpness
 from zhtk.notes import progress, watching
 from zhtk.splits import folds
 from zhtk.steps.recipe import Recipe
 
 
 class Doubts(NamedTuple):
-    margins: Array  # by how much the best other class beats the label, in log odds
-    suggestions: Array
-    scores: Array  # the suggestion's probability
+    odds: Array  # the log odds that the class is another than the label
+    suggestions: Array  # the likeliest other class
 
 
-def doubts(plan: Plan, data: Dataset, fold_count: int) -> Doubts:
-    """From out-of-fold scores. A second round trains without the rows that the first found clearly wrong."""
-    editing, learning = plan.added_steps(data).split_at_learning()
-    examples = data.examples(editing.apply(data.rows), plan.seed, plan.device)
-    rounds = 2 if plan.new_classifier().is_cheap else 1
-    plan.new_classifier().warn_if_slow(examples, rounds * fold_count)
-    is_trusted = np.ones(len(data), bool)
-    at = np.arange(len(data))
-    for round in range(rounds):
-        fold_of = folds(data.classes, data.groups, fold_count, plan.seed + round)
-        if fold_of.max() + 1 < fold_count:
-            raise DataError(f"there are fewer distinct texts than the {fold_count} folds")
-        values = np.zeros((len(data), len(data.labels)), np.float32)
+def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> Doubts:
+    """From the mean of each kind's calibrated out-of-fold scores. The kinds share the first one's steps."""
+    first = plans[0]
+    editing, learning = first.added_steps(data).split_at_learning()
+    examples = data.examples(editing.apply(data.rows), first.seed, first.device)
+    fold_of = np.unique(folds(data.classes, data.groups, fold_count, first.seed), return_inverse=True)[1]
+    if (fold_count := fold_of.max() + 1) < 2:
+        raise DataError("there are too few distinct texts to check one against the others")
+    values = np.zeros((len(data), len(data.labels)), np.float32)
+    known = np.zeros(len(data), bool)
+    for number, plan in enumerate(plans):
+        plan.new_classifier().warn_if_slow(examples, fold_count)
+        scores = np.zeros_like(values)
         for fold in range(fold_count):
-            progress("cross-validating", round * fold_count + fold, rounds * fold_count)
+            progress("cross-validating", number * fold_count + fold, len(plans) * fold_count)
             with watching(lambda *_: None):
-                values[fold_of == fold] = _scores(
-                    plan, learning, examples, is_trusted & (fold_of != fold), fold_of == fold
-                )
-        calibration = Calibration(sharpness=fit_sharpness(values, data.classes))
-        others = values.copy()
-        others[at, data.classes] = -np.inf
-        suggestions = others.argmax(axis=1)
-        margins = calibration.sharpness * (values[at, suggestions] - values[at, data.classes])
-        is_trusted = margins < _CLEARLY_WRONG
-    return Doubts(margins, suggestions, calibration.probabilities(values)[at, suggestions])
+                scores[fold_of == fold], known[fold_of == fold] = _scores(plan, learning, examples, fold_of == fold)
+        values += scores * (fit_sharpness(scores, data.classes) / len(plans))
+    labelled = np.arange(len(data)), data.classes
+    own = values[labelled]
+    values[labelled] = -np.inf
+    # Nothing speaks against a row that is wholly unknown.
+    return Doubts(np.where(known, np.logaddexp.reduce(values, axis=1) - own, -np.inf), values.argmax(axis=1))
 
 
-_CLEARLY_WRONG = 2.0
-
-
-def _scores(plan: Plan, learning: Recipe, examples: Examples, train: Array, scored: Array) -> Array:
-    fitted, part = fit_steps(learning, examples.where(train))
+def _scores(plan: Plan, learning: Recipe, examples: Examples, is_scored: Array) -> Scores:
+    fitted, part = fit_steps(learning, examples.where(~is_scored))
     classifier = plan.new_classifier()
-    classifier.fit(replace(part))
-    values, known = classifier.scores(fitted.apply(examples.where(scored).rows))
-    return np.asarray(values * known[:, None])  # nothing speaks against a row that is wholly unknown
+    classifier.fit(part)
+    return classifier.scores(fitted.apply(examples.where(is_scored).rows))

@@ -22,14 +22,15 @@ from zhtk.steps.segmenter import Segmenter
 _CHARACTERS, _WORDS = tuple(contiguous("unit", 2)), tuple(contiguous("word", 1))
 _ROUNDS = 8
 _LAST_SHARE = 0.8
-_EM_ROUNDS = 15
+_ALIGNING_ROUNDS = 10
+_EM_ROUNDS = 12
 _EM_SMOOTHING = 0.03
-_EM_SHARPNESS = 1.0
-_LABELS_SHARE = 0.05
-_NEIGHBOURS = 15
+_EM_SHARPNESS = 2.0
+_EM_LABELS_WEIGHT = 0.1  # of the labelled rows together, against the unlabelled together
+_EM_SHARE = 0.9
+_NEIGHBOURS = 30
 _SPREADING = 0.9
 _SPREADING_ROUNDS = 30
-_ALIGN = 10
 
 
 def label_rest(plan: Plan, examples: Examples) -> Examples:
@@ -49,7 +50,7 @@ def _prior(examples: Examples) -> Array:
 def _aligned(scores: Array, prior: Array) -> Array:
     """Probabilities whose mean is near the prior. Without this, one class grows until it has taken every row."""
     chances = softmax(scores - scores.mean(axis=0)) + 1e-12
-    for _ in range(_ALIGN):
+    for _ in range(_ALIGNING_ROUNDS):
         chances *= prior / (chances.mean(axis=0) + 1e-30)
         chances /= chances.sum(axis=1, keepdims=True)
     return chances
@@ -61,9 +62,8 @@ def _surest(examples: Examples, scores: Array, known: Array, share: float) -> Ar
     if not len(at):
         return classes
     scores = scores[at].astype(np.float64)
-    chances = _aligned(
-        scores / max(np.ptp(np.partition(scores, -2)[:, -2:], axis=1).mean(), 1e-9) * 2, _prior(examples)
-    )
+    usual_lead = np.ptp(np.partition(scores, -2)[:, -2:], axis=1).mean()  # kinds differ in their scores' scale
+    chances = _aligned(2 * scores / max(usual_lead, 1e-9), _prior(examples))
     guesses = chances.argmax(axis=1)
     second, best = np.partition(np.log(chances + 1e-300), -2)[:, -2:].T
     order = np.lexsort((second - best, guesses))
@@ -131,7 +131,7 @@ def _em(plan: Plan, examples: Examples) -> Array:
     matrix, prior = vectors.matrix, _prior(examples)
     at = np.flatnonzero((examples.classes < 0) & vectors.known)
     beliefs = _labels(examples)
-    weight = max(_LABELS_SHARE * len(at) / beliefs.sum(), 1)
+    weight = max(_EM_LABELS_WEIGHT * len(at) / beliefs.sum(), 1)
     beliefs *= weight
     for round in range(_EM_ROUNDS):
         progress("expectation and maximisation", round, _EM_ROUNDS)
@@ -140,9 +140,6 @@ def _em(plan: Plan, examples: Examples) -> Array:
         if len(at):
             beliefs[at] = _aligned(_EM_SHARPNESS * scores[at], prior)
     return _surest(examples, scores, vectors.known, _EM_SHARE)
-
-
-_EM_SHARE = 0.9
 
 
 def _graph(plan: Plan, examples: Examples) -> Array:

@@ -25,7 +25,7 @@ _SMOOTHINGS = 3
 
 
 def points_of(records: list[Record], count: int | None, seed: int) -> tuple[Array, Array]:
-    """The rows that have anything in them, and their points, of unit length. `count` is how many clusters are wanted."""
+    """The rows with anything in them, and their points, of unit length. `count` is how many clusters are wanted."""
     vectors = _vectors(records)
     placed = np.flatnonzero(vectors.known)
     if not len(placed):

@@ -42,7 +42,7 @@ def class_statistics(
         for j in columns[bounds[row] : bounds[row + 1]]:
             energy[j] += inverse_norms[row] * inverse_norms[row]
         for k in range(width):
-            share = float(classes[row] == first + k) if shares is None else shares[row, k]
+            share = 1.0 * (classes[row] == first + k) if shares is None else shares[row, k]
             if share == 0:
                 continue
             for j in columns[bounds[row] : bounds[row + 1]]:
@@ -99,7 +99,7 @@ def descend_svm(
             total = np.float32(0)
             for at in range(start, end):
                 total += table[columns[at], k] if values is None else table[columns[at], k] * values[at]
-            share = float(classes[row] == first + k) if shares is None else shares[row, k]
+            share = 1.0 * (classes[row] == first + k) if shares is None else shares[row, k]
             sign, margin = 1.0 if share >= 0.5 else -1.0, abs(2 * share - 1)
             gradient = sign * (total * factor + bias[first + k]) - margin + slack * duals[row, k]
             # A row that is partly in the class pulls from both sides, towards its share.

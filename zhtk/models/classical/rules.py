@@ -66,7 +66,7 @@ class Rules(Classifier):
         least = self.settings["min_rows"] = self.settings["min_rows"] or (2 if len(rows) < 20_000 else 3)
         families = contiguous("unit", self.settings["longest"])
         vocabulary, counts, frequencies, _ = learn_vocabulary(rows, families, least, 1_000_000)
-        names = spell_out(rows, families, vocabulary.locate, len(vocabulary))
+        names = spell_out(rows, families, vocabulary)
         width = examples.class_count
         pairs, together = distinct_counts(
             counts.columns.astype(np.int64) * width + np.repeat(examples.classes, counts.lengths)
