@@ -9,7 +9,6 @@ from harness import (
     data,
     header,
     macro_f1,
-    peak_megabytes,
     race,
     records,
     row,
@@ -53,4 +52,4 @@ for kind in "lr", "svm", "nb", "rf", "knn", "sgnb", "dmnb", "vw", "rules", "ense
     row(f"`{kind}`", macro_f1(f"{kind}.zhtk", test), ZHANG.get(kind, ""), f"{time:.1f}", f"{size:.0f}")
 
 command = f"zhtk predict -m knn.zhtk --jobs 1 {test}"
-print(f"\nknn predicts the 10,000 test rows in {seconds(command):.1f} s and {peak_megabytes(command):.0f} MB")
+print(f"\nknn predicts the 10,000 test rows in {seconds(command):.1f} s and {measure(command)[1]:.0f} MB")

@@ -2,7 +2,7 @@
 
 import statistics
 
-from harness import PEERS, WORK, data, header, macro_f1, peak_megabytes, race, records, row, sh, speed_header, speed_row
+from harness import PEERS, WORK, data, header, macro_f1, race, records, row, sh, speed_header, speed_row
 from sklearn.metrics import f1_score
 
 SUITE = ("thucnews", "tax", "smp2017", "kuake_qic", "tnews", "waimai", "chnsenticorp")
@@ -60,5 +60,3 @@ print(
     f"\nRows with jieba's tokens: {statistics.mean(ours['tokens'] == theirs['tokens'] for ours, theirs in pairs):.3%}"
 )
 print(f"The pipe on tax: macro-F1 {macro_f1('pipe.zhtk', data('tax', 'test')):.2f}")
-memory = [peak_megabytes(f"cat {f'{train} ' * copies} | zhtk run 'norm | seg | stop | desym'") for copies in (1, 9)]
-print("Memory of four steps on the titles once and nine times: {:.0f} and {:.0f} MB".format(*memory))

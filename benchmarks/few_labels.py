@@ -7,7 +7,7 @@ import json
 import os
 import random
 
-from harness import WORK, data, header, macro_f1, peak_megabytes, records, row, run_parts, seconds, sh, written
+from harness import WORK, data, header, macro_f1, measure, records, row, run_parts, seconds, sh, written
 
 SETS = ("thucnews", "tnews")
 
@@ -55,7 +55,7 @@ def cluster() -> None:
         scores = [f"{json.loads(sh(f'{command} -k {count} {way}'))['nmi']:.3f}" for way in ways]
         row(f"{name}, `-k {count}`", *scores, json.loads(sh(command))["k"])
     command = f"zhtk cluster {data('thucnews')} -k 10 --linkage average -o out.jsonl"
-    print(f"\nAverage linkage on 115,000 titles: {seconds(command):.0f} s, {peak_megabytes(command):.0f} MB")
+    print("\nAverage linkage on 115,000 titles: {:.0f} s, {:.0f} MB".format(*measure(command)))
 
 
 def calibration() -> None:

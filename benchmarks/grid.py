@@ -4,11 +4,10 @@ Arguments choose among: speed zhang fearn panda.
 """
 
 import json
-import sys
 from statistics import mean
 
 import numpy as np
-from harness import DATA, PEERS, data, header, race, row, sh, speed_header, speed_row
+from harness import DATA, PEERS, data, header, race, row, run_parts, sh, speed_header, speed_row
 
 # Zhang et al.'s table 6: lr, svm and nb, from None to Pre_7.
 ZHANG = {
@@ -113,5 +112,4 @@ def panda() -> None:
         row(name, sgnb, paper[0], dmnb, paper[1], linear)
 
 
-for part in sys.argv[1:] or ["speed", "zhang", "fearn", "panda"]:
-    {"speed": speed, "zhang": zhang, "fearn": fearn, "panda": panda}[part]()
+run_parts([speed, zhang, fearn, panda])

@@ -76,11 +76,13 @@ def race(*commands: str, repeats: int = REPEATS) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def peak_megabytes(command: str) -> float:
-    """The most memory that any one process of the command held."""
+def measure(command: str) -> tuple[float, float]:
+    """The command's seconds, and the most megabytes that any one of its processes held."""
     # A child starts with its parent's peak, so a small process stands between this one and the command.
     script = "import os, resource, sys; assert not os.system(sys.argv[1]); print(resource.getrusage(-1).ru_maxrss)"
-    return int(sh(f"python -c {shlex.quote(script)} {shlex.quote(f'{command} > /dev/null')}")) / 1000
+    started = time.perf_counter()
+    peak = int(sh(f"python -c {shlex.quote(script)} {shlex.quote(f'{command} > /dev/null')}"))
+    return time.perf_counter() - started, peak / 1000
 
 
 def macro_f1(model: str, test: Path) -> float:

@@ -12,7 +12,6 @@ from sklearn.metrics import pairwise_distances_argmin, silhouette_score
 
 from zhtk.arrays import Array
 from zhtk.features.sparse import Sparse
-from zhtk.features.vectors import Vectors
 from zhtk.notes import progress
 
 _USUAL_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40)
@@ -80,8 +79,7 @@ def centres(points: Array, clusters: Array) -> Array:
 
 
 def _sums(points: Array, clusters: Array, count: int) -> Array:
-    members = Sparse(np.arange(len(clusters) + 1), clusters, np.ones(len(clusters), np.float32))
-    return np.asarray(Vectors(members, count).matrix.T @ points)
+    return np.asarray(Sparse.one_hot(clusters).to_scipy(count).T @ points)
 
 
 def _renumbered(clusters: Array) -> Array:

@@ -41,6 +41,10 @@ class Sparse(NamedTuple):
         return table
 
     @classmethod
+    def one_hot(cls, columns: Array) -> "Sparse":
+        return cls(np.arange(len(columns) + 1), columns.astype(np.int32), np.ones(len(columns), np.float32))
+
+    @classmethod
     def from_dense(cls, table: Array) -> "Sparse":
         rows, columns = np.nonzero(table)
         values = table[rows, columns].astype(np.float32)

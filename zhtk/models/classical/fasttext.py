@@ -20,13 +20,14 @@ _DIVERGED = 1e4
 _WORTH_A_GPU = 1e11  # multiplications: about half a minute of one core
 _LEAST_PACE = 0.05
 _TYPICAL_NGRAMS = 20
+_RIVALS = 128
 
 
 class FastText(NgramTable):
     parameters = (
         Option("dim", "size of the embeddings: 16, or more for many classes", int, least=1, most=1024),
         Option("epochs", "passes over the rows: 10, more on few rows, fewer on millions", int, least=1),
-        Option("lr", "learning rate, which falls linearly to zero", float, 0.1, least=1e-9),
+        Option("lr", "learning rate, which falls to zero: 0.1, or 0.5 for many classes", float, least=1e-9),
         Option("dropout", "share of a row's n-grams left out of each update", float, 0.5, most=0.95),
         Option("balance", BALANCE_HELP, float, 0.5, most=10),
         Option(
@@ -55,7 +56,7 @@ class FastText(NgramTable):
         work = (
             self.settings["epochs"]
             * self.settings["dim"]
-            * (len(counts.columns) + len(examples) * examples.class_count)
+            * (len(counts.columns) + len(examples) * min(examples.class_count, _RIVALS))
         )
         return bool(work > _WORTH_A_GPU and gpu_count("auto"))
 
@@ -68,6 +69,7 @@ class FastText(NgramTable):
         usual_epochs = max(_LEAST_UPDATES // rows, min(10, 5_000_000 // rows), 3)
         settings["epochs"] = settings["epochs"] or min(usual_epochs, 2000)
         settings["dim"] = settings["dim"] or min(16 * -(-examples.class_count // 16), 128)
+        settings["lr"] = settings["lr"] or (0.5 if examples.class_count > _RIVALS else 0.1)
         sizes = examples.sizes
         if examples.is_multilabel:
             prior = np.log(sizes / (rows + 1 - sizes)).astype(np.float32)
@@ -97,13 +99,14 @@ class FastText(NgramTable):
         shares = tuple(examples.shares) if examples.shares else None
         data = counts.bounds, counts.columns.view(np.uint32), classes, shares, examples.is_multilabel
         scratch = np.zeros((2, counts.lengths.max() + 1), np.uint32)
+        if examples.is_multilabel:  # each class meets fewer of the rows that lack it, which raises its odds
+            prior = prior + np.float32(np.log(max(class_count / _RIVALS, 1)))
         rates = np.linspace(settings["lr"], 0, epochs + 1)
         for epoch in range(epochs):
             progress("fitting", epoch, epochs)
             order, noise = random.permutation(len(rows)), random.integers(1 << 63, dtype=np.uint64)
-            train_epoch(
-                *data, order, rates[epoch : epoch + 2], settings["dropout"], noise, prior, paces, scratch, table, output
-            )
+            pace = rates[epoch : epoch + 2], settings["dropout"]
+            train_epoch(*data, order, *pace, noise, _RIVALS, prior, paces, scratch, table, output)
             if not np.abs(output).max() < _DIVERGED:
                 raise ZhtkError(f"training diverged at the learning rate {settings['lr']:g}. Lower it with --set lr=…")
         return table, output

@@ -22,16 +22,21 @@ def train_epoch(
     rates: Array,
     dropout: float,
     noise: np.uint64,
+    rivals: int,
     prior: Array,
     paces: Array,
     scratch: Array,
     table: Array,
     output: Array,
 ) -> None:
-    """One pass of SGD. Each row's n-grams are drawn and fetched one step early, to hide the wait for memory."""
+    """One pass of SGD. Each row's n-grams are drawn and fetched one step early, to hide the wait for memory.
+
+    With more classes than `rivals`, a row's own meet only a run of that many, from a random start.
+    """
     class_count, dim = output.shape
     hidden, gradient = np.zeros(dim, np.float32), np.zeros(dim, np.float32)
-    scores = np.zeros(class_count, np.float32)
+    scores, met = np.zeros(class_count, np.float32), np.arange(class_count).astype(np.uint32)
+    truths = np.zeros(class_count, np.float32)
     kept, coming, coming_size = scratch[0], scratch[1], 0
     bar = np.uint64(dropout * 2.0**32)
     for step in range(-1, len(order)):
@@ -58,32 +63,39 @@ def train_epoch(
         for j in kept[:size]:
             for d in range(dim):
                 hidden[d] += table[j, d] * share
+        row, count, first = order[step], min(class_count, rivals), 0
+        if count < class_count:
+            first = np.int64(noise >> np.uint64(33)) % class_count
+            for at in range(count):
+                met[at] = (first + at) % class_count
+        for at in range(row, row + 1) if shares is None else range(shares[0][row], shares[0][row + 1]):
+            own = classes[at] if shares is None else shares[1][at]
+            truths[own] = 1 if shares is None else shares[2][at]
+            if class_count > rivals and (own - first) % class_count >= rivals:
+                met[count] = own
+                count += 1
         top = np.float32(-np.inf)
-        for k in range(class_count):
+        for k in met[:count]:
             score = prior[k]
             for d in range(dim):
                 score += output[k, d] * hidden[d]
             scores[k] = score
             top = score if score > top else top
-        total, row = np.float32(is_multilabel), order[step]
-        for k in range(class_count):
+        total = np.float32(is_multilabel)
+        for k in met[:count]:
             if is_multilabel:
                 scores[k] = 1 / (1 + math.exp(-scores[k]))
             else:
                 scores[k] = math.exp(scores[k] - top)
                 total += scores[k]
-        # From here on, a score is how far the probability is above the truth, times `total`.
-        if shares is None:
-            if scores[classes[row]] > _SURE * total:
-                continue
-            scores[classes[row]] -= total
-        else:
-            for at in range(shares[0][row], shares[0][row + 1]):
-                scores[shares[1][at]] -= shares[2][at] * total
+        if shares is None and scores[classes[row]] > _SURE * total:
+            truths[classes[row]] = 0
+            continue
 
         rate = rates[0] + (rates[1] - rates[0]) * step / len(order)
-        for k in range(class_count):
-            error = np.float32(-rate * scores[k] / total)
+        for k in met[:count]:
+            error = np.float32(rate * (truths[k] - scores[k] / total))
+            truths[k] = 0
             for d in range(dim):
                 gradient[d] += error * output[k, d]
                 output[k, d] += error * hidden[d]

@@ -22,6 +22,8 @@ _SKIP_WEIGHT = _LETTER_WEIGHT = 0.5
 _IDF_POWER = 0.7
 _WIDEST_BLOCK = 16
 _SIGMOID_SCALE = 4.0
+_MOST_DENSE = 250  # classes. The dense table is about a point more accurate
+_SPARSE_SCALE = 2.0
 
 
 class Linear(NgramTable):
@@ -46,10 +48,17 @@ class Linear(NgramTable):
 
     def fit(self, examples: Examples) -> None:
         rows, class_count, sizes = examples.rows, examples.class_count, examples.sizes
-        counts, frequencies = self.learn_vocabulary(rows, most_features(class_count))
+        counts, frequencies = self.learn_vocabulary(
+            rows, most_features(2 if class_count > _MOST_DENSE else class_count)
+        )
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
+        self.state["squares"] = weights**2
+        self.settings["epochs"] = self.settings["epochs"] or (6 if len(rows) < 50_000 else 4)
+        if class_count > _MOST_DENSE:
+            self._fit_sparse(counts, weights, examples)
+            return
         if examples.is_multilabel:
             self.settings["nb"] = 0.0  # its weights only compare classes, and here each stands alone
         table, bias = self._solve(counts, weights, frequencies, examples)
@@ -63,13 +72,22 @@ class Linear(NgramTable):
         self.state["table"], step = quantise(table)
         self.state["step"] = np.array([step * usual_scale], np.float32)
         self.state["bias"] = (usual_scale * (bias - self.settings["balance"] * np.log(sizes))).astype(np.float32)
-        self.state["squares"] = weights**2
+
+    def _fit_sparse(self, counts: Sparse, weights: Array, examples: Examples) -> None:
+        from zhtk.models.classical.many_classes import sparse_table
+
+        settings, sizes = self.settings, examples.sizes
+        rows = counts._replace(values=weights.take(counts.columns)).normalised(2)
+        bias = np.log(sizes / len(examples)).astype(np.float32) * examples.is_multilabel
+        table = sparse_table(rows, len(weights), examples, bias, settings["nb"], settings["C"], settings["epochs"])
+        self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
+        self.state["step"] = np.array([1 if examples.is_multilabel else _SPARSE_SCALE], np.float32)
 
     def _solve(self, counts: Sparse, weights: Array, frequencies: Array, examples: Examples) -> tuple[Array, Array]:
         from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
 
         classes, sizes = examples.classes, examples.sizes
-        epochs = self.settings["epochs"] = self.settings["epochs"] or (6 if len(classes) < 50_000 else 4)
+        epochs = self.settings["epochs"]
         random = np.random.default_rng(examples.seed)
         orders = [random.permutation(len(classes)) for _ in range(epochs)]
         data = counts.bounds, counts.columns.view(np.uint32), _inverse_norms(counts, weights**2), classes

@@ -50,10 +50,22 @@ class NgramTable(Classifier):
         self.state["keys"] = self.vocabulary.keys
         return counts, frequencies
 
+    @cached_property
+    def _sparse_table(self) -> Sparse:
+        return Sparse.from_state(self.state, "table", len(self.state["bias"]))
+
+    def _sums(self, rows: Sparse) -> Array:
+        """Of the table's rows for each row's n-grams."""
+        if "table" in self.state:
+            return rows.present().times(self.state["table"])
+        found, width = self._sparse_table.take_rows(rows.columns), len(self.state["bias"])
+        cells = np.repeat(rows.row_of_entry * width, found.lengths) + found.columns
+        return np.bincount(cells, found.values, len(rows.lengths) * width).astype(np.float32).reshape(-1, width)
+
     def scores(self, rows: Rows) -> Scores:
         families = self.families()
         parts = [self.vocabulary.number(count(part, families)) for part in parts_of(rows)]
-        sums = [part.present().times(self.state["table"]) * self.row_factors(part)[:, None] for part in parts]
+        sums = [self._sums(part) * self.row_factors(part)[:, None] for part in parts]
         values = self.to_classes(np.concatenate(sums)) + self.state.get("bias", 0)
         return Scores(values, np.concatenate([part.lengths > 0 for part in parts]))
 
@@ -61,7 +73,7 @@ class NgramTable(Classifier):
         known = stack([self.vocabulary.number(count(part, self.families())) for part in parts_of(rows)])
         return Terms(
             known.present().scale_rows(self.row_factors(known)),
-            lambda columns: self.to_classes(self.state["table"][columns].astype(np.float32)),
+            lambda columns: self.to_classes(self._sums(Sparse.one_hot(columns))),
             (self.families(), self.vocabulary),
         )
 

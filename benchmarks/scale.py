@@ -1,0 +1,147 @@
+"""Time and memory as the input grows. Arguments choose among: start steps large extremes kinds.
+
+Large inputs are made from tnews, which no speed was tuned on.
+"""
+
+import json
+import random
+import statistics
+import time
+
+from harness import (
+    PEERS,
+    WORK,
+    data,
+    header,
+    measure,
+    race,
+    records,
+    row,
+    run_parts,
+    sh,
+    speed_header,
+    speed_row,
+    written,
+)
+
+import zhtk
+
+RECIPE = "norm | seg | stop | desym"
+STEPS = [
+    "seg",
+    "stop",
+    "desym",
+    "norm",
+    "lower",
+    "nonum",
+    "stem",
+    "lemma",
+    "spell",
+    "unglue",
+    "hash",
+    "rare",
+    "vectorize",
+]
+
+
+def titles(count: int) -> str:
+    """Halves of two titles of one class, so that new n-grams keep coming."""
+    path, draw, by_label = WORK / f"titles{count}.jsonl", random.Random(0), {}
+    if not path.exists():
+        source = records(data("tnews"))
+        for record in source:
+            by_label.setdefault(record["label"], []).append(record["text"])
+        with open(path, "w", encoding="utf-8") as file:
+            for record in draw.choices(source, k=count):
+                one, other = record["text"], draw.choice(by_label[record["label"]])
+                text = one[: len(one) // 2] + other[len(other) // 2 :]
+                file.write(json.dumps({"text": text, "label": record["label"]}, ensure_ascii=False) + "\n")
+    return str(path)
+
+
+def many_classes(count: int, each: int, seed: int) -> str:
+    """A class is a title. Its rows have a third of that title's words, and half of another title's."""
+    draw, cut = random.Random(seed), [record["tokens"] for record in zhtk.Recipe("seg")(records(data("tnews")))]
+
+    def some(words: list[str], share: float) -> list[str]:
+        return [word for word in words if draw.random() < share]
+
+    texts = ((label, some(cut[label], 1 / 3) + some(draw.choice(cut), 0.5)) for label in [*range(count)] * each)
+    return written([{"text": "".join(words), "label": label} for label, words in texts])
+
+
+def cost(command: str) -> str:
+    return "{:.1f} s, {:,.0f} MB".format(*measure(command))
+
+
+def start() -> None:
+    one = written([{"text": "你好，请问增值税发票丢了怎么办？"}])
+    commands = ["--help", *STEPS, f"run '{RECIPE}'"]
+    numpy, *ours = race("python -c 'import numpy'", *(f"zhtk {command} < {one}" for command in commands), repeats=7)
+    header(f"one row (`import numpy`: {numpy:.3f} s)", "s", "times as long")
+    for command, seconds in zip(commands, ours, strict=True):
+        row(f"`{command}`".replace("|", r"\|"), seconds, f"{seconds / numpy:.1f}")
+    model, times = zhtk.train(records(data("tnews")), holdout=0), []
+    for record in records(data("tnews", "test", 2000)):
+        started = time.perf_counter()
+        model.predict(record["text"])
+        times.append(time.perf_counter() - started)
+    print(f"\nA loaded linear model answers one title in {1000 * statistics.median(times):.2f} ms (median)")
+
+
+def steps() -> None:
+    rows = titles(100_000)
+    sh("zhtk lexicon show general > stop.txt")
+    times = race(
+        f"zhtk run '{RECIPE}' {rows} > out", f"python {PEERS / 'jieba_clean.py'} stop.txt < {rows} > out", repeats=3
+    )
+    speed_header()
+    speed_row(f"`run '{RECIPE}'`".replace("|", r"\|"), "the same in a jieba script", *times)
+    header("command", "100,000 titles", "1,000 long articles", "2,000 English posts")
+    for command in [*STEPS, "stats", "dedup", "lexicon suggest"]:
+        inputs = rows, data("cnews_long", "all"), data("newsgroups", "all", 2000)
+        row(f"`{command}`", *(cost(f"zhtk {command} {path}") for path in inputs))
+
+
+def large() -> None:
+    header("command", "100,000 titles", "1,000,000 titles")
+    for name, command in {
+        "the four steps as a pipe": "zhtk norm {} | zhtk seg | zhtk stop | zhtk desym",
+        "the four steps in `run`": f"zhtk run '{RECIPE}' {{}}",
+        "the four steps in Python": f'python -c \'import zhtk; zhtk.Recipe("{RECIPE}")(zhtk.read("{{}}"))\'',
+        "`train --model fasttext`": "zhtk train {} --model fasttext -o m.zhtk",
+        "`train`": "zhtk train {} -o m.zhtk",
+        "`predict`": "zhtk predict -m m.zhtk {}",
+        "`eval`": "zhtk eval -m m.zhtk {}",
+        "`stats`": "zhtk stats {}",
+        "`dedup`": "zhtk dedup {}",
+    }.items():
+        row(name, *(cost(command.format(titles(count))) for count in (100_000, 1_000_000)))
+
+
+def extremes() -> None:
+    text = "".join(record["text"] for record in records(data("cnews_long", "all"))) * 2
+    paths = [written([{"text": text[: size // 3]}]) for size in (500_000, 5_000_000)]
+    sh(f"zhtk train {data('tnews')} --holdout 0 -o m.zhtk")
+    header("one text", "0.5 MB", "5 MB")
+    for name, command in {
+        "the four steps": f"run '{RECIPE}'",
+        "`predict`": "predict -m m.zhtk",
+        "`explain`": "explain -m m.zhtk",
+    }.items():
+        row(name, *(cost(f"zhtk {command} {path}") for path in paths))
+    header("10 rows a class", "500 classes", "5,000 classes")
+    sets = [many_classes(count, 10, 0) for count in (500, 5000)]
+    for kind in "linear", "fasttext":
+        row(f"`train --model {kind}`", *(cost(f"zhtk train {path} --model {kind} -o m.zhtk") for path in sets))
+
+
+def kinds() -> None:
+    header("training, with scoring", "10,000 titles", "100,000 titles", "1,000 long articles")
+    for kind in ["linear", "fasttext", "lr", "svm", "nb", "knn", "sgnb", "dmnb", "vw", "rules", "ensemble"]:
+        inputs = titles(10_000), titles(100_000), data("cnews_long", "all")
+        row(f"`{kind}`", *(cost(f"zhtk train {path} --model {kind} -o m.zhtk") for path in inputs))
+
+
+if __name__ == "__main__":
+    run_parts([start, steps, large, extremes, kinds])

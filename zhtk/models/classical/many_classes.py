@@ -1,0 +1,87 @@
+"""`linear` for hundreds or thousands of classes, where a table of n-grams × classes would grow with their square.
+
+An n-gram has weights only for the classes that it occurs in most. They start as naive Bayes' and go on by SGD.
+"""
+
+import math
+
+import numpy as np
+
+from zhtk.arrays import Array
+from zhtk.compiled import compiled
+from zhtk.features.sparse import Sparse
+from zhtk.models.base import Examples
+from zhtk.notes import progress
+
+_CLASSES_AN_NGRAM = 64
+_BAYES_SMOOTHING = 0.003
+_BAYES_SCALE = 3.0
+_RATE = 5.0
+
+
+def sparse_table(
+    rows: Sparse, size: int, examples: Examples, bias: Array, bayes: float, cost: float, epochs: int
+) -> Sparse:
+    """For each of the `size` n-grams, its classes and its weights in them. `rows` have unit length."""
+    count = examples.class_count
+    shares = examples.shares or Sparse.one_hot(examples.classes)
+    table = Sparse.from_scipy(rows.to_scipy(size).T @ shares.to_scipy(count))
+    masses = table.values * (examples.sizes.mean() / examples.sizes).astype(np.float32)[table.columns]
+    table = table._replace(values=np.log1p(masses / _BAYES_SMOOTHING) * np.float32(bayes * _BAYES_SCALE))
+    places = np.empty(len(masses), np.int64)
+    places[np.lexsort((-masses, table.row_of_entry))] = np.arange(len(masses)) - table.bounds[table.row_of_entry]
+    table = table.select(places < _CLASSES_AN_NGRAM)
+    random = np.random.default_rng(examples.seed)
+    for epoch in range(epochs):
+        progress("fitting", epoch, epochs)
+        order, rate = random.permutation(len(examples)), _RATE * cost * (1 - epoch / epochs)
+        _descend(*rows, *shares, examples.is_multilabel, order, rate, bias, *table)
+    return table
+
+
+@compiled
+def _descend(
+    bounds: Array,
+    columns: Array,
+    values: Array,
+    share_bounds: Array,
+    share_classes: Array,
+    shares: Array,
+    is_multilabel: bool,
+    order: Array,
+    rate: float,
+    bias: Array,
+    table_bounds: Array,
+    classes: Array,
+    weights: Array,
+) -> None:
+    """One pass on the log loss. A row meets only the classes that its n-grams have weights for."""
+    scores, met = np.zeros(len(bias), np.float32), np.zeros(len(bias) + 1, np.uint32)
+    is_met = np.zeros(len(bias), np.bool_)
+    for row in order:
+        count = 0
+        for at in range(bounds[row], bounds[row + 1]):
+            for entry in range(np.uint64(table_bounds[columns[at]]), np.uint64(table_bounds[columns[at] + 1])):
+                k = np.uint32(classes[entry])
+                met[count] = k
+                count += int(not is_met[k])
+                is_met[k] = True
+                scores[k] += weights[entry] * values[at]
+        top = np.float32(0)
+        for k in met[:count]:
+            top = scores[k] if scores[k] > top else top
+        total = 1.0 if is_multilabel else (len(bias) - count) * math.exp(-top)
+        for k in met[:count]:
+            if is_multilabel:
+                scores[k] = 1 / (1 + math.exp(-scores[k] - bias[k]))
+            else:
+                scores[k] = math.exp(scores[k] - top)
+                total += scores[k]
+        for at in range(share_bounds[row], share_bounds[row + 1]):
+            scores[share_classes[at]] -= shares[at] * total * is_met[share_classes[at]]
+        for at in range(bounds[row], bounds[row + 1]):
+            step = np.float32(rate * values[at] / total)
+            for entry in range(np.uint64(table_bounds[columns[at]]), np.uint64(table_bounds[columns[at] + 1])):
+                weights[entry] -= step * scores[np.uint32(classes[entry])]
+        for k in met[:count]:
+            scores[k], is_met[k] = 0, False
