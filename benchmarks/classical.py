@@ -9,6 +9,7 @@ from harness import (
     data,
     header,
     macro_f1,
+    measure,
     race,
     records,
     row,

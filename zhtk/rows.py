@@ -1,5 +1,6 @@
 """Rows held by column: the form in which steps and models work."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from zhtk.features.vectors import Vectors
 
 Record = dict[str, Any]
+MANY_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Rows:
     def spaced(self) -> list[str]:
         """The texts or, once they are cut, their tokens joined by spaces."""
         return self.texts if self.tokens is None else list(map(" ".join, self.tokens))
+
+
+def sharing_words(tokens: list[list[str]]) -> list[list[str]]:
+    """With one object for each word, which takes a fifth of the memory. It is worth its time beyond `MANY_ROWS`."""
+    return [list(map(sys.intern, row)) for row in tokens]
 
 
 def working_texts(records: Sequence[Record]) -> list[str]:

@@ -19,7 +19,7 @@ from zhtk.labels import as_written, class_sizes, label_key, label_keys, listed, 
 from zhtk.models.base import Examples
 from zhtk.models.model import Model
 from zhtk.notes import note, progress
-from zhtk.rows import Rows, identifying_texts, original_texts
+from zhtk.rows import MANY_ROWS, Rows, identifying_texts, original_texts, sharing_words
 from zhtk.steps.recipe import Recipe
 
 MAX_CLASSES = 10_000
@@ -91,7 +91,8 @@ class _Gathering:
         self.texts += [record.get("text", "") for record in records]
         self.originals += original_texts(records)
         if "tokens" in records[0]:
-            self.tokens += [record["tokens"] for record in records]
+            tokens = [record["tokens"] for record in records]
+            self.tokens += tokens if len(self.tokens) < MANY_ROWS else sharing_words(tokens)
         self.heads += [record["heads"] for record in records if "heads" in record] if self.tokens else []
         if "vector" in records[0] and "vectorize" not in records[0].get("_steps", "").split():
             self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))

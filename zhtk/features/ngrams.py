@@ -173,7 +173,10 @@ def occurrences(levels: Levels, families: Sequence[Family]) -> Iterator[tuple[Ar
 
 
 def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
-    """Each row's distinct n-grams and how often they occur. The columns are keys, or their buckets."""
+    """Each row's distinct n-grams and how often they occur. The columns are keys, or their buckets.
+
+    The counts have the smallest type that holds them.
+    """
     found = np.concatenate([keys[is_whole] for keys, is_whole in occurrences(Levels(rows), families)])
     if buckets:
         keys = found & KEY_MASK
@@ -181,7 +184,7 @@ def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
     distinct, counts = distinct_counts(found)
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
     distinct &= KEY_MASK
-    return Sparse(bounds, distinct.view(np.int64), counts.astype(np.float32))
+    return Sparse(bounds, distinct.view(np.int64), counts.astype(np.min_scalar_type(counts.max(initial=0))))
 
 
 def item_hashes(rows: Rows) -> tuple[Array, Array]:

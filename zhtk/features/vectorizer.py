@@ -58,12 +58,12 @@ class Vectorizer:
     def transform(self, rows: Rows) -> Vectors:
         def vectorize(part: Rows) -> Vectors:
             counts = count(part, self.families)
-            return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.bounds))
+            return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.bounds, np.float32))
 
         return Vectors.join(thread_map(vectorize, parts_of(rows)))
 
     def _weigh(self, counts: Sparse, totals: Array) -> Vectors:
-        values = counts.values
+        values = counts.values.astype(np.float32)
         if self.weighting == "sublinear":
             values = np.log(values) + 1
         elif self.weighting == "panda":
@@ -79,7 +79,9 @@ class Vectorizer:
 def hashed(rows: Rows, families: Sequence[Family], buckets: int) -> Vectors:
     """Counts in a fixed number of buckets, at unit length. It needs no fitting."""
     counts = stack([count(part, families, buckets) for part in parts_of(rows)])
-    return Vectors(counts._replace(columns=counts.columns.astype(np.int32)).normalised(2), buckets)
+    return Vectors(
+        Sparse(counts.bounds, counts.columns.astype(np.int32), counts.values.astype(np.float32)).normalised(2), buckets
+    )
 
 
 def _class_sums(vectors: Vectors, classes: Array, values: Array) -> tuple[Array, Array, Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from zhtk.parallel import thread_map
 from zhtk.rows import Rows
 
 _FEW_KEYS = 2000
+_KEYS_AT_ONCE = 1 << 24
 
 
 class Vocabulary:
@@ -29,7 +31,7 @@ class Vocabulary:
 
         If more than `most` remain, the bar rises, so the rarest go.
         """
-        keys, frequencies = distinct_counts(np.concatenate([part.columns for part in parts]))
+        keys, frequencies = _rows_of_each_key([part.columns for part in parts])
         at_least = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
         bar = max(min_rows, min(int(np.count_nonzero(at_least > most)), len(at_least) - 1))
         kept = np.flatnonzero(frequencies >= bar)
@@ -64,6 +66,19 @@ class Vocabulary:
         return KEY_BITS - bits, first_at, np.append(self.keys, 1 << KEY_BITS)
 
 
+def _rows_of_each_key(parts: list[Array]) -> tuple[Array, Array]:
+    """Very many keys are sorted one range at a time, so that no copy of them all is made."""
+    ranges = 1 + sum(map(len, parts)) // _KEYS_AT_ONCE
+    if ranges == 1:
+        return distinct_counts(np.concatenate(parts))
+    found = []
+    for low, high in pairwise((at << KEY_BITS) // ranges for at in range(ranges + 1)):
+        within = (keys.take(np.flatnonzero((keys >= low) & (keys < high))) for keys in parts)
+        distinct, counts = distinct_counts(np.concatenate(list(within)))
+        found.append((distinct, counts.astype(np.int32)))
+    return np.concatenate([keys for keys, _ in found]), np.concatenate([counts for _, counts in found])
+
+
 def learn_vocabulary(
     rows: Rows, families: Sequence[Family], min_rows: int, most: int
 ) -> tuple[Vocabulary, Sparse, Array, Array]:
@@ -77,7 +92,7 @@ def learn_vocabulary(
         )
 
     def number(at: int) -> Array:
-        totals = segment_sums(parts[at].values, parts[at].bounds)
+        totals = segment_sums(parts[at].values, parts[at].bounds, np.float32)
         parts[at] = vocabulary.number(parts[at])  # in place, as keys take twice the memory of numbers
         return totals
 

@@ -2,9 +2,11 @@ from functools import cached_property
 
 from zhtk.errors import UsageError
 from zhtk.options import Option
-from zhtk.rows import Rows
+from zhtk.rows import MANY_ROWS, Rows, sharing_words
 from zhtk.steps.base import Step, lexicon_option
 from zhtk.steps.segmenter import Segmenter, cut_units
+
+_PART_ROWS = 10_000
 
 
 class Seg(Step):
@@ -33,8 +35,13 @@ class Seg(Step):
         return Segmenter(terms, self.values["engine"], self.values["mode"])
 
     def apply(self, rows: Rows) -> Rows:
+        texts = rows.texts
+        if len(texts) < MANY_ROWS:
+            return Rows(texts, self._cut(texts))
+        parts = (self._cut(texts[start : start + _PART_ROWS]) for start in range(0, len(texts), _PART_ROWS))
+        return Rows(texts, [row for part in parts for row in sharing_words(part)])
+
+    def _cut(self, texts: list[str]) -> list[list[str]]:
         if self.values["mode"] == "space":
-            return Rows(rows.texts, list(map(str.split, rows.texts)))
-        if self.values["mode"] == "char":
-            return Rows(rows.texts, cut_units(rows.texts))
-        return Rows(rows.texts, self._segmenter.cut(rows.texts))
+            return list(map(str.split, texts))
+        return cut_units(texts) if self.values["mode"] == "char" else self._segmenter.cut(texts)

@@ -127,4 +127,4 @@ def class_blocks(class_count: int) -> list[Array]:
 
 
 def _inverse_norms(rows: Sparse, squares: Array) -> Array:
-    return 1 / np.sqrt(np.maximum(segment_sums(squares.take(rows.columns), rows.bounds), 1e-12))
+    return 1 / np.sqrt(np.maximum(segment_sums(squares[rows.columns], rows.bounds), 1e-12))

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from zhtk.arrays import Array
-from zhtk.compiled import compiled
+from zhtk.compiled import compiled, prefetch
 
 MOST_EPOCHS = 300
 _LEAST_SCALE = 0.5  # an n-gram that looks neutral can still matter beside others
@@ -92,7 +92,14 @@ def descend_svm(
     mean size of the gradients that were acted on.
     """
     violation, steps = 0.0, 1
-    for row in order:
+    for place, row in enumerate(order):
+        if scales is not None and place + 3 < len(order):  # linear's tables are far larger than the cache
+            prefetch(bounds, order[place + 3])
+            for at in range(bounds[order[place + 2]], bounds[order[place + 2] + 1], 16):
+                prefetch(columns, at)
+            for j in columns[bounds[order[place + 1]] : bounds[order[place + 1] + 1]]:
+                prefetch(table, j)
+            prefetch(duals, order[place + 1])
         start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
         factor, slack = factors[row] if end > start else 0.0, slacks[classes[row]]
         for k in range(table.shape[1]):
