@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
+import zhtk
 from zhtk.features.ngrams import contiguous, count
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.hashing import fingerprints, hash_strings
@@ -75,3 +76,12 @@ def test_vocabulary_finds_what_it_saw(questions):
     numbered = vocabulary.number(counts)
     assert vocabulary.keys[numbered.columns].tolist() == [key for key in counts.columns.tolist() if key in repeated]
     assert 0 < len(Vocabulary.fit([counts], min_rows=1, most=100)[0]) <= 100
+
+
+def test_large_input_gives_the_same_model_by_its_thriftier_path(questions, monkeypatch):
+    monkeypatch.setattr("zhtk.models.classical.linear.most_features", lambda _: 3000)
+    usual = zhtk.train(questions).predict(questions)
+    monkeypatch.setattr("zhtk.features.vocabulary._KEYS_AT_ONCE", 5000)
+    monkeypatch.setattr("zhtk.steps.seg.MANY_ROWS", 10)
+    monkeypatch.setattr("zhtk.steps.seg._PART_ROWS", 7)
+    assert zhtk.train(questions).predict(questions) == usual

@@ -31,10 +31,8 @@ class Vocabulary:
 
         If more than `most` remain, the bar rises, so the rarest go.
         """
-        keys, frequencies = _rows_of_each_key([part.columns for part in parts])
-        at_least = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
-        bar = max(min_rows, min(int(np.count_nonzero(at_least > most)), len(at_least) - 1))
-        kept = np.flatnonzero(frequencies >= bar)
+        keys, frequencies = _rows_of_each_key([part.columns for part in parts], most)
+        kept = np.flatnonzero(frequencies >= max(min_rows, _bar(frequencies, most)))
         return cls(keys.take(kept)), frequencies.take(kept)
 
     def number(self, counts: Sparse) -> Sparse:
@@ -66,8 +64,14 @@ class Vocabulary:
         return KEY_BITS - bits, first_at, np.append(self.keys, 1 << KEY_BITS)
 
 
-def _rows_of_each_key(parts: list[Array]) -> tuple[Array, Array]:
-    """Very many keys are sorted one range at a time, so that no copy of them all is made."""
+def _bar(frequencies: Array, most: int) -> int:
+    """The lowest frequency that no more than `most` keys reach."""
+    at_least = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
+    return min(int(np.count_nonzero(at_least > most)), len(at_least) - 1)
+
+
+def _rows_of_each_key(parts: list[Array], most: int) -> tuple[Array, Array]:
+    """Very many keys are sorted one range at a time, and those far too rare to be among the `most` are let go."""
     ranges = 1 + sum(map(len, parts)) // _KEYS_AT_ONCE
     if ranges == 1:
         return distinct_counts(np.concatenate(parts))
@@ -75,7 +79,8 @@ def _rows_of_each_key(parts: list[Array]) -> tuple[Array, Array]:
     for low, high in pairwise((at << KEY_BITS) // ranges for at in range(ranges + 1)):
         within = (keys.take(np.flatnonzero((keys >= low) & (keys < high))) for keys in parts)
         distinct, counts = distinct_counts(np.concatenate(list(within)))
-        found.append((distinct, counts.astype(np.int32)))
+        is_kept = counts >= _bar(counts, 2 * most // ranges)  # hashes spread evenly, so twice a share is plenty
+        found.append((distinct[is_kept], counts[is_kept]))
     return np.concatenate([keys for keys, _ in found]), np.concatenate([counts for _, counts in found])
 
 
