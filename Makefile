@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint parser completions
+.PHONY: demo test lint parser generated
 
 demo: $(VENV)/.core
 	cat examples/questions.jsonl | $(BIN)/zhtk seg | $(BIN)/zhtk stop --lexicon tax \
@@ -14,8 +14,8 @@ test: $(VENV)/.dev
 	$(BIN)/python -m pytest
 
 lint: $(VENV)/.dev
-	$(BIN)/ruff check zhtk tests benchmarks
-	$(BIN)/ruff format --check zhtk tests benchmarks
+	$(BIN)/ruff check zhtk tests benchmarks docs/*.py
+	$(BIN)/ruff format --check zhtk tests benchmarks docs/*.py
 	$(BIN)/mypy
 
 # spaCy's Chinese model is not on PyPI. The tests that parse skip without it.
@@ -25,7 +25,8 @@ parser: $(VENV)/.dev
 		&& find $(VENV)/conda -maxdepth 4 -name 'zh_core_web_sm*' -prune \
 			-exec cp -R {} "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" ';'; }
 
-completions: $(VENV)/.dev
+generated: $(VENV)/.dev
+	$(BIN)/python docs/reference.py > docs/commands.md
 	$(BIN)/zhtk completion bash > completions/zhtk.bash
 	$(BIN)/zhtk completion zsh > completions/_zhtk
 	$(BIN)/zhtk completion fish > completions/zhtk.fish

@@ -128,7 +128,7 @@ SCRIPTS = {"bash": "zhtk.bash", "zsh": "_zhtk", "fish": "zhtk.fish"}
 
 @pytest.mark.parametrize("shell", SCRIPTS)
 def test_completions_are_current(shell):
-    assert (ROOT / "completions" / SCRIPTS[shell]).read_text(encoding="utf-8") == script(shell), "run make completions"
+    assert (ROOT / "completions" / SCRIPTS[shell]).read_text(encoding="utf-8") == script(shell), "run make generated"
 
 
 @pytest.mark.parametrize("shell", SCRIPTS)

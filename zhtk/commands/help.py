@@ -30,21 +30,24 @@ def show_overview() -> None:
 def show_command(name: str, command: "Command") -> None:
     from zhtk.commands.base import INPUT
 
-    shapes = {None: "{}", "?": "[{}]", "*": "[{}]..."}
-    words = [name, "[OPTION]...", *(shapes[item.nargs].format(item.metavar) for item in command.positionals)]
     paragraphs = (" ".join(paragraph.split()) for paragraph in command.description.split("\n\n"))
     sections = {
         "Arguments": [(item.metavar, item.help) for item in command.positionals],
-        "Options": [_row(option) for option in command.options if option not in INPUT],
-        "Input, where the guess is wrong": [_row(option) for option in command.options if option in INPUT],
+        "Options": [option_row(option) for option in command.options if option not in INPUT],
+        "Input, where the guess is wrong": [option_row(option) for option in command.options if option in INPUT],
     }
     width = max(len(left) for rows in sections.values() for left, _ in rows if len(left) <= _WIDEST_NAME)
-    parts = [_usage(" ".join(words)), *(textwrap.fill(paragraph, _columns()) for paragraph in paragraphs)]
+    parts = [_usage(usage_words(name, command)), *(textwrap.fill(paragraph, _columns()) for paragraph in paragraphs)]
     parts += [_section(title, rows, width) for title, rows in sections.items() if rows]
     print("\n\n".join([*parts, _example(command.example)]))
 
 
-def _row(option: "Option") -> tuple[str, str]:
+def usage_words(name: str, command: "Command") -> str:
+    shapes = {None: "{}", "?": "[{}]", "*": "[{}]..."}
+    return " ".join([name, "[OPTION]...", *(shapes[item.nargs].format(item.metavar) for item in command.positionals)])
+
+
+def option_row(option: "Option") -> tuple[str, str]:
     value = "" if option.type is bool else " " + (option.metavar or "|".join(option.choices) or "N")
     is_plain = option.default in (None, "") or option.type is bool
     return ", ".join(option.flags) + value, option.help + ("" if is_plain else f" (default: {option.default})")

@@ -19,7 +19,7 @@ _FAMILIES = (*contiguous("unit", 1), *contiguous("word", 1))
 _MOST_FEATURES = 100_000
 _DIMENSIONS = 64
 _NEIGHBOURS = 30
-_ROWS_A_NEIGHBOUR = 10  # in a cluster of usual size; more neighbours would blur small clusters together
+_ROWS_A_NEIGHBOUR = 2  # in a cluster of usual size; more neighbours would blur small clusters together
 _USUAL_COUNT = 10
 _SMOOTHINGS = 3
 

@@ -1,0 +1,52 @@
+"""Saves a tiny model of every kind in the current format, with its predictions. Run it once for each new format."""
+
+import contextlib
+import json
+import tempfile
+from pathlib import Path
+
+from checkpoints import make_checkpoint
+from conftest import QUESTIONS
+
+import zhtk
+from zhtk.models import CHECKPOINTS, KINDS, kind_class
+from zhtk.models.file import FORMAT
+
+TEXTS = ["你好，請問ＵＫｅｙ的发票丢了怎么办？", "社保 2024年 怎么补缴", "Invoices for 个税", ""]
+TINY = {"dim": 8, "hidden": 8, "filters": 8, "trees": 3}
+
+
+def parsed(rows):
+    cut = zhtk.Recipe("seg")(rows)
+    return [{"tokens": row["tokens"], "heads": [0] * len(row["tokens"]), "label": row.get("label")} for row in cut]
+
+
+def models(rows):
+    for kind in KINDS:
+        settings = {option.name: TINY[option.name] for option in kind_class(kind).parameters if option.name in TINY}
+        if kind in CHECKPOINTS:
+            characters = "".join(row["text"] for row in rows)
+            settings = {"checkpoint": str(make_checkpoint(kind, Path(kind), characters)), "lr": 3e-3}
+        yield kind, zhtk.train(parsed(rows) if kind == "syntax-gcn" else rows, kind, settings=settings)
+    steps = "norm --simplify | seg --lexicon tax | stop --lexicon tax | desym | nonum | lower | stem | rare | vectorize"
+    yield "many-steps", zhtk.train(rows, "svm", steps=steps, settings={"kernel": "rbf"})
+    yield "word2vec", zhtk.train(rows, "lr", steps="seg | hash | vectorize --method word2vec --dim 8")
+    yield "multi-label", zhtk.train([row | {"label": [row["label"], len(row["text"]) // 10]} for row in rows])
+    characters = sorted({character for row in zhtk.read(QUESTIONS) for character in row["text"]})[-260:]
+    pairs = [{"text": character + ending, "label": character} for character in characters for ending in ("", "吗")]
+    yield "many-classes", zhtk.train(pairs, holdout=0)
+
+
+if __name__ == "__main__":
+    (folder := Path(__file__).resolve().parent / "models" / str(FORMAT)).mkdir(parents=True)
+    rows = [row for row in zhtk.read(QUESTIONS) if row["label"] in ("发票丢失", "社保缴费", "个人所得税")][:24]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        contextlib.chdir(scratch),
+        open(folder / "answers.jsonl", "w", encoding="utf-8") as file,
+    ):
+        for name, model in models(rows):
+            model.save(folder / f"{name}.zhtk")
+            given = parsed(TEXTS) if name == "syntax-gcn" else TEXTS
+            answer = {"name": name, "given": given, "top": [row["top"] for row in model.predict(given, top=3)]}
+            print(json.dumps(answer, ensure_ascii=False), file=file)
