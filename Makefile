@@ -11,7 +11,7 @@ demo: $(VENV)/.core
 	$(BIN)/zhtk predict -m demo.zhtk --text '你好，请问增值税发票丢了怎么办？'
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check zhtk tests benchmarks docs/*.py

@@ -40,3 +40,9 @@ def test_the_sparse_table_is_small_and_explains_exactly():
     for found in (record["explanation"] for record in records):
         assert found["method"] == "exact"
         assert sum(word["weight"] for word in found["words"]) == pytest.approx(found["total"], abs=0.01)
+
+
+def test_scoring_in_shares_counts_every_row(monkeypatch):
+    whole = zhtk.train(rows(8, 0)).valid
+    monkeypatch.setattr("zhtk.experiment.holdout.MOST_NUMBERS", 50 * CLASSES)
+    assert zhtk.train(rows(8, 0)).valid["classes"] == whole["classes"]

@@ -12,8 +12,8 @@ from zhtk.experiment.evaluation import Tally, count_in_top
 from zhtk.experiment.plan import DEFAULT_HOLDOUT, Plan
 from zhtk.hashing import fingerprints
 from zhtk.labels import label_key, label_keys, members
-from zhtk.models.base import Examples, Scores
-from zhtk.models.calibration import Calibration, fit_sharpness, fit_sigmoid
+from zhtk.models.base import Classifier, Examples
+from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sharpness, fit_sigmoid
 from zhtk.models.model import Model, replay
 from zhtk.notes import note
 from zhtk.rows import Record, identifying_texts
@@ -94,19 +94,28 @@ def keys_of(examples: Examples) -> list[str]:
     return [str(label_key([names[at] for at in row])) for row in sets]
 
 
-def calibrate_and_score(model: Model, results: list[tuple[Examples, Scores]], start: Tally) -> dict[str, Any]:
-    values, known = (np.concatenate(column) for column in zip(*(scores for _, scores in results), strict=True))
-    parts = [scored for scored, _ in results]
-    if model.is_multilabel:
-        is_true = np.concatenate([part.shares.dense(0, values.shape[1]) for part in parts if part.shares])
-        model.calibration = fit_sigmoid(values[known], is_true[known])
-    else:
-        classes = np.concatenate([part.classes for part in parts])
-        model.calibration = Calibration(sharpness=fit_sharpness(values[known], classes[known]))
-    keys = [key for part in parts for key in keys_of(part)]
-    probabilities = model.calibration.probabilities(values)
-    records: list[Record] = [{} for _ in keys]
-    model.answer(records, probabilities, known)
+def calibrate_and_score(model: Model, fits: list[tuple[Classifier, Examples]], start: Tally) -> dict[str, Any]:
+    """With many classes, all scores at once would fill the memory: a first share of the rows calibrates."""
+    count = 1 + sum(len(scored) for _, scored in fits) * len(model.labels) // MOST_NUMBERS
     tally = Tally(unlabelled=start.unlabelled, overlap=start.overlap)
-    tally.count(records, keys, count_in_top(model, probabilities, known, keys))
+    for share in range(min(count, max(len(scored) for _, scored in fits))):
+        chosen = [(fit, scored.where(np.arange(len(scored)) % count == share)) for fit, scored in fits]
+        parts = [part for _, part in chosen]
+        results = [fit.scores(part.rows) for fit, part in chosen if len(part)]
+        values, known = (np.concatenate(column) for column in zip(*results, strict=True))
+        if not share:
+            model.calibration = _calibration(parts, values, known)
+        keys = [key for part in parts if len(part) for key in keys_of(part)]
+        probabilities = model.calibration.probabilities(values)
+        records: list[Record] = [{} for _ in keys]
+        model.answer(records, probabilities, known)
+        tally.count(records, keys, count_in_top(model, probabilities, known, keys))
     return tally.report(model)
+
+
+def _calibration(parts: list[Examples], values: Array, known: Array) -> Calibration:
+    if parts[0].is_multilabel:
+        is_true = np.concatenate([part.shares.dense(0, values.shape[1]) for part in parts if part.shares])
+        return fit_sigmoid(values[known], is_true[known])
+    classes = np.concatenate([part.classes for part in parts])
+    return Calibration(sharpness=fit_sharpness(values[known], classes[known]))

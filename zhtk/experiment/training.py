@@ -88,12 +88,12 @@ class _Way:
 
     def scored(self, trials: list[Trial], start: Tally) -> Model:
         """The last trial's model, calibrated and scored on them all."""
-        results = []
+        fits = []
         for trial in trials:
             model, scored = self.fit(trial)
             assert scored
-            results.append((scored, model.classifier.scores(scored.rows)))
-        model.training["valid"] = calibrate_and_score(model, results, start)
+            fits.append((model.classifier, scored))
+        model.training["valid"] = calibrate_and_score(model, fits, start)
         return model
 
 

@@ -8,7 +8,7 @@ from zhtk.arrays import Array, sigmoid, softmax
 
 # On a few dozen rows, all of them right, the best scale is infinite. This pulls it back towards 1.
 _PRIOR_STRENGTH = 0.5
-_MOST_NUMBERS = 2_000_000
+MOST_NUMBERS = 2_000_000
 
 
 class Calibration(NamedTuple):
@@ -32,7 +32,7 @@ def fit_sigmoid(scores: Array, is_true: Array) -> Calibration:
     """Platt's scaling, shared by all classes."""
     from scipy.optimize import minimize
 
-    stride = 1 + scores.size // _MOST_NUMBERS
+    stride = 1 + scores.size // MOST_NUMBERS
     scores, is_true = scores[::stride].astype(np.float64).ravel(), is_true[::stride].ravel()
 
     def loss(point: Array) -> tuple[float, Array]:
@@ -51,7 +51,7 @@ def fit_sharpness(scores: Array, classes: Array) -> float:
 
     The usual log loss lets a few mislabelled rows make every score timid.
     """
-    stride = 1 + scores.size // _MOST_NUMBERS
+    stride = 1 + scores.size // MOST_NUMBERS
     scores = scores[::stride].astype(np.float64)
     is_right = scores.argmax(axis=1) == classes[::stride]
     scores -= scores.max(axis=1, keepdims=True)

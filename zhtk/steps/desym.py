@@ -22,6 +22,8 @@ _MEANINGFUL = re.compile(
     re.VERBOSE,
 )
 _SUSPECT = re.compile(rf"({_MEANINGFUL.pattern})|(?:[^\w\s]|_)", re.VERBOSE)
+# Every such number or name has one of these marks beside a letter or digit, which is far quicker to look for.
+_TOUCHING_MARK = re.compile(rf"[-+−－±$¥￥€£._&'’/:：~～．×*,%％‰℃°#〔](?:(?<=[{_ALNUM}].)|[{_ALNUM}\d])")
 _LONGEST_NAME = 100
 _EMOJI_PARTS = "\u200d\ufe0e\ufe0f\u20e3"
 
@@ -61,13 +63,24 @@ class Desym(EditingStep):
         return [token] if edited == token else edited.split()
 
     def apply(self, rows: Rows) -> Rows:
-        if rows.tokens is not None:
-            rows = Rows(rows.texts, list(map(_mend, rows.texts, rows.tokens)))
-        return super().apply(rows)
+        if rows.tokens is None:
+            return super().apply(rows)
+        return Rows(rows.texts, list(map(self._edit_row, rows.texts, rows.tokens)))
+
+    def _edit_row(self, text: str, tokens: list[str]) -> list[str]:
+        edited: list[str] = []
+        for token in _mend(text, tokens):
+            if token.isalnum():  # most are, and this is quicker than looking them up
+                edited.append(token)
+            else:
+                edited += self.edited_tokens[token]
+        return edited
 
 
 def _mend(text: str, tokens: list[str]) -> list[str]:
     """Rejoin the numbers and names that `seg` cut at a mark. Only the text shows what was adjacent."""
+    if not _TOUCHING_MARK.search(text):
+        return tokens
     marked = {name for name in _MEANINGFUL.findall(text) if not name.isalnum() and len(name) <= _LONGEST_NAME}
     names = marked and marked.difference(tokens)
     if not names:

@@ -37,7 +37,7 @@ class Stop(WordStep):
     def edit_words(self, words: list[str]) -> list[str]:
         joined = "".join(words)
         folded = words if joined == joined.lower() else list(map(str.lower, words))
-        if self._stops.whole.isdisjoint(folded) and self._stops.prefixes.isdisjoint(folded):
+        if self._stops.starts.isdisjoint(folded):
             return words
         edited = words.copy()
         for start, end in self._stops.spans(folded):
