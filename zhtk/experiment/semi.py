@@ -122,7 +122,7 @@ def _tfidf(examples: Examples, families: tuple[Family, ...]) -> Vectors:
 
 
 def _labels(examples: Examples) -> Array:
-    return (examples.classes[:, None] == np.arange(examples.class_count)).astype(np.float32)
+    return np.asarray(examples.classes[:, None] == np.arange(examples.class_count), np.float32)
 
 
 def _em(plan: Plan, examples: Examples) -> Array:
