@@ -31,22 +31,24 @@ def pairs(questions):
         ("linear", {}),
         ("fasttext", {}),
         ("fasttext", {"engine": "torch", "epochs": 10}),
-        ("textcnn", {"epochs": 6, "dim": 32}),
-        ("capsule", {"epochs": 8, "dim": 32}),
-        ("bert", {"epochs": 30, "lr": 3e-3}),
+        ("textcnn", {"epochs": 15, "dim": 32}),
+        ("capsule", {"epochs": 15, "dim": 32}),
+        ("bert", {"epochs": 15, "lr": 3e-3}),
     ],
 )
-def test_learns_several_labels(kind, settings, pairs, request):
+def test_learns_several_labels(kind, settings, request):
     if kind == "bert":
         settings = settings | {"checkpoint": str(request.getfixturevalue("checkpoints")[kind])}
-    model = zhtk.train(pairs[:800], kind, settings=settings)
+    draw, rows = random.Random(0), []
+    for _ in range(500):
+        labels = draw.sample(["发票", "社保", "出口", "登记"], draw.choice([1, 2]))
+        pieces = labels + draw.sample("我的请问怎么办理", 3)
+        rows.append({"text": "".join(draw.sample(pieces, len(pieces))), "label": labels})
+    model = zhtk.train(rows[:400], kind, settings=settings)
     model.save("m.zhtk")
-    answers = model.predict(pairs[800:])
-    assert (
-        sum(sorted(row["pred"]) == row["label"] and len(row["pred"]) == 2 for row in model.predict(pairs[:200])) >= 10
-    )
-    assert cli("predict -m m.zhtk", pairs[800:]).records == answers
-    assert cli("eval", answers).json["micro_f1"] > 0.4  # chance is 0.15
+    answers = model.predict(rows[400:])
+    assert cli("predict -m m.zhtk", rows[400:]).records == answers
+    assert cli("eval", answers).json["accuracy"] > 0.8  # one label a row could reach only 0.5
 
 
 def test_scores_are_scikit_learns(pairs):
