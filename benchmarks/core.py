@@ -26,7 +26,7 @@ speed_row("`seg`", "a jieba and orjson loop", seg, jieba)
 speed_row("`predict` with `linear`, from raw text", "the jieba loop alone", predict, jieba)
 times = race(f"zhtk train {train} --model fasttext --holdout 0 -o fasttext.zhtk", FACEBOOK)
 speed_row("`train --model fasttext --holdout 0`", "`fasttext supervised`", *times)
-times = race(f"zhtk train {train} --holdout 0 -o linear.zhtk", f"{EXPERT} {train}", repeats=3)
+times = race(f"zhtk train {train} --holdout 0 -o linear.zhtk", f"{EXPERT} {train}", repeats=1)
 speed_row("`train --holdout 0`", "the expert scikit-learn script", *times)
 
 header("one sentence", "zhtk, s", "`python -c 'import numpy'`, s", "times as long")

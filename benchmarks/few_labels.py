@@ -88,7 +88,7 @@ def multilabel() -> None:
 def teacher() -> None:
     labelled, test, bert = data("thucnews", rows=10_000), data("thucnews", "test"), os.environ.get("ZHTK_TEACHER")
     if not bert:
-        sh(f"zhtk train {labelled} --model bert --holdout 0 -o {(bert := WORK / 'bert.zhtk')}")
+        sh(f"zhtk train {labelled} --model bert --set epochs=2 --holdout 0 -o {(bert := WORK / 'bert.zhtk')}")
     best, slow = macro_f1(bert, test), seconds(f"zhtk predict -m {bert} {test} > out")
     header(f"student of `bert` ({best:.2f})", "alone", "taught", "gap closed, %", "times as fast")
     for kind in "linear", "fasttext":

@@ -38,8 +38,9 @@ def networks() -> None:
 
 def bert() -> None:
     header("`bert` on", "macro-F1", "training, s")
-    for name, rows in ("smp2017", None), ("kuake_qic", None), ("thucnews", 10_000):
-        row(f"{name}, first {rows:,} rows" if rows else name, *trained("bert", name, rows))
+    for name in "smp2017", "kuake_qic":
+        row(name, *trained("bert", name))
+    row("thucnews, first 10,000 rows, 2 epochs", *trained("bert --set epochs=2", "thucnews", 10_000))
 
 
 def gpu() -> None:

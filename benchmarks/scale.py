@@ -1,4 +1,4 @@
-"""Time and memory as the input grows. Arguments choose among: start steps large extremes kinds.
+"""Time and memory as the input grows. Arguments choose among: start recipe steps large extremes kinds.
 
 Large inputs are made from tnews, which no speed was tuned on.
 """
@@ -89,14 +89,17 @@ def start() -> None:
     print(f"\nA loaded linear model answers one title in {1000 * statistics.median(times):.2f} ms (median)")
 
 
-def steps() -> None:
+def recipe() -> None:
     rows = titles(100_000)
     sh("zhtk lexicon show general > stop.txt")
-    times = race(
-        f"zhtk run '{RECIPE}' {rows} > out", f"python {PEERS / 'jieba_clean.py'} stop.txt < {rows} > out", repeats=3
-    )
+    script = f"python {PEERS / 'jieba_clean.py'} stop.txt < {rows} > out"
     speed_header()
+    times = race(f"zhtk run '{RECIPE}' {rows} > out", script, repeats=3)
     speed_row(f"`run '{RECIPE}'`".replace("|", r"\|"), "the same in a jieba script", *times)
+
+
+def steps() -> None:
+    rows = titles(100_000)
     header("command", "100,000 titles", "1,000 long articles", "2,000 English posts")
     for command in [*STEPS, "stats", "dedup", "lexicon suggest"]:
         inputs = rows, data("cnews_long", "all"), data("newsgroups", "all", 2000)
@@ -144,4 +147,4 @@ def kinds() -> None:
 
 
 if __name__ == "__main__":
-    run_parts([start, steps, large, extremes, kinds])
+    run_parts([start, recipe, steps, large, extremes, kinds])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from zhtk.errors import DataError, UsageError
 from zhtk.io.records import as_records
 from zhtk.labels import label_keys, number_classes
+from zhtk.memory import without_collecting
 from zhtk.options import Parser
 from zhtk.rows import Record, Rows, original_texts
 from zhtk.steps import STEPS, step_class, step_entry
@@ -94,6 +95,7 @@ class Recipe:
     def __repr__(self) -> str:
         return f"Recipe({self._spelling!r})"
 
+    @without_collecting()
     def apply(self, rows: Rows, classes: "Array | None" = None) -> Rows:
         """Steps that learn, and have not yet, are fitted on these rows."""
         own_vectors = rows.vectors
@@ -170,6 +172,7 @@ class Recipe:
         heads = [record.get("heads", []) for record in records] if "heads" in present and has_tokens else None
         return self.apply(Rows([record.get("text", "") for record in records], tokens, None, heads), classes)
 
+    @without_collecting()
     def update(self, records: list[Record]) -> None:
         """Apply the steps to records, in place."""
         if not self.steps or not records:

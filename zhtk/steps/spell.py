@@ -1,9 +1,9 @@
-import gc
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 from zhtk.lazy import import_extra
+from zhtk.memory import without_collecting
 from zhtk.steps.english import LIBRARIES, LONGEST_WORD, is_suspect, word_counts
 from zhtk.steps.spaced import EXTRA, SpacedStep
 
@@ -49,12 +49,7 @@ def _lookup() -> Callable[..., list[Any]]:
     library = import_extra("symspellpy", EXTRA)
     distances = library.editdistance
     index = library.SymSpell(distance_comparer=distances.EditDistance(distances.DistanceAlgorithm.DAMERAU_OSA_FAST))
-    collecting = gc.isenabled()
-    gc.disable()  # it would search the index's many small lists for cycles, again and again
-    try:
+    with without_collecting():
         for word, count in word_counts().items():
             index.create_dictionary_entry(word, count)
-    finally:
-        if collecting:
-            gc.enable()
     return partial(index.lookup, verbosity=library.Verbosity.CLOSEST)
