@@ -5,7 +5,7 @@
 
 import json
 
-from harness import PEERS, data, header, macro_f1, row, run_parts, seconds, sh
+from harness import PEERS, data, header, macro_f1, records, row, run_parts, seconds, sh, written
 
 # The best of Zhang et al.'s eight recipes on THUCNews.
 ZHANG = {
@@ -67,7 +67,7 @@ def speed() -> None:
 
 def bert_speed() -> None:
     header("zhtk / `Trainer`", "training, s", "prediction, s", "macro-F1")
-    files = f"{data('thucnews', rows=320)} {data('thucnews', 'test', 1000)}"
+    files = f"{data('thucnews', rows=320)} {written(records(data('thucnews', 'test'))[::10])}"
     _race("bert", f"python {PEERS / 'transformers_trainer.py'} {files}")
 
 
