@@ -37,6 +37,8 @@ class Norm(EditingStep):
         return self._runs[run[0]]
 
     def edit(self, text: str) -> str:
+        # These are most of the changes, and this is quicker than a call for each.
+        text = text.replace("，", ",").replace("？", "?").replace("！", "!").replace("：", ":")
         text, changes = _SUSPECT.subn(self._replace, text)
         if changes:
             text = unicodedata.normalize("NFC", text)

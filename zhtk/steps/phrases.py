@@ -13,11 +13,11 @@ class Phrases:
         for phrase in self.whole:
             for end in range(1, len(phrase)):
                 self._follows.setdefault(phrase[:end], set()).update((phrase[end], phrase[end:].lstrip()[:1]))
-        self.starts = self.whole.union(self._follows)
+        self._starts = self.whole.union(self._follows)
 
     def spans(self, tokens: list[str]) -> Iterator[tuple[int, int]]:
         """For each token that starts a phrase, the start and end of the longest one."""
-        whole, starts, follows, count = self.whole, self.starts, self._follows, len(tokens)
+        whole, starts, follows, count = self.whole, self._starts, self._follows, len(tokens)
         for start, phrase in enumerate(tokens):
             if phrase not in starts:
                 continue

@@ -34,11 +34,13 @@ class Stop(WordStep):
         kept = [word.strip() or words for words in self.values["keep"] for word in re.split("[,，、]", words)]
         return Phrases(word.lower() for word in self.terms() + kept)
 
+    @cached_property
+    def _has_letter_case(self) -> bool:
+        return any(phrase != phrase.upper() for phrase in self._stops.whole | self._protected.whole)
+
     def edit_words(self, words: list[str]) -> list[str]:
-        joined = "".join(words)
-        folded = words if joined == joined.lower() else list(map(str.lower, words))
-        if self._stops.starts.isdisjoint(folded):
-            return words
+        needs_folding = self._has_letter_case and (joined := "".join(words)) != joined.lower()
+        folded = list(map(str.lower, words)) if needs_folding else words
         edited = words.copy()
         for start, end in self._stops.spans(folded):
             edited[start:end] = [""] * (end - start)
