@@ -13,6 +13,7 @@ from zhtk.features.ngrams import contiguous, count
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.hashing import fingerprints, hash_strings
 from zhtk.metrics import score
+from zhtk.models.calibration import fit_softmax
 from zhtk.rows import Rows
 from zhtk.splits import split
 from zhtk.steps.segmenter import cut_units
@@ -85,3 +86,13 @@ def test_large_input_gives_the_same_model_by_its_thriftier_path(questions, monke
     monkeypatch.setattr("zhtk.steps.seg.MANY_ROWS", 10)
     monkeypatch.setattr("zhtk.steps.seg._PART_ROWS", 7)
     assert zhtk.train(questions).predict(questions) == usual
+
+
+@pytest.mark.parametrize(("sharpness", "power"), [(3, 1), (0.8, 0.6)])
+def test_calibration_recovers_the_curve_that_drew_the_classes(sharpness, power):
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(20_000, 6)) * random.uniform(0.2, 4, (20_000, 1))
+    logits = -((sharpness * (scores.max(axis=1, keepdims=True) - scores)) ** power)
+    found = fit_softmax(scores, (logits + random.gumbel(size=scores.shape)).argmax(axis=1))
+    assert (found.sharpness, found.power) == pytest.approx((sharpness, power), rel=0.1)
+    assert (found.probabilities(scores).argsort(axis=1) == scores.argsort(axis=1)).all()

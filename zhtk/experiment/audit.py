@@ -9,7 +9,7 @@ from zhtk.errors import DataError
 from zhtk.experiment.dataset import Dataset
 from zhtk.experiment.plan import Plan, fit_steps
 from zhtk.models.base import Examples, Scores
-from zhtk.models.calibration import fit_sharpness
+from zhtk.models.calibration import fit_softmax
 from zhtk.notes import progress, watching
 from zhtk.splits import folds
 from zhtk.steps.recipe import Recipe
@@ -37,7 +37,7 @@ def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> Doubts:
             progress("cross-validating", number * fold_count + fold, len(plans) * fold_count)
             with watching(lambda *_: None):
                 scores[fold_of == fold], known[fold_of == fold] = _scores(plan, learning, examples, fold_of == fold)
-        values += scores * (fit_sharpness(scores, data.classes) / len(plans))
+        values += scores * (fit_softmax(scores, data.classes, fits_power=False).sharpness / len(plans))
     labelled = np.arange(len(data)), data.classes
     own = values[labelled]
     values[labelled] = -np.inf

@@ -13,7 +13,7 @@ from zhtk.experiment.plan import DEFAULT_HOLDOUT, Plan
 from zhtk.hashing import fingerprints
 from zhtk.labels import label_key, label_keys, members
 from zhtk.models.base import Classifier, Examples
-from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sharpness, fit_sigmoid
+from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sigmoid, fit_softmax
 from zhtk.models.model import Model, replay
 from zhtk.notes import note
 from zhtk.rows import Record, identifying_texts
@@ -118,4 +118,4 @@ def _calibration(parts: list[Examples], values: Array, known: Array) -> Calibrat
         is_true = np.concatenate([part.shares.dense(0, values.shape[1]) for part in parts if part.shares])
         return fit_sigmoid(values[known], is_true[known])
     classes = np.concatenate([part.classes for part in parts])
-    return Calibration(sharpness=fit_sharpness(values[known], classes[known]))
+    return fit_softmax(values[known], classes[known])

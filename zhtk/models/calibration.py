@@ -1,5 +1,6 @@
 """From scores to probabilities that can be trusted."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ class Calibration(NamedTuple):
     is_multilabel: bool = False
     sharpness: float = 1.0
     offset: float = 0.0
+    power: float = 1.0  # of each class's gap to the best. Noisy labels want less than 1: no lead is then ever safe
 
     def probabilities(self, scores: Array) -> Array:
-        scaled = scores.astype(np.float64) * self.sharpness
-        return sigmoid(scaled + self.offset) if self.is_multilabel else softmax(scaled)
+        if self.is_multilabel:
+            return sigmoid(scores.astype(np.float64) * self.sharpness + self.offset)
+        return softmax(-((_gaps(scores) * self.sharpness) ** self.power))
 
 
 def likely_labels(probabilities: Array) -> Array:
@@ -46,19 +49,29 @@ def fit_sigmoid(scores: Array, is_true: Array) -> Calibration:
     return Calibration(True, float(np.exp(shift)), float(offset))
 
 
-def fit_sharpness(scores: Array, classes: Array) -> float:
-    """The factor on scores that brings the top probability nearest to being right or wrong (Brier's loss).
+def fit_softmax(scores: Array, classes: Array, fits_power: bool = True) -> Calibration:
+    """What brings the top probability nearest to being right or wrong (Brier's loss).
 
     The usual log loss lets a few mislabelled rows make every score timid.
     """
     stride = 1 + scores.size // MOST_NUMBERS
-    scores = scores[::stride].astype(np.float64)
-    is_right = scores.argmax(axis=1) == classes[::stride]
-    scores -= scores.max(axis=1, keepdims=True)
+    is_right = scores[::stride].argmax(axis=1) == classes[::stride]
+    gaps = _gaps(scores[::stride])
 
-    def loss(shift: float) -> float:
-        top = 1 / np.exp(np.exp(shift) * scores).sum(axis=1)
-        return float(((top - is_right) ** 2).sum() + _PRIOR_STRENGTH * shift**2)
+    @cache
+    def loss(point: tuple[float, float]) -> float:
+        shift, bend = point
+        top = 1 / np.exp(-((np.exp(shift) * gaps) ** np.exp(bend))).sum(axis=1)
+        return float(((top - is_right) ** 2).sum() + _PRIOR_STRENGTH * (shift**2 + (2 * bend) ** 2))
 
-    coarse = min(np.linspace(-6, 6, 25), key=loss)
-    return float(np.exp(min(np.linspace(coarse - 0.5, coarse + 0.5, 41), key=loss)))
+    # A compass search, since importing SciPy's takes longer than this does.
+    moves = [(0, 0), (1, 0), (-1, 0), *([(0, 1), (0, -1)] if fits_power else [])]
+    best, step = min(((shift / 2, 0.0) for shift in range(-12, 13)), key=loss), 0.25
+    while step > 0.01:
+        nearby = min(((best[0] + step * across, best[1] + step * up) for across, up in moves), key=loss)
+        best, step = nearby, step / 2 if nearby == best else step
+    return Calibration(sharpness=float(np.exp(best[0])), power=float(np.exp(best[1])))
+
+
+def _gaps(scores: Array) -> Array:
+    return np.asarray(scores.max(axis=1, keepdims=True).astype(np.float64) - scores)
