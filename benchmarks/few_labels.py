@@ -1,15 +1,17 @@
 """Learning from few, wrong or no labels. Arguments choose among: semi audit cluster calibration multilabel teacher.
 
-`teacher` fine-tunes BERT first, unless ZHTK_TEACHER names that model's file.
+`teacher` fine-tunes BERT first, which is slow. ZHTK_TEACHERS names a folder that keeps those models between runs.
 """
 
 import json
 import os
 import random
+from pathlib import Path
 
 from harness import WORK, data, header, macro_f1, measure, records, row, run_parts, seconds, sh, written
 
 SETS = ("thucnews", "tnews")
+TEACHERS = Path(os.environ.get("ZHTK_TEACHERS", WORK)).resolve()
 
 
 def hiding(name: str, labelled: int, rest: int | None) -> str:
@@ -86,17 +88,19 @@ def multilabel() -> None:
 
 
 def teacher() -> None:
-    labelled, test, bert = data("thucnews", rows=10_000), data("thucnews", "test"), os.environ.get("ZHTK_TEACHER")
-    if not bert:
-        sh(f"zhtk train {labelled} --model bert --set epochs=2 --holdout 0 -o {(bert := WORK / 'bert.zhtk')}")
-    best, slow = macro_f1(bert, test), seconds(f"zhtk predict -m {bert} {test} > out")
-    header(f"student of `bert` ({best:.2f})", "alone", "taught", "gap closed, %", "times as fast")
-    for kind in "linear", "fasttext":
-        sh(f"zhtk train {labelled} --model {kind} --holdout 0 -o alone.zhtk")
-        sh(f"zhtk train {hiding('thucnews', 10_000, None)} --model {kind} --teacher {bert} --holdout 0 -o m.zhtk")
-        alone, taught = macro_f1("alone.zhtk", test), macro_f1("m.zhtk", test)
-        quick = seconds(f"cat {f'{test} ' * 50} | zhtk predict -m m.zhtk > out") / 50
-        row(f"`{kind}`", alone, taught, f"{100 * (taught - alone) / (best - alone):.0f}", f"{slow / quick:.0f}")
+    header("student", "alone", "with `--teacher`", "the teacher", "gap closed, %", "times as fast as the teacher")
+    for name in SETS:
+        labelled, test, bert = data(name, rows=10_000), data(name, "test"), TEACHERS / f"{name}.zhtk"
+        if not bert.exists():
+            sh(f"zhtk train {labelled} --model bert --set epochs=2 --holdout 0 -o {bert}")
+        best, slow = macro_f1(bert, test), seconds(f"zhtk predict -m {bert} {test} > out")
+        for kind in "linear", "fasttext":
+            sh(f"zhtk train {labelled} --model {kind} --holdout 0 -o alone.zhtk")
+            sh(f"zhtk train {hiding(name, 10_000, None)} --model {kind} --teacher {bert} --holdout 0 -o m.zhtk")
+            alone, taught = macro_f1("alone.zhtk", test), macro_f1("m.zhtk", test)
+            quick = seconds(f"cat {f'{test} ' * 50} | zhtk predict -m m.zhtk > out") / 50
+            closed = 100 * (taught - alone) / (best - alone)
+            row(f"`{kind}` on {name}", alone, taught, best, f"{closed:.0f}", f"{slow / quick:.0f}")
 
 
 run_parts([semi, audit, cluster, calibration, multilabel, teacher])
