@@ -45,7 +45,10 @@ def bert() -> None:
 
 def gpu() -> None:
     header("kind, on all of thucnews", "macro-F1", "training, s")
-    for kind in "fasttext --device cpu", "fasttext --device cuda", "textcnn --device cuda", "bert --device cuda":
+    sizes = "fasttext", "fasttext --set dim=128 --set epochs=100"
+    on_both = [f"{kind} --device {device}" for kind in sizes for device in ("cpu", "cuda")]
+    trained("fasttext --device cpu", "thucnews", 1000)  # fills numba's cache
+    for kind in *on_both, "textcnn --device cuda", "textrnn --device cuda", "bert --device cuda":
         row(f"`{kind}`", *trained(kind, "thucnews"))
 
 

@@ -14,6 +14,7 @@ import zhtk
 from zhtk import DataError, Recipe, UsageError, ZhtkError
 from zhtk.interrupts import Signalled
 from zhtk.models import CHECKPOINTS, KINDS
+from zhtk.models.neural.blocks import Recurrent
 from zhtk.models.neural.networks.capsule import _Routing, _squash
 from zhtk.models.neural.trainer import Trainer
 from zhtk.notes import listening, watching
@@ -205,6 +206,16 @@ def test_a_model_from_the_gpu_predicts_on_the_cpu(kind, checkpoints):
     zhtk.train(rows, kind, settings=settings | {"epochs": 10}, device="cuda").save("m.zhtk")
     on_gpu, on_cpu = (zhtk.load("m.zhtk", device).predict(rows) for device in ("cuda", "cpu"))
     np.testing.assert_allclose([row["score"] for row in on_gpu], [row["score"] for row in on_cpu], atol=0.05)
+    model = zhtk.load("m.zhtk", "cuda")
+    alone = [model.predict(row)["score"] for row in rows[:20]]
+    np.testing.assert_allclose(alone, [row["score"] for row in on_gpu[:20]], atol=1e-3)
+
+
+@pytest.mark.parametrize("cell", [pytest.param(cell, marks=cuda) for cell in ("lstm", "gru", "rnn")])
+def test_recurrent_layers_never_run_in_unscaled_fp16(cell):
+    states, mask = torch.randn(2, 3, 8).cuda(), torch.ones(2, 3, dtype=torch.bool).cuda()
+    with torch.autocast("cuda", torch.bfloat16):
+        assert Recurrent(8, 8, cell).cuda()(states, mask).dtype == torch.float32
 
 
 def test_a_pretrained_model_needs_neither_its_checkpoint_nor_the_network(questions, checkpoints):

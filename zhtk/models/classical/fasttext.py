@@ -17,7 +17,6 @@ _MOST_FEATURES = 700_000
 _LEAST_UPDATES = 150_000  # small data sets get more passes, to reach this
 _USUAL_SCALE = 0.7  # on held-out rows the trained softmax is overconfident by about this much
 _DIVERGED = 1e4
-_WORTH_A_GPU = 1e11  # multiplications: about half a minute of one core
 _LEAST_PACE = 0.05
 _TYPICAL_NGRAMS = 20
 _RIVALS = 128
@@ -47,18 +46,10 @@ class FastText(NgramTable):
         units = contiguous("unit", self.settings["char_ngrams"], edges=True)
         return [*units, *contiguous("word", self.settings["word_ngrams"]), LETTERS]
 
-    def _on_gpu(self, examples: Examples, counts: Sparse) -> bool:
-        """The compiled loop is done before PyTorch has started a GPU, unless there is a great deal to do."""
-        if self.settings["engine"] != "auto" or examples.device != "auto":
-            return self.settings["engine"] == "torch" or (
-                self.settings["engine"] == "auto" and examples.device != "cpu"
-            )
-        work = (
-            self.settings["epochs"]
-            * self.settings["dim"]
-            * (len(counts.columns) + len(examples) * min(examples.class_count, _RIVALS))
-        )
-        return bool(work > _WORTH_A_GPU and gpu_count("auto"))
+    def _uses_trainer(self, device: str) -> bool:
+        """`auto` stays on the CPU, where the compiled loop is quicker than the trainer is on a GPU."""
+        engine = self.settings["engine"]
+        return bool(engine == "torch" or (engine == "auto" and device in ("cuda", "mps")))
 
     def gpu_count(self, device: str) -> int:
         return gpu_count(device) if device in ("cuda", "mps") else 0
@@ -77,7 +68,7 @@ class FastText(NgramTable):
         else:
             # The classes' priors are supplied in training and withheld later, which evens out skewed classes.
             prior = (settings["balance"] * np.log(sizes / sizes.max())).astype(np.float32)
-        if self._on_gpu(examples, counts):
+        if self._uses_trainer(examples.device):
             import_extra("torch", "neural")
             train_bag = resolve("models.neural.bag:train_bag")
             table, output = train_bag(counts, len(self.vocabulary), prior, settings, examples)

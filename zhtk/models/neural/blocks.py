@@ -129,8 +129,8 @@ class Recurrent(nn.Module):
 
         layers: Any = self.layers
         for forward, *backward in layers:
-            states = lowered(states)
-            states = torch.cat([forward(states)[0], *(reverse(cell(reverse(states))[0]) for cell in backward)], dim=-1)
+            outputs = [_run_cell(forward, states), *(reverse(_run_cell(cell, reverse(states))) for cell in backward)]
+            states = torch.cat(outputs, dim=-1)
         return states
 
     def final(self, states: Tensor, mask: Tensor) -> Tensor:
@@ -138,6 +138,14 @@ class Recurrent(nn.Module):
         outputs = self.forward(states, mask)
         last = outputs[torch.arange(len(mask), device=mask.device), mask.sum(dim=1) - 1]
         return torch.cat([last[:, : self.hidden], outputs[:, 0, self.hidden :]], dim=-1)
+
+
+def _run_cell(cell: nn.Module, states: Tensor) -> Any:
+    if not states.is_cuda:
+        return cell(lowered(states))[0]
+    # Under any autocast cuDNN computes in fp16, whose small gradients vanish, since bf16 training scales no loss.
+    with torch.autocast("cuda", enabled=False):
+        return cell(states.float())[0]
 
 
 class Attention(nn.Module):

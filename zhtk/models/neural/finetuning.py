@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from zhtk.features.neural.batches import Sequences
@@ -36,7 +37,9 @@ class _Classifier(Net):
 
 
 class FineTuning(Learner):
-    predicting_precision = "auto"  # fp32 would take several times as long
+    def predicting_precision(self, device: torch.device) -> str:
+        """On a CPU, fp32 would take several times as long."""
+        return "auto" if device.type == "cpu" else "fp32"
 
     @cached_property
     def _reading(self) -> Reading:

@@ -17,8 +17,6 @@ from zhtk.rows import Rows
 
 
 class Learner:
-    predicting_precision = "fp32"  # 16 bits would let a score's last digits depend on the batch
-
     def __init__(self, kind: NeuralKind) -> None:
         self.kind, self.settings = kind, kind.settings
 
@@ -31,6 +29,9 @@ class Learner:
 
     def encode(self, rows: Rows) -> Sequences:
         raise NotImplementedError
+
+    def predicting_precision(self, device: torch.device) -> str:
+        return "fp32"  # 16 bits would let a score's last digits depend on the batch
 
     def stored(self, net: Net) -> dict[str, Array]:
         return {name: weight.cpu().numpy() for name, weight in net.state_dict().items()}
@@ -63,5 +64,7 @@ class Learner:
         device, encoded = devices.choose(self.kind.device), self.encode(rows)
         with devices.advising_on_memory():
             net = self.net.to(device)
-        precision = self.predicting_precision if self.settings["precision"] == "auto" else self.settings["precision"]
+        precision = self.settings["precision"]
+        if precision == "auto":
+            precision = self.predicting_precision(device)
         return Scores(predict(net, encoded, device, devices.number_type(device, precision)), encoded.known)
