@@ -2,10 +2,9 @@
 
 import statistics
 
-from harness import PEERS, WORK, data, header, macro_f1, race, records, row, sh, speed_header, speed_row
+from harness import CHINESE, PEERS, WORK, data, header, macro_f1, race, records, row, sh, speed_header, speed_row
 from sklearn.metrics import f1_score
 
-SUITE = ("thucnews", "tax", "smp2017", "kuake_qic", "tnews", "waimai", "chnsenticorp")
 FACEBOOK = "fasttext supervised -input train.ft -output fb -wordNgrams 3 -epoch 10 -lr 0.5 -dim 16 -thread 2 -verbose 0"
 EXPERT = f"python {PEERS / 'sklearn_expert.py'}"
 SENTENCE = "--text '你好，请问增值税发票丢了怎么办？'"
@@ -47,7 +46,7 @@ row("`fasttext supervised`", facebook, f"{(WORK / 'fb.bin').stat().st_size / 1e6
 
 header("data set", "`linear`", "`fasttext`", "expert scikit-learn")
 scores = []
-for name in SUITE:
+for name in CHINESE:
     for kind in "linear", "fasttext":
         sh(f"zhtk train {data(name)} --model {kind} --holdout 0 -o {kind}.zhtk")
     ours = [macro_f1(f"{kind}.zhtk", data(name, "test")) for kind in ("linear", "fasttext")]

@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks" / "peers"
 DATA = Path(os.environ.get("ZHTK_DATA", ROOT.parent / "shared" / "data"))
+CHINESE = "thucnews", "tax", "smp2017", "kuake_qic", "tnews", "waimai", "chnsenticorp"
 REPEATS = int(os.environ.get("ZHTK_REPEATS", "5"))
 
 _scratch = tempfile.TemporaryDirectory(prefix="zhtk-benchmark-")
@@ -87,6 +88,14 @@ def measure(command: str) -> tuple[float, float]:
 
 def macro_f1(model: str, test: Path) -> float:
     return 100 * json.loads(sh(f"zhtk eval -m {model} {test}"))["macro_f1"]
+
+
+def macro_f1_of(model, rows: list[dict]) -> float:
+    """Of a model in this process."""
+    from sklearn.metrics import f1_score
+
+    true, guesses = [str(record["label"]) for record in rows], [str(record["pred"]) for record in model.predict(rows)]
+    return 100 * f1_score(true, guesses, labels=sorted(set(true)), average="macro")
 
 
 def header(*names: str) -> None:

@@ -331,7 +331,7 @@ complete -c zhtk -n '__zhtk_is train' -s m -l model -r -f -a 'linear fasttext lr
 complete -c zhtk -n '__zhtk_is train' -l steps -r -f -d 'steps to run after those that the rows have had'
 complete -c zhtk -n '__zhtk_is train' -l set -r -f -a 'C= alpha= balance= batch= blocks= branches= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= weighting= word_ngrams=' -d 'a parameter of the kind'
 complete -c zhtk -n '__zhtk_is train' -l valid -r -F -d 'score on this file, and hold no rows out'
-complete -c zhtk -n '__zhtk_is train' -l holdout -r -f -d 'share of rows to score on'
+complete -c zhtk -n '__zhtk_is train' -l holdout -r -f -d 'score on this share of rows, in place of folds or a tenth'
 complete -c zhtk -n '__zhtk_is train' -l semi -r -f -a 'self co graph em' -d 'also learn from unlabelled rows'
 complete -c zhtk -n '__zhtk_is train' -l teacher -r -F -d 'learn from this models probabilities, on unlabelled rows too'
 complete -c zhtk -n '__zhtk_is train' -l seed -r -f -d 'seed of every random choice'

@@ -89,7 +89,7 @@ def dask_cluster(tmp_path_factory):
         with Client(scheduler_file=str(folder / "at.json"), timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
-        yield SimpleNamespace(address=address, workers=members[1:])
+        yield SimpleNamespace(address=address, scheduler=members[0], workers=members[1:])
     finally:
         for member in members:
             member.kill()

@@ -56,7 +56,7 @@ def test_each_word_gets_its_own_features(questions):
 )
 def test_the_rest_leave_words_out(kind, steps, questions):
     model = zhtk.train(questions, kind, steps=steps, settings={"epochs": 8} if kind == "textcnn" else {})
-    (found,) = explained(model, ["请问我的发票呢"])
+    (found,) = explained(model, ["我的发票呢"])
     assert found["method"] == "omission"
     assert max(found["words"], key=lambda word: word["weight"])["word"] == "发票"
 

@@ -8,6 +8,7 @@ from conftest import cli
 
 import zhtk
 from zhtk.experiment import routing, semi
+from zhtk.hashing import fingerprints
 
 
 def topical(count, seed, topics=4):
@@ -102,8 +103,13 @@ def test_rows_that_the_teacher_knows_never_score_its_student():
     assert 100 < student.valid["rows"] <= 200
     assert student.valid["accuracy"] < 0.65
     assert zhtk.train(noise[:1300], teacher=teacher).valid is None
-    assert zhtk.train(FEW, teacher=teacher, valid=noise).valid["rows"] == 200
-    assert zhtk.train(unlabelled(TEST), teacher=teacher).has_seen(noise[:1300]).all()
+    assert 120 < zhtk.train(FEW, teacher=teacher, valid=noise).valid["rows"] <= 200
+    assert zhtk.train(FEW, teacher=teacher, valid=noise[1300:]).valid["rows"] == 200
+    assert (
+        zhtk.train(unlabelled(TEST), teacher=teacher)
+        .seen.matches(fingerprints([row["text"] for row in noise[:1300]]))
+        .all()
+    )
 
 
 def test_audit_finds_flipped_labels():
@@ -132,7 +138,8 @@ def test_unsure_rows_are_close_calls_and_unlike(model_file, questions):
         f"audit --unsure -m {model_file} --top 10", [*others, *copies, *questions[:5], *unlabelled(questions)]
     ).records
     assert [row["text"][:15] for row in found[:1]] == [torn]
-    assert sorted(row["line"] for row in found[1:]) == [1, 2]
+    assert {row["line"] for row in found[1:]} <= {1, 2}
+    assert sorted(row["line"] for row in cli(f"audit --unsure -m {model_file}", others).records) == [1, 2]
 
 
 def test_eval_tells_how_far_to_trust_a_score():

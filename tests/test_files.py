@@ -155,7 +155,10 @@ def test_stray_quotes_and_a_class_named_like_a_column():
         ("系统打不开,问题\n发票丢了,开票\n怎么退税,退税\n", {"text": "系统打不开", "label": "问题"}),
         ("问题,类别,类别\n问题,一级,二级\n丢了,甲,乙\n", {"text": "丢了", "label": "甲", "类别_3": "乙"}),
         ("好吃,positive\n", {"text": "好吃", "label": "positive"}),
-        ("text,label\nNaN,NaN\n", {"text": "", "label": ""}),
+        ("text,label\nNaN,NaN\n", {"text": "NaN", "label": ""}),
+        ("问题,类别,渠道\n发票丢了,发票,渠道\n", {"text": "发票丢了", "label": "发票", "渠道": "渠道"}),
+        ("专票丢了咋办,独类\n" + "社保怎么补缴,甲\n出口退税多久,乙\n" * 9, {"text": "专票丢了咋办", "label": "独类"}),
+        ("原话,归口\n" + "社保怎么补缴,甲\n出口退税多久,乙\n" * 9, {"text": "社保怎么补缴", "label": "甲"}),
     ],
 )
 def test_awkward_headers(content, first):
@@ -212,6 +215,45 @@ def test_a_merged_label_belongs_to_each_row():
     book.active.merge_cells("B2:B3")
     book.save("a.xlsx")
     assert [row["label"] for row in read("a.xlsx")] == ["发票", "发票"]
+
+
+def edit_sheet(path, edit):
+    book = openpyxl.load_workbook(path)
+    edit(book.worksheets[0])
+    book.save(path)
+
+
+def test_ids_read_as_they_are_shown_and_a_workbook_is_never_rewritten():
+    save_sheet("a.xlsx", [["编号", "问题"], [121, "丢了"], [7, "开错"], [5, "退税"]])
+    edit_sheet("a.xlsx", lambda sheet: setattr(sheet["A2"], "number_format", "000000"))
+    edit_sheet("a.xlsx", lambda sheet: setattr(sheet["A3"], "number_format", '"GD"00-00'))
+    assert [row["编号"] for row in read("a.xlsx")] == ["000121", "GD00-07", 5]
+    assert cli("seg a.xlsx -o a.xlsx").status == 2
+
+
+def test_a_remark_beside_the_table_stays_with_its_row():
+    save_sheet("a.xlsx", [["问题", "类别"], *PAIRS * 300, ["丢了", "发票", None, "待复核"]])
+    assert read("a.xlsx") == [*ROWS * 300, {"text": "丢了", "label": "发票", "column4": "待复核"}]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda sheet: sheet.cell(900_000, 90, "x"), "stray cells.*CL900000"),
+        (lambda sheet: sheet.cell(3, 1, "=B2&B3"), "line 3: the text is a formula with no stored value"),
+        (lambda sheet: sheet.cell(7, 2, "=B2"), "line 7: the label is a formula"),
+        (lambda sheet: setattr(sheet.parent, "active", 1) or setattr(sheet, "sheet_state", "hidden"), "hidden sheet"),
+    ],
+)
+def test_awkward_workbooks_name_the_cause(edit, message):
+    save_sheet("a.xlsx", [["问题", "类别"], *PAIRS], [])
+    edit_sheet("a.xlsx", edit)
+    with pytest.raises(DataError, match=message):
+        read("a.xlsx")
+
+
+def test_gzip_with_trailing_zeros():
+    assert read("a.csv.gz", gzip.compress(SHAPES["a.csv"].encode()) + bytes(600)) == ROWS
 
 
 def test_parquet():
@@ -304,8 +346,9 @@ def test_a_csv_is_safe_in_excel():
 
 
 def test_a_cell_too_long_for_excel_is_refused():
-    with pytest.raises(DataError, match="32,767"):
-        write("a.xlsx", [{"text": "长" * 40_000}])
+    for cell in "长" * 40_000, "😀" * 20_000:
+        with pytest.raises(DataError, match="32,767"):
+            write("a.xlsx", [{"text": cell}])
     assert not Path("a.xlsx").exists()
 
 

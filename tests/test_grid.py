@@ -13,6 +13,7 @@ import pytest
 from conftest import QUESTIONS, ROOT, ZHTK, cli, jsonl, parse
 
 import zhtk
+from zhtk import ZhtkError
 from zhtk.experiment.cells import Design
 from zhtk.experiment.dataset import gather
 from zhtk.experiment.executors import Lost, run_tasks
@@ -149,6 +150,17 @@ def test_a_dask_cluster_gives_the_same_scores_even_when_a_worker_dies(dask_clust
         dask_cluster.workers[0].kill()
         remote = parse(process.communicate(timeout=120)[0])
     assert scores(remote) == scores(cli(f"{command} --fresh").records)
+
+
+@pytest.mark.parametrize(("victims", "cause"), [("scheduler", "lost the connection"), ("workers", "no workers left")])
+def test_a_cluster_that_dies_is_named(dask_cluster, victims, cause, monkeypatch):
+    monkeypatch.setattr("zhtk.experiment.executors._WORKER_SECONDS", 2)
+    results = run_tasks(max, 1, range(500), 1, dask_cluster.address)
+    next(results)
+    for process in [dask_cluster.scheduler] if victims == "scheduler" else dask_cluster.workers:
+        process.kill()
+    with pytest.raises(ZhtkError, match=cause):
+        list(results)
 
 
 @pytest.mark.parametrize(

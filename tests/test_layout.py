@@ -9,7 +9,7 @@ import pytest
 from conftest import ROOT
 
 # A package may import those after it. The modules at the top of zhtk/ come last, and are for all.
-LAYERS = ("commands", "report", "explore", "experiment", "models", "steps", "features", "io", "")
+LAYERS = ("commands", "report", "explore", "experiment", "models", "steps", "features", "text", "io", "")
 HEAVY = {"numpy", "scipy", "numba", "sklearn", "torch", "transformers", "gensim", "rich", "jieba", "rjieba"}
 HEAVY |= {"regex", "opencc", "charset_normalizer", "python_calamine", "xlsxwriter", "pyarrow", "spacy", "distributed"}
 HEAVY |= {"multiprocessing"}

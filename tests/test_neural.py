@@ -116,7 +116,7 @@ def test_early_stopping_keeps_the_best_epoch(questions, monkeypatch):
 
     scores, seen = iter([0.2, 0.9, 0.5, 0.4, 1.0]), []
     validate = Trainer._validate
-    monkeypatch.setattr(trainer, "macro_f1", lambda *_: next(scores))
+    monkeypatch.setattr(trainer, "macro_f1_of_sets", lambda *_: next(scores))
     monkeypatch.setattr(
         Trainer, "_validate", lambda it, *rest: validate(it, *rest) or seen.append(it.net.output.bias.tolist())
     )

@@ -14,16 +14,17 @@ from zhtk.features.vocabulary import Vocabulary
 from zhtk.hashing import fingerprints, hash_strings
 from zhtk.metrics import score
 from zhtk.models.calibration import fit_softmax
+from zhtk.models.labelling import OneLabel
 from zhtk.rows import Rows
 from zhtk.splits import split
-from zhtk.steps.segmenter import cut_units
+from zhtk.text.segmenter import cut_units
 
 
 def test_scores_match_scikit_learn():
     random = np.random.default_rng(0)
     true = random.choice(list("abcd"), 500, p=[0.6, 0.2, 0.15, 0.05]).tolist()
     guesses = [label if random.random() < 0.7 else random.choice(["a", "b", "z", None]) for label in true]
-    ours = score(Counter(zip(true, guesses, strict=True)))
+    ours = score(Counter(((label,), guess and (guess,)) for label, guess in zip(true, guesses, strict=True)))
     for average in "macro", "weighted":
         theirs = f1_score(true, list(map(str, guesses)), labels=list("abcd"), average=average)
         assert ours[f"{average}_f1"] == pytest.approx(theirs)
@@ -95,4 +96,4 @@ def test_calibration_recovers_the_curve_that_drew_the_classes(sharpness, power):
     logits = -((sharpness * (scores.max(axis=1, keepdims=True) - scores)) ** power)
     found = fit_softmax(scores, (logits + random.gumbel(size=scores.shape)).argmax(axis=1))
     assert (found.sharpness, found.power) == pytest.approx((sharpness, power), rel=0.1)
-    assert (found.probabilities(scores).argsort(axis=1) == scores.argsort(axis=1)).all()
+    assert (OneLabel().probabilities(scores, found).argsort(axis=1) == scores.argsort(axis=1)).all()

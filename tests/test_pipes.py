@@ -142,15 +142,16 @@ def test_output_replaces_a_file_only_on_success(questions):
 
 
 @pytest.mark.parametrize("command", ["convert -o out.jsonl", "convert -o out.xlsx", "convert -o out.csv", "train"])
-def test_a_full_disk_leaves_nothing(command):
+def test_a_full_disk_leaves_nothing(command, tmp_path_factory):
     import resource
 
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
-    cli(f"train {QUESTIONS} -o /dev/null")  # numba writes its cache now, not under the limit
-    done = subprocess.run([*ZHTK, *command.split(), QUESTIONS], capture_output=True, preexec_fn=limit, text=True)
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("numba"))}
+    words = [*ZHTK, *command.split(), QUESTIONS]
+    done = subprocess.run(words, capture_output=True, preexec_fn=limit, text=True, env=cold)
     assert done.returncode == 1
     assert "cannot write" in done.stderr
     assert "Traceback" not in done.stderr

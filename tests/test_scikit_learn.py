@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import zhtk
 
@@ -64,3 +65,17 @@ def test_columns_follow_classes(data):
 def test_an_indicator_matrix_is_multi_label(data):
     sets = np.array([["票" in text, "票" not in text, "税" in text] for text in data[0]], int)
     assert cross_val_score(zhtk.Classifier(), data[0], sets, cv=2, scoring="f1_micro").mean() > 0.85
+
+
+@parametrize_with_checks([zhtk.Classifier("lr", holdout=0)])
+def test_the_estimator_contract(estimator, check):
+    check(estimator)
+
+
+def test_a_recipe_and_lists_as_input(data):
+    classifier = zhtk.Classifier("svm", steps=zhtk.Recipe("seg | stop"), holdout=0)
+    assert cross_val_score(classifier, *data, cv=2, error_score="raise").mean() > 0.6
+    assert zhtk.Classifier().fit([list(text) for text in data[0]], data[1]).score([list("发票丢了")], ["发票丢失"]) == 1
+    assert zhtk.Classifier("lr").fit([[0, 1], [1, 0]] * 3, [0, 1] * 3).n_features_in_ == 2
+    with pytest.raises(ValueError, match="unknown model"):
+        zhtk.Classifier("nothing").fit(*data)

@@ -11,6 +11,7 @@ from conftest import QUESTIONS, ZHTK, cli, jsonl, parse
 
 import zhtk
 from zhtk import DataError, Recipe, ZhtkError
+from zhtk.models.file import FORMAT
 
 LIGHT = ["linear", "fasttext"]
 
@@ -21,7 +22,7 @@ def accuracy(model, rows):
 
 def test_the_main_pipe(questions):
     run = cli("seg | stop --lexicon tax | train --model fasttext", questions).json
-    assert list(run) == ["model", "kind", "steps", "rows", "seconds", "refit", "valid"]
+    assert list(run) == ["model", "kind", "steps", "rows", "seconds", "refit", "scoring", "valid"]
     assert (run["model"], run["rows"], run["refit"]) == ("fasttext.zhtk", 400, True)
     assert run["valid"]["macro_f1"] > 0.75
     assert cli("predict -m fasttext.zhtk --text 你好，请问增值税发票丢了怎么办？").json["pred"] == "发票丢失"
@@ -223,7 +224,7 @@ def test_eval_counts_every_labelled_row(model_file):
 
 def test_info_and_models(model_file):
     about = cli(f"info {model_file}").json
-    assert (about["format"], about["kind"], len(about["labels"])) == (1, "linear", 10)
+    assert (about["format"], about["kind"], len(about["labels"])) == (FORMAT, "linear", 10)
     assert about["recipe"][0]["options"]["engine"] == "rjieba"
     assert "lr" in cli("models fasttext").json["parameters"]
 
@@ -238,7 +239,9 @@ def _rezip(source, change):
 def test_bad_model_files_are_refused_by_name(model_file, damage):
     content = model_file.read_bytes()
     if damage in ("edited", "newer"):
-        old, new = (b'"format": 1', b'"format": 99') if damage == "newer" else ("出口".encode(), "进口".encode())
+        old, new = (
+            (b'"format": %d' % FORMAT, b'"format": 99') if damage == "newer" else ("出口".encode(), "进口".encode())
+        )
         _rezip(model_file, lambda name, data: data.replace(old, new) if name == "manifest.json" else data)
     else:
         middle = len(content) // 2

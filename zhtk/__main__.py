@@ -1,4 +1,13 @@
-from zhtk.commands.main import main
+import _signal as signal  # type: ignore[import-not-found]  # `signal` would first import enum
+
+
+def main() -> None:
+    # Until the command has its own handler, Ctrl-C ends it quietly, not with a traceback from some import.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from zhtk.commands.main import run_and_exit
+
+    run_and_exit()
+
 
 if __name__ == "__main__":
     main()

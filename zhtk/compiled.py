@@ -1,6 +1,8 @@
 """numba, with its cache where one can be written."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,14 +12,31 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Sums may be reordered for SIMD, but NaN keeps its meaning, so that divergence shows.
+_SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def inlined(function: Function) -> Function:
+    """For what only compiled functions call. It is cached as a part of them."""
+    return cast(Function, numba.njit(**_SETTINGS)(function))
+
 
 def compiled(function: Function) -> Function:
-    # Sums may be reordered for SIMD, but NaN keeps its meaning, so that divergence shows.
-    settings: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    uncached = inlined(function)
     try:
-        return cast(Function, numba.njit(cache=True, **settings)(function))
+        cached = numba.njit(cache=True, **_SETTINGS)(function)
     except RuntimeError:  # neither the install folder nor the home folder is writable
-        return cast(Function, numba.njit(**settings)(function))
+        return uncached
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        for _ in range(2):
+            # The cache can fail, as on a full disk. What was compiled but not saved is there at the second try.
+            with suppress(OSError):
+                return cached(*arguments)
+        return uncached(*arguments)
+
+    return cast(Function, call)
 
 
 def _prefetch(_context: Any, array: Any, row: Any) -> Any:

@@ -9,14 +9,18 @@ class ZhtkError(Exception):
     exit_code = 1
 
 
-class DataError(ZhtkError):
+class DataError(ZhtkError, ValueError):
     """Input that cannot be used."""
 
 
-class UsageError(ZhtkError):
+class UsageError(ZhtkError, ValueError):
     """A command line, recipe or argument that cannot work."""
 
     exit_code = 2
+
+
+class DamagedModelError(DataError):
+    """The parts of a model do not fit together."""
 
 
 class UpstreamError(ZhtkError):
@@ -39,8 +43,9 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     from difflib import get_close_matches
 
     names = list(known)
-    close = get_close_matches(name, names, n=1)
-    hint = f" Did you mean '{close[0]}'?" if close else ""
+    bare = {other.lstrip("-").lower(): other for other in names}  # the dashes alone would make any two options alike
+    close = get_close_matches(name.lstrip("-").lower(), bare, n=1, cutoff=0.65)
+    hint = f" Did you mean '{bare[close[0]]}'?" if close else ""
     return UsageError(f"unknown {what} '{excerpt(name)}'.{hint} Choose from: {listing(names, 50)}")
 
 

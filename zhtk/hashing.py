@@ -1,7 +1,7 @@
 """Hashes of strings, computed for whole batches at once. Model files depend on their values."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Sized
 
 import numpy as np
 
@@ -23,8 +23,8 @@ def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
-def lengths_of(strings: list[str] | list[list[str]]) -> Array:
-    return np.fromiter(map(len, strings), np.int64, len(strings))
+def lengths_of(items: Sequence[Sized]) -> Array:
+    return np.fromiter(map(len, items), np.int64, len(items))
 
 
 def hash_segments(points: Array, lengths: Array) -> Array:
@@ -71,7 +71,10 @@ _FINGERPRINT_CHARACTERS = 1 << 18
 
 
 def fingerprints(texts: list[str]) -> Array:
-    """Equal for texts that differ only in punctuation, white space, width or letter case."""
+    """Equal for texts that differ only in punctuation, signs, white space, width or letter case.
+
+    That is alike enough to keep on one side of a split. To delete one of two, `normalised` must agree.
+    """
     parts = [_fingerprints(texts[start:end]) for start, end in slices(lengths_of(texts), _FINGERPRINT_CHARACTERS)]
     return np.concatenate(parts)
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,10 @@ Result = TypeVar("Result")
 
 _SECONDS_TO_CLEAN_UP = 5
 
+_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+# Signals come to the process as a whole, and are handled by its main thread.
+_received: list["Signalled"] = []
 _put_off: list[tuple[float, list["Signalled"]]] = []
 
 
@@ -29,14 +34,26 @@ class Signalled(BaseException):
         self._deadline.start()
 
 
-def raise_on_signals() -> None:
-    for number in signal.SIGINT, signal.SIGTERM:
+@contextmanager
+def raise_on_signals() -> Iterator[None]:
+    for number in _SIGNALS:
         signal.signal(number, _handle)
+    try:
+        yield
+    finally:
+        for number in _SIGNALS:  # all that is left is to say how it ended
+            signal.signal(number, signal.SIG_IGN if _received else signal.SIG_DFL)
+
+
+def received_signal() -> Signalled | None:
+    return _received[0] if _received else None
 
 
 def _handle(number: int, _frame: object) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
     signalled = Signalled(number)
+    _received.append(signalled)
+    sys.unraisablehook = lambda _: os._exit(signalled.exit_code)  # raised in a finaliser, it would stop nothing
     signalled.allow(_put_off[-1][0] if _put_off else _SECONDS_TO_CLEAN_UP)
     if not _put_off:
         raise signalled
@@ -45,6 +62,9 @@ def _handle(number: int, _frame: object) -> None:
 
 @contextmanager
 def uninterrupted(seconds: float = _SECONDS_TO_CLEAN_UP) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     _put_off.append((seconds, []))
     try:
         yield

@@ -1,52 +1,52 @@
-"""When two labels are one class."""
+"""What classes a label stands for, and when two labels are one class."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
-from unicodedata import category
+from unicodedata import category, normalize
+
+from zhtk.errors import listing
+from zhtk.notes import note
+
+# A row's classes, in their natural order. It is empty for "none of these"; an unlabelled row has None.
+LabelSet = tuple[str, ...]
+
+NO_LABELS_CELL = "[]"  # how a table tells "none of these" from a blank
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
-# Joins the classes of a multi-label row. No class holds it, because invisible characters are dropped.
-_AND = ",\u2063"
+_SPACE_BESIDE_HAN = re.compile(r" (?=[\u2e80-\U0003ffff])|(?<=[\u2e80-\U0003ffff]) ")
 
 
-def label_key(label: Any) -> str | None:
-    """The class that a label stands for, or None if it is blank. `7`, `7.0` and `"7"` share one.
-
-    A list stands for its set of classes, which `members` gives back.
-    """
+def class_name(label: Any) -> str | None:
+    """The class that one label stands for, or None if it is blank. `7`, `7.0` and `"7"` share one."""
     if label is None:
         return None
-    if isinstance(label, list):
-        return _AND.join(sorted(filter(None, set(map(label_key, label))), key=natural_order)) or None
-    if isinstance(label, bool):
-        return str(label).lower()
-    return _key(str(label))
+    found = _set_of_one(str(label).lower() if isinstance(label, bool) else str(label))
+    return found[0] if found else None
 
 
-def members(key: str | None) -> list[str]:
-    return key.split(_AND) if key else []
+def label_set(label: Any) -> LabelSet | None:
+    if not isinstance(label, list):
+        return (name,) if (name := class_name(label)) else None
+    names = _in_order(filter(None, map(class_name, label)))
+    return names if names or not label else None
 
 
-def listed(label: Any) -> list[Any]:
-    return label if isinstance(label, list) else [label]
-
-
-def shown(label: Any, separator: str = ", ") -> str:
-    return separator.join(map(str, listed(label))).replace(_AND, separator)
-
-
-def label_keys(labels: list[Any]) -> list[str | None]:
-    return list(map(_key if set(map(type, labels)) == {str} else label_key, labels))
+def label_sets(labels: list[Any]) -> list[LabelSet | None]:
+    return list(map(_set_of_one if set(map(type, labels)) == {str} else label_set, labels))
 
 
 @lru_cache(maxsize=1 << 15)
-def _key(label: str) -> str | None:
+def _set_of_one(label: str) -> LabelSet | None:
     visible = _visible(label)
     number = _WHOLE_NUMBER.fullmatch(visible)
-    return number[1] if number else visible or None
+    return (number[1] if number else visible,) if visible else None
+
+
+def _in_order(names: Iterable[str]) -> LabelSet:
+    return tuple(sorted(set(names), key=natural_order))
 
 
 def natural_order(name: str) -> tuple[bool, int, str]:
@@ -54,26 +54,59 @@ def natural_order(name: str) -> tuple[bool, int, str]:
     return (False, len(name), name) if name.isdecimal() else (True, 0, name)
 
 
-def number_classes(keys: Sequence[str | None]) -> tuple[list[int], list[str]]:
-    """Each row's class as a number, or -1 if it has none, and the classes' names."""
-    names = sorted(filter(None, set(keys)), key=natural_order)
-    number: dict[str | None, int] = {None: -1, **{name: position for position, name in enumerate(names)}}
-    return list(map(number.__getitem__, keys)), names
+def folded(name: str) -> str:
+    """Equal for names that differ only in letter case, width or spacing."""
+    return _SPACE_BESIDE_HAN.sub("", " ".join(normalize("NFKC", name).casefold().split()))
 
 
-def class_sizes(keys: Sequence[str | None]) -> Counter[str]:
+def folded_set(label: Any) -> set[str] | None:
+    """For comparing one row's labels with another's."""
+    names = label_set(label)
+    return None if names is None else set(map(folded, names))
+
+
+def one_spelling(sets: Sequence[LabelSet | None], known: Iterable[str] = ()) -> list[LabelSet | None]:
+    """With each class spelt one way: as in `known` if it is there, else as most rows spell it."""
+    known = list(known)
+    usual = {folded(name): name for name in reversed(known)}
+    names = [name for name, _ in class_sizes(sets).most_common()]
+    spelling = {name: usual.setdefault(folded(name), name) for name in names} | {name: name for name in known}
+    changed = [f"'{name}' as '{spelling[name]}'" for name in sorted(names) if spelling[name] != name]
+    if not changed:
+        return list(sets)
+    note(f"labels that differ only in letter case, width or spaces are one class: {listing(changed)}")
+    respelt = {found: found and _in_order(spelling[name] for name in found) for found in set(sets)}
+    return list(map(respelt.__getitem__, sets))
+
+
+def listed(label: Any) -> list[Any]:
+    return list(label) if isinstance(label, list | tuple) else [label]
+
+
+def shown(label: Any, separator: str = ", ") -> str:
+    return separator.join(map(str, listed(label)))
+
+
+def number_sets(sets: Sequence[LabelSet | None]) -> tuple[list[int], list[LabelSet]]:
+    """Each row's set as a number, or -1 if it is unlabelled, and the distinct sets."""
+    distinct = sorted((found for found in set(sets) if found is not None), key=lambda s: list(map(natural_order, s)))
+    number: dict[LabelSet | None, int] = {None: -1, **{found: at for at, found in enumerate(distinct)}}
+    return list(map(number.__getitem__, sets)), distinct
+
+
+def class_sizes(sets: Iterable[LabelSet | None]) -> Counter[str]:
     sizes: Counter[str] = Counter()
-    for key, rows in Counter(keys).items():
-        for name in members(key):
+    for found, rows in Counter(sets).items():
+        for name in found or ():
             sizes[name] += rows
     return sizes
 
 
-def main_classes(keys: Sequence[str | None]) -> list[str | None]:
+def main_classes(sets: Sequence[LabelSet | None]) -> list[LabelSet | None]:
     """Of a multi-label row's classes the rarest, which is the one that a split must take care of."""
-    sizes = class_sizes(keys)
-    main = {key: min(members(key), key=sizes.__getitem__, default=None) for key in set(keys)}
-    return list(map(main.__getitem__, keys))
+    sizes = class_sizes(sets)
+    main = {found: found and (min(found, key=sizes.__getitem__),) for found in set(sets)}
+    return list(map(main.__getitem__, sets))
 
 
 def as_written(label: Any) -> Any:

@@ -1,8 +1,17 @@
-"""Keeping Python's cycle collector out of bulk work."""
+"""Keeping Python's cycle collector out of bulk work, and telling when memory has run out."""
 
+import errno
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_SIGNS = (
+    "failed to map segment",
+    "cannot map zero-fill",
+    "annot allocate memory",
+    "can't start new thread",
+    "bad_alloc",
+)
 
 
 @contextmanager
@@ -15,3 +24,15 @@ def without_collecting() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def is_for_want_of_memory(error: BaseException) -> bool:
+    """Under a limit on address space, it is loading a library or starting a thread that fails first."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, MemoryError) or getattr(cause, "errno", None) == errno.ENOMEM:
+            return True
+        if any(sign in str(cause) for sign in _SIGNS):
+            return True
+        cause = cause.__cause__ or cause.__context__
+    return False

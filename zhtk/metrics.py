@@ -1,17 +1,18 @@
-"""Scores from counts of (true class, predicted class) pairs."""
+"""Scores from counts of (true classes, predicted classes) pairs."""
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from zhtk.arrays import Array
-from zhtk.labels import members, natural_order
+from zhtk.intervals import macro_f1_interval
+from zhtk.labels import LabelSet, natural_order
+from zhtk.scores import ClassScores, Report
 
-Pair = tuple[str, str | None]
+Pair = tuple[LabelSet, LabelSet | None]  # None stands for no prediction
 
-_RESAMPLES = 1000
+_RESAMPLES = 300
 _CONFUSIONS = 2000
 
 
@@ -22,60 +23,63 @@ class _Cells:
         number = {name: position for position, name in enumerate(names)}
         self._classes = len(names)
         right, true, claimed = [], [], []
-        for cell, (label, guess) in enumerate(cells):
-            labels, guesses = members(label), members(guess)
+        for cell, (labels, guesses) in enumerate(cells):
             true += [(cell, number[name]) for name in labels]
-            claimed += [(cell, number.get(name, len(names))) for name in guesses]
-            right += [(cell, number[name]) for name in guesses if name in labels]
+            claimed += [(cell, number.get(name, len(names))) for name in guesses or ()]
+            right += [(cell, number[name]) for name in guesses or () if name in labels]
         self._parts = [np.array(part, np.int64).reshape(-1, 2).T.copy() for part in (right, true, claimed)]
 
     def tally(self, counts: Array) -> list[Array]:
         """Right, true and predicted rows of each class, and last of all the classes that no row has."""
         return [np.bincount(classes, counts[cells], self._classes + 1) for cells, classes in self._parts]
 
-    def interval(self, counts: Array) -> list[float]:
-        """A 95% bootstrap interval. Drawing the cells' counts equals drawing rows, at any number of rows."""
+    def bootstrap_variance(self, counts: Array) -> float:
+        """Of macro-F1. Drawing the cells' counts equals drawing rows, at any number of rows."""
         random = np.random.default_rng(0)
         rows = counts.sum()
         draws = [_mean_f1(*self.tally(random.multinomial(rows, counts / rows))) for _ in range(_RESAMPLES)]
-        return [float(bound) for bound in np.percentile(draws, [2.5, 97.5])]
+        return float(np.var(draws))
 
 
-def score(pairs: Mapping[Pair, int]) -> dict[str, Any]:
-    """Every row counts: no prediction is a wrong one. Macro averages cover the true classes."""
-    ordered = sorted(pairs, key=lambda pair: (pair[0], pair[1] or ""))
-    names = sorted({name for true, _ in ordered for name in members(true)}, key=natural_order)
+def score(pairs: Mapping[Pair, int], dependence: float = 1) -> Report:
+    """Every row counts: no prediction is a wrong one. Macro averages cover the true classes.
+
+    `dependence` is how many rows are worth one independent row.
+    """
+    ordered = sorted(pairs, key=lambda pair: (pair[0], pair[1] or (), pair[1] is None))
+    names = sorted({name for true, _ in ordered for name in true}, key=natural_order)
     cells, counts = _Cells(ordered, names), np.array([pairs[pair] for pair in ordered])
     right, support, claimed = cells.tally(counts)
     f1 = 2 * right[:-1] / (support + claimed)[:-1]
-    rows = int(counts.sum())
+    rows, mean_f1 = int(counts.sum()), _mean_f1(right, support, claimed)
     wrong = Counter({pair: pairs[pair] for pair in ordered if pair[0] != pair[1]})
+    classes: dict[str, ClassScores] = {
+        name: {
+            "precision": float(right[at] / max(claimed[at], 1)),
+            "recall": float(right[at] / support[at]),
+            "f1": float(f1[at]),
+            "support": int(support[at]),
+        }
+        for at, name in enumerate(names)
+    }
     return {
         "rows": rows,
         "accuracy": (rows - wrong.total()) / rows,
-        "macro_f1": float(f1.mean()),
-        "micro_f1": float(2 * right.sum() / (support + claimed).sum()),
-        "weighted_f1": float(f1 @ support[:-1] / support.sum()),
-        "macro_f1_ci": cells.interval(counts),
-        "classes": {
-            name: {
-                "precision": float(right[at] / max(claimed[at], 1)),
-                "recall": float(right[at] / support[at]),
-                "f1": float(f1[at]),
-                "support": int(support[at]),
-            }
-            for at, name in enumerate(names)
-        },
+        "macro_f1": mean_f1,
+        "micro_f1": float(2 * right.sum() / max((support + claimed).sum(), 1)),
+        "weighted_f1": float(f1 @ support[:-1] / max(support.sum(), 1)),
+        "macro_f1_ci": macro_f1_interval(mean_f1, cells.bootstrap_variance(counts), support[:-1], dependence),
+        "classes": classes,
         "confusions": [
-            {"label": _spelt(label), "pred": _spelt(guess), "rows": count}
+            {"label": _spelt(label), "pred": None if guess is None else _spelt(guess), "rows": count}
             for (label, guess), count in wrong.most_common(_CONFUSIONS)
         ],
         "no_prediction": sum(count for (_, guess), count in pairs.items() if guess is None),
     }
 
 
-def _spelt(key: str | None) -> Any:
-    return names if len(names := members(key)) > 1 else key
+def _spelt(labels: LabelSet) -> str | list[str]:
+    return labels[0] if len(labels) == 1 else list(labels)
 
 
 def macro_f1(true: Array, predicted: Array, counts: Array | None, classes: int) -> float:
@@ -89,7 +93,7 @@ def macro_f1_of_sets(is_true: Array, is_predicted: Array) -> float:
 
 def _mean_f1(right: Array, support: Array, claimed: Array) -> float:
     present = support > 0
-    return float((2 * right[present] / (support + claimed)[present]).mean())
+    return float((2 * right[present] / (support + claimed)[present]).sum() / max(present.sum(), 1))
 
 
 def tally(true: Array, predicted: Array, counts: Array | None, classes: int) -> tuple[Array, Array, Array]:

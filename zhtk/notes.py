@@ -1,7 +1,15 @@
-"""Remarks for the user. The core never prints: a command listens, and Python callers get logging."""
+"""Remarks for the user. The core never prints: a command listens, and Python callers get logging.
+
+Each thread has listeners of its own.
+"""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Listener = TypeVar("Listener")
+ProgressListener = Callable[[str, float, float | None, str], None]
 
 
 def _log(message: str) -> None:
@@ -10,35 +18,31 @@ def _log(message: str) -> None:
     logging.getLogger("zhtk").info(message)
 
 
-_listeners: list[Callable[[str], None]] = [_log]
+_listener: ContextVar[Callable[[str], None]] = ContextVar("listener", default=_log)
+_watcher: ContextVar[ProgressListener | None] = ContextVar("watcher", default=None)
 
 
 def note(message: str) -> None:
-    _listeners[-1](message)
-
-
-@contextmanager
-def listening(listener: Callable[[str], None]) -> Iterator[None]:
-    _listeners.append(listener)
-    try:
-        yield
-    finally:
-        _listeners.pop()
-
-
-ProgressListener = Callable[[str, float, float | None, str], None]
-_watchers: list[ProgressListener] = []
+    _listener.get()(message)
 
 
 def progress(activity: str, done: float = 0, total: float | None = None, detail: str = "") -> None:
-    if _watchers:
-        _watchers[-1](activity, done, total, detail)
+    if watcher := _watcher.get():
+        watcher(activity, done, total, detail)
+
+
+def listening(listener: Callable[[str], None]) -> AbstractContextManager[None]:
+    return _setting(_listener, listener)
+
+
+def watching(watcher: ProgressListener | None) -> AbstractContextManager[None]:
+    return _setting(_watcher, watcher)
 
 
 @contextmanager
-def watching(watcher: ProgressListener) -> Iterator[None]:
-    _watchers.append(watcher)
+def _setting(variable: ContextVar[Listener], value: Listener) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _watchers.pop()
+        variable.reset(token)

@@ -66,6 +66,8 @@ def settle(options: Sequence[Option], given: Mapping[str, Any], what: str) -> di
         option = by_key.get(name.replace("-", "_"))
         if option is None:
             raise unknown(what, name, by_key)
+        if option.repeat and not isinstance(value, list | tuple | None):
+            raise UsageError(f"{option.name} must be a list, not '{value}'")
         if value is not None:
             values[option.key] = list(map(option.convert, value)) if option.repeat else option.convert(value)
     return values
@@ -78,7 +80,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog, usage=prog, allow_abbrev=False, add_help=False)
         self.options = list(options)
         for option in self.options:
-            action = "store_true" if option.type is bool else "append" if option.repeat else "store"
+            action = "store_true" if option.type is bool else "append"
             self.add_argument(*option.flags, action=action, default=None)
 
     def asks_for_help(self, words: Iterable[str]) -> bool:
@@ -94,6 +96,11 @@ class Parser(argparse.ArgumentParser):
             self.error(f"unexpected argument '{extra[0]}'")
         values = vars(found)
         given = {option.key: values[option.key] for option in self.options}
+        for option in self.options:
+            if option.type is not bool and not option.repeat and given[option.key]:
+                given[option.key], *more = given[option.key]
+                if more:
+                    raise UsageError(f"--{option.name} takes one value, and is given {len(more) + 1} times")
         return values | settle(self.options, given, "option")
 
     def _bind_values(self, words: Iterable[str]) -> list[str]:
@@ -118,5 +125,7 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise UsageError(f"--set takes KEY=VALUE, not '{pair}'. 'zhtk models' lists the keys")
+        if key.strip() in settings:
+            raise UsageError(f"--set gives {key.strip()} twice")
         settings[key.strip()] = value
     return settings

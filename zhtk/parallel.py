@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from zhtk.errors import ZhtkError
@@ -74,7 +75,7 @@ def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], j
     try:
         # The first submission forks, so it comes before the feeding thread exists.
         pending.put(pool.submit(run_in_worker, first))
-        threading.Thread(target=feed, daemon=True).start()
+        threading.Thread(target=copy_context().run, args=[feed], daemon=True).start()
         while (entry := pending.get()) is not None:
             if isinstance(entry, Exception):
                 raise entry
@@ -123,7 +124,8 @@ def thread_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 
     pool = ThreadPoolExecutor(threads())
     try:
-        return list(pool.map(task, items))
+        futures = [pool.submit(copy_context().run, task, item) for item in items]  # with the caller's listeners
+        return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)
 

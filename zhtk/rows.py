@@ -22,6 +22,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(
+            self.texts + other.texts,
+            None if self.tokens is None or other.tokens is None else self.tokens + other.tokens,
+            None if self.vectors is None or other.vectors is None else self.vectors.join([self.vectors, other.vectors]),
+            None if self.heads is None or other.heads is None else self.heads + other.heads,
+        )
+
     def between(self, start: int, end: int) -> "Rows":
         return self._select(lambda column: column[start:end], range(start, min(end, len(self))))
 

@@ -5,13 +5,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from zhtk.arrays import Array, offsets, run_lengths, run_starts
+from zhtk.errors import excerpt, plural
+from zhtk.notes import note
+
+_LEAST_REPEATS = 5  # times as many as the usual text has
+_LEAST_SHARE = 0.02  # of its class
 
 
-def split(classes: Array, groups: Array, shares: Sequence[float], seed: int) -> Array:
-    """Each row's part. The first part gets some of every class, however small."""
-    position, is_first, _ = _lay_out(classes, groups, seed)
-    parts = np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), position, side="right")
-    return np.where(is_first, 0, parts)
+def is_repeated_often(classes: Array, groups: Array, texts: Sequence[str]) -> Array:
+    """The rows of texts so frequent that one of them would swamp a held-out part, and decide its score."""
+    _, first_row, group_of_row, sizes = np.unique(groups, True, True, True)
+    class_sizes = np.bincount(classes + 1)[classes[first_row] + 1]
+    is_frequent = (sizes >= _LEAST_REPEATS * np.median(sizes)) & (sizes > _LEAST_SHARE * class_sizes)
+    if is_frequent.any():
+        commonest = (sizes * is_frequent).argmax()
+        others = f", and {plural(int(is_frequent.sum()) - 1, 'other text')} often" * bool(is_frequent.sum() > 1)
+        note(
+            f"'{excerpt(texts[first_row[commonest]], 20)}' occurs {sizes[commonest]:,} times{others}. Such repeats "
+            "are trained on, but never held out. zhtk dedup removes them"
+        )
+    return np.asarray(is_frequent[group_of_row])
+
+
+def split(classes: Array, groups: Array, shares: Sequence[float], seed: int, stays: Array | None = None) -> Array:
+    """Each row's part. The first gets some of every class, however small, and the rows that `stays` flags."""
+    is_free = np.ones(len(classes), bool) if stays is None else ~stays
+    parts, free = np.zeros(len(classes), np.int64), classes[is_free] + 1
+    if not len(free):
+        return parts
+    position, is_first, _ = _lay_out(free, groups[is_free], seed)
+    # The other rows make up for those that stay, as far as they can and still leave the first part its half.
+    later = np.cumsum(shares[:0:-1]) / sum(shares)
+    stretch = np.bincount(classes + 1)[free] / np.bincount(free)[free]
+    stretch = np.minimum(stretch, max(0.5 / later[-1], 1) if len(later) and later[-1] else 1)
+    parts[is_free] = np.where(is_first, 0, (position[:, None] >= 1 - later * stretch[:, None]).sum(axis=1))
+    return parts
 
 
 def _lay_out(classes: Array, groups: Array, seed: int) -> tuple[Array, Array, Array]:

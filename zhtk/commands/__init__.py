@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from zhtk.errors import unknown
+from zhtk.errors import UsageError, unknown
 from zhtk.lazy import resolve
 from zhtk.steps import STEPS
 
@@ -36,9 +36,19 @@ COMMANDS = {
     "audit": CommandEntry("few labels", "find the rows likeliest to be mislabelled, or most worth labelling"),
     "completion": CommandEntry("shell", "print the completion script of a shell"),
 }
+# What other tools call these jobs.
+_OTHER_NAMES = {
+    **dict.fromkeys(("tune", "autotune", "compare"), "grid"),
+    **dict.fromkeys(("fit", "supervised"), "train"),
+    **dict.fromkeys(("test", "evaluate", "score"), "eval"),
+    **dict.fromkeys(("classify", "infer"), "predict"),
+    **dict.fromkeys(("cut", "segment", "tokenize"), "seg"),
+}
 
 
 def load_command(name: str) -> "Command":
+    if name in _OTHER_NAMES:
+        raise UsageError(f"unknown command '{name}'. For that, use 'zhtk {_OTHER_NAMES[name]}'")
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
     is_plain_step = name in STEPS and name != "vectorize"

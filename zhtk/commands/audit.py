@@ -21,9 +21,9 @@ from zhtk.experiment.plan import Plan
 from zhtk.explore import unsure
 from zhtk.io.batch import Batch
 from zhtk.io.records import set_aside
-from zhtk.labels import label_key
+from zhtk.labels import label_set
 from zhtk.models import KINDS
-from zhtk.models.answers import DECIMALS
+from zhtk.models.labelling import DECIMALS
 from zhtk.notes import note, progress
 from zhtk.options import Option, parse_settings
 from zhtk.steps.recipe import Recipe
@@ -45,12 +45,12 @@ def _mislabelled(arguments: Arguments) -> None:
     kinds = [arguments["kind"]] if arguments["kind"] else _USUAL_KINDS
     plans = [Plan(kind, steps, settings, None, arguments["seed"], arguments["device"]) for kind in kinds]
     source = reader(arguments, needs_labels=True)
-    source.protect(arguments["output"])
-    sink = writer(arguments, source)
+    sink = writer(arguments, is_rewrite=False)
     with showing_progress():
         batches = list(source)
-        data = plans[0].gather(batches)  # which leaves only the labelled rows in them
-        data.require_one_label("audit")
+        data = plans[0].gather(batches, trusts_labels=bool(arguments["label_field"]))
+        batches = [_only(batch, labelled=True) for batch in batches]
+        data.labelling.require_one_label("audit")
         found = doubts(plans, data, arguments["folds"])
     worst = np.argsort(-found.odds, kind="stable")[: arguments["top"]]
     columns = {
@@ -63,13 +63,12 @@ def _mislabelled(arguments: Arguments) -> None:
 
 def _worth_labelling(arguments: Arguments) -> None:
     model = load_model(arguments)
-    source = reader(arguments, remembered=model.fields)
-    source.protect(arguments["output"])
-    sink = writer(arguments, source, [arguments["model"]])
+    source = reader(arguments, remembered=model.columns)
+    sink = writer(arguments, is_rewrite=False)
     batches, gaps = [], []
     with showing_progress():
         for batch in source:
-            batch.keep([at for at, record in enumerate(batch.records) if label_key(record.get("label")) is None])
+            batch = _only(batch, labelled=False)
             if batch.records:
                 batches.append(batch)
                 gaps.append(unsure.margins(model, batch.records))
@@ -77,9 +76,14 @@ def _worth_labelling(arguments: Arguments) -> None:
     if not batches:
         raise DataError("there are no unlabelled rows to choose from")
     records = [record for batch in batches for record in batch.records]
-    picked = _picked(batches, unsure.choose(records, np.concatenate(gaps), arguments["top"]), {})
+    picked = _picked(batches, unsure.choose(model, records, np.concatenate(gaps), arguments["top"]), {})
     model.annotate(picked.records)
     sink.write([sink.pack(picked)])
+
+
+def _only(batch: Batch, labelled: bool) -> Batch:
+    has_label = [label_set(record.get("label")) is not None for record in batch.records]
+    return batch.only([at for at, flag in enumerate(has_label) if flag == labelled])
 
 
 def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]) -> Batch:
@@ -94,7 +98,7 @@ def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]
     for name, values in columns.items():
         for record, value in zip(records, values, strict=True):
             record[name] = value
-    return Batch(batches[0].source, records, columns["line"], batches[0].renamed)
+    return Batch(batches[0].source, records, columns["line"], batches[0].choice)
 
 
 COMMAND = Command(

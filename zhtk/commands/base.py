@@ -1,7 +1,7 @@
 """What a command is, and the options and output that commands share."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -84,9 +84,8 @@ def reader(arguments: Arguments, paths: list[str] | None = None, **needs: Any) -
     return Reader(arguments["files"] if paths is None else paths, options)
 
 
-def writer(arguments: Arguments, source: Reader, inputs: Sequence[str] = ()) -> Writer:
-    source.protect(arguments["output"], inputs, may_be_input=True)
-    return Writer(arguments["output"], arguments["to"])
+def writer(arguments: Arguments, is_rewrite: bool = True) -> Writer:
+    return Writer(arguments["output"], arguments["to"], is_rewrite=is_rewrite)
 
 
 def load_model(arguments: Arguments) -> "Model":
@@ -95,7 +94,6 @@ def load_model(arguments: Arguments) -> "Model":
     if not arguments["model"]:
         raise UsageError("give the model file with -m, as in: -m linear.zhtk")
     model = load(arguments["model"], arguments.get("device", "auto"))
-    arguments["label_sep"] = arguments["label_sep"] or model.label_sep
     if model.uses_torch:
         arguments["jobs"] = 1
     return model
@@ -105,11 +103,9 @@ def jobs(arguments: Arguments) -> int:
     return int(arguments.get("jobs") or cores())
 
 
-def stream(
-    source: Reader, edit: Callable[[list[Record]], None], arguments: Arguments, inputs: Sequence[str] = ()
-) -> None:
+def stream(source: Reader, edit: Callable[[list[Record]], None], arguments: Arguments) -> None:
     """Edit each batch of records in place and write it, in order."""
-    sink = writer(arguments, source, inputs)
+    sink = writer(arguments)
     source.options = replace(source.options, answers_at_once=not sink.path)
     sink.write(source.map(partial(sink.edit_and_pack, edit), jobs(arguments)))
 

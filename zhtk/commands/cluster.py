@@ -17,7 +17,7 @@ from zhtk.io.formats import extension
 from zhtk.io.records import set_aside
 from zhtk.lazy import resolve
 from zhtk.options import Option
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
 
 _MOST_CLUSTERS = 2000
 
@@ -28,12 +28,11 @@ def _run(arguments: Arguments) -> None:
     if linkage and method != "hierarchical":
         raise UsageError("--linkage is for --method hierarchical")
     source = reader(arguments)
-    sink = writer(arguments, source)
+    sink = writer(arguments)
     if picture:
         if extension(picture) not in (".svg", ".html"):
             raise UsageError("--plot draws an .svg or .html file, which any browser shows")
         check_writable(picture)
-        source.protect(picture)
     with showing_progress():
         batches = list(source)
         corpus = Corpus.join(digest_batch(Segmenter(), batch) for batch in batches)

@@ -4,7 +4,7 @@ from zhtk.io.writer import format_of
 
 def _run(arguments: Arguments) -> None:
     source = reader(arguments, needs_text=format_of(arguments["output"], arguments["to"]) == "fasttext")
-    sink = writer(arguments, source)
+    sink = writer(arguments)
     sink.write(source.map(sink.pack))
 
 

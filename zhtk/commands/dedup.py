@@ -1,9 +1,10 @@
+from typing import Any
+
 from zhtk.commands.base import INPUT, OUTPUT, Arguments, Command, reader, writer
 from zhtk.errors import excerpt, listing, plural
 from zhtk.explore.dedup import deduplicate
 from zhtk.io.batch import chosen
-from zhtk.labels import label_keys, shown
-from zhtk.lazy import resolve
+from zhtk.labels import LabelSet, label_sets, one_spelling, shown
 from zhtk.notes import note
 from zhtk.options import Option
 from zhtk.rows import working_texts
@@ -19,14 +20,19 @@ _OUTCOMES = {
 
 def _run(arguments: Arguments) -> None:
     source = reader(arguments, needs_labels=True)
-    sink = writer(arguments, source)
+    sink = writer(arguments)
     batches = list(source)
     records = [record for batch in batches for record in batch.records]
     texts = working_texts(records)
-    keys = resolve("hashing:fingerprints")(texts).tolist() if arguments["normalised"] else texts
+    keys: list[Any] = texts
+    if arguments["normalised"]:
+        from zhtk.hashing import fingerprints
+        from zhtk.text.normalised import equal_texts
+
+        keys = equal_texts(texts, fingerprints(texts)).tolist()
     # Rows with no text left are not copies of each other.
     keys = [key if text.strip() else (row,) for row, (key, text) in enumerate(zip(keys, texts, strict=True))]
-    labels = label_keys([record.get("label") for record in records])
+    labels = one_spelling(label_sets([record.get("label") for record in records]))
     stays, conflicts = deduplicate(keys, labels, arguments["conflicts"])
     sink.write(map(sink.pack, chosen(batches, stays)))
     note(f"removed {stays.count(False):,} of {plural(len(stays), 'row')}")
@@ -37,7 +43,7 @@ def _run(arguments: Arguments) -> None:
         note(f"{plural(len(conflicts), 'text')} with conflicting labels; {outcome}{''.join(examples)}{rest}")
 
 
-def _describe(rows: dict[str, int], texts: list[str]) -> str:
+def _describe(rows: dict[LabelSet, int], texts: list[str]) -> str:
     labels = listing(f"{shown(label)} (row {row + 1})" for label, row in rows.items())
     return f"\n  {excerpt(texts[min(rows.values())])!r}: {labels}"
 

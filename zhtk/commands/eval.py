@@ -1,5 +1,8 @@
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from zhtk.commands.base import (
     DEVICE,
@@ -14,8 +17,11 @@ from zhtk.commands.base import (
     reader,
     report,
 )
-from zhtk.experiment.evaluation import Tally, tally
+from zhtk.experiment.dataset import no_labelled_rows
+from zhtk.experiment.evaluation import Evaluation
+from zhtk.experiment.records import Judged, judge
 from zhtk.io.batch import Batch
+from zhtk.io.records import field_names
 from zhtk.io.writer import Packed, Writer
 from zhtk.models.model import Model
 from zhtk.options import Option
@@ -23,21 +29,27 @@ from zhtk.options import Option
 
 def _run(arguments: Arguments) -> None:
     model = load_model(arguments) if arguments["model"] else None
-    remembered = model.fields if model else (None, None)
-    source = reader(arguments, needs_text=bool(model), needs_labels=True, remembered=remembered)
+    source = reader(arguments, needs_text=bool(model), needs_labels=True, remembered=model and model.columns)
     errors = Writer(arguments["errors"], may_be_empty=True) if arguments["errors"] else None
-    scores = {}
+    scores: dict[str, Any] = {}
 
     def wrong_rows() -> Iterator[Packed]:
-        total = Tally()
-        for part, packed in source.map(partial(_score, model, errors), jobs(arguments)):
-            total.add(part)
+        total, unlabelled, prints = Evaluation(), 0, []
+        fields: list[str] = []
+        for judged, names, packed in source.map(partial(_score, model, errors), jobs(arguments)):
+            unlabelled, fields = unlabelled + judged.unlabelled, fields or names
+            prints.append(judged.fingerprints)
+            if judged.outcomes:
+                total.add(judged.outcomes)
             if packed:
                 yield packed
-        scores.update(total.report(model, arguments["precision"]))
+        if not total.pairs:
+            raise no_labelled_rows(unlabelled, fields)
+        scores.update(total.report(model.class_names if model else None, arguments["precision"]), unlabelled=unlabelled)
+        if model:
+            scores["train_overlap"] = round(model.seen.share_seen(np.concatenate(prints)) * scores["rows"])
 
     if errors:
-        source.protect(arguments["errors"], [arguments["model"]])
         errors.write(wrong_rows())
     else:
         list(wrong_rows())
@@ -46,8 +58,10 @@ def _run(arguments: Arguments) -> None:
     report(scores, "models:evaluation", arguments)
 
 
-def _score(model: Model | None, errors: Writer | None, batch: Batch) -> tuple[Tally, Packed | None]:
-    return tally(batch, model), errors.pack(batch) if errors else None
+def _score(model: Model | None, errors: Writer | None, batch: Batch) -> tuple[Judged, list[str], Packed | None]:
+    judged = judge(batch, model)
+    packed = errors.pack(judged.wrong) if errors else None
+    return judged._replace(wrong=batch.only([])), field_names(batch.records[:1]), packed
 
 
 COMMAND = Command(

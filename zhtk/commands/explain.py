@@ -22,18 +22,19 @@ from zhtk.commands.predict import TEXT, typed_rows
 from zhtk.errors import unknown
 from zhtk.explore.explain import Explainer
 from zhtk.io.batch import Batch
-from zhtk.labels import label_key
+from zhtk.labels import class_name, one_spelling
 from zhtk.options import Option
 
 
 def _run(arguments: Arguments) -> None:
     model = load_model(arguments)
-    explainer, names, wanted = Explainer(model), model.class_names, label_key(arguments["label"])
+    explainer, names, wanted = Explainer(model), model.class_names, class_name(arguments["label"])
+    wanted = wanted and (one_spelling([(wanted,)], names)[0] or ())[0]
     if wanted and wanted not in names:
         raise unknown("class", wanted, names)
     annotate = partial(explainer.annotate, towards=names.index(wanted) if wanted else None)
-    typed, source = typed_rows(arguments, model), reader(arguments, remembered=model.fields, answers_at_once=True)
-    sink = writer(arguments, source, [arguments["model"]])
+    typed, source = typed_rows(arguments, model), reader(arguments, remembered=model.columns, answers_at_once=True)
+    sink = writer(arguments)
     has_no_text = not typed and not arguments["files"] and (arguments["classes"] or sys.stdin.isatty())
     rows = 0
     if has_no_text:

@@ -8,14 +8,14 @@ from zhtk.commands.train import scoring_rows
 from zhtk.errors import UsageError, ZhtkError
 from zhtk.experiment.cells import PRESETS, Cell, Design
 from zhtk.experiment.dataset import gather
-from zhtk.experiment.grid import Grid, Setup
-from zhtk.experiment.plan import Plan
+from zhtk.experiment.grid import Grid, Setup, train_cell
 from zhtk.experiment.results import Results
-from zhtk.experiment.training import run
 from zhtk.features.neural.devices import gpu_count
 from zhtk.interrupts import Signalled
 from zhtk.io.atomic import check_writable
+from zhtk.io.protection import protect
 from zhtk.models import KINDS
+from zhtk.models.file import check_destination
 from zhtk.notes import note
 from zhtk.options import Option, parse_settings
 from zhtk.report.comparison import Comparison
@@ -45,9 +45,12 @@ def _run(arguments: Arguments) -> None:
     if arguments["device"] in ("cuda", "mps") and not arguments["scheduler"] and not gpu_count(arguments["device"]):
         raise ZhtkError(f"no {arguments['device']} device is available. Use --device auto")
     source = reader(arguments, needs_labels=True)
-    for path in filter(None, [output, best_path, *reports]):
+    for path in filter(None, [arguments["valid"], arguments["test"]]):
+        protect(path)
+    if best_path:
+        check_destination(best_path)
+    for path in filter(None, [output, *reports]):
         check_writable(path)
-        source.protect(path, [arguments["valid"], arguments["test"]])
     list(map(format_of_report, reports))
 
     def finish(grid: Grid, rows: dict[int, Record]) -> list[Record]:
@@ -57,12 +60,13 @@ def _run(arguments: Arguments) -> None:
         return listed
 
     with showing_progress():
-        valid, test = (scoring_rows(arguments, arguments[key]) for key in ("valid", "test"))
+        data = gather(source, trusts_labels=bool(arguments["label_field"]))
+        valid, test = (scoring_rows(arguments, arguments[key], data.columns) for key in ("valid", "test"))
         setup = Setup(arguments["folds"] or Setup.folds, arguments["seeds"], arguments["seed"], valid, test)
         setup = replace(
             setup, jobs=jobs(arguments), **{key: arguments[key] for key in ("device", "scheduler", "fresh")}
         )
-        grid = Grid(design, gather(source), setup)
+        grid = Grid(design, data, setup)
         results = Results(grid)
         try:
             grid.execute(lambda: finish(grid, results.finished()) if output else None)
@@ -75,12 +79,7 @@ def _run(arguments: Arguments) -> None:
         for path in reports:
             write_report(rows, path, None)
         if best and best_path:
-            # A kind that is not fitted again would never learn from the held-out rows.
-            holdout = None if best.new_classifier().is_cheap else 0
-            device = setup.device if best.new_classifier().uses_gpu else "auto"
-            run(Plan(best.kind, design.recipe(best.typed), best.settings, holdout, setup.seed, device), grid.data).save(
-                best_path
-            )
+            train_cell(design, best, data, setup).save(best_path)
     write_report(rows, None, "json" if arguments["json"] else None)
     if arguments["json"] or not sys.stdout.isatty():
         for advice in Comparison(rows).advice():

@@ -10,10 +10,12 @@ def _run(arguments: Arguments) -> None:
     path = arguments["path"] or arguments["model"]
     if not path:
         raise UsageError("give the model file, as in: zhtk info linear.zhtk")
-    with file.reading(path) as contents:
-        lexicons = restore(contents, path).recipe.lexicons
+    contents = file.read(path)
+    model = restore(contents, path)
+    lexicons = model.recipe.lexicons
     sizes = {lexicon.reference: len(lexicon.words + lexicon.stop + lexicon.terms) for lexicon in lexicons}
-    about = {"model": path, "bytes": os.path.getsize(path), **contents.manifest, "lexicons": sizes}
+    about = {"model": path, "bytes": os.path.getsize(path), "format": contents.manifest["format"], **model.manifest()}
+    about |= {"versions": contents.manifest["versions"], "lexicons": sizes}
     report(about, "models:information", arguments)
 
 

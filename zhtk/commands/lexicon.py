@@ -1,10 +1,10 @@
-from zhtk.commands.base import INPUT, JOBS, JSON, Arguments, Command, Positional, reader, report
+from zhtk.commands.base import INPUT, JOBS, JSON, Arguments, Command, Positional, report
 from zhtk.errors import UsageError, ZhtkError, unknown
 from zhtk.io.writer import Writer, write_all
 from zhtk.options import Option
 from zhtk.steps.base import lexicon_option
 from zhtk.steps.lexicon import built_in_names, built_in_summary, find_lexicon
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
 
 
 def _list(arguments: Arguments) -> None:
@@ -32,7 +32,6 @@ def _suggest(arguments: Arguments) -> None:
     from zhtk.commands.stats import read_corpus
     from zhtk.explore.suggest import suggest_lexicon
 
-    reader(arguments).protect(arguments["output"])
     known = list(map(find_lexicon, arguments["lexicon"]))
     corpus = read_corpus(arguments, Segmenter(term for lexicon in known for term in lexicon.words + lexicon.terms))
     _write(suggest_lexicon(corpus, known, arguments["top"]), arguments)

@@ -32,7 +32,6 @@ def write_report(rows: list[Record], path: str | None, format: str | None) -> No
 
 def _run(arguments: Arguments) -> None:
     source = Reader(arguments["files"], ReadOptions(needs_text=False, keeps_names=True))
-    source.protect(arguments["output"])
     try:
         write_report(collect(source), arguments["output"], "json" if arguments["json"] else arguments["to"])
     except (KeyError, TypeError) as error:

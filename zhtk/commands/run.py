@@ -13,7 +13,7 @@ def _run(arguments: Arguments) -> None:
         raise UsageError("--out-dir treats each file alone, and this needs all rows at once. Use -o")
     else:
         recipe.remember()
-        stream_each_file(reader(arguments), recipe.update, str(recipe), arguments)
+        stream_each_file(reader(arguments, passes_columns_on=True), recipe.update, str(recipe), arguments)
 
 
 COMMAND = Command(

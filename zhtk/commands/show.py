@@ -6,7 +6,7 @@ from itertools import islice
 
 from zhtk.commands.base import INPUT, SEED, Arguments, Command, reader
 from zhtk.errors import DataError
-from zhtk.labels import label_key, members
+from zhtk.labels import folded_set
 from zhtk.notes import note
 from zhtk.options import Option
 from zhtk.report.records import rows
@@ -15,14 +15,14 @@ from zhtk.rows import Record
 
 
 def _matching(arguments: Arguments) -> Iterator[tuple[int, Record]]:
-    wanted = set(map(label_key, arguments["label"]))
+    wanted = folded_set(arguments["label"])
     records = (record for batch in reader(arguments) for record in batch.records)
     for number, record in enumerate(records, 1):
-        label = label_key(record.get("label"))
+        label = folded_set(record.get("label"))
         if arguments["wrong"] and "pred" not in record:
             raise DataError(f"row {number} has no 'pred'. --wrong comes after zhtk predict")
-        is_wrong = label is not None and label != label_key(record.get("pred"))
-        if (is_wrong or not arguments["wrong"]) and (not wanted or not wanted.isdisjoint(members(label))):
+        is_wrong = label is not None and label != folded_set(record.get("pred"))
+        if (is_wrong or not arguments["wrong"]) and (not wanted or not wanted.isdisjoint(label or ())):
             yield number, record
 
 

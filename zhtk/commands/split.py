@@ -8,11 +8,12 @@ from zhtk.commands.base import INPUT, JSON, SEED, TO, Arguments, Command, reader
 from zhtk.errors import DataError, UsageError
 from zhtk.hashing import fingerprints
 from zhtk.io.batch import chosen
+from zhtk.io.protection import check_output
 from zhtk.io.writer import Writer
-from zhtk.labels import class_sizes, label_keys, main_classes, number_classes
+from zhtk.labels import class_sizes, label_sets, main_classes, number_sets, one_spelling
 from zhtk.options import Option
 from zhtk.rows import identifying_texts
-from zhtk.splits import split
+from zhtk.splits import is_repeated_often, split
 
 
 def _run(arguments: Arguments) -> None:
@@ -29,18 +30,20 @@ def _run(arguments: Arguments) -> None:
         if os.path.exists(stale := os.path.join(folder, f"{name}.{format}")):
             raise UsageError(f"{stale} is from another split and would overlap this one. Remove it, or use -o FOLDER")
     paths = {name: os.path.join(folder, f"{name}.{format}") for name in shares}
-    source = reader(arguments, needs_labels=True)
+    source = reader(arguments, needs_labels=True, passes_columns_on=True)
     for path in paths.values():
-        source.protect(path)
+        check_output(path)
         if not folder and os.path.exists(path):
             raise UsageError(f"{path} exists. Choose another folder with -o, or give -o . to replace it")
     batches = list(source)
     records = [record for batch in batches for record in batch.records]
     if not records:
         raise DataError("the input is empty: there are no rows")
-    keys = label_keys([record.get("label") for record in records])
-    classes = np.array(number_classes(main_classes(keys))[0])
-    parts = split(classes, fingerprints(identifying_texts(records)), list(shares.values()), arguments["seed"])
+    keys = one_spelling(label_sets([record.get("label") for record in records]))
+    classes = np.array(number_sets(main_classes(keys))[0])
+    texts = identifying_texts(records)
+    groups = fingerprints(texts)
+    parts = split(classes, groups, list(shares.values()), arguments["seed"], is_repeated_often(classes, groups, texts))
     try:
         os.makedirs(folder or os.curdir, exist_ok=True)
     except OSError as error:
@@ -49,7 +52,7 @@ def _run(arguments: Arguments) -> None:
     # No file is replaced until all are written: old test rows beside new training rows would leak.
     with ExitStack() as files:
         for part, (name, path) in enumerate(paths.items()):
-            sink, is_in = Writer(path, format, may_be_empty=True), parts == part
+            sink, is_in = Writer(path, format, may_be_empty=True, is_for_training=True), parts == part
             rows = sink.write_to(files.enter_context(sink.opened()), map(sink.pack, chosen(batches, is_in.tolist())))
             summary[name] = {"file": path, "rows": rows, "classes": len(class_sizes([*compress(keys, is_in)]))}
     report(summary, "data:parts", arguments)

@@ -4,7 +4,7 @@ from zhtk.commands.base import INPUT, JOBS, JSON, Arguments, Command, jobs, read
 from zhtk.explore.corpus import Corpus, digest_batch
 from zhtk.explore.stats import describe
 from zhtk.options import Option
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
 
 
 def read_corpus(arguments: Arguments, segmenter: Segmenter) -> Corpus:

@@ -1,6 +1,6 @@
 """Makes a command of each step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from zhtk.errors import DataError, UsageError
 from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer, format_of
-from zhtk.labels import label_keys
+from zhtk.labels import label_sets, one_spelling
 from zhtk.rows import Record, Rows
 from zhtk.steps import step_class, step_entry
 from zhtk.steps.lexicon import find_lexicon
@@ -43,14 +43,14 @@ def recipe_of(name: str, arguments: Arguments) -> Recipe:
 def run_recipe(recipe: Recipe, arguments: Arguments) -> Recipe:
     """Returns the recipe as it was fitted."""
     recipe.remember()
-    source, format = reader(arguments), format_of(arguments["output"], arguments["to"])
+    source, format = reader(arguments, passes_columns_on=True), format_of(arguments["output"], arguments["to"])
     recipe = recipe.unfitted()
     if format in MATRIX_FORMATS:
         if not recipe.makes("vector"):
             raise UsageError(f"{format} holds vectors, so the recipe must end in vectorize")
         write_vectors(source, partial(_vectorize, recipe, format == "npz"), arguments)
     elif recipe.learns:
-        sink = writer(arguments, source)
+        sink = writer(arguments)
         with showing_progress():
             batches = list(source)
             recipe.update([record for batch in batches for record in batch.records])
@@ -66,22 +66,21 @@ def _vectorize(recipe: Recipe, with_names: bool, records: list[Record], _: bool)
     return rows, last.feature_names(rows) if with_names else None
 
 
-def write_vectors(source: Reader, vectorize: Vectorizing, arguments: Arguments, inputs: Sequence[str] = ()) -> None:
+def write_vectors(source: Reader, vectorize: Vectorizing, arguments: Arguments) -> None:
     path, format = arguments["output"], format_of(arguments["output"], arguments["to"])
     if format not in MATRIX_FORMATS:
-        stream(source, partial(_add_fields, vectorize), arguments, inputs)
+        stream(source, partial(_add_fields, vectorize), arguments)
         return
     from zhtk.io.matrices import write_npz, write_svmlight
 
     sink = Writer(path, format)
-    source.protect(path, inputs)
     with showing_progress():
         records = [record for batch in source for record in batch.records]
         if not records:
             raise DataError("the input is empty: there are no rows")
         rows, names = vectorize(records, False)
     assert rows.vectors is not None
-    labels = label_keys([record.get("label") for record in records])
+    labels = one_spelling(label_sets([record.get("label") for record in records]))
     with sink.opened() as file:
         if format == "npz":
             write_npz(file, rows.vectors, labels, names)

@@ -1,12 +1,15 @@
 import os
 import time
+from typing import Any
 
 from zhtk.commands.base import DEVICE, INPUT, JSON, SEED, Arguments, Command, reader, report, showing_progress
 from zhtk.errors import UsageError
-from zhtk.experiment.plan import DEFAULT_HOLDOUT, SEMI_METHODS, Plan
+from zhtk.experiment.plan import SEMI_METHODS, Plan
 from zhtk.experiment.training import run
-from zhtk.io.atomic import check_writable, claiming, replacing
+from zhtk.io.atomic import claiming, replacing
+from zhtk.io.batch import Columns
 from zhtk.models import DEFAULT_KIND, KINDS
+from zhtk.models.file import check_destination
 from zhtk.models.model import load
 from zhtk.notes import note
 from zhtk.options import Option, parse_settings
@@ -14,12 +17,13 @@ from zhtk.rows import Record
 from zhtk.steps.recipe import Recipe
 
 
-def scoring_rows(arguments: Arguments, path: str | None) -> list[Record] | None:
+def scoring_rows(arguments: Arguments, path: str | None, columns: Columns) -> list[Record] | None:
     """A file to score on. It may use the training file's column names, or the usual ones."""
     if not path:
         return None
-    fields = {key: arguments[key] for key in ("text_field", "label_field")}
-    source = reader(arguments | dict.fromkeys(fields), [path], needs_labels=True, remembered=tuple(fields.values()))
+    source = reader(
+        arguments | dict.fromkeys(["text_field", "label_field"]), [path], needs_labels=True, remembered=columns
+    )
     return [record for batch in source for record in batch.records]
 
 
@@ -40,14 +44,14 @@ def _run(arguments: Arguments) -> None:
         load(arguments["teacher"], arguments["device"]) if arguments["teacher"] else None,
     )
     source = reader(arguments, needs_labels=True)
-    check_writable(path or os.path.join(os.curdir, ".zhtk"))
-    source.protect(path, [valid, arguments["teacher"]])
+    check_destination(path or os.path.join(os.curdir, ".zhtk"))
     with showing_progress():
-        given = scoring_rows(arguments, valid)
-        data = plan.gather(source)
+        data = plan.gather(source, trusts_labels=bool(arguments["label_field"]))
+        if (given := scoring_rows(arguments, valid, data.columns)) is not None:
+            data = data.with_extra(given, "validation")
         if data.left_out:
             note("to learn from those too, add --semi self")
-        model = run(plan, data, given)
+        model = run(plan, data)
     if path:
         model.save(path)
     else:
@@ -58,21 +62,23 @@ def _run(arguments: Arguments) -> None:
         with claiming(os.path.splitext(path)[0], extension) as beside, replacing(beside) as file:
             file.write(content.encode())
         note(f"wrote {beside}, which you can read, edit and train from")
-    summary = {"model": path, "kind": kind, "steps": str(model.recipe), "rows": model.training["rows"]}
+    summary: dict[str, Any] = {"model": path, "kind": kind, "steps": str(model.recipe), "rows": model.training["rows"]}
     summary |= {"seconds": round(time.perf_counter() - started, 3), "refit": model.training["refit"]}
     extras = {
         "set": plan.settings,
         "unlabelled": data.left_out,
         **{k: model.training.get(k) for k in ("semi", "teacher")},
     }
-    summary |= {"valid": model.valid} | {name: value for name, value in extras.items() if value}
+    summary |= {"scoring": model.training["scoring"], "valid": model.valid} | {
+        name: value for name, value in extras.items() if value
+    }
     report(summary, "models:training", arguments)
 
 
 COMMAND = Command(
     _run,
-    """Train a classifier, score it on held-out rows, and save it with its steps and lexicons, so that it
-    predicts from raw text.""",
+    """Train a classifier, score it on rows that it was not fitted on, and save it with its steps and lexicons,
+    so that it predicts from raw text.""",
     "zhtk seg q.jsonl | zhtk stop --lexicon tax | zhtk train --model fasttext\n"
     "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk\n"
     "zhtk train labelled.jsonl unlabelled.jsonl --teacher bert.zhtk",
@@ -81,7 +87,9 @@ COMMAND = Command(
         Option("steps", "steps to run after those that the rows have had; '' for none", metavar="RECIPE"),
         Option("set", "a parameter of the kind; repeats", metavar="KEY=VALUE", repeat=True),
         Option("valid", "score on this file, and hold no rows out", metavar="FILE"),
-        Option("holdout", f"share of rows to score on; 0 skips scoring (default: {DEFAULT_HOLDOUT})", float, most=0.9),
+        Option(
+            "holdout", "score on this share of rows, in place of folds or a tenth; 0 skips scoring", float, most=0.9
+        ),
         Option(
             "semi",
             "also learn from unlabelled rows: by self-training, co-training, a neighbour graph, or EM with naive Bayes",

@@ -18,7 +18,6 @@ def _run(arguments: Arguments) -> None:
     path, saved = arguments["model"], arguments["save_vectors"]
     if saved:
         check_writable(saved)
-        reader(arguments).protect(saved)
     if path and any(arguments[option.key] != option.default for option in Vectorize.options):
         raise UsageError("with -m, the model's own vectoriser is used, so leave out the options that set one up")
     model = load_model(arguments) if path else None
@@ -28,7 +27,7 @@ def _run(arguments: Arguments) -> None:
     if model:
         if not recipe.makes("vector") and not getattr(model.classifier, "vectorizer", None):
             raise UsageError(f"{path} has no vectoriser: train it after vectorize, or as a kind that reads vectors")
-        write_vectors(reader(arguments, remembered=model.fields), partial(_apply, model), arguments, [path])
+        write_vectors(reader(arguments, remembered=model.columns), partial(_apply, model), arguments)
     else:
         recipe = run_recipe(recipe, arguments)
     last: Any = recipe.steps[-1] if recipe.steps else None

@@ -6,23 +6,31 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    assert_all_finite,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from zhtk.arrays import Array
-from zhtk.errors import UsageError
+from zhtk.errors import DataError, UsageError
 from zhtk.experiment.training import train
 from zhtk.features.sparse import Sparse
 from zhtk.features.vectors import Vectors
 from zhtk.io.records import as_records
-from zhtk.labels import label_key
-from zhtk.models import DEFAULT_KIND
-from zhtk.models.calibration import likely_labels
+from zhtk.labels import class_name, folded
+from zhtk.models import DEFAULT_KIND, KINDS, kind_class
 from zhtk.models.model import ROWS_AT_ONCE
 from zhtk.rows import Record
+from zhtk.steps.recipe import Recipe
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes the arguments of `zhtk.train`. `X` is texts, records or a matrix; `y` is labels or an indicator matrix.
+    """Takes the arguments of `zhtk.train`. `X` is texts, lists of tokens, records or a matrix;
+    `y` is labels or an indicator matrix.
 
     The trained `zhtk.Model` is `model_`. As scikit-learn expects, `predict` always answers.
     """
@@ -31,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         model: str = DEFAULT_KIND,
         *,
-        steps: str | None = None,
+        steps: str | Recipe | None = None,
         settings: Mapping[str, Any] | None = None,
         holdout: float | None = None,
         seed: int = 0,
@@ -41,23 +49,35 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.holdout, self.seed, self.device = holdout, seed, device
 
     def fit(self, X: Any, y: Any) -> Self:
-        records, y = _records(X), np.asarray(y.toarray() if issparse(y) else y)
+        if y is None:
+            raise UsageError("Classifier requires y to be passed, but the target y is None")
+        records, y = self._records(X, is_first=True), np.asarray(y.toarray() if issparse(y) else y)
+        takes_sets = y.ndim == 2 and y.shape[1] > 1
+        y = y if takes_sets else column_or_1d(y, warn=True)
+        assert_all_finite(y)
+        check_classification_targets(y)
         check_consistent_length(records, y)
-        self._takes_sets = y.ndim == 2 and y.shape[1] > 1
-        self.classes_ = np.arange(y.shape[1]) if self._takes_sets else np.unique(y)
-        labels = [np.flatnonzero(row).tolist() for row in y] if self._takes_sets else y.ravel().tolist()
-        keys = list(map(label_key, self.classes_.tolist()))
-        if None in keys or len(set(keys)) < len(keys):
-            raise UsageError("y has blank labels, or labels that differ only in white space or as 7 and 7.0 do")
-        labelled = [record | {"label": label} for record, label in zip(records, labels, strict=True)]
-        self.model_ = train(labelled, **self.get_params())
-        number = {key: at for at, key in enumerate(keys)}
-        self._columns = [number[name] for name in self.model_.class_names]
+        self.classes_ = np.arange(y.shape[1]) if takes_sets else np.unique(y)
+        self._indicator_type = y.dtype if takes_sets else None
+        labels = [np.flatnonzero(row).tolist() for row in y] if takes_sets else y.tolist()
+        names = [folded(class_name(label) or "") for label in self.classes_.tolist()]
+        if "" in names or len(set(names)) < len(names):
+            raise UsageError("y has blank labels, or labels that differ only in case, width, spaces or as 7 and 7.0 do")
+        if len(names) < 2:
+            raise DataError("y has only one class, and training needs two")
+        # The labels go as names, so that nothing takes a row's classes 0 and 1 for an indicator of its own.
+        labelled = [
+            record | {"label": list(map(str, label)) if takes_sets else label}
+            for record, label in zip(records, labels, strict=True)
+        ]
+        self.model_ = train(labelled, label_field="label", **self.get_params(deep=False))
+        number = {name: at for at, name in enumerate(names)}
+        self._columns = [number[folded(name)] for name in self.model_.class_names]
         return self
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        records = _records(X)
+        records = self._records(X, is_first=False)
         found = np.zeros((len(records), len(self.classes_)))
         for start in range(0, len(records), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
@@ -65,20 +85,41 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return found
 
     def predict(self, X: Any) -> Array:
-        chances = self.predict_proba(X)
-        return np.asarray(likely_labels(chances).astype(int) if self._takes_sets else self.classes_[chances.argmax(1)])
+        probabilities = self.predict_proba(X)
+        if self._indicator_type is None:
+            return np.asarray(self.classes_[probabilities.argmax(axis=1)])
+        return self.model_.labelling.choose(probabilities).astype(self._indicator_type)
+
+    def _records(self, X: Any, is_first: bool) -> list[Record]:
+        if _is_matrix(X):
+            X = validate_data(self, X, reset=is_first, accept_sparse="csr")
+            vectors = Vectors(Sparse.from_scipy(X) if issparse(X) else X, X.shape[1])
+            return [{"vector": vector} for vector in vectors.to_fields()]
+        if is_first:
+            for name in "n_features_in_", "feature_names_in_":
+                self.__dict__.pop(name, None)
+        return as_records(X if hasattr(X, "columns") else map(_item, X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.sparse = tags.classifier_tags.multi_label = True
+        tags.input_tags.string = tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = self.model in KINDS and kind_class(self.model).learns_shares
         return tags
 
 
-def _records(X: Any) -> list[Record]:
-    if issparse(X):
-        vectors = Vectors(Sparse.from_scipy(X), X.shape[1])
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub":
-        vectors = Vectors(X, X.shape[1])
-    else:
-        return as_records(X)
-    return [{"vector": vector} for vector in vectors.to_fields()]
+def _is_matrix(X: Any) -> bool:
+    """Anything but texts, lists of tokens and records, so that scikit-learn itself says what is wrong with it."""
+    if isinstance(X, str):
+        raise UsageError("X is one text. Give a list of them")
+    if issparse(X) or not hasattr(X, "__iter__"):
+        return True
+    if hasattr(X, "columns"):
+        return all(dtype.kind in "fiub" for dtype in X.dtypes)
+    if getattr(getattr(X, "dtype", None), "kind", "O") in "fiubc":
+        return True
+    first = next(iter(X), "") if hasattr(X, "__len__") else ""
+    return isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and not isinstance(first[0], str)
+
+
+def _item(row: Any) -> Any:
+    return {"tokens": list(map(str, row))} if isinstance(row, list | tuple | np.ndarray) else row

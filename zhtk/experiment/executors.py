@@ -1,5 +1,6 @@
 """Running independent tasks on this machine's cores or on a Dask cluster. Either gets the shared data once."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_WORKER_SECONDS = 30
+_MOST_SENDINGS = 5
 
 
 class Lost(NamedTuple):
@@ -74,8 +77,9 @@ def _here(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Generator[
                 start(slot)
                 yield task, result
     finally:
-        for process in set(active_children()) - earlier if running else ():
-            process.kill()
+        if running:
+            for process in set(active_children()) - earlier:
+                process.kill()
         for pool in pools.values():
             pool.shutdown()
 
@@ -93,25 +97,48 @@ class _Box:
 
 def _on_cluster(work: Any, shared: Any, tasks: Sequence[Any], address: str) -> Generator[tuple[Any, Any], None, None]:
     distributed = import_extra("distributed", "cluster")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it would log a traceback for each lost connection
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ZhtkError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    waiting = dict(enumerate(tasks))
     with client:
-        try:
-            client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
-        except TimeoutError:
-            raise ZhtkError(f"the scheduler at {address} has no workers. Start one: dask worker {address}") from None
-        # Every worker gets a copy, so the data outlives any one of them.
-        boxed = client.scatter(_Box(shared), broadcast=True, hash=False)
-        futures = {client.submit(_on_worker, work, boxed, _Box(task), pure=False): task for task in tasks}
-        for future in distributed.as_completed(futures, loop=client.loop):
+        # The shared data dies with the last worker that holds it, and is then sent to those that come later.
+        for _ in range(_MOST_SENDINGS):
             try:
-                result = future.result()
-            except distributed.KilledWorker:
-                result = Lost("it killed every worker that tried it, perhaps for lack of memory")
-            except (distributed.CancelledError, OSError, ImportError) as error:
-                raise ZhtkError(
-                    f"the cluster failed: {error!r}. Each worker needs this zhtk. Run again to resume"
-                ) from None
-            yield futures[future], result
+                client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+                boxed = client.scatter(_Box(shared), broadcast=True, hash=False)
+                futures = {client.submit(_on_worker, work, boxed, _Box(waiting[at]), pure=False): at for at in waiting}
+                for future in distributed.as_completed(futures, loop=client.loop):
+                    result = _result(future, distributed)
+                    yield waiting.pop(futures[future]), result
+                return
+            except distributed.CancelledError:
+                if _is_gone(client):
+                    break
+            except Exception as error:  # Dask has no one class for a lost connection
+                if _is_gone(client) or isinstance(error, distributed.comm.CommClosedError | ConnectionError):
+                    break
+                if isinstance(error, TimeoutError):
+                    raise ZhtkError(
+                        f"the scheduler at {address} has no workers left, or never had any. "
+                        f"Start one with 'dask worker {address}', and run again to resume"
+                    ) from None
+                if isinstance(error, ImportError):
+                    raise ZhtkError(f"a worker failed: {error}. Each needs this zhtk, with the same extras") from None
+                raise
+        else:
+            raise ZhtkError("the cluster's workers keep dying, perhaps for lack of memory. Run again to resume")
+    raise ZhtkError(f"lost the connection to the scheduler at {address}. Run again to resume")
+
+
+def _result(future: Any, distributed: Any) -> Any:
+    try:
+        return future.result()
+    except distributed.KilledWorker:
+        return Lost("it killed every worker that tried it, perhaps for lack of memory")
+
+
+def _is_gone(client: Any) -> bool:
+    return bool(client.status != "running" or client.scheduler_comm is None or client.scheduler_comm.closed())

@@ -1,30 +1,31 @@
 """Running a grid: shared splits, each recipe prefix once, and every run kept as it finishes."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from hashlib import sha256
 
 import numpy as np
 import orjson
 
-import zhtk
 from zhtk.errors import DataError, ZhtkError, plural
 from zhtk.experiment.cells import Cell, Design
-from zhtk.experiment.dataset import Dataset
+from zhtk.experiment.dataset import Dataset, label_matrix
 from zhtk.experiment.executors import Lost, run_tasks
-from zhtk.experiment.holdout import examples_to_score
-from zhtk.experiment.runs import Outcome, Run, Split, Workload, execute
+from zhtk.experiment.holdout import fold_splits
+from zhtk.experiment.plan import Plan
+from zhtk.experiment.runs import Outcome, Run, Workload, execute
 from zhtk.experiment.store import Store
-from zhtk.features.vectors import Vectors
-from zhtk.io.digests import file_digest
+from zhtk.experiment.training import run as run_training
+from zhtk.experiment.trials import Split
+from zhtk.io.digests import code_digest, library_versions, path_digest
+from zhtk.labels import class_sizes
+from zhtk.models.model import Model
 from zhtk.notes import note, progress
 from zhtk.rows import Record, Rows
-from zhtk.splits import folds
 from zhtk.steps.recipe import Recipe
 
 _USUAL_SEEDS = 3
@@ -46,53 +47,40 @@ class Setup:
 
 class Grid:
     def __init__(self, design: Design, data: Dataset, setup: Setup) -> None:
-        data.require_one_label("grid")
-        self.data, self.setup = data, setup
+        data.labelling.require_one_label("grid")
+        self.setup, self.training_data = setup, data
         self.cells = design.cells(data)
         self.added = [data.pending + design.recipe(cell.typed) for cell in self.cells]
+        data = self._with_extra(data, setup.valid, "--valid")
+        valid_end = len(data)
+        data = self.data = self._with_extra(data, setup.test, "--test")
         self.examples = data.examples(data.rows, setup.seed, setup.device)
-        self.true_names = list(data.class_names)  # and then the labels that training never saw
-        valid, test = self._append(setup.valid, "--valid"), self._append(setup.test, "--test")
-        at = np.arange(len(self.examples))
-        is_training = at < len(data)
+        unseen = class_sizes(data.truths).keys() - set(data.class_names)
+        self.true_names = [*data.class_names, *sorted(unseen)]
+        self.true_classes = label_matrix(data.truths, self.true_names).columns.astype(np.int64)
+        is_test = np.arange(len(data)) >= valid_end
         if setup.valid is None:
-            fold_of = np.full(len(at), -1)
-            fold_of[is_training] = folds(data.classes, data.groups, setup.folds, setup.seed)
-            if fold_of.max() + 1 < setup.folds:
+            self.splits = fold_splits(data, setup.folds, setup.seed, ~data.is_extra)
+            if len(self.splits) < setup.folds:
                 raise DataError(f"there are fewer distinct texts than the {setup.folds} folds")
-            self.splits = [Split(is_training & (fold_of != fold), fold_of == fold) for fold in range(setup.folds)]
         else:
-            self.splits = [Split(is_training, np.isin(at, valid))]
+            self.splits = [Split(~data.is_extra, data.is_extra & ~is_test)]
         self.choosing = len(self.splits)  # the splits that may be used to choose
         if setup.test is not None:
-            self.splits.append(Split(is_training, np.isin(at, test)))
+            self.splits.append(Split(~data.is_extra, is_test))
         self.runs = [list(self._runs_of(at, cell)) for at, cell in enumerate(self.cells)]
         self.outcomes: dict[Run, Outcome] = {}
         self.errors: dict[int, str] = {}
         self.steps_seconds = [0.0] * len(self.cells)
 
-    def _append(self, records: list[Record] | None, option: str) -> range:
-        """Add rows that are only ever scored, and give their positions."""
-        start = len(self.examples)
+    def _with_extra(self, data: Dataset, records: list[Record] | None, option: str) -> Dataset:
         if records is None:
-            return range(0)
-        added = examples_to_score(records, self.data, self.data.recipe, option, self.true_names)
-        self.true_names = added.class_names
-        old, new, groups = self.examples.rows, added.rows, added.groups
-        if overlap := int(np.isin(groups, self.data.groups).sum()):
-            note(f"{overlap:,} of the {plural(len(added), 'row')} of {option} are also training rows")
-        self.examples = replace(
-            self.examples,
-            rows=Rows(
-                old.texts + new.texts,
-                None if old.tokens is None or new.tokens is None else old.tokens + new.tokens,
-                None if old.vectors is None or new.vectors is None else Vectors.join([old.vectors, new.vectors]),
-                None if old.heads is None or new.heads is None else old.heads + new.heads,
-            ),
-            classes=np.append(self.examples.classes, added.classes),
-            groups=np.append(self.examples.groups, groups),
-        )
-        return range(start, len(self.examples))
+            return data
+        extended = data.with_extra(records, option)
+        groups = extended.groups[len(data) :]
+        if overlap := int(np.isin(groups, self.training_data.groups).sum()):
+            note(f"{overlap:,} of the {plural(len(groups), 'row')} of {option} are also training rows")
+        return extended
 
     def _runs_of(self, at: int, cell: Cell) -> Iterator[Run]:
         seeds = self.setup.seeds or (_USUAL_SEEDS if cell.new_classifier().is_chancy else 1)
@@ -108,8 +96,8 @@ class Grid:
         workload = self._workload()
         with closing(Store(self._data_digest())) as store:
             signatures = {run: self._signature(run) for runs in self.runs for run in runs}
-            for run, signature in signatures.items() if not self.setup.fresh else ():
-                if outcome := store.get(signature):
+            for run, signature in signatures.items():
+                if not self.setup.fresh and (outcome := store.get(signature)):
                     self.outcomes[run] = outcome
             if self.outcomes:
                 note(f"resuming: {len(self.outcomes):,} of {plural(len(signatures), 'run')} are done. See --fresh")
@@ -177,21 +165,31 @@ class Grid:
         return [tasks[key] for key in sorted(tasks, key=lambda key: (bool(key[2]), order[key[0]]))]
 
     def _data_digest(self) -> str:
-        rows = self.examples.rows.between(0, len(self.data))
-        digest = sha256(orjson.dumps([rows.texts, rows.tokens, rows.heads, self.data.class_names]))
-        for array in self.data.classes, self.data.groups, *(rows.vectors.to_state("").values() if rows.vectors else ()):
+        data = self.training_data
+        rows = data.rows
+        digest = sha256(orjson.dumps([rows.texts, rows.tokens, rows.heads, data.class_names]))
+        for array in data.classes, data.groups, *(rows.vectors.to_state("").values() if rows.vectors else ()):
             digest.update(array.tobytes())
         return digest.hexdigest()[:24]
 
     def _signature(self, run: Run) -> str:
-        cell = self.cells[run.cell]
-        settings = cell.new_classifier().settings
-        # A parameter that names a file, such as edited rules, stands for its contents.
-        paths = [value for value in cell.settings.values() if isinstance(value, str) and os.path.isfile(value)]
-        files = list(map(file_digest, paths))
-        recipe = str(self.data.recipe + self.added[run.cell])
-        parts = [zhtk.__version__, recipe, cell.kind, settings, files, self._split_digests[run.split], run.seed]
-        return sha256(orjson.dumps([*parts, self.setup.device])).hexdigest()
+        return sha256(
+            f"{self._cell_digests[run.cell]} {self._split_digests[run.split]} {run.seed}".encode()
+        ).hexdigest()
+
+    @cached_property
+    def _cell_digests(self) -> list[str]:
+        """Of all that decides a cell's scores, beside the rows."""
+        digest_of = cache(path_digest)
+        shared = [code_digest(), library_versions(), self.setup.device]
+        digests = []
+        for cell, added in zip(self.cells, self.added, strict=True):
+            classifier, recipe = cell.new_classifier(), self.data.recipe + added
+            paths = [*classifier.files_read(), *(path for step in recipe.steps for path in step.files_read())]
+            contents = [digest_of(path) for path in paths if path.exists()]
+            parts = [*shared, str(recipe), cell.kind, classifier.settings, contents]
+            digests.append(sha256(orjson.dumps(parts)).hexdigest())
+        return digests
 
     @cached_property
     def _split_digests(self) -> list[str]:
@@ -205,3 +203,15 @@ class Grid:
                 digest.update(array.tobytes())
             digests.append(digest.hexdigest())
         return digests
+
+
+def train_cell(design: Design, cell: Cell, data: Dataset, setup: Setup) -> Model:
+    """The chosen cell, on all rows. Those rows chose it, so they calibrate it but cannot score it."""
+    classifier = cell.new_classifier()
+    holdout = None if classifier.is_cheap else 0  # a kind that is not fitted again would never learn from a holdout
+    device = setup.device if classifier.uses_gpu else "auto"
+    plan = Plan(cell.kind, design.recipe(cell.typed), cell.settings, holdout, setup.seed, device)
+    model = run_training(plan, data)
+    model.training["valid"] = None
+    model.training["scoring"] = {"method": "none", "reason": "a grid chose it on these rows"}
+    return model

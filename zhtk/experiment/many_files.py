@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-import zhtk
 from zhtk.errors import DataError, UpstreamError, UsageError, ZhtkError, plural
 from zhtk.experiment.executors import Lost, run_tasks
 from zhtk.io.batch import ReadOptions
-from zhtk.io.digests import file_digest
+from zhtk.io.digests import code_digest, file_digest, library_versions
+from zhtk.io.protection import check_output
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
 from zhtk.notes import listening, note, progress
@@ -98,6 +98,7 @@ def _name_outputs(paths: Sequence[str], folder: Path, format: str) -> list[_File
         name = f"{stem if uses[stem.lower()] == 1 else wholes[path]}.{format}{packing}"
         if os.path.realpath(folder / name) in inputs:
             raise UsageError(f"{folder / name} is an input, and writing there would lose it. Choose another folder")
+        check_output(str(folder / name))
         if name.lower() in files:
             raise UsageError(f"{sources[path]} and {files[name.lower()].source} would share an output. Rename one")
         files[name.lower()] = _File(sources[path], name)
@@ -121,7 +122,7 @@ def _write(job: Job, file: _File) -> int | None:
     """A mark ties an output's contents to its input's and to the job, so only finished, current files are kept."""
     target, key = job.folder / file.name, sha256(os.fsencode(file.name)).hexdigest()[:24]
     mark = job.folder / _MARKS / key
-    cause = [zhtk.__version__, job.signature, asdict(job.options), file_digest(file.source)]
+    cause = [code_digest(), library_versions(), job.signature, repr(job.options), file_digest(file.source)]
     signature = sha256(orjson.dumps(cause)).hexdigest()
     with suppress(OSError, DataError):
         if mark.read_bytes() == f"{signature} {file_digest(str(target))}".encode():

@@ -1,19 +1,19 @@
 """What to train, checked before any row is read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from zhtk.errors import DataError, UsageError, unknown
+from zhtk.errors import UsageError, unknown
 from zhtk.experiment.dataset import Dataset, gather
+from zhtk.experiment.trials import check_vectors
 from zhtk.io.batch import Batch
 from zhtk.lazy import resolve
 from zhtk.models import DEFAULT_KIND, KINDS, kind_class
-from zhtk.models.base import Classifier, Examples
+from zhtk.models.base import Classifier
 from zhtk.models.model import Model
 from zhtk.notes import note
-from zhtk.steps.cache import NotCachedError
-from zhtk.steps.recipe import Recipe, advise_steps, check_order
+from zhtk.steps.recipe import Recipe, check_order
 
 DEFAULT_HOLDOUT = 0.1
 SEMI_METHODS = ("self", "co", "graph", "em")
@@ -47,17 +47,14 @@ class Plan:
     def new_classifier(self) -> Classifier:
         return kind_class(self.kind)(self.kind, self.settings)
 
-    def gather(self, batches: Iterable[Batch]) -> Dataset:
-        data = gather(batches, bool(self.semi or self.teacher), self.teacher)
+    def gather(self, batches: Iterable[Batch], trusts_labels: bool = False) -> Dataset:
+        data = gather(batches, bool(self.semi or self.teacher), self.teacher, trusts_labels)
         if self.semi:
-            data.require_one_label("--semi")
-        if self.teacher and not self.teacher.is_multilabel:
-            data.require_one_label("this teacher")
-        if data.shares and not self.new_classifier().learns_shares:
-            raise DataError(
-                f"these rows are multi-label, and {self.kind} learns one label a row. "
-                "Use linear, fasttext, a network or a pretrained kind"
-            )
+            data.labelling.require_one_label("--semi")
+        if self.teacher and self.teacher.labelling.is_exclusive:
+            data.labelling.require_one_label("this teacher")
+        if not self.new_classifier().learns_shares:
+            data.labelling.require_one_label(self.kind, ". Use linear, fasttext, a network or a pretrained kind")
         return data
 
     def added_steps(self, data: Dataset) -> Recipe:
@@ -70,16 +67,3 @@ class Plan:
         check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
         check_vectors(self.new_classifier(), "vector" in data.own_fields or added.makes("vector"))
         return added
-
-
-def check_vectors(classifier: Classifier, has_vectors: bool) -> None:
-    if has_vectors and "vector" not in classifier.reads:
-        raise UsageError(f"{classifier.kind} makes its own features and cannot use a vector. Drop it, or use svm")
-
-
-def fit_steps(steps: Recipe, examples: Examples) -> tuple[Recipe, Examples]:
-    fitted = steps.unfitted()
-    try:
-        return fitted, replace(examples, rows=fitted.apply(examples.rows, examples.classes))
-    except NotCachedError as error:
-        raise advise_steps(error, str(steps)) from None

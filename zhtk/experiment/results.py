@@ -27,7 +27,7 @@ class Results:
         examples = self._grid.examples
         rows = [np.flatnonzero(self._grid.splits[split].scored) for split in splits]
         at, folds = np.concatenate(rows), np.repeat(splits, list(map(len, rows)))
-        return Scoring(examples.classes[at], examples.groups[at], folds, len(self._grid.true_names))
+        return Scoring(self._grid.true_classes[at], examples.groups[at], folds, len(self._grid.true_names))
 
     def finished(self) -> dict[int, Record]:
         """A row for each cell that is done, before any test."""
@@ -104,10 +104,17 @@ class Results:
         others = [at for at in rows if at != best]
         for at, (_, p) in zip(others, self._test([(at, best) for at in others]), strict=True):
             rows[at] |= {"best": False, "tied_with_best": p >= ALPHA}
-        names = [*self._grid.true_names, None]
+        sets = [(name,) for name in self._grid.true_names]
         pairs = Counter(zip(self._choosing.true.tolist(), self._predictions[best][0].tolist(), strict=True))
-        detail = score({(str(names[true]), names[guess]): count for (true, guess), count in pairs.items()})
-        rows[best] |= {"best": True, "tied_with_best": True, **{key: detail[key] for key in ("classes", "confusions")}}
+        detail = score(
+            {(sets[true], sets[guess] if guess < len(sets) else None): count for (true, guess), count in pairs.items()}
+        )
+        rows[best] |= {
+            "best": True,
+            "tied_with_best": True,
+            "classes": detail["classes"],
+            "confusions": detail["confusions"],
+        }
 
     def _between_kinds(self, rows: dict[int, Record]) -> None:
         cells = self._grid.cells

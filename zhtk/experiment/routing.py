@@ -1,10 +1,9 @@
 """How far a score can be trusted: what a user needs to send doubtful rows to a person."""
 
-from typing import Any
-
 import numpy as np
 
 from zhtk.arrays import Array, run_starts
+from zhtk.scores import AtPrecision, Coverage
 
 _BINS = 15
 _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -16,7 +15,7 @@ def calibration_error(scores: Array, is_right: Array) -> float:
     return float(np.abs(np.bincount(bins, scores - is_right)).sum() / len(scores))
 
 
-def coverage(scores: Array, is_right: Array, rows: int) -> list[dict[str, float]]:
+def coverage(scores: Array, is_right: Array, rows: int) -> list[Coverage]:
     """At each threshold, the share of rows that get an answer, and the share of those answers that is right."""
     answered = ((threshold, is_right[scores >= threshold]) for threshold in _THRESHOLDS)
     return [
@@ -26,7 +25,7 @@ def coverage(scores: Array, is_right: Array, rows: int) -> list[dict[str, float]
     ]
 
 
-def threshold_for(precision: float, scores: Array, is_right: Array, labels: int) -> dict[str, Any]:
+def threshold_for(precision: float, scores: Array, is_right: Array, labels: int) -> AtPrecision:
     """The lowest threshold whose answers reach a precision. `labels` counts the true ones."""
     order = np.argsort(-scores, kind="stable")
     scores, right = scores[order], np.cumsum(is_right[order])
@@ -40,6 +39,6 @@ def threshold_for(precision: float, scores: Array, is_right: Array, labels: int)
         "wanted": precision,
         "threshold": float(scores[count - 1]),
         "precision": float(right[count - 1] / count),
-        "recall": float(right[count - 1] / labels),
+        "recall": float(right[count - 1] / max(labels, 1)),
         "answers": count,
     }

@@ -1,21 +1,19 @@
 """One fit and its predictions on held-out rows: the unit that a grid runs, keeps and resumes."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-import zhtk
 from zhtk.arrays import Array
 from zhtk.errors import ZhtkError
 from zhtk.experiment.cells import Cell
-from zhtk.experiment.plan import check_vectors, fit_steps
+from zhtk.experiment.trials import Fold, Learner, Split, Stopwatch, fit_and_score
 from zhtk.features.ngrams import Family, count, parts_of
 from zhtk.features.vectorizer import Vectorizer
 from zhtk.features.vocabulary import Vocabulary
+from zhtk.io.digests import code_digest
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import VectorKind
 from zhtk.notes import listening, watching
@@ -24,11 +22,6 @@ from zhtk.steps.recipe import Recipe
 
 _WARM_UP_ROWS = 60
 _warm: set[str] = set()
-
-
-class Split(NamedTuple):
-    train: Array  # masks over all rows
-    scored: Array
 
 
 class Run(NamedTuple):
@@ -54,41 +47,23 @@ class Workload:
     rows: list[Rows]  # for each cell, after its steps up to the first that learns. Cells share equal ones
     learning: list[Recipe]
     splits: list[Split]
-    version: str = zhtk.__version__
-
-
-class _Stopwatch:
-    """Counts this thread's processor time, which other cells running beside it leave alone."""
-
-    def __init__(self, seconds: float = 0.0, clock: Callable[[], float] = time.thread_time) -> None:
-        self.seconds, self._clock = seconds, clock
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        started = self._clock()
-        yield
-        self.seconds += self._clock() - started
-
-
-@dataclass
-class _Prepared:
-    train: Examples
-    scored: Rows
-    train_seconds: float
-    test_seconds: float
+    code: str = field(default_factory=code_digest)
 
 
 def execute(workload: Workload, runs: list[Run]) -> list[Outcome | str]:
     """Runs of one recipe on one split, which share its fitted steps and features. A failure gives its cause."""
-    if workload.version != zhtk.__version__:
-        return [f"the worker has zhtk {zhtk.__version__}, not {workload.version}"] * len(runs)
-    with listening(lambda _: None), watching(lambda *_: None):
+    if workload.code != code_digest():
+        return ["the worker's zhtk is not the same as this one"] * len(runs)
+    first = runs[0]
+    examples = replace(workload.examples, rows=workload.rows[first.cell])
+    learner = Learner(workload.cells[first.cell].new_classifier, workload.learning[first.cell], examples)
+    with listening(lambda _: None), watching(None):
         try:
-            shared = _prepare(workload, runs[0])
+            shared = learner.fold(workload.splits[first.split])
         except Exception as error:
             return [_cause(error)] * len(runs)
         vocab = _vocabulary_size(shared.train.rows)
-        features: dict[Vectorizer, _Prepared] = {}
+        features: dict[Vectorizer, Fold] = {}
         outcomes: list[Outcome | str] = []
         for run in runs:
             try:
@@ -102,44 +77,27 @@ def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, ZhtkError) else f"{type(error).__name__}: {error}"
 
 
-def _prepare(workload: Workload, run: Run) -> _Prepared:
-    everything, split = replace(workload.examples, rows=workload.rows[run.cell]), workload.splits[run.split]
-    train, scored = everything.where(split.train), everything.where(split.scored).rows
-    fitting, applying = _Stopwatch(), _Stopwatch()
+def _vectorized(fold: Fold, vectorizer: Vectorizer) -> Fold:
+    fitting, applying = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
     with fitting.running():
-        steps, train = fit_steps(workload.learning[run.cell], train)
+        train = replace(fold.train.rows, vectors=vectorizer.fit(fold.train.rows))
     with applying.running():
-        scored = steps.apply(scored)
-    return _Prepared(train, scored, fitting.seconds, applying.seconds)
+        scored = replace(fold.scored, vectors=vectorizer.transform(fold.scored))
+    return Fold(fold.steps, replace(fold.train, rows=train), scored, fitting.seconds, applying.seconds)
 
 
-def _vectorized(shared: _Prepared, vectorizer: Vectorizer) -> _Prepared:
-    fitting, applying = _Stopwatch(shared.train_seconds), _Stopwatch(shared.test_seconds)
-    with fitting.running():
-        train = replace(shared.train.rows, vectors=vectorizer.fit(shared.train.rows))
-    with applying.running():
-        scored = replace(shared.scored, vectors=vectorizer.transform(shared.scored))
-    return _Prepared(replace(shared.train, rows=train), scored, fitting.seconds, applying.seconds)
-
-
-def _run(cell: Cell, run: Run, prepared: _Prepared, features: dict[Vectorizer, _Prepared], vocab: int) -> Outcome:
+def _run(cell: Cell, run: Run, fold: Fold, features: dict[Vectorizer, Fold], vocab: int) -> Outcome:
     classifier = cell.new_classifier()
-    check_vectors(classifier, prepared.scored.vectors is not None)
-    if isinstance(classifier, VectorKind) and prepared.scored.vectors is None:
-        vectorizer = classifier.new_vectorizer(prepared.train.class_count)
+    if isinstance(classifier, VectorKind) and fold.scored.vectors is None:
+        vectorizer = classifier.new_vectorizer(fold.train.class_count)
         if vectorizer not in features:
-            features[vectorizer] = _vectorized(prepared, vectorizer)
-        prepared = features[vectorizer]
-    warm_up(cell, prepared.train)
-    # Shared work counts towards each run, as it would for that run alone. Networks work outside this thread.
-    clock = time.thread_time if classifier.is_cheap else time.perf_counter
-    fitting, scoring = _Stopwatch(prepared.train_seconds, clock), _Stopwatch(prepared.test_seconds, clock)
-    with fitting.running():
-        classifier.fit(replace(prepared.train, seed=run.seed))
-    with scoring.running():
-        values, known = classifier.scores(prepared.scored)
+            features[vectorizer] = _vectorized(fold, vectorizer)
+        fold = features[vectorizer]
+    warm_up(cell, fold.train)
+    trial = fit_and_score(classifier, replace(fold, train=replace(fold.train, seed=run.seed)))
+    values, known = trial.scores
     predictions = np.where(known, values.argmax(axis=1), values.shape[1]).astype(np.int16)
-    return Outcome(predictions, fitting.seconds, scoring.seconds, vocab, classifier.feature_count)
+    return Outcome(predictions, trial.train_seconds, trial.test_seconds, vocab, classifier.feature_count)
 
 
 def warm_up(cell: Cell, examples: Examples) -> None:

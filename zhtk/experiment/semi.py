@@ -17,7 +17,7 @@ from zhtk.models.base import Classifier, Examples
 from zhtk.models.classical.ngram_table import most_features
 from zhtk.notes import progress, watching
 from zhtk.rows import Rows
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
 
 _CHARACTERS, _WORDS = tuple(contiguous("unit", 2)), tuple(contiguous("word", 1))
 _ROUNDS = 8
@@ -81,7 +81,7 @@ def _shares(examples: Examples) -> list[float]:
 
 def _guess(new: Callable[[], Classifier], examples: Examples, classes: Array) -> tuple[Array, Array]:
     classifier = new()
-    with watching(lambda *_: None):
+    with watching(None):
         classifier.fit(replace(examples, classes=classes).labelled)
     return classifier.scores(examples.rows)
 
@@ -118,7 +118,8 @@ def _tfidf(examples: Examples, families: tuple[Family, ...]) -> Vectors:
         raise DataError("this --semi method reads text, and the rows have none. Use self or graph")
     if rows.tokens is None and _WORDS[0] in families:
         rows = Rows(rows.texts, Segmenter().cut(rows.texts))
-    return Vectorizer(families, "sublinear", 1 + (len(rows) > 100), most_features(examples.class_count) // 2).fit(rows)
+    vectorizer = Vectorizer(families, "sublinear", 1 + (len(rows) > 100), most_features(examples.class_count) // 2)
+    return vectorizer.fit(rows, for_model=False)
 
 
 def _labels(examples: Examples) -> Array:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from zhtk.arrays import Array
 from zhtk.features.sparse import Sparse, stack
+from zhtk.labels import folded
 from zhtk.models.base import Examples
 from zhtk.models.model import ROWS_AT_ONCE, Model
 from zhtk.notes import progress
@@ -13,18 +15,19 @@ _LEAST_SHARE = 0.02
 _LABELS_WEIGHT = 0.5
 
 
-def teach(teacher: Model, examples: Examples, originals: list[str]) -> Examples:
+def teach(teacher: Model, examples: Examples, originals: list[str], is_asked: Array) -> Examples:
     """A row with a label of its own takes half from each. One that neither can name stays unlabelled."""
-    number = {name: at for at, name in enumerate(examples.class_names)}
-    columns = [number[name] for name in teacher.class_names]
+    number = {folded(name): at for at, name in enumerate(examples.class_names)}
+    columns = [number[folded(name)] for name in teacher.class_names]
     is_new = ~np.isin(np.arange(examples.class_count), columns)
     parts, classes = [], examples.classes.copy()
     for start in range(0, len(examples), ROWS_AT_ONCE):
         progress("asking the teacher", start, len(examples))
         at = np.arange(start, min(start + ROWS_AT_ONCE, len(examples)))
-        probabilities, known = teacher.probabilities([{"text": originals[row]} for row in at.tolist()])
+        texts = (originals[row] if is_asked[row] else "" for row in at.tolist())
+        probabilities, known = teacher.probabilities([{"text": text} for text in texts])
         shares, own = np.zeros((len(at), examples.class_count)), classes[at]
-        shares[:, columns] = probabilities * known[:, None]
+        np.add.at(shares.T, columns, probabilities.T * known)
         if examples.shares:
             labels = examples.shares.take_rows(at).dense(0, examples.class_count) > 0
         else:
@@ -36,5 +39,5 @@ def teach(teacher: Model, examples: Examples, originals: list[str]) -> Examples:
         # Slivers go, so that the shares stay sparse with any number of classes.
         shares[shares < np.minimum(_LEAST_SHARE, shares.max(axis=1, keepdims=True))] = 0
         part = Sparse.from_dense(shares)
-        parts.append(part if examples.is_multilabel else part.normalised(1))
+        parts.append(part.normalised(1) if examples.labelling.is_exclusive else part)
     return replace(examples, classes=classes, shares=stack(parts))

@@ -1,29 +1,32 @@
-"""One training run: split, fit, score, calibrate, and fit again on all rows."""
+"""One training run: fit on all rows, and score and calibrate by models that have not seen some."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import pack_json
+from zhtk.arrays import Array, pack_json
 from zhtk.errors import DataError
 from zhtk.experiment.dataset import Dataset
-from zhtk.experiment.evaluation import Tally
-from zhtk.experiment.holdout import Trial, calibrate_and_score, examples_to_score, held_out, unseen_by
-from zhtk.experiment.plan import Plan, fit_steps
+from zhtk.experiment.holdout import Validation, validation_for
+from zhtk.experiment.plan import Plan
+from zhtk.experiment.trials import Learner, Split, Trial, scored_rows
+from zhtk.experiment.verdict import HeldOut
 from zhtk.experiment.words import common_words
 from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch
-from zhtk.lazy import resolve
 from zhtk.models import DEFAULT_KIND
-from zhtk.models.base import Examples
+from zhtk.models.base import Scores
 from zhtk.models.calibration import Calibration
+from zhtk.models.manifest import Headline, Help, Training
 from zhtk.models.model import Model, load
+from zhtk.models.seen import SeenTexts
 from zhtk.notes import note, progress
 from zhtk.rows import Record
+from zhtk.scores import Report
 from zhtk.steps.recipe import Recipe
 
 
@@ -49,109 +52,133 @@ def train(
     teacher = teacher if isinstance(teacher, Model | None) else load(teacher, device)
     plan = Plan(model, recipe, settings or {}, holdout, seed, device, resume, semi, teacher)
     options = ReadOptions(text_field=text_field, label_field=label_field, label_sep=label_sep, needs_labels=True)
-    data = plan.gather([as_batch(records, options)])
-    return run(plan, data, None if valid is None else as_batch(valid, options).records)
+    data = plan.gather([as_batch(records, options)], trusts_labels=bool(label_field))
+    if valid is None:
+        return run(plan, data)
+    options = ReadOptions(needs_labels=True, remembered=data.columns)
+    return run(plan, data.with_extra(as_batch(valid, options).records, "validation"))
 
 
-@dataclass
-class _Way:
-    """One way to make a model of the rows: from their labels alone, or with help."""
+class _Candidate(NamedTuple):
+    """A learner, and how it did on the held-out rows."""
 
-    plan: Plan
-    data: Dataset
-    editing: Recipe
-    learning: Recipe
-    examples: Examples
-    label_rest: Callable[[Examples], Examples] | None = None
-
-    def fit(self, trial: Trial | None) -> tuple[Model, Examples | None]:
-        """Also gives the trial's scored rows, as the fitted steps leave them."""
-        data, part = self.data, self.examples.where(trial.train) if trial else self.examples
-        fitted, part = fit_steps(self.learning, part if self.label_rest else part.labelled)
-        scored = replace(trial.scored, rows=fitted.apply(trial.scored.rows)) if trial else None
-        model = Model(
-            self.plan.new_classifier(),
-            data.recipe + self.editing + fitted,
-            data.labels,
-            data.own_fields,
-            Calibration(part.is_multilabel),
-            data.fields,
-            data.label_sep,
-            trained_on=np.sort(data.groups[(data.classes >= 0) & (trial.train if trial else True)]),
-        )
-        part = self.label_rest(part).labelled if self.label_rest else part
-        part = part if model.classifier.learns_shares else replace(part, shares=None)
-        model.classifier.fit(replace(part, valid=scored and scored.where(scored.classes < len(data.labels))))
-        if not trial or not model.classifier.is_cheap or trial.train.all():
-            model.words = pack_json(common_words(part))
-        return model, scored
-
-    def scored(self, trials: list[Trial], start: Tally) -> Model:
-        """The last trial's model, calibrated and scored on them all."""
-        fits = []
-        for trial in trials:
-            model, scored = self.fit(trial)
-            assert scored
-            fits.append((model.classifier, scored))
-        model.training["valid"] = calibrate_and_score(model, fits, start)
-        return model
+    learner: Learner
+    scores: Scores
+    calibration: Calibration
+    report: Report
+    trial: Trial | None  # if its one trial is the model itself
 
 
-def run(plan: Plan, data: Dataset, given: list[Record] | None = None) -> Model:
-    """`given` are rows to score on, in place of a holdout."""
+def run(plan: Plan, data: Dataset) -> Model:
     editing, learning = plan.added_steps(data).split_at_learning()
     progress("running the steps")
     examples = replace(data.examples(editing.apply(data.rows), plan.seed, plan.device), resume=plan.resume)
-    if given is None:
-        trials, start = held_out(examples, plan), Tally()
+    validation, classifier = validation_for(data, plan), plan.new_classifier()
+    is_refit = validation.scoring["method"] in ("cross-validation", "holdout") and classifier.is_cheap
+    classifier.warn_if_slow(examples, max(len(validation.splits), 1) + is_refit)
+    alone = Learner(plan.new_classifier, learning, examples)
+    helped = _with_help(plan, alone, data)
+    learner, is_trained = helped or alone, ~data.is_extra
+    training = _about(data, plan, validation, is_refit)
+    lesson: Help = {"unlabelled": int((is_trained & (data.classes < 0)).sum())}
+    calibration, trial = Calibration(), None
+    if validation.splits:
+        chosen, training["valid"], compared = _validate(plan, data, validation, alone, helped, is_refit)
+        learner, calibration, trial = chosen.learner, chosen.calibration, chosen.trial
+        lesson |= compared
+    if trial:
+        is_trained = validation.splits[0].train
     else:
-        scored = examples_to_score(given, data, data.recipe + editing, "validation")
-        trials = [Trial(np.ones(len(data), bool), unseen_by(plan.teacher, scored))]
-        overlap = int(np.isin(trials[0].scored.groups, data.groups[data.classes >= 0]).sum())
-        start = Tally(unlabelled=len(given) - len(scored), overlap=overlap)
-    is_refit = bool(trials) and given is None and plan.new_classifier().is_cheap
-    plan.new_classifier().warn_if_slow(examples, max(len(trials), 1) + is_refit)
-    ways = _ways(_Way(plan, data, editing, learning, examples), trials)
-    models = {name: way.scored(trials, start) for name, way in ways.items()} if trials else {}
-    scores = {name: model.training["valid"] for name, model in models.items()}
-    name = list(ways)[-1]
-    if plan.semi and len(scores) > 1 and scores["with"]["macro_f1"] < scores["without"]["macro_f1"]:
-        name = "without"
-        note("the unlabelled rows lowered the score, so the model is trained without them")
-    model = models[name] if trials and not is_refit else ways[name].fit(None)[0]
-    if trials:
-        model.calibration = models[name].calibration
-    model.training = _about(data, plan, is_refit) | {"valid": scores.get(name)}
-    if "with" in ways:
-        lesson: dict[str, Any] = {"unlabelled": int((data.classes < 0).sum())}
-        lesson |= {name: {key: found[key] for key in ("macro_f1", "accuracy")} for name, found in scores.items()}
-        if plan.teacher:
-            model.training["teacher"] = {"kind": plan.teacher.classifier.kind} | lesson
-            model.trained_on = np.union1d(model.trained_on, plan.teacher.trained_on)
-        else:
-            model.training["semi"] = {"method": plan.semi} | lesson | {"kept": name == "with"}
-    return model
-
-
-def _ways(alone: _Way, trials: list[Trial]) -> dict[str, _Way]:
-    """The last is the one that was asked for; any other is there to compare with."""
-    plan, examples = alone.plan, alone.examples
+        trial = learner.trial(Split(is_trained, np.zeros(len(data), bool)))
+    seen = SeenTexts.of(data.groups[is_trained & (data.classes >= 0)])
     if plan.teacher:
-        taught = resolve("experiment.teacher:teach")(plan.teacher, examples, alone.data.originals)
+        training["teacher"] = lesson | {"kind": plan.teacher.classifier.kind}
+        seen += plan.teacher.seen
+    elif plan.semi and helped:
+        training["semi"] = lesson | {"method": plan.semi, "kept": learner is helped}
+    return Model(
+        trial.classifier,
+        data.recipe + editing + trial.steps,
+        data.labels,
+        data.labelling,
+        data.own_fields,
+        calibration,
+        data.columns,
+        pack_json(common_words(trial.train)),
+        seen,
+        training,
+    )
+
+
+def _with_help(plan: Plan, alone: Learner, data: Dataset) -> Learner | None:
+    """The learner that also uses the unlabelled rows, if one was asked for."""
+    if plan.teacher:
+        from zhtk.experiment.teacher import teach
+
+        taught = teach(plan.teacher, alone.examples, data.originals, ~data.is_extra)
         if not (taught.classes >= 0).any():
             raise DataError("the teacher knows nothing in any of these rows")
-        helped = replace(alone, examples=taught)
-    elif plan.semi and (examples.classes < 0).any():
-        helped = replace(alone, label_rest=partial(resolve("experiment.semi:label_rest"), plan))
-    else:
+        return replace(alone, examples=taught)
+    if plan.semi and ((data.classes < 0) & ~data.is_extra).any():
+        from zhtk.experiment.semi import label_rest
+
+        return replace(alone, guess_labels=partial(label_rest, plan))
+    if plan.semi:
+        note("every row has a label, so --semi has nothing to add")
+    return None
+
+
+def _validate(
+    plan: Plan, data: Dataset, validation: Validation, alone: Learner, helped: Learner | None, is_refit: bool
+) -> tuple[_Candidate, Report, Help]:
+    """The candidate to keep, the scores to report, and how the candidates compare."""
+    splits = validation.splits
+    held_out = HeldOut(data, scored_rows(splits), is_folded=len(splits) > 1)
+
+    def tried(learner: Learner) -> _Candidate:
+        trial = None if is_refit else learner.trial(splits[0])
+        scores = trial.scores if trial else learner.out_of_fold(splits)
+        calibration = held_out.calibration(scores)
+        return _Candidate(learner, scores, calibration, held_out.report(scores, calibration), trial)
+
+    chosen = tried(helped or alone)
+    report, compared = chosen.report, {"with": _headline(chosen.report)}
+    if helped and all(len(np.unique(data.classes[split.train & (data.classes >= 0)])) > 1 for split in splits):
+        plain = tried(alone)
+        compared = {"without": _headline(plain.report)} | compared
         if plan.semi:
-            note("every row has a label, so --semi has nothing to add")
-        return {"without": alone}
-    can_compare = trials and all(len(set(examples.classes[trial.train].tolist()) - {-1}) > 1 for trial in trials)
-    return {"without": alone, "with": helped} if can_compare else {"with": helped}
+            takes_help = held_out.choices(plain.scores, chosen.scores, plan.seed)
+            report = held_out.report(_mixed(plain, chosen, takes_help), chosen.calibration)
+            if chosen.report["macro_f1"] < plain.report["macro_f1"]:
+                note("the unlabelled rows lowered the score, so the model is trained without them")
+                chosen = plain
+    is_labelled = data.classes >= 0
+    report["unlabelled"] = data.extra_unlabelled
+    report["train_overlap"] = int(
+        np.isin(data.groups[splits[0].scored & data.is_extra], data.groups[is_labelled]).sum()
+    )
+    comparison: Any = compared
+    return chosen, report, comparison
 
 
-def _about(data: Dataset, plan: Plan, is_refit: bool) -> dict[str, Any]:
+def _mixed(plain: _Candidate, helped: _Candidate, takes_help: Array) -> Scores:
+    rescaled = plain.scores.values * (plain.calibration.sharpness / helped.calibration.sharpness)
+    values = np.where(takes_help[:, None], helped.scores.values, rescaled)
+    return Scores(values, np.where(takes_help, helped.scores.known, plain.scores.known))
+
+
+def _headline(report: Report) -> Headline:
+    return {"macro_f1": report["macro_f1"], "accuracy": report["accuracy"]}
+
+
+def _about(data: Dataset, plan: Plan, validation: Validation, is_refit: bool) -> Training:
     classes = data.shares.columns if data.shares else data.classes[data.classes >= 0]
-    sizes = dict(zip(data.class_names, np.bincount(classes, minlength=len(data.labels)).tolist(), strict=True))
-    return {"rows": int((data.classes >= 0).sum()), "class_rows": sizes, "seed": plan.seed, "refit": is_refit}
+    sizes = np.bincount(classes, minlength=len(data.labels)).tolist()
+    return {
+        "rows": int((data.classes >= 0).sum()),
+        "class_rows": dict(zip(data.class_names, sizes, strict=True)),
+        "seed": plan.seed,
+        "refit": is_refit,
+        "scoring": validation.scoring,
+        "valid": None,
+    }

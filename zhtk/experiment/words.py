@@ -7,7 +7,7 @@ import numpy as np
 
 from zhtk.arrays import offsets
 from zhtk.models.base import Examples
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
 
 _MOST_ROWS = 5000
 _MOST_CHARACTERS = 200_000
@@ -29,4 +29,4 @@ def common_words(examples: Examples) -> list[str]:
     else:
         cut = [rows.tokens[row][:_LONGEST_ROW] for row in chosen]
     counts = Counter(chain.from_iterable(map(dict.fromkeys, cut)))
-    return [word for word, count in counts.most_common(_MOST_WORDS) if count > 1 and word.isalpha()]
+    return sorted(word for word, count in counts.most_common(_MOST_WORDS) if count > 1 and word.isalpha())

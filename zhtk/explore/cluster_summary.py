@@ -11,7 +11,6 @@ from zhtk.errors import excerpt
 from zhtk.explore.cluster import centres
 from zhtk.explore.corpus import Corpus
 from zhtk.explore.stats import typical_words
-from zhtk.labels import shown
 
 _KEYWORDS = 8
 _TYPICAL = 3
@@ -23,7 +22,9 @@ def summarise(corpus: Corpus, placed: Array, points: Array, clusters: Array) -> 
     sizes = np.bincount(clusters)
     of_row = np.full(len(corpus.texts), -1)
     of_row[placed] = clusters
-    keywords = typical_words(replace(corpus, classes=of_row, class_names=list(map(str, range(len(sizes))))), _KEYWORDS)
+    keywords = typical_words(
+        replace(corpus, classes=of_row, class_sets=[(str(at),) for at in range(len(sizes))]), _KEYWORDS
+    )
     distances = ((points - centres(points, clusters)[clusters]) ** 2).sum(axis=1)
     members = np.split(placed[np.lexsort((distances, clusters))], offsets(sizes)[1:-1])
     described, agreeing = [], 0
@@ -33,7 +34,7 @@ def summarise(corpus: Corpus, placed: Array, points: Array, clusters: Array) -> 
         one["typical"] = [excerpt(corpus.texts[row], _LONGEST_TEXT) for row in distinct]
         if len(labels := corpus.classes[rows][corpus.classes[rows] >= 0]):
             counts = np.bincount(labels)
-            one |= {"label": shown(corpus.class_names[counts.argmax()]), "purity": float(counts.max() / len(labels))}
+            one |= {"label": corpus.class_names[counts.argmax()], "purity": float(counts.max() / len(labels))}
             agreeing += int(counts.max())
         described.append(one)
     summary: dict[str, Any] = {"k": len(sizes), "rows": len(of_row), "unplaced": len(of_row) - len(placed)}

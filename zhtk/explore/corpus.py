@@ -13,9 +13,9 @@ from zhtk.arrays import Array, distinct_counts, offsets, ragged_positions
 from zhtk.errors import DataError
 from zhtk.hashing import fingerprints, lengths_of
 from zhtk.io.batch import Batch
-from zhtk.labels import label_keys, members, number_classes
+from zhtk.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, one_spelling, shown
 from zhtk.rows import identifying_texts
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
 
 
 class Part(NamedTuple):
@@ -26,20 +26,20 @@ class Part(NamedTuple):
     sizes: Array
     texts: list[str]
     groups: Array
-    labels: list[str | None]
+    labels: list[LabelSet | None]
     was_cut: bool
 
 
 def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
     """Rows without tokens are cut here."""
     records = batch.records
-    uncut = [record["text"] for record in records if "tokens" not in record]
+    uncut = [record.get("text", "") for record in records if "tokens" not in record]
     cut = iter(segmenter.cut(uncut) if uncut else ())
     tokens = [record["tokens"] if "tokens" in record else next(cut) for record in records]
     number: dict[str, int] = defaultdict(count().__next__)
     numbers = np.fromiter(map(number.__getitem__, chain.from_iterable(tokens)), np.int32)
     texts = identifying_texts(records)
-    labels = label_keys([record.get("label") for record in records])
+    labels = label_sets([record.get("label") for record in records])
     return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut))
 
 
@@ -51,7 +51,7 @@ class Corpus:
     texts: list[str]
     groups: Array  # equal for duplicates
     classes: Array  # -1 where unlabelled
-    class_names: list[str]
+    class_sets: list[LabelSet]  # a multi-label row's whole set is its class here; see `by_label`
     was_cut: bool
 
     @classmethod
@@ -64,7 +64,7 @@ class Corpus:
         ]
         if not kept:
             raise DataError("the input is empty: there are no rows")
-        classes, names = number_classes([label for part in kept for label in part.labels])
+        classes, sets = number_sets(one_spelling([label for part in kept for label in part.labels]))
         return cls(
             list(number),
             np.concatenate([part.numbers for part in kept]),
@@ -72,22 +72,26 @@ class Corpus:
             [text for part in kept for text in part.texts],
             np.concatenate([part.groups for part in kept]),
             np.array(classes),
-            names,
+            sets,
             any(part.was_cut for part in kept),
         )
 
     def by_label(self) -> "Corpus":
         """With a multi-label row once for each of its classes."""
-        sets = [*map(members, self.class_names), [""]]
-        if all(len(names) == 1 for names in sets):
+        if all(len(names) == 1 for names in self.class_sets):
             return self
+        sets: list[list[LabelSet | None]] = [[(name,) for name in names] or [None] for names in [*self.class_sets, ()]]
         rows = np.repeat(np.arange(len(self.texts)), lengths_of(sets)[self.classes])
-        classes, names = number_classes([name or None for at in self.classes.tolist() for name in sets[at]])
+        classes, names = number_sets([one for at in self.classes.tolist() for one in sets[at]])
         numbers = self.numbers[ragged_positions(offsets(self.sizes)[rows], self.sizes[rows])]
         texts = [self.texts[row] for row in rows.tolist()]
         return Corpus(
             self.words, numbers, self.sizes[rows], texts, self.groups[rows], np.array(classes), names, self.was_cut
         )
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        return [shown(names) or NO_LABELS_CELL for names in self.class_sets]
 
     @cached_property
     def row_of_token(self) -> Array:

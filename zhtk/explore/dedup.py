@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from zhtk.labels import LabelSet
+
 
 def deduplicate(
-    keys: Sequence[Hashable], labels: Sequence[str | None], policy: str
-) -> tuple[list[bool], list[dict[str, int]]]:
+    keys: Sequence[Hashable], labels: Sequence[LabelSet | None], policy: str
+) -> tuple[list[bool], list[dict[LabelSet, int]]]:
     """Whether each row stays, and for each text with conflicting labels, the first row of each label."""
     first_rows: dict[Hashable, int] = {}
     repeated: dict[int, list[int]] = {}
@@ -17,16 +19,16 @@ def deduplicate(
     stays = [True] * len(keys)
     conflicts = []
     for rows in repeated.values():
-        by_label: dict[str, int] = {}
+        by_label: dict[LabelSet, int] = {}
         for row in rows:
             stays[row] = False
-            if label := labels[row]:
+            if (label := labels[row]) is not None:
                 by_label.setdefault(label, row)
         # An unlabelled copy gives way to a labelled one.
         survivors = list(by_label.values()) or rows[:1]
         if len(by_label) > 1:
             conflicts.append(by_label)
-            commonest = Counter(filter(None, (labels[row] for row in rows))).most_common(1)[0][0]
+            commonest = max(by_label, key=Counter(labels[row] for row in rows).__getitem__)
             choices = {"keep": survivors, "first": survivors[:1], "majority": [by_label[commonest]], "drop": []}
             survivors = choices[policy]
         for row in survivors:

@@ -15,8 +15,8 @@ from zhtk.models.model import Model, replay
 from zhtk.rows import Record, Rows
 from zhtk.steps import step_entry
 from zhtk.steps.recipe import Recipe
-from zhtk.steps.segmenter import Segmenter
 from zhtk.steps.words import rejoin
+from zhtk.text.segmenter import Segmenter
 
 _DECIMALS = 4
 _MOST_OMISSIONS = 64  # a longer text loses runs of words, or its cost would be quadratic
@@ -50,7 +50,7 @@ class Explainer:
     def _explain(self, records: list[Record], rows: Rows, towards: int | None) -> None:
         model, described = self._model, self._describing.apply(rows)
         values, known = model.classifier.scores(described)
-        model.answer(records, model.calibration.probabilities(values), known)
+        model.answer(records, model.labelling.probabilities(values, model.calibration), known)
         classes = values.argmax(axis=1) if towards is None else np.full(len(rows), towards)
         words = self._segmenter.cut(rows.texts) if rows.tokens is None else rows.tokens
         odds = self._odds(values, classes)
@@ -67,10 +67,7 @@ class Explainer:
             records[row]["explanation"] = explanation if known[row] else None
 
     def _contrast(self, values: Array) -> Array:
-        values, count = values.astype(np.float64) * self._model.calibration.sharpness, values.shape[1]
-        if self._model.is_multilabel:
-            return values
-        return np.asarray((values - values.mean(axis=1, keepdims=True)) * count / (count - 1))
+        return self._model.labelling.log_odds(values.astype(np.float64) * self._model.calibration.sharpness)
 
     def _odds(self, values: Array, classes: Array) -> Array:
         return np.asarray(self._contrast(values)[np.arange(len(values)), classes])

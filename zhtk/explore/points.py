@@ -60,4 +60,4 @@ def _vectors(records: list[Record]) -> Vectors:
         rows = Recipe("norm | lower | seg | desym").apply(Rows(texts))
     if not any(rows.spaced):
         raise DataError("there is nothing to cluster: no row has a word")
-    return Vectorizer(_FAMILIES, "sublinear", 1, _MOST_FEATURES).fit(rows)
+    return Vectorizer(_FAMILIES, "sublinear", 1, _MOST_FEATURES).fit(rows, for_model=False)

@@ -8,7 +8,7 @@ from zhtk.arrays import Array, offsets, run_starts
 from zhtk.errors import excerpt
 from zhtk.explore.corpus import Corpus
 from zhtk.hashing import lengths_of
-from zhtk.labels import shown
+from zhtk.text.normalised import equal_texts
 
 _BINS = 10
 _CONFLICTS_SHOWN = 5
@@ -65,19 +65,20 @@ def _growth(corpus: Corpus) -> list[dict[str, int]]:
 
 
 def _duplicates(corpus: Corpus, rows: Array) -> dict[str, Any]:
-    order = rows[np.lexsort((corpus.classes[rows], corpus.groups[rows]))]
+    alike = equal_texts(corpus.texts, corpus.groups)
+    order = rows[np.lexsort((corpus.classes[rows], alike[rows]))]
     labelled = order[corpus.classes[order] >= 0]
-    groups, classes = corpus.groups[labelled], corpus.classes[labelled]
+    groups, classes = alike[labelled], corpus.classes[labelled]
     disagreeing = np.unique(groups[1:][(groups[1:] == groups[:-1]) & (classes[1:] != classes[:-1])])
     examples = [
         {
             "text": excerpt(corpus.texts[labelled[groups == group][0]], 200),
-            "labels": [shown(corpus.class_names[at]) for at in np.unique(classes[groups == group])],
+            "labels": [corpus.class_names[at] for at in np.unique(classes[groups == group])],
         }
         for group in disagreeing[:_CONFLICTS_SHOWN]
     ]
     return {
-        "duplicates": len(order) - len(run_starts(corpus.groups[order])),
+        "duplicates": len(order) - len(run_starts(alike[order])),
         "conflicts": len(disagreeing),
         "conflict_examples": examples,
     }

@@ -17,19 +17,16 @@ _CANDIDATES_AT_ONCE = 500
 def margins(model: Model, records: list[Record]) -> Array:
     """How near each row is to another answer. It is infinite where a label would teach nothing."""
     probabilities, known = model.probabilities(records)
-    if model.is_multilabel:
-        gaps = np.abs(2 * probabilities - 1).min(axis=1)
-    else:
-        second, best = np.partition(probabilities, -2, axis=1)[:, -2:].T
-        gaps = best - second
-    return np.where(known & ~model.has_seen(records), gaps, np.inf)
+    return np.where(known, model.labelling.margins(probabilities), np.inf)
 
 
-def choose(records: list[Record], gaps: Array, count: int) -> list[int]:
-    """The positions of the closest calls, passing over each that is like an earlier one."""
+def choose(model: Model, records: list[Record], gaps: Array, count: int) -> list[int]:
+    """The positions of the closest calls, passing over each that is like an earlier one or like a training row."""
     texts = identifying_texts(records)
+    prints = fingerprints(texts)
+    gaps = np.where(model.seen.suspects(prints), np.inf, gaps)
     order = np.argsort(gaps, kind="stable")[: np.isfinite(gaps).sum()]
-    order = order[np.sort(np.unique(fingerprints(texts)[order], return_index=True)[1])]
+    order = order[np.sort(np.unique(prints[order], return_index=True)[1])]
     chosen: list[int] = []
     for start in range(0, len(order), _CANDIDATES_AT_ONCE):
         earlier, candidates = len(chosen), chosen + order[start : start + _CANDIDATES_AT_ONCE].tolist()

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from zhtk.features.vectors import Vectors
 from zhtk.hashing import lengths_of
 from zhtk.io.atomic import replacing
 from zhtk.io.formats import extension
+from zhtk.io.protection import protect
 from zhtk.notes import progress
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores the rest
@@ -37,6 +39,14 @@ class Embeddings:
         found = np.fromiter(map(self.number.get, itertools.chain.from_iterable(rows), itertools.repeat(-1)), np.int64)
         bags = Sparse(offsets(lengths_of(rows)), found, np.ones(len(found), np.float32)).select(found >= 0)
         return Vectors(bags.normalised(1).times(self.table), self.table.shape[1])
+
+    def of_several_rows(self, rows: list[list[str]]) -> "Embeddings":
+        """Without the words of one row alone, and in an order that is no row's."""
+        frequencies = Counter(itertools.chain.from_iterable(map(set, rows)))
+        words = sorted(word for word in self.words if frequencies[word] > 1)
+        if not words:
+            raise DataError("there is nothing to learn word vectors from: no word occurs in two rows")
+        return Embeddings(words, self.table[[self.number[word] for word in words]])
 
     def to_state(self) -> dict[str, Array]:
         return {"words": pack_json(self.words), "table": self.table}
@@ -68,6 +78,7 @@ class Embeddings:
         from gensim.models import KeyedVectors
 
         progress("reading word vectors")
+        protect(path)
         opener: Callable[..., Any] = gzip.open if path.lower().endswith(".gz") else open
         try:
             with opener(path, "rb") as file:

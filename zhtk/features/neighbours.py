@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from zhtk.arrays import Array
-from zhtk.compiled import compiled
+from zhtk.compiled import compiled, inlined
 from zhtk.features.sparse import Sparse
 from zhtk.features.vectors import Vectors
 from zhtk.notes import progress
@@ -57,7 +57,7 @@ def neighbour_links(vectors: Vectors, count: int) -> Any:
     return links + links.T
 
 
-@compiled
+@inlined
 def _keep_best(products: Array, rows: Array | None, found: Array, similarities: Array) -> None:
     """An insertion sort of the few rows, of these or of all, that beat the worst so far. It clears `products`."""
     worst = similarities[-1]

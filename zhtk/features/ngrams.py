@@ -180,11 +180,15 @@ def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
     found = np.concatenate([keys[is_whole] for keys, is_whole in occurrences(Levels(rows), families)])
     if buckets:
         keys = found & KEY_MASK
-        found ^= keys ^ (mix(keys) >> np.uint64(32)) % np.uint64(buckets)
+        found ^= keys ^ bucket_of(keys, buckets)
     distinct, counts = distinct_counts(found)
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
     distinct &= KEY_MASK
     return Sparse(bounds, distinct.view(np.int64), counts.astype(np.min_scalar_type(counts.max(initial=0))))
+
+
+def bucket_of(keys: Array, buckets: int) -> Array:
+    return np.asarray((mix(keys) >> np.uint64(32)) % np.uint64(buckets))
 
 
 def item_hashes(rows: Rows) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from zhtk.arrays import Array, offsets, ragged_positions, segment_sums
 
+STORED_PARTS = ("bounds", "columns", "values")  # the arrays' names in a model file
 _GATHERED_NUMBERS = 1 << 17
 
 
@@ -65,16 +66,11 @@ class Sparse(NamedTuple):
         return Sparse.from_scipy(self.to_scipy(size).T)
 
     def to_state(self, name: str) -> dict[str, Array]:
-        return {f"{name}.{part}": array for part, array in self._asdict().items()}
+        return {f"{name}.{part}": array for part, array in zip(STORED_PARTS, self, strict=True)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Array], name: str, size: int) -> "Sparse":
-        """Checked, because compiled code trusts its indices."""
-        rows = cls(*(state[f"{name}.{part}"] for part in cls._fields))
-        is_whole = rows.bounds[0] == 0 and rows.bounds[-1] == len(rows.columns) == len(rows.values)
-        if not is_whole or (rows.lengths < 0).any() or ((rows.columns < 0) | (rows.columns >= size)).any():
-            raise ValueError(f"the indices of {name} are out of range")
-        return rows
+    def from_state(cls, state: dict[str, Array], name: str) -> "Sparse":
+        return cls(*(state[f"{name}.{part}"] for part in STORED_PARTS))
 
     def present(self) -> "Sparse":
         """One for each entry, however often it occurred."""

@@ -11,7 +11,7 @@ from zhtk.features.ngrams import EDGE, KEY_BITS, KEY_MASK, Family, Levels, occur
 from zhtk.features.sparse import Sparse
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.rows import Rows
-from zhtk.spacing import join_words
+from zhtk.text.spacing import join_words
 
 _JOINERS: dict[str, Callable[[Any], str]] = {"word": " ".join, "unit": lambda units: reduce(join_words, units)}
 

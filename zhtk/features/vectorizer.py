@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, segment_sums
+from zhtk.arrays import Array, distinct_counts, is_among, segment_sums
 from zhtk.errors import DataError
-from zhtk.features.ngrams import Family, count, parts_of
+from zhtk.features.ngrams import Family, bucket_of, count, parts_of
 from zhtk.features.sparse import Sparse, stack
+from zhtk.features.state import State
 from zhtk.features.vectors import Vectors
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.parallel import thread_map
@@ -35,9 +36,11 @@ class Vectorizer:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.state["keys"])
 
-    def fit(self, rows: Rows, classes: Array | None = None) -> Vectors:
+    def fit(self, rows: Rows, classes: Array | None = None, for_model: bool = True) -> Vectors:
         """Learn the vocabulary and its weights, and return the rows' vectors."""
-        self.vocabulary, counts, frequencies, totals = learn_vocabulary(rows, self.families, self.min_df, self.most)
+        self.vocabulary, counts, frequencies, totals = learn_vocabulary(
+            rows, self.families, self.min_df, self.most, for_model
+        )
         if self.weighting in _UNIT_LENGTH:
             idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         else:
@@ -54,6 +57,9 @@ class Vectorizer:
         self.state = {name: values[kept] for name, values in self.state.items()}
         del self.vocabulary
         return self.transform(rows)
+
+    def check_state(self, state: State) -> None:
+        state.numbers("idf", state.keys(len(self.families)), least=0)
 
     def transform(self, rows: Rows) -> Vectors:
         def vectorize(part: Rows) -> Vectors:
@@ -76,11 +82,20 @@ class Vectorizer:
         return Vectors(weighted.normalised(2) if self.weighting in _UNIT_LENGTH else weighted, len(self.vocabulary))
 
 
-def hashed(rows: Rows, families: Sequence[Family], buckets: int) -> Vectors:
-    """Counts in a fixed number of buckets, at unit length. It needs no fitting."""
+def hashed(rows: Rows, families: Sequence[Family], buckets: int, kept: Array | None = None) -> Vectors:
+    """Counts in a fixed number of buckets, at unit length. It needs no fitting, unless only some are `kept`."""
     counts = stack([count(part, families, buckets) for part in parts_of(rows)])
+    if kept is not None:
+        counts = counts.select(is_among(counts.columns, kept))
     return Vectors(
         Sparse(counts.bounds, counts.columns.astype(np.int32), counts.values.astype(np.float32)).normalised(2), buckets
+    )
+
+
+def shared_buckets(rows: Rows, families: Sequence[Family], buckets: int) -> Array:
+    """Those that a model may have weights for. A weight in any other would show what one row held."""
+    return np.unique(bucket_of(learn_vocabulary(rows, families, 1, 1 << 30)[0].keys.view(np.uint64), buckets)).view(
+        np.int64
     )
 
 

@@ -58,7 +58,7 @@ class Vectors:
 
     @classmethod
     def from_state(cls, state: dict[str, Array], name: str, size: int) -> "Vectors":
-        return cls(state[name] if name in state else Sparse.from_state(state, name, size), size)
+        return cls(state[name] if name in state else Sparse.from_state(state, name), size)
 
     def to_fields(self) -> list[Any]:
         if not isinstance(self.data, Sparse):

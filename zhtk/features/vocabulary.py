@@ -9,6 +9,7 @@ import numpy as np
 from zhtk.arrays import Array, distinct_counts, offsets, segment_sums
 from zhtk.errors import DataError
 from zhtk.features.ngrams import KEY_BITS, Family, count, parts_of
+from zhtk.features.privacy import may_keep
 from zhtk.features.sparse import Sparse, stack
 from zhtk.notes import progress
 from zhtk.parallel import thread_map
@@ -85,15 +86,21 @@ def _rows_of_each_key(parts: list[Array], most: int) -> tuple[Array, Array]:
 
 
 def learn_vocabulary(
-    rows: Rows, families: Sequence[Family], min_rows: int, most: int
+    rows: Rows, families: Sequence[Family], min_rows: int, most: int, for_model: bool = True
 ) -> tuple[Vocabulary, Sparse, Array, Array]:
-    """The vocabulary, the rows' counts of it, the number of rows of each n-gram, and of n-grams in each row."""
+    """The vocabulary, the rows' counts of it, the number of rows of each n-gram, and of n-grams in each row.
+
+    One that is `for_model` will be saved, so it leaves out what could identify a row.
+    """
     progress("counting n-grams")
     parts = thread_map(lambda part: count(part, families), parts_of(rows))
     vocabulary, frequencies = Vocabulary.fit(parts, min_rows, most)
+    if for_model:
+        is_kept = may_keep(vocabulary.keys, frequencies, rows, families)
+        vocabulary, frequencies = Vocabulary(vocabulary.keys[is_kept]), frequencies[is_kept]
     if not len(vocabulary):
         raise DataError(
-            "there is nothing to learn from: the texts are empty after the steps, or no n-gram reaches the minimum df"
+            "there is nothing to learn from: the texts are empty after the steps, or no n-gram is in enough rows"
         )
 
     def number(at: int) -> Array:

@@ -1,6 +1,7 @@
 """Writing a file aside and renaming it, so that a failure never leaves half of one."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,9 @@ from itertools import count
 from typing import BinaryIO
 
 from zhtk.errors import DataError
+from zhtk.io.protection import check_output
+
+_OPEN_FILE = re.compile(r"/dev/(?:stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
 
 class KeepOldFile(Exception):
@@ -15,10 +19,12 @@ class KeepOldFile(Exception):
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
+def replacing(path: str, is_rewrite: bool = False) -> Iterator[BinaryIO]:
+    """`is_rewrite` says that what is written holds all of the input, and so may take its place."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # a device or pipe cannot be replaced
-            with open(path, "wb") as file, suppress(KeepOldFile):
+        if is_stream(path):
+            check_output(path)
+            with open(path, "ab") as file, suppress(KeepOldFile):
                 yield file
             return
         target = os.path.realpath(path)
@@ -29,6 +35,7 @@ def replacing(path: str) -> Iterator[BinaryIO]:
                     if os.path.exists(target):
                         os.chmod(aside, stat.S_IMODE(os.stat(target).st_mode))
                     yield file
+                check_output(path, is_rewrite)  # only now is all known that an earlier command has read
                 os.replace(aside, target)
         finally:
             with suppress(OSError):
@@ -58,12 +65,21 @@ def claiming(stem: str, extension: str) -> Iterator[str]:
         raise
 
 
-def check_writable(path: str) -> None:
+def is_stream(path: str) -> bool:
+    """A device or pipe cannot be replaced. Nor may the file behind /dev/stdout: the shell may be appending to it."""
+    if not os.path.exists(path):
+        return False
+    names = [os.path.abspath(path), *([os.readlink(path)] if os.path.islink(path) else [])]
+    return not os.path.isfile(path) or any(map(_OPEN_FILE.fullmatch, names))
+
+
+def check_writable(path: str, is_rewrite: bool = False) -> None:
     """Fail before a long run, not after it."""
+    check_output(path, is_rewrite)
     folder = os.path.dirname(os.path.realpath(path))
     if os.path.isdir(path):
         raise DataError(f"cannot write {path}: it is a folder")
-    if not os.path.isdir(folder):
+    if not os.path.isdir(folder) and not is_stream(path):
         raise DataError(f"cannot write {path}: its folder does not exist")
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
         raise DataError(f"cannot write {path}: permission denied")

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 
 from zhtk.io.batch import Problem, ReadOptions
+from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.fields import hints_at
-from zhtk.io.jsonl import ERROR_MARK, failure_in
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.io.table import Cells, Grid, is_label_like, named_header
 from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE, is_valid

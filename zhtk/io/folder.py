@@ -9,6 +9,7 @@ from pathlib import Path
 from zhtk.errors import DataError, listing
 from zhtk.io.batch import Batch, Chunk, ReadOptions
 from zhtk.io.formats import extension, file_chunks
+from zhtk.io.protection import protect
 from zhtk.notes import note
 
 _RECORD_FILES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xls", ".parquet"}
@@ -59,6 +60,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _labelled(file: Path, label: str, options: ReadOptions) -> Iterator[Chunk]:
+    protect(str(file))
     if not options.format and extension(file.name) not in _RECORD_FILES:
         options = replace(options, format="lines")
     for chunk in file_chunks(str(file), replace(options, label_is_known=True)):

@@ -5,12 +5,16 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from zhtk.errors import DataError
+from zhtk.io import conversation
 from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.jsonl import json_chunks, jsonl_chunks
-from zhtk.io.text import BLOCK_BYTES, count_lines, utf8_blocks
+from zhtk.io.protection import protect
+from zhtk.io.source import gunzipped, is_plain_file, pieces_of
+from zhtk.io.text import BLOCK_BYTES, MAX_LINE_BYTES, count_lines, utf8_blocks
 
 STDIN = "-"
 MAX_WHOLE_FILE_BYTES = 2 << 30
@@ -34,14 +38,9 @@ def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
     try:
         # Unbuffered, so that a read returns what has arrived and holds no lock when the program exits.
         with open(sys.stdin.fileno() if path == STDIN else path, "rb", 0, closefd=path != STDIN) as file:
-            first, pieces = _peek(iter(lambda: file.read(BLOCK_BYTES), b""))
-            if first.startswith(b"\x1f\x8b"):
-                first, pieces = _peek(_gunzip(pieces))
-            binary = next((name for magic, name in _MAGIC.items() if first.startswith(magic)), None)
-            if (options.format or binary) in _MAGIC.values():
-                yield from _binary_chunks(_whole(pieces, source), options.format or binary, source, options)
-            else:
-                yield from _text_chunks(utf8_blocks(pieces, source, options.encoding), source, options)
+            if path != STDIN or is_plain_file(file):
+                options = replace(options, answers_each_line=False)
+            yield from _chunks(pieces_of(file, source, BLOCK_BYTES), source, options)
     except OSError as error:
         raise DataError(f"cannot read {source}: {error.strerror or error}") from None
     except zlib.error as error:
@@ -50,22 +49,28 @@ def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
         raise DataError(f"{source}: not {options.encoding} text ({error})") from None
 
 
-def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    first = next(pieces, b"")
-    return first, chain([first], pieces)
+def _chunks(pieces: Iterator[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
+    first, pieces = _peek(pieces, whole_line=options.answers_each_line)
+    if options.answers_each_line and conversation.opens_conversation(first, options):
+        encoding = options.encoding or (None if options.format else conversation.encoding_of_first_line(first))
+        return conversation.conversation_chunks(utf8_blocks(pieces, source, encoding), source, options)
+    if first.startswith(b"\x1f\x8b"):
+        first, pieces = _peek(gunzipped(pieces, BLOCK_BYTES))
+        options = replace(options, answers_each_line=False)
+    binary = next((name for magic, name in _MAGIC.items() if first.startswith(magic)), None)
+    if (options.format or binary) in _MAGIC.values():
+        protect(source)  # written again, it would lose its formulas, links, formats and other sheets
+        return _binary_chunks(_whole(pieces, source), options.format or binary, source, options)
+    return _text_chunks(utf8_blocks(pieces, source, options.encoding), source, options)
 
 
-def _gunzip(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """In bounded pieces, across the members that `cat a.gz b.gz` makes."""
-    member = None
+def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Iterator[bytes]]:
+    first = b""
     for piece in pieces:
-        while piece:
-            member = member or zlib.decompressobj(wbits=31)
-            yield member.decompress(piece, BLOCK_BYTES)
-            piece = member.unused_data if member.eof else member.unconsumed_tail
-            member = None if member.eof else member
-    if member:
-        raise zlib.error("it ends early")
+        first += piece
+        if not whole_line or b"\n" in piece or len(first) > MAX_LINE_BYTES:
+            break
+    return first, chain([first], pieces)
 
 
 def _whole(pieces: Iterator[bytes], source: str) -> bytes:
@@ -93,12 +98,14 @@ def _text_chunks(blocks: Iterator[bytes], source: str, options: ReadOptions) -> 
         head += block
         is_json = head.lstrip().startswith(b"{")
         is_enough = options.answers_at_once or is_json or len(head) > BLOCK_BYTES or count_lines(head) >= _SAMPLE_LINES
-        if is_enough and not head.isspace():
+        if options.answers_each_line or (is_enough and not head.isspace()):
             break
-    if not head.strip():
-        return iter(())
     blocks = chain([head], blocks)
     format = options.format or _sniff(head, source)
+    if options.answers_each_line and _is_line_by_line(head, format, source, options):
+        return conversation.conversation_chunks(blocks, source, options)
+    if not head.strip():
+        return iter(())
     if format == "jsonl":
         return jsonl_chunks(blocks, source, options)
     if format == "json":
@@ -115,6 +122,17 @@ def _text_chunks(blocks: Iterator[bytes], source: str, options: ReadOptions) -> 
         if separator:
             return table_chunks(split_cells(blocks, separator), source, options)
     return line_chunks(blocks, source, parse_plain)
+
+
+def _is_line_by_line(head: bytes, format: str | None, source: str, options: ReadOptions) -> bool:
+    """Whether several lines that arrived together are records or texts, and not a table or a JSON document."""
+    from zhtk.io.delimited import find_separator
+
+    if b"\r" in head and b"\n" not in head:
+        return False
+    if format is None:
+        return not find_separator(head, source, options, is_table=False)
+    return format in ("jsonl", "lines") or (not options.format and conversation.is_text_in_brackets(head))
 
 
 def _sniff(head: bytes, source: str) -> str | None:

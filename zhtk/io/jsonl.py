@@ -11,14 +11,13 @@ from typing import Any
 import orjson
 
 from zhtk.errors import DataError, ZhtkError
-from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, place
-from zhtk.io.fields import choose_fields
-from zhtk.io.records import SAMPLE_ROWS, field_names, rename, whole_characters
+from zhtk.io.batch import Batch, Chunk, FieldChoice, Problem, ReadOptions, place
+from zhtk.io.failure import ERROR_MARK, failure_in
+from zhtk.io.records import SAMPLE_ROWS, choose_from, renamed, whole_characters
 from zhtk.io.text import UNDECODABLE, count_lines, decode
 from zhtk.rows import Record
 
 MAX_DEPTH = 200
-ERROR_MARK = b'{"_error":'
 
 # orjson rounds numbers of more digits than a double holds.
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789.", b"0" * 10)
@@ -28,23 +27,24 @@ _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 def jsonl_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
-    renamed: dict[str, str] | None = None
-    line = 1
+    choice, line = None, 1
     for block in blocks:
-        if renamed is None:
-            sample = _parse(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, line, {})
-            if names := field_names(record for record in sample.records if "_error" not in record):
-                renamed = choose_fields(names, options, place(source, sample.lines[0]), fixed=False)
-        yield partial(_parse, block, source, line, renamed or {})
+        choice = choice or choose_for_block(block, source, line, options)
+        yield partial(parse_jsonl, block, source, line, choice or FieldChoice())
         line += count_lines(block)
 
 
-def _parse(block: bytes, source: str, first_line: int, renamed: dict[str, str]) -> Batch:
+def choose_for_block(block: bytes, source: str, first_line: int, options: ReadOptions) -> FieldChoice | None:
+    sample = parse_jsonl(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, first_line, FieldChoice())
+    return choose_from(sample.records, options, sample.where(0)) if sample.records else None
+
+
+def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice) -> Batch:
     lines = block.splitlines()
     try:
         records = list(map(orjson.loads, lines))
         if set(map(type, records)) == {dict} and not _has_long_number(block) and not _may_be_deep(lines):
-            return Batch(source, rename(records, renamed), range(first_line, first_line + len(lines)), renamed)
+            return Batch(source, renamed(records, choice), range(first_line, first_line + len(lines)), choice)
     except orjson.JSONDecodeError:
         pass
     records, numbers, problems = [], [], []
@@ -55,17 +55,9 @@ def _parse(block: bytes, source: str, first_line: int, renamed: dict[str, str]) 
             records.append(_parse_line(line))
             numbers.append(number)
         except ValueError as error:
-            problems.append(failure_in(line, number) or Problem(number, _cause(error)))
-    return Batch(source, rename(records, renamed), numbers, renamed, problems)
-
-
-def failure_in(line: bytes, number: int) -> Problem | None:
-    """An earlier command's `_error`, also when it follows a line that the failure cut short."""
-    start = line.rfind(ERROR_MARK)
-    try:
-        return Problem(number, str(orjson.loads(line[start:])["_error"]), upstream=True) if start >= 0 else None
-    except orjson.JSONDecodeError:
-        return None
+            # A failure to write may have cut short the line before the failure's own.
+            problems.append(failure_in(line[line.rfind(ERROR_MARK) :], number) or Problem(number, _cause(error)))
+    return Batch(source, renamed(records, choice), numbers, choice, problems)
 
 
 def _has_long_number(content: bytes) -> bool:
@@ -134,13 +126,11 @@ def _checked(value: Any, depth: int = 0) -> Any:
 def json_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
     """An array of objects or strings, or indented objects one after another as `jq` prints them."""
     values = _values(decode(b"".join(blocks), source), source)
-    renamed: dict[str, str] | None = None
+    choice = None
     while part := list(islice(values, 4 * SAMPLE_ROWS)):
         records = [value if isinstance(value, dict) else {"text": value} for _, value in part]
-        if renamed is None:
-            names = field_names(record for record in records if "_error" not in record)
-            renamed = choose_fields(names, options, source, fixed=False)
-        yield partial(Batch, source, rename(records, renamed), [line for line, _ in part], renamed)
+        choice = choice or choose_from(records, options, source) or FieldChoice()
+        yield partial(Batch, source, renamed(records, choice), [line for line, _ in part], choice)
 
 
 def _values(text: str, source: str) -> Iterator[tuple[int, Any]]:

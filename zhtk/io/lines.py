@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from zhtk.io.batch import Batch, Chunk, Problem
-from zhtk.io.jsonl import ERROR_MARK, failure_in
+from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.text import UNDECODABLE, count_lines
-from zhtk.labels import label_key, listed
+from zhtk.labels import class_name, listed
 from zhtk.notes import note
 from zhtk.rows import Record, working_texts
 
@@ -22,11 +22,11 @@ _LABEL_SPACE = "\u00a0"
 def line_chunks(blocks: Iterable[bytes], source: str, parse: Callable[[str], Record]) -> Iterator[Chunk]:
     line = 1
     for block in blocks:
-        yield partial(_parse, block, source, line, parse)
+        yield partial(parse_lines, block, source, line, parse)
         line += count_lines(block)
 
 
-def _parse(block: bytes, source: str, first_line: int, parse: Callable[[str], Record]) -> Batch:
+def parse_lines(block: bytes, source: str, first_line: int, parse: Callable[[str], Record]) -> Batch:
     records, numbers, problems = [], [], []
     has_failure = ERROR_MARK in block
     for number, line in enumerate(block.splitlines(), first_line):
@@ -57,7 +57,7 @@ def dump_fasttext(records: list[Record]) -> bytes:
 
 
 def _fasttext_line(record: Record, text: str) -> str:
-    keys = filter(None, map(label_key, listed(record.get("label"))))
+    keys = filter(None, map(class_name, listed(record.get("label"))))
     text = _LINE_BREAKS.sub(" ", text)
     if LABEL_PREFIX in text:
         note(f"a word that starts with {LABEL_PREFIX} lost an underscore, or fastText would read it as a label")

@@ -7,7 +7,7 @@ import numpy as np
 
 from zhtk.io.jsonl import dumps
 from zhtk.io.writer import write_all
-from zhtk.labels import members, number_classes, shown
+from zhtk.labels import LabelSet, class_sizes, natural_order, shown
 
 if TYPE_CHECKING:
     from zhtk.features.vectors import Vectors
@@ -16,7 +16,7 @@ _LONGEST_NAME = 40  # NumPy gives every string the room of the longest
 _LINES_AT_ONCE = 4096
 
 
-def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[str | None], features: list[str] | None) -> None:
+def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[LabelSet | None], features: list[str] | None) -> None:
     """`scipy.sparse.load_npz` reads it, and `numpy.load` also gives `labels` and `features`."""
     bounds, columns, values = vectors.sparse
     arrays = {
@@ -32,14 +32,14 @@ def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[str | None], feat
     np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
-def write_svmlight(file: BinaryIO, vectors: "Vectors", labels: list[str | None]) -> None:
+def write_svmlight(file: BinaryIO, vectors: "Vectors", labels: list[LabelSet | None]) -> None:
     """Indices start at 1. Labels that are not numbers are numbered from 1, as a first comment line says."""
-    names = number_classes([name for label in set(labels) for name in members(label)])[1]
+    names = sorted(class_sizes(labels), key=natural_order)
     number = {name: name for name in names}
     if not all(name.removeprefix("-").isdecimal() for name in names):
         number = {name: str(at) for at, name in enumerate(names, 1)}
         write_all(file, b"# labels: " + dumps({at: name for name, at in number.items()}) + b"\n")
-    targets = {label: ",".join(number[name] for name in members(label)) or "0" for label in set(labels)}
+    targets = {label: ",".join(number[name] for name in label or ()) or "0" for label in set(labels)}
     for first in range(0, len(labels), _LINES_AT_ONCE):
         rows = range(first, min(first + _LINES_AT_ONCE, len(labels)))
         bounds, columns, values = vectors.take(rows).sparse

@@ -7,18 +7,22 @@ from functools import partial
 from zhtk.errors import DataError
 from zhtk.io.batch import Batch, Chunk, ReadOptions
 from zhtk.io.fields import choose_fields
-from zhtk.io.records import rename
+from zhtk.io.records import SAMPLE_ROWS, renamed
 from zhtk.lazy import import_extra
+from zhtk.rows import Record
 
 
 def parquet_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
     arrow = import_extra("pyarrow", "parquet")
     try:
         file = import_extra("pyarrow.parquet", "parquet").ParquetFile(io.BytesIO(content))
-        renamed = choose_fields(file.schema_arrow.names, options, source, fixed=True)
+        sample: list[Record] = next((part.to_pylist() for part in file.iter_batches(SAMPLE_ROWS)), [])
+        choice = choose_fields(file.schema_arrow.names, sample, options, source, fixed=True)
         line = 1
         for part in file.iter_batches(4000):
-            yield partial(Batch, source, rename(part.to_pylist(), renamed), range(line, line + len(part)), renamed)
+            yield partial(Batch, source, renamed(part.to_pylist(), choice), range(line, line + len(part)), choice)
             line += len(part)
+    except DataError:
+        raise
     except (arrow.ArrowException, OSError, ValueError) as error:
         raise DataError(f"{source}: not a readable Parquet file ({error})") from None

@@ -4,14 +4,16 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from zhtk.errors import DataError, UpstreamError, UsageError, plural
 from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, place
-from zhtk.io.formats import STDIN, extension, file_chunks
-from zhtk.io.records import conform
-from zhtk.lazy import resolve
+from zhtk.io.formats import STDIN, file_chunks
+from zhtk.io.garbled import check_not_garbled
+from zhtk.io.protection import protect
+from zhtk.io.records import conformed
 from zhtk.notes import listening, note
 from zhtk.parallel import ordered_map
 from zhtk.rows import Record
@@ -24,6 +26,7 @@ _PLACES_SHOWN = 5
 class _Outcome(NamedTuple, Generic[Result]):
     result: Result
     source: str
+    rows: int  # that were given to the task, or answered by it
     problems: list[Problem]
     notes: list[str]
 
@@ -41,19 +44,21 @@ class Reader:
                 raise UsageError("stdin is closed. Give a file")
             if path != STDIN and not os.path.exists(path):
                 raise DataError(f"cannot read {path}: no such file")
+            protect(sys.stdin.fileno() if path == STDIN else path, may_be_rewritten=True)
 
     def __iter__(self) -> Iterator[Batch]:
         return self.map(_unchanged)
 
     def map(self, task: Callable[[Batch], Result], jobs: int = 1) -> Iterator[Result]:
         """The task's result for each batch, in order. Rows before a bad one still get theirs."""
-        skipped = 0
+        rows = skipped = 0
         places: list[str] = []
         with closing(ordered_map(partial(_process, task, self.options), self._chunks(), jobs)) as outcomes:
             for outcome in outcomes:
                 for message in outcome.notes:
                     note(message)
                 yield outcome.result
+                rows += outcome.rows
                 for problem in outcome.problems:
                     if problem.upstream:
                         raise UpstreamError(problem.cause)
@@ -61,10 +66,13 @@ class Reader:
                     if not self.options.skip_bad_rows:
                         raise DataError(f"{where}: {problem.cause}. To pass over bad rows, add --on-error skip")
                     skipped += 1
+                    protect(outcome.source)
                     if len(places) < _PLACES_SHOWN:
                         places.append(f"\n  {where}: {problem.cause}")
         if skipped:
             rest = f"\n  and {skipped - len(places):,} more" if skipped > len(places) else ""
+            if not rows:
+                raise DataError(f"every row is bad, so there is nothing to go on with:{''.join(places)}{rest}")
             note(f"skipped {plural(skipped, 'bad row')}:{''.join(places)}{rest}")
 
     def _chunks(self) -> Iterator[Chunk]:
@@ -78,17 +86,6 @@ class Reader:
                 yield from folder_chunks(path, self.options)
             else:
                 yield from file_chunks(path, self.options)
-
-    def protect(self, output: str | None, others: Sequence[str | None] = (), may_be_input: bool = False) -> None:
-        """Refuse an output that would replace an input with something else."""
-        if not output or not os.path.isfile(output):
-            return
-        for path in [*self.paths, *others]:
-            if path and path != STDIN and os.path.exists(path) and os.path.samefile(output, path):
-                if not may_be_input or path in others:
-                    raise UsageError(f"{output} is an input, and writing there would lose it. Choose another name")
-                if extension(path) == ".xlsx" and resolve("io.workbook:sheet_count")(path) > 1:
-                    raise UsageError(f"{output} has other sheets, which writing there would lose. Choose another name")
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
@@ -106,9 +103,13 @@ def _unchanged(batch: Batch) -> Batch:
 def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _Outcome[Result]:
     notes: dict[str, None] = {}
     with listening(notes.setdefault):
-        batch = chunk()
-        conform(batch, options)
+        batch = conformed(chunk(), options)
         problems = sorted(batch.problems)
-        if fatal := [problem for problem in problems if problem.upstream or not options.skip_bad_rows]:
-            batch.keep([position for position, line in enumerate(batch.lines) if line < fatal[0].line])
-        return _Outcome(task(batch), batch.source, problems, list(notes))
+        fatal = next((problem for problem in problems if problem.upstream or not options.skip_bad_rows), None)
+        if fatal:
+            batch = batch.only([position for position, line in enumerate(batch.lines) if line < fatal.line])
+        batch = replace(batch, problems=[problem for problem in problems if not fatal or problem < fatal])
+        if options.needs_text:
+            check_not_garbled(batch)
+        rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
+        return _Outcome(task(batch), batch.source, rows, problems, list(notes))

@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
 from zhtk.errors import DataError, UsageError, listing
-from zhtk.io.batch import Batch, Problem, ReadOptions
-from zhtk.io.fields import choose_fields, spare_name
-from zhtk.labels import listed
+from zhtk.io.batch import COLUMNS_FIELD, Batch, FieldChoice, Problem, ReadOptions
+from zhtk.io.failure import failure_of
+from zhtk.io.fields import choose_fields, is_indicator, spare_name
+from zhtk.labels import NO_LABELS_CELL, listed
 from zhtk.notes import note
 from zhtk.rows import Record
 
@@ -31,41 +33,62 @@ def field_names(records: Iterable[Record]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(records)))
 
 
-def conform(batch: Batch, options: ReadOptions) -> None:
-    """Rename and check the fields that zhtk owns. Rows that fail move to the batch's problems."""
-    if options.label_sep:
-        _split_labels(batch, options.label_sep)
-    if _is_regular(batch.records, options):
-        return
-    good = []
-    for position, record in enumerate(batch.records):
-        if isinstance(record.get("_error"), str):
-            batch.problems.append(Problem(batch.lines[position], record["_error"], upstream=True))
-        elif cause := _mend(record, options):
-            batch.problems.append(Problem(batch.lines[position], cause))
-        else:
-            good.append(position)
-    batch.keep(good)
+def conformed(batch: Batch, options: ReadOptions) -> Batch:
+    """With the fields that zhtk owns checked and mended. Rows that fail become problems. It uses the batch up."""
+    choice = batch.choice
+    if separator := choice.columns.label_sep or options.label_sep:
+        _split_labels(batch.records, separator)
+        batch = replace(batch, choice=replace(choice, columns=choice.columns._replace(label_sep=separator)))
+    if choice.has_indicator_labels or not _is_regular(batch.records, options):
+        good, problems = [], list(batch.problems)
+        for position, (line, record) in enumerate(zip(batch.lines, batch.records, strict=True)):
+            if failure := failure_of(record, only_zhtks=batch.is_conversation):
+                problems.append(Problem(line, failure, upstream=True))
+            elif cause := _mend(record, options) or (choice.has_indicator_labels and _number_indicators(record)):
+                problems.append(Problem(line, cause))
+            else:
+                good.append(position)
+        batch = replace(batch.only(good), problems=problems)
+    if choice.writes_columns:
+        columns = choice.columns.to_field()
+        for record in batch.records:
+            record[COLUMNS_FIELD] = columns
+    return batch
 
 
-def _split_labels(batch: Batch, separator: str) -> None:
+def _split_labels(records: list[Record], separator: str) -> None:
     """People type ，and , or ；and ; in one column, so both widths of a mark separate."""
     narrow = normalize("NFKC", separator)
     wide = "".join(chr(ord(mark) + 0xFEE0) if "!" <= mark <= "~" else mark for mark in narrow)
     split = re.compile("|".join(map(re.escape, [separator, narrow, wide]))).split
-    batch.label_sep = separator
-    for record in batch.records:
+    for record in records:
         if isinstance(label := record.get("label"), str):
-            record["label"] = [part.strip() for part in split(label) if part.strip()]
+            parts = [part.strip() for part in split(label) if part.strip()]
+            record["label"] = [] if parts == [NO_LABELS_CELL] else parts or ""
 
 
-def rename(records: list[Record], renamed: dict[str, str]) -> list[Record]:
-    if not renamed:
+def _number_indicators(record: Record) -> str | None:
+    label = record.get("label")
+    if label in (None, ""):
+        return None
+    if not isinstance(label, list) or not is_indicator(label):
+        return "the first rows' labels are lists with a 0 or 1 for each class, and this one is not"
+    record["label"] = [position for position, is_on in enumerate(label) if is_on]
+    return None
+
+
+def renamed(records: list[Record], choice: FieldChoice) -> list[Record]:
+    if not choice.renamed:
         return records
-    for name in renamed.keys() & {"text", "label"}:
-        note(f"the field '{name}' is kept as '{renamed[name]}'")
-    new_name = renamed.get
+    new_name = choice.renamed.get
     return [{new_name(name, name): value for name, value in record.items()} for record in records]
+
+
+def choose_from(records: list[Record], options: ReadOptions, source: str) -> FieldChoice | None:
+    """None if there is nothing to go by."""
+    sample = [record for record in records[:SAMPLE_ROWS] if record.keys() != {"_error"}]
+    names = [name for name in field_names(sample) if isinstance(name, str)]
+    return choose_fields(names, sample, options, source) if names else None
 
 
 def set_aside(records: list[Record], names: Iterable[str]) -> None:
@@ -74,7 +97,9 @@ def set_aside(records: list[Record], names: Iterable[str]) -> None:
     moves = {name: spare_name(name, present) for name in names if name in present}
     for name, spare in moves.items():
         note(f"the field '{name}' is kept as '{spare}'")
-    for record in records if moves else ():
+    if not moves:
+        return
+    for record in records:
         moved = {moves.get(name, name): value for name, value in record.items()}
         record.clear()
         record.update(moved)
@@ -83,6 +108,8 @@ def set_aside(records: list[Record], names: Iterable[str]) -> None:
 def _is_regular(records: list[Record], options: ReadOptions) -> bool:
     """A check of whole columns, several times quicker than one of each row."""
     present = set().union(*records)
+    if not all(name in record for name in options.needs_fields if name != "text" for record in records):
+        return False
     if "_error" in present or ("_raw" in present and not all("_steps" in record for record in records)):
         return False
     checked = (present & _TYPES.keys() | {"text"}) - (set() if options.needs_labels else {"label"})
@@ -118,6 +145,10 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
         record["text"] = as_text(record["text"])
     elif options.needs_text and "tokens" not in record and "vector" not in record:
         return f"the row has no text, only: {listing(record) or 'no fields'}"
+    if missing := [name for name in options.needs_fields if name not in record]:
+        return (
+            f"the model was trained on {'' if missing == ['text'] else 'your own '}{missing[0]}, and the row has none"
+        )
     label = record.get("label")
     if label is not None and hasattr(label, "tolist"):  # NumPy's numbers and arrays
         record["label"] = label = label.tolist()
@@ -153,10 +184,8 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
     if hasattr(items, "columns"):  # iterating a data frame gives its column names
         items = items.to_dict("records")
     records = [dict(item) if isinstance(item, dict) else {"text": item} for item in items]
-    names = [name for name in field_names(records[:SAMPLE_ROWS]) if isinstance(name, str)]
-    renamed = {} if names == ["text"] else choose_fields(names, options, "the records", fixed=False)
-    batch = Batch("the records", rename(records, renamed), range(1, len(records) + 1), renamed)
-    conform(batch, options)
+    choice = choose_from(records, options, "the records") or FieldChoice()
+    batch = conformed(Batch("the records", renamed(records, choice), range(1, len(records) + 1), choice), options)
     for problem in batch.problems:
         raise DataError(f"record {problem.line}: {problem.cause}")
     for record in batch.records:
@@ -167,4 +196,4 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
 
 
 def as_records(items: Any) -> list[Record]:
-    return as_batch(items, ReadOptions()).records
+    return as_batch(items, ReadOptions(passes_columns_on=True)).records

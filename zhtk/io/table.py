@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import orjson
 
-from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions
+from zhtk.io.batch import COLUMNS_FIELD, Batch, Chunk, FieldChoice, Problem, ReadOptions
 from zhtk.io.fields import choose_fields, hints_at, role_of
+from zhtk.io.protection import protect
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.notes import note
 
@@ -19,7 +20,8 @@ Cells = list[Any]
 
 _MOST_TITLE_ROWS = 20
 _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
-_BLANKS = {"text": ("NaN", "nan"), "label": ("NaN",)}  # as pandas prints an empty cell
+_BLANK_LABEL = "NaN"  # as pandas prints an empty cell
+_IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
 _CODE = re.compile(r"[a-zA-Z_-]{0,8}\d[\d./_-]*")
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _JSON_COLUMNS = {"tokens", "vector", "heads", "top"}
@@ -32,6 +34,17 @@ class Grid:
     rows: list[Cells]
     lines: Sequence[int]
     problems: list[Problem] = field(default_factory=list)
+    is_sheet: bool = False  # a cell beyond the table is then a remark, and not a sign of a stray separator
+
+
+@dataclass
+class _Layout:
+    """What the first rows show of a table."""
+
+    first_line: int  # of the data
+    header: Cells
+    names: list[str]  # zhtk's, of each column
+    choice: FieldChoice
 
 
 def table_chunks(grids: Iterable[Grid], source: str, options: ReadOptions) -> Iterator[Chunk]:
@@ -43,55 +56,83 @@ def table_chunks(grids: Iterable[Grid], source: str, options: ReadOptions) -> It
         yield partial(Batch, source, [], [], problems=grid.problems)
     else:
         return
-    rows = [[str(cell).strip() for cell in row] for _, row in head]
-    header_at, first_data = _find_header(rows, [line for line, _ in head], options)
+    layout = _find_layout(head, grid.is_sheet, source, options)
+    for part in chain([grid], grids):
+        yield partial(_records, part, source, layout)
+
+
+def _find_layout(head: list[tuple[int, Cells]], is_sheet: bool, source: str, options: ReadOptions) -> _Layout:
+    lines, rows = [line for line, _ in head], [[str(cell).strip() for cell in row] for _, row in head]
+    header_at, first_data = _find_header(rows, lines, options)
     if titles := (first_data if header_at is None else header_at):
-        note(f"{source}: passed over what stands above line {head[titles][0]}, as a title")
-    if header_at is not None and rows[first_data:] and any(map(_same_name, rows[header_at], rows[first_data])):
-        first_data += 1  # the lower half of a header with merged cells
+        note(f"{source}: passed over what stands above line {lines[titles]}, as a title")
+        protect(source)
+    if header_at is not None:
+        if not options.header and not any(role_of(cell, options) or _is_hint(cell) for cell in rows[header_at]):
+            note(f"{source}: line {lines[header_at]} is taken as the header. If it is a row, give --header no")
+        if rows[first_data:] and _continues_header(rows[header_at], rows[first_data], options):
+            note(f"{source}: passed over line {lines[first_data]}, as the lower half of the header")
+            protect(source)
+            first_data += 1
     data = rows[first_data:]
     header = [] if header_at is None else head[header_at][1]
-    names = _column_names(header, data)
+    names = _column_names(header, data, is_sheet)
     guessed = _guess_columns(names, data) if len(names) <= 2 or not header else {}
     if not header and guessed and not (options.text_field or options.label_field):
         names = [{name: role for role, name in guessed.items()}.get(name, name) for name in names]
-    renamed = choose_fields(names, options, source, fixed=True, guessed=guessed)
-    for name in renamed.keys() & {"text", "label"}:
-        note(f"the field '{name}' is kept as '{renamed[name]}'")
-    start = head[first_data - 1][0] + 1 if first_data else 0
-    for part in chain([grid], grids):
-        yield partial(_records, part, source, start, header, [renamed.get(n, n) for n in names], renamed)
+    first_row = dict(zip(names, data[0] if data else [], strict=False))
+    sample = [{COLUMNS_FIELD: _from_json(first_row[COLUMNS_FIELD])}] if COLUMNS_FIELD in first_row else []
+    choice = choose_fields(names, sample, options, source, fixed=True, guessed=guessed)
+    first_line = lines[first_data - 1] + 1 if first_data else 0
+    return _Layout(first_line, header, [choice.renamed.get(name, name) for name in names], choice)
 
 
-def _same_name(above: str, below: str) -> bool:
-    return bool(above) and above == below
+def _is_hint(cell: str) -> bool:
+    return hints_at("text", cell) or hints_at("label", cell)
 
 
-def _records(grid: Grid, source: str, start: int, header: Cells, names: list[str], renamed: dict[str, str]) -> Batch:
-    rows, lines, problems = grid.rows, grid.lines, list(grid.problems)
-    width = len(names)
-    is_regular = set(map(len, rows)) == {width} and header not in rows and all(map(_filled, rows))
-    if not is_regular or lines[0] < start:
-        rows, lines = [], []
-        for line, row in zip(grid.lines, grid.rows, strict=True):
-            # `cat a.csv b.csv` repeats the header.
-            if line < start or not _filled(row) or row == header:
-                continue
-            if _filled(row[width:]):
-                cause = f"{_used_width(row)} cells, but the table has {width} columns. Put quotes around the text"
-                problems.append(Problem(line, cause))
-                continue
+def _continues_header(header: list[str], below: list[str], options: ReadOptions) -> bool:
+    """A header cell that is merged down repeats its name. A row's text does not, whatever its other cells hold."""
+    is_text = [role_of(name, options) == "text" or hints_at("text", name) for name in header]
+    repeats = [bool(name) and name == cell for name, cell in zip(header, below, strict=False)]
+    return any(compress(repeats, is_text)) if any(is_text) else 2 * sum(repeats) >= len(header)
+
+
+def _records(grid: Grid, source: str, layout: _Layout) -> Batch:
+    names = layout.names
+    is_regular = set(map(len, grid.rows)) == {len(names)} and layout.header not in grid.rows
+    if not (is_regular and all(map(_filled, grid.rows)) and grid.lines[0] >= layout.first_line):
+        grid = _data_rows(grid, source, layout)
+    records = [dict(zip(names, row)) for row in grid.rows]  # noqa: B905 (the keyword doubles the cost)
+    if grid.is_sheet and max(map(len, grid.rows), default=0) > len(names):
+        for record, row in zip(records, grid.rows, strict=True):
+            record.update((f"column{at + 1}", row[at]) for at in range(len(names), len(row)) if row[at] != "")
+    if "label" in names:
+        for record in records:
+            if record["label"] == _BLANK_LABEL:
+                record["label"] = ""
+    if "_steps" in names:
+        for name in _JSON_COLUMNS.intersection(names):
+            for record in records:
+                record[name] = _from_json(record[name])
+    return Batch(source, records, grid.lines, layout.choice, list(grid.problems))
+
+
+def _data_rows(grid: Grid, source: str, layout: _Layout) -> Grid:
+    """Without titles, headers and empty rows, and with short rows filled up."""
+    width, rows, lines, problems = len(layout.names), [], [], list(grid.problems)
+    for line, row in zip(grid.lines, grid.rows, strict=True):
+        if line < layout.first_line or not _filled(row):
+            continue
+        if row == layout.header:  # as after `cat a.csv b.csv`
+            note(f"{source}: passed over line {line}, which repeats the header")
+        elif _filled(row[width:]) and not grid.is_sheet:
+            cause = f"{_used_width(row)} cells, but the table has {width} columns. Put quotes around the text"
+            problems.append(Problem(line, cause))
+        else:
             rows.append(row + [""] * (width - len(row)))
             lines.append(line)
-    records = [dict(zip(names, row)) for row in rows]  # noqa: B905 (the keyword doubles the cost)
-    for name, blanks in _BLANKS.items():
-        for record in records if name in names else ():
-            if record[name] in blanks:
-                record[name] = ""
-    for name in _JSON_COLUMNS.intersection(names) if "_steps" in names else ():
-        for record in records:
-            record[name] = _from_json(record[name])
-    return Batch(source, records, lines, renamed, problems)
+    return Grid(rows, lines, problems, grid.is_sheet)
 
 
 def _from_json(cell: Any) -> Any:
@@ -176,17 +217,24 @@ def _differs_from_data(first: list[str], below: list[list[str]]) -> bool:
         singles = sum(count == 1 for count in values.values())
         is_closed_set = values.total() >= 10 and singles <= 0.02 * values.total()
         are_codes = all(map(_CODE.fullmatch, values)) and not _CODE.fullmatch(cell)
-        evidence |= bool(cell and values) and (is_closed_set or are_codes)
+        evidence |= bool(cell and values) and (are_codes or (is_closed_set and _looks_like_names(first, below)))
     return evidence
 
 
-def _column_names(header: Cells, data: list[list[str]]) -> list[str]:
+def _looks_like_names(first: list[str], below: list[list[str]]) -> bool:
+    """A class may occur in the first row alone, but that row's text is then about as long as the others."""
+    lengths = [sorted(map(len, _column(below, column))) or [0] for column in range(len(first))]
+    wordiest = max(range(len(first)), key=lambda column: sum(lengths[column]))
+    cell, usual = first[wordiest], lengths[wordiest][len(lengths[wordiest]) // 2]
+    return bool(_IDENTIFIER.fullmatch(cell)) or _is_hint(cell) or len(cell) <= min(usual / 2, 6)
+
+
+def _column_names(header: Cells, data: list[list[str]], is_sheet: bool) -> list[str]:
     """A row that is longer than the header, or than most rows, is a broken one."""
     widths = Counter(map(_used_width, data))
-    if header:
-        width = max(_used_width(header), min(len(header), max(widths, default=0)))
-    else:
-        width = max((width for width, count in widths.items() if 5 * count > len(data)), default=max(widths, default=1))
+    widest = max(widths, default=1)
+    usual = max((width for width, count in widths.items() if 5 * count > len(data)), default=widest)
+    width = max(_used_width(header), min(len(header), usual if is_sheet else widest)) if header else usual
     names: list[str] = []
     for column in range(width):
         name = str(header[column]) if _filled(header[column : column + 1]) else f"column{column + 1}"

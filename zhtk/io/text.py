@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from zhtk.errors import DataError
+from zhtk.io.protection import protect
 from zhtk.notes import note
 
 BLOCK_BYTES = 1 << 18
@@ -31,6 +32,7 @@ def count_lines(block: bytes) -> int:
 
 
 def read_text(path: str, encoding: str | None = None) -> str:
+    protect(path)
     try:
         with open(path, "rb") as file:
             content = b"".join(utf8_blocks(iter(lambda: file.read(BLOCK_BYTES), b""), path, encoding))
@@ -49,14 +51,14 @@ def decode(content: bytes, source: str) -> str:
 def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iterator[bytes]:
     # ASCII reads the same in every candidate, so the one decision waits for the first other bytes.
     sample = b""
-    for piece in pieces if encoding is None else ():
-        if not sample and piece.isascii():
-            yield piece
-            continue
-        sample += piece
-        if b"\n" in sample.lstrip(bytes(range(128))) or len(sample) >= 4 * BLOCK_BYTES:
-            break
     if not encoding:
+        for piece in pieces:
+            if not sample and piece.isascii():
+                yield piece
+                continue
+            sample += piece
+            if b"\n" in sample.lstrip(bytes(range(128))) or len(sample) >= 4 * BLOCK_BYTES:
+                break
         encoding = _detect(sample)
         if encoding in ("gb18030", "cp950") and len(sample) < _SURE_BYTES:
             note(f"{source}: so little text leaves the encoding unsure. It was read as {encoding}; see --encoding")

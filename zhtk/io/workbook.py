@@ -2,67 +2,99 @@
 
 import datetime
 import io
-import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from typing import Any, BinaryIO
+from xml.etree.ElementTree import ParseError
 
 from zhtk.errors import DataError, excerpt, listing, plural
-from zhtk.io.batch import Chunk, ReadOptions
+from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions
+from zhtk.io.sheet_markup import Markup, padded
 from zhtk.io.table import Grid, named_header, table_chunks
 from zhtk.notes import note
 
 MAX_UNPACKED_BYTES = 2 << 30
-MAX_CELLS = 100_000_000
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXCEL_DIGITS = 15
 _GRID_ROWS = 4000
-_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+class _Uncomputed(str):
+    """A formula in the place of its value, which the file does not hold."""
 
 
 def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError
 
     try:
-        if content.startswith(b"PK"):
-            _check_size(content, source)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        if options.sheet:
-            names = [_find_sheet(options.sheet, book.sheet_names, source)]
-        loaded = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
-        sheets = {name: sheet for name, sheet in loaded.items() if sheet.height}
-    except (CalamineError, zipfile.BadZipFile, OSError) as error:
+        found = _open_sheet(content, source, options)
+        if found is None:
+            return
+        sheet, markup = found
+        formulas, formats = (markup.uncomputed_formulas(), markup.padded_cells()) if markup else ({}, {})
+    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, ParseError) as error:
         raise DataError(f"{source}: not a readable Excel workbook ({error})") from None
-    if not sheets:
-        return
+    for chunk in table_chunks(_grids(sheet, formulas, formats), source, options):
+        yield partial(_without_uncomputed, chunk) if formulas else chunk
+
+
+def _open_sheet(content: bytes, source: str, options: ReadOptions) -> tuple[Any, Markup | None] | None:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    archive = _checked_archive(content, source) if content.startswith(b"PK") else None
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+    def filled(names: list[str]) -> Iterator[tuple[Any, Markup | None]]:
+        for name in names:
+            markup = Markup(archive, name) if archive else None
+            if markup:
+                markup.check_extent(source)
+            if (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).height:
+                yield sheet, markup
+
+    if options.sheet:
+        return next(filled([_find_sheet(options.sheet, book.sheet_names, source)]), None)
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = list(filled(visible))
     # A cover sheet may come before the data.
-    with_header = (name for name, sheet in sheets.items() if _has_header(sheet, options))
-    name = next(with_header, next(iter(sheets)))
-    if len(sheets) > 1:
-        note(f"{source}: reading the sheet '{name}' of {listing(sheets)}. Choose another with --sheet")
-    yield from table_chunks(_grids(sheets[name]), source, options)
+    chosen = next((found for found in sheets if _has_header(found[0], options)), None)
+    if chosen is None:
+        for sheet, _ in filled([name for name in book.sheet_names if name not in visible]):
+            if not sheets or _has_header(sheet, options):
+                raise DataError(f"{source}: the rows are on the hidden sheet '{sheet.name}'. Name it with --sheet")
+        chosen = next(iter(sheets), None)
+    if chosen and len(sheets) > 1:
+        names = listing(sheet.name for sheet, _ in sheets)
+        note(f"{source}: reading the sheet '{chosen[0].name}' of {names}. Choose another with --sheet")
+    return chosen
 
 
-def sheet_count(path: str) -> int:
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return sum(bool(re.fullmatch(r"xl/worksheets/[^/]+", name)) for name in archive.namelist())
-    return 0
+def _checked_archive(content: bytes, source: str) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if "manifest.json" in archive.namelist():
+        raise DataError(f"{source}: this is a model file, not rows. Give it with -m")
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise DataError(f"{source}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+    return archive
 
 
-def _check_size(content: bytes, source: str) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "manifest.json" in archive.namelist():
-            raise DataError(f"{source}: this is a model file, not rows. Give it with -m")
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise DataError(f"{source}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and (corner := _DIMENSION.search(archive.open(name).read(4096))):
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                if columns * int(corner[2]) > MAX_CELLS:
-                    raise DataError(f"{source}: a sheet spans more than the limit of {MAX_CELLS:,} cells")
+def _without_uncomputed(chunk: Chunk) -> Batch:
+    batch, good, problems = chunk(), [], []
+    advice = "a formula with no stored value. Open the file in Excel and save it, which works the values out"
+    for position, record in enumerate(batch.records):
+        names = [name for name, cell in record.items() if isinstance(cell, _Uncomputed)]
+        if roles := {"text", "label"}.intersection(names):
+            problems.append(Problem(batch.lines[position], f"the {max(roles)} is {advice}"))
+            continue
+        good.append(position)
+        for name in names:
+            record[name] = str(record[name])
+            note(f"{batch.source}: the column '{name}' is read as text where it has {advice}")
+    return replace(batch.only(good), problems=batch.problems + problems)
 
 
 def _find_sheet(wanted: str, names: list[str], source: str) -> str:
@@ -79,18 +111,32 @@ def _has_header(sheet: Any, options: ReadOptions) -> bool:
     return named_header(list(filter(any, rows)), options) is not None
 
 
-def _grids(sheet: Any) -> Iterator[Grid]:
+def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]) -> Iterator[Grid]:
     rows = sheet.to_python(preserve_errors=True)
     top, left = sheet.start
+    for (row, column), format in formats.items():
+        if 0 <= row - top < sheet.height and 0 <= column - left < sheet.width:
+            number = _value(rows[row - top][column - left])
+            if type(number) is int and number >= 0:
+                rows[row - top][column - left] = padded(number, format)
+    if formulas:  # calamine takes them for empty, so they may lie beyond its range
+        first_row, first_column = map(min, zip((top, left), *formulas, strict=True))
+        last_row, last_column = map(max, zip(sheet.end, *formulas, strict=True))
+        rows = [[""] * (left - first_column) + row for row in [[]] * (top - first_row) + rows]
+        rows += [[]] * (last_row - first_row + 1 - len(rows))
+        rows = [row + [""] * (last_column - first_column + 1 - len(row)) for row in rows]
+        top, left = first_row, first_column
+        for (row, column), formula in formulas.items():
+            rows[row - top][column - left] = _Uncomputed(formula)
     # A label merged down several rows belongs to each of them.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
-        if first >= top and 0 <= column - left < sheet.width:
+        if first >= top and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     for start in range(0, len(rows), _GRID_ROWS):
         part = [list(map(_value, row)) for row in rows[start : start + _GRID_ROWS]]
         first_line = top + start + 1
-        yield Grid(part, range(first_line, first_line + len(part)))
+        yield Grid(part, range(first_line, first_line + len(part)), is_sheet=True)
 
 
 def _value(cell: Any) -> Any:
@@ -149,10 +195,10 @@ def _write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> No
         sheet.write_datetime(line, column, cell, style)
     else:
         text = str(cell)
-        if len(text) > _EXCEL_CHARACTERS:
+        if 2 * len(text) > _EXCEL_CHARACTERS and len(text.encode("utf-16-le")) > 2 * _EXCEL_CHARACTERS:
             raise DataError(
-                f"row {line} has {plural(len(text), 'character')} in one cell ('{excerpt(text, 12)}'), "
-                f"and Excel holds {_EXCEL_CHARACTERS:,}. Write a .csv or .jsonl"
+                f"row {line} has {plural(len(text), 'character')} in one cell ('{excerpt(text, 12)}'), and Excel "
+                f"holds {_EXCEL_CHARACTERS:,}, of which an emoji takes two. Write a .csv or .jsonl"
             )
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would pass this on as markup
             sheet.write_rich_string(line, column, text[:1], text[1:2], text[2:])

@@ -10,12 +10,14 @@ from typing import Any, BinaryIO, NamedTuple, cast
 from zhtk.errors import UsageError, ZhtkError
 from zhtk.interrupts import uninterrupted
 from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
-from zhtk.io.atomic import KeepOldFile, check_writable, replacing
-from zhtk.io.batch import Batch
+from zhtk.io.atomic import KeepOldFile, check_writable, is_stream, replacing
+from zhtk.io.batch import COLUMNS_FIELD, Batch
+from zhtk.io.fields import is_found_again
 from zhtk.io.formats import extension
 from zhtk.io.jsonl import dump_lines, dumps
+from zhtk.io.protection import check_output
 from zhtk.io.records import field_names
-from zhtk.labels import shown
+from zhtk.labels import NO_LABELS_CELL, shown
 from zhtk.notes import note
 from zhtk.rows import Record
 
@@ -25,6 +27,7 @@ _EXTENSIONS = {
     ".svm": "svmlight",
     ".libsvm": "svmlight",
 }
+_TAKEN_NAMES = ("text", "label", "text_orig", "label_orig")
 _CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 
 
@@ -41,16 +44,29 @@ def format_of(path: str | None, stated: str | None) -> str:
 
 
 class Writer:
-    def __init__(self, path: str | None = None, format: str | None = None, may_be_empty: bool = False) -> None:
-        self.may_be_empty = may_be_empty
+    """`is_rewrite` says that it gets all that was read. `is_for_training` keeps the choice of columns in a table."""
+
+    def __init__(
+        self,
+        path: str | None = None,
+        format: str | None = None,
+        *,
+        may_be_empty: bool = False,
+        is_rewrite: bool = False,
+        is_for_training: bool = False,
+    ) -> None:
+        self.may_be_empty, self._is_for_training = may_be_empty, is_for_training
         self.path = None if path == "-" else path
         self.format = format_of(path, format)
+        self._is_rewrite = is_rewrite and self.format in ("jsonl", "csv", "tsv")  # the others drop fields or formats
         if not format and self.format not in WRITE_FORMATS:
             raise UsageError(f"cannot write records as {self.format}. Use {', '.join(WRITE_FORMATS)}")
         if self.format in ("xlsx", "npz") and not self.path and sys.stdout.isatty():
             raise UsageError(f"{self.format} cannot be shown on a terminal. Add -o FILE.{self.format}")
         if self.path:
-            check_writable(self.path)
+            check_writable(self.path, self._is_rewrite)
+        elif is_rewrite:
+            check_output(1)  # with `>> FILE` it would read its own output, without end
 
     def pack(self, batch: Batch) -> Packed:
         records = batch.records
@@ -62,12 +78,24 @@ class Writer:
             return Packed(dump_fasttext(records), len(records), {})
         import pickle
 
-        # People read tables, so they get their own column names back.
-        own = {ours: theirs for theirs, ours in batch.renamed.items()}
-        names = field_names(records)
+        header = self._header(batch)
+        names = list(header)
         rows = [[_cell(record.get(name)) for name in names] for record in records]
-        _join_labels(rows, records, names, batch.label_sep)
-        return Packed(pickle.dumps((names, rows)), len(records), {name: own.get(name, name) for name in names})
+        _join_labels(rows, records, names, batch.choice.columns.label_sep)
+        return Packed(pickle.dumps((names, rows)), len(records), header)
+
+    def _header(self, batch: Batch) -> dict[str, str]:
+        """Each field to write, and its column's name. People read tables, so they get their own names back."""
+        names, columns = field_names(batch.records), batch.choice.columns
+        own = {ours: theirs for theirs, ours in batch.choice.renamed.items() if ours in _TAKEN_NAMES}
+        for role, name in ("text", columns.text), ("label", columns.label):
+            if name and name not in names:
+                own[role] = name
+        header = {name: own.get(name, name) for name in names}
+        is_plain = is_found_again(columns, list(header.values())) and not columns.label_sep
+        if any(columns) and (is_plain or not (self._is_for_training or "_steps" in names)):
+            header.pop(COLUMNS_FIELD, None)
+        return header
 
     def edit_and_pack(self, edit: Callable[[list[Record]], None], batch: Batch) -> Packed:
         edit(batch.records)
@@ -90,7 +118,7 @@ class Writer:
                 raise ZhtkError(f"cannot write the output: {error.strerror}") from None
             return
         with ExitStack() as stack:
-            file = stack.enter_context(replacing(self.path))
+            file = stack.enter_context(replacing(self.path, self._is_rewrite))
             if self.path.lower().endswith(".gz"):
                 from gzip import GzipFile
 
@@ -105,7 +133,7 @@ class Writer:
                 rows += pack.rows
         else:
             rows = self._write_table(file, packs)
-        if not rows and not self.may_be_empty and self.path and os.path.isfile(self.path):
+        if not rows and not self.may_be_empty and self.path and os.path.isfile(self.path) and not is_stream(self.path):
             note(f"there are no rows to write, so {self.path} is left as it was")
             raise KeepOldFile
         return rows
@@ -157,10 +185,11 @@ def write_all(file: BinaryIO, content: bytes) -> None:
 def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str], separator: str | None) -> None:
     """Several labels go in one cell as a person would type them, and as --label-sep reads them."""
     for column, name in enumerate(names):
-        is_ours = name in ("label", "pred") or (name == "score" and "pred" in names)
-        for row, record in zip(rows, records, strict=True) if is_ours else ():
+        if name not in ("label", "pred") and not (name == "score" and "pred" in names):
+            continue
+        for row, record in zip(rows, records, strict=True):
             if isinstance(value := record.get(name), list):
-                row[column] = shown(value, separator or ";")
+                row[column] = shown(value, separator or ";") if value or name != "label" else NO_LABELS_CELL
 
 
 def _cell(value: Any) -> Any:

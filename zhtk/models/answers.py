@@ -1,16 +1,17 @@
 """Writing probabilities into records, as `pred`, `score`, `top` and `reason`."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from zhtk.arrays import Array
+from zhtk.arrays import Array, offsets
 from zhtk.io.records import set_aside
-from zhtk.models.calibration import likely_labels
+from zhtk.models.labelling import DECIMALS, Labelling
 from zhtk.rows import Record, original_texts
 
 _FIELDS = ("pred", "score", "top", "reason")
-DECIMALS = 6
 
 
 def write_answers(
@@ -18,40 +19,39 @@ def write_answers(
     probabilities: Array,
     known: Array,
     labels: list[Any],
-    is_multilabel: bool,
+    labelling: Labelling,
     top: int,
     threshold: float | None,
 ) -> None:
     set_aside(records, [name for name in _FIELDS if name != "top" or top or "pred" in records[0]])
     best = probabilities.max(axis=1).round(DECIMALS)
-    if is_multilabel:
-        is_chosen = likely_labels(probabilities) if threshold is None else probabilities.round(DECIMALS) >= threshold
-        for record, ranked in zip(records, _ranked(probabilities, is_chosen.sum(axis=1)), strict=True):
-            record["pred"] = [labels[at] for at, _ in ranked]
-            record["score"] = [score for _, score in ranked]
-    else:
-        for record, at, score in zip(records, probabilities.argmax(axis=1).tolist(), best.tolist(), strict=True):
-            record["pred"] = labels[at]
-            record["score"] = score
+    chosen = _ranked(probabilities, labelling.choose(probabilities, threshold), labels)
+    for record, (names, scores), highest in zip(records, chosen, best.tolist(), strict=True):
+        record["pred"] = labelling.as_field(names)
+        record["score"] = labelling.score_field(scores, highest)
     if top:
-        for record, ranked in zip(records, _ranked(probabilities, np.full(len(records), top)), strict=True):
-            record["top"] = [{"label": labels[at], "score": score} for at, score in ranked]
+        is_top = np.zeros(probabilities.shape, bool)
+        np.put_along_axis(is_top, np.argsort(-probabilities, axis=1, kind="stable")[:, :top], True, axis=1)
+        for record, (names, scores) in zip(records, _ranked(probabilities, is_top, labels), strict=True):
+            record["top"] = [{"label": name, "score": score} for name, score in zip(names, scores, strict=True)]
     for row in np.flatnonzero(~known | (best < (threshold or 0))).tolist():
         record = records[row]
         if known[row]:
-            record["pred"] = [] if is_multilabel else None
             record["reason"] = f"the score is below the threshold of {threshold:g}"
         else:
-            record["pred"] = record["score"] = None
-            if top:
-                record["top"] = []
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
-            record["reason"] = "the text is empty" if is_empty else "the model knows nothing in the text"
+            record |= no_answer("the text is empty" if is_empty else "the model knows nothing in the text", top)
 
 
-def _ranked(probabilities: Array, counts: Array) -> list[list[tuple[int, float]]]:
-    """So many of each row's likeliest classes, with their probabilities."""
-    order = np.argsort(-probabilities, axis=1, kind="stable")[:, : counts.max()]
-    scores = np.take_along_axis(probabilities, order, axis=1).round(DECIMALS)
-    rows = zip(order.tolist(), scores.tolist(), counts.tolist(), strict=True)
-    return [list(zip(ats[:count], chances[:count], strict=True)) for ats, chances, count in rows]
+def no_answer(reason: str, top: int) -> Record:
+    return {"pred": None, "score": None, **({"top": []} if top else {}), "reason": reason}
+
+
+def _ranked(probabilities: Array, is_chosen: Array, labels: list[Any]) -> Iterator[tuple[list[Any], list[float]]]:
+    """Each row's chosen labels, likeliest first, and their probabilities."""
+    rows, classes = np.nonzero(is_chosen)
+    order = np.lexsort((-probabilities[rows, classes], rows))
+    names = list(map(labels.__getitem__, classes[order].tolist()))
+    scores = probabilities[rows, classes][order].round(DECIMALS).tolist()
+    for start, end in pairwise(offsets(is_chosen.sum(axis=1)).tolist()):
+        yield names[start:end], scores[start:end]

@@ -1,15 +1,19 @@
 """The one interface of every kind: fit, scores and state."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from zhtk.arrays import Array
+from zhtk.errors import UsageError
 from zhtk.features.ngrams import Family
 from zhtk.features.sparse import Sparse
+from zhtk.features.state import State
 from zhtk.features.vocabulary import Vocabulary
+from zhtk.models.labelling import Labelling, OneLabel
 from zhtk.notes import note
 from zhtk.options import Option, settle
 from zhtk.rows import Rows
@@ -25,12 +29,11 @@ class Examples:
     groups: Array  # equal for duplicates, which any inner split must keep together
     seed: int = 0
     device: str = "auto"
-    valid: "Examples | None" = None  # for kinds that stop early
     resume: bool = False
     # Each row's share of each class, where one class does not say it all: several labels, or a teacher's
     # probabilities. `classes` then holds the row's main class.
     shares: Sparse | None = None
-    is_multilabel: bool = False
+    labelling: Labelling = field(default_factory=OneLabel)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,13 +54,15 @@ class Examples:
         return np.asarray(weights / weights[self.classes].mean())
 
     def where(self, is_chosen: Array) -> "Examples":
+        if is_chosen.all():
+            return self
         at = np.flatnonzero(is_chosen)
         rows, shares = self.rows.take(at.tolist()), self.shares and self.shares.take_rows(at)
         return replace(self, rows=rows, classes=self.classes[at], groups=self.groups[at], shares=shares)
 
     @property
     def labelled(self) -> "Examples":
-        return self if (self.classes >= 0).all() else self.where(self.classes >= 0)
+        return self.where(self.classes >= 0)
 
 
 class Scores(NamedTuple):
@@ -96,6 +101,15 @@ class Classifier:
     def scores(self, rows: Rows) -> Scores:
         raise NotImplementedError
 
+    def check_state(self, state: State, class_count: int) -> None:
+        """Refuse arrays from a file that `fit` could not have made."""
+        raise NotImplementedError
+
+    def refuse_setting(self, name: str, when: str) -> None:
+        """For a setting that the data leaves without its meaning."""
+        if self.settings[name] != next(option.default for option in self.parameters if option.key == name):
+            raise UsageError(f"{self.kind} has no {name} {when}. Leave that setting out")
+
     def terms(self, rows: Rows) -> Terms | None:
         """Only linear kinds have them."""
         return None
@@ -117,6 +131,10 @@ class Classifier:
         if seconds > _WORTH_A_WARNING:
             time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
             note(f"{self.kind} with these settings may take {time} on {len(examples):,} rows. linear takes seconds")
+
+    def files_read(self) -> list[Path]:
+        """The files and folders that `fit` reads, whose contents therefore decide its result."""
+        return []
 
     def readable_files(self) -> dict[str, str]:
         """What `train` writes beside the model for people to read, by extension."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, sigmoid, softmax
+from zhtk.arrays import Array, sigmoid
 
 # On a few dozen rows, all of them right, the best scale is infinite. This pulls it back towards 1.
 _PRIOR_STRENGTH = 0.5
@@ -13,30 +13,16 @@ MOST_NUMBERS = 2_000_000
 
 
 class Calibration(NamedTuple):
-    is_multilabel: bool = False
     sharpness: float = 1.0
     offset: float = 0.0
     power: float = 1.0  # of each class's gap to the best. Noisy labels want less than 1: no lead is then ever safe
-
-    def probabilities(self, scores: Array) -> Array:
-        if self.is_multilabel:
-            return sigmoid(scores.astype(np.float64) * self.sharpness + self.offset)
-        return softmax(-((_gaps(scores) * self.sharpness) ** self.power))
-
-
-def likely_labels(probabilities: Array) -> Array:
-    """For multi-label rows: each class more likely than not. Every training row had one, so the best is always in."""
-    is_chosen: Array = probabilities >= 0.5
-    is_chosen[np.arange(len(is_chosen)), probabilities.argmax(axis=1)] = True
-    return is_chosen
 
 
 def fit_sigmoid(scores: Array, is_true: Array) -> Calibration:
     """Platt's scaling, shared by all classes."""
     from scipy.optimize import minimize
 
-    stride = 1 + scores.size // MOST_NUMBERS
-    scores, is_true = scores[::stride].astype(np.float64).ravel(), is_true[::stride].ravel()
+    scores, is_true = scores.astype(np.float64).ravel(), is_true.ravel()
 
     def loss(point: Array) -> tuple[float, Array]:
         scaled = np.exp(point[0]) * scores
@@ -46,7 +32,7 @@ def fit_sigmoid(scores: Array, is_true: Array) -> Calibration:
         return value, np.array([errors @ scaled, errors.sum()]) + 2 * _PRIOR_STRENGTH * point
 
     shift, offset = minimize(loss, np.zeros(2), jac=True, bounds=[(-6, 6), (None, None)]).x
-    return Calibration(True, float(np.exp(shift)), float(offset))
+    return Calibration(float(np.exp(shift)), float(offset))
 
 
 def fit_softmax(scores: Array, classes: Array, fits_power: bool = True) -> Calibration:
@@ -56,7 +42,7 @@ def fit_softmax(scores: Array, classes: Array, fits_power: bool = True) -> Calib
     """
     stride = 1 + scores.size // MOST_NUMBERS
     is_right = scores[::stride].argmax(axis=1) == classes[::stride]
-    gaps = _gaps(scores[::stride])
+    gaps = gaps_to_best(scores[::stride])
 
     @cache
     def loss(point: tuple[float, float]) -> float:
@@ -73,5 +59,5 @@ def fit_softmax(scores: Array, classes: Array, fits_power: bool = True) -> Calib
     return Calibration(sharpness=float(np.exp(best[0])), power=float(np.exp(best[1])))
 
 
-def _gaps(scores: Array) -> Array:
+def gaps_to_best(scores: Array) -> Array:
     return np.asarray(scores.max(axis=1, keepdims=True).astype(np.float64) - scores)

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from zhtk.arrays import Array, nest, softmax, unnest
 from zhtk.errors import UsageError, listing
+from zhtk.features.state import State
 from zhtk.models import kind_class
 from zhtk.models.base import Classifier, Examples, Scores
 from zhtk.options import Option
@@ -72,6 +74,9 @@ class Ensemble(Classifier):
         fits = _STACKING_FOLDS if self.settings["method"] == "stack" else 1
         return fits * sum(self._new(kind).rough_seconds(examples) for kind in self._kinds)
 
+    def files_read(self) -> list[Path]:
+        return [path for kind in self._kinds for path in self._new(kind).files_read()]
+
     def readable_files(self) -> dict[str, str]:
         return {name: text for member in self._members.values() for name, text in member.readable_files().items()}
 
@@ -103,6 +108,12 @@ class Ensemble(Classifier):
             return value, np.tensordot(logs, softmax(mixed), 2) - true + 2 * (weights - even)
 
         return np.asarray(minimize(loss, even, jac=True, bounds=[(0, None)] * len(even)).x)
+
+    def check_state(self, state: State, class_count: int) -> None:
+        if self.settings["method"] == "stack" or "weights" in state:
+            state.numbers("weights", len(self._voters))
+        for kind, member in self._members.items():
+            member.check_state(state.part(kind), class_count)
 
     def scores(self, rows: Rows) -> Scores:
         found = {kind: member.scores(rows) for kind, member in self._members.items()}

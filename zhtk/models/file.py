@@ -3,8 +3,7 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -14,11 +13,13 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from zhtk.arrays import Array
-from zhtk.errors import DataError, UsageError
-from zhtk.io.atomic import replacing
+from zhtk.errors import DamagedModelError, DataError, UsageError
+from zhtk.io.atomic import check_writable, is_stream, replacing
+from zhtk.io.protection import protect
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 8 << 30
+_FIRST_NAME_AT = 30  # in a zip, even one that is cut short
 _MAX_TEXT_BYTES = 256 << 20
 _MANIFEST, _WEIGHTS, _CHECKSUM = "manifest.json", "weights.safetensors", "checksum"
 
@@ -29,7 +30,25 @@ class Contents(NamedTuple):
     arrays: dict[str, Array]
 
 
+def check_destination(path: str) -> None:
+    """A model replaces only a model, so that a slip of -o cannot cost anyone their rows."""
+    check_writable(path)
+    if os.path.isfile(path) and not is_stream(path):
+        with suppress(OSError), open(path, "rb") as file:
+            start = file.read(_FIRST_NAME_AT + len(_MANIFEST))
+            if not start or start[_FIRST_NAME_AT:] == _MANIFEST.encode() or _has_manifest(path):
+                return
+        raise UsageError(f"{path} exists and is not a model, so it is left as it is. Choose another name")
+
+
+def _has_manifest(path: str) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {_MANIFEST, _WEIGHTS} <= set(archive.namelist())
+    return False
+
+
 def write(path: str, contents: Contents) -> None:
+    check_destination(path)
     members = {
         _MANIFEST: orjson.dumps({"format": FORMAT} | contents.manifest, option=orjson.OPT_INDENT_2),
         **{f"lexicons/{digest}.json": content.encode() for digest, content in contents.lexicons.items()},
@@ -42,45 +61,54 @@ def write(path: str, contents: Contents) -> None:
         archive.writestr(zipfile.ZipInfo(_CHECKSUM), _checksum(archive))
 
 
-@contextmanager
-def reading(path: str) -> Iterator[Contents]:
-    """The file's contents. If they turn out not to fit together, the file is refused by name."""
+def read(path: str) -> Contents:
     if not os.path.isfile(path):
         raise DataError(f"cannot read the model {path}: no such file")
+    protect(path)
     try:
-        yield _read(path)
+        return _read(path)
     except PermissionError as error:
         raise DataError(f"cannot read the model {path}: {error.strerror}") from None
     except (
-        *(OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError, SafetensorError),
-        *(LookupError, ValueError, TypeError, AttributeError, UsageError),
+        *(OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError),  # zipfile's, for what it cannot unpack
+        *(UnicodeError, orjson.JSONDecodeError, DamagedModelError),
     ) as error:
-        raise DataError(f"{path} is not a zhtk model, or it is cut short or damaged ({error})") from None
+        raise damaged(path, error) from None
+
+
+def damaged(path: str, cause: Exception) -> DataError:
+    return DataError(f"{path} is not a zhtk model, or it is cut short or damaged ({cause})")
 
 
 def _read(path: str) -> Contents:
     with zipfile.ZipFile(path) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
         if _MANIFEST not in sizes:
-            raise ValueError(f"it has no {_MANIFEST}")
+            raise DamagedModelError(f"it has no {_MANIFEST}")
         if (
             sizes.get(_WEIGHTS, 0) > MAX_UNPACKED_BYTES
             or sum(sizes.values()) - sizes.get(_WEIGHTS, 0) > _MAX_TEXT_BYTES
         ):
             raise DataError(f"{path} unpacks to more than the limit for a model file")
         manifest = orjson.loads(archive.read(_MANIFEST))
+        if not isinstance(manifest, dict) or type(manifest.get("format")) is not int or manifest["format"] < 1:
+            raise DamagedModelError("it names no format")
         if manifest["format"] > FORMAT:
             raise DataError(
                 f"{path} has model format {manifest['format']}, and this zhtk reads up to {FORMAT}. Upgrade zhtk"
             )
-        if archive.read(_CHECKSUM) != _checksum(archive):
-            raise ValueError("it was changed after it was saved")
+        if not {_CHECKSUM, _WEIGHTS} <= sizes.keys() or archive.read(_CHECKSUM) != _checksum(archive):
+            raise DamagedModelError("it was changed after it was saved")
         lexicons = {
             name.removeprefix("lexicons/").removesuffix(".json"): archive.read(name).decode()
             for name in sizes
             if name.startswith("lexicons/") and name.endswith(".json")
         }
-        return Contents(manifest, lexicons, safetensors.numpy.load(archive.read(_WEIGHTS)))
+        weights = archive.read(_WEIGHTS)
+    try:
+        return Contents(manifest, lexicons, safetensors.numpy.load(weights))
+    except (SafetensorError, KeyError, TypeError) as error:  # the last two for types that NumPy lacks
+        raise DamagedModelError(f"its weights cannot be read: {error}") from None
 
 
 def _checksum(archive: zipfile.ZipFile) -> bytes:

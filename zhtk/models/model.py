@@ -2,26 +2,31 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 import zhtk
-from zhtk.arrays import Array, is_among, nest, pack_json, unnest
-from zhtk.errors import DataError, UsageError
+from zhtk.arrays import Array, nest, unnest
+from zhtk.errors import DamagedModelError, DataError, UsageError
+from zhtk.features.state import State, require
 from zhtk.features.vectors import Vectors
-from zhtk.hashing import fingerprints
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Columns, ReadOptions
 from zhtk.io.records import as_batch
-from zhtk.labels import label_key
+from zhtk.labels import class_name
 from zhtk.models import KINDS, file, kind_class
 from zhtk.models.answers import write_answers
 from zhtk.models.base import Classifier, Scores
 from zhtk.models.calibration import Calibration
-from zhtk.rows import Record, Rows, identifying_texts, original_texts
+from zhtk.models.labelling import LABELLINGS, Labelling
+from zhtk.models.manifest import Manifest, Training, migrated
+from zhtk.models.seen import SeenTexts
+from zhtk.rows import Record, Rows, original_texts
+from zhtk.scores import Report
 from zhtk.steps import step_class, step_entry
+from zhtk.steps.cache import digest_of
 from zhtk.steps.lexicon import Lexicon
 from zhtk.steps.recipe import Recipe
 
@@ -33,25 +38,21 @@ class Model:
     classifier: Classifier
     recipe: Recipe
     labels: list[Any]  # as the training data wrote them
-    own_fields: list[str] = field(default_factory=list)  # `tokens` or `vector`, if the user made them
-    calibration: Calibration = field(default_factory=Calibration)
-    fields: tuple[str | None, str | None] = (None, None)  # the training file's names for text and label
-    label_sep: str | None = None  # and what stood between its labels
-    words: Array = field(default_factory=lambda: pack_json([]))  # common ones, as features are kept only by hash
-    trained_on: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted fingerprints
-    training: dict[str, Any] = field(default_factory=dict)  # rows, class sizes, seed and scores
+    labelling: Labelling
+    own_fields: list[str]  # `tokens`, `heads` or `vector`, if the user made them
+    calibration: Calibration
+    columns: Columns  # of the training file
+    words: Array  # common ones, as features are kept only by hash
+    seen: SeenTexts
+    training: Training
 
     def __repr__(self) -> str:
         return f"<zhtk.Model {self.classifier.kind}, {len(self.labels)} classes, steps {str(self.recipe)!r}>"
 
     @property
-    def valid(self) -> dict[str, Any] | None:
-        """The scores on held-out rows, as `zhtk eval` gives them."""
-        return self.training.get("valid")
-
-    @property
-    def is_multilabel(self) -> bool:
-        return self.calibration.is_multilabel
+    def valid(self) -> Report | None:
+        """The scores on rows that it was not fitted on, as `zhtk eval` gives them."""
+        return self.training["valid"]
 
     @property
     def uses_torch(self) -> bool:
@@ -60,7 +61,7 @@ class Model:
 
     @property
     def class_names(self) -> list[str]:
-        return [str(label_key(label)) for label in self.labels]
+        return [str(class_name(label)) for label in self.labels]
 
     def predict(
         self, items: str | Record | Iterable[str | Record], top: int = 0, threshold: float | None = None
@@ -70,7 +71,7 @@ class Model:
             return self.predict([items], top, threshold)[0]
         if top < 0 or not 0 <= (threshold or 0) <= 1:
             raise UsageError("top cannot be negative, and threshold is a probability from 0 to 1")
-        records = as_batch(items, ReadOptions(remembered=self.fields)).records
+        records = as_batch(items, ReadOptions(remembered=self.columns)).records
         for start in range(0, len(records), ROWS_AT_ONCE):
             self.annotate(records[start : start + ROWS_AT_ONCE], top, threshold)
         return records
@@ -83,45 +84,49 @@ class Model:
     def answer(
         self, records: list[Record], probabilities: Array, known: Array, top: int = 0, threshold: float | None = None
     ) -> None:
-        write_answers(records, probabilities, known, self.labels, self.is_multilabel, top, threshold)
+        write_answers(records, probabilities, known, self.labels, self.labelling, top, threshold)
 
     def probabilities(self, records: list[Record]) -> tuple[Array, Array]:
         """Rows × classes, and for each row whether the model knows anything in it."""
         values, known = self.scores(records)
-        return self.calibration.probabilities(values), known
+        return self.labelling.probabilities(values, self.calibration), known
 
     def scores(self, records: list[Record]) -> Scores:
-        return self.classifier.scores(self.prepare(records))
+        scores = self.classifier.scores(self.prepare(records))
+        if not np.isfinite(scores.values).all():
+            raise DataError("the model's scores are not numbers: its weights, or the rows' vectors, are far too large")
+        return scores
 
     def prepare(self, records: list[Record]) -> Rows:
         return replay(self.recipe, self.own_fields, records)
 
-    def has_seen(self, records: list[Record]) -> Array:
-        """For each record, whether its text was among the training rows."""
-        return is_among(fingerprints(identifying_texts(records)), self.trained_on)
-
-    def describe(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
+        names: Any = self.labelling.name, self.own_fields
+        sharpness, offset, power = self.calibration
         return {
+            "versions": {"zhtk": zhtk.__version__, "numpy": np.__version__},
             "kind": self.classifier.kind,
             "parameters": self.classifier.settings,
             "features": self.classifier.feature_count,
             "labels": self.labels,
+            "labelling": names[0],
             "steps": str(self.recipe),
             "recipe": [{"step": step.name, "options": step.values} for step in self.recipe.steps],
-            "own_fields": self.own_fields,
-            "fields": dict(zip(("text", "label"), self.fields, strict=True)),
-            "label_sep": self.label_sep,
-            "calibration": self.calibration._asdict(),
+            "own_fields": names[1],
+            "fields": {"text": self.columns.text, "label": self.columns.label},
+            "label_sep": self.columns.label_sep,
+            "calibration": {"sharpness": sharpness, "offset": offset, "power": power},
+            "seen_divisors": [divisor for divisor, _ in self.seen.remainders],
             "training": self.training,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        versions = {"versions": {"zhtk": zhtk.__version__, "numpy": np.__version__}}
         lexicons = {lexicon.digest: lexicon.content for lexicon in self.recipe.lexicons}
-        arrays = nest("classifier", self.classifier.state) | {"trained_on": self.trained_on, "words": self.words}
+        arrays = nest("classifier", self.classifier.state) | {"words": self.words}
+        arrays |= {f"seen.{at}": remainders for at, (_, remainders) in enumerate(self.seen.remainders)}
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
-        file.write(os.fspath(path), file.Contents(versions | self.describe(), lexicons, arrays))
+        file.write(os.fspath(path), file.Contents(dict(self.manifest()), lexicons, arrays))
 
 
 def replay(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows:
@@ -151,35 +156,59 @@ def replay(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
     """Open a model file. Nothing in it is run, and nothing outside it is read."""
-    with file.reading(os.fspath(path)) as contents:
-        model = restore(contents, os.fspath(path))
+    model = restore(file.read(os.fspath(path)), os.fspath(path))
     model.classifier.device = device
     return model
 
 
 def restore(contents: file.Contents, path: str) -> Model:
-    manifest, lexicons, arrays = contents
+    try:
+        manifest, arrays = migrated(contents.manifest, contents.arrays)
+        if manifest["kind"] not in KINDS:
+            raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
+        return _restore(manifest, contents.lexicons, State(arrays))
+    except (DamagedModelError, UsageError) as error:
+        raise file.damaged(path, error) from None
 
-    def find(reference: str) -> Lexicon:
-        name, digest = reference.rsplit("@", 1)
-        return Lexicon.from_content(name, lexicons[digest])
 
-    if manifest["kind"] not in KINDS:
-        raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
+def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Model:
+    names = list(map(class_name, manifest["labels"]))
+    require(len(set(names) - {None}) == len(names) > 1, "its labels are blank, repeated or too few")
     classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
-    classifier.state = unnest("classifier", arrays)
-    steps = [step_class(step["step"])(step["step"], step["options"], find) for step in manifest["recipe"]]
-    for at, step in enumerate(steps):
-        step.state = unnest(f"step{at}", arrays)
+    classifier.state = unnest("classifier", state.arrays)
+    classifier.check_state(state.part("classifier"), len(names))
+    sharpness, offset, power = (float(manifest["calibration"][name]) for name in ("sharpness", "offset", "power"))
+    require(0 < sharpness < 1e6 and abs(offset) < 1e6 and 0 < power < 100, "its calibration is out of range")
+    divisors = manifest["seen_divisors"]
+    seen = [(divisor, state.array(f"seen.{at}", "u", None)) for at, divisor in enumerate(divisors)]
+    require(all(len(remainders) < divisor < 2**64 for divisor, remainders in seen), "its fingerprints do not fit")
+    require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")
+    state.words("words")
     return Model(
         classifier,
-        Recipe(steps),
+        _restore_recipe(manifest, lexicons, state),
         manifest["labels"],
-        manifest["own_fields"],
-        Calibration(**manifest["calibration"]),
-        (manifest["fields"]["text"], manifest["fields"]["label"]),
-        manifest["label_sep"],
-        arrays["words"],
-        arrays["trained_on"],
+        LABELLINGS[manifest["labelling"]],
+        list(manifest["own_fields"]),
+        Calibration(sharpness, offset, power),
+        Columns(manifest["fields"]["text"], manifest["fields"]["label"], manifest["label_sep"]),
+        state.arrays["words"],
+        SeenTexts(tuple(seen)),
         manifest["training"],
     )
+
+
+def _restore_recipe(manifest: Manifest, lexicons: dict[str, str], state: State) -> Recipe:
+    def find(reference: str) -> Lexicon:
+        name, _, digest = reference.rpartition("@")
+        require(digest_of(lexicons.get(digest, "").encode()) == digest, f"it lacks the lexicon {reference}")
+        try:
+            return Lexicon.from_content(name, lexicons[digest])
+        except ValueError:
+            raise DamagedModelError(f"the lexicon {reference} cannot be read") from None
+
+    steps = [step_class(entry["step"])(entry["step"], entry["options"], find) for entry in manifest["recipe"]]
+    for at, step in enumerate(steps):
+        step.state = unnest(f"step{at}", state.arrays)
+        step.check_state(state.part(f"step{at}"))
+    return Recipe(steps)

@@ -15,7 +15,7 @@ _NUMBERS = (
 _SHAPES: dict[str, Any] = {
     **dict.fromkeys(_NUMBERS.split(), int | float),
     **dict.fromkeys(("steps", "model", "kind", "name", "error", "command"), str),
-    **dict.fromkeys(("set", "relative", "versus", "classes", "valid"), dict),
+    **dict.fromkeys(("set", "relative", "versus", "classes", "valid", "semi", "teacher"), dict),
     **dict.fromkeys(("delta_ci", "confusions"), list),
 }
 
@@ -36,6 +36,7 @@ def collect(batches: Iterable[Batch]) -> list[Record]:
                 from_grid.append(record)
             elif "seconds" in record:
                 runs.append(record | record.get("valid", {}) | {"train_seconds": record["seconds"]})
+                runs[-1]["made_from"] = _made_from(record)
                 latest[record.get("model", "")] = runs[-1]
             elif record.get("model") in latest:  # an `eval` of the model that was just trained
                 latest.pop(record["model"]).update(record)
@@ -48,20 +49,33 @@ def collect(batches: Iterable[Batch]) -> list[Record]:
 
 
 def _averaged(runs: list[Record]) -> list[Record]:
-    """Runs of one kind, settings and recipe are repeats. A model's shortest recipe is its baseline."""
+    """Training runs that differ only in their seed are repeats. A model's shortest recipe is its baseline."""
     repeats = defaultdict(list)
-    for run in runs:
-        repeats[run.get("kind", run.get("model", "model")), str(run.get("set", {})), run.get("steps", "")].append(run)
-    rows = {}
-    for (kind, settings, steps), found in repeats.items():
-        row = {"steps": steps, "model": kind} | {
-            n: found[0][n] for n in ("set", "name", "classes", "confusions") if n in found[0]
-        }
+    for at, run in enumerate(runs):
+        # An `eval` alone does not show how its model was made, so it is a repeat of nothing.
+        origin = run.get("made_from", at)
+        repeats[run.get("kind", "model"), str(run.get("set", {})), run.get("steps", ""), str(origin)].append(run)
+    rows: dict[tuple[str, str, str], Record] = {}
+    for key, found in repeats.items():
+        kind, _, steps, _ = key
+        row = {"steps": steps, "model": kind}
+        row |= {name: found[0][name] for name in ("set", "name", "classes", "confusions") if name in found[0]}
         for name in "macro_f1", "accuracy", "train_seconds":
             if values := [run[name] for run in found if name in run]:
                 row |= {name: mean(values)} | ({f"{name}_sd": stdev(values)} if len(values) > 1 else {})
-        rows[kind, settings, steps] = row
-    for key, row in rows.items():
-        base = rows[min((other for other in rows if other[:2] == key[:2]), key=lambda other: len(other[2]))]
+        if alike := [other for other in repeats if other[:3] == key[:3] and other != key]:
+            # Only its file, or its place in the input, tells it from the others.
+            file = found[0].get("model")
+            is_telling = file and all(repeats[other][0].get("model") != file for other in alike)
+            row["model"] = f"{kind} ({file if is_telling else len(rows) + 1})"
+        rows[row["model"], key[1], steps] = row
+    for cell, row in rows.items():
+        base = rows[min((other for other in rows if other[:2] == cell[:2]), key=lambda other: len(other[2]))]
         row |= {"baseline": row is base, "delta": row["macro_f1"] - base["macro_f1"]}
     return list(rows.values())
+
+
+def _made_from(run: Record) -> list[Any]:
+    """What, beside kind, settings and recipe, sets one training run apart from another."""
+    helps = [run.get(name, {}).get(key) for name, key in (("semi", "method"), ("teacher", "kind"))]
+    return [run.get("rows"), run.get("scoring"), *helps]

@@ -43,14 +43,14 @@ def _weakest(scores: dict[str, Any], count: int) -> list[tuple[str, dict[str, An
 
 def _caveats(scores: dict[str, Any]) -> Iterator[str]:
     if overlap := scores.get("train_overlap"):
-        yield f"{overlap:,} of these {scores['rows']:,} rows are also training rows, which inflates the score."
+        yield f"About {overlap:,} of these {scores['rows']:,} rows are also training rows, which inflates the score."
     if unseen := scores.get("unseen_labels"):
         yield f"The model never saw these labels, so their rows count as wrong: {listing(unseen)}."
     if scores["no_prediction"]:
         yield f"Counted as wrong: {plural(scores['no_prediction'], 'row')} with no prediction."
     if absent := scores.get("absent_classes"):
         yield f"Not scored, as no row here has them: {listing(absent)}."
-    if scores["unlabelled"]:
+    if scores.get("unlabelled"):
         yield f"Left out: {plural(scores['unlabelled'], 'unlabelled row')}."
 
 
@@ -67,7 +67,11 @@ def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
         yield _classes(list(scores["classes"].items()))
     if scores["confusions"]:
         pairs = (
-            [shown(pair["label"]), shown(pair["pred"]) if pair["pred"] else text("no prediction", "dim"), pair["rows"]]
+            [
+                shown(pair["label"]) or text("none", "dim"),
+                shown(pair["pred"] or []) or text("no prediction", "dim"),
+                pair["rows"],
+            ]
             for pair in scores["confusions"][:_WORST_CONFUSIONS]
         )
         yield table(["label", "predicted as", ">rows"], pairs, "Worst confusions")
@@ -104,6 +108,19 @@ def _lesson(run: dict[str, Any]) -> Iterator[tuple[str, object]]:
             yield "compared", "macro-F1 " + ", ".join(scores) + ("" if found.get("kept", True) else "; kept the first")
 
 
+def _scored(run: dict[str, Any]) -> list[tuple[str, object]]:
+    scores, scoring = run["valid"], run["scoring"]
+    if not scores:
+        return [("not scored", scoring.get("reason", ""))]
+    ways = {
+        "cross-validation": f"by {scoring.get('folds')}-fold cross-validation on {plural(scores['rows'], 'row')}",
+        "holdout": f"on {plural(scores['rows'], 'held-out row')}",
+        "file": f"on the {plural(scores['rows'], 'row')} of --valid",
+    }
+    then = ", then fitted again on all rows" if run["refit"] else ""
+    return [("scored", ways.get(scoring["method"], "") + then), *_headline(scores)]
+
+
 def training(run: dict[str, Any]) -> Iterator[RenderableType]:
     scores = run["valid"]
     rows: list[tuple[str, object]] = [
@@ -112,10 +129,7 @@ def training(run: dict[str, Any]) -> Iterator[RenderableType]:
         ("steps", run["steps"] or "none"),
         *_lesson(run),
     ]
-    if scores:
-        then = ", then fitted again on all rows" if run["refit"] else ""
-        rows += [("scored", f"on {plural(scores['rows'], 'held-out row')}{then}"), *_headline(scores)]
-    yield facts(rows)
+    yield facts(rows + _scored(run))
     if scores:
         if weak := [pair for pair in _weakest(scores, _WEAKEST) if pair[1]["f1"] < 1]:
             yield _classes(weak, "Weakest classes")
@@ -137,7 +151,7 @@ def information(model: dict[str, Any]) -> Iterator[RenderableType]:
         *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
         ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
     ]
-    yield facts(rows + (_headline(run["valid"]) if run["valid"] else []))
+    yield facts(rows + _scored(run))
     yield class_sizes(run["class_rows"])
 
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.labels import label_key, listed
+from zhtk.labels import folded_set, listed
 from zhtk.labels import shown as label_text
 from zhtk.report.terminal import table, text
 from zhtk.report.text import printable
@@ -31,8 +31,8 @@ def _field(record: Record, name: str) -> Text:
     value = record.get(name)
     if value is None:
         return text("-", "dim")
-    if name == "pred" and (label := label_key(record.get("label"))):
-        return text(label_text(value), "green" if label == label_key(value) else "red")
+    if name == "pred" and (label := folded_set(record.get("label"))) is not None:
+        return text(label_text(value), "green" if label == folded_set(value) else "red")
     return text(
         label_text([f"{part:.2f}" if name == "score" and type(part) is float else part for part in listed(value)])
     )

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from zhtk.options import Option, settle
@@ -13,6 +14,7 @@ from zhtk.steps.lexicon import Lexicon, find_lexicon
 
 if TYPE_CHECKING:
     from zhtk.arrays import Array
+    from zhtk.features.state import State
 
 Value = TypeVar("Value")
 
@@ -49,9 +51,16 @@ class Step:
             if not lexicon.is_built_in:
                 cache.keep(lexicon.content.encode())
 
-    def fit(self, rows: Rows, classes: "Array | None") -> Rows:
-        """Learn from the rows, and apply."""
+    def fit(self, rows: Rows, classes: "Array | None", for_model: bool) -> Rows:
+        """Learn from the rows, and apply. What is learnt `for_model` is saved, so it must not identify any row."""
         return self.apply(rows)
+
+    def check_state(self, state: "State") -> None:
+        """Refuse arrays from a file that `fit` could not have made."""
+
+    def files_read(self) -> list[Path]:
+        """Those that `fit` reads, and that its spelling does not name by digest."""
+        return []
 
     def default_lexicons(self) -> list[str]:
         return []

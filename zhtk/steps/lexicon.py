@@ -11,6 +11,7 @@ from pathlib import Path
 
 from zhtk.errors import DataError, UsageError, ZhtkError, listing
 from zhtk.io.formats import extension
+from zhtk.io.protection import protect
 from zhtk.io.reader import read
 from zhtk.io.text import read_text
 from zhtk.steps import cache
@@ -64,7 +65,10 @@ class Lexicon:
     @classmethod
     def from_content(cls, name: str, content: str) -> "Lexicon":
         sections = json.loads(content)
-        return cls(name, *(tuple(sections[section]) for section in _SECTIONS))
+        lists = [sections.get(section) if isinstance(sections, dict) else None for section in _SECTIONS]
+        if not all(isinstance(words, list) and all(isinstance(word, str) for word in words) for words in lists):
+            raise ValueError("not a lexicon")
+        return cls(name, *(tuple(words or ()) for words in lists))
 
 
 def built_in_names() -> list[str]:
@@ -105,6 +109,7 @@ def find_lexicon(name: str) -> Lexicon:
 
 
 def _read(path: str) -> str:
+    protect(path)
     if extension(path) not in (".xlsx", ".xls"):
         return read_text(path)
     rows = read(path, header=False, needs_text=False)
@@ -122,7 +127,7 @@ def find_by_digest(reference: str) -> Lexicon:
     except ZhtkError as missing_extra:  # the cache may still have the words
         failure = missing_extra
     if digest and (content := cache.fetch(digest)):
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(ValueError):
             return Lexicon.from_content(name, content.decode())
     raise failure
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from zhtk.spacing import join_words
+from zhtk.text.spacing import join_words
 
 
 class Phrases:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from zhtk.errors import DataError, UsageError
 from zhtk.io.records import as_records
-from zhtk.labels import label_keys, number_classes
+from zhtk.labels import label_sets, number_sets, one_spelling
 from zhtk.memory import without_collecting
 from zhtk.options import Parser
 from zhtk.rows import Record, Rows, original_texts
@@ -63,7 +63,7 @@ class Recipe:
         return any(step.learns for step in self.steps)
 
     def unfitted(self) -> "Recipe":
-        return Recipe(step.unfitted() if step.learns else step for step in self.steps)
+        return Recipe(step.unfitted() if step.learns or step.name == "vectorize" else step for step in self.steps)
 
     def split_at_learning(self) -> tuple["Recipe", "Recipe"]:
         """The steps that treat each row alone, and the rest, which are run for each set of training rows."""
@@ -95,17 +95,32 @@ class Recipe:
     def __repr__(self) -> str:
         return f"Recipe({self._spelling!r})"
 
+    def apply(self, rows: Rows) -> Rows:
+        """Any step that learns must have been fitted."""
+        return self._run(rows, lambda step, rows: step.apply(rows))
+
+    def fitted(self, rows: Rows, classes: "Array | None", for_model: bool) -> tuple["Recipe", Rows]:
+        """A copy that has learnt from the rows, and what it makes of them."""
+        copy = self.unfitted()
+        return copy, copy._run(rows, lambda step, rows: step.fit(rows, classes, for_model))
+
     @without_collecting()
-    def apply(self, rows: Rows, classes: "Array | None" = None) -> Rows:
-        """Steps that learn, and have not yet, are fitted on these rows."""
+    def _run(self, rows: Rows, run_step: Callable[[Step, Rows], Rows]) -> Rows:
         own_vectors = rows.vectors
         for step in self.steps:
             if step_entry(step.name).needs and rows.tokens is None:
                 raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
             if rows.heads is not None and not step_entry(step.name).makes:
                 raise UsageError(f"{step.name} would edit tokens that 'heads' points at. Run it before parsing")
-            rows = step.fit(rows, classes) if step.learns and not step.state else step.apply(rows)
+            rows = run_step(step, rows)
         return rows if rows.vectors is not None else replace(rows, vectors=own_vectors)
+
+    def _fit_and_apply(self, rows: Rows, labels: list[Any] | None) -> Rows:
+        if self.__sklearn_is_fitted__():
+            return self.apply(rows)
+        fitted, rows = self.fitted(rows, _classes(labels) if labels else None, for_model=False)
+        self.steps = fitted.steps
+        return rows
 
     def __call__(self, items: str | Record | Iterable[str | Record]) -> Any:
         """New records, as `zhtk run` writes them. One text or record gives one record.
@@ -135,7 +150,7 @@ class Recipe:
         return self._transform(X, None)
 
     def _transform(self, texts: Iterable[str], labels: list[Any] | None) -> Any:
-        rows = self.apply(Rows(original_texts(as_records(texts))), _classes(labels) if labels else None)
+        rows = self._fit_and_apply(Rows(original_texts(as_records(texts))), labels)
         return rows.spaced if rows.vectors is None else rows.vectors.matrix
 
     def get_params(self, deep: bool = True) -> dict[str, str]:
@@ -167,10 +182,10 @@ class Recipe:
         present = ["tokens"] * has_tokens + [field for field in _LATENESS if field in records[0]]
         names = [words[0] for words in split_recipe(earlier)]
         check_order(names + self.names, present, len(self.steps))
-        classes = _classes([record.get("label") for record in records]) if self.learns else None
+        labels = [record.get("label") for record in records] if self.learns else None
         tokens = [record["tokens"] for record in records] if has_tokens else None
         heads = [record.get("heads", []) for record in records] if "heads" in present and has_tokens else None
-        return self.apply(Rows([record.get("text", "") for record in records], tokens, None, heads), classes)
+        return self._fit_and_apply(Rows([record.get("text", "") for record in records], tokens, None, heads), labels)
 
     @without_collecting()
     def update(self, records: list[Record]) -> None:
@@ -204,7 +219,7 @@ class Recipe:
 def _classes(labels: list[Any]) -> "Array":
     import numpy as np
 
-    return np.array(number_classes(label_keys(labels))[0])
+    return np.array(number_sets(one_spelling(label_sets(labels)))[0])
 
 
 def advise_steps(error: NotCachedError, spelling: str) -> DataError:

@@ -4,7 +4,7 @@ from zhtk.errors import UsageError
 from zhtk.options import Option
 from zhtk.rows import MANY_ROWS, Rows, sharing_words
 from zhtk.steps.base import Step, lexicon_option
-from zhtk.steps.segmenter import Segmenter, cut_units
+from zhtk.text.segmenter import Segmenter, cut_units
 
 _PART_ROWS = 10_000
 

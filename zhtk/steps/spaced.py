@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from zhtk.lazy import import_extra
 from zhtk.rows import Rows
 from zhtk.steps.base import EditingStep, Memo
-from zhtk.steps.segmenter import unicode_pattern
+from zhtk.text.segmenter import unicode_pattern
 
 EXTRA = "english"
 

@@ -1,26 +1,28 @@
 import re
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from zhtk.arrays import Array
 from zhtk.errors import UsageError
+from zhtk.features.checkpoints import BERT, checkpoint_files
 from zhtk.features.embeddings import Embeddings
 from zhtk.features.ngrams import Family, contiguous
+from zhtk.features.state import State
 from zhtk.features.tracing import spell_out
-from zhtk.features.vectorizer import TFIDF_WEIGHTINGS, Vectorizer, hashed
+from zhtk.features.vectorizer import TFIDF_WEIGHTINGS, Vectorizer, hashed, shared_buckets
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.lazy import import_extra, resolve
 from zhtk.options import Option
 from zhtk.rows import Rows
 from zhtk.steps.base import Step
 from zhtk.steps.cache import NotCachedError
-from zhtk.steps.segmenter import cut_units
 from zhtk.steps.vector_files import VectorFile
+from zhtk.text.segmenter import cut_units
 
 _COUNTING = ("tfidf", "count", "binary")
 _LONGEST = 8
-_BERT = "google-bert/bert-base-chinese"
 _APPLIES_TO = {
     "word_ngrams": (*_COUNTING, "hash"),
     "char_ngrams": (*_COUNTING, "hash"),
@@ -69,7 +71,7 @@ class Vectorize(Step):
         Option("dim", "size of the word vectors", int, 100, least=1, most=4096),
         Option("window", "words on each side that count as context", int, 5, least=1, most=1000),
         Option("epochs", "passes of word2vec: 5, or more on few rows", int, least=1),
-        Option("checkpoint", "for bert: a name on the Hugging Face hub, or a folder", default=_BERT, metavar="NAME"),
+        Option("checkpoint", "for bert: a name on the Hugging Face hub, or a folder", default=BERT, metavar="NAME"),
         Option("seed", "seed of word2vec", int, 0, most=2**32 - 1),
     )
 
@@ -92,6 +94,9 @@ class Vectorize(Step):
         if self._file:
             self._file.remember()
 
+    def files_read(self) -> list[Path]:
+        return checkpoint_files(self.values["checkpoint"]) if self.uses_torch else []
+
     def _families(self, rows: Rows) -> tuple[Family, ...]:
         words = self.values["word_ngrams"] or (None if self.values["char_ngrams"] else "1")
         ranges = {"unit" if rows.tokens is None else "word": words, "char": self.values["char_ngrams"]}
@@ -110,16 +115,19 @@ class Vectorize(Step):
     def embeddings(self) -> Embeddings:
         return Embeddings.from_state(self.state)
 
-    def fit(self, rows: Rows, classes: Array | None) -> Rows:
+    def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> Rows:
         values = self.values
+        if values["method"] == "hash":
+            self.state = {"buckets": shared_buckets(rows, self._families(rows), values["buckets"])} if for_model else {}
+            return self.apply(rows)
         if self.uses_torch:
-            if not self.may_open_paths and values["checkpoint"] != _BERT:  # a record must not choose what is loaded
+            if not self.may_open_paths and values["checkpoint"] != BERT:  # a record must not choose what is loaded
                 raise NotCachedError(values["checkpoint"])
             self._embedder = _embedder_class().fetch(values["checkpoint"])
             self.state = self._embedder.state
             return self.apply(rows)
         if values["method"] != "word2vec":
-            vectors = self._vectorizer(rows).fit(rows, classes)
+            vectors = self._vectorizer(rows).fit(rows, classes, for_model)
             self.state = self._vectorizer(rows).state
             return replace(rows, vectors=vectors)
         settings = {"sg": values["algorithm"] == "skip-gram", "window": values["window"], "min_count": values["min_df"]}
@@ -128,8 +136,21 @@ class Vectorize(Step):
             if self._file
             else Embeddings.train(words_of(rows), values["dim"], values["seed"], values["epochs"], **settings)
         )
+        if for_model and not self._file:
+            self.embeddings = self.embeddings.of_several_rows(words_of(rows))
         self.state = self.embeddings.to_state()
         return self.apply(rows)
+
+    def check_state(self, state: State) -> None:
+        state.all_numbers()
+        if self.values["method"] in _COUNTING:
+            state.numbers("idf", state.keys())
+        elif self.values["method"] == "word2vec":
+            state.numbers("table", state.words("words"), None)
+        elif self.values["method"] == "bert":
+            state.json("about")
+        elif "buckets" in state:
+            state.indices("buckets", self.values["buckets"], None)
 
     @cached_property
     def _embedder(self) -> Any:
@@ -141,7 +162,9 @@ class Vectorize(Step):
         if self.values["method"] == "word2vec":
             return replace(rows, vectors=self.embeddings.mean(words_of(rows)))
         if self.values["method"] == "hash":
-            return replace(rows, vectors=hashed(rows, self._families(rows), self.values["buckets"]))
+            return replace(
+                rows, vectors=hashed(rows, self._families(rows), self.values["buckets"], self.state.get("buckets"))
+            )
         return replace(rows, vectors=self._vectorizer(rows).transform(rows))
 
     def ngrams(self, rows: Rows) -> tuple[tuple[Family, ...], Vocabulary] | None:

@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from zhtk.rows import Rows
-from zhtk.spacing import join_words
 from zhtk.steps.base import Step
-from zhtk.steps.segmenter import Segmenter
+from zhtk.text.segmenter import Segmenter
+from zhtk.text.spacing import join_words
 
 
 class WordStep(Step):

@@ -60,7 +60,7 @@ def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
     return body, tokenizer, {"letters": pinyin_map["char2idx"], "syllables": syllables}
 
 
-def pinyin_ids(texts: list[str], encodings: list[Any], tables: dict[str, Any]) -> Array:
+def pinyin_ids(texts: list[str], parts: list[list[Any]], tables: dict[str, Any]) -> Array:
     """Eight numbers for each token: zeros unless it is one character with a reading."""
     pypinyin = import_extra("pypinyin", "neural")
 
@@ -70,8 +70,9 @@ def pinyin_ids(texts: list[str], encodings: list[Any], tables: dict[str, Any]) -
         return list(tables["syllables"].get(syllable, spelt))
 
     rows = []
-    for text, encoding in zip(texts, encodings, strict=True):
+    for text, encodings in zip(texts, parts, strict=True):
         # The whole text, since a character's reading depends on its neighbours.
         readings = pypinyin.pinyin(text, pypinyin.Style.TONE3, heteronym=True, errors=lambda rest: [[""]] * len(rest))
-        rows += [spell(readings[start][0] if end - start == 1 else "") for start, end in encoding.offsets]
+        spans = (span for encoding in encodings for span in encoding.offsets)
+        rows += [spell(readings[start][0] if end - start == 1 else "") for start, end in spans]
     return np.array(rows, np.int32).reshape(-1, _SLOTS)

@@ -1,16 +1,20 @@
 """Choosing where to compute, and in what precision."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from zhtk.errors import ZhtkError
+from zhtk.errors import DamagedModelError, ZhtkError
 from zhtk.lazy import import_extra
 from zhtk.parallel import cores, is_worker, place
 
 if TYPE_CHECKING:
     import torch
+
+# PyTorch has one random generator for a process, so threads that draw from it must take turns.
+GENERATOR_LOCK = threading.RLock()
 
 
 def gpu_count(wanted: str) -> int:
@@ -57,6 +61,14 @@ def describe(device: "torch.device", numbers: "torch.dtype") -> str:
 
     where = f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else f"the {device.type.upper()}"
     return f"{where}, in {str(numbers).removeprefix('torch.')}"
+
+
+def load_weights(net: "torch.nn.Module", weights: "dict[str, torch.Tensor]") -> None:
+    try:
+        net.load_state_dict(weights)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[-1].strip()
+        raise DamagedModelError(f"the model is damaged: its weights do not fit its network ({cause})") from None
 
 
 @contextmanager

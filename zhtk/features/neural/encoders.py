@@ -1,18 +1,24 @@
 """Pretrained encoders: fetching one, and keeping all but its weights in a model's state. No remote code runs."""
 
 import os
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from zhtk.arrays import Array, nest, offsets, pack_json, segment_sums, unnest, unpack_json
-from zhtk.errors import DataError, listing
+from zhtk.errors import DamagedModelError, DataError, ZhtkError, listing
 from zhtk.features.neural import chinesebert, devices
-from zhtk.features.neural.batches import Sequences, predict
+from zhtk.features.neural.batches import Sequences, Windows, predict
 from zhtk.features.vectors import Vectors
 from zhtk.hashing import lengths_of
 from zhtk.lazy import import_extra
@@ -23,6 +29,7 @@ from zhtk.rows import Rows
 _UNSAFE_SETTINGS = ("_", "auto_map", "attn_implementation", "experts_implementation", "quantization_config", "custom_")
 _CHARACTERS_A_TOKEN = 20  # more text than this for each position is cut before the tokenizer sees it
 _LONGEST_SENTENCE = 512
+_LFS_POINTER = b"version https://git-lfs"
 
 
 class Encoder(nn.Module):
@@ -49,6 +56,8 @@ class Encoder(nn.Module):
 
 
 def _library() -> Any:
+    # Else a checkpoint with only pytorch_model.bin starts a second download, and a call to a conversion service.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     transformers = import_extra("transformers", "neural")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -60,6 +69,7 @@ def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array],
     transformers = _library()
     progress(f"loading {name}")
     try:
+        _check_fetched(Path(name))
         if is_chinesebert:
             body, tokenizer, pinyin = chinesebert.load(name)
         else:
@@ -76,18 +86,58 @@ def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array],
                 raise ValueError(f"it lacks these weights: {listing(sorted(missing), 3)}")
             if any("glyph_embeddings" in key for key in found["unexpected_keys"]):
                 raise ValueError("it is a ChineseBERT, so use --model chinesebert")
+        _check_vocabulary(tokenizer, body.config.vocab_size)
         about = {
             "config": body.config.to_dict(),
             "tokenizer": tokenizer.backend_tokenizer.to_str(),
             "special": tokenizer.all_special_ids,
             "pinyin": pinyin,
         }
-    except (OSError, ValueError, RuntimeError, KeyError, AttributeError) as error:
+    except (
+        OSError,
+        ValueError,
+        RuntimeError,
+        KeyError,
+        AttributeError,
+        TypeError,
+        EOFError,
+        pickle.UnpicklingError,
+        SafetensorError,
+    ) as error:
         source = "the folder" if os.path.isdir(name) else "the hub's"
+        cause = (str(error) or repr(error)).strip().splitlines()[0].rstrip(".")
         advice = "Check the name and the network, or give a folder that holds the checkpoint"
-        raise DataError(f"cannot load {source} {name}: {str(error).splitlines()[0].rstrip('.')}. {advice}") from None
+        raise DataError(f"cannot load {source} {name}: {cause}. {advice}") from None
     about["config"] = {key: value for key, value in _safe(about["config"]).items() if "label" not in key}
     return {"about": pack_json(about)}, Encoder(_with_quick_attention(body))
+
+
+def _check_fetched(folder: Path) -> None:
+    """Without Git LFS, a clone holds short notes in the place of its large files."""
+    weights = [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]
+    for path in weights[:1]:
+        with open(path, "rb") as file:
+            if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                raise ValueError(f"{path.name} is only a Git LFS pointer. Run 'git lfs pull' in that folder")
+
+
+def _check_vocabulary(tokenizer: Any, embeddings: int) -> None:
+    """Where the vocabulary's file is missing, transformers makes up one of the special tokens alone."""
+    if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
+        raise ValueError("it has no vocabulary, such as vocab.txt or tokenizer.json")
+    if len(tokenizer) > embeddings:
+        raise ValueError(f"its vocabulary has {len(tokenizer):,} tokens, and its weights only {embeddings:,}")
+
+
+@contextmanager
+def _from_a_model_file() -> Iterator[None]:
+    """The libraries raise errors of many classes, and of none, for settings that they cannot use."""
+    try:
+        yield
+    except (ZhtkError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise DamagedModelError(f"the model is damaged: its encoder cannot be built ({error!r})") from None
 
 
 def _safe(config: dict[str, Any]) -> dict[str, Any]:
@@ -103,16 +153,19 @@ def _with_quick_attention(body: Any) -> Any:
 class Reading:
     """How a stored encoder reads text, and its shape."""
 
+    @_from_a_model_file()
     def __init__(self, state: dict[str, Array]) -> None:
         self._about = unpack_json(state["about"])
         self.vocabulary_size: int = self._about["config"]["vocab_size"]
 
     @cached_property
+    @_from_a_model_file()
     def _tokenizer(self) -> Any:
         tokenizer = import_extra("tokenizers", "neural").Tokenizer.from_str(self._about["tokenizer"])
         tokenizer.no_padding()
         return tokenizer
 
+    @_from_a_model_file()
     def empty_encoder(self) -> Encoder:
         transformers = _library()
         from transformers.initialization import no_init_weights
@@ -125,18 +178,32 @@ class Reading:
         return Encoder(_with_quick_attention(body))
 
     def encode(self, texts: list[str], longest: int) -> Sequences:
+        """Each text's start."""
+        texts = [text[: _CHARACTERS_A_TOKEN * longest] for text in texts]
+        encodings = self._tokenize(texts, longest)
+        cut_short = sum(bool(encoding.overflowing) for encoding in encodings)
+        return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated=cut_short)
+
+    def windows(self, texts: list[str], longest: int) -> Windows:
+        parts = [[encoding, *encoding.overflowing] for encoding in self._tokenize(texts, longest)]
+        return Windows(self._sequences(texts, parts), lengths_of(parts))
+
+    def _tokenize(self, texts: list[str], longest: int) -> list[Any]:
         # RoBERTa's positions start at 2.
         longest = min(longest, self._about["config"].get("max_position_embeddings", longest + 2) - 2)
         self._tokenizer.enable_truncation(longest)
-        texts = [text[: _CHARACTERS_A_TOKEN * longest] for text in texts]
-        encodings = self._tokenizer.encode_batch(texts)
-        rows = [encoding.ids for encoding in encodings]
+        return list(self._tokenizer.encode_batch(texts))
+
+    def _sequences(self, texts: list[str], parts: list[list[Any]]) -> Sequences:
+        rows = [encoding.ids for encoding in chain.from_iterable(parts)]
         ids, bounds = np.fromiter(chain.from_iterable(rows), np.int32), offsets(lengths_of(rows))
+        if ids.max(initial=0) >= self.vocabulary_size:
+            raise DamagedModelError("the model is damaged: its tokenizer does not fit its encoder")
         known = segment_sums(~np.isin(ids, self._about["special"]), bounds, np.int64) > 0
         columns = ids[:, None]
         if self._about["pinyin"]:
-            columns = np.hstack([columns, chinesebert.pinyin_ids(texts, encodings, self._about["pinyin"])])
-        return Sequences(bounds, columns, known, sum(bool(encoding.overflowing) for encoding in encodings))
+            columns = np.hstack([columns, chinesebert.pinyin_ids(texts, parts, self._about["pinyin"])])
+        return Sequences(bounds, columns, known)
 
 
 class SentenceEmbedder:
@@ -149,7 +216,8 @@ class SentenceEmbedder:
 
     @classmethod
     def fetch(cls, name: str) -> "SentenceEmbedder":
-        state, encoder = download(name)
+        with devices.GENERATOR_LOCK:
+            state, encoder = download(name)
         embedder = cls(state | nest("net", {key: weight.numpy() for key, weight in encoder.state_dict().items()}))
         embedder._encoder = encoder
         return embedder
@@ -158,9 +226,8 @@ class SentenceEmbedder:
         device = devices.choose("auto")
         if self._encoder is None:
             self._encoder = self._reading.empty_encoder()
-            self._encoder.load_state_dict(
-                {key: torch.tensor(array) for key, array in unnest("net", self.state).items()}
-            )
+            weights = {key: torch.tensor(array) for key, array in unnest("net", self.state).items()}
+            devices.load_weights(self._encoder, weights)
         encoder: Any = self._encoder.to(device)
-        encoded = self._reading.encode(rows.spaced, _LONGEST_SENTENCE)
-        return Vectors(predict(encoder, encoded, device) * encoded.known[:, None], encoder.size)
+        windows = self._reading.windows(rows.spaced, _LONGEST_SENTENCE)
+        return Vectors(windows.mean(predict(encoder, windows.parts, device)) * windows.known[:, None], encoder.size)

@@ -7,6 +7,7 @@ from zhtk.errors import ZhtkError
 from zhtk.features.neural.devices import gpu_count
 from zhtk.features.ngrams import LETTERS, Family, contiguous
 from zhtk.features.sparse import Sparse
+from zhtk.features.state import State
 from zhtk.lazy import import_extra, resolve
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, quantise
@@ -62,7 +63,8 @@ class FastText(NgramTable):
         settings["dim"] = settings["dim"] or min(16 * -(-examples.class_count // 16), 128)
         settings["lr"] = settings["lr"] or (0.5 if examples.class_count > _RIVALS else 0.1)
         sizes = examples.sizes
-        if examples.is_multilabel:
+        if not examples.labelling.is_exclusive:
+            self.refuse_setting("balance", "with several labels a row")
             prior = np.log(sizes / (rows + 1 - sizes)).astype(np.float32)
             self.state["bias"] = prior * np.float32(_USUAL_SCALE)
         else:
@@ -88,9 +90,11 @@ class FastText(NgramTable):
         output = random.standard_normal((class_count, dim), np.float32) * np.float32((16 / dim) ** 0.25)
         paces = _paces(counts, frequencies, classes, sizes)
         shares = tuple(examples.shares) if examples.shares else None
-        data = counts.bounds, counts.columns.view(np.uint32), classes, shares, examples.is_multilabel
+        data = counts.bounds, counts.columns.view(np.uint32), classes, shares, not examples.labelling.is_exclusive
         scratch = np.zeros((2, counts.lengths.max() + 1), np.uint32)
-        if examples.is_multilabel:  # each class meets fewer of the rows that lack it, which raises its odds
+        if (
+            not examples.labelling.is_exclusive
+        ):  # each class meets fewer of the rows that lack it, which raises its odds
             prior = prior + np.float32(np.log(max(class_count / _RIVALS, 1)))
         rates = np.linspace(settings["lr"], 0, epochs + 1)
         for epoch in range(epochs):
@@ -101,6 +105,12 @@ class FastText(NgramTable):
             if not np.abs(output).max() < _DIVERGED:
                 raise ZhtkError(f"training diverged at the learning rate {settings['lr']:g}. Lower it with --set lr=…")
         return table, output
+
+    def check_state(self, state: State, class_count: int) -> None:
+        state.numbers("table", state.keys(len(self.families())), self.settings["dim"])
+        state.numbers("output", state.arrays["table"].shape[1], class_count)
+        if "bias" in state:
+            state.numbers("bias", class_count)
 
     def row_factors(self, rows: Sparse) -> Array:
         return np.asarray(1 / np.maximum(rows.lengths, 1), np.float32)

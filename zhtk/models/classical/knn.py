@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zhtk.arrays import Array
+from zhtk.features.state import State, require
 from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import VectorKind, feature_parameters
@@ -27,6 +28,11 @@ class Neighbours(VectorKind):
         self.settings["k"] = self.settings["k"] or int(np.clip(np.sqrt(np.median(examples.sizes)), 5, 30))
         self.state |= vectors.normalised().to_state("rows")
         self.state |= {"row_classes": examples.classes, "classes": np.array([examples.class_count])}
+
+    def check_weights(self, state: State, size: int, class_count: int) -> None:
+        require(self.settings["k"], "it has no k")
+        state.count("classes", class_count)
+        state.indices("row_classes", class_count, state.matrix("rows", None, size, may_be_dense=True))
 
     @cached_property
     def _index(self) -> "Index":

@@ -9,6 +9,7 @@ import numpy as np
 from zhtk.arrays import Array, segment_sums
 from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
 from zhtk.features.sparse import Sparse
+from zhtk.features.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, most_features, quantise
 from zhtk.notes import progress
@@ -48,6 +49,11 @@ class Linear(NgramTable):
 
     def fit(self, examples: Examples) -> None:
         rows, class_count, sizes = examples.rows, examples.class_count, examples.sizes
+        is_exclusive = examples.labelling.is_exclusive
+        if class_count > _MOST_DENSE:
+            self.refuse_setting("C", f"beyond {_MOST_DENSE} classes, where it is no SVM")
+        elif not is_exclusive and self.settings["nb"]:  # its weights only compare classes, and here each stands alone
+            self.refuse_setting("nb", "with several labels a row")
         counts, frequencies = self.learn_vocabulary(
             rows, most_features(2 if class_count > _MOST_DENSE else class_count)
         )
@@ -59,11 +65,11 @@ class Linear(NgramTable):
         if class_count > _MOST_DENSE:
             self._fit_sparse(counts, weights, examples)
             return
-        if examples.is_multilabel:
-            self.settings["nb"] = 0.0  # its weights only compare classes, and here each stands alone
+        if not is_exclusive:
+            self.settings["nb"] = 0.0
         table, bias = self._solve(counts, weights, frequencies, examples)
         # These scales make the probabilities about right even with no holdout to calibrate on.
-        if examples.is_multilabel:
+        if not is_exclusive:
             usual_scale, sizes = _SIGMOID_SCALE, sizes / len(rows)
         else:
             usual_scale = 0.6 + 0.75 * np.log(class_count)
@@ -78,10 +84,12 @@ class Linear(NgramTable):
 
         settings, sizes = self.settings, examples.sizes
         rows = counts._replace(values=weights.take(counts.columns)).normalised(2)
-        bias = np.log(sizes / len(examples)).astype(np.float32) * examples.is_multilabel
-        table = sparse_table(rows, len(weights), examples, bias, settings["nb"], settings["C"], settings["epochs"])
+        is_exclusive, log_shares = examples.labelling.is_exclusive, np.log(sizes / len(examples)).astype(np.float32)
+        prior = np.zeros_like(log_shares) if is_exclusive else log_shares
+        table = sparse_table(rows, len(weights), examples, prior, settings["nb"], settings["epochs"])
+        bias = prior - np.float32(settings["balance"]) * (log_shares - log_shares.mean())
         self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
-        self.state["step"] = np.array([1 if examples.is_multilabel else _SPARSE_SCALE], np.float32)
+        self.state["step"] = np.array([_SPARSE_SCALE if is_exclusive else 1], np.float32)
 
     def _solve(self, counts: Sparse, weights: Array, frequencies: Array, examples: Examples) -> tuple[Array, Array]:
         from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
@@ -112,6 +120,13 @@ class Linear(NgramTable):
 
         thread_map(solve_block, class_blocks(len(sizes)))
         return table, bias
+
+    def check_state(self, state: State, class_count: int) -> None:
+        features = state.keys(len(self.families()))
+        state.numbers("squares", features, least=0)
+        state.numbers("step", 1, least=0)
+        state.numbers("bias", class_count)
+        state.matrix("table", features, class_count, may_be_dense=True)
 
     def row_factors(self, rows: Sparse) -> Array:
         return _inverse_norms(rows, self.state["squares"])

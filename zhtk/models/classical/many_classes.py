@@ -16,12 +16,10 @@ from zhtk.notes import progress
 _CLASSES_AN_NGRAM = 64
 _BAYES_SMOOTHING = 0.003
 _BAYES_SCALE = 3.0
-_RATE = 5.0
+_RATE = 4.0
 
 
-def sparse_table(
-    rows: Sparse, size: int, examples: Examples, bias: Array, bayes: float, cost: float, epochs: int
-) -> Sparse:
+def sparse_table(rows: Sparse, size: int, examples: Examples, bias: Array, bayes: float, epochs: int) -> Sparse:
     """For each of the `size` n-grams, its classes and its weights in them. `rows` have unit length."""
     count = examples.class_count
     shares = examples.shares or Sparse.one_hot(examples.classes)
@@ -34,8 +32,8 @@ def sparse_table(
     random = np.random.default_rng(examples.seed)
     for epoch in range(epochs):
         progress("fitting", epoch, epochs)
-        order, rate = random.permutation(len(examples)), _RATE * cost * (1 - epoch / epochs)
-        _descend(*rows, *shares, examples.is_multilabel, order, rate, bias, *table)
+        order, rate = random.permutation(len(examples)), _RATE * (1 - epoch / epochs)
+        _descend(*rows, *shares, not examples.labelling.is_exclusive, order, rate, bias, *table)
     return table
 
 

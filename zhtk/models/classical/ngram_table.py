@@ -52,7 +52,7 @@ class NgramTable(Classifier):
 
     @cached_property
     def _sparse_table(self) -> Sparse:
-        return Sparse.from_state(self.state, "table", len(self.state["bias"]))
+        return Sparse.from_state(self.state, "table")
 
     def _sums(self, rows: Sparse) -> Array:
         """Of the table's rows for each row's n-grams."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from zhtk.arrays import Array, distinct_counts, pack_json, run_starts, unpack_js
 from zhtk.errors import DataError, excerpt, listing
 from zhtk.features.ngrams import FAMILY_BITS, contiguous, count, family_of, parts_of
 from zhtk.features.sparse import Sparse, stack
+from zhtk.features.state import State, require
 from zhtk.features.tracing import spell_out
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.io.text import read_text
-from zhtk.labels import label_key
+from zhtk.labels import class_name, folded
 from zhtk.models.base import Classifier, Examples, Scores
 from zhtk.notes import note
 from zhtk.options import Option
@@ -94,6 +96,12 @@ class Rules(Classifier):
                     is_open[new] = False
         return rules
 
+    def check_state(self, state: State, class_count: int) -> None:
+        rules = state.json("rules")
+        require(isinstance(rules, list) and rules and all(map(_is_rule, rules)), "its rules cannot be read")
+        state.numbers("prior", class_count, least=1e-30)
+        state.indices("classes", class_count, len(self._rules) + 1, least=-1)
+
     @cached_property
     def _rules(self) -> list[Rule]:
         return [Rule(*rule) for rule in unpack_json(self.state["rules"])]
@@ -120,6 +128,9 @@ class Rules(Classifier):
         chances[known, self.state["classes"][first[known]]] += confidence[known]
         return Scores(np.log(chances), known)
 
+    def files_read(self) -> list[Path]:
+        return [Path(self.settings["file"])] if self.settings["file"] else []
+
     def readable_files(self) -> dict[str, str]:
         if self.settings["file"]:
             return {}
@@ -129,11 +140,23 @@ class Rules(Classifier):
         return {".rules.txt": _HEADER + "\n" + "".join(lines)}
 
 
+def _is_rule(rule: object) -> bool:
+    match rule:
+        case [list(keywords), str(), int(right), int(matched)]:
+            return (
+                bool(keywords)
+                and all(isinstance(word, str) and word.strip() for word in keywords)
+                and (0 <= right <= matched)
+            )
+    return False
+
+
 def _folded(rows: Rows) -> Rows:
     return Rows(list(map(str.lower, rows.spaced)))
 
 
 def parse_rules(text: str, source: str, class_names: list[str]) -> Iterator[Rule]:
+    by_folded = {folded(name): name for name in class_names}
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("  # ")[0].strip()
         if not line or line.startswith("#"):
@@ -142,7 +165,8 @@ def parse_rules(text: str, source: str, class_names: list[str]) -> Iterator[Rule
         keywords = [keyword.strip() for keyword in condition.replace("＆", "&").split("&")]
         if not arrow or not all(keywords):
             raise DataError(f"{source}, line {number}: '{excerpt(line)}' is not KEYWORD => CLASS")
-        name = next((name for name in map(label_key, (label, label.partition("#")[0])) if name in class_names), None)
+        spellings = (folded(class_name(text) or "") for text in (label, label.partition("#")[0]))
+        name = next((by_folded[spelling] for spelling in spellings if spelling in by_folded), None)
         if name is None:
             raise DataError(
                 f"{source}, line {number}: no row has the class '{label.strip()}'. Use: {listing(class_names)}"

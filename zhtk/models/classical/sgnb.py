@@ -11,6 +11,7 @@ import numpy as np
 
 from zhtk.arrays import Array, offsets, segment_sums
 from zhtk.features.sparse import Sparse
+from zhtk.features.state import State
 from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import ABSENT, VectorKind, feature_parameters
@@ -85,10 +86,20 @@ class SparseGenerative(VectorKind):
         self.state |= rows._replace(values=np.log1p(own / class_probabilities)).transposed(size).to_state("documents")
         self.state["back_off"] = np.log(back_off).astype(np.float32)
 
+    def check_weights(self, state: State, size: int, class_count: int) -> None:
+        state.numbers("prior", class_count)
+        state.matrix("classes", size, class_count)
+        if self._is_early:
+            state.numbers("idf", size)
+        elif self.settings["kernels"] or "back_off" in state:
+            documents = len(state.numbers("back_off", None))
+            state.matrix("documents", size, documents)
+            state.bounds("starts", class_count, documents)
+
     @cached_property
     def _indexes(self) -> dict[str, Any]:
         sizes = {"classes": len(self.state["prior"]), "documents": len(self.state.get("back_off", ()))}
-        return {name: Sparse.from_state(self.state, name, size).to_scipy(size) for name, size in sizes.items() if size}
+        return {name: Sparse.from_state(self.state, name).to_scipy(size) for name, size in sizes.items() if size}
 
     def score_vectors(self, vectors: Vectors) -> Array:
         queries = self._terms(vectors).to_scipy(vectors.size)

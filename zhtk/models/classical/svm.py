@@ -7,6 +7,7 @@ import numpy as np
 
 from zhtk.arrays import Array, offsets
 from zhtk.features.sparse import Sparse
+from zhtk.features.state import State, require
 from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples, Terms
 from zhtk.models.classical.linear import class_blocks
@@ -99,6 +100,17 @@ class Svm(LinearKind):
     @property
     def _offset(self) -> float:
         return 1.0 if self.settings["kernel"] == "poly" else 0.0
+
+    def check_weights(self, state: State, size: int, class_count: int) -> None:
+        if self.settings["kernel"] == "linear":
+            super().check_weights(state, size, class_count)
+            return
+        present = int(state.array("present", "b", class_count).sum())
+        require(present > 1 and self.settings["gamma"], "its kernel is incomplete")
+        support = state.matrix("support", None, size, may_be_dense=True)
+        state.bounds("starts", present, support)
+        state.numbers("duals", present - 1, support)
+        state.numbers("intercepts", present * (present - 1) // 2)
 
     def terms(self, rows: Rows) -> Terms | None:
         return super().terms(rows) if self.settings["kernel"] == "linear" else None

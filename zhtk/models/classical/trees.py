@@ -1,12 +1,12 @@
 """Decision trees and random forests, grown by scikit-learn and kept as plain arrays."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from zhtk.arrays import Array, offsets
 from zhtk.features.sparse import Sparse, stack
+from zhtk.features.state import State, require
 from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import BALANCE, VectorKind, feature_parameters, fitted
@@ -50,23 +50,22 @@ class Tree(VectorKind):
         self.state |= {"roots": roots, "nodes": np.concatenate(nodes), "classes": np.array([examples.class_count])}
         self.state["thresholds"] = np.concatenate([tree.threshold for tree in trees])
 
-    @cached_property
-    def _forest(self) -> tuple[Array, Array, Array, Array, Array, Array]:
-        """Checked, because compiled code trusts its indices."""
-        roots, nodes, thresholds = self.state["roots"], self.state["nodes"], self.state["thresholds"]
-        leaves = Sparse.from_state(self.state, "leaves", int(self.state["classes"][0]))
-        forks = np.flatnonzero(nodes[:, 0] >= 0)
-        is_tree = ((nodes[forks, 1:] > forks[:, None]) & (nodes[forks, 1:] < len(nodes))).all()
-        fits = nodes[:, 0].max() < self.feature_count and len(nodes) == len(thresholds) == len(leaves.lengths)
-        if not (is_tree and fits and ((roots >= 0) & (roots < len(nodes))).all()):
-            raise ValueError("its trees are not trees")
-        return roots, nodes, thresholds, *leaves
+    def check_weights(self, state: State, size: int, class_count: int) -> None:
+        state.count("classes", class_count)
+        nodes = state.array("nodes", "i", None, 3)
+        state.numbers("thresholds", len(nodes))
+        state.matrix("leaves", len(nodes), class_count)
+        state.numbers("leaves.values", None, least=0)
+        roots, forks = state.indices("roots", len(nodes), None), np.flatnonzero(nodes[:, 0] >= 0)
+        goes_down = ((nodes[forks, 1:] > forks[:, None]) & (nodes[forks, 1:] < len(nodes))).all()
+        require(len(roots) and goes_down and nodes[:, 0].max() < size, "its trees are not trees")
 
     def score_vectors(self, vectors: Vectors) -> Array:
         from zhtk.models.classical.tree_kernels import vote
 
         votes = np.zeros((len(vectors), int(self.state["classes"][0])), np.float32)
-        vote(*vectors.sparse, vectors.size, *self._forest, votes)
+        forest = self.state["roots"], self.state["nodes"], self.state["thresholds"]
+        vote(*vectors.sparse, vectors.size, *forest, *Sparse.from_state(self.state, "leaves"), votes)
         return np.asarray(np.log(votes / len(self.state["roots"]) + self.floor / votes.shape[1]))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from zhtk.arrays import Array, nest, unnest
 from zhtk.errors import DataError
 from zhtk.features.ngrams import contiguous
+from zhtk.features.state import State
 from zhtk.features.vectorizer import WEIGHTINGS, Vectorizer
 from zhtk.features.vectors import Vectors
 from zhtk.interrupts import interruptibly
@@ -71,6 +72,16 @@ class VectorKind(Classifier):
         progress("fitting")
         self.fit_vectors(vectors, examples)
 
+    def check_state(self, state: State, class_count: int) -> None:
+        size = state.count("size")
+        if "vectorizer" in state:
+            self.new_vectorizer(class_count).check_state(state.part("vectorizer"))
+            state.numbers("vectorizer.idf", size)
+        self.check_weights(state, size, class_count)
+
+    def check_weights(self, state: State, size: int, class_count: int) -> None:
+        raise NotImplementedError
+
     def vectors_of(self, rows: Rows) -> Vectors:
         vectors = self.vectorizer.transform(rows) if self.vectorizer else rows.vectors
         if vectors is None or vectors.size != self.feature_count:
@@ -109,6 +120,10 @@ class LinearKind(VectorKind):
 
     def score_vectors(self, vectors: Vectors) -> Array:
         return np.asarray(self.as_weighed(vectors).times(self.state["table"]) + self.state["bias"])
+
+    def check_weights(self, state: State, size: int, class_count: int) -> None:
+        state.numbers("table", size, class_count)
+        state.numbers("bias", class_count)
 
     def as_weighed(self, vectors: Vectors) -> Vectors:
         """The vectors in the form that the table multiplies."""

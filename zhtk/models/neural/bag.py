@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from zhtk.arrays import Array
 from zhtk.features.neural.batches import Sequences
+from zhtk.features.neural.devices import GENERATOR_LOCK
 from zhtk.features.sparse import Sparse
 from zhtk.models.base import Examples
 from zhtk.models.neural.blocks import Net, Table
@@ -32,11 +33,12 @@ def train_bag(
     counts: Sparse, features: int, prior: Array, settings: Mapping[str, Any], examples: Examples
 ) -> tuple[Array, Array]:
     """The embeddings, and the classes × dim output layer."""
-    torch.manual_seed(examples.seed)
-    net = _Bag(features, settings["dim"], settings["dropout"], prior)
     batch = max(min(len(examples) // 100, 1024), 16)
     training = {"lr": _OUTPUT_PACE * settings["lr"], "embedding_lr": 3 * settings["lr"], "batch": batch}
     training |= {"balance": 0, "patience": None, "precision": "fp32"}
     rows = Sequences(counts.bounds, counts.columns[:, None] + 1, counts.lengths > 0)
-    Trainer(net, {**settings, **training}, examples, "fasttext").fit(rows)
+    with GENERATOR_LOCK:
+        torch.manual_seed(examples.seed)
+        net = _Bag(features, settings["dim"], settings["dropout"], prior)
+        Trainer(net, {**settings, **training}, examples, "fasttext").fit(rows)
     return net.table.weight[1:].cpu().numpy(), net.output.weight.detach().cpu().numpy()

@@ -21,7 +21,7 @@ from zhtk.notes import note
 class Checkpoint:
     def __init__(self, name: str, settings: Mapping[str, Any], rows: Sequences, examples: Examples) -> None:
         digest = sha256(orjson.dumps([zhtk.__version__, name, dict(settings), examples.seed]))
-        for array in rows.bounds, rows.columns, examples.classes, *([examples.valid.groups] if examples.valid else []):
+        for array in rows.bounds, rows.columns, examples.classes, examples.groups:
             digest.update(array.tobytes())
         self._path = user_cache_path("zhtk") / "checkpoints" / digest.hexdigest()[:24]
 

@@ -4,12 +4,13 @@ from itertools import chain
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, offsets, segment_sums
+from zhtk.arrays import Array, distinct_counts, is_among, offsets, segment_sums
 from zhtk.errors import DataError, UsageError
-from zhtk.features.neural.batches import Sequences
+from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.ngrams import KEY_BITS, item_hashes
+from zhtk.features.privacy import ordinary_words
 from zhtk.features.vocabulary import Vocabulary
-from zhtk.hashing import GOLDEN, code_points, hash_segments, lengths_of, mix
+from zhtk.hashing import GOLDEN, code_points, hash_segments, hash_strings, lengths_of, mix
 from zhtk.rows import Rows
 
 _MOST_EMBEDDINGS = 600_000
@@ -55,14 +56,21 @@ def key_of(hashes: Array) -> Array:
 
 
 def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
-    """Every token, and the n-grams that occur twice. On large data, the commonest of them."""
-    first, *others = map(key_of, _keys(rows, layout, ngrams)[1])
-    keys, counts = distinct_counts(np.concatenate([first, first, *others]))
-    keys, counts = keys[keys > 0], counts[keys > 0]
+    """What occurs in two rows or more, and ordinary words. On large data, the commonest of them."""
+    lengths, columns, _ = _keys(rows, layout, ngrams)
+    row_of = np.repeat(np.arange(len(rows), dtype=np.uint64), lengths)
+    # A row's number is mixed into each key, so that equal sums are repeats within one row.
+    keys = np.concatenate([key_of(column) for column in columns])
+    once_a_row = np.unique(keys.view(np.uint64) + np.tile(mix(row_of), len(columns)), return_index=True)[1]
+    keys, frequencies = distinct_counts(keys[once_a_row])
+    least = 2 if len(keys) <= _MOST_EMBEDDINGS else np.sort(frequencies)[-_MOST_EMBEDDINGS] + 1
+    is_kept = frequencies >= least
+    if least == 2 and (words := ordinary_words(rows)):
+        is_kept |= is_among(keys, np.sort(key_of(hash_strings(words))))
+    keys = keys[is_kept & (keys > 0)]
     if not len(keys):
         raise DataError("there is nothing to learn from: the texts are empty after the steps")
-    least = max(2, np.sort(counts)[-_MOST_EMBEDDINGS:][0] + (len(keys) > _MOST_EMBEDDINGS))
-    return Vocabulary(keys[counts >= least])
+    return Vocabulary(keys)
 
 
 def encode(rows: Rows, layout: str, ngrams: bool, vocabulary: Vocabulary) -> Sequences:
@@ -71,3 +79,21 @@ def encode(rows: Rows, layout: str, ngrams: bool, vocabulary: Vocabulary) -> Seq
     known = segment_sums(ids.max(axis=1) > 0, offsets(lengths), np.int64) > 0
     columns = ids if numbers is None else np.column_stack([ids, numbers])
     return Sequences(offsets(lengths), columns.astype(np.int32), known)
+
+
+def windows_of(rows: Sequences, layout: str, longest: int) -> Windows:
+    """The last column of some layouts holds places in the row, which become places in the window."""
+    windows = rows.windows(longest)
+    parts = windows.parts
+    if len(parts) == len(rows):
+        return windows
+    has_places = layout in ("characters", "parsed")
+    is_filled = parts.lengths > 0
+    if has_places:
+        starts = parts.bounds[:-1][is_filled]
+        row_starts = np.repeat(rows.bounds[:-1], windows.counts)[is_filled]
+        firsts = parts.columns[starts, -1] if layout == "characters" else starts - row_starts
+        parts.columns[:, -1] -= np.repeat(firsts, parts.lengths[is_filled]).astype(np.int32)
+    ids = parts.columns[:, :-1] if has_places else parts.columns
+    parts.known = segment_sums(ids.max(axis=1) > 0, parts.bounds, np.int64) > 0
+    return windows

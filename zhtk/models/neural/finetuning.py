@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zhtk.features.neural.batches import Sequences
+from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.neural.encoders import Encoder, Reading, download
 from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples
@@ -57,3 +57,6 @@ class FineTuning(Learner):
 
     def encode(self, rows: Rows) -> Sequences:
         return self._reading.encode(rows.spaced, self.settings["max_length"])
+
+    def windows(self, rows: Rows) -> Windows:
+        return self._reading.windows(rows.spaced, self.settings["max_length"])

@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
+from zhtk.features.checkpoints import checkpoint_files
 from zhtk.features.neural.devices import gpu_count
+from zhtk.features.state import State
 from zhtk.lazy import import_extra, resolve
+from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Classifier, Examples, Scores
 from zhtk.options import Option
 from zhtk.rows import Rows
@@ -15,9 +19,16 @@ _DROPOUT = Option("dropout", "dropout before the last layer", float, 0.3, most=0
 _TRAINING = (
     Option("epochs", "most passes over the rows; by default more on few rows", int, least=1),
     Option("batch", "rows in a batch; by default more on many rows", int, least=1),
-    Option("max_length", "longest row, in tokens; longer ones are cut", int, 256, least=4, most=100_000),
+    Option(
+        "max_length",
+        "longest row to train on, in tokens; longer ones are predicted in parts",
+        int,
+        256,
+        least=4,
+        most=100_000,
+    ),
     Option("balance", "weight of small classes: 0 leaves them, 1 makes all classes equal", float, 0.5, most=1),
-    Option("patience", "epochs without a better validation score before stopping", int, least=1),
+    Option("patience", "stop after so many epochs without a gain on a tenth of the training rows", int, least=1),
     Option("precision", "auto is mixed where the hardware has it", str, "auto", ("auto", "fp32", "bf16", "fp16")),
 )
 _EMBEDDING = (
@@ -56,6 +67,14 @@ class NeuralKind(Classifier):
         found: Scores = self._learner.scores(rows)
         return found
 
+    def check_state(self, state: State, class_count: int) -> None:
+        """The weights' shapes are checked when the network is built, since that needs PyTorch."""
+        state.count("classes", class_count)
+        state.count("features", state.keys() if "keys" in state or isinstance(self, Network) else None)
+        if "about" in state:
+            state.json("about")
+        state.part("net").all_numbers()
+
     @property
     def feature_count(self) -> int:
         return int(self.state["features"][0])
@@ -81,6 +100,10 @@ class NeuralKind(Classifier):
 class Network(NeuralKind):
     learner = "scratch:FromScratch"
     network: ClassVar[str]
+
+    def files_read(self) -> list[Path]:
+        source = self.settings["embeddings"]
+        return [] if source in ("random", "word2vec") else [Path(source)]
 
 
 class TextCnn(Network):
@@ -165,6 +188,9 @@ class Pretrained(NeuralKind):
         Option("checkpoint", "a name on the Hugging Face hub, or a folder; by default the kind's own"),
         *(replace(_LR, default=8e-5), replace(_DROPOUT, default=0.1), *_TRAINING),
     )
+
+    def files_read(self) -> list[Path]:
+        return checkpoint_files(self.settings["checkpoint"] or CHECKPOINTS[self.kind])
 
     def usual_epochs(self, rows: int) -> int:
         return max(self.least_epochs, min(round(280 / rows**0.5), 10))

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 
 from zhtk.arrays import Array, nest, unnest
-from zhtk.errors import DataError
 from zhtk.features.neural import devices
-from zhtk.features.neural.batches import Sequences, predict
+from zhtk.features.neural.batches import Sequences, Windows, predict
 from zhtk.models.base import Examples, Scores
 from zhtk.models.neural.blocks import Net
 from zhtk.models.neural.kinds import NeuralKind
@@ -28,6 +27,11 @@ class Learner:
         raise NotImplementedError
 
     def encode(self, rows: Rows) -> Sequences:
+        """For training: each row up to `max_length`."""
+        raise NotImplementedError
+
+    def windows(self, rows: Rows) -> Windows:
+        """For predicting: all of each row."""
         raise NotImplementedError
 
     def predicting_precision(self, device: torch.device) -> str:
@@ -41,11 +45,11 @@ class Learner:
         devices.choose(examples.device)  # fails before any slow work
         settings["epochs"] = settings["epochs"] or self.kind.usual_epochs(len(examples))
         settings["batch"] = settings["batch"] or self.kind.usual_batch(len(examples))
-        torch.manual_seed(examples.seed)
-        with devices.advising_on_memory():
-            net = self.start(examples)
-        valid = self.encode(examples.valid.rows) if examples.valid else None
-        Trainer(net, settings, examples, self.kind.kind).fit(self.encode(examples.rows), valid)
+        with devices.GENERATOR_LOCK:
+            torch.manual_seed(examples.seed)
+            with devices.advising_on_memory():
+                net = self.start(examples)
+            Trainer(net, settings, examples, self.kind.kind).fit(self.encode(examples.rows))
         self.kind.state |= nest("net", self.stored(net)) | {"classes": np.array([examples.class_count])}
         self.kind.device = examples.device
 
@@ -53,18 +57,17 @@ class Learner:
     def net(self) -> Net:
         """Always from the stored weights, so that a model predicts the same before and after it is saved."""
         weights = {name: torch.tensor(array) for name, array in unnest("net", self.kind.state).items()}
-        net = self.empty_net(int(self.kind.state["classes"][0]))
-        try:
-            net.load_state_dict(weights)
-        except RuntimeError as error:
-            raise DataError(f"the model's weights do not fit its network: {error}") from None
+        with devices.GENERATOR_LOCK:
+            net = self.empty_net(int(self.kind.state["classes"][0]))
+        devices.load_weights(net, weights)
         return net
 
     def scores(self, rows: Rows) -> Scores:
-        device, encoded = devices.choose(self.kind.device), self.encode(rows)
+        device, windows = devices.choose(self.kind.device), self.windows(rows)
         with devices.advising_on_memory():
             net = self.net.to(device)
         precision = self.settings["precision"]
         if precision == "auto":
             precision = self.predicting_precision(device)
-        return Scores(predict(net, encoded, device, devices.number_type(device, precision)), encoded.known)
+        values = predict(net, windows.parts, device, devices.number_type(device, precision))
+        return Scores(windows.mean(values), windows.known)

@@ -9,13 +9,13 @@ import torch
 from zhtk.arrays import Array
 from zhtk.errors import DataError
 from zhtk.features.embeddings import Embeddings
-from zhtk.features.neural.batches import Sequences
+from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.hashing import hash_strings
 from zhtk.lazy import resolve
 from zhtk.models.base import Examples
 from zhtk.models.neural.blocks import EmbeddingNet, Net
-from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary
+from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary, windows_of
 from zhtk.models.neural.learner import Learner
 from zhtk.notes import note
 from zhtk.rows import Rows
@@ -62,9 +62,14 @@ class FromScratch(Learner):
     def empty_net(self, class_count: int) -> EmbeddingNet:
         return self._architecture(self.settings, len(self._vocabulary), class_count)
 
+    def _encode_whole(self, rows: Rows) -> Sequences:
+        return encode(rows, self._architecture.layout, self.settings.get("ngrams", True), self._vocabulary)
+
     def encode(self, rows: Rows) -> Sequences:
-        encoded = encode(rows, self._architecture.layout, self.settings.get("ngrams", True), self._vocabulary)
-        return encoded.cut_to(self.settings["max_length"])
+        return self._encode_whole(rows).cut_to(self.settings["max_length"])
+
+    def windows(self, rows: Rows) -> Windows:
+        return windows_of(self._encode_whole(rows), self._architecture.layout, self.settings["max_length"])
 
     def stored(self, net: Net) -> dict[str, Array]:
         """The embeddings are nearly all of the file, and half floats hold them well enough."""

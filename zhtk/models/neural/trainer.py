@@ -10,19 +10,22 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from zhtk.arrays import Array, sigmoid
+from zhtk.arrays import Array
 from zhtk.errors import ZhtkError, plural
 from zhtk.features.neural import devices
-from zhtk.features.neural.batches import Sequences, predict
+from zhtk.features.neural.batches import Sequences, predict, shuffled_batches
+from zhtk.features.sparse import Sparse
 from zhtk.interrupts import Signalled, uninterrupted
-from zhtk.metrics import macro_f1, macro_f1_of_sets
+from zhtk.metrics import macro_f1_of_sets
 from zhtk.models.base import Examples
-from zhtk.models.calibration import likely_labels
+from zhtk.models.calibration import Calibration
 from zhtk.models.neural.blocks import Net, Table
 from zhtk.models.neural.checkpoints import Checkpoint
 from zhtk.notes import note, progress
+from zhtk.splits import split
 
 _WARM_UP = 0.06
+_JUDGING_SHARE = 0.1
 _CLIP = 1.0
 _WEIGHT_DECAY = 0.01
 _SECONDS_BETWEEN_SAVES = 120
@@ -38,7 +41,7 @@ class _Progress:
 
 
 class Trainer:
-    """AdamW with warm-up, linear decay and clipping. With validation rows it stops early and keeps the best."""
+    """AdamW with warm-up, linear decay and clipping. With `patience` it stops early and keeps the best epoch."""
 
     def __init__(self, net: Net, settings: Mapping[str, Any], examples: Examples, name: str) -> None:
         self.device = devices.choose(examples.device)
@@ -58,16 +61,16 @@ class Trainer:
         self._weights = torch.from_numpy(examples.class_weights(settings["balance"])).float().to(self.device)
         self._progress = _Progress()
 
-    def fit(self, rows: Sequences, valid: Sequences | None = None) -> None:
+    def fit(self, rows: Sequences) -> None:
         note(f"training {self.name} on {devices.describe(self.device, self.numbers)}")
         if rows.truncated:
-            note(f"{rows.truncated:,} of {plural(len(rows), 'row')} are cut short. See --set max_length=…")
+            note(f"{rows.truncated:,} of {plural(len(rows), 'row')} are cut short for training. See --set max_length=…")
         checkpoint = Checkpoint(self.name, self.settings, rows, self.examples)
         if self.examples.resume:
             self._restore(checkpoint.read())
         try:
             with devices.advising_on_memory():
-                self._run_epochs(rows, valid, checkpoint)
+                self._run_epochs(rows, checkpoint)
         except Signalled as signalled:
             signalled.allow(_SECONDS_TO_SAVE)
             if checkpoint.write(self._snapshot()):
@@ -77,31 +80,43 @@ class Trainer:
             self.net.load_state_dict(self._progress.best_weights)
         checkpoint.remove()
 
-    def _run_epochs(self, rows: Sequences, valid: Sequences | None, checkpoint: Checkpoint) -> None:
+    def _run_epochs(self, rows: Sequences, checkpoint: Checkpoint) -> None:
         epochs, state, saved = self.settings["epochs"], self._progress, time.monotonic()
-        patience = self.settings["patience"] or max(3, epochs // 3)
-        per_epoch = -(-len(rows) // self.settings["batch"])
+        learnt, judging = self._set_rows_aside()
+        lengths = rows.lengths[learnt]
+        per_epoch = -(-len(learnt) // self.settings["batch"])
         for epoch in range(max(state.step - 1, 0) // per_epoch, epochs):
             self.net.train()
-            batches = rows.shuffled(self.settings["batch"], np.random.default_rng([self.examples.seed, epoch]))
+            batches = shuffled_batches(
+                lengths, self.settings["batch"], np.random.default_rng([self.examples.seed, epoch])
+            )
             for batch in batches[state.step - epoch * per_epoch :]:
                 best = f", best macro-F1 {100 * state.best_score:.1f}" if state.best_weights else ""
                 progress("training", state.step, epochs * per_epoch, f"epoch {epoch + 1} of {epochs}{best}")
                 with uninterrupted(_SECONDS_TO_SAVE):
-                    self._step(rows, batch, (state.step + 0.5) / (epochs * per_epoch))
+                    self._step(rows, learnt[batch], (state.step + 0.5) / (epochs * per_epoch))
                     state.step += 1
                 if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                     checkpoint.write(self._snapshot())
                     saved = time.monotonic()
-            if valid is not None:
-                self._validate(valid, epoch)
-                if epoch - state.best_epoch >= patience:
+            if len(judging):
+                self._validate(rows, judging, epoch)
+                if epoch - state.best_epoch >= self.settings["patience"]:
                     break
+
+    def _set_rows_aside(self) -> tuple[Array, Array]:
+        """The rows to learn from, and those that pick the epoch. Both are training rows, so neither is ever scored."""
+        examples, share = self.examples, _JUDGING_SHARE if self.settings["patience"] else 0
+        parts = split(examples.classes, examples.groups, [1 - share, share], examples.seed)
+        return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
 
     def _step(self, rows: Sequences, batch: Array, share_done: float) -> None:
         # Seeded by the step, so that a resumed run equals an unbroken one.
         seed = self.examples.seed * 1_000_003 + self._progress.step
-        torch.default_generator.manual_seed(seed) if self.device.type == "cpu" else torch.manual_seed(seed)
+        if self.device.type == "cpu":
+            torch.default_generator.manual_seed(seed)  # far quicker than seeding every kind of device
+        else:
+            torch.manual_seed(seed)
         pace = min(share_done / _WARM_UP, (1 - share_done) / (1 - _WARM_UP))
         with torch.autocast(self.device.type, self.numbers, enabled=self.numbers != torch.float32):
             scores = self.net(*rows.batch(batch, self.device))
@@ -126,20 +141,18 @@ class Trainer:
         truth = classes = self._classes[torch.from_numpy(batch)]
         if shares := self.examples.shares:
             truth = torch.from_numpy(shares.take_rows(batch).dense(0, scores.shape[1])).to(self.device)
-        if self.examples.is_multilabel:
+        if not self.examples.labelling.is_exclusive:
             losses = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none").sum(dim=1)
         else:
             losses = self.net.loss(scores, truth)
         return (losses * self._weights[classes]).mean()
 
-    def _validate(self, rows: Sequences, epoch: int) -> None:
-        valid, count = self.examples.valid, self.examples.class_count
-        assert valid is not None
-        scores = predict(self.net, rows, self.device, self.numbers)
-        if valid.is_multilabel and valid.shares:
-            score = macro_f1_of_sets(valid.shares.dense(0, count) > 0, likely_labels(sigmoid(scores)))
-        else:
-            score = macro_f1(valid.classes, scores.argmax(axis=1), None, count)
+    def _validate(self, rows: Sequences, judging: Array, epoch: int) -> None:
+        examples = self.examples
+        scores = predict(self.net, rows.take(judging), self.device, self.numbers)
+        truth = (examples.shares or Sparse.one_hot(examples.classes)).take_rows(judging).dense(0, scores.shape[1])
+        is_chosen = examples.labelling.choose(examples.labelling.probabilities(scores, Calibration()))
+        score = macro_f1_of_sets(examples.labelling.choose(truth), is_chosen)
         state = self._progress
         if score >= state.best_score:
             weights = {name: weight.to("cpu", copy=True) for name, weight in self.net.state_dict().items()}

@@ -45,6 +45,10 @@ def cut_units(texts: list[str]) -> list[list[str]]:
     return list(map(unicode_pattern(_UNITS).findall, texts))
 
 
+def is_dictionary_word(word: str) -> bool:
+    return bool(_load("rjieba", ()).has_word(word))
+
+
 class Segmenter:
     def __init__(self, terms: Iterable[str] = (), engine: str = "rjieba", mode: str = "accurate") -> None:
         terms = set(terms)

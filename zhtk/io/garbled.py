@@ -1,0 +1,31 @@
+"""Text whose Chinese was destroyed before it reached zhtk."""
+
+import re
+
+from zhtk.errors import DataError, excerpt
+from zhtk.io.batch import Batch
+
+_LOST = re.compile("\\?\\?|\ufffd\ufffd|锟斤拷")
+_SAMPLE_ROWS = 200
+_LEAST_ROWS = 3
+
+
+def check_not_garbled(batch: Batch) -> None:
+    """Judge a source by its first rows. People type ?? too, but never in most rows and with no Chinese left."""
+    if len(batch.records) < _LEAST_ROWS or batch.lines[0] > _SAMPLE_ROWS:
+        return
+    texts = [text for record in batch.records[:_SAMPLE_ROWS] if (text := record.get("text"))]
+    lost = [text for text in texts if _is_lost(text)]
+    if len(lost) >= _LEAST_ROWS and 2 * len(lost) > len(texts):
+        raise DataError(
+            f"{batch.source}: the texts look like '{excerpt(lost[0], 20)}', so their characters were lost in a change "
+            "of encoding. A PowerShell 5 pipe does that: name the file in place of piping it. Else export it again "
+            "as UTF-8"
+        )
+
+
+def _is_lost(text: str) -> bool:
+    found = _LOST.search(text)
+    if not found or found[0] != "??":
+        return bool(found)
+    return text.isascii() and 3 * text.count("?") >= len(text) - sum(map(str.isdigit, text))

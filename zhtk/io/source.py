@@ -1,0 +1,55 @@
+"""The bytes of a file or pipe, and the checks that they were all there."""
+
+import os
+import stat
+import zlib
+from collections.abc import Iterator
+from io import FileIO
+
+from zhtk.errors import DataError, UpstreamError
+from zhtk.io import pipe_marks
+from zhtk.io.protection import protect, protect_content, protect_id
+
+
+def is_plain_file(file: FileIO) -> bool:
+    return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+
+
+def pieces_of(file: FileIO, source: str, size: int) -> Iterator[bytes]:
+    """Up to `size` bytes at a time, each as soon as it has arrived."""
+    pieces = iter(lambda: file.read(size), b"")
+    return _of_file(pieces, file, source) if is_plain_file(file) else _of_pipe(pieces, file)
+
+
+def _of_file(pieces: Iterator[bytes], file: FileIO, source: str) -> Iterator[bytes]:
+    protect(file.fileno(), may_be_rewritten=True)
+    size = os.fstat(file.fileno()).st_size
+    yield from pieces
+    if os.fstat(file.fileno()).st_size < max(size, file.tell() if size else 0):
+        raise DataError(f"{source} was cut short while it was read. Run again once nothing else writes to it")
+
+
+def _of_pipe(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
+    size = checksum = 0
+    for piece in pieces:
+        size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+        yield piece
+    protect_content(size, checksum)
+    sources, failure = pipe_marks.read_mark(file.fileno())
+    for identity in sources:
+        protect_id(identity)
+    if failure:
+        raise UpstreamError(failure)
+
+
+def gunzipped(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
+    """In bounded pieces, across the members that `cat a.gz b.gz` makes and the zeros that pad a tape block."""
+    member = None
+    for piece in pieces:
+        while piece := piece if member else piece.lstrip(b"\0"):
+            member = member or zlib.decompressobj(wbits=31)
+            yield member.decompress(piece, size)
+            piece = member.unused_data if member.eof else member.unconsumed_tail
+            member = None if member.eof else member
+    if member:
+        raise zlib.error("it ends early")

@@ -1,0 +1,1 @@
+"""What steps are made of: the segmenter, lexicons, stop lists, phrases and stemmers."""
