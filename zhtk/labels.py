@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
-from unicodedata import category, normalize
+from unicodedata import category, is_normalized, normalize
 
 from zhtk.errors import listing
 from zhtk.notes import note
@@ -66,10 +66,11 @@ def folded_set(label: Any) -> set[str] | None:
 
 
 def one_spelling(sets: Sequence[LabelSet | None], known: Iterable[str] = ()) -> list[LabelSet | None]:
-    """With each class spelt one way: as in `known` if it is there, else as most rows spell it."""
+    """With each class spelt one way: as in `known` if it is there, else in its commonest spelling of plain width."""
     known = list(known)
     usual = {folded(name): name for name in reversed(known)}
-    names = [name for name, _ in class_sizes(sets).most_common()]
+    sizes = class_sizes(sets)
+    names = sorted(sizes, key=lambda name: (not is_normalized("NFKC", name), -sizes[name]))
     spelling = {name: usual.setdefault(folded(name), name) for name in names} | {name: name for name in known}
     changed = [f"'{name}' as '{spelling[name]}'" for name in sorted(names) if spelling[name] != name]
     if not changed:
