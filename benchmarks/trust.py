@@ -51,7 +51,7 @@ def chance() -> None:
     ways["`ensemble`, stacked"] = {"model": "ensemble", "settings": {"method": "stack", "members": "linear,nb"}}
     ways["`textcnn`, stopped early"] = {"model": "textcnn", "settings": {"patience": 3}}
     ways["`--semi em`"] = {"semi": "em"}
-    header("on 400 coin flips", "mean accuracy of 12 seeds", "the interval holds 50")
+    header("on 400 coin flips", "mean accuracy of 12 seeds")
     for title, way in ways.items():
         scores = []
         for seed in range(12):
@@ -59,8 +59,7 @@ def chance() -> None:
             rows = [{"text": text, "label": draw.randrange(2)} for text in texts[:400]]
             rows += [{"text": text} for text in texts[400:] if "semi" in way]
             scores.append(zhtk.train(rows, seed=seed, **way).valid)
-        holding = sum(found["macro_f1_ci"][0] <= 0.5 <= found["macro_f1_ci"][1] for found in scores)
-        row(title, 100 * mean(found["accuracy"] for found in scores), f"{holding} of 12")
+        row(title, 100 * mean(found["accuracy"] for found in scores))
 
 
 def _killed_pipe(stages: list[str], victim: int, delay: float) -> bool | None:

@@ -1,31 +1,38 @@
-"""Prints commands.md from the tables of commands."""
+"""Prints commands.md from the app."""
 
 from zhtk.commands import COMMANDS, load_command
-from zhtk.commands.base import INPUT
-from zhtk.commands.help import option_row, usage_words
+from zhtk.commands.shared.listing import parameters_of
+from zhtk.commands.shared.options import INPUT_PANEL
+
+
+def row(option) -> str:
+    value = " " + (option.metavar or "|".join(option.choices)) if option.takes_value else ""
+    default = f" (default: {option.default})" if option.takes_value and option.default not in (None, "") else ""
+    left, right = (cell.replace("|", r"\|") for cell in (", ".join(option.flags) + value, option.help + default))
+    return f"| `{left}` | {right} |"
 
 
 def table(options) -> str:
-    rows = ([cell.replace("|", r"\|") for cell in option_row(option)] for option in options)
-    return "\n".join(["| option | meaning |", "| --- | --- |", *(f"| `{left}` | {right} |" for left, right in rows)])
+    return "\n".join(["| option | meaning |", "| --- | --- |", *map(row, options)])
 
 
-commands = {name: load_command(name) for name in COMMANDS}
-of_every_step = commands["lower"].options
+of_every_step = [option for option in parameters_of("lower") if option.flags]
+of_input = [option for option in of_every_step if option.panel == INPUT_PANEL]
 parts = [
     "# Commands",
     "`zhtk COMMAND --help` says the same. `make generated` writes this page.",
-    " ".join(f"[`{name}`](#{name})" for name in commands),
+    " ".join(f"[`{name}`](#{name})" for name in COMMANDS),
     "## Shared options",
     "Every command that reads rows takes files or folders, or else stdin, and these:",
-    table(INPUT),
+    table(of_input),
     "Every step also takes these:",
-    table(option for option in of_every_step if option not in INPUT),
+    table(option for option in of_every_step if option not in of_input),
 ]
-for name, command in commands.items():
-    shared = of_every_step if COMMANDS[name].group == "steps" else INPUT
-    own = [option for option in command.options if option not in shared]
-    parts += [f"## {name}", f"`zhtk {usage_words(name, command)}`"]
-    parts += [" ".join(paragraph.split()) for paragraph in command.description.split("\n\n")]
-    parts += [table(own)] * bool(own) + [f"```bash\n{command.example}\n```"]
+for name, entry in COMMANDS.items():
+    definition, parameters = load_command(name), parameters_of(name)
+    shared = of_every_step if entry.group == "steps" else of_input
+    own = [option for option in parameters if option.flags and option not in shared]
+    usage = " ".join(["zhtk", name, "[OPTION]...", *(found.usage for found in parameters if not found.flags)])
+    parts += [f"## {name}", f"`{usage}`", definition.description(name)]
+    parts += [table(own)] * bool(own) + [f"```bash\n{definition.example_of(name)}\n```"]
 print("\n\n".join(parts))

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from checkpoints import make_checkpoint
-from conftest import QUESTIONS
+from helpers import QUESTIONS
 
 import zhtk
 from zhtk.models import CHECKPOINTS, KINDS, kind_class
@@ -23,7 +23,7 @@ def parsed(rows):
 
 def models(rows):
     for kind in KINDS:
-        settings = {option.name: TINY[option.name] for option in kind_class(kind).parameters if option.name in TINY}
+        settings = {option.key: TINY[option.key] for option in kind_class(kind).options() if option.key in TINY}
         if kind in CHECKPOINTS:
             characters = "".join(row["text"] for row in rows)
             settings = {"checkpoint": str(make_checkpoint(kind, Path(kind), characters)), "lr": 3e-3}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zhtk.experiment.significance import ALPHA, Scoring, holm
+from zhtk.evaluation.significance import ALPHA, ScoredRows, holm
 
 FOLDS = 5
 
@@ -18,7 +18,7 @@ def drawn_grid(random, rows, classes, seeds, luck, effect=0.0, recipes=8):
         return np.where(ease + suits + lucky + gain > 0, true, (true + mistakes) % classes)
 
     # A gain of 0.1 in ease is 2 points of accuracy here.
-    return Scoring(true, np.arange(rows), folds, classes), [cell(effect * 5 * (at == 1)) for at in range(recipes)]
+    return ScoredRows(true, np.arange(rows), folds, classes), [cell(effect * 5 * (at == 1)) for at in range(recipes)]
 
 
 def learnt_grid(random, rows, classes, recipes=8):
@@ -34,7 +34,7 @@ def learnt_grid(random, rows, classes, recipes=8):
             guesses[0, folds == fold] = (view[folds == fold] @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
         return guesses
 
-    return Scoring(true, np.arange(rows), folds, classes), [cell() for _ in range(recipes)]
+    return ScoredRows(true, np.arange(rows), folds, classes), [cell() for _ in range(recipes)]
 
 
 def flagged(make, grids, *arguments, only=slice(None), **settings):

@@ -4,51 +4,74 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
-from conftest import ROOT
+from helpers import ROOT
 
-# A package may import those after it. The modules at the top of zhtk/ come last, and are for all.
-LAYERS = ("commands", "report", "explore", "experiment", "models", "steps", "features", "text", "io", "")
+from zhtk.commands import COMMANDS
+
+# A package may import those after it.
+LAYERS = "commands report analysis grid training evaluation models steps features text io runtime core".split()  # noqa: SIM905
+LAZY_TABLES = {"commands/__init__.py", "models/__init__.py", "steps/__init__.py"}
+SOURCES = {
+    path.relative_to(ROOT / "zhtk").as_posix(): ast.parse(path.read_text(encoding="utf-8"))
+    for path in (ROOT / "zhtk").glob("*/**/*.py")
+}
 HEAVY = {"numpy", "scipy", "numba", "sklearn", "torch", "transformers", "gensim", "rich", "jieba", "rjieba"}
 HEAVY |= {"regex", "opencc", "charset_normalizer", "python_calamine", "xlsxwriter", "pyarrow", "spacy", "distributed"}
 HEAVY |= {"multiprocessing"}
 
 
-def imported(node):
-    """Also the `module:name` strings that are resolved on demand, but not what only type checkers import."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
-    if isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.Call) and ast.unparse(node.func) == "resolve":
-        yield "zhtk." + re.match(r"f?'([\w.]*)", ast.unparse(node.args[0]))[1]
-    for child in ast.iter_child_nodes(node):
-        yield from imported(child)
+def imports(tree):
+    """Also those inside functions, and those that only type checkers follow."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_the_top_holds_only_the_layers():
+    assert {name.split("/")[0] for name in SOURCES} == set(LAYERS)
+    assert {path.name for path in (ROOT / "zhtk").glob("*.py")} == {"__init__.py", "__main__.py"}
 
 
 def test_imports_point_down():
-    def depth(package):
-        return LAYERS.index(package if (ROOT / "zhtk" / package).is_dir() else "")
+    for name, tree in SOURCES.items():
+        below = LAYERS[LAYERS.index(name.split("/")[0]) :]
+        for imported in (found.split(".") for found in imports(tree)):
+            assert imported[0] != "zhtk" or (imported[1:2] and imported[1] in below), (name, imported)
 
-    upward = [
-        (str(path), name)
-        for path in (ROOT / "zhtk").rglob("*.py")
-        if path.parent.name != "zhtk" or path.name not in ("__init__.py", "__main__.py")
-        for name in imported(ast.parse(path.read_text(encoding="utf-8")))
-        if name.startswith("zhtk.") and depth(name.split(".")[1]) < depth(path.relative_to(ROOT / "zhtk").parts[0])
-    ]
-    assert not upward
+
+def test_no_command_imports_another():
+    modules = {f"zhtk.commands.{entry.target.split(':')[0]}" for entry in COMMANDS.values()}
+    for name, tree in SOURCES.items():
+        assert not [found for found in imports(tree) if {found, found.rpartition(".")[0]} & modules], name
+
+
+def test_only_the_lazy_tables_import_by_name():
+    assert {name for name, tree in SOURCES.items() if "zhtk.runtime.lazy.resolve" in imports(tree)} == LAZY_TABLES
+
+
+def test_no_two_classes_share_a_name():
+    classes = Counter(node.name for tree in SOURCES.values() for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in classes.items() if count > 1] == []
+
+
+def test_the_root_help_loads_no_command():
+    done = subprocess.run([sys.executable, "-v", "-m", "zhtk", "--help"], capture_output=True, encoding="utf-8")
+    assert set(re.findall(r"^import 'zhtk\.commands\.(\w+)'", done.stderr, re.MULTILINE)) == {"app", "main", "shared"}
+    assert all(name in done.stdout for name in COMMANDS)
 
 
 @pytest.mark.parametrize(
     ("words", "allowed"),
     [
-        *((words, "") for words in ("--help", "seg --help", "norm", "lower", "desym", "convert", "dedup")),
+        *((words, "") for words in ("norm", "lower", "desym", "convert", "dedup")),
         *((words, "rjieba") for words in ("seg", "stop", "nonum", "hash", "run seg|stop|desym")),
-        ("show", "rich"),
+        *((words, "rich") for words in ("show", "--help", "seg --help")),
         ("split", "numpy"),
         *((f"{name} -m {{}}", "numpy rjieba") for name in ("predict", "eval", "explain")),
         ("info {}", "numpy"),

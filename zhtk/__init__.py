@@ -1,34 +1,60 @@
 """Clean and classify Chinese short text: `read`, `Recipe`, `train`, `load` and `Classifier`."""
 
+from zhtk.core.version import VERSION as __version__
+
 # Every command starts here, before it can handle Ctrl-C, so not even `typing` is imported.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from zhtk.errors import DataError, UsageError, ZhtkError
-    from zhtk.experiment.estimator import Classifier
-    from zhtk.experiment.training import train
+    from zhtk.core.errors import DataError, UsageError, ZhtkError
     from zhtk.io.reader import read
-    from zhtk.models.model import Model, load
+    from zhtk.models.loading import load
+    from zhtk.models.model import Model
     from zhtk.steps.recipe import Recipe
+    from zhtk.training.estimator import Classifier
+    from zhtk.training.train import train
 
-__version__ = "0.2.0"
-__all__ = ["Classifier", "DataError", "Model", "Recipe", "UsageError", "ZhtkError", "load", "read", "train"]
-
-_MODULES = {
-    "Classifier": "experiment.estimator",
-    "DataError": "errors",
-    "Model": "models.model",
-    "Recipe": "steps.recipe",
-    "UsageError": "errors",
-    "ZhtkError": "errors",
-    "load": "models.model",
-    "read": "io.reader",
-    "train": "experiment.training",
-}
+__all__ = [
+    "Classifier",
+    "DataError",
+    "Model",
+    "Recipe",
+    "UsageError",
+    "ZhtkError",
+    "__version__",
+    "load",
+    "read",
+    "train",
+]
 
 
 def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'zhtk' has no attribute {name!r}")
-    from importlib import import_module
+    """Each name is imported when it is first used, as some bring scikit-learn or NumPy with them."""
+    if name in ("DataError", "UsageError", "ZhtkError"):
+        from zhtk.core import errors
 
-    return getattr(import_module(f"zhtk.{_MODULES[name]}"), name)
+        return getattr(errors, name)
+    if name == "read":
+        from zhtk.io.reader import read
+
+        return read
+    if name == "load":
+        from zhtk.models.loading import load
+
+        return load
+    if name == "Model":
+        from zhtk.models.model import Model
+
+        return Model
+    if name == "Recipe":
+        from zhtk.steps.recipe import Recipe
+
+        return Recipe
+    if name == "train":
+        from zhtk.training.train import train
+
+        return train
+    if name == "Classifier":
+        from zhtk.training.estimator import Classifier
+
+        return Classifier
+    raise AttributeError(f"module 'zhtk' has no attribute {name!r}")

@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score
 from torch import nn
 
 import zhtk
-from zhtk.rows import Rows
+from zhtk.core.rows import Rows
 
 WIDTH, BATCH, EPOCHS = 32, 128, 2
 
@@ -30,14 +30,14 @@ def timed(work):
 
 
 def padded(records):
-    encoded = learner.encode(model.recipe.apply(Rows([record["text"] for record in records]))).cut_to(WIDTH)
+    encoded = backend.encode(model.recipe.apply(Rows([record["text"] for record in records]))).cut_to(WIDTH)
     return encoded.batch(np.arange(len(records)), torch.device("cpu"), WIDTH)
 
 
 def plain_training():
     ids, mask = padded(train)
     classes = torch.tensor([model.labels.index(record["label"]) for record in train])
-    net = learner.empty_net(len(model.labels))
+    net = backend.empty_net(len(model.labels))
     net.table = DenseTable(*net.table.weight.shape, padding_idx=0)
     net.table.weight.data.mul_(0.02)
     optimizer = torch.optim.Adam(net.parameters(), 2e-3)
@@ -66,7 +66,7 @@ zhtk.train(train[:300], kind, settings=settings, holdout=0).predict(test[:300]) 
 
 model, our_training = timed(lambda: zhtk.train(train, kind, settings=settings, holdout=0, device="cpu"))
 answers, our_prediction = timed(lambda: model.predict(test))
-learner = model.classifier._learner
+backend = model.classifier.backend
 net, their_training = timed(plain_training)
 guesses, their_prediction = timed(plain_prediction)
 scores = macro_f1([answer["pred"] or "" for answer in answers]), macro_f1(guesses)

@@ -1,74 +1,86 @@
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from typer import Option
 
-from zhtk.arrays import sigmoid
-from zhtk.commands.base import (
-    DEVICE,
-    INPUT,
-    OUTPUT,
-    SEED,
-    Arguments,
-    Command,
-    load_model,
-    reader,
-    showing_progress,
-    writer,
-)
-from zhtk.errors import DataError, UsageError, plural
-from zhtk.experiment.audit import doubts
-from zhtk.experiment.plan import Plan
-from zhtk.explore import unsure
-from zhtk.io.batch import Batch
+from zhtk.analysis import unsure
+from zhtk.analysis.audit import doubts
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import Device, Input, Output, Parameters, Seed
+from zhtk.commands.shared.printing import showing_progress
+from zhtk.commands.shared.saved_models import load_model
+from zhtk.core.arrays import sigmoid
+from zhtk.core.errors import DataError, UsageError, plural
+from zhtk.core.labels import label_set
+from zhtk.core.options import parse_settings
+from zhtk.io.batch import Batch, ReadOptions
 from zhtk.io.records import set_aside
-from zhtk.labels import label_set
-from zhtk.models import KINDS
 from zhtk.models.labelling import DECIMALS
-from zhtk.notes import note, progress
-from zhtk.options import Option, parse_settings
+from zhtk.models.model import Model
+from zhtk.runtime.notes import note, progress
 from zhtk.steps.recipe import Recipe
+from zhtk.training.plan import Plan
 
 _USUAL_KINDS = ["linear", "nb"]  # they err on different rows
 
 
-def _run(arguments: Arguments) -> None:
-    if arguments["unsure"] != bool(arguments["model"]):
+@command("zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl -o 待标注.xlsx")
+def audit(
+    *,
+    top: Annotated[int, Option(metavar="N", min=1, help="how many rows to write")] = 50,
+    picks_unsure: Annotated[bool, Option("--unsure", help="pick unlabelled rows to label next")] = False,
+    model_path: Annotated[
+        str | None, Option("--model", "-m", metavar="FILE", help="the model file, for --unsure")
+    ] = None,
+    kind: Annotated[
+        str | None, Option(metavar="KIND", help="the kind that checks (default: linear and nb together)")
+    ] = None,
+    steps: Annotated[str | None, Option(metavar="RECIPE", help="its steps, as for train")] = None,
+    parameters: Parameters = None,
+    folds: Annotated[int, Option(metavar="N", min=2, max=100, help="number of folds")] = 10,
+    seed: Seed = 0,
+    device: Device = "auto",
+    output: Output,
+    rows_in: Input,
+) -> None:
+    """Write the rows likeliest to be mislabelled, worst first. Models that never saw a row give its `suggested`
+    label, and `doubt`, the probability that they give to all classes but the row's own.
+
+    With --unsure, write the unlabelled rows that a model finds hardest, without near-duplicates: label those next.
+    """
+    if picks_unsure != bool(model_path):
         raise UsageError("--unsure and -m MODEL go together. Without them, audit trains its own models: see --kind")
-    (_worth_labelling if arguments["unsure"] else _mislabelled)(arguments)
-
-
-def _mislabelled(arguments: Arguments) -> None:
-    steps = None if arguments["steps"] is None else Recipe(arguments["steps"])
-    settings = parse_settings(arguments["set"])
-    if settings and not arguments["kind"]:
+    if picks_unsure:
+        _write_worth_labelling(load_model(model_path, device), top, rows_in, output)
+        return
+    if parameters and not kind:
         raise UsageError("--set needs --kind")
-    kinds = [arguments["kind"]] if arguments["kind"] else _USUAL_KINDS
-    plans = [Plan(kind, steps, settings, None, arguments["seed"], arguments["device"]) for kind in kinds]
-    source = reader(arguments, needs_labels=True)
-    sink = writer(arguments, is_rewrite=False)
+    recipe, settings = None if steps is None else Recipe(steps), parse_settings(parameters or ())
+    plans = [Plan(name, recipe, settings, None, seed, device) for name in ([kind] if kind else _USUAL_KINDS)]
+    _write_mislabelled(plans, folds, top, rows_in, output)
+
+
+def _write_mislabelled(plans: list[Plan], folds: int, top: int, rows_in: Input, output: Output) -> None:
+    source, sink = rows_in.reader(ReadOptions(needs_labels=True)), output.writer(is_rewrite=False)
     with showing_progress():
         batches = list(source)
-        data = plans[0].gather(batches, trusts_labels=bool(arguments["label_field"]))
-        batches = [_only(batch, labelled=True) for batch in batches]
+        data = plans[0].gather(batches, trusts_labels=bool(rows_in.label_field))
         data.labelling.require_one_label("audit")
-        found = doubts(plans, data, arguments["folds"])
-    worst = np.argsort(-found.odds, kind="stable")[: arguments["top"]]
+        found = doubts(plans, data, folds)
+    worst, doubt = np.argsort(-found.odds, kind="stable")[:top], sigmoid(found.odds.astype(np.float64))
     columns = {
         "suggested": [data.labels[at] for at in found.suggestions[worst]],
-        "doubt": sigmoid(found.odds[worst].astype(np.float64)).round(DECIMALS).tolist(),
+        "doubt": doubt[worst].round(DECIMALS).tolist(),
     }
-    sink.write([sink.pack(_picked(batches, worst.tolist(), columns))])
-    note(f"the doubt is over 0.9 in {(sigmoid(found.odds) > 0.9).sum():,} of {plural(len(data), 'labelled row')}")
+    sink.write([sink.pack(_picked([_only(batch, labelled=True) for batch in batches], worst.tolist(), columns))])
+    note(f"the doubt is over 0.9 in {(doubt > 0.9).sum():,} of {plural(len(data), 'labelled row')}")
 
 
-def _worth_labelling(arguments: Arguments) -> None:
-    model = load_model(arguments)
-    source = reader(arguments, remembered=model.columns)
-    sink = writer(arguments, is_rewrite=False)
+def _write_worth_labelling(model: Model, top: int, rows_in: Input, output: Output) -> None:
+    source, sink = rows_in.reader(ReadOptions(remembered=model.columns)), output.writer(is_rewrite=False)
     batches, gaps = [], []
     with showing_progress():
-        for batch in source:
-            batch = _only(batch, labelled=False)
+        for batch in (_only(batch, labelled=False) for batch in source):
             if batch.records:
                 batches.append(batch)
                 gaps.append(unsure.margins(model, batch.records))
@@ -76,8 +88,8 @@ def _worth_labelling(arguments: Arguments) -> None:
     if not batches:
         raise DataError("there are no unlabelled rows to choose from")
     records = [record for batch in batches for record in batch.records]
-    picked = _picked(batches, unsure.choose(model, records, np.concatenate(gaps), arguments["top"]), {})
-    model.annotate(picked.records)
+    picked = _picked(batches, unsure.choose(model, records, np.concatenate(gaps), top), {})
+    model.add_predictions(picked.records)
     sink.write([sink.pack(picked)])
 
 
@@ -90,7 +102,7 @@ def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]
     """Some rows of them all, each with where it stands in the input, so that it can be mended there."""
     places = [(batch, at) for batch in batches for at in range(len(batch.records))]
     places = [places[row] for row in rows]
-    records = [batch.records[at] for batch, at in places]
+    records = [dict(batch.records[at]) for batch, at in places]
     if len({batch.source for batch in batches}) > 1:
         columns = columns | {"file": [batch.source for batch, _ in places]}
     columns = columns | {"line": [batch.lines[at] for batch, at in places]}
@@ -99,27 +111,3 @@ def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]
         for record, value in zip(records, values, strict=True):
             record[name] = value
     return Batch(batches[0].source, records, columns["line"], batches[0].choice)
-
-
-COMMAND = Command(
-    _run,
-    """Write the rows likeliest to be mislabelled, worst first. Models that never saw a row give its `suggested`
-    label, and `doubt`, the probability that they give to all classes but the row's own.
-
-    With --unsure, write the unlabelled rows that a model finds hardest, without near-duplicates: label those next.""",
-    "zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl -o 待标注.xlsx",
-    (
-        Option("top", "how many rows to write", int, 50, least=1),
-        Option("unsure", "pick unlabelled rows to label next", bool, False),
-        Option("model", "the model file, for --unsure", metavar="FILE", short="m"),
-        Option("kind", "the kind that checks (default: linear and nb together)", str, None, tuple(KINDS), "KIND"),
-        Option("steps", "its steps, as for train", metavar="RECIPE"),
-        Option("set", "a parameter of the kind; repeats", metavar="KEY=VALUE", repeat=True),
-        Option("folds", "number of folds", int, 10, least=2, most=100),
-        SEED,
-        DEVICE,
-        *OUTPUT,
-        *INPUT,
-    ),
-    writes_records=True,
-)

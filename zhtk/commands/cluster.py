@@ -1,82 +1,79 @@
-from zhtk.commands.base import (
-    INPUT,
-    JSON,
-    OUTPUT,
-    SEED,
-    Arguments,
-    Command,
-    reader,
-    report,
-    showing_progress,
-    writer,
-)
-from zhtk.errors import UsageError
-from zhtk.explore.corpus import Corpus, digest_batch
-from zhtk.io.atomic import check_writable, replacing
+import sys
+from typing import Annotated, Literal
+
+from typer import Option
+
+from zhtk.analysis.corpus import Corpus, digest_batch
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Input, Output, Seed
+from zhtk.commands.shared.printing import print_bytes, showing_progress, wants_table
+from zhtk.core.errors import UsageError
+from zhtk.io.atomic import check_writable
 from zhtk.io.formats import extension
+from zhtk.io.jsonl import dumps
 from zhtk.io.records import set_aside
-from zhtk.lazy import resolve
-from zhtk.options import Option
+from zhtk.io.writer import write_all
 from zhtk.text.segmenter import Segmenter
 
-_MOST_CLUSTERS = 2000
 
+@command("zhtk cluster 工单.xlsx -k 12 -o 分组.xlsx\nzhtk cluster q.jsonl --linkage ward --plot tree.svg -o out.jsonl")
+def cluster(
+    *,
+    method: Annotated[
+        Literal["kmeans", "hierarchical", "som"] | None, Option(help="som is a self-organising map (default: kmeans)")
+    ] = None,
+    count: Annotated[
+        int | None,
+        Option("--clusters", "-k", metavar="N", min=2, max=2000, help="how many; by default the clearest from 2 to 40"),
+    ] = None,
+    linkage: Annotated[
+        Literal["ward", "average", "complete", "single", "divisive"] | None,
+        Option(
+            metavar="NAME",
+            help="of a hierarchy: ward (the default), average, complete, single, or divisive, from the top",
+        ),
+    ] = None,
+    plot: Annotated[str | None, Option(metavar="FILE", help="draw the dendrogram, or som's map: .svg or .html")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    output: Output,
+    rows_in: Input,
+) -> None:
+    """Add `cluster`, numbered from the largest, and describe each cluster by its keywords and typical texts. It uses
+    the rows' `vector` if they have one. Labels play no part, but NMI and purity are reported against them.
 
-def _run(arguments: Arguments) -> None:
-    method, linkage, picture = arguments["method"], arguments["linkage"], arguments["plot"]
+    The summary goes to stdout if the rows go to a file, and else to stderr.
+    """
     method = method or ("hierarchical" if linkage else "kmeans")
     if linkage and method != "hierarchical":
         raise UsageError("--linkage is for --method hierarchical")
-    source = reader(arguments)
-    sink = writer(arguments)
-    if picture:
-        if extension(picture) not in (".svg", ".html"):
+    source, sink = rows_in.reader(), output.writer()
+    if plot:
+        if extension(plot) not in (".svg", ".html"):
             raise UsageError("--plot draws an .svg or .html file, which any browser shows")
-        check_writable(picture)
+        check_writable(plot)
+    # scikit-learn takes a second to import, which help and mistakes need not wait for.
+    from zhtk.analysis import cluster as clustering
+    from zhtk.analysis.cluster_summary import summarise
+    from zhtk.analysis.projection import project
+    from zhtk.report import clusters, terminal
+
     with showing_progress():
         batches = list(source)
         corpus = Corpus.join(digest_batch(Segmenter(), batch) for batch in batches)
         records = [record for batch in batches for record in batch.records]
-        placed, points = resolve("explore.points:points_of")(records, arguments["clusters"], arguments["seed"])
-        found = resolve("explore.cluster:cluster")(
-            points, method, linkage or "ward", arguments["clusters"], arguments["seed"]
-        )
-        summary = {"method": method} | resolve("explore.cluster_summary:summarise")(
-            corpus, placed, points, found.clusters
-        )
+        placed, points = project(records, count, seed)
+        found = clustering.cluster(points, method, linkage or "ward", count, seed)
+        summary = {"method": method} | summarise(corpus, placed, points, found.clusters)
     set_aside(records, ["cluster"])
-    clusters = dict(zip(placed.tolist(), found.clusters.tolist(), strict=True))
+    cluster_of = dict(zip(placed.tolist(), found.clusters.tolist(), strict=True))
     for row, record in enumerate(records):
-        record["cluster"] = clusters.get(row)
-    if picture:
-        with replacing(picture) as file:
-            file.write(resolve("report.clusters:plot")(summary, found, extension(picture) == ".html").encode())
+        record["cluster"] = cluster_of.get(row)
+    if plot:
+        print_bytes(clusters.plot(summary, found, extension(plot) == ".html").encode(), plot)
     sink.write(map(sink.pack, batches))
-    report(summary, "clusters:summary", arguments, on_stderr=not sink.path)
-
-
-COMMAND = Command(
-    _run,
-    """Add `cluster`, numbered from the largest, and describe each cluster by its keywords and typical texts. It uses
-    the rows' `vector` if they have one. Labels play no part, but NMI and purity are reported against them.
-
-    The summary goes to stdout if the rows go to a file, and else to stderr.""",
-    "zhtk cluster 工单.xlsx -k 12 -o 分组.xlsx\nzhtk cluster q.jsonl --linkage ward --plot tree.svg -o out.jsonl",
-    (
-        Option("method", "som is a self-organising map (default: kmeans)", choices=("kmeans", "hierarchical", "som")),
-        Option(
-            "clusters", "how many; by default the clearest from 2 to 40", int, short="k", least=2, most=_MOST_CLUSTERS
-        ),
-        Option(
-            "linkage",
-            "of a hierarchy; divisive splits from the top (default: ward)",
-            choices=("ward", "average", "complete", "single", "divisive"),
-        ),
-        Option("plot", "draw the dendrogram, or som's map: .svg or .html", metavar="FILE"),
-        SEED,
-        JSON,
-        *OUTPUT,
-        *INPUT,
-    ),
-    writes_records=True,
-)
+    beside = sys.stdout if sink.path else sys.stderr
+    if wants_table(as_json, beside):
+        terminal.show(clusters.summary(summary), beside)
+    else:
+        write_all(beside.buffer, dumps(summary) + b"\n")

@@ -1,17 +1,20 @@
-"""Static completion scripts, made from the tables. Completing never starts Python."""
+"""Static completion scripts, made from the app. Completing never starts Python."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from zhtk.commands import COMMANDS, load_command
-from zhtk.commands.base import Arguments, Command, Positional, print_bytes
-from zhtk.errors import unknown
+from typer import Argument
+
+from zhtk.commands import COMMANDS
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.listing import Listed, parameters_of
+from zhtk.commands.shared.printing import print_bytes
 from zhtk.models import KINDS, kind_class
-from zhtk.options import Option
-from zhtk.steps.lexicon import built_in_names
+from zhtk.text.lexicon import built_in_names
 
 _HEADER = "# Completion of zhtk for {shell}. Made by 'zhtk completion {shell}'; do not edit."
-_HELP = Option("help", "show the options", bool, short="h")
+_HELP = Listed(["-h", "--help"], "", (), False, False, "show the options", None, "", None)
+_MORE_WORDS = {"lexicon": built_in_names()}  # for `lexicon show`
 
 
 class _Values(NamedTuple):
@@ -19,23 +22,24 @@ class _Values(NamedTuple):
     files: bool
 
 
-def _values(option: Option) -> _Values:
-    words = option.choices
-    if option.metavar == "LEXICON":
+def _values(option: Listed) -> _Values:
+    words, metavar = option.choices, option.metavar
+    if metavar == "LEXICON":
         words = tuple(built_in_names())
-    elif option.metavar == "KIND":
+    elif metavar == "KIND":
         words = tuple(KINDS)
-    elif option.metavar == "KEY=VALUE":
-        words = tuple(sorted({f"{item.key}=" for kind in KINDS for item in kind_class(kind).parameters}))
-    return _Values(words, option.metavar in ("FILE", "FOLDER", "LEXICON"))
+    elif metavar == "KEY=VALUE":
+        words = tuple(sorted({f"{item.key}=" for kind in KINDS for item in kind_class(kind).options()}))
+    return _Values(words, metavar in ("FILE", "FOLDER", "LEXICON", "MODEL"))
 
 
-def _commands() -> Iterator[tuple[str, list[Option], _Values]]:
+def _commands() -> Iterator[tuple[str, list[Listed], _Values]]:
     for name in COMMANDS:
-        command = load_command(name)
-        words = tuple(word for positional in command.positionals for word in positional.choices)
-        takes_files = any(positional.metavar in ("FILE", "MODEL") for positional in command.positionals)
-        yield name, [*command.options, _HELP], _Values(words, takes_files)
+        parameters = parameters_of(name)
+        arguments = [_values(parameter) for parameter in parameters if not parameter.flags]
+        words = [word for values in arguments for word in values.words] + _MORE_WORDS.get(name, [])
+        options = [parameter for parameter in parameters if parameter.flags]
+        yield name, [*options, _HELP], _Values(tuple(words), any(values.files for values in arguments))
 
 
 def _brief(help: str) -> str:
@@ -57,11 +61,11 @@ def _bash() -> Iterator[str]:
     for name, options, arguments in _commands():
         by_values: dict[_Values, list[str]] = {}
         for option in options:
-            if option.type is not bool:
+            if option.takes_value:
                 by_values.setdefault(_values(option), []).extend(f"{name}:{flag}" for flag in option.flags)
         for values, patterns in by_values.items():
             yield f"            {'|'.join(patterns)}) {branch(values)} ;;"
-        flags = " ".join(f"--{option.name}" for option in options)
+        flags = " ".join(option.flags[-1] for option in options)
         yield f"            {name}:*) if [[ $word == -* ]]; then words='{flags}'; else {branch(arguments)}; fi ;;"
     yield """        esac
     fi
@@ -90,10 +94,10 @@ def _zsh() -> Iterator[str]:
     for name, options, arguments in _commands():
         yield f"        {name}) _arguments \\"
         for option in options:
-            value = "" if option.type is bool else f":{option.name}:{action(_values(option))}"
+            value = "" if not option.takes_value else f":{option.flags[-1][2:]}:{action(_values(option))}"
             for flag in option.flags:
                 joint = "=" if value and flag.startswith("--") else ""
-                yield f"            '{'*' * option.repeat}{flag}{joint}[{_brief(option.help)}]{value}' \\"
+                yield f"            '{'*' * option.repeats}{flag}{joint}[{_brief(option.help)}]{value}' \\"
         yield f"            '*:argument:{action(arguments)}' ;;"
     yield "    esac\n}"
     yield 'if [[ $zsh_eval_context[-1] == loadautofunc ]]; then _zhtk "$@"; else compdef _zhtk zhtk; fi'
@@ -111,30 +115,26 @@ def _fish() -> Iterator[str]:
         if arguments.words or not arguments.files:
             yield start + offer(arguments)
         for option in options:
-            short = f" -s {option.short}" if option.short else ""
-            value = "" if option.type is bool else " -r" + offer(_values(option))
-            yield f"{start}{short} -l {option.name}{value} -d '{_brief(option.help)}'"
+            short = f" -s {option.flags[0][1]}" if len(option.flags) > 1 else ""
+            value = "" if not option.takes_value else " -r" + offer(_values(option))
+            yield f"{start}{short} -l {option.flags[-1][2:]}{value} -d '{_brief(option.help)}'"
 
 
 _SHELLS = {"bash": _bash, "zsh": _zsh, "fish": _fish}
 
 
 def script(shell: str) -> str:
-    if shell not in _SHELLS:
-        raise unknown("shell", shell, _SHELLS)
     first = ["#compdef zhtk"] if shell == "zsh" else []
     return "\n".join([*first, _HEADER.format(shell=shell), *_SHELLS[shell]()]) + "\n"
 
 
-def _run(arguments: Arguments) -> None:
-    print_bytes([script(arguments["shell"]).encode()])
-
-
-COMMAND = Command(
-    _run,
-    "Print the script that completes zhtk's commands, options, kinds and lexicons. Save it where your shell looks.",
+@command(
     "zhtk completion bash > ~/.local/share/bash-completion/completions/zhtk\n"
     "zhtk completion zsh > ~/.zfunc/_zhtk    # a folder on your fpath\n"
-    "zhtk completion fish > ~/.config/fish/completions/zhtk.fish",
-    positionals=(Positional("shell", "SHELL", "bash, zsh or fish", None, tuple(_SHELLS)),),
+    "zhtk completion fish > ~/.config/fish/completions/zhtk.fish"
 )
+def completion(
+    shell: Annotated[Literal["bash", "zsh", "fish"], Argument(metavar="SHELL", help="bash, zsh or fish")],
+) -> None:
+    """Print the script that completes zhtk's commands, options, kinds and lexicons. Save it where your shell looks."""
+    print_bytes(script(shell).encode())

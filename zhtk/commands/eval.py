@@ -1,81 +1,63 @@
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated
 
-import numpy as np
+from typer import Option
 
-from zhtk.commands.base import (
-    DEVICE,
-    INPUT,
-    JOBS,
-    JSON,
-    MODEL_FILE,
-    Arguments,
-    Command,
-    jobs,
-    load_model,
-    reader,
-    report,
-)
-from zhtk.experiment.dataset import no_labelled_rows
-from zhtk.experiment.evaluation import Evaluation
-from zhtk.experiment.records import Judged, judge
-from zhtk.io.batch import Batch
-from zhtk.io.records import field_names
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Device, Input, Jobs, ModelFile
+from zhtk.commands.shared.printing import print_json, wants_table
+from zhtk.commands.shared.saved_models import jobs_for, load_model
+from zhtk.evaluation.records import Judged, Totals, judge
+from zhtk.io.batch import Batch, ReadOptions
 from zhtk.io.writer import Packed, Writer
 from zhtk.models.model import Model
-from zhtk.options import Option
 
 
-def _run(arguments: Arguments) -> None:
-    model = load_model(arguments) if arguments["model"] else None
-    source = reader(arguments, needs_text=bool(model), needs_labels=True, remembered=model and model.columns)
-    errors = Writer(arguments["errors"], may_be_empty=True) if arguments["errors"] else None
-    scores: dict[str, Any] = {}
+@command("zhtk eval -m linear.zhtk test.jsonl --errors wrong.xlsx --precision 0.95")
+def evaluate(
+    *,
+    model_path: ModelFile = None,
+    device: Device = "auto",
+    errors: Annotated[str | None, Option(metavar="FILE", help="write the wrong rows here")] = None,
+    precision: Annotated[
+        float | None,
+        Option(metavar="P", min=0, max=1, help="find the threshold at which this share of answers is right"),
+    ] = None,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+    rows_in: Input,
+) -> None:
+    """Score a model on labelled rows or, without -m, the rows' `pred` against their `label`. Every labelled row
+    counts: a null `pred`, or a class that the model never saw, is an error."""
+    model = load_model(model_path, device) if model_path else None
+    remembered = model.columns if model else None
+    source = rows_in.reader(ReadOptions(needs_text=bool(model), needs_labels=True, remembered=remembered))
+    sink, totals, reports = Writer(errors, may_be_empty=True) if errors else None, Totals(), []
 
     def wrong_rows() -> Iterator[Packed]:
-        total, unlabelled, prints = Evaluation(), 0, []
-        fields: list[str] = []
-        for judged, names, packed in source.map(partial(_score, model, errors), jobs(arguments)):
-            unlabelled, fields = unlabelled + judged.unlabelled, fields or names
-            prints.append(judged.fingerprints)
-            if judged.outcomes:
-                total.add(judged.outcomes)
+        for judged, packed in source.map(partial(_judge, model, sink), jobs_for(model, jobs)):
+            totals.add(judged)
             if packed:
                 yield packed
-        if not total.pairs:
-            raise no_labelled_rows(unlabelled, fields)
-        scores.update(total.report(model.class_names if model else None, arguments["precision"]), unlabelled=unlabelled)
-        if model:
-            scores["train_overlap"] = round(model.seen.share_seen(np.concatenate(prints)) * scores["rows"])
+        reports.append(totals.report(model, precision))  # here, so that a failure leaves the old file of errors
 
-    if errors:
-        errors.write(wrong_rows())
+    if sink:
+        sink.write(wrong_rows())
     else:
         list(wrong_rows())
-    if model:
-        scores |= {"model": arguments["model"], "kind": model.classifier.kind, "steps": str(model.recipe)}
-    report(scores, "models:evaluation", arguments)
+    (scores,) = reports
+    if model and model_path:
+        scores.update({"model": model_path, "kind": model.classifier.kind, "steps": str(model.recipe)})
+    if wants_table(as_json):
+        from zhtk.report import models, terminal
+
+        terminal.show(models.evaluation(scores))
+    else:
+        print_json([scores])
 
 
-def _score(model: Model | None, errors: Writer | None, batch: Batch) -> tuple[Judged, list[str], Packed | None]:
+def _judge(model: Model | None, sink: Writer | None, batch: Batch) -> tuple[Judged, Packed | None]:
+    """The wrong rows go between processes packed, or not at all."""
     judged = judge(batch, model)
-    packed = errors.pack(judged.wrong) if errors else None
-    return judged._replace(wrong=batch.only([])), field_names(batch.records[:1]), packed
-
-
-COMMAND = Command(
-    _run,
-    """Score a model on labelled rows or, without -m, the rows' `pred` against their `label`. Every labelled row
-    counts: a null `pred`, or a class that the model never saw, is an error.""",
-    "zhtk eval -m linear.zhtk test.jsonl --errors wrong.xlsx --precision 0.95",
-    (
-        MODEL_FILE,
-        DEVICE,
-        Option("errors", "write the wrong rows here", metavar="FILE"),
-        Option("precision", "find the threshold at which this share of answers is right", float, metavar="P", most=1),
-        JSON,
-        JOBS,
-        *INPUT,
-    ),
-)
+    return judged._replace(wrong=batch.only([])), sink.pack(judged.wrong) if sink else None

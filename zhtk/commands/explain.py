@@ -1,81 +1,82 @@
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import chain
+from typing import Annotated
 
-from zhtk.commands.base import (
-    DEVICE,
-    INPUT,
-    JOBS,
-    JSON,
-    MODEL_FILE,
-    OUTPUT,
-    Arguments,
-    Command,
-    jobs,
-    load_model,
-    reader,
-    report,
-    writer,
-)
-from zhtk.commands.predict import TEXT, typed_rows
-from zhtk.errors import unknown
-from zhtk.explore.explain import Explainer
-from zhtk.io.batch import Batch
-from zhtk.labels import class_name, one_spelling
-from zhtk.options import Option
+from typer import Option
+
+from zhtk.analysis.explain import Explainer
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Device, Input, Jobs, ModelFile, Output, Texts
+from zhtk.commands.shared.printing import wants_table
+from zhtk.commands.shared.saved_models import jobs_for, load_model, typed_rows
+from zhtk.core.errors import unknown
+from zhtk.core.labels import class_name, folded
+from zhtk.core.rows import Record
+from zhtk.io.batch import Batch, ReadOptions
+from zhtk.models.model import Model
 
 
-def _run(arguments: Arguments) -> None:
-    model = load_model(arguments)
-    explainer, names, wanted = Explainer(model), model.class_names, class_name(arguments["label"])
-    wanted = wanted and (one_spelling([(wanted,)], names)[0] or ())[0]
-    if wanted and wanted not in names:
-        raise unknown("class", wanted, names)
-    annotate = partial(explainer.annotate, towards=names.index(wanted) if wanted else None)
-    typed, source = typed_rows(arguments, model), reader(arguments, remembered=model.columns, answers_at_once=True)
-    sink = writer(arguments)
-    has_no_text = not typed and not arguments["files"] and (arguments["classes"] or sys.stdin.isatty())
-    rows = 0
-    if has_no_text:
-        pass
-    elif sys.stdout.isatty() and not (arguments["json"] or arguments["output"] or arguments["to"]):
-        batches: Iterator[Batch] = iter(typed or source)
-        for batch in batches:
-            annotate(batch.records)
-            report(batch.records, "explanations:texts", arguments)
-            rows += len(batch.records)
-    else:
-        task = partial(sink.edit_and_pack, annotate)
-        packs = iter(map(task, typed) if typed else source.map(task, jobs(arguments)))
-        first = next(packs, None)
-        rows = sink.write(chain([first], packs)) if first else 0
-    if not rows and not arguments["files"]:
-        found = explainer.strongest(arguments["top"])
-        found = [one for name, one in zip(names, found, strict=True) if wanted in (None, name)]
-        if arguments["output"] or arguments["to"]:
-            sink.write([sink.pack(Batch("the classes", found, range(len(found))))])
-        else:
-            report(found, "explanations:classes", arguments)
-
-
-COMMAND = Command(
-    _run,
+@command("zhtk explain -m linear.zhtk --text '你好，请问增值税发票丢了怎么办？'\nzhtk explain -m linear.zhtk")
+def explain(
+    *,
+    model_path: ModelFile = None,
+    texts: Texts = None,
+    label: Annotated[
+        str | None, Option(metavar="LABEL", help="explain towards this class, not the predicted one")
+    ] = None,
+    classes: Annotated[
+        bool, Option("--classes", help="show each class's strongest words, without reading stdin")
+    ] = False,
+    top: Annotated[int, Option(metavar="N", min=1, help="how many words to show for each class")] = 10,
+    device: Device = "auto",
+    as_json: AsJson = False,
+    output: Output,
+    jobs: Jobs = None,
+    rows_in: Input,
+) -> None:
     """Show which words pushed each text towards its class: in colour on a terminal, else as `explanation` in JSON.
     Linear kinds give exact shares of the score; for the rest, each word is left out in turn. With no text, show
-    each class's strongest words.""",
-    "zhtk explain -m linear.zhtk --text '你好，请问增值税发票丢了怎么办？'\nzhtk explain -m linear.zhtk",
-    (
-        MODEL_FILE,
-        TEXT,
-        Option("label", "explain towards this class, not the predicted one", metavar="LABEL"),
-        Option("classes", "show each class's strongest words, without reading stdin", bool, False),
-        Option("top", "how many words to show for each class", int, 10, least=1),
-        DEVICE,
-        JSON,
-        *OUTPUT,
-        JOBS,
-        *INPUT,
-    ),
-    writes_records=True,
-)
+    each class's strongest words."""
+    model = load_model(model_path, device)
+    explainer, towards, typed = Explainer(model), _class_number(model, label), typed_rows(texts, rows_in.files, model)
+    add_explanations = partial(explainer.add_explanations, towards=towards)
+    source, sink = rows_in.reader(ReadOptions(remembered=model.columns, answers_at_once=True)), output.writer()
+    is_shown = wants_table(as_json) and not (output.output or output.to)
+    rows = 0
+    if typed or rows_in.files or not (classes or sys.stdin.isatty()):
+        if is_shown:
+            rows = sum(_edit_and_show(add_explanations, batch) for batch in typed or source)
+        else:
+            task = partial(sink.edit_and_pack, add_explanations)
+            packs = iter(map(task, typed) if typed else source.map(task, jobs_for(model, jobs)))
+            rows = sink.write(chain([first], packs)) if (first := next(packs, None)) else 0
+    if rows or rows_in.files:
+        return
+    found = [one for at, one in enumerate(explainer.strongest(top)) if towards in (None, at)]
+    if is_shown:
+        from zhtk.report import explanations, terminal
+
+        terminal.show(explanations.classes(found))
+    else:
+        sink.write([sink.pack(Batch("the classes", found, range(len(found))))])
+
+
+def _class_number(model: Model, label: str | None) -> int | None:
+    name, names = class_name(label), model.class_names
+    if name is None:
+        return None
+    if name in names:
+        return names.index(name)
+    if folded(name) not in (spellings := list(map(folded, names))):
+        raise unknown("class", name, names)
+    return spellings.index(folded(name))
+
+
+def _edit_and_show(add_explanations: Callable[[list[Record]], None], batch: Batch) -> int:
+    from zhtk.report import explanations, terminal
+
+    add_explanations(batch.records)
+    terminal.show(explanations.texts(batch.records))
+    return len(batch.records)

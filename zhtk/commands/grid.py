@@ -1,123 +1,150 @@
-import shlex
-import sys
-from dataclasses import replace
+from typing import Annotated
 
-from zhtk.commands.base import DEVICE, INPUT, JSON, SCHEDULER, SEED, Arguments, Command, jobs, reader, showing_progress
-from zhtk.commands.report import format_of_report, write_report
-from zhtk.commands.train import scoring_rows
-from zhtk.errors import UsageError, ZhtkError
-from zhtk.experiment.cells import PRESETS, Cell, Design
-from zhtk.experiment.dataset import gather
-from zhtk.experiment.grid import Grid, Setup, train_cell
-from zhtk.experiment.results import Results
+from typer import Option
+
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Device, Input, Seed
+from zhtk.commands.shared.printing import showing_progress, wants_table
+from zhtk.core.errors import UsageError, ZhtkError
+from zhtk.core.options import parse_settings
 from zhtk.features.neural.devices import gpu_count
-from zhtk.interrupts import Signalled
+from zhtk.grid.cells import Design, Preset
+from zhtk.grid.results import Results
+from zhtk.grid.rows import ResultRow
+from zhtk.grid.runner import Grid, Setup, train_cell
 from zhtk.io.atomic import check_writable
+from zhtk.io.batch import ReadOptions
 from zhtk.io.protection import protect
-from zhtk.models import KINDS
 from zhtk.models.file import check_destination
-from zhtk.notes import note
-from zhtk.options import Option, parse_settings
 from zhtk.report.comparison import Comparison
-from zhtk.rows import Record
-from zhtk.steps.base import lexicon_option
+from zhtk.report.writing import format_of_report, write_report
+from zhtk.runtime.interrupts import Signalled
+from zhtk.runtime.notes import note
+from zhtk.runtime.parallel import cores
+from zhtk.training.gathering import gather
 
 
-def _pipe(cell: Cell, has_steps: bool, arguments: Arguments) -> str:
-    """The shell pipe that trains a cell."""
-    train = ["train", "--model", cell.kind, *(f"--set={name}={value}" for name, value in cell.settings.items())]
-    stages = [*cell.typed, shlex.join(train + ["--steps", ""] * (not has_steps))]
-    reading = [
-        f"--{option.name}={arguments[option.key]}" for option in INPUT if arguments[option.key] != option.default
-    ]
-    stages[0] = f"{stages[0]} {shlex.join(arguments['files'] + reading)}".strip()
-    return " | ".join(f"zhtk {stage}" for stage in stages)
-
-
-def _run(arguments: Arguments) -> None:
-    output, reports, best_path = arguments["output"], arguments["report"], arguments["save_best"]
-    if arguments["valid"] and arguments["folds"]:
+@command(
+    "zhtk grid q.jsonl --vary seg --vary 'stop --lexicon tax' --vary desym --model lr,svm,nb --report grid.html\n"
+    "zhtk grid q.jsonl --steps seg --model lr --set lr.C=1,10 --save-best best.zhtk"
+)
+def grid(
+    *,
+    vary: Annotated[
+        list[str] | None, Option(metavar="STEP", help="a step to try with and without, in every combination; repeats")
+    ] = None,
+    steps: Annotated[
+        list[str] | None, Option(metavar="RECIPE", help="a recipe to try, or to start from with --vary; repeats")
+    ] = None,
+    preset: Annotated[Preset | None, Option(help="the recipes of Zhang et al. or Fearn et al.")] = None,
+    lexicons: Annotated[
+        list[str] | None,
+        Option(
+            "--lexicon",
+            metavar="LEXICON",
+            help="for the stop step of a preset or the default grid: a built-in name or a file; repeats",
+        ),
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, Option("--model", "-m", metavar="KIND", help="kinds, separated by commas: see 'zhtk models'")
+    ] = None,
+    values: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="values to try, as in lr.C=1,10; repeats")
+    ] = None,
+    folds: Annotated[
+        int | None, Option(metavar="N", min=2, max=100, help=f"number of folds (default: {Setup.folds})")
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", min=1, max=100, help="fits on each fold: 3 for stochastic kinds, else 1")
+    ] = None,
+    valid: Annotated[str | None, Option(metavar="FILE", help="choose on this file, in place of folds")] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="also report on this file, which never decides anything")
+    ] = None,
+    reports: Annotated[
+        list[str] | None, Option("--report", metavar="FILE", help="write a report: .html, .md, .tex or .csv; repeats")
+    ] = None,
+    save_best: Annotated[
+        str | None, Option(metavar="FILE", help="train the best cell on all rows and save it here")
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="write the result rows here, each as it finishes")
+    ] = None,
+    fresh: Annotated[bool, Option("--fresh", help="run everything again, even what was finished before")] = False,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", metavar="N", min=1, max=256, help="runs side by side; by default one a core")
+    ] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="run on this Dask cluster")] = None,
+    device: Device = "auto",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    rows_in: Input,
+) -> None:
+    """Try every recipe against every kind on shared folds, and test which differences are real. With no options it
+    varies seg, stop and desym for linear, svm and nb. After an interruption, the same command resumes."""
+    if valid and folds:
         raise UsageError("give --valid or --folds, not both")
-    settings = parse_settings(arguments["set"])
-    design = Design(
-        arguments["vary"], arguments["steps"], arguments["model"], settings, arguments["preset"], arguments["lexicon"]
-    )
-    if arguments["device"] in ("cuda", "mps") and not arguments["scheduler"] and not gpu_count(arguments["device"]):
-        raise ZhtkError(f"no {arguments['device']} device is available. Use --device auto")
-    source = reader(arguments, needs_labels=True)
-    for path in filter(None, [arguments["valid"], arguments["test"]]):
+    design = Design(vary or (), steps or (), kinds or (), parse_settings(values or ()), preset, lexicons or ())
+    if device in ("cuda", "mps") and not scheduler and not gpu_count(device):
+        raise ZhtkError(f"no {device} device is available. Use --device auto")
+    source = rows_in.reader(ReadOptions(needs_labels=True))
+    _check_files([valid, test], output, reports or [], save_best)
+    with showing_progress():
+        data = gather(source, trusts_labels=bool(rows_in.label_field))
+        valid_rows, test_rows = (rows_in.rows_to_score(path, data.columns) if path else None for path in (valid, test))
+        setup = Setup(
+            folds or Setup.folds, seeds, seed, valid_rows, test_rows, device, jobs or cores(), scheduler, fresh
+        )
+        planned = Grid(design, data, setup)
+        rows = _execute(planned, rows_in.as_words(), output)
+        best = next((cell for cell, row in zip(planned.cells, rows, strict=True) if row.get("best")), None)
+        for path in reports or ():
+            write_report(rows, path, None)
+        if best and save_best:
+            train_cell(design, best, data, setup).save(save_best)
+    write_report(rows, None, "json" if as_json else None)
+    if best is None:
+        raise ZhtkError(f"every cell failed. The first: {rows[0]['error']}")
+    if not wants_table(as_json):
+        _advise(rows)
+    if save_best:
+        note(f"saved the best cell, trained on all rows, as {save_best}")
+
+
+def _check_files(inputs: list[str | None], output: str | None, reports: list[str], model: str | None) -> None:
+    """Fail before the long run, not after it."""
+    for path in filter(None, inputs):
         protect(path)
-    if best_path:
-        check_destination(best_path)
     for path in filter(None, [output, *reports]):
         check_writable(path)
-    list(map(format_of_report, reports))
+    for path in reports:
+        format_of_report(path)
+    if model:
+        check_destination(model)
 
-    def finish(grid: Grid, rows: dict[int, Record]) -> list[Record]:
-        listed = [row | {"command": _pipe(grid.cells[at], bool(row["steps"]), arguments)} for at, row in rows.items()]
+
+def _execute(planned: Grid, input_words: list[str], output: str | None) -> list[ResultRow]:
+    results = Results(planned)
+
+    def write(rows: dict[int, ResultRow]) -> list[ResultRow]:
+        listed = [
+            row | {"command": planned.cells[at].pipe(input_words, bool(row["steps"]))} for at, row in rows.items()
+        ]
         if output and listed:
             write_report(listed, output, "json")
         return listed
 
-    with showing_progress():
-        data = gather(source, trusts_labels=bool(arguments["label_field"]))
-        valid, test = (scoring_rows(arguments, arguments[key], data.columns) for key in ("valid", "test"))
-        setup = Setup(arguments["folds"] or Setup.folds, arguments["seeds"], arguments["seed"], valid, test)
-        setup = replace(
-            setup, jobs=jobs(arguments), **{key: arguments[key] for key in ("device", "scheduler", "fresh")}
-        )
-        grid = Grid(design, data, setup)
-        results = Results(grid)
-        try:
-            grid.execute(lambda: finish(grid, results.finished()) if output else None)
-        except Signalled:
-            note("the finished runs are kept, and the same command resumes from them")
-            raise
-        judged = results.judged()
-        rows = finish(grid, judged)
-        best = next((grid.cells[at] for at, row in judged.items() if row.get("best")), None)
-        for path in reports:
-            write_report(rows, path, None)
-        if best and best_path:
-            train_cell(design, best, data, setup).save(best_path)
-    write_report(rows, None, "json" if arguments["json"] else None)
-    if arguments["json"] or not sys.stdout.isatty():
-        for advice in Comparison(rows).advice():
-            note(advice.sentence + (f"\n  {advice.command}" if advice.command else ""))
-        if grid.errors and best:
-            note(f"{len(grid.errors)} of {len(rows)} cells failed; their rows give the cause")
-    if best is None:
-        raise ZhtkError(f"every cell failed. The first: {rows[0]['error']}")
-    if best_path:
-        note(f"saved the best cell, trained on all rows, as {best_path}")
+    try:
+        planned.execute(lambda: write(results.finished()) if output else None)
+    except Signalled:
+        note("the finished runs are kept, and the same command resumes from them")
+        raise
+    return write(results.judged())
 
 
-COMMAND = Command(
-    _run,
-    """Try every recipe against every kind on shared folds, and test which differences are real. With no options it
-    varies seg, stop and desym for linear, svm and nb. After an interruption, the same command resumes.""",
-    "zhtk grid q.jsonl --vary seg --vary 'stop --lexicon tax' --vary desym --model lr,svm,nb --report grid.html\n"
-    "zhtk grid q.jsonl --steps seg --model lr --set lr.C=1,10 --save-best best.zhtk",
-    (
-        Option("vary", "a step to try with and without, in every combination; repeats", metavar="STEP", repeat=True),
-        Option("steps", "a recipe to try, or to start from with --vary; repeats", metavar="RECIPE", repeat=True),
-        Option("preset", "the recipes of Zhang et al. or Fearn et al.", choices=PRESETS),
-        lexicon_option("for the stop step of a preset or the default grid"),
-        Option("model", f"kinds, separated by commas: {', '.join(KINDS)}", metavar="KIND", short="m", repeat=True),
-        Option("set", "values to try, as in lr.C=1,10; repeats", metavar="KEY=VALUE", repeat=True),
-        Option("folds", f"number of folds (default: {Setup.folds})", int, least=2, most=100),
-        Option("seeds", "fits on each fold: 3 for kinds that depend on chance, else 1", int, least=1, most=100),
-        Option("valid", "choose on this file, in place of folds", metavar="FILE"),
-        Option("test", "also report on this file, which never decides anything", metavar="FILE"),
-        Option("report", "write a report: .html, .md, .tex or .csv; repeats", metavar="FILE", repeat=True),
-        Option("save-best", "train the best cell on all rows and save it here", metavar="FILE"),
-        Option("output", "write the result rows here, each as it finishes", metavar="FILE", short="o"),
-        Option("fresh", "run everything again, even what was finished before", bool, False),
-        Option("jobs", "runs side by side; by default one a core", int, short="j", least=1, most=256),
-        SCHEDULER,
-        DEVICE,
-        SEED,
-        JSON,
-        *INPUT,
-    ),
-)
+def _advise(rows: list[ResultRow]) -> None:
+    """What the table on a terminal would say."""
+    for advice in Comparison(rows).advice():
+        note(advice.sentence + (f"\n  {advice.command}" if advice.command else ""))
+    if failed := sum("error" in row for row in rows):
+        note(f"{failed} of {len(rows)} cells failed; their rows give the cause")

@@ -1,28 +1,27 @@
-import os
+from typing import Annotated
 
-from zhtk.commands.base import JSON, MODEL_FILE, Arguments, Command, Positional, report
-from zhtk.errors import UsageError
-from zhtk.models import file
-from zhtk.models.model import restore
+from typer import Argument
+
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, ModelFile
+from zhtk.commands.shared.printing import print_json, wants_table
+from zhtk.core.errors import UsageError
+from zhtk.models.loading import information
 
 
-def _run(arguments: Arguments) -> None:
-    path = arguments["path"] or arguments["model"]
-    if not path:
+@command("zhtk info linear.zhtk")
+def info(
+    path: Annotated[str | None, Argument(metavar="MODEL", help="the model file")] = None,
+    model_path: ModelFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what is in a model file: its kind, parameters, steps, lexicons, classes and scores."""
+    if not (path := path or model_path):
         raise UsageError("give the model file, as in: zhtk info linear.zhtk")
-    contents = file.read(path)
-    model = restore(contents, path)
-    lexicons = model.recipe.lexicons
-    sizes = {lexicon.reference: len(lexicon.words + lexicon.stop + lexicon.terms) for lexicon in lexicons}
-    about = {"model": path, "bytes": os.path.getsize(path), "format": contents.manifest["format"], **model.manifest()}
-    about |= {"versions": contents.manifest["versions"], "lexicons": sizes}
-    report(about, "models:information", arguments)
+    about = information(path)
+    if wants_table(as_json):
+        from zhtk.report import models, terminal
 
-
-COMMAND = Command(
-    _run,
-    "Show what is in a model file: its kind, parameters, steps, lexicons, classes and scores.",
-    "zhtk info linear.zhtk",
-    (MODEL_FILE, JSON),
-    (Positional("path", "MODEL", "the model file", "?"),),
-)
+        terminal.show(models.information(about))
+    else:
+        print_json([about])

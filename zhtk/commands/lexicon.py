@@ -1,14 +1,60 @@
-from zhtk.commands.base import INPUT, JOBS, JSON, Arguments, Command, Positional, report
-from zhtk.errors import UsageError, ZhtkError, unknown
-from zhtk.io.writer import Writer, write_all
-from zhtk.options import Option
-from zhtk.steps.base import lexicon_option
-from zhtk.steps.lexicon import built_in_names, built_in_summary, find_lexicon
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Input, Jobs
+from zhtk.commands.shared.printing import print_bytes, print_json, wants_table
+from zhtk.core.errors import UsageError, ZhtkError
+from zhtk.io.batch import ReadOptions
+from zhtk.runtime.parallel import cores
+from zhtk.text.lexicon import built_in_names, built_in_summary, find_lexicon
 from zhtk.text.segmenter import Segmenter
 
 
-def _list(arguments: Arguments) -> None:
-    report(list(map(_describe, built_in_names())), "data:lexicons", arguments)
+@command("zhtk lexicon show tax\nzhtk lexicon suggest q.jsonl --lexicon tax -o mine.txt")
+def lexicon(
+    *,
+    action: Annotated[
+        Literal["list", "show", "suggest"], Argument(metavar="ACTION", help="list, show or suggest")
+    ] = "list",
+    known: Annotated[
+        list[str] | None,
+        Option(
+            "--lexicon",
+            metavar="LEXICON",
+            help="for suggest, words that you already have: a built-in name or a file; repeats",
+        ),
+    ] = None,
+    top: Annotated[int, Option(metavar="N", min=1, help="most stop words, and most terms, to suggest")] = 100,
+    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="write the lexicon here")] = None,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+    rows_in: Input,
+) -> None:
+    """`list` names the built-in lexicons. `show` prints one, or your own file, as zhtk reads it.
+
+    `suggest` mines rows for a lexicon of your own: stop words (frequent, and silent about the label) and terms
+    that seg cuts apart. Read the file and delete what you disagree with.
+    """
+    if action == "list":
+        _list(as_json)
+    elif action == "suggest":
+        print_bytes(_suggest(rows_in, known or [], top, jobs or cores()).encode(), output)
+    elif len(names := [*(rows_in.files or ()), *(known or ())]) == 1:
+        print_bytes(find_lexicon(names[0]).as_file().encode(), output)
+    else:
+        raise UsageError("name one lexicon, as in: zhtk lexicon show tax")
+
+
+def _list(as_json: bool) -> None:
+    found = list(map(_describe, built_in_names()))
+    if wants_table(as_json):
+        from zhtk.report import data, terminal
+
+        terminal.show(data.lexicons(found))
+    else:
+        print_json(found)
 
 
 def _describe(name: str) -> dict[str, object]:
@@ -21,54 +67,10 @@ def _describe(name: str) -> dict[str, object]:
     return {"name": name, "digest": lexicon.digest, **sizes, "about": about}
 
 
-def _show(arguments: Arguments) -> None:
-    names = arguments["files"] + arguments["lexicon"]
-    if len(names) != 1:
-        raise UsageError("name one lexicon, as in: zhtk lexicon show tax")
-    _write(find_lexicon(names[0]).as_file(), arguments)
+def _suggest(rows_in: Input, names: list[str], top: int, jobs: int) -> str:
+    from zhtk.analysis.corpus import read_corpus
+    from zhtk.analysis.suggest import suggest_lexicon
 
-
-def _suggest(arguments: Arguments) -> None:
-    from zhtk.commands.stats import read_corpus
-    from zhtk.explore.suggest import suggest_lexicon
-
-    known = list(map(find_lexicon, arguments["lexicon"]))
-    corpus = read_corpus(arguments, Segmenter(term for lexicon in known for term in lexicon.words + lexicon.terms))
-    _write(suggest_lexicon(corpus, known, arguments["top"]), arguments)
-
-
-def _write(text: str, arguments: Arguments) -> None:
-    with Writer(arguments["output"], "jsonl").opened() as file:
-        write_all(file, text.encode())
-
-
-_ACTIONS = {"list": _list, "show": _show, "suggest": _suggest}
-
-
-def _run(arguments: Arguments) -> None:
-    action = arguments["action"] or "list"
-    if action not in _ACTIONS:
-        raise unknown("action", action, _ACTIONS)
-    _ACTIONS[action](arguments)
-
-
-COMMAND = Command(
-    _run,
-    """`list` names the built-in lexicons. `show` prints one, or your own file, as zhtk reads it.
-
-    `suggest` mines rows for a lexicon of your own: stop words (frequent, and silent about the label) and terms
-    that seg cuts apart. Read the file and delete what you disagree with.""",
-    "zhtk lexicon show tax\nzhtk lexicon suggest q.jsonl --lexicon tax -o mine.txt",
-    (
-        lexicon_option("for suggest, words that you already have"),
-        Option("top", "most stop words, and most terms, to suggest", int, 100, least=1),
-        Option("output", "write the lexicon here", metavar="FILE", short="o"),
-        JSON,
-        JOBS,
-        *INPUT,
-    ),
-    (
-        Positional("action", "ACTION", "list, show or suggest", "?", tuple(_ACTIONS)),
-        Positional("files", "FILE", "the lexicon to show, or the rows to mine", "*", tuple(built_in_names())),
-    ),
-)
+    known = list(map(find_lexicon, names))
+    segmenter = Segmenter(term for lexicon in known for term in lexicon.words + lexicon.terms)
+    return suggest_lexicon(read_corpus(rows_in.reader(ReadOptions(needs_labels=True)), segmenter, jobs), known, top)

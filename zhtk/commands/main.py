@@ -1,4 +1,4 @@
-"""The entry point: dispatch, and how a run ends."""
+"""Running one command line, and how a run ends."""
 
 import gc
 import io
@@ -6,21 +6,16 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
-import zhtk
-from zhtk.commands import COMMANDS, load_command
-from zhtk.errors import UpstreamError, ZhtkError
-from zhtk.interrupts import Signalled, raise_on_signals, received_signal
+from zhtk.commands import COMMANDS
+from zhtk.core.errors import UpstreamError, UsageError, ZhtkError
 from zhtk.io import pipe_marks
-from zhtk.io.protection import Inputs, file_id, protecting
-from zhtk.lazy import resolve
-from zhtk.memory import is_for_want_of_memory
-from zhtk.notes import listening
-from zhtk.report.text import printable, styled
-
-if TYPE_CHECKING:
-    from zhtk.commands.base import Command
+from zhtk.io.protection import ProtectedInputs, file_id, protecting
+from zhtk.report.text import in_red, printable
+from zhtk.runtime.interrupts import Signalled, received_signal
+from zhtk.runtime.memory import is_for_want_of_memory
+from zhtk.runtime.notes import listening
 
 _CLOSED_PIPE = 141
 
@@ -31,6 +26,7 @@ def run_and_exit() -> NoReturn:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # typer's pydantic would search every installed package
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()
@@ -43,20 +39,17 @@ def run_and_exit() -> NoReturn:
 
 def run(words: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
-    name, *rest = words or ["--help"]
+    if not words or words[0] == "help":
+        words = [*words[1:2], "--help"]
+    name = words[0]
     prefix = f"zhtk {name}" if name in COMMANDS else "zhtk"
     marks = pipe_marks.Marks(prefix)
-    inputs = Inputs(marks.add_source)
-    feeds_pipe = True  # until the command is known not to
+    inputs = ProtectedInputs(marks.add_source)
+    feeds_pipe = name not in COMMANDS or COMMANDS[name].writes_records
     failure = None  # for the commands after this one
     try:
         with listening(_speaker(prefix)), protecting(inputs):
-            if name in ("-h", "--help", "help", "-V", "--version"):
-                return _about(name, rest)
-            command = load_command(name)
-            feeds_pipe = command.writes_records
-            with raise_on_signals():  # not before: some libraries crash if an exception interrupts their import
-                _run_command(name, command, rest)
+            _dispatch(list(words))
         return 0
     except BrokenPipeError:
         return _CLOSED_PIPE
@@ -89,26 +82,18 @@ def _explained(error: BaseException) -> ZhtkError | Signalled | None:
     return None
 
 
-def _run_command(name: str, command: "Command", words: list[str]) -> None:
-    from zhtk.options import Parser
+def _dispatch(words: list[str]) -> None:
+    """typer's own `main` would exit with statuses of its own, and send no failure down the pipe."""
+    import typer
 
-    parser = Parser(name, command.options)
-    for positional in command.positionals:
-        parser.add_argument(positional.key, metavar=positional.metavar, nargs=positional.nargs)
-    if parser.asks_for_help(words):
-        resolve("commands.help:show_command")(name, command)
-    else:
-        command.run(parser.parse(words))
+    from zhtk.commands.app import app
 
-
-def _about(name: str, rest: list[str]) -> int:
-    if name in ("-V", "--version"):
-        print(f"zhtk {zhtk.__version__}")
-    elif name == "help" and rest:
-        _run_command(rest[0], load_command(rest[0]), ["--help"])
-    else:
-        resolve("commands.help:show_overview")()
-    return 0
+    group = typer.main.get_command(app)
+    try:
+        with suppress(typer.Exit), group.make_context("zhtk", words) as context:
+            group.invoke(context)
+    except typer.TyperException as error:
+        raise UsageError(f"{error.format_message().rstrip('.')}. See 'zhtk --help'") from None
 
 
 def _speaker(prefix: str) -> Callable[[str], None]:
@@ -125,7 +110,7 @@ def _speaker(prefix: str) -> Callable[[str], None]:
 def _say(message: str, is_error: bool = False) -> None:
     message = "\n".join(map(printable, message.split("\n")))
     with suppress(OSError):
-        print(styled(message, "red", sys.stderr) if is_error else message, file=sys.stderr, flush=True)
+        print(in_red(message, sys.stderr) if is_error else message, file=sys.stderr, flush=True)
 
 
 def _pass_on(message: str) -> None:

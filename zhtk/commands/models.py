@@ -1,7 +1,26 @@
-from typing import Any
+from typing import Annotated, Any
 
-from zhtk.commands.base import JSON, Arguments, Command, Positional, report
+from typer import Argument
+
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson
+from zhtk.commands.shared.printing import print_json, wants_table
 from zhtk.models import KINDS, kind_class
+
+
+@command("zhtk models fasttext")
+def models(
+    kinds: Annotated[list[str] | None, Argument(metavar="KIND", help="only these kinds")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the kinds of model, what each needs, and the parameters that 'zhtk train --set' takes."""
+    found = list(map(_describe, kinds or KINDS))
+    if wants_table(as_json):
+        from zhtk.report import models, terminal
+
+        terminal.show(models.kinds(found))
+    else:
+        print_json(found)
 
 
 def _describe(name: str) -> dict[str, Any]:
@@ -14,19 +33,6 @@ def _describe(name: str) -> dict[str, Any]:
         "default_steps": kind.default_recipe,
         "parameters": {
             option.key: {"default": option.default, "type": option.type.__name__, "help": option.help}
-            for option in kind.parameters
+            for option in kind.options()
         },
     }
-
-
-def _run(arguments: Arguments) -> None:
-    report(list(map(_describe, arguments["kinds"] or KINDS)), "models:kinds", arguments)
-
-
-COMMAND = Command(
-    _run,
-    "List the kinds of model, what each needs, and the parameters that 'zhtk train --set' takes.",
-    "zhtk models fasttext",
-    (JSON,),
-    (Positional("kinds", "KIND", "only these kinds", "*", tuple(KINDS)),),
-)

@@ -1,52 +1,35 @@
-import sys
+from typing import Annotated
 
-from zhtk.commands.base import JSON, Arguments, Command
-from zhtk.errors import DataError, UsageError, listing
+from typer import Option
+
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Files
+from zhtk.core.errors import DataError
 from zhtk.io.batch import ReadOptions
-from zhtk.io.formats import extension
 from zhtk.io.reader import Reader
-from zhtk.io.writer import Writer, write_all
-from zhtk.lazy import resolve
-from zhtk.options import Option
 from zhtk.report.collected import collect
-from zhtk.report.documents import EXTENSIONS, FORMATS, render, terminal
-from zhtk.rows import Record
+from zhtk.report.documents import ReportFormat
+from zhtk.report.writing import write_report
 
 
-def format_of_report(path: str) -> str:
-    if extension(path) not in EXTENSIONS:
-        raise UsageError(f"cannot tell the report's format from {path}. End it in one of {listing(EXTENSIONS)}")
-    return EXTENSIONS[extension(path)]
-
-
-def write_report(rows: list[Record], path: str | None, format: str | None) -> None:
-    format = format or (format_of_report(path) if path else "table" if sys.stdout.isatty() else "json")
-    if format == "table":
-        if path:
-            raise UsageError("a table is for a terminal. For a file, use markdown")
-        resolve("report.terminal:show")(terminal(rows))
-    else:
-        with Writer(path, format).opened() as file:
-            write_all(file, render(rows, format))
-
-
-def _run(arguments: Arguments) -> None:
-    source = Reader(arguments["files"], ReadOptions(needs_text=False, keeps_names=True))
+@command(
+    "zhtk grid q.jsonl -o results.jsonl && zhtk report results.jsonl -o results.html\n"
+    "for kind in lr svm nb; do zhtk train q.jsonl --model $kind; done | zhtk report"
+)
+def report(
+    files: Files = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="write here; the extension sets the format")
+    ] = None,
+    to: Annotated[
+        ReportFormat | None, Option(metavar="FORMAT", help="the format: table, json, markdown, latex, csv, html")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Render result rows as a table, Markdown, LaTeX, CSV or one self-contained HTML page. The rows are those of
+    zhtk grid, or what zhtk train and zhtk eval print in a loop of your own."""
+    source = Reader(files or [], ReadOptions(needs_text=False, keeps_names=True))
     try:
-        write_report(collect(source), arguments["output"], "json" if arguments["json"] else arguments["to"])
+        write_report(collect(source), output, "json" if as_json else to)
     except (KeyError, TypeError) as error:
         raise DataError(f"the rows are not as zhtk grid, train or eval wrote them ({error!r})") from None
-
-
-COMMAND = Command(
-    _run,
-    """Render result rows as a table, Markdown, LaTeX, CSV or one self-contained HTML page. The rows are those of
-    zhtk grid, or what zhtk train and zhtk eval print in a loop of your own.""",
-    "zhtk grid q.jsonl -o results.jsonl && zhtk report results.jsonl -o results.html\n"
-    "for kind in lr svm nb; do zhtk train q.jsonl --model $kind; done | zhtk report",
-    (
-        Option("output", "write here; the extension sets the format", metavar="FILE", short="o"),
-        Option("to", f"the format: {', '.join(FORMATS)}", choices=FORMATS, metavar="FORMAT"),
-        JSON,
-    ),
-)

@@ -1,25 +1,31 @@
-from functools import partial
+from typing import Annotated
 
-from zhtk.commands.base import INPUT, JOBS, JSON, Arguments, Command, jobs, reader, report
-from zhtk.explore.corpus import Corpus, digest_batch
-from zhtk.explore.stats import describe
-from zhtk.options import Option
+from typer import Option
+
+from zhtk.analysis.corpus import read_corpus
+from zhtk.analysis.stats import describe
+from zhtk.commands.shared.definition import command
+from zhtk.commands.shared.options import AsJson, Input, Jobs
+from zhtk.commands.shared.printing import print_json, wants_table
+from zhtk.io.batch import ReadOptions
+from zhtk.runtime.parallel import cores
 from zhtk.text.segmenter import Segmenter
 
 
-def read_corpus(arguments: Arguments, segmenter: Segmenter) -> Corpus:
-    source = reader(arguments, needs_labels=True)
-    return Corpus.join(source.map(partial(digest_batch, segmenter), jobs(arguments)))
-
-
-def _run(arguments: Arguments) -> None:
-    report(describe(read_corpus(arguments, Segmenter()), arguments["top"]), "data:statistics", arguments)
-
-
-COMMAND = Command(
-    _run,
+@command("zhtk stats 工单.xlsx\nzhtk run 'seg | stop | desym' q.jsonl | zhtk stats")
+def stats(
+    *,
+    top: Annotated[int, Option(metavar="N", min=1, help="how many tokens to list")] = 10,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+    rows_in: Input,
+) -> None:
     """Describe a data set: class balance, lengths, vocabulary, the tokens typical of each class, and the empty,
-    repeated and conflicting rows. Rows without tokens are cut as seg would.""",
-    "zhtk stats 工单.xlsx\nzhtk run 'seg | stop | desym' q.jsonl | zhtk stats",
-    (Option("top", "how many tokens to list", int, 10, least=1), JSON, JOBS, *INPUT),
-)
+    repeated and conflicting rows. Rows without tokens are cut as seg would."""
+    found = describe(read_corpus(rows_in.reader(ReadOptions(needs_labels=True)), Segmenter(), jobs or cores()), top)
+    if wants_table(as_json):
+        from zhtk.report import data, terminal
+
+        terminal.show(data.statistics(found))
+    else:
+        print_json([found])

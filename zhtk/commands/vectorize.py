@@ -1,58 +1,76 @@
 """`vectorize` is a step with two abilities of its own: using a model's vectoriser, and saving word vectors."""
 
 from functools import partial
-from typing import Any
+from typing import Annotated
 
-from zhtk.commands.base import Arguments, load_model, reader
-from zhtk.commands.steps import recipe_of, run_recipe, step_command, write_vectors
-from zhtk.errors import UsageError
+from typer import Option
+
+from zhtk.commands.shared.definition import StepOptions, command
+from zhtk.commands.shared.options import Input, Jobs, StepOutput
+from zhtk.commands.shared.saved_models import jobs_for, load_model
+from zhtk.commands.shared.streaming import matrix_writer, run_recipe, stream, write_matrix
+from zhtk.core.errors import UsageError
+from zhtk.core.rows import Record
+from zhtk.features.strategies import WordVectorMean
+from zhtk.io import MATRIX_FORMATS
 from zhtk.io.atomic import check_writable
+from zhtk.io.batch import ReadOptions
 from zhtk.io.records import set_aside
+from zhtk.models.classical.vector_kind import VectorKind
 from zhtk.models.model import Model
-from zhtk.options import Option
-from zhtk.rows import Record, Rows
-from zhtk.steps.vectorize import Vectorize
+from zhtk.steps.vectorize import strategy_of
 
 
-def _run(arguments: Arguments) -> None:
-    path, saved = arguments["model"], arguments["save_vectors"]
-    if saved:
-        check_writable(saved)
-    if path and any(arguments[option.key] != option.default for option in Vectorize.options):
+@command()
+def vectorize(
+    *,
+    model_path: Annotated[
+        str | None, Option("--model", "-m", metavar="FILE", help="apply this model's fitted steps and vectoriser")
+    ] = None,
+    save_vectors: Annotated[
+        str | None, Option(metavar="FILE", help="write the word vectors in word2vec format; binary for .bin")
+    ] = None,
+    options: StepOptions,
+    output: StepOutput,
+    jobs: Jobs = None,
+    rows_in: Input,
+) -> None:
+    recipe = options.recipe()
+    if save_vectors:
+        check_writable(save_vectors)
+    if model_path and str(recipe) != options.name:
         raise UsageError("with -m, the model's own vectoriser is used, so leave out the options that set one up")
-    model = load_model(arguments) if path else None
-    recipe = model.recipe if model else recipe_of("vectorize", arguments)
-    if saved and not any(step.values.get("method") == "word2vec" for step in recipe.steps):
+    model = load_model(model_path) if model_path else None
+    recipe = model.recipe if model else recipe
+    if save_vectors and not isinstance(strategy_of(recipe.steps), WordVectorMean):
         raise UsageError("--save-vectors needs --method word2vec, or a model that was trained with it")
     if model:
-        if not recipe.makes("vector") and not getattr(model.classifier, "vectorizer", None):
-            raise UsageError(f"{path} has no vectoriser: train it after vectorize, or as a kind that reads vectors")
-        write_vectors(reader(arguments, remembered=model.columns), partial(_apply, model), arguments)
+        _apply(model, rows_in, output, jobs)
     else:
-        recipe = run_recipe(recipe, arguments)
-    last: Any = recipe.steps[-1] if recipe.steps else None
-    if saved and last.state:
-        last.embeddings.write(saved)
+        recipe = run_recipe(recipe, rows_in, output, jobs)
+    strategy = strategy_of(recipe.steps)
+    if save_vectors and isinstance(strategy, WordVectorMean) and strategy.state:
+        strategy.embeddings.write(save_vectors)
 
 
-def _apply(model: Model, records: list[Record], with_fields: bool) -> tuple[Rows, None]:
+def _apply(model: Model, rows_in: Input, output: StepOutput, jobs: int | None) -> None:
+    kind = model.classifier
+    if not isinstance(kind, VectorKind) or "vector" in model.own_fields:
+        raise UsageError("the model has no vectoriser: train it after vectorize, or as a kind that reads vectors")
+    is_matrix = output.format in MATRIX_FORMATS
+    source = rows_in.reader(ReadOptions(remembered=model.columns, answers_at_once=not is_matrix and not output.output))
+    if not is_matrix:
+        stream(source, partial(_add_vectors, model, kind), output.writer(), jobs_for(model, jobs))
+        return
+    sink = matrix_writer(output)
+    records = [record for batch in source for record in batch.records]
+    write_matrix(sink, records, kind.vectors_of(model.prepare(records)) if records else None, None)
+
+
+def _add_vectors(model: Model, kind: VectorKind, records: list[Record]) -> None:
     """`_steps` gains nothing: no later command could fit this vectoriser again, so these count as your own."""
-    rows = model.prepare(records)
-    classifier: Any = model.classifier
-    vectors = classifier.vectorizer.transform(rows) if rows.vectors is None else rows.vectors
-    if with_fields:
+    if records:
+        vectors = kind.vectors_of(model.prepare(records))
         set_aside(records, ["vector"])
         for record, vector in zip(records, vectors.to_fields(), strict=True):
             record["vector"] = vector
-    return Rows(rows.texts, vectors=vectors), None
-
-
-_STEP = step_command("vectorize")
-COMMAND = _STEP._replace(
-    run=_run,
-    options=(
-        Option("model", "apply this model's fitted steps and vectoriser", metavar="FILE", short="m"),
-        Option("save-vectors", "write the word vectors in word2vec format; binary for .bin", metavar="FILE"),
-        *_STEP.options,
-    ),
-)

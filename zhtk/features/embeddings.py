@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from zhtk.arrays import Array, offsets, pack_json, unpack_json
-from zhtk.errors import DataError
-from zhtk.features.sparse import Sparse
-from zhtk.features.vectors import Vectors
-from zhtk.hashing import lengths_of
+from zhtk.core.arrays import Array, offsets, pack_json, unpack_json
+from zhtk.core.errors import DataError
+from zhtk.core.hashing import lengths_of
+from zhtk.core.sparse import Sparse
+from zhtk.core.vectors import Vectors
 from zhtk.io.atomic import replacing
 from zhtk.io.formats import extension
 from zhtk.io.protection import protect
-from zhtk.notes import progress
+from zhtk.runtime.notes import progress
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores the rest
 _LEAST_WORDS_SEEN = 2_000_000

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.compiled import compiled, inlined
-from zhtk.features.sparse import Sparse
-from zhtk.features.vectors import Vectors
-from zhtk.notes import progress
-from zhtk.parallel import thread_map
+from zhtk.core.arrays import Array
+from zhtk.core.sparse import Sparse
+from zhtk.core.vectors import Vectors
+from zhtk.runtime.compiled import compiled, inlined
+from zhtk.runtime.notes import progress
+from zhtk.runtime.parallel import thread_map
 
 _DENSE_NUMBERS = 1 << 23
 _SPARSE_QUERIES = 256
@@ -50,7 +50,7 @@ def neighbour_links(vectors: Vectors, count: int) -> Any:
     progress("finding neighbours")
     if isinstance(rows := vectors.data, Sparse):
         # The commonest features say least, and would make the search quadratic.
-        vectors = Vectors(rows.select(np.bincount(rows.columns)[rows.columns] <= _COMMONEST), vectors.size)
+        vectors = Vectors(rows.select(np.bincount(rows.indices)[rows.indices] <= _COMMONEST), vectors.size)
     found, similarities = Index(vectors).nearest(vectors, count + 1)
     similarities[found == np.arange(len(found))[:, None]] = 0
     links = Sparse(np.arange(len(found) + 1) * found.shape[1], found.ravel(), similarities.ravel()).to_scipy(len(found))
@@ -82,10 +82,10 @@ def _search_products(products: Array, found: Array, similarities: Array) -> None
 
 @compiled
 def _search_postings(
-    bounds: Array,
-    columns: Array,
+    indptr: Array,
+    indices: Array,
     values: Array,
-    posting_bounds: Array,
+    posting_indptr: Array,
     posting_rows: Array,
     posting_values: Array,
     rows: int,
@@ -95,13 +95,13 @@ def _search_postings(
     products = np.zeros(rows, np.float32)
     for query in range(len(found)):
         touched = 0
-        for at in range(bounds[query], bounds[query + 1]):
-            touched += posting_bounds[columns[at] + 1] - posting_bounds[columns[at]]
-            for posting in range(np.uint64(posting_bounds[columns[at]]), np.uint64(posting_bounds[columns[at] + 1])):
+        for at in range(indptr[query], indptr[query + 1]):
+            touched += posting_indptr[indices[at] + 1] - posting_indptr[indices[at]]
+            for posting in range(np.uint64(posting_indptr[indices[at]]), np.uint64(posting_indptr[indices[at] + 1])):
                 products[np.uint32(posting_rows[posting])] += values[at] * posting_values[posting]
         if touched > rows:
             _keep_best(products, None, found[query], similarities[query])
             continue
-        for column in columns[bounds[query] : bounds[query + 1]]:
-            sharing = posting_rows[posting_bounds[column] : posting_bounds[column + 1]]
+        for column in indices[indptr[query] : indptr[query + 1]]:
+            sharing = posting_rows[posting_indptr[column] : posting_indptr[column + 1]]
             _keep_best(products, sharing, found[query], similarities[query])

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, run_lengths, run_starts
-from zhtk.features.sparse import Sparse
-from zhtk.hashing import GOLDEN, CharacterTable, code_points, hash_segments, hash_strings, lengths_of, mix, slices
-from zhtk.rows import Rows
+from zhtk.core.arrays import Array, run_lengths, run_starts, sort_and_count
+from zhtk.core.hashing import GOLDEN, CharacterTable, code_points, hash_segments, hash_strings, lengths_of, mix, slices
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse
 
 # A key is 44 bits of hash over 4 that name the family. The 16 bits above it hold the row while sorting.
 KEY_BITS = 48
@@ -181,7 +181,7 @@ def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
     if buckets:
         keys = found & KEY_MASK
         found ^= keys ^ bucket_of(keys, buckets)
-    distinct, counts = distinct_counts(found)
+    distinct, counts = sort_and_count(found)
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
     distinct &= KEY_MASK
     return Sparse(bounds, distinct.view(np.int64), counts.astype(np.min_scalar_type(counts.max(initial=0))))

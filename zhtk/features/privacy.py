@@ -11,9 +11,9 @@ from itertools import chain
 
 import numpy as np
 
-from zhtk.arrays import Array, is_among
+from zhtk.core.arrays import Array, is_among
+from zhtk.core.rows import Rows
 from zhtk.features.ngrams import Family, count, family_of, parts_of
-from zhtk.rows import Rows
 from zhtk.text.segmenter import Segmenter, is_dictionary_word
 
 _MOST_CHARACTERS = 500_000  # with more text than this, one row's words add nothing to a model
@@ -46,7 +46,7 @@ def ordinary_words(rows: Rows) -> list[str]:
 def keys_of_words(words: list[str], families: Sequence[Family]) -> Array:
     """The sorted keys of the n-grams within each word, but for letter triples, which chain."""
     inner = [family._replace(edges=False) for family in families]
-    keys = np.concatenate([count(part, inner).columns for part in parts_of(Rows(words, [[word] for word in words]))])
+    keys = np.concatenate([count(part, inner).indices for part in parts_of(Rows(words, [[word] for word in words]))])
     is_whole = np.array([family.level != "letter" for family in families])[family_of(keys)]
     return np.unique(keys[is_whole])
 
@@ -55,5 +55,5 @@ def keys_of_words(words: list[str], families: Sequence[Family]) -> Array:
 def _digit_keys(families: tuple[Family, ...]) -> Array:
     if all(family.level != "letter" for family in families):
         return np.zeros(0, np.int64)
-    keys = count(Rows([f"{number:03}" for number in range(1000)]), families).columns
+    keys = count(Rows([f"{number:03}" for number in range(1000)]), families).indices
     return np.unique(keys[np.array([family.level == "letter" for family in families])[family_of(keys)]])

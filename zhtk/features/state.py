@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from zhtk.arrays import Array, unnest, unpack_json
-from zhtk.errors import DamagedModelError
+from zhtk.core.arrays import Array, unnest, unpack_json
+from zhtk.core.errors import DamagedModelError
+from zhtk.core.sparse import STORED_PARTS
 from zhtk.features.ngrams import KEY_BITS, family_of
-from zhtk.features.sparse import STORED_PARTS
 
 _LARGEST = 1e15  # sums and products of a few such numbers still fit a float32
 

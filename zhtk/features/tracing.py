@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from zhtk.arrays import Array
+from zhtk.core.arrays import Array
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams import EDGE, KEY_BITS, KEY_MASK, Family, Levels, occurrences, parts_of
-from zhtk.features.sparse import Sparse
 from zhtk.features.vocabulary import Vocabulary
-from zhtk.rows import Rows
 from zhtk.text.spacing import join_words
 
 _JOINERS: dict[str, Callable[[Any], str]] = {"word": " ".join, "unit": lambda units: reduce(join_words, units)}
@@ -41,9 +41,9 @@ def share_out(amounts: Sparse, rows: Rows, families: Sequence[Family], words: li
     """
     starts = _word_starts(rows.spaced, words)
     totals = np.zeros(len(starts))
-    if not len(amounts.columns):
+    if not len(amounts.indices):
         return totals
-    wanted = amounts.row_of_entry.astype(np.uint64) << np.uint64(KEY_BITS) | amounts.columns.view(np.uint64)
+    wanted = amounts.row_of_entry.astype(np.uint64) << np.uint64(KEY_BITS) | amounts.indices.view(np.uint64)
     levels = Levels(rows)
     for family, (keys, is_whole) in zip(families, occurrences(levels, families), strict=True):
         entries = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)

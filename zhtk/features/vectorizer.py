@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, is_among, segment_sums
-from zhtk.errors import DataError
+from zhtk.core.arrays import Array, is_among, segment_sums, sort_and_count
+from zhtk.core.errors import DataError
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse, stack
+from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams import Family, bucket_of, count, parts_of
-from zhtk.features.sparse import Sparse, stack
 from zhtk.features.state import State
-from zhtk.features.vectors import Vectors
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
-from zhtk.parallel import thread_map
-from zhtk.rows import Rows
+from zhtk.runtime.parallel import thread_map
 
-TFIDF_WEIGHTINGS = ("smooth", "sublinear", "zhang", "panda")
-WEIGHTINGS = (*TFIDF_WEIGHTINGS, "count", "binary")
+TfidfWeighting = Literal["smooth", "sublinear", "zhang", "panda"]
+Weighting = Literal[TfidfWeighting, "count", "binary"]
 _UNIT_LENGTH = ("smooth", "sublinear")
 
 
@@ -44,7 +45,11 @@ class Vectorizer:
         if self.weighting in _UNIT_LENGTH:
             idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         else:
-            idf = np.log(len(rows) / frequencies) if self.weighting in TFIDF_WEIGHTINGS else np.ones(len(frequencies))
+            idf = (
+                np.log(len(rows) / frequencies)
+                if self.weighting in get_args(TfidfWeighting)
+                else np.ones(len(frequencies))
+            )
         self.state = {"keys": self.vocabulary.keys, "idf": idf.astype(np.float32)}
         vectors = self._weigh(counts, totals)
         if not self.select:
@@ -64,7 +69,7 @@ class Vectorizer:
     def transform(self, rows: Rows) -> Vectors:
         def vectorize(part: Rows) -> Vectors:
             counts = count(part, self.families)
-            return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.bounds, np.float32))
+            return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32))
 
         return Vectors.join(thread_map(vectorize, parts_of(rows)))
 
@@ -78,7 +83,7 @@ class Vectorizer:
             values = counts.scale_rows(1 / np.maximum(totals, 1)).values
         elif self.weighting == "binary":
             values = np.ones_like(values)
-        weighted = counts._replace(values=values * self.state["idf"].take(counts.columns))
+        weighted = counts._replace(values=values * self.state["idf"].take(counts.indices))
         return Vectors(weighted.normalised(2) if self.weighting in _UNIT_LENGTH else weighted, len(self.vocabulary))
 
 
@@ -86,9 +91,9 @@ def hashed(rows: Rows, families: Sequence[Family], buckets: int, kept: Array | N
     """Counts in a fixed number of buckets, at unit length. It needs no fitting, unless only some are `kept`."""
     counts = stack([count(part, families, buckets) for part in parts_of(rows)])
     if kept is not None:
-        counts = counts.select(is_among(counts.columns, kept))
+        counts = counts.select(is_among(counts.indices, kept))
     return Vectors(
-        Sparse(counts.bounds, counts.columns.astype(np.int32), counts.values.astype(np.float32)).normalised(2), buckets
+        Sparse(counts.indptr, counts.indices.astype(np.int32), counts.values.astype(np.float32)).normalised(2), buckets
     )
 
 
@@ -103,8 +108,8 @@ def _class_sums(vectors: Vectors, classes: Array, values: Array) -> tuple[Array,
     """Each feature and class that meet, and the sum of their values. A full table would not fit many classes."""
     rows = vectors.sparse
     width = int(classes.max()) + 1
-    pairs = rows.columns.astype(np.int64) * width + np.repeat(classes, rows.lengths)
-    distinct = distinct_counts(pairs.copy())[0]
+    pairs = rows.indices.astype(np.int64) * width + np.repeat(classes, rows.lengths)
+    distinct = sort_and_count(pairs.copy())[0]
     return *np.divmod(distinct, width), np.bincount(np.searchsorted(distinct, pairs), values)
 
 
@@ -121,7 +126,7 @@ def _mutual_information(vectors: Vectors, classes: Array) -> Array:
     def x_log_x(counts: Array) -> Array:
         return np.asarray(counts * np.log(np.maximum(counts, 1)))
 
-    features, class_of, present = _class_sums(vectors, classes, np.ones(len(vectors.sparse.columns)))
+    features, class_of, present = _class_sums(vectors, classes, np.ones(len(vectors.sparse.indices)))
     sizes = np.bincount(classes)[class_of]
     rows = np.bincount(features, present, vectors.size)
     within = np.bincount(features, x_log_x(present) + x_log_x(sizes - present) - x_log_x(sizes), vectors.size)

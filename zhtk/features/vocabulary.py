@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, offsets, segment_sums
-from zhtk.errors import DataError
+from zhtk.core.arrays import Array, offsets, segment_sums, sort_and_count
+from zhtk.core.errors import DataError
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse, stack
 from zhtk.features.ngrams import KEY_BITS, Family, count, parts_of
 from zhtk.features.privacy import may_keep
-from zhtk.features.sparse import Sparse, stack
-from zhtk.notes import progress
-from zhtk.parallel import thread_map
-from zhtk.rows import Rows
+from zhtk.runtime.notes import progress
+from zhtk.runtime.parallel import thread_map
 
 _FEW_KEYS = 2000
 _KEYS_AT_ONCE = 1 << 24
@@ -32,14 +32,14 @@ class Vocabulary:
 
         If more than `most` remain, the bar rises, so the rarest go.
         """
-        keys, frequencies = _rows_of_each_key([part.columns for part in parts], most)
+        keys, frequencies = _rows_of_each_key([part.indices for part in parts], most)
         kept = np.flatnonzero(frequencies >= max(min_rows, _bar(frequencies, most)))
         return cls(keys.take(kept)), frequencies.take(kept)
 
     def number(self, counts: Sparse) -> Sparse:
         """The same rows with column numbers for keys, less the n-grams that are not known."""
-        at = self.locate(counts.columns)
-        return Sparse(counts.bounds, at.astype(np.int32), counts.values).select(at >= 0)
+        at = self.locate(counts.indices)
+        return Sparse(counts.indptr, at.astype(np.int32), counts.values).select(at >= 0)
 
     def locate(self, wanted: Array) -> Array:
         """Each key's column, or -1."""
@@ -75,11 +75,11 @@ def _rows_of_each_key(parts: list[Array], most: int) -> tuple[Array, Array]:
     """Very many keys are sorted one range at a time, and those far too rare to be among the `most` are let go."""
     ranges = 1 + sum(map(len, parts)) // _KEYS_AT_ONCE
     if ranges == 1:
-        return distinct_counts(np.concatenate(parts))
+        return sort_and_count(np.concatenate(parts))
     found = []
     for low, high in pairwise((at << KEY_BITS) // ranges for at in range(ranges + 1)):
         within = (keys.take(np.flatnonzero((keys >= low) & (keys < high))) for keys in parts)
-        distinct, counts = distinct_counts(np.concatenate(list(within)))
+        distinct, counts = sort_and_count(np.concatenate(list(within)))
         is_kept = counts >= _bar(counts, 2 * most // ranges)  # hashes spread evenly, so twice a share is plenty
         found.append((distinct[is_kept], counts[is_kept]))
     return np.concatenate([keys for keys, _ in found]), np.concatenate([counts for _, counts in found])
@@ -104,7 +104,7 @@ def learn_vocabulary(
         )
 
     def number(at: int) -> Array:
-        totals = segment_sums(parts[at].values, parts[at].bounds, np.float32)
+        totals = segment_sums(parts[at].values, parts[at].indptr, np.float32)
         parts[at] = vocabulary.number(parts[at])  # in place, as keys take twice the memory of numbers
         return totals
 

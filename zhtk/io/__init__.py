@@ -1,5 +1,10 @@
 """Formats in and out, and batches of records."""
 
-READ_FORMATS = ("jsonl", "json", "csv", "tsv", "xlsx", "xls", "fasttext", "lines", "parquet")
-WRITE_FORMATS = ("jsonl", "csv", "tsv", "xlsx", "fasttext")
-MATRIX_FORMATS = ("npz", "svmlight")
+from typing import Literal, get_args
+
+ReadFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "xls", "fasttext", "lines", "parquet"]
+WriteFormat = Literal["jsonl", "csv", "tsv", "xlsx", "fasttext"]
+MatrixFormat = Literal["npz", "svmlight"]
+
+WRITE_FORMATS: tuple[str, ...] = get_args(WriteFormat)
+MATRIX_FORMATS: tuple[str, ...] = get_args(MatrixFormat)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import BinaryIO
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
 from zhtk.io.protection import check_output
 
 _OPEN_FILE = re.compile(r"/dev/(?:stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")

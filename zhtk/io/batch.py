@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from zhtk.rows import Record
+from zhtk.core.rows import Record
 
 COLUMNS_FIELD = "_columns"
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import orjson
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
 from zhtk.io.batch import Batch, Chunk, FieldChoice, ReadOptions
 from zhtk.io.jsonl import choose_for_block, parse_jsonl
 from zhtk.io.lines import parse_lines, parse_plain

@@ -11,10 +11,11 @@ from typing import Any
 from zhtk.io.batch import Problem, ReadOptions
 from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.fields import hints_at
+from zhtk.io.header import is_label_like, named_header
 from zhtk.io.records import SAMPLE_ROWS
-from zhtk.io.table import Cells, Grid, is_label_like, named_header
+from zhtk.io.table import Cells, Row
 from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE, is_valid
-from zhtk.notes import note
+from zhtk.runtime.notes import note
 
 ONE_COLUMN = "\x1f"  # a separator that never occurs, so that only quoting applies
 
@@ -53,8 +54,8 @@ def find_separator(head: bytes, source: str, options: ReadOptions, is_table: boo
                 )
                 return separator
     # A table whose texts hold bare separators is still one, and its broken rows are reported.
-    for separator, rows in tables.items() if is_expected else ():
-        if rows and min(map(len, rows[1:] or rows)) > 1:
+    for separator, rows in tables.items():
+        if is_expected and rows and min(map(len, rows[1:] or rows)) > 1:
             return separator
     return ONE_COLUMN if is_table else None
 
@@ -71,7 +72,7 @@ def _ends_in_labels(rows: list[list[str]]) -> bool:
     return len(rows) >= 4 and any(is_label_like([row[end] for row in rows]) for end in (0, -1))
 
 
-def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Grid]:
+def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
     csv.field_size_limit(MAX_LINE_BYTES)
     blocks = iter(blocks)
     line = 1
@@ -81,7 +82,7 @@ def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Grid]:
         is_plain = ERROR_MARK not in block and is_valid(block) and not any(g.search(text) for g in _GUARDS)
         rows = _one_row_a_line(lines, separator) if is_plain else None
         if rows is not None:
-            yield Grid(rows, range(line, line + len(rows)))
+            yield Cells(rows, range(line, line + len(rows)))
             line += len(rows)
             continue
         pending = deque(lines)
@@ -95,7 +96,7 @@ def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Grid]:
                 rows.append(list(map(_unguard, cells)))
                 numbers.append(line)
             line += len(used)
-        yield Grid(rows, numbers, problems)
+        yield Cells(rows, numbers, problems)
 
 
 def _lines(text: str) -> list[str]:
@@ -103,13 +104,13 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def _problem(raw: bytes, cells: Cells | None, line: int) -> Problem | None:
+def _problem(raw: bytes, cells: Row | None, line: int) -> Problem | None:
     if cells is None:
         return Problem(line, 'a cell opens with " and is not closed. Inside quotes, write " as ""')
     return None if is_valid(raw) else Problem(line, UNDECODABLE)
 
 
-def _one_row_a_line(lines: list[str], separator: str) -> list[Cells] | None:
+def _one_row_a_line(lines: list[str], separator: str) -> list[Row] | None:
     try:
         rows = list(csv.reader(lines, delimiter=separator, strict=True))
     except csv.Error:
@@ -117,7 +118,7 @@ def _one_row_a_line(lines: list[str], separator: str) -> list[Cells] | None:
     return rows if len(rows) == len(lines) else None
 
 
-def _next_row(pending: deque[str], blocks: Iterator[bytes], separator: str) -> tuple[Cells | None, list[str]]:
+def _next_row(pending: deque[str], blocks: Iterator[bytes], separator: str) -> tuple[Row | None, list[str]]:
     """One row's cells, or None if it is broken, and the lines that it took."""
     used = [pending.popleft()]
     bare = used[0].rstrip("\r\n").split(separator)

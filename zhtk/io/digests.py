@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
 
 _PACKAGE = Path(__file__).parent.parent
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import orjson
 
+from zhtk.core.rows import Record
 from zhtk.io.batch import Problem
-from zhtk.rows import Record
 
 ERROR_MARK = b'{"_error":'
 

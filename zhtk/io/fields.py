@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from zhtk.errors import DataError, listing
+from zhtk.core.errors import DataError, listing
+from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, Columns, FieldChoice, ReadOptions
-from zhtk.notes import note
-from zhtk.rows import Record
+from zhtk.runtime.notes import note
 
 # Names in an earlier group win. Two from one group are ambiguous.
 _NAMES = {

@@ -6,11 +6,11 @@ from functools import partial
 from mimetypes import guess_type
 from pathlib import Path
 
-from zhtk.errors import DataError, listing
+from zhtk.core.errors import DataError, listing
 from zhtk.io.batch import Batch, Chunk, ReadOptions
 from zhtk.io.formats import extension, file_chunks
 from zhtk.io.protection import protect
-from zhtk.notes import note
+from zhtk.runtime.notes import note
 
 _RECORD_FILES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xls", ".parquet"}
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}

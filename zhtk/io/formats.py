@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
 from zhtk.io import conversation
 from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.jsonl import json_chunks, jsonl_chunks

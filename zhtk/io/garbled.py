@@ -2,7 +2,7 @@
 
 import re
 
-from zhtk.errors import DataError, excerpt
+from zhtk.core.errors import DataError, excerpt
 from zhtk.io.batch import Batch
 
 _LOST = re.compile("\\?\\?|\ufffd\ufffd|锟斤拷")

@@ -10,12 +10,12 @@ from typing import Any
 
 import orjson
 
-from zhtk.errors import DataError, ZhtkError
+from zhtk.core.errors import DataError, ZhtkError
+from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Chunk, FieldChoice, Problem, ReadOptions, place
 from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.records import SAMPLE_ROWS, choose_from, renamed, whole_characters
 from zhtk.io.text import UNDECODABLE, count_lines, decode
-from zhtk.rows import Record
 
 MAX_DEPTH = 200
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from zhtk.core.labels import class_name, listed
+from zhtk.core.rows import Record, working_texts
 from zhtk.io.batch import Batch, Chunk, Problem
 from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.text import UNDECODABLE, count_lines
-from zhtk.labels import class_name, listed
-from zhtk.notes import note
-from zhtk.rows import Record, working_texts
+from zhtk.runtime.notes import note
 
 LABEL_PREFIX = "__label__"
 _LABEL = re.compile(rf"(?:^|[ \t]+){LABEL_PREFIX}([^ \t]*)(?: ,(?= ))?")

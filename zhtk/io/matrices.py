@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
+from zhtk.core.labels import LabelSet, class_sizes, natural_order, shown
 from zhtk.io.jsonl import dumps
 from zhtk.io.writer import write_all
-from zhtk.labels import LabelSet, class_sizes, natural_order, shown
 
 if TYPE_CHECKING:
-    from zhtk.features.vectors import Vectors
+    from zhtk.core.vectors import Vectors
 
 _LONGEST_NAME = 40  # NumPy gives every string the room of the longest
 _LINES_AT_ONCE = 4096
@@ -18,12 +18,12 @@ _LINES_AT_ONCE = 4096
 
 def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[LabelSet | None], features: list[str] | None) -> None:
     """`scipy.sparse.load_npz` reads it, and `numpy.load` also gives `labels` and `features`."""
-    bounds, columns, values = vectors.sparse
+    indptr, indices, values = vectors.sparse
     arrays = {
         "format": b"csr",
         "shape": (len(vectors), vectors.size),
-        "indptr": bounds,
-        "indices": columns,
+        "indptr": indptr,
+        "indices": indices,
         "data": values,
     }
     arrays["labels"] = [shown(label or "", ",") for label in labels]
@@ -42,7 +42,7 @@ def write_svmlight(file: BinaryIO, vectors: "Vectors", labels: list[LabelSet | N
     targets = {label: ",".join(number[name] for name in label or ()) or "0" for label in set(labels)}
     for first in range(0, len(labels), _LINES_AT_ONCE):
         rows = range(first, min(first + _LINES_AT_ONCE, len(labels)))
-        bounds, columns, values = vectors.take(rows).sparse
-        entries = list(map("{}:{:.7g}".format, (columns + 1).tolist(), values.tolist()))
-        spans = zip(rows, pairwise(bounds.tolist()), strict=True)
+        indptr, indices, values = vectors.take(rows).sparse
+        entries = list(map("{}:{:.7g}".format, (indices + 1).tolist(), values.tolist()))
+        spans = zip(rows, pairwise(indptr.tolist()), strict=True)
         write_all(file, "".join(f"{targets[labels[row]]} {' '.join(entries[a:b])}\n" for row, (a, b) in spans).encode())

@@ -4,12 +4,12 @@ import io
 from collections.abc import Iterator
 from functools import partial
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
+from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Chunk, ReadOptions
 from zhtk.io.fields import choose_fields
 from zhtk.io.records import SAMPLE_ROWS, renamed
-from zhtk.lazy import import_extra
-from zhtk.rows import Record
+from zhtk.runtime.lazy import import_extra
 
 
 def parquet_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:

@@ -10,23 +10,23 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from zhtk.errors import UsageError
+from zhtk.core.errors import UsageError
 
 FileId = tuple[int, int]  # device and inode, which links and other spellings of a path share
 
 
 @dataclass
-class Inputs:
+class ProtectedInputs:
     announce: Callable[[FileId], None]  # hears of each once
     may_be_rewritten: dict[FileId, bool] = field(default_factory=dict)
     streams: list[tuple[int, int]] = field(default_factory=list)  # the size and checksum of what came through pipes
 
 
-_inputs: ContextVar[Inputs | None] = ContextVar("inputs", default=None)
+_inputs: ContextVar[ProtectedInputs | None] = ContextVar("inputs", default=None)
 
 
 @contextmanager
-def protecting(inputs: Inputs) -> Iterator[None]:
+def protecting(inputs: ProtectedInputs) -> Iterator[None]:
     """For the length of one command."""
     token = _inputs.set(inputs)
     try:
@@ -75,7 +75,7 @@ def check_output(file: str | int, is_rewrite: bool = False) -> None:
         raise UsageError(f"{name} is an input, and writing there would lose what it holds. Choose another name")
 
 
-def _holds_a_stream(path: str, inputs: Inputs) -> bool:
+def _holds_a_stream(path: str, inputs: ProtectedInputs) -> bool:
     from zlib import crc32
 
     size, checksum = os.path.getsize(path), 0

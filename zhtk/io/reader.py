@@ -8,22 +8,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from zhtk.errors import DataError, UpstreamError, UsageError, plural
+from zhtk.core.errors import DataError, UpstreamError, UsageError, plural
+from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, place
 from zhtk.io.formats import STDIN, file_chunks
 from zhtk.io.garbled import check_not_garbled
 from zhtk.io.protection import protect
-from zhtk.io.records import conformed
-from zhtk.notes import listening, note
-from zhtk.parallel import ordered_map
-from zhtk.rows import Record
+from zhtk.io.records import conform_in_place
+from zhtk.runtime.notes import listening, note
+from zhtk.runtime.parallel import ordered_map
 
 Result = TypeVar("Result")
 
 _PLACES_SHOWN = 5
 
 
-class _Outcome(NamedTuple, Generic[Result]):
+class _Processed(NamedTuple, Generic[Result]):
     result: Result
     source: str
     rows: int  # that were given to the task, or answered by it
@@ -100,10 +100,10 @@ def _unchanged(batch: Batch) -> Batch:
     return batch
 
 
-def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _Outcome[Result]:
+def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _Processed[Result]:
     notes: dict[str, None] = {}
     with listening(notes.setdefault):
-        batch = conformed(chunk(), options)
+        batch = conform_in_place(chunk(), options)
         problems = sorted(batch.problems)
         fatal = next((problem for problem in problems if problem.upstream or not options.skip_bad_rows), None)
         if fatal:
@@ -112,4 +112,4 @@ def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk
         if options.needs_text:
             check_not_garbled(batch)
         rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
-        return _Outcome(task(batch), batch.source, rows, problems, list(notes))
+        return _Processed(task(batch), batch.source, rows, problems, list(notes))

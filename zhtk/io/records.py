@@ -8,13 +8,13 @@ from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
-from zhtk.errors import DataError, UsageError, listing
+from zhtk.core.errors import DataError, UsageError, listing, plural
+from zhtk.core.labels import NO_LABELS_CELL, listed
+from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, Batch, FieldChoice, Problem, ReadOptions
 from zhtk.io.failure import failure_of
 from zhtk.io.fields import choose_fields, is_indicator, spare_name
-from zhtk.labels import NO_LABELS_CELL, listed
-from zhtk.notes import note
-from zhtk.rows import Record
+from zhtk.runtime.notes import note
 
 SAMPLE_ROWS = 1000
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -33,8 +33,8 @@ def field_names(records: Iterable[Record]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(records)))
 
 
-def conformed(batch: Batch, options: ReadOptions) -> Batch:
-    """With the fields that zhtk owns checked and mended. Rows that fail become problems. It uses the batch up."""
+def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
+    """With the fields that zhtk owns checked and mended. Rows that fail become problems."""
     choice = batch.choice
     if separator := choice.columns.label_sep or options.label_sep:
         _split_labels(batch.records, separator)
@@ -185,7 +185,9 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
         items = items.to_dict("records")
     records = [dict(item) if isinstance(item, dict) else {"text": item} for item in items]
     choice = choose_from(records, options, "the records") or FieldChoice()
-    batch = conformed(Batch("the records", renamed(records, choice), range(1, len(records) + 1), choice), options)
+    batch = conform_in_place(
+        Batch("the records", renamed(records, choice), range(1, len(records) + 1), choice), options
+    )
     for problem in batch.problems:
         raise DataError(f"record {problem.line}: {problem.cause}")
     for record in batch.records:
@@ -197,3 +199,12 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
 
 def as_records(items: Any) -> list[Record]:
     return as_batch(items, ReadOptions(passes_columns_on=True)).records
+
+
+def no_labelled_rows(unlabelled: int, fields: list[str]) -> DataError:
+    if not unlabelled:
+        return DataError("the input is empty: there are no rows")
+    return DataError(
+        f"none of the {plural(unlabelled, 'row')} has a label. Their fields are: {listing(fields)}. "
+        "Name the label with --label-field"
+    )

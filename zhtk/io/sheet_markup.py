@@ -6,7 +6,7 @@ import re
 import zipfile
 from xml.etree import ElementTree
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
 
 MAX_CELLS = 100_000_000
 _FEW_CELLS = 3_000_000  # a sheet is held as a full rectangle, so beyond this it must not be nearly empty

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from io import FileIO
 
-from zhtk.errors import DataError, UpstreamError
+from zhtk.core.errors import DataError, UpstreamError
 from zhtk.io import pipe_marks
 from zhtk.io.protection import protect, protect_content, protect_id
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
 from zhtk.io.protection import protect
-from zhtk.notes import note
+from zhtk.runtime.notes import note
 
 BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 32 << 20

@@ -11,11 +11,12 @@ from functools import partial
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
 
-from zhtk.errors import DataError, excerpt, listing, plural
+from zhtk.core.errors import DataError, excerpt, listing, plural
 from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions
+from zhtk.io.header import named_header
 from zhtk.io.sheet_markup import Markup, padded
-from zhtk.io.table import Grid, named_header, table_chunks
-from zhtk.notes import note
+from zhtk.io.table import Cells, table_chunks
+from zhtk.runtime.notes import note
 
 MAX_UNPACKED_BYTES = 2 << 30
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -111,7 +112,7 @@ def _has_header(sheet: Any, options: ReadOptions) -> bool:
     return named_header(list(filter(any, rows)), options) is not None
 
 
-def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]) -> Iterator[Grid]:
+def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]) -> Iterator[Cells]:
     rows = sheet.to_python(preserve_errors=True)
     top, left = sheet.start
     for (row, column), format in formats.items():
@@ -136,7 +137,7 @@ def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple
     for start in range(0, len(rows), _GRID_ROWS):
         part = [list(map(_value, row)) for row in rows[start : start + _GRID_ROWS]]
         first_line = top + start + 1
-        yield Grid(part, range(first_line, first_line + len(part)), is_sheet=True)
+        yield Cells(part, range(first_line, first_line + len(part)), is_sheet=True)
 
 
 def _value(cell: Any) -> Any:

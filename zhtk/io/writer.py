@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, NamedTuple, cast
 
-from zhtk.errors import UsageError, ZhtkError
-from zhtk.interrupts import uninterrupted
+from zhtk.core.errors import UsageError, ZhtkError
+from zhtk.core.labels import NO_LABELS_CELL, shown
+from zhtk.core.rows import Record
 from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
 from zhtk.io.atomic import KeepOldFile, check_writable, is_stream, replacing
 from zhtk.io.batch import COLUMNS_FIELD, Batch
@@ -17,9 +18,8 @@ from zhtk.io.formats import extension
 from zhtk.io.jsonl import dump_lines, dumps
 from zhtk.io.protection import check_output
 from zhtk.io.records import field_names
-from zhtk.labels import NO_LABELS_CELL, shown
-from zhtk.notes import note
-from zhtk.rows import Record
+from zhtk.runtime.interrupts import uninterrupted
+from zhtk.runtime.notes import note
 
 _EXTENSIONS = {
     **{f".{name}": name for name in (*WRITE_FORMATS, *MATRIX_FORMATS, "xls", "parquet", "zhtk")},

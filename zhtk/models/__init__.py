@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from zhtk.errors import unknown
-from zhtk.lazy import resolve
+from zhtk.core.errors import unknown
+from zhtk.runtime.lazy import resolve
 
 if TYPE_CHECKING:
-    from zhtk.models.base import Classifier
+    from zhtk.models.base import Kind
 
 
 class KindEntry(NamedTuple):
@@ -56,8 +56,8 @@ KINDS = {
 }
 
 
-def kind_class(name: str) -> "type[Classifier]":
+def kind_class(name: str) -> "type[Kind]":
     if name not in KINDS:
         raise unknown("model kind", name, KINDS)
-    found: type[Classifier] = resolve(f"models.{KINDS[name].target}")
+    found: type[Kind] = resolve(f"models.{KINDS[name].target}")
     return found

@@ -1,23 +1,24 @@
 """The one interface of every kind: fit, scores and state."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.errors import UsageError
+from zhtk.core.arrays import Array
+from zhtk.core.errors import UsageError
+from zhtk.core.options import Option, Settings, options_of, settings_class_of, settle
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams import Family
-from zhtk.features.sparse import Sparse
 from zhtk.features.state import State
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.models.labelling import Labelling, OneLabel
-from zhtk.notes import note
-from zhtk.options import Option, settle
-from zhtk.rows import Rows
+from zhtk.runtime.notes import note
 
+_SLOW_SECONDS = 10
 _WORTH_A_WARNING = 20 * 60
 
 
@@ -30,9 +31,9 @@ class Examples:
     seed: int = 0
     device: str = "auto"
     resume: bool = False
-    # Each row's share of each class, where one class does not say it all: several labels, or a teacher's
+    # Rows × classes, where one class does not say it all: several labels, or a teacher's
     # probabilities. `classes` then holds the row's main class.
-    shares: Sparse | None = None
+    soft_labels: Sparse | None = None
     labelling: Labelling = field(default_factory=OneLabel)
 
     def __len__(self) -> int:
@@ -45,8 +46,10 @@ class Examples:
     @property
     def sizes(self) -> Array:
         """Rows in each class, but at least one, so that they can be divided by."""
-        classes, shares = (self.shares.columns, self.shares.values) if self.shares else (self.classes, None)
-        return np.maximum(np.bincount(classes, shares, self.class_count), 1)
+        classes, soft_labels = (
+            (self.soft_labels.indices, self.soft_labels.values) if self.soft_labels else (self.classes, None)
+        )
+        return np.maximum(np.bincount(classes, soft_labels, self.class_count), 1)
 
     def class_weights(self, balance: float) -> Array:
         """Weights that favour small classes, and average 1 over the rows."""
@@ -57,8 +60,8 @@ class Examples:
         if is_chosen.all():
             return self
         at = np.flatnonzero(is_chosen)
-        rows, shares = self.rows.take(at.tolist()), self.shares and self.shares.take_rows(at)
-        return replace(self, rows=rows, classes=self.classes[at], groups=self.groups[at], shares=shares)
+        rows, soft_labels = self.rows.take(at.tolist()), self.soft_labels and self.soft_labels.take_rows(at)
+        return replace(self, rows=rows, classes=self.classes[at], groups=self.groups[at], soft_labels=soft_labels)
 
     @property
     def labelled(self) -> "Examples":
@@ -78,21 +81,33 @@ class Terms(NamedTuple):
     ngrams: tuple[Sequence[Family], Vocabulary] | None  # what the columns are, unless they are those of `vector`
 
 
-class Classifier:
-    parameters: ClassVar[tuple[Option, ...]] = ()
+class Kind:
+    """A way to learn classes from rows."""
+
+    settings: Settings
     default_recipe: ClassVar[str] = "norm | lower | seg"
     reads: tuple[str, ...] = ("text", "tokens")
-    is_cheap: bool = True  # cheap kinds are fitted again on all rows after scoring
-    is_chancy: bool = False  # whether the seed changes the score enough for a grid to try several
+    is_refitted: bool = True  # quick enough to cross-validate, and then to fit again on all rows
+    is_fork_safe: bool = True  # whether worker processes can be forked once it has run
+    works_in_one_thread: bool = True  # in a worker. If so, that thread's clock times it
+    is_stochastic: bool = False  # whether the seed changes the score enough for a grid to try several
     uses_gpu: bool = False
-    learns_shares: ClassVar[bool] = False  # see `Examples.shares`
+    learns_soft_labels: ClassVar[bool] = False
 
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
         self.kind = kind
-        self.settings = settle(self.parameters, given, f"{kind} parameter")
+        self.settings = settle(settings_class_of(type(self)), given, f"{kind} parameter")
         self.device = "auto"  # where to predict
         # Everything that `fit` learns, and all that the model file keeps of it.
         self.state: dict[str, Array] = {}
+
+    @classmethod
+    def options(cls) -> tuple[Option, ...]:
+        return options_of(settings_class_of(cls))
+
+    def parameters(self) -> dict[str, Any]:
+        """The settings, as `--set` names them and the model file keeps them."""
+        return asdict(self.settings)
 
     def fit(self, examples: Examples) -> None:
         """Learn, and fill in the settings that were left to the data."""
@@ -107,7 +122,7 @@ class Classifier:
 
     def refuse_setting(self, name: str, when: str) -> None:
         """For a setting that the data leaves without its meaning."""
-        if self.settings[name] != next(option.default for option in self.parameters if option.key == name):
+        if getattr(self.settings, name) != getattr(type(self.settings), name):
             raise UsageError(f"{self.kind} has no {name} {when}. Leave that setting out")
 
     def terms(self, rows: Rows) -> Terms | None:
@@ -125,6 +140,10 @@ class Classifier:
     def rough_seconds(self, examples: Examples) -> float:
         """How long fitting takes, within a few times either way. Kinds that are always quick say 0."""
         return 0
+
+    def is_slow(self, examples: Examples) -> bool:
+        """Whether a fit is too long to repeat round after round, or to share a task with others."""
+        return self.rough_seconds(examples) > _SLOW_SECONDS
 
     def warn_if_slow(self, examples: Examples, fits: int = 1) -> None:
         seconds = fits * self.rough_seconds(examples)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, sigmoid
+from zhtk.core.arrays import Array, sigmoid
 
 # On a few dozen rows, all of them right, the best scale is infinite. This pulls it back towards 1.
 _PRIOR_STRENGTH = 0.5

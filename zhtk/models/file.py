@@ -12,8 +12,8 @@ import orjson
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from zhtk.arrays import Array
-from zhtk.errors import DamagedModelError, DataError, UsageError
+from zhtk.core.arrays import Array
+from zhtk.core.errors import DamagedModelError, DataError, UsageError
 from zhtk.io.atomic import check_writable, is_stream, replacing
 from zhtk.io.protection import protect
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from zhtk.arrays import Array, sigmoid, softmax
-from zhtk.errors import DataError
-from zhtk.features.sparse import Sparse
+from zhtk.core.arrays import Array, sigmoid, softmax
+from zhtk.core.errors import DataError
+from zhtk.core.sparse import Sparse
 from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sigmoid, fit_softmax, gaps_to_best
 
 DECIMALS = 6  # of the probabilities that users see, and that a threshold is compared with
@@ -60,7 +60,7 @@ class OneLabel(Labelling):
 
     def fit_calibration(self, scores: Array, truth: Sparse) -> Calibration:
         classes = np.full(len(scores), -1)
-        classes[truth.row_of_entry] = truth.columns
+        classes[truth.row_of_entry] = truth.indices
         return fit_softmax(scores, classes)
 
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:

@@ -3,14 +3,14 @@
 import types
 from typing import Any, Literal, NotRequired, TypedDict, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from zhtk.arrays import Array
-from zhtk.errors import DamagedModelError
-from zhtk.scores import Report
+from zhtk.core.arrays import Array
+from zhtk.core.errors import DamagedModelError
+from zhtk.core.scores import Report
 
 _EXACT = 2**64 - 1  # as a divisor, it leaves fingerprints whole
 
 
-class StepEntry(TypedDict):
+class StoredStep(TypedDict):
     step: str
     options: dict[str, Any]
 
@@ -73,7 +73,7 @@ class Manifest(TypedDict):
     labels: list[str | int | float | bool]
     labelling: Literal["one", "several", "any"]
     steps: str
-    recipe: list[StepEntry]
+    recipe: list[StoredStep]
     own_fields: list[Literal["tokens", "heads", "vector"]]
     fields: Fields
     label_sep: str | None

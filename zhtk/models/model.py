@@ -2,32 +2,27 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-import zhtk
-from zhtk.arrays import Array, nest, unnest
-from zhtk.errors import DamagedModelError, DataError, UsageError
-from zhtk.features.state import State, require
-from zhtk.features.vectors import Vectors
+from zhtk.core.arrays import Array, nest
+from zhtk.core.errors import DataError, UsageError
+from zhtk.core.labels import class_name
+from zhtk.core.rows import Record, Rows
+from zhtk.core.scores import Report
+from zhtk.core.version import VERSION
 from zhtk.io.batch import Columns, ReadOptions
 from zhtk.io.records import as_batch
-from zhtk.labels import class_name
-from zhtk.models import KINDS, file, kind_class
-from zhtk.models.answers import write_answers
-from zhtk.models.base import Classifier, Scores
+from zhtk.models import file
+from zhtk.models.base import Kind, Scores
 from zhtk.models.calibration import Calibration
-from zhtk.models.labelling import LABELLINGS, Labelling
-from zhtk.models.manifest import Manifest, Training, migrated
+from zhtk.models.labelling import Labelling
+from zhtk.models.manifest import Manifest, Training
+from zhtk.models.originals import rows_from_originals
+from zhtk.models.predictions import write_predictions
 from zhtk.models.seen import SeenTexts
-from zhtk.rows import Record, Rows, original_texts
-from zhtk.scores import Report
-from zhtk.steps import step_class, step_entry
-from zhtk.steps.cache import digest_of
-from zhtk.steps.lexicon import Lexicon
 from zhtk.steps.recipe import Recipe
 
 ROWS_AT_ONCE = 4096
@@ -35,7 +30,7 @@ ROWS_AT_ONCE = 4096
 
 @dataclass
 class Model:
-    classifier: Classifier
+    classifier: Kind
     recipe: Recipe
     labels: list[Any]  # as the training data wrote them
     labelling: Labelling
@@ -55,9 +50,9 @@ class Model:
         return self.training["valid"]
 
     @property
-    def uses_torch(self) -> bool:
-        """It then uses all cores, or a GPU, by itself, and must not be forked."""
-        return not self.classifier.is_cheap or any(step.uses_torch for step in self.recipe.steps)
+    def is_fork_safe(self) -> bool:
+        """If not, it runs on PyTorch, which uses all cores or a GPU by itself."""
+        return self.classifier.is_fork_safe and all(step.is_fork_safe for step in self.recipe.steps)
 
     @property
     def class_names(self) -> list[str]:
@@ -73,18 +68,18 @@ class Model:
             raise UsageError("top cannot be negative, and threshold is a probability from 0 to 1")
         records = as_batch(items, ReadOptions(remembered=self.columns)).records
         for start in range(0, len(records), ROWS_AT_ONCE):
-            self.annotate(records[start : start + ROWS_AT_ONCE], top, threshold)
+            self.add_predictions(records[start : start + ROWS_AT_ONCE], top, threshold)
         return records
 
-    def annotate(self, records: list[Record], top: int = 0, threshold: float | None = None) -> None:
+    def add_predictions(self, records: list[Record], top: int = 0, threshold: float | None = None) -> None:
         """Add the predictions to records, in place."""
         if records:
-            self.answer(records, *self.probabilities(records), top, threshold)
+            self.write_predictions(records, *self.probabilities(records), top, threshold)
 
-    def answer(
+    def write_predictions(
         self, records: list[Record], probabilities: Array, known: Array, top: int = 0, threshold: float | None = None
     ) -> None:
-        write_answers(records, probabilities, known, self.labels, self.labelling, top, threshold)
+        write_predictions(records, probabilities, known, self.labels, self.labelling, top, threshold)
 
     def probabilities(self, records: list[Record]) -> tuple[Array, Array]:
         """Rows × classes, and for each row whether the model knows anything in it."""
@@ -98,20 +93,20 @@ class Model:
         return scores
 
     def prepare(self, records: list[Record]) -> Rows:
-        return replay(self.recipe, self.own_fields, records)
+        return rows_from_originals(self.recipe, self.own_fields, records)
 
     def manifest(self) -> Manifest:
         names: Any = self.labelling.name, self.own_fields
         sharpness, offset, power = self.calibration
         return {
-            "versions": {"zhtk": zhtk.__version__, "numpy": np.__version__},
+            "versions": {"zhtk": VERSION, "numpy": np.__version__},
             "kind": self.classifier.kind,
-            "parameters": self.classifier.settings,
+            "parameters": self.classifier.parameters(),
             "features": self.classifier.feature_count,
             "labels": self.labels,
             "labelling": names[0],
             "steps": str(self.recipe),
-            "recipe": [{"step": step.name, "options": step.values} for step in self.recipe.steps],
+            "recipe": [{"step": step.name, "options": asdict(step.settings)} for step in self.recipe.steps],
             "own_fields": names[1],
             "fields": {"text": self.columns.text, "label": self.columns.label},
             "label_sep": self.columns.label_sep,
@@ -127,88 +122,3 @@ class Model:
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(dict(self.manifest()), lexicons, arrays))
-
-
-def replay(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows:
-    """Run a recipe from the original text, whatever was done to the records since."""
-    for name in own_fields or ["text"]:
-        if not all(name in record for record in records):
-            source = f"your own {name}" if own_fields else name
-            raise DataError(f"this model was trained on {source}, so each row needs '{name}', made the same way")
-    texts, vectors = original_texts(records), None
-    if "vector" in own_fields:
-        vectors = Vectors.from_fields([record["vector"] for record in records], "the input")
-    if "tokens" not in own_fields:
-        return recipe.apply(Rows(texts, None, vectors))
-    # Own tokens cannot be made again, so only the steps that they have not had are run.
-    heads = [record["heads"] for record in records] if "heads" in own_fields else None
-    editing = Recipe(takewhile(lambda step: not step.learns and not step_entry(step.name).makes, recipe.steps))
-    rest = Recipe(step for step in recipe.steps[len(editing.steps) :] if not (heads and step.name == "seg"))
-    tokens = [record["tokens"] for record in records]
-    histories = [record.get("_steps", "") for record in records]
-    for history in set(histories) if heads is None else ():
-        at = [row for row, other in enumerate(histories) if other == history]
-        undone = Recipe(recipe.after(history).steps[: -len(rest.steps) or None])
-        for row, edited in zip(at, undone.apply(Rows(texts, tokens).take(at)).tokens or (), strict=True):
-            tokens[row] = edited
-    return rest.apply(Rows(texts, tokens, vectors, heads))
-
-
-def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
-    """Open a model file. Nothing in it is run, and nothing outside it is read."""
-    model = restore(file.read(os.fspath(path)), os.fspath(path))
-    model.classifier.device = device
-    return model
-
-
-def restore(contents: file.Contents, path: str) -> Model:
-    try:
-        manifest, arrays = migrated(contents.manifest, contents.arrays)
-        if manifest["kind"] not in KINDS:
-            raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
-        return _restore(manifest, contents.lexicons, State(arrays))
-    except (DamagedModelError, UsageError) as error:
-        raise file.damaged(path, error) from None
-
-
-def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Model:
-    names = list(map(class_name, manifest["labels"]))
-    require(len(set(names) - {None}) == len(names) > 1, "its labels are blank, repeated or too few")
-    classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
-    classifier.state = unnest("classifier", state.arrays)
-    classifier.check_state(state.part("classifier"), len(names))
-    sharpness, offset, power = (float(manifest["calibration"][name]) for name in ("sharpness", "offset", "power"))
-    require(0 < sharpness < 1e6 and abs(offset) < 1e6 and 0 < power < 100, "its calibration is out of range")
-    divisors = manifest["seen_divisors"]
-    seen = [(divisor, state.array(f"seen.{at}", "u", None)) for at, divisor in enumerate(divisors)]
-    require(all(len(remainders) < divisor < 2**64 for divisor, remainders in seen), "its fingerprints do not fit")
-    require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")
-    state.words("words")
-    return Model(
-        classifier,
-        _restore_recipe(manifest, lexicons, state),
-        manifest["labels"],
-        LABELLINGS[manifest["labelling"]],
-        list(manifest["own_fields"]),
-        Calibration(sharpness, offset, power),
-        Columns(manifest["fields"]["text"], manifest["fields"]["label"], manifest["label_sep"]),
-        state.arrays["words"],
-        SeenTexts(tuple(seen)),
-        manifest["training"],
-    )
-
-
-def _restore_recipe(manifest: Manifest, lexicons: dict[str, str], state: State) -> Recipe:
-    def find(reference: str) -> Lexicon:
-        name, _, digest = reference.rpartition("@")
-        require(digest_of(lexicons.get(digest, "").encode()) == digest, f"it lacks the lexicon {reference}")
-        try:
-            return Lexicon.from_content(name, lexicons[digest])
-        except ValueError:
-            raise DamagedModelError(f"the lexicon {reference} cannot be read") from None
-
-    steps = [step_class(entry["step"])(entry["step"], entry["options"], find) for entry in manifest["recipe"]]
-    for at, step in enumerate(steps):
-        step.state = unnest(f"step{at}", state.arrays)
-        step.check_state(state.part(f"step{at}"))
-    return Recipe(steps)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zhtk.arrays import Array, is_among
+from zhtk.core.arrays import Array, is_among
 
 _FALSE_MATCHES = 0.25
 _CHANCE = 0.001  # of taking false matches for an overlap

@@ -41,7 +41,7 @@ def changes_chart(comparison: Comparison) -> str:
     if not rows:
         return ""
     labels = [f"{model_of(row)} · {recipe_of(row)}" for row in rows]
-    spans = [[100 * bound for bound in row.get("delta_ci") or [row["delta"]] * 2] for row in rows]
+    spans = [[100 * bound for bound in row.get("delta_ci") or [row["delta"] or 0] * 2] for row in rows]
     left, bottom = 20 + 6.2 * max(map(len, labels)), _LINE_HEIGHT * len(rows) + 8
     axis = _Axis.around([0, *(bound for span in spans for bound in span)], left, left + 300, 1)
 
@@ -53,7 +53,7 @@ def changes_chart(comparison: Comparison) -> str:
             y, colour = _LINE_HEIGHT * at + 10, _colour(comparison, model_of(row))
             yield svg.text(left - 8, y + 4, label, "end") + svg.line(axis.at(low), y, axis.at(high), y, colour)
             yield svg.point(
-                axis.at(100 * row["delta"]), y, colour, bool(row.get("significant")), points(row["delta"], True)
+                axis.at(100 * (row["delta"] or 0)), y, colour, bool(row.get("significant")), points(row["delta"], True)
             )
 
     return svg.picture(left + 315, bottom + 22, parts())

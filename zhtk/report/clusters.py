@@ -7,12 +7,12 @@ import numpy as np
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.errors import plural
+from zhtk.core.errors import plural
 from zhtk.report import svg
 from zhtk.report.terminal import MOST_CLASSES, facts, table, text
 
 if TYPE_CHECKING:
-    from zhtk.explore.cluster import Clustering
+    from zhtk.analysis.cluster import Clustering
 
 _ROW = 22
 _TREE_WIDTH = 300

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import mean, stdev
-from typing import Any
+from typing import Any, cast
 
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
+from zhtk.core.rows import Record
+from zhtk.grid.rows import ResultRow
 from zhtk.io.batch import Batch
-from zhtk.rows import Record
 
 _NUMBERS = (
     "macro_f1 macro_f1_sd accuracy accuracy_sd delta p vocab train_seconds test_seconds steps_seconds test_macro_f1"
@@ -20,7 +21,7 @@ _SHAPES: dict[str, Any] = {
 }
 
 
-def collect(batches: Iterable[Batch]) -> list[Record]:
+def collect(batches: Iterable[Batch]) -> list[ResultRow]:
     from_grid: list[Record] = []
     runs: list[Record] = []
     latest: dict[str, Record] = {}
@@ -45,7 +46,7 @@ def collect(batches: Iterable[Batch]) -> list[Record]:
     rows = from_grid + _averaged([run for run in runs if "macro_f1" in run])
     if not rows:
         raise DataError("there are no scores to report. Give rows from zhtk grid, train or eval")
-    return rows
+    return cast(list[ResultRow], rows)
 
 
 def _averaged(runs: list[Record]) -> list[Record]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import mean
 from typing import NamedTuple
 
-from zhtk.errors import plural
-from zhtk.rows import Record
+from zhtk.core.errors import plural
+from zhtk.grid.rows import ResultRow, figure
 
 
 class Table(NamedTuple):
@@ -23,7 +23,7 @@ class Advice(NamedTuple):
     command: str | None = None
 
 
-def plain_steps(row: Record) -> list[str]:
+def plain_steps(row: ResultRow) -> list[str]:
     return (
         re.sub(r"@[0-9a-f]{12}\b", "", row["steps"]).replace(" --lexicon general", "").split(" | ")
         if row["steps"]
@@ -31,16 +31,16 @@ def plain_steps(row: Record) -> list[str]:
     )
 
 
-def recipe_of(row: Record) -> str:
+def recipe_of(row: ResultRow) -> str:
     return str(row.get("name") or " | ".join(plain_steps(row)) or "no steps")
 
 
-def model_of(row: Record) -> str:
+def model_of(row: ResultRow) -> str:
     return " ".join([row["model"], *(f"{name}={value}" for name, value in row.get("set", {}).items())])
 
 
-def seconds_of(row: Record) -> float:
-    return float(sum(row.get(name) or 0 for name in ("steps_seconds", "train_seconds", "test_seconds")))
+def seconds_of(row: ResultRow) -> float:
+    return float(sum(figure(row, name) or 0 for name in ("steps_seconds", "train_seconds", "test_seconds")))
 
 
 def points(fraction: float | None, signed: bool = False) -> str:
@@ -49,7 +49,7 @@ def points(fraction: float | None, signed: bool = False) -> str:
 
 @dataclass
 class Comparison:
-    all_rows: list[Record]
+    all_rows: list[ResultRow]
 
     def __post_init__(self) -> None:
         self.rows = [row for row in self.all_rows if "error" not in row]
@@ -63,18 +63,17 @@ class Comparison:
         return [_without_empty_columns(table) for table in tables if table.rows]
 
     def _scores(self) -> Table:
-        def spread(row: Record, name: str) -> str:
-            return points(row.get(name)) + (
-                f" ±{100 * row[f'{name}_sd']:.1f}" if row.get(f"{name}_sd") is not None else ""
-            )
+        def spread(row: ResultRow, name: str) -> str:
+            deviation = figure(row, f"{name}_sd")
+            return points(figure(row, name)) + ("" if deviation is None else f" ±{100 * deviation:.1f}")
 
-        def cells(row: Record) -> list[str]:
+        def cells(row: ResultRow) -> list[str]:
             change = (
                 "base"
                 if row.get("baseline")
                 else points(row.get("delta"), signed=True) + "*" * bool(row.get("significant"))
             )
-            p = "" if row.get("p") is None else "<.001" if row["p"] < 0.001 else f"{row['p']:.3f}".removeprefix("0")
+            p = _p_value(row.get("p"))
             mark = "best" if row is self.best else "≈" * bool(row.get("tied_with_best"))
             scores = spread(row, "macro_f1"), change, p, spread(row, "accuracy"), points(row.get("test_macro_f1"))
             return [model_of(row), recipe_of(row), *scores, mark]
@@ -89,9 +88,12 @@ class Comparison:
         return Table("Scores", headers, list(map(cells, self.rows)), legend)
 
     def _costs(self) -> Table:
-        def cost(row: Record, name: str, form: str) -> list[str]:
+        def cost(row: ResultRow, name: str, form: str) -> list[str]:
             ratio = row.get("relative", {}).get(name)
-            return ["" if row.get(name) is None else format(row[name], form), "" if ratio is None else f"{ratio:.0%}"]
+            return [
+                "" if figure(row, name) is None else format(figure(row, name), form),
+                "" if ratio is None else f"{ratio:.0%}",
+            ]
 
         rows = [
             [
@@ -129,8 +131,8 @@ class Comparison:
         counts = Counter((model_of(row), *pair) for row in self.rows for pair in row.get("versus", {}).items())
 
         def record(model: str, other: str) -> str:
-            tally = [counts[model, other, verdict] for verdict in ("win", "tie", "loss")]
-            return "-".join(map(str, tally)) if any(tally) else ""
+            results = [counts[model, other, verdict] for verdict in ("win", "tie", "loss")]
+            return "-".join(map(str, results)) if any(results) else ""
 
         rows = [[model, *(record(model, other) for other in self.models)] for model in self.models] if counts else []
         legend = "The row's model against the column's, on each recipe that both had. A tie is no real difference."
@@ -163,14 +165,21 @@ class Comparison:
         elif len(self.rows) > 1:
             yield Advice("It is really better than every other cell.")
         if tested := [row for row in self.rows if row.get("p") is not None]:
-            gains, losses = (sum(row["significant"] and sign * row["delta"] > 0 for row in tested) for sign in (1, -1))
+            real = [row["delta"] or 0 for row in tested if row["significant"]]
+            gains, losses = sum(delta > 0 for delta in real), sum(delta < 0 for delta in real)
             noise = len(tested) - gains - losses
             yield Advice(
                 f"Changes from a baseline: {gains} really better, {losses} really worse, {noise} within noise."
             )
 
 
-def _title(row: Record) -> str:
+def _p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def _title(row: ResultRow) -> str:
     steps = f"'{' | '.join(plain_steps(row))}'" if row["steps"] else "no steps"
     return f"{model_of(row)} with {steps}" + (f" ({row['name']})" if row.get("name") else "")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from zhtk.errors import plural
+from zhtk.core.errors import plural
 from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, table, text
 
 

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from zhtk.grid.rows import ResultRow
 from zhtk.io.delimited import dump_delimited
 from zhtk.report.comparison import Comparison, model_of, plain_steps
 from zhtk.report.text import printable
-from zhtk.rows import Record
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-FORMATS = ("table", "json", "markdown", "latex", "csv", "html")
+ReportFormat = Literal["table", "json", "markdown", "latex", "csv", "html"]
 EXTENSIONS = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html", ".jsonl": "json"}
 
 _CSV_COLUMNS = (
@@ -34,10 +34,10 @@ _LATEX = {
 }
 
 
-def terminal(rows: list[Record]) -> Iterator["RenderableType"]:
+def terminal(rows: list[ResultRow]) -> Iterator["RenderableType"]:
     from rich.console import Group
 
-    from zhtk.report.terminal import Command, table, text
+    from zhtk.report.terminal import CommandLine, table, text
 
     def styled(row: list[str]) -> list[object]:
         real = {"+": "green", "-": "red"}
@@ -50,7 +50,7 @@ def terminal(rows: list[Record]) -> Iterator["RenderableType"]:
             table(part.headers, map(styled, part.rows), part.title), *[text(part.legend, "dim")] * bool(part.legend)
         )
     for advice in comparison.advice():
-        yield Group(text(advice.sentence), *([Command(advice.command)] if advice.command else []))
+        yield Group(text(advice.sentence), *([CommandLine(advice.command)] if advice.command else []))
 
 
 def markdown(comparison: Comparison) -> Iterator[str]:
@@ -82,11 +82,11 @@ def latex(comparison: Comparison) -> Iterator[str]:
         yield "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
 
 
-def render(rows: list[Record], format: str) -> bytes:
+def render(rows: list[ResultRow], format: str) -> bytes:
     if format == "json":
         from zhtk.io.jsonl import dump_lines
 
-        return dump_lines(rows)
+        return dump_lines(list(map(dict, rows)))
     if format == "csv":
         names = [name for name in _CSV_COLUMNS.split() if any(name in row for row in rows)]
         cells = ([model_of(row), " | ".join(plain_steps(row)), *map(row.get, names)] for row in rows)

@@ -6,10 +6,10 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.labels import shown
+from zhtk.core.labels import shown
+from zhtk.core.rows import Record, original_texts
 from zhtk.report.terminal import facts, table, text
 from zhtk.report.text import printable
-from zhtk.rows import Record, original_texts
 
 _LISTED = 5
 # By a word's share of the row's largest weight.

@@ -7,15 +7,19 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.errors import listing, plural
-from zhtk.labels import shown
+from zhtk.core.errors import listing, plural
+from zhtk.core.labels import shown
+from zhtk.core.scores import AtPrecision, ClassScores, Report
+from zhtk.models.loading import Information
+from zhtk.models.manifest import Training
 from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, percent, size, table, text
+from zhtk.training.summary import Summary
 
 _WEAKEST = 5
 _WORST_CONFUSIONS = 10
 
 
-def _headline(scores: dict[str, Any]) -> list[tuple[str, object]]:
+def _headline(scores: Report) -> list[tuple[str, object]]:
     low, high = map(percent, scores["macro_f1_ci"])
     macro = Text.assemble((percent(scores["macro_f1"]), "bold"), (f"  95% interval {low} to {high}", "dim"))
     if scores.get("multilabel"):
@@ -27,21 +31,21 @@ def _headline(scores: dict[str, Any]) -> list[tuple[str, object]]:
     return [("macro-F1", macro), ("accuracy", percent(scores["accuracy"]))]
 
 
-def _classes(classes: list[tuple[str, dict[str, Any]]], title: str = "") -> RenderableType:
-    def row(name: str, scores: dict[str, Any]) -> list[object]:
+def _classes(classes: list[tuple[str, ClassScores]], title: str = "") -> RenderableType:
+    def row(name: str, scores: ClassScores) -> list[object]:
         f1 = scores["f1"]
         colour = "green" if f1 >= 0.8 else "yellow" if f1 >= 0.5 else "red"
-        shares = [percent(scores[key]) for key in ("precision", "recall", "f1")]
+        shares = map(percent, (scores["precision"], scores["recall"], f1))
         return [name, f"{scores['support']:,}", *shares, bar(f1, 12, colour)]
 
     return table(["class", ">rows", ">precision", ">recall", ">F1", ""], (row(*pair) for pair in classes), title)
 
 
-def _weakest(scores: dict[str, Any], count: int) -> list[tuple[str, dict[str, Any]]]:
+def _weakest(scores: Report, count: int) -> list[tuple[str, ClassScores]]:
     return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])[:count]
 
 
-def _caveats(scores: dict[str, Any]) -> Iterator[str]:
+def _caveats(scores: Report) -> Iterator[str]:
     if overlap := scores.get("train_overlap"):
         yield f"About {overlap:,} of these {scores['rows']:,} rows are also training rows, which inflates the score."
     if unseen := scores.get("unseen_labels"):
@@ -54,12 +58,12 @@ def _caveats(scores: dict[str, Any]) -> Iterator[str]:
         yield f"Left out: {plural(scores['unlabelled'], 'unlabelled row')}."
 
 
-def _caveat_lines(scores: dict[str, Any]) -> Iterator[RenderableType]:
+def _caveat_lines(scores: Report) -> Iterator[RenderableType]:
     if caveats := list(_caveats(scores)):
         yield Text("\n").join(text(caveat, "yellow") for caveat in caveats)
 
 
-def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
+def evaluation(scores: Report) -> Iterator[RenderableType]:
     if len(scores["classes"]) > MOST_CLASSES:
         title = f"The {MOST_CLASSES} weakest of {len(scores['classes']):,} classes (--json gives all)"
         yield _classes(_weakest(scores, MOST_CLASSES), title)
@@ -80,15 +84,19 @@ def evaluation(scores: dict[str, Any]) -> Iterator[RenderableType]:
             [f"{at['threshold']:.2f}", percent(at["coverage"]), percent(at["accuracy"])] for at in scores["coverage"]
         )
         yield table([">threshold", ">answered", ">right"], rows, "With --threshold")
-    others = {"top3_accuracy": "top-3 accuracy", "weighted_f1": "weighted F1", "calibration_error": "calibration error"}
-    figures = [(name, percent(scores[key])) for key, name in others.items() if key in scores]
+    others = {
+        "top-3 accuracy": scores.get("top3_accuracy"),
+        "weighted F1": scores["weighted_f1"],
+        "calibration error": scores.get("calibration_error"),
+    }
+    figures = [(name, percent(value)) for name, value in others.items() if value is not None]
     yield facts([*_headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
     if "at_precision" in scores:
         yield text(_at_precision(scores["at_precision"], scores), "bold")
     yield from _caveat_lines(scores)
 
 
-def _at_precision(found: dict[str, Any], scores: dict[str, Any]) -> str:
+def _at_precision(found: AtPrecision, scores: Report) -> str:
     if found["threshold"] is None:
         return f"No threshold reaches a precision of {found['wanted']:g} on these rows."
     start = f"With predict --threshold {found['threshold']:g}, {found['precision']:.1%} of answers are right"
@@ -97,18 +105,19 @@ def _at_precision(found: dict[str, Any], scores: dict[str, Any]) -> str:
     return f"{start}, and {found['answers'] / scores['rows']:.1%} of rows get one."
 
 
-def _lesson(run: dict[str, Any]) -> Iterator[tuple[str, object]]:
+def _lesson(run: Summary) -> Iterator[tuple[str, object]]:
     """What --semi or --teacher brought."""
-    for name in run.keys() & {"semi", "teacher"}:
-        found = run[name]
-        source = f"by --semi {found['method']}" if name == "semi" else f"by a {found['kind']} teacher"
-        yield "unlabelled", f"{plural(found['unlabelled'], 'row')}, {source}"
-        names = {"without": "from labels alone", "with": "with this help"}
-        if scores := [f"{percent(found[key]['macro_f1'])} {words}" for key, words in names.items() if key in found]:
-            yield "compared", "macro-F1 " + ", ".join(scores) + ("" if found.get("kept", True) else "; kept the first")
+    found = run.get("semi") or run.get("teacher")
+    if not found:
+        return
+    source = f"by --semi {found['method']}" if "semi" in run else f"by a {found['kind']} teacher"
+    yield "unlabelled", f"{plural(found['unlabelled'], 'row')}, {source}"
+    compared = {"from labels alone": found.get("without"), "with this help": found.get("with")}
+    if scores := [f"{percent(headline['macro_f1'])} {words}" for words, headline in compared.items() if headline]:
+        yield "compared", "macro-F1 " + ", ".join(scores) + ("" if found.get("kept", True) else "; kept the first")
 
 
-def _scored(run: dict[str, Any]) -> list[tuple[str, object]]:
+def _scored(run: Summary | Training) -> list[tuple[str, object]]:
     scores, scoring = run["valid"], run["scoring"]
     if not scores:
         return [("not scored", scoring.get("reason", ""))]
@@ -121,7 +130,7 @@ def _scored(run: dict[str, Any]) -> list[tuple[str, object]]:
     return [("scored", ways.get(scoring["method"], "") + then), *_headline(scores)]
 
 
-def training(run: dict[str, Any]) -> Iterator[RenderableType]:
+def training(run: Summary) -> Iterator[RenderableType]:
     scores = run["valid"]
     rows: list[tuple[str, object]] = [
         ("saved", text(run["model"], "bold")),
@@ -137,7 +146,7 @@ def training(run: dict[str, Any]) -> Iterator[RenderableType]:
     yield text(f"Try it: zhtk predict -m {shlex.quote(run['model'])} --text '…'", "dim")
 
 
-def information(model: dict[str, Any]) -> Iterator[RenderableType]:
+def information(model: Information) -> Iterator[RenderableType]:
     run = model["training"]
     settings = " ".join(f"{name}={value}" for name, value in model["parameters"].items())
     rows: list[tuple[str, object]] = [

@@ -122,7 +122,7 @@ def _correlation_map(comparison: Comparison) -> str:
 
 
 def _confusion_map(comparison: Comparison) -> tuple[str, str]:
-    best = comparison.best or {}
+    best = comparison.best or ResultRow(steps="", model="")
     classes = best.get("classes", {})
     shown = sorted(classes, key=lambda name: -classes[name]["support"])[:_MOST_CLASSES]
     counts = {(name, name): round(classes[name]["recall"] * classes[name]["support"]) for name in shown}

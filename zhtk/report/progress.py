@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from zhtk.notes import ProgressListener, watching
 from zhtk.report.text import printable
+from zhtk.runtime.notes import ProgressListener, watching
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from itertools import accumulate
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.labels import folded_set, listed
-from zhtk.labels import shown as label_text
+from zhtk.core.labels import folded_set, listed
+from zhtk.core.labels import shown as label_text
+from zhtk.core.rows import Record, original_texts
 from zhtk.report.terminal import table, text
 from zhtk.report.text import printable
-from zhtk.rows import Record, original_texts
 
 _MOST_CHARACTERS = 400
 

@@ -36,7 +36,7 @@ def text(value: object, style: str = "") -> Text:
     return value if isinstance(value, Text) else Text(printable(value), style)
 
 
-class Command(NamedTuple):
+class CommandLine(NamedTuple):
     """A line to copy, which only the terminal may wrap."""
 
     line: str

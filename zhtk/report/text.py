@@ -2,11 +2,9 @@
 
 import os
 import re
-import sys
 from typing import TextIO
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_STYLES = {"bold": 1, "red": 31, "cyan": 36}
 
 
 def printable(text: object) -> str:
@@ -14,6 +12,6 @@ def printable(text: object) -> str:
     return _CONTROL.sub(lambda control: repr(control[0])[1:-1], str(text))
 
 
-def styled(text: str, style: str, stream: TextIO | None = None) -> str:
-    is_coloured = (stream or sys.stdout).isatty() and os.name != "nt" and not os.environ.get("NO_COLOR")
-    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if is_coloured else text
+def in_red(text: str, stream: TextIO) -> str:
+    is_coloured = stream.isatty() and os.name != "nt" and not os.environ.get("NO_COLOR")
+    return f"\x1b[31m{text}\x1b[0m" if is_coloured else text

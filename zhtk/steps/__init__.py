@@ -1,9 +1,10 @@
 """The table of steps. A new step is one file and one row here."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from zhtk.errors import unknown
-from zhtk.lazy import resolve
+from zhtk.core.errors import UsageError, unknown
+from zhtk.runtime.lazy import resolve
 
 if TYPE_CHECKING:
     from zhtk.steps.base import Step
@@ -32,6 +33,7 @@ STEPS = {
     "parse": StepEntry("parse:Parse", "add each token's syntactic head", makes="heads", needs="tokens"),
     "vectorize": StepEntry("vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", makes="vector"),
 }
+LATENESS = {"heads": 1, "vector": 2}  # these describe the tokens, so nothing may edit them afterwards
 
 
 def step_entry(name: str) -> StepEntry:
@@ -43,3 +45,19 @@ def step_entry(name: str) -> StepEntry:
 def step_class(name: str) -> "type[Step]":
     found: type[Step] = resolve(f"steps.{step_entry(name).target}")
     return found
+
+
+def check_order(names: Sequence[str], present: Sequence[str] = (), new: int = 0) -> None:
+    """Refuse an order that cannot work. `present` are the fields of the rows that reach the last `new` steps."""
+    makes = [STEPS[name].makes if name in STEPS else "" for name in names]
+    once = [at for at, field in enumerate(makes) if not field or field not in makes[:at]]
+    right = [names[at] for at in sorted(once, key=lambda at: LATENESS.get(makes[at], 0))]
+    if len(once) < len(names):
+        twice = next(name for at, name in enumerate(names) if at not in once)
+        raise UsageError(f"{twice} cannot run twice. Use: {' | '.join(right)}")
+    if right != list(names):
+        early, late = next((name, right[at]) for at, name in enumerate(names) if name != right[at])
+        raise UsageError(f"{late} must come before {early}, whose result it would spoil. Use: {' | '.join(right)}")
+    for name, field in list(zip(names, makes, strict=True))[len(names) - new :]:
+        if field in present:
+            raise UsageError(f"the rows have '{field}' of their own. Leave out {name}, or remove that field")

@@ -1,11 +1,13 @@
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import cached_property
 
-from zhtk.options import Option
-from zhtk.rows import Rows
-from zhtk.steps.base import EditingStep, Memo
-from zhtk.steps.phrases import Phrases
+from zhtk.core.options import Settings, repeated
+from zhtk.core.rows import Rows
+from zhtk.steps.base import EditingStep
+from zhtk.text.memo import Memo
+from zhtk.text.phrases import Phrases
 
 _ALNUM = "a-zA-Z0-9À-ÖØ-öø-ɏａ-ｚＡ-Ｚ０-９"
 # Numbers and names with marks that carry meaning: -500, 1.5%, 2024-01-05, ¥30, C++, Wi-Fi, 〔2019〕.
@@ -28,6 +30,11 @@ _LONGEST_NAME = 100
 _EMOJI_PARTS = "\u200d\ufe0e\ufe0f\u20e3"
 
 
+@dataclass
+class DesymSettings(Settings):
+    keep: list[str] = repeated("marks to leave in", metavar="MARKS")
+
+
 class Desym(EditingStep):
     """Remove Chinese and Western punctuation and symbols, emoji included.
 
@@ -35,14 +42,14 @@ class Desym(EditingStep):
     """
 
     example = "zhtk desym --keep '?？' questions.jsonl"
-    options = (Option("keep", "marks to leave in; repeats", metavar="MARKS", repeat=True),)
+    settings: DesymSettings
 
     @cached_property
     def _marks(self) -> Memo[str]:
         return Memo(self._replace_mark)
 
     def _replace_mark(self, mark: str) -> str:
-        if any(mark in kept for kept in self.values["keep"]):
+        if any(mark in kept for kept in self.settings.keep):
             return mark
         if mark in _EMOJI_PARTS:
             return ""

@@ -1,9 +1,15 @@
+from dataclasses import dataclass
 from functools import cached_property
 from zlib import crc32
 
-from zhtk.options import Option
-from zhtk.steps.base import Memo
-from zhtk.steps.words import WordStep
+from zhtk.core.options import Settings, option
+from zhtk.steps.base import WordStep
+from zhtk.text.memo import Memo
+
+
+@dataclass
+class HashSettings(Settings):
+    buckets: int = option(40_000, "number of buckets", least=1, most=2**32)
 
 
 class Hash(WordStep):
@@ -13,10 +19,10 @@ class Hash(WordStep):
     """
 
     example = "zhtk seg q.jsonl | zhtk hash --buckets 10000"
-    options = (Option("buckets", "number of buckets", int, 40_000, least=1, most=2**32),)
+    settings: HashSettings
 
     def _bucket(self, word: str) -> str:
-        return f"h{crc32(word.encode()) % self.values['buckets']}"
+        return f"h{crc32(word.encode()) % self.settings.buckets}"
 
     @cached_property
     def _buckets(self) -> Memo[str]:

@@ -1,10 +1,18 @@
-from zhtk.errors import unknown
-from zhtk.lazy import import_extra
-from zhtk.options import Option
-from zhtk.steps.english import LIBRARIES, word_counts
-from zhtk.steps.spaced import CONTRACTED, EXTRA, LANGUAGE_CODES, LANGUAGE_NAMES, SpacedStep, is_latin
+from dataclasses import dataclass
+
+from zhtk.core.errors import unknown
+from zhtk.core.options import Settings, option
+from zhtk.runtime.lazy import import_extra
+from zhtk.steps.base import SpacedStep
+from zhtk.text.english import LIBRARIES, word_counts
+from zhtk.text.scripts import CONTRACTED, EXTRA, LANGUAGE_CODES, LANGUAGE_NAMES, is_latin
 
 _LONGEST = 64
+
+
+@dataclass
+class LemmaSettings(Settings):
+    language: str = option("english", "a name or code, such as german or de", metavar="LANGUAGE")
 
 
 class Lemma(SpacedStep):
@@ -14,11 +22,11 @@ class Lemma(SpacedStep):
     """
 
     example = "zhtk lemma reviews.jsonl"
-    options = (Option("language", "a name or code, such as german or de", default="english", metavar="LANGUAGE"),)
+    settings: LemmaSettings
 
     def check(self) -> None:
-        given = self.values["language"].lower()
-        language = self.values["language"] = LANGUAGE_NAMES.get(given, given)
+        given = self.settings.language.lower()
+        language = self.settings.language = LANGUAGE_NAMES.get(given, given)
         if language == "english":
             return
         import_extra("simplemma", EXTRA)
@@ -32,7 +40,7 @@ class Lemma(SpacedStep):
         return LIBRARIES
 
     def edit_word(self, word: str, capital: bool) -> str:
-        language = self.values["language"]
+        language = self.settings.language
         if not 1 < len(word) <= _LONGEST:
             return word
         if language == "english" and (not (word.isalpha() and is_latin(word)) or CONTRACTED.fullmatch(word)):

@@ -1,13 +1,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import chain
 
-from zhtk.options import Option
-from zhtk.rows import Rows
+from zhtk.core.options import Settings, option
+from zhtk.core.rows import Rows
 from zhtk.steps.base import EditingStep
-from zhtk.steps.phrases import Phrases
-from zhtk.steps.spaced import SPACED_ALNUM
+from zhtk.text.phrases import Phrases
+from zhtk.text.scripts import SPACED_ALNUM
 
 _DIGIT = re.compile(r"\d")
 _LETTER = re.compile(rf"(?![\d²³¹¼½¾⁰-⁹]){SPACED_ALNUM}")
@@ -24,6 +25,11 @@ _RUN = re.compile(
 _LONGEST = 64
 
 
+@dataclass
+class NonumSettings(Settings):
+    placeholder: str = option("", "put this in the place of each number", metavar="TEXT")
+
+
 class Nonum(EditingStep):
     """Remove numbers with the marks that belong to them: 1.5%, -500, ¥30, 2024-01-05.
 
@@ -31,12 +37,12 @@ class Nonum(EditingStep):
     """
 
     example = "zhtk seg questions.jsonl | zhtk nonum --placeholder NUM"
-    options = (Option("placeholder", "put this in the place of each number", default="", metavar="TEXT"),)
+    settings: NonumSettings
 
     def edit(self, text: str) -> str:
         if not _DIGIT.search(text):
             return text
-        placeholder = self.values["placeholder"]
+        placeholder = self.settings.placeholder
         pieces = []
         for piece in text.split(" "):
             if piece.isalpha() or not _DIGIT.search(piece):

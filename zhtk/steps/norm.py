@@ -1,10 +1,12 @@
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from zhtk.options import Option
-from zhtk.steps.base import EditingStep, Memo
+from zhtk.core.options import Settings, option
+from zhtk.steps.base import EditingStep
+from zhtk.text.memo import Memo
 
 # Anything but ASCII, common Han and the Chinese punctuation that has no narrow form.
 _SUSPECT = re.compile("[^ -~\u4e00-\u9fff、。《》“”]+")
@@ -21,13 +23,18 @@ _FILLERS = "\u034f\u115f\u1160\u3164\uffa0"
 _EMOJI_JOINERS = "\u200d\ufe0f"
 
 
+@dataclass
+class NormSettings(Settings):
+    simplify: bool = option(False, "also convert Traditional characters to Simplified")
+
+
 class Norm(EditingStep):
     """Unify full and half widths, radicals that look like characters, and white space, and remove
     invisible characters. Circled and raised digits stay, so that numbers are never merged.
     """
 
     example = "zhtk norm --simplify reviews.jsonl"
-    options = (Option("simplify", "also convert Traditional characters to Simplified", bool, False),)
+    settings: NormSettings
 
     @cached_property
     def _runs(self) -> Memo[str]:
@@ -44,7 +51,7 @@ class Norm(EditingStep):
             text = unicodedata.normalize("NFC", text)
         if " " in text:
             text = " ".join(text.split())
-        return _simplify(text) if self.values["simplify"] else text
+        return _simplify(text) if self.settings.simplify else text
 
 
 def _normalise(run: str) -> str:

@@ -2,10 +2,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from zhtk.errors import ZhtkError
-from zhtk.lazy import import_extra
-from zhtk.rows import Rows
-from zhtk.steps.base import Step
+from zhtk.core.errors import ZhtkError
+from zhtk.core.rows import Rows
+from zhtk.runtime.lazy import import_extra
+from zhtk.steps.base import Phase, Step
 
 _MODEL = "zh_core_web_sm"
 _LONGEST = 1000  # tokens parsed together; a longer row gets a tree for each stretch
@@ -18,6 +18,7 @@ class Parse(Step):
     """
 
     example = "zhtk seg q.jsonl | zhtk parse | zhtk train --model syntax-gcn"
+    phase = Phase.FROZEN
 
     def apply(self, rows: Rows) -> Rows:
         assert rows.tokens is not None

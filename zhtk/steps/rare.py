@@ -1,12 +1,18 @@
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from zhtk.arrays import Array, pack_json, unpack_json
+from zhtk.core.arrays import Array, pack_json, unpack_json
+from zhtk.core.options import Settings, option
+from zhtk.core.rows import Rows
 from zhtk.features.state import State
-from zhtk.options import Option
-from zhtk.rows import Rows
-from zhtk.steps.words import WordStep
+from zhtk.steps.base import Phase, WordStep
+
+
+@dataclass
+class RareSettings(Settings):
+    min_df: int = option(2, "keep words that occur in at least this many rows", least=1)
 
 
 class Rare(WordStep):
@@ -16,18 +22,25 @@ class Rare(WordStep):
     """
 
     example = "zhtk seg q.jsonl | zhtk rare --min-df 3"
-    options = (Option("min-df", "keep words that occur in at least this many rows", int, 2, least=1),)
-    learns = True
+    settings: RareSettings
+    phase = Phase.LEARNING
+    needs_fit = True
 
-    def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> Rows:
-        if for_model and self.values["min_df"] == 1:  # every word qualifies, and a list of them would hold one row's
-            self.state = {"keeps_all": pack_json(True)}
-            return rows
+    def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
+        self._count(self.words_of(rows), for_model)
+
+    def fit_apply(self, rows: Rows, classes: Array | None, for_model: bool) -> Rows:
         cut = self.words_of(rows)
-        frequencies = Counter(chain.from_iterable(map(set, cut)))
-        kept = sorted(word for word, count in frequencies.items() if count >= self.values["min_df"])
-        self.state = {"kept": pack_json(kept)}
+        self._count(cut, for_model)
         return self.edit_rows(rows, cut)
+
+    def _count(self, cut: list[list[str]], for_model: bool) -> None:
+        if for_model and self.settings.min_df == 1:  # every word qualifies, and a list of them would hold one row's
+            self.state = {"keeps_all": pack_json(True)}
+            return
+        frequencies = Counter(chain.from_iterable(map(set, cut)))
+        kept = sorted(word for word, count in frequencies.items() if count >= self.settings.min_df)
+        self.state = {"kept": pack_json(kept)}
 
     def check_state(self, state: State) -> None:
         if "keeps_all" not in state:

@@ -1,38 +1,43 @@
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
-from zhtk.errors import UsageError
-from zhtk.options import Option
-from zhtk.rows import MANY_ROWS, Rows, sharing_words
+from zhtk.core.errors import UsageError
+from zhtk.core.options import Settings, option
+from zhtk.core.rows import MANY_ROWS, Rows, sharing_words
 from zhtk.steps.base import Step, lexicon_option
 from zhtk.text.segmenter import Segmenter, cut_units
 
 _PART_ROWS = 10_000
 
 
+@dataclass
+class SegSettings(Settings):
+    mode: Literal["accurate", "search", "full", "char", "space"] = option(
+        "accurate",
+        (
+            "search adds the shorter words inside long ones, full gives every dictionary word, "
+            "char gives single Han characters, space splits text that is already cut"
+        ),
+    )
+    engine: Literal["rjieba", "jieba"] = option("rjieba", "jieba is the slower reference")
+    lexicon: list[str] = lexicon_option("terms to keep whole")
+
+
 class Seg(Step):
     """Add `tokens`: jieba's words, without white space. Foreign words and emoji stay whole."""
 
     example = "zhtk seg --lexicon tax questions.jsonl"
-    options = (
-        Option(
-            "mode",
-            "search adds the shorter words inside long ones, full gives every dictionary word, "
-            "char gives single Han characters, space splits text that is already cut",
-            default="accurate",
-            choices=("accurate", "search", "full", "char", "space"),
-        ),
-        Option("engine", "jieba is the slower reference", default="rjieba", choices=("rjieba", "jieba")),
-        lexicon_option("terms to keep whole"),
-    )
+    settings: SegSettings
 
     def check(self) -> None:
-        if self.lexicons and self.values["mode"] in ("char", "space"):
-            raise UsageError(f"seg --mode {self.values['mode']} uses no dictionary, so drop --lexicon")
+        if self.lexicons and self.settings.mode in ("char", "space"):
+            raise UsageError(f"seg --mode {self.settings.mode} uses no dictionary, so drop --lexicon")
 
     @cached_property
     def _segmenter(self) -> Segmenter:
         terms = (term for lexicon in self.lexicons for term in lexicon.words + lexicon.terms)
-        return Segmenter(terms, self.values["engine"], self.values["mode"])
+        return Segmenter(terms, self.settings.engine, self.settings.mode)
 
     def apply(self, rows: Rows) -> Rows:
         texts = rows.texts
@@ -42,6 +47,6 @@ class Seg(Step):
         return Rows(texts, [row for part in parts for row in sharing_words(part)])
 
     def _cut(self, texts: list[str]) -> list[list[str]]:
-        if self.values["mode"] == "space":
+        if self.settings.mode == "space":
             return list(map(str.split, texts))
-        return cut_units(texts) if self.values["mode"] == "char" else self._segmenter.cut(texts)
+        return cut_units(texts) if self.settings.mode == "char" else self._segmenter.cut(texts)

@@ -2,10 +2,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from zhtk.lazy import import_extra
-from zhtk.memory import without_collecting
-from zhtk.steps.english import LIBRARIES, LONGEST_WORD, is_suspect, word_counts
-from zhtk.steps.spaced import EXTRA, SpacedStep
+from zhtk.runtime.lazy import import_extra
+from zhtk.runtime.memory import without_collecting
+from zhtk.steps.base import SpacedStep
+from zhtk.text.english import LIBRARIES, LONGEST_WORD, is_suspect, word_counts
+from zhtk.text.scripts import EXTRA
 
 # Nearly any shorter string is two edits from some word.
 _LONG = 7

@@ -1,15 +1,24 @@
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
-from zhtk.errors import UsageError, unknown
-from zhtk.lazy import import_extra
-from zhtk.options import Option
-from zhtk.steps.lovins import iterated_lovins, lovins
-from zhtk.steps.spaced import EXTRA, LANGUAGE_NAMES, SpacedStep, is_latin
+from zhtk.core.errors import UsageError, unknown
+from zhtk.core.options import Settings, option
+from zhtk.runtime.lazy import import_extra
+from zhtk.steps.base import SpacedStep
+from zhtk.text.lovins import iterated_lovins, lovins
+from zhtk.text.scripts import EXTRA, LANGUAGE_NAMES, is_latin
 
 _OWN = {"lovins": lovins, "iterated-lovins": iterated_lovins}
 # No word is longer, and iterating over a longer run of endings would take quadratic time.
 _LONGEST = 64
+
+
+@dataclass
+class StemSettings(Settings):
+    algorithm: Literal["snowball", "porter", "lovins", "iterated-lovins"] = option("snowball", "the stemmer")
+    language: str = option("english", "for snowball, a name or code such as arabic or ar", metavar="LANGUAGE")
 
 
 class Stem(SpacedStep):
@@ -19,24 +28,21 @@ class Stem(SpacedStep):
     """
 
     example = "zhtk lower reviews.jsonl | zhtk stem --algorithm porter"
-    options = (
-        Option("algorithm", "the stemmer", default="snowball", choices=("snowball", "porter", *_OWN)),
-        Option("language", "for snowball, a name or code such as arabic or ar", default="english", metavar="LANGUAGE"),
-    )
+    settings: StemSettings
 
     def check(self) -> None:
-        given = self.values["language"].lower()
-        language = self.values["language"] = LANGUAGE_NAMES.get(given, given)
+        given = self.settings.language.lower()
+        language = self.settings.language = LANGUAGE_NAMES.get(given, given)
         if language == "english":
             return
-        if self.values["algorithm"] != "snowball":
-            raise UsageError(f"{self.values['algorithm']} stems only English. For others, use --algorithm snowball")
+        if self.settings.algorithm != "snowball":
+            raise UsageError(f"{self.settings.algorithm} stems only English. For others, use --algorithm snowball")
         known = [name for name in import_extra("Stemmer", EXTRA).algorithms() if "porter" not in name]
         if language not in known:
             raise unknown("language", language, known)
 
     def libraries(self) -> list[str]:
-        return [] if self.values["algorithm"] in _OWN else ["Stemmer"]
+        return [] if self.settings.algorithm in _OWN else ["Stemmer"]
 
     def edit_token(self, token: str) -> list[str]:
         # At the edge of a token an apostrophe is part of the word. In text it is a quotation mark.
@@ -45,7 +51,7 @@ class Stem(SpacedStep):
         return super().edit_token(token)
 
     def edit_word(self, word: str, capital: bool) -> str:
-        algorithm, language = self.values["algorithm"], self.values["language"]
+        algorithm, language = self.settings.algorithm, self.settings.language
         if len(word) > _LONGEST or (language == "english" and not is_latin(word)):
             return word
         plain = word.replace("’", "'")

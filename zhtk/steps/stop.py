@@ -1,10 +1,16 @@
 import re
+from dataclasses import dataclass
 from functools import cached_property
 
-from zhtk.options import Option
-from zhtk.steps.base import lexicon_option
-from zhtk.steps.phrases import Phrases
-from zhtk.steps.words import WordStep
+from zhtk.core.options import Settings, repeated
+from zhtk.steps.base import WordStep, lexicon_option
+from zhtk.text.phrases import Phrases
+
+
+@dataclass
+class StopSettings(Settings):
+    lexicon: list[str] = lexicon_option("what to remove, by default general")
+    keep: list[str] = repeated("words to protect, separated by commas", metavar="WORDS")
 
 
 class Stop(WordStep):
@@ -14,10 +20,7 @@ class Stop(WordStep):
     """
 
     example = "zhtk seg questions.jsonl | zhtk stop --lexicon tax --keep 我们"
-    options = (
-        lexicon_option("what to remove, by default general"),
-        Option("keep", "words to protect, separated by commas; repeats", metavar="WORDS", repeat=True),
-    )
+    settings: StopSettings
 
     def default_lexicons(self) -> list[str]:
         return ["general"]
@@ -31,7 +34,7 @@ class Stop(WordStep):
 
     @cached_property
     def _protected(self) -> Phrases:
-        kept = [word.strip() or words for words in self.values["keep"] for word in re.split("[,，、]", words)]
+        kept = [word.strip() or words for words in self.settings.keep for word in re.split("[,，、]", words)]
         return Phrases(word.lower() for word in self.terms() + kept)
 
     @cached_property

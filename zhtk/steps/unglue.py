@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from functools import cache
 from string import ascii_lowercase
 
-from zhtk.steps.english import LIBRARIES, LONGEST_WORD, is_suspect, word_counts
-from zhtk.steps.spaced import SpacedStep
+from zhtk.steps.base import SpacedStep
+from zhtk.text.english import LIBRARIES, LONGEST_WORD, is_suspect, word_counts
 
 # The most that a split may cost, in powers of ten a letter. Names fall into rare scraps, which cost more.
 _LIMIT = 1.0

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.hashing import hash_strings
+from zhtk.core.arrays import Array
+from zhtk.core.hashing import hash_strings
 from zhtk.text.segmenter import unicode_pattern
 
 # What carries no meaning: white space and punctuation, but for signs, and marks between or just before numbers.

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
+from zhtk.core.rows import Rows
+
 # Stands in for a stretch that must stay whole while the engine cuts the rest.
 _HELD = "\0"
 # Beyond ASCII, common Han and Chinese punctuation. Only such rows need the slow Unicode patterns.
@@ -43,6 +45,10 @@ def unicode_pattern(source: str) -> Any:
 def cut_units(texts: list[str]) -> list[list[str]]:
     """Single Han characters and symbols, and whole runs of other letters or digits."""
     return list(map(unicode_pattern(_UNITS).findall, texts))
+
+
+def words_of(rows: Rows) -> list[list[str]]:
+    return cut_units(rows.texts) if rows.tokens is None else rows.tokens
 
 
 def is_dictionary_word(word: str) -> bool:
@@ -109,7 +115,9 @@ class Segmenter:
 
     def _literal_spans(self, text: str) -> Iterator[tuple[int, int]]:
         done = 0
-        for initial in self._initial.finditer(text) if self._initial else ():
+        if not self._initial:
+            return
+        for initial in self._initial.finditer(text):
             start = initial.start()
             if start < done or not _WORD_EDGE.match(text, start):
                 continue

@@ -8,3 +8,25 @@ def join_words(left: str, right: str) -> str:
 
 def _is_spaced(character: str) -> bool:
     return character < "\u2e80" and character.isalnum()
+
+
+def rejoin(text: str, words: list[str], edited: list[str]) -> str:
+    """The text with its words replaced, and the white space that stood between those that stay."""
+    if edited == words:
+        return text
+    parts: list[str] = []
+    done = 0
+    gap = ""
+    was_changed = False
+    for word, replacement in zip(words, edited, strict=True):
+        start = text.index(word, done)
+        gap = gap or text[done:start]
+        done = start + len(word)
+        if replacement:
+            if parts and not gap and (was_changed or replacement != word):
+                parts.append(join_words(parts[-1][-1:], replacement)[1:])
+            else:
+                parts.append(gap + replacement if parts else replacement)
+            gap = ""
+        was_changed = replacement != word
+    return "".join(parts)

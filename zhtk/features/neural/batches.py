@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from zhtk.arrays import Array, offsets, ragged_positions, run_lengths, run_starts, segment_sums
+from zhtk.core.arrays import Array, offsets, ragged_positions, run_lengths, run_starts, segment_sums
 from zhtk.features.neural import devices
 
 _POOLED_BATCHES = 50

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zhtk.arrays import Array
-from zhtk.errors import listing
-from zhtk.lazy import import_extra
+from zhtk.core.arrays import Array
+from zhtk.core.errors import listing
+from zhtk.runtime.lazy import import_extra
 
 _SLOTS = 8  # letters and tone of one syllable
 _GLYPH_PIXELS = 3 * 24 * 24

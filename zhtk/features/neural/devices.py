@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from zhtk.errors import DamagedModelError, ZhtkError
-from zhtk.lazy import import_extra
-from zhtk.parallel import cores, is_worker, place
+from zhtk.core.errors import DamagedModelError, ZhtkError
+from zhtk.runtime.lazy import import_extra
+from zhtk.runtime.parallel import cores, is_worker, place
 
 if TYPE_CHECKING:
     import torch

@@ -15,15 +15,15 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from zhtk.arrays import Array, nest, offsets, pack_json, segment_sums, unnest, unpack_json
-from zhtk.errors import DamagedModelError, DataError, ZhtkError, listing
+from zhtk.core.arrays import Array, nest, offsets, pack_json, segment_sums, unnest, unpack_json
+from zhtk.core.errors import DamagedModelError, DataError, ZhtkError, listing
+from zhtk.core.hashing import lengths_of
+from zhtk.core.rows import Rows
+from zhtk.core.vectors import Vectors
 from zhtk.features.neural import chinesebert, devices
 from zhtk.features.neural.batches import Sequences, Windows, predict
-from zhtk.features.vectors import Vectors
-from zhtk.hashing import lengths_of
-from zhtk.lazy import import_extra
-from zhtk.notes import progress
-from zhtk.rows import Rows
+from zhtk.runtime.lazy import import_extra
+from zhtk.runtime.notes import progress
 
 # These name code to fetch and run, or a path of the machine that trained.
 _UNSAFE_SETTINGS = ("_", "auto_map", "attn_implementation", "experts_implementation", "quantization_config", "custom_")

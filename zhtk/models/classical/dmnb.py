@@ -1,20 +1,28 @@
 """Su et al.'s discriminative multinomial naive Bayes (Weka's DMNBtext): counts grow by the current error."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from zhtk.features.vectors import Vectors
+from zhtk.core.options import option
+from zhtk.core.vectors import Vectors
+from zhtk.features.vectorizer import Weighting
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import LinearKind, feature_parameters
-from zhtk.options import Option
+from zhtk.models.classical.vector_kind import WEIGHTING_HELP, LinearKind, VectorSettings
+
+
+@dataclass
+class DiscriminativeBayesSettings(VectorSettings):
+    epochs: int | None = option(
+        None, "passes over the rows: Weka makes 1; by default more on few rows", least=1, most=1000
+    )
+    shuffle: bool = option(True, "Weka keeps the file's order, which fails on sorted rows")
+    weighting: Weighting = option("binary", WEIGHTING_HELP)
 
 
 class DiscriminativeBayes(LinearKind):
-    parameters = (
-        Option("epochs", "passes over the rows: Weka makes 1; by default more on few rows", int, least=1, most=1000),
-        Option("shuffle", "Weka keeps the file's order, which fails on sorted rows", bool, True),
-        *feature_parameters("binary"),
-    )
-    is_chancy = True
+    settings: DiscriminativeBayesSettings
+    is_stochastic = True
 
     def as_weighed(self, vectors: Vectors) -> Vectors:
         return vectors.binary()
@@ -24,12 +32,12 @@ class DiscriminativeBayes(LinearKind):
 
         self.require_counts(vectors)
         rows, class_count = vectors.binary().sparse, examples.class_count
-        epochs = self.settings["epochs"] = self.settings["epochs"] or int(np.clip(50_000 // len(examples), 2, 20))
+        epochs = self.settings.epochs = self.settings.epochs or int(np.clip(50_000 // len(examples), 2, 20))
         random = np.random.default_rng(examples.seed)
-        arrange = random.permutation if self.settings["shuffle"] else np.arange
+        arrange = random.permutation if self.settings.shuffle else np.arange
         order = np.concatenate([arrange(len(examples)) for _ in range(epochs)])
         table, bias = np.zeros((class_count, vectors.size), np.float32), np.zeros(class_count, np.float32)
         # With two classes, the first one's log-odds is the whole model.
         for k in range(class_count if class_count > 2 else 1):
-            bias[k] = fit_class(rows.bounds, rows.columns.view(np.uint32), examples.classes == k, order, table[k])
+            bias[k] = fit_class(rows.indptr, rows.indices.view(np.uint32), examples.classes == k, order, table[k])
         self.state |= {"table": np.ascontiguousarray(table.T), "bias": bias}

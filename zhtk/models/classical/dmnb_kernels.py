@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.compiled import compiled
+from zhtk.core.arrays import Array
+from zhtk.runtime.compiled import compiled
 
 
 @compiled
-def fit_class(bounds: Array, columns: Array, is_member: Array, order: Array, log_ratios: Array) -> float:
+def fit_class(indptr: Array, indices: Array, is_member: Array, order: Array, log_ratios: Array) -> float:
     """One class (side 0) against the rest (side 1). Fills in the weights and returns the bias."""
     start = math.log(len(log_ratios) + 1)  # Weka counts the class as an attribute
     counts = np.full((len(log_ratios), 2), start)
     totals, priors = np.full(2, start * (len(log_ratios) + 1)), np.ones(2)
     for row in order:
-        terms = columns[bounds[row] : bounds[row + 1]]
+        terms = indices[indptr[row] : indptr[row + 1]]
         odds = math.log(priors[0] / priors[1]) - len(terms) * math.log(totals[0] / totals[1])
         for term in terms:
             odds += log_ratios[term]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.compiled import compiled, prefetch
+from zhtk.core.arrays import Array
+from zhtk.runtime.compiled import compiled, prefetch
 
 _SURE = 0.999  # a row that is this well learnt needs no update
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's generator
@@ -13,10 +13,10 @@ _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(144269504088
 
 @compiled
 def train_epoch(
-    bounds: Array,
-    columns: Array,
+    indptr: Array,
+    indices: Array,
     classes: Array,
-    shares: tuple[Array, ...] | None,
+    soft_labels: tuple[Array, ...] | None,
     is_multilabel: bool,
     order: Array,
     rates: Array,
@@ -42,12 +42,12 @@ def train_epoch(
     for step in range(-1, len(order)):
         kept, coming, size, coming_size = coming, kept, coming_size, 0
         if step + 3 < len(order):
-            prefetch(bounds, order[step + 3])
+            prefetch(indptr, order[step + 3])
             prefetch(classes, order[step + 3])
-            for at in range(bounds[order[step + 2]], bounds[order[step + 2] + 1], 16):
-                prefetch(columns, at)
+            for at in range(indptr[order[step + 2]], indptr[order[step + 2] + 1], 16):
+                prefetch(indices, at)
         if step + 1 < len(order):
-            for j in columns[bounds[order[step + 1]] : bounds[order[step + 1] + 1]]:
+            for j in indices[indptr[order[step + 1]] : indptr[order[step + 1] + 1]]:
                 noise = noise * _MULTIPLIER + _INCREMENT
                 coming[np.uint32(coming_size)] = j
                 coming_size += int((noise >> np.uint64(32)) >= bar)
@@ -68,9 +68,9 @@ def train_epoch(
             first = np.int64(noise >> np.uint64(33)) % class_count
             for at in range(count):
                 met[at] = (first + at) % class_count
-        for at in range(row, row + 1) if shares is None else range(shares[0][row], shares[0][row + 1]):
-            own = classes[at] if shares is None else shares[1][at]
-            truths[own] = 1 if shares is None else shares[2][at]
+        for at in range(row, row + 1) if soft_labels is None else range(soft_labels[0][row], soft_labels[0][row + 1]):
+            own = classes[at] if soft_labels is None else soft_labels[1][at]
+            truths[own] = 1 if soft_labels is None else soft_labels[2][at]
             if class_count > rivals and (own - first) % class_count >= rivals:
                 met[count] = own
                 count += 1
@@ -88,7 +88,7 @@ def train_epoch(
             else:
                 scores[k] = math.exp(scores[k] - top)
                 total += scores[k]
-        if shares is None and scores[classes[row]] > _SURE * total:
+        if soft_labels is None and scores[classes[row]] > _SURE * total:
             truths[classes[row]] = 0
             continue
 
@@ -107,7 +107,7 @@ def train_epoch(
 
 @compiled
 def class_entropies(
-    bounds: Array, columns: Array, by_class: Array, class_bounds: Array, balance: Array, features: int
+    indptr: Array, indices: Array, by_class: Array, class_bounds: Array, balance: Array, features: int
 ) -> Array:
     """The entropy of each n-gram's classes, as if all were of one size, without a table of n-grams × classes."""
     hits, met = np.zeros(features, np.int32), np.zeros(features + 1, np.uint32)
@@ -117,7 +117,7 @@ def class_entropies(
     for k in range(len(class_bounds) - 1):
         count = 0
         for row in by_class[class_bounds[k] : class_bounds[k + 1]]:
-            for j in columns[bounds[row] : bounds[row + 1]]:
+            for j in indices[indptr[row] : indptr[row + 1]]:
                 met[count] = j
                 count += int(hits[j] == 0)
                 hits[j] += 1

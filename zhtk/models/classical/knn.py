@@ -1,16 +1,17 @@
 """k nearest neighbours by cosine, each voting with its squared similarity."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from zhtk.arrays import Array
+from zhtk.core.arrays import Array
+from zhtk.core.options import option
+from zhtk.core.vectors import Vectors
 from zhtk.features.state import State, require
-from zhtk.features.vectors import Vectors
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import VectorKind, feature_parameters
-from zhtk.options import Option
+from zhtk.models.classical.vector_kind import VectorKind, VectorSettings
 
 if TYPE_CHECKING:
     from zhtk.features.neighbours import Index
@@ -18,19 +19,21 @@ if TYPE_CHECKING:
 _FLOOR = 0.02
 
 
+@dataclass
+class NeighboursSettings(VectorSettings):
+    k: int | None = option(None, "neighbours that vote: from 5 to 30, by the size of the classes", least=1, most=1000)
+
+
 class Neighbours(VectorKind):
-    parameters = (
-        Option("k", "neighbours that vote: from 5 to 30, by the size of the classes", int, least=1, most=1000),
-        *feature_parameters(),
-    )
+    settings: NeighboursSettings
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
-        self.settings["k"] = self.settings["k"] or int(np.clip(np.sqrt(np.median(examples.sizes)), 5, 30))
+        self.settings.k = self.settings.k or int(np.clip(np.sqrt(np.median(examples.sizes)), 5, 30))
         self.state |= vectors.normalised().to_state("rows")
         self.state |= {"row_classes": examples.classes, "classes": np.array([examples.class_count])}
 
     def check_weights(self, state: State, size: int, class_count: int) -> None:
-        require(self.settings["k"], "it has no k")
+        require(self.settings.k, "it has no k")
         state.count("classes", class_count)
         state.indices("row_classes", class_count, state.matrix("rows", None, size, may_be_dense=True))
 
@@ -41,7 +44,7 @@ class Neighbours(VectorKind):
         return Index(Vectors.from_state(self.state, "rows", self.feature_count))
 
     def score_vectors(self, vectors: Vectors) -> Array:
-        found, similarities = self._index.nearest(vectors.normalised(), self.settings["k"])
+        found, similarities = self._index.nearest(vectors.normalised(), self.settings.k or 1)
         votes = np.zeros((len(vectors), int(self.state["classes"][0])))
         np.add.at(votes, (np.arange(len(vectors))[:, None], self.state["row_classes"][found]), similarities**2)
         return np.asarray(np.log(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30) + _FLOOR / votes.shape[1]))

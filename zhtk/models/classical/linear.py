@@ -4,17 +4,19 @@ Each class's SVM sees the n-grams scaled by how strongly they speak for or again
 Wang and Manning's NBSVM. Everything folds into one table, so a prediction is a sum of its rows.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from zhtk.arrays import Array, segment_sums
+from zhtk.core.arrays import Array, segment_sums
+from zhtk.core.options import option
+from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
-from zhtk.features.sparse import Sparse
 from zhtk.features.state import State
 from zhtk.models.base import Examples
-from zhtk.models.classical.ngram_table import BALANCE_HELP, NGRAM_PARAMETERS, NgramTable, most_features, quantise
-from zhtk.notes import progress
-from zhtk.options import Option
-from zhtk.parallel import thread_map, threads
+from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, most_features, quantise_in_place
+from zhtk.runtime.notes import progress
+from zhtk.runtime.parallel import thread_map, threads
 
 # These and the defaults were chosen by cross-validation on seven Chinese data sets at once.
 _UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)
@@ -27,20 +29,22 @@ _MOST_DENSE = 250  # classes. The dense table is about a point more accurate
 _SPARSE_SCALE = 2.0
 
 
+@dataclass
+class LinearSettings(NgramSettings):
+    C: float = option(0.8, "higher fits the training rows more closely", least=1e-6, most=1e6)
+    nb: float = option(0.06, "weight of naive Bayes beside the SVM", most=100)
+    balance: float = option(0.1, BALANCE_HELP, most=10)
+    epochs: int | None = option(None, "passes over the rows: 6, or 4 on many rows", least=1, most=1000)
+
+
 class Linear(NgramTable):
-    parameters = (
-        Option("C", "higher fits the training rows more closely", float, 0.8, least=1e-6, most=1e6),
-        Option("nb", "weight of naive Bayes beside the SVM", float, 0.06, most=100),
-        Option("balance", BALANCE_HELP, float, 0.1, most=10),
-        Option("epochs", "passes over the rows: 6, or 4 on many rows", int, least=1, most=1000),
-        *NGRAM_PARAMETERS,
-    )
+    settings: LinearSettings
 
     def _weighted_families(self) -> dict[Family, float]:
-        units = contiguous("unit", self.settings["char_ngrams"], edges=True)
-        words = contiguous("word", self.settings["word_ngrams"], edges=True)
+        units = contiguous("unit", self.settings.char_ngrams, edges=True)
+        words = contiguous("word", self.settings.word_ngrams, edges=True)
         weights = dict(zip(units, _UNIT_WEIGHTS, strict=False)) | dict(zip(words, _WORD_WEIGHTS, strict=False))
-        if self.settings["char_ngrams"] > 2:
+        if self.settings.char_ngrams > 2:
             weights[Family("unit", (0, 2))] = _SKIP_WEIGHT
         return weights | {LETTERS: _LETTER_WEIGHT}
 
@@ -52,7 +56,7 @@ class Linear(NgramTable):
         is_exclusive = examples.labelling.is_exclusive
         if class_count > _MOST_DENSE:
             self.refuse_setting("C", f"beyond {_MOST_DENSE} classes, where it is no SVM")
-        elif not is_exclusive and self.settings["nb"]:  # its weights only compare classes, and here each stands alone
+        elif not is_exclusive and self.settings.nb:  # its weights only compare classes, and here each stands alone
             self.refuse_setting("nb", "with several labels a row")
         counts, frequencies = self.learn_vocabulary(
             rows, most_features(2 if class_count > _MOST_DENSE else class_count)
@@ -61,13 +65,13 @@ class Linear(NgramTable):
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
         self.state["squares"] = weights**2
-        self.settings["epochs"] = self.settings["epochs"] or (6 if len(rows) < 50_000 else 4)
+        epochs = self.settings.epochs = self.settings.epochs or (6 if len(rows) < 50_000 else 4)
         if class_count > _MOST_DENSE:
-            self._fit_sparse(counts, weights, examples)
+            self._fit_sparse(counts, weights, examples, epochs)
             return
         if not is_exclusive:
-            self.settings["nb"] = 0.0
-        table, bias = self._solve(counts, weights, frequencies, examples)
+            self.settings.nb = 0.0
+        table, bias = self._solve(counts, weights, frequencies, examples, epochs)
         # These scales make the probabilities about right even with no holdout to calibrate on.
         if not is_exclusive:
             usual_scale, sizes = _SIGMOID_SCALE, sizes / len(rows)
@@ -75,47 +79,48 @@ class Linear(NgramTable):
             usual_scale = 0.6 + 0.75 * np.log(class_count)
             # Only differences between classes matter, and small numbers survive rounding better.
             table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
-        self.state["table"], step = quantise(table)
+        self.state["table"], step = quantise_in_place(table)
         self.state["step"] = np.array([step * usual_scale], np.float32)
-        self.state["bias"] = (usual_scale * (bias - self.settings["balance"] * np.log(sizes))).astype(np.float32)
+        self.state["bias"] = (usual_scale * (bias - self.settings.balance * np.log(sizes))).astype(np.float32)
 
-    def _fit_sparse(self, counts: Sparse, weights: Array, examples: Examples) -> None:
+    def _fit_sparse(self, counts: Sparse, weights: Array, examples: Examples, epochs: int) -> None:
         from zhtk.models.classical.many_classes import sparse_table
 
         settings, sizes = self.settings, examples.sizes
-        rows = counts._replace(values=weights.take(counts.columns)).normalised(2)
+        rows = counts._replace(values=weights.take(counts.indices)).normalised(2)
         is_exclusive, log_shares = examples.labelling.is_exclusive, np.log(sizes / len(examples)).astype(np.float32)
         prior = np.zeros_like(log_shares) if is_exclusive else log_shares
-        table = sparse_table(rows, len(weights), examples, prior, settings["nb"], settings["epochs"])
-        bias = prior - np.float32(settings["balance"]) * (log_shares - log_shares.mean())
+        table = sparse_table(rows, len(weights), examples, prior, settings.nb, epochs)
+        bias = prior - np.float32(settings.balance) * (log_shares - log_shares.mean())
         self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
         self.state["step"] = np.array([_SPARSE_SCALE if is_exclusive else 1], np.float32)
 
-    def _solve(self, counts: Sparse, weights: Array, frequencies: Array, examples: Examples) -> tuple[Array, Array]:
+    def _solve(
+        self, counts: Sparse, weights: Array, frequencies: Array, examples: Examples, epochs: int
+    ) -> tuple[Array, Array]:
         from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
 
         classes, sizes = examples.classes, examples.sizes
-        epochs = self.settings["epochs"]
         random = np.random.default_rng(examples.seed)
         orders = [random.permutation(len(classes)) for _ in range(epochs)]
-        data = counts.bounds, counts.columns.view(np.uint32), _inverse_norms(counts, weights**2), classes
+        data = counts.indptr, counts.indices.view(np.uint32), _inverse_norms(counts, weights**2), classes
         logs = np.log1p(np.arange(len(classes) + 1, dtype=np.float32))
-        slacks = np.full(len(sizes), 0.5 / self.settings["C"])
+        slacks = np.full(len(sizes), 0.5 / self.settings.C)
         table = np.empty((len(weights), len(sizes)), np.float32)
         bias = np.zeros(len(sizes), np.float32)
 
         def solve_block(block: Array) -> None:
             first, last = int(block[0]), int(block[-1]) + 1
             scales, bayes, svm = np.zeros((3, len(weights), len(block)), np.float32)
-            shares = examples.shares.dense(first, last) if examples.shares else None
+            soft_labels = examples.soft_labels.dense(first, last) if examples.soft_labels else None
             balance = sizes.mean() / sizes[block]
-            class_statistics(*data, shares, first, weights, frequencies, balance, logs, scales, bayes)
+            class_statistics(*data, soft_labels, first, weights, frequencies, balance, logs, scales, bayes)
             duals, curvatures = np.zeros((2, len(classes), len(block)), np.float32)
             for epoch, order in enumerate(orders):
                 if first // len(block) % threads() == 0:
                     progress("fitting", first + epoch / epochs * len(block) * threads(), len(sizes))
-                descend_svm(*data, shares, first, order, None, scales, slacks, duals, curvatures, svm, bias)
-            bayes *= self.settings["nb"]
+                descend_svm(*data, soft_labels, first, order, None, scales, slacks, duals, curvatures, svm, bias)
+            bayes *= self.settings.nb
             np.add(svm, bayes, out=table[:, first:last])
 
         thread_map(solve_block, class_blocks(len(sizes)))
@@ -142,4 +147,4 @@ def class_blocks(class_count: int) -> list[Array]:
 
 
 def _inverse_norms(rows: Sparse, squares: Array) -> Array:
-    return 1 / np.sqrt(np.maximum(segment_sums(squares[rows.columns], rows.bounds), 1e-12))
+    return 1 / np.sqrt(np.maximum(segment_sums(squares[rows.indices], rows.indptr), 1e-12))

@@ -1,14 +1,14 @@
 """The inner loops of `linear`, `svm` and `lr`. With `first`, a call handles the classes from there on.
 
-`shares`, where given, holds each row's share of each of those classes, and stands in for `classes`.
+`soft_labels`, where given, holds each row's share of each of those classes, and stands in for `classes`.
 """
 
 import math
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.compiled import compiled, prefetch
+from zhtk.core.arrays import Array
+from zhtk.runtime.compiled import compiled, prefetch
 
 MOST_EPOCHS = 300
 _LEAST_SCALE = 0.5  # an n-gram that looks neutral can still matter beside others
@@ -18,11 +18,11 @@ _BIAS_SQUARE = 0.1  # the bias is a constant feature; a small one keeps the rows
 
 @compiled
 def class_statistics(
-    bounds: Array,
-    columns: Array,
+    indptr: Array,
+    indices: Array,
     inverse_norms: Array,
     classes: Array,
-    shares: Array | None,
+    soft_labels: Array | None,
     first: int,
     weights: Array,
     frequencies: Array,
@@ -39,13 +39,13 @@ def class_statistics(
     entries, mass, mean = np.zeros(width), np.zeros(width), np.zeros(width)
     energy = np.zeros(features)
     for row in range(len(classes)):
-        for j in columns[bounds[row] : bounds[row + 1]]:
+        for j in indices[indptr[row] : indptr[row + 1]]:
             energy[j] += inverse_norms[row] * inverse_norms[row]
         for k in range(width):
-            share = 1.0 * (classes[row] == first + k) if shares is None else shares[row, k]
+            share = 1.0 * (classes[row] == first + k) if soft_labels is None else soft_labels[row, k]
             if share == 0:
                 continue
-            for j in columns[bounds[row] : bounds[row + 1]]:
+            for j in indices[indptr[row] : indptr[row + 1]]:
                 value = share * inverse_norms[row] * weights[j] * balance[k]
                 scales[j, k] += share
                 bayes[j, k] += value
@@ -53,7 +53,7 @@ def class_statistics(
                 mass[k] += value
     shift, totals = np.zeros(width), np.zeros(width)
     for k in range(width):
-        shift[k] = math.log((len(columns) - entries[k] + features) / (entries[k] + features))
+        shift[k] = math.log((len(indices) - entries[k] + features) / (entries[k] + features))
         totals[k] = math.log(mass[k] + _BAYES_SMOOTHING * features)
     for j in range(features):
         for k in range(width):
@@ -71,11 +71,11 @@ def class_statistics(
 
 @compiled
 def descend_svm(
-    bounds: Array,
-    columns: Array,
+    indptr: Array,
+    indices: Array,
     factors: Array,
     classes: Array,
-    shares: Array | None,
+    soft_labels: Array | None,
     first: int,
     order: Array,
     values: Array | None,
@@ -94,19 +94,19 @@ def descend_svm(
     violation, steps = 0.0, 1
     for place, row in enumerate(order):
         if scales is not None and place + 3 < len(order):  # linear's tables are far larger than the cache
-            prefetch(bounds, order[place + 3])
-            for at in range(bounds[order[place + 2]], bounds[order[place + 2] + 1], 16):
-                prefetch(columns, at)
-            for j in columns[bounds[order[place + 1]] : bounds[order[place + 1] + 1]]:
+            prefetch(indptr, order[place + 3])
+            for at in range(indptr[order[place + 2]], indptr[order[place + 2] + 1], 16):
+                prefetch(indices, at)
+            for j in indices[indptr[order[place + 1]] : indptr[order[place + 1] + 1]]:
                 prefetch(table, j)
             prefetch(duals, order[place + 1])
-        start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        start, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
         factor, slack = factors[row] if end > start else 0.0, slacks[classes[row]]
         for k in range(table.shape[1]):
             total = np.float32(0)
             for at in range(start, end):
-                total += table[columns[at], k] if values is None else table[columns[at], k] * values[at]
-            share = 1.0 * (classes[row] == first + k) if shares is None else shares[row, k]
+                total += table[indices[at], k] if values is None else table[indices[at], k] * values[at]
+            share = 1.0 * (classes[row] == first + k) if soft_labels is None else soft_labels[row, k]
             sign, margin = 1.0 if share >= 0.5 else -1.0, abs(2 * share - 1)
             gradient = sign * (total * factor + bias[first + k]) - margin + slack * duals[row, k]
             # A row that is partly in the class pulls from both sides, towards its share.
@@ -117,7 +117,7 @@ def descend_svm(
                 total = np.float32(0)
                 for at in range(start, end):
                     if scales is not None:
-                        total += scales[columns[at], k]
+                        total += scales[indices[at], k]
                     if values is not None:
                         total += values[at] * values[at]
                 curvatures[row, k] = total * factor * factor + 1 + slack
@@ -129,16 +129,16 @@ def descend_svm(
             step = np.float32(change * factor)
             for at in range(start, end):
                 if scales is not None:
-                    table[columns[at], k] += step * scales[columns[at], k]
+                    table[indices[at], k] += step * scales[indices[at], k]
                 if values is not None:
-                    table[columns[at], k] += step * values[at]
+                    table[indices[at], k] += step * values[at]
     return violation / steps
 
 
 @compiled
 def ascend_softmax(
-    bounds: Array,
-    columns: Array,
+    indptr: Array,
+    indices: Array,
     values: Array,
     classes: Array,
     order: Array,
@@ -156,14 +156,14 @@ def ascend_softmax(
     scores, direction = np.zeros(width, np.float32), np.zeros(width, np.float32)
     distance = 0.0
     for row in order:
-        start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        start, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
         cost, squares, top, total = costs[classes[row]], _BIAS_SQUARE, -np.inf, 0.0
         for at in range(start, end):
             squares += values[at] * values[at]
         for k in range(width):
             score = bias[k]
             for at in range(start, end):
-                score += table[columns[at], k] * values[at]
+                score += table[indices[at], k] * values[at]
             scores[k] = score
             top = score if score > top else top
         for k in range(width):
@@ -184,5 +184,5 @@ def ascend_softmax(
             step = np.float32(-share * cost * direction[k])
             bias[k] += step * _BIAS_SQUARE
             for at in range(start, end):
-                table[columns[at], k] += step * values[at]
+                table[indices[at], k] += step * values[at]
     return distance / len(order)

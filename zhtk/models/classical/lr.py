@@ -1,47 +1,45 @@
 """Multinomial logistic regression."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from zhtk.features.sparse import Sparse
-from zhtk.features.vectors import Vectors
+from zhtk.core.options import option
+from zhtk.core.sparse import Sparse
+from zhtk.core.vectors import Vectors
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import BALANCE, LinearKind, feature_parameters, fitted
-from zhtk.options import Option
+from zhtk.models.classical.vector_kind import BalancedSettings, LinearKind, fitted
+
+
+@dataclass
+class LogisticRegressionSettings(BalancedSettings):
+    C: float = option(10.0, "higher fits the training rows more closely", least=1e-6, most=1e6)
+    tolerance: float = option(0.005, "stop when the mean change of a row's probabilities is below this", least=1e-9)
 
 
 class LogisticRegression(LinearKind):
-    parameters = (
-        Option("C", "higher fits the training rows more closely", float, 10.0, least=1e-6, most=1e6),
-        BALANCE,
-        Option(
-            "tolerance", "stop when the mean change of a row's probabilities is below this", float, 0.005, least=1e-9
-        ),
-        *feature_parameters(),
-    )
+    settings: LogisticRegressionSettings
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
-        weights, class_count = self.class_weights(examples), examples.class_count
+        weights, class_count = examples.class_weights(self.settings.balance), examples.class_count
         if not isinstance(vectors.data, Sparse):  # coordinate steps crawl on dense, correlated features
             from sklearn import linear_model
 
             model = fitted(
-                lambda: linear_model.LogisticRegression(C=self.settings["C"], max_iter=500), vectors, examples, weights
+                lambda: linear_model.LogisticRegression(C=self.settings.C, max_iter=500), vectors, examples, weights
             )
             self.keep_estimator(model, class_count)
             return
         from zhtk.models.classical.linear_kernels import MOST_EPOCHS, ascend_softmax
 
-        bounds, columns, values = vectors.data
+        indptr, indices, values = vectors.data
         table, bias = np.zeros((vectors.size, class_count), np.float32), np.zeros(class_count, np.float32)
         beliefs = np.zeros((len(examples), class_count), np.float32)
         beliefs[np.arange(len(examples)), examples.classes] = 1
         random = np.random.default_rng(examples.seed)
-        data = bounds, columns.view(np.uint32), values, examples.classes
+        data = indptr, indices.view(np.uint32), values, examples.classes
         for _ in range(MOST_EPOCHS):
             order = random.permutation(len(examples))
-            if (
-                ascend_softmax(*data, order, self.settings["C"] * weights, beliefs, table, bias)
-                < self.settings["tolerance"]
-            ):
+            if ascend_softmax(*data, order, self.settings.C * weights, beliefs, table, bias) < self.settings.tolerance:
                 break
         self.state |= {"table": table, "bias": bias}

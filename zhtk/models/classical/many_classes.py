@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from zhtk.arrays import Array
-from zhtk.compiled import compiled
-from zhtk.features.sparse import Sparse
+from zhtk.core.arrays import Array
+from zhtk.core.sparse import Sparse
 from zhtk.models.base import Examples
-from zhtk.notes import progress
+from zhtk.runtime.compiled import compiled
+from zhtk.runtime.notes import progress
 
 _CLASSES_AN_NGRAM = 64
 _BAYES_SMOOTHING = 0.003
@@ -22,34 +22,34 @@ _RATE = 4.0
 def sparse_table(rows: Sparse, size: int, examples: Examples, bias: Array, bayes: float, epochs: int) -> Sparse:
     """For each of the `size` n-grams, its classes and its weights in them. `rows` have unit length."""
     count = examples.class_count
-    shares = examples.shares or Sparse.one_hot(examples.classes)
-    table = Sparse.from_scipy(rows.to_scipy(size).T @ shares.to_scipy(count))
-    masses = table.values * (examples.sizes.mean() / examples.sizes).astype(np.float32)[table.columns]
+    soft_labels = examples.soft_labels or Sparse.one_hot(examples.classes)
+    table = Sparse.from_scipy(rows.to_scipy(size).T @ soft_labels.to_scipy(count))
+    masses = table.values * (examples.sizes.mean() / examples.sizes).astype(np.float32)[table.indices]
     table = table._replace(values=np.log1p(masses / _BAYES_SMOOTHING) * np.float32(bayes * _BAYES_SCALE))
     places = np.empty(len(masses), np.int64)
-    places[np.lexsort((-masses, table.row_of_entry))] = np.arange(len(masses)) - table.bounds[table.row_of_entry]
+    places[np.lexsort((-masses, table.row_of_entry))] = np.arange(len(masses)) - table.indptr[table.row_of_entry]
     table = table.select(places < _CLASSES_AN_NGRAM)
     random = np.random.default_rng(examples.seed)
     for epoch in range(epochs):
         progress("fitting", epoch, epochs)
         order, rate = random.permutation(len(examples)), _RATE * (1 - epoch / epochs)
-        _descend(*rows, *shares, not examples.labelling.is_exclusive, order, rate, bias, *table)
+        _descend(*rows, *soft_labels, not examples.labelling.is_exclusive, order, rate, bias, *table)
     return table
 
 
 @compiled
 def _descend(
-    bounds: Array,
-    columns: Array,
+    indptr: Array,
+    indices: Array,
     values: Array,
-    share_bounds: Array,
-    share_classes: Array,
-    shares: Array,
+    label_indptr: Array,
+    label_indices: Array,
+    soft_labels: Array,
     is_multilabel: bool,
     order: Array,
     rate: float,
     bias: Array,
-    table_bounds: Array,
+    table_indptr: Array,
     classes: Array,
     weights: Array,
 ) -> None:
@@ -58,8 +58,8 @@ def _descend(
     is_met = np.zeros(len(bias), np.bool_)
     for row in order:
         count = 0
-        for at in range(bounds[row], bounds[row + 1]):
-            for entry in range(np.uint64(table_bounds[columns[at]]), np.uint64(table_bounds[columns[at] + 1])):
+        for at in range(indptr[row], indptr[row + 1]):
+            for entry in range(np.uint64(table_indptr[indices[at]]), np.uint64(table_indptr[indices[at] + 1])):
                 k = np.uint32(classes[entry])
                 met[count] = k
                 count += int(not is_met[k])
@@ -75,11 +75,11 @@ def _descend(
             else:
                 scores[k] = math.exp(scores[k] - top)
                 total += scores[k]
-        for at in range(share_bounds[row], share_bounds[row + 1]):
-            scores[share_classes[at]] -= shares[at] * total * is_met[share_classes[at]]
-        for at in range(bounds[row], bounds[row + 1]):
+        for at in range(label_indptr[row], label_indptr[row + 1]):
+            scores[label_indices[at]] -= soft_labels[at] * total * is_met[label_indices[at]]
+        for at in range(indptr[row], indptr[row + 1]):
             step = np.float32(rate * values[at] / total)
-            for entry in range(np.uint64(table_bounds[columns[at]]), np.uint64(table_bounds[columns[at] + 1])):
+            for entry in range(np.uint64(table_indptr[indices[at]]), np.uint64(table_indptr[indices[at] + 1])):
                 weights[entry] -= step * scores[np.uint32(classes[entry])]
         for k in met[:count]:
             scores[k], is_met[k] = 0, False

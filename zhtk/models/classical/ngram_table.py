@@ -1,29 +1,33 @@
 """What `linear` and `fasttext` share: a table with a row of numbers for each n-gram."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from zhtk.arrays import Array
+from zhtk.core.arrays import Array
+from zhtk.core.options import Settings, option
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse, stack
 from zhtk.features.ngrams import Family, count, parts_of
-from zhtk.features.sparse import Sparse, stack
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
-from zhtk.models.base import Classifier, Scores, Terms
-from zhtk.options import Option
-from zhtk.rows import Rows
+from zhtk.models.base import Kind, Scores, Terms
 
-NGRAM_PARAMETERS = (
-    Option("char_ngrams", "longest run of characters (or of words, in spaced text)", int, 3, least=1, most=6),
-    Option("word_ngrams", "longest run of tokens, where the rows have them", int, 1, most=3),
-    Option("min_df", "keep n-grams of at least this many rows; rises by itself on large data", int, 1, least=1),
-)
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
 _LEVELS = 32767
 
 
-class NgramTable(Classifier):
-    learns_shares = True
+@dataclass
+class NgramSettings(Settings):
+    char_ngrams: int = option(3, "longest run of characters (or of words, in spaced text)", least=1, most=6)
+    word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3)
+    min_df: int = option(1, "keep n-grams of at least this many rows; rises by itself on large data", least=1)
+
+
+class NgramTable(Kind):
+    settings: NgramSettings
+    learns_soft_labels = True
 
     def families(self) -> Sequence[Family]:
         raise NotImplementedError
@@ -46,7 +50,7 @@ class NgramTable(Classifier):
 
     def learn_vocabulary(self, rows: Rows, most: int) -> tuple[Sparse, Array]:
         """The rows' n-gram counts, and in how many rows each n-gram occurs."""
-        self.vocabulary, counts, frequencies, _ = learn_vocabulary(rows, self.families(), self.settings["min_df"], most)
+        self.vocabulary, counts, frequencies, _ = learn_vocabulary(rows, self.families(), self.settings.min_df, most)
         self.state["keys"] = self.vocabulary.keys
         return counts, frequencies
 
@@ -58,8 +62,8 @@ class NgramTable(Classifier):
         """Of the table's rows for each row's n-grams."""
         if "table" in self.state:
             return rows.present().times(self.state["table"])
-        found, width = self._sparse_table.take_rows(rows.columns), len(self.state["bias"])
-        cells = np.repeat(rows.row_of_entry * width, found.lengths) + found.columns
+        found, width = self._sparse_table.take_rows(rows.indices), len(self.state["bias"])
+        cells = np.repeat(rows.row_of_entry * width, found.lengths) + found.indices
         return np.bincount(cells, found.values, len(rows.lengths) * width).astype(np.float32).reshape(-1, width)
 
     def scores(self, rows: Rows) -> Scores:
@@ -83,8 +87,8 @@ def most_features(class_count: int) -> int:
     return max(24_000_000 // max(class_count, 10), min(200_000, 250_000_000 // class_count))
 
 
-def quantise(table: Array) -> tuple[Array, float]:
-    """16-bit levels and their step: half the file, and quicker to read than half floats. Uses the table up."""
+def quantise_in_place(table: Array) -> tuple[Array, float]:
+    """16-bit levels and their step: half the file, and quicker to read than half floats."""
     step = max(float(table.max()), -float(table.min()), 1e-30) / _LEVELS
     table *= 1 / step
     return np.rint(table, out=table).astype(np.int16), step

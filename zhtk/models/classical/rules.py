@@ -1,25 +1,26 @@
 """Keyword rules that a person can read and edit: a decision list, where the first rule that matches wins."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, pack_json, run_starts, unpack_json
-from zhtk.errors import DataError, excerpt, listing
+from zhtk.core.arrays import Array, pack_json, run_starts, sort_and_count, unpack_json
+from zhtk.core.errors import DataError, excerpt, listing
+from zhtk.core.labels import class_name, folded
+from zhtk.core.options import Settings, option
+from zhtk.core.rows import Rows
+from zhtk.core.sparse import Sparse, stack
 from zhtk.features.ngrams import FAMILY_BITS, contiguous, count, family_of, parts_of
-from zhtk.features.sparse import Sparse, stack
 from zhtk.features.state import State, require
 from zhtk.features.tracing import spell_out
 from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.io.text import read_text
-from zhtk.labels import class_name, folded
-from zhtk.models.base import Classifier, Examples, Scores
-from zhtk.notes import note
-from zhtk.options import Option
-from zhtk.rows import Rows
+from zhtk.models.base import Examples, Kind, Scores
+from zhtk.runtime.notes import note
 
 _LONGEST_KEYWORD = 1 << FAMILY_BITS
 _ANYTHING = "*"
@@ -37,18 +38,21 @@ class Rule(NamedTuple):
     matched: int = 0
 
 
-class Rules(Classifier):
-    parameters = (
-        Option("file", "take the rules from this file, and induce none", metavar="FILE"),
-        Option("min_rows", "fewest new rows that a rule must get right: 2, or more on many rows", int, least=1),
-        Option("precision", "least share of its new rows that a rule must get right", float, 0.5, most=1),
-        Option("longest", "longest keyword, in characters or spaced words", int, 4, least=1, most=8),
-    )
+@dataclass
+class RulesSettings(Settings):
+    file: str | None = option(None, "take the rules from this file, and induce none", metavar="FILE")
+    min_rows: int | None = option(None, "fewest new rows that a rule must get right: 2, or more on many rows", least=1)
+    precision: float = option(0.5, "least share of its new rows that a rule must get right", most=1)
+    longest: int = option(4, "longest keyword, in characters or spaced words", least=1, most=8)
+
+
+class Rules(Kind):
+    settings: RulesSettings
     default_recipe = "norm"
 
     def fit(self, examples: Examples) -> None:
         rows = _folded(examples.rows)
-        if path := self.settings["file"]:
+        if path := self.settings.file:
             rules = list(parse_rules(read_text(path), path, examples.class_names))
             note("rules that were induced from these rows have seen the held-out ones, which flatters the score")
         else:
@@ -65,13 +69,13 @@ class Rules(Classifier):
         self.state = {"rules": pack_json(counted), "classes": classes, "prior": examples.sizes / examples.sizes.sum()}
 
     def _induce(self, rows: Rows, examples: Examples) -> list[Rule]:
-        least = self.settings["min_rows"] = self.settings["min_rows"] or (2 if len(rows) < 20_000 else 3)
-        families = contiguous("unit", self.settings["longest"])
+        least = self.settings.min_rows = self.settings.min_rows or (2 if len(rows) < 20_000 else 3)
+        families = contiguous("unit", self.settings.longest)
         vocabulary, counts, frequencies, _ = learn_vocabulary(rows, families, least, 1_000_000)
         names = spell_out(rows, families, vocabulary)
         width = examples.class_count
-        pairs, together = distinct_counts(
-            counts.columns.astype(np.int64) * width + np.repeat(examples.classes, counts.lengths)
+        pairs, together = sort_and_count(
+            counts.indices.astype(np.int64) * width + np.repeat(examples.classes, counts.lengths)
         )
         features, classes = np.divmod(pairs, width)
         # Wilson's lower bound prefers a keyword that is often right to one that is always right but rare.
@@ -79,7 +83,7 @@ class Rules(Classifier):
         merit = (share + z * z / (2 * totals) - z * np.sqrt((share * (1 - share) + z * z / (4 * totals)) / totals)) / (
             1 + z * z / totals
         )
-        usable = np.flatnonzero((together >= least) & (share >= self.settings["precision"]))
+        usable = np.flatnonzero((together >= least) & (share >= self.settings.precision))
         # Among equals, two or more characters read as a word, and the shortest of them generalises best.
         lengths = family_of(vocabulary.keys)[features[usable]]
         postings = counts.transposed(len(vocabulary))
@@ -87,11 +91,11 @@ class Rules(Classifier):
         rules = []
         for at in usable[np.lexsort((np.where(lengths, lengths, 1.5), -merit[usable]))].tolist():
             feature = features[at]
-            holders = postings.columns[postings.bounds[feature] : postings.bounds[feature + 1]]
+            holders = postings.indices[postings.indptr[feature] : postings.indptr[feature + 1]]
             new = holders[is_open[holders]]
             if len(new) >= least and names[feature].replace(" ", "").isalnum():
                 right = np.count_nonzero(examples.classes[new] == classes[at])
-                if right >= max(least, self.settings["precision"] * len(new)):
+                if right >= max(least, self.settings.precision * len(new)):
                     rules.append(Rule([names[feature]], examples.class_names[classes[at]]))
                     is_open[new] = False
         return rules
@@ -123,16 +127,16 @@ class Rules(Classifier):
         prior = self.state["prior"]
         # A rule decides even where training contradicts it, so its class never has less than half.
         confidence = np.maximum(self._confidences[first], 0.501)
-        chances = np.outer(1 - confidence, prior)
+        probabilities = np.outer(1 - confidence, prior)
         known = first < len(self._rules)
-        chances[known, self.state["classes"][first[known]]] += confidence[known]
-        return Scores(np.log(chances), known)
+        probabilities[known, self.state["classes"][first[known]]] += confidence[known]
+        return Scores(np.log(probabilities), known)
 
     def files_read(self) -> list[Path]:
-        return [Path(self.settings["file"])] if self.settings["file"] else []
+        return [Path(self.settings.file)] if self.settings.file else []
 
     def readable_files(self) -> dict[str, str]:
-        if self.settings["file"]:
+        if self.settings.file:
             return {}
         lines = (
             f"{' & '.join(r.keywords)} => {r.label}  # right in {r.right} of {r.matched} rows\n" for r in self._rules
@@ -182,12 +186,12 @@ class _Matcher:
         self._fallback = next((at for at, rule in enumerate(rules) if rule.keywords == [_ANYTHING]), len(rules))
         needs = [(at, word.lower()) for at, rule in enumerate(rules) for word in rule.keywords if word != _ANYTHING]
         grams = _counts(Rows([word for _, word in needs]), _LONGEST_KEYWORD)
-        sizes = family_of(grams.columns)
+        sizes = family_of(grams.indices)
         # A keyword's longest n-grams are itself or, if it is very long, its overlapping stretches.
-        longest = np.maximum.reduceat(sizes, grams.bounds[:-1]) if needs else sizes
+        longest = np.maximum.reduceat(sizes, grams.indptr[:-1]) if needs else sizes
         whole = grams.select(sizes == np.repeat(longest, grams.lengths))
         owners = np.repeat(np.array([at for at, _ in needs], np.int64), whole.lengths)
-        keys, owners = np.unique(np.stack([whole.columns, owners]), axis=1)
+        keys, owners = np.unique(np.stack([whole.indices, owners]), axis=1)
         starts = run_starts(keys)
         self._vocabulary = Vocabulary(keys[starts])
         self._owners = Sparse(np.append(starts, len(keys)), owners, owners)
@@ -197,9 +201,9 @@ class _Matcher:
     def first(self, rows: Rows) -> Array:
         """Each row's first matching rule, or the number of rules."""
         found = self._vocabulary.number(_counts(rows, self._longest))
-        hits = self._owners.take_rows(found.columns)
+        hits = self._owners.take_rows(found.indices)
         row_of_hit = np.repeat(np.repeat(np.arange(len(rows)), found.lengths), hits.lengths)
-        pairs, met = distinct_counts(row_of_hit * self._count + hits.columns)
+        pairs, met = sort_and_count(row_of_hit * self._count + hits.indices)
         row_of, rule_of = np.divmod(pairs, self._count)
         first = np.full(len(rows), self._fallback)
         is_whole = met == self._needed[rule_of]

@@ -4,19 +4,21 @@ A smoothed probability differs from its parent's only where the term occurs. An 
 those log ratios, so each level (classes, then single documents) costs one sparse product.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from zhtk.arrays import Array, offsets, segment_sums
-from zhtk.features.sparse import Sparse
+from zhtk.core.arrays import Array, offsets, segment_sums
+from zhtk.core.options import option
+from zhtk.core.sparse import Sparse
+from zhtk.core.vectors import Vectors
 from zhtk.features.state import State
-from zhtk.features.vectors import Vectors
+from zhtk.features.vectorizer import Weighting
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import ABSENT, VectorKind, feature_parameters
-from zhtk.options import Option
-from zhtk.parallel import thread_map
+from zhtk.models.classical.vector_kind import ABSENT, WEIGHTING_HELP, VectorKind, VectorSettings
+from zhtk.runtime.parallel import thread_map
 
 _PRIOR_POWER = 0.5
 _IDF_LIFT = 20
@@ -25,37 +27,36 @@ _DOCUMENT_SMOOTHING = 0.01
 _NUMBERS_AT_ONCE = 1 << 21
 
 
-class SparseGenerative(VectorKind):
-    parameters = (
-        Option(
-            "generation",
-            "early (2012) has TF-IDF and no kernels; later (2013) the reverse",
-            str,
-            "later",
-            ("early", "later"),
-        ),
-        Option("kernels", "in the later one, mix a model of each training row", bool, True),
-        *feature_parameters("count"),
+@dataclass
+class SparseGenerativeSettings(VectorSettings):
+    generation: Literal["early", "later"] = option(
+        "later", "early (2012) has TF-IDF and no kernels; later (2013) the reverse"
     )
+    kernels: bool = option(True, "in the later one, mix a model of each training row")
+    weighting: Weighting = option("count", WEIGHTING_HELP)
+
+
+class SparseGenerative(VectorKind):
+    settings: SparseGenerativeSettings
 
     @property
     def _is_early(self) -> bool:
-        return bool(self.settings["generation"] == "early")
+        return bool(self.settings.generation == "early")
 
     def _terms(self, vectors: Vectors) -> Sparse:
         rows = vectors.sparse
         if not self._is_early:
             return rows
         root = np.repeat(np.sqrt(rows.lengths), rows.lengths)
-        return rows._replace(values=np.log1p(rows.values / root) / root * self.state["idf"][rows.columns])
+        return rows._replace(values=np.log1p(rows.values / root) / root * self.state["idf"][rows.indices])
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
         self.require_counts(vectors)
         order = np.argsort(examples.classes, kind="stable")
         vectors, classes, size = vectors.take(order), examples.classes[order], vectors.size
-        has_kernels = self.settings["kernels"] and not self._is_early
+        has_kernels = self.settings.kernels and not self._is_early
         if self._is_early:
-            frequencies = np.maximum(np.bincount(vectors.sparse.columns, minlength=size), 1)
+            frequencies = np.maximum(np.bincount(vectors.sparse.indices, minlength=size), 1)
             self.state["idf"] = np.log(_IDF_LIFT + len(vectors) / frequencies)
         rows = self._terms(vectors)
         starts = offsets(np.bincount(classes, minlength=examples.class_count))
@@ -63,25 +64,25 @@ class SparseGenerative(VectorKind):
         mass = Sparse.from_scipy(membership @ (rows.normalised(1) if has_kernels else rows).to_scipy(size))
         parent = np.full(size, 0.5 / size)
         if self._is_early:
-            parent += 0.05 * np.bincount(mass.columns, mass.values, size) / mass.values.sum()
+            parent += 0.05 * np.bincount(mass.indices, mass.values, size) / mass.values.sum()
             own = 0.45 * mass._replace(values=mass.values**1.2).normalised(1).values
         else:
             own = 0.5 * mass.normalised(1).values
         # Every class shares the parent's likelihood, so it drops out of the softmax.
-        ratios = mass._replace(values=np.log1p(own / parent[mass.columns]))
+        ratios = mass._replace(values=np.log1p(own / parent[mass.indices]))
         self.state |= ratios.transposed(size).to_state("classes")
         sizes = np.diff(starts)
         self.state["prior"] = np.where(sizes > 0, _PRIOR_POWER * np.log(examples.sizes / len(classes)), ABSENT)
         if has_kernels:
             in_class = mass._replace(values=own).to_scipy(size).sorted_indices()  # for binary search
-            probabilities = np.ravel(in_class[np.repeat(classes, rows.lengths), rows.columns]) + parent[rows.columns]
+            probabilities = np.ravel(in_class[np.repeat(classes, rows.lengths), rows.indices]) + parent[rows.indices]
             self._fit_documents(rows, probabilities, size)
             self.state["starts"] = starts
 
     def _fit_documents(self, rows: Sparse, class_probabilities: Array, size: int) -> None:
         discounted = rows._replace(values=np.maximum(rows.values - _DISCOUNT * rows.values**_DISCOUNT, 0))
-        totals = segment_sums(rows.values, rows.bounds) + _DOCUMENT_SMOOTHING * size
-        back_off = 1 - segment_sums(discounted.values, rows.bounds) / totals
+        totals = segment_sums(rows.values, rows.indptr) + _DOCUMENT_SMOOTHING * size
+        back_off = 1 - segment_sums(discounted.values, rows.indptr) / totals
         own = discounted.scale_rows(1 / (totals * back_off)).values
         self.state |= rows._replace(values=np.log1p(own / class_probabilities)).transposed(size).to_state("documents")
         self.state["back_off"] = np.log(back_off).astype(np.float32)
@@ -91,7 +92,7 @@ class SparseGenerative(VectorKind):
         state.matrix("classes", size, class_count)
         if self._is_early:
             state.numbers("idf", size)
-        elif self.settings["kernels"] or "back_off" in state:
+        elif self.settings.kernels or "back_off" in state:
             documents = len(state.numbers("back_off", None))
             state.matrix("documents", size, documents)
             state.bounds("starts", class_count, documents)

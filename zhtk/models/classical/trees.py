@@ -1,28 +1,37 @@
 """Decision trees and random forests, grown by scikit-learn and kept as plain arrays."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from zhtk.arrays import Array, offsets
-from zhtk.features.sparse import Sparse, stack
+from zhtk.core.arrays import Array, offsets
+from zhtk.core.options import option
+from zhtk.core.sparse import Sparse, stack
+from zhtk.core.vectors import Vectors
 from zhtk.features.state import State, require
-from zhtk.features.vectors import Vectors
+from zhtk.features.vectorizer import Weighting
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import BALANCE, VectorKind, feature_parameters, fitted
-from zhtk.options import Option
-from zhtk.parallel import threads
+from zhtk.models.classical.vector_kind import WEIGHTING_HELP, BalancedSettings, VectorKind, fitted
+from zhtk.runtime.parallel import threads
 
-_SHAPE = (
-    Option("max_depth", "deepest a tree may grow; by default no limit", int, least=1),
-    Option("min_leaf", "fewest rows in a leaf", int, 1, least=1),
-    BALANCE,
-)
+
+@dataclass
+class TreeSettings(BalancedSettings):
+    max_depth: int | None = option(None, "deepest a tree may grow; by default no limit", least=1)
+    min_leaf: int = option(1, "fewest rows in a leaf", least=1)
+    min_df: int = option(2, "keep n-grams of at least this many rows", least=1)
+    weighting: Weighting = option("binary", WEIGHTING_HELP)
+
+
+@dataclass
+class ForestSettings(TreeSettings):
+    trees: int = option(100, "number of trees", least=1)
 
 
 class Tree(VectorKind):
-    parameters = (*_SHAPE, *feature_parameters("binary", min_df=2))
-    is_chancy = True
+    settings: TreeSettings
+    is_stochastic = True
     floor = 0.02  # a leaf of one class is far less sure than it looks
 
     def rough_seconds(self, examples: Examples) -> float:
@@ -31,10 +40,17 @@ class Tree(VectorKind):
     def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
         from sklearn.tree import DecisionTreeClassifier
 
-        return [fitted(lambda: DecisionTreeClassifier(**shape), vectors, examples, self.class_weights(examples))]
+        return [
+            fitted(
+                lambda: DecisionTreeClassifier(**shape),
+                vectors,
+                examples,
+                examples.class_weights(self.settings.balance),
+            )
+        ]
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
-        shape = {"max_depth": self.settings["max_depth"], "min_samples_leaf": self.settings["min_leaf"]}
+        shape = {"max_depth": self.settings.max_depth, "min_samples_leaf": self.settings.min_leaf}
         trees = [model.tree_ for model in self.grow(vectors, examples, random_state=examples.seed, **shape)]
         roots = offsets(np.array([tree.node_count for tree in trees]))[:-1]
         nodes = [
@@ -44,7 +60,7 @@ class Tree(VectorKind):
         # Only leaves need their classes, and most have one.
         leaves = stack([Vectors(tree.value[:, 0] * (tree.feature < 0)[:, None], 0).sparse for tree in trees])
         classes = np.unique(examples.classes).astype(np.int32)
-        self.state |= Sparse(leaves.bounds, classes[leaves.columns], leaves.values.astype(np.float32)).to_state(
+        self.state |= Sparse(leaves.indptr, classes[leaves.indices], leaves.values.astype(np.float32)).to_state(
             "leaves"
         )
         self.state |= {"roots": roots, "nodes": np.concatenate(nodes), "classes": np.array([examples.class_count])}
@@ -70,15 +86,15 @@ class Tree(VectorKind):
 
 
 class RandomForest(Tree):
-    parameters = (Option("trees", "number of trees", int, 100, least=1), *Tree.parameters)
+    settings: ForestSettings
 
     def rough_seconds(self, examples: Examples) -> float:
-        return float(3e-7 * self.settings["trees"] * len(examples) ** 1.5 / threads())
+        return float(3e-7 * self.settings.trees * len(examples) ** 1.5 / threads())
 
     def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
         from sklearn.ensemble import RandomForestClassifier
 
         def make() -> Any:
-            return RandomForestClassifier(self.settings["trees"], n_jobs=threads(), **shape)
+            return RandomForestClassifier(self.settings.trees, n_jobs=threads(), **shape)
 
-        return list(fitted(make, vectors, examples, self.class_weights(examples)).estimators_)
+        return list(fitted(make, vectors, examples, examples.class_weights(self.settings.balance)).estimators_)

@@ -1,43 +1,44 @@
 """Kinds that read vectors: the stream's `vector`, or else TF-IDF of their own."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from zhtk.arrays import Array, nest, unnest
-from zhtk.errors import DataError
+from zhtk.core.arrays import Array, nest, unnest
+from zhtk.core.errors import DataError
+from zhtk.core.options import Settings, option
+from zhtk.core.rows import Rows
+from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams import contiguous
 from zhtk.features.state import State
-from zhtk.features.vectorizer import WEIGHTINGS, Vectorizer
-from zhtk.features.vectors import Vectors
-from zhtk.interrupts import interruptibly
-from zhtk.models.base import Classifier, Examples, Scores, Terms
+from zhtk.features.vectorizer import Vectorizer, Weighting
+from zhtk.models.base import Examples, Kind, Scores, Terms
 from zhtk.models.classical.ngram_table import most_features
-from zhtk.notes import progress
-from zhtk.options import Option
-from zhtk.rows import Rows
+from zhtk.runtime.interrupts import interruptibly
+from zhtk.runtime.notes import progress
 
-BALANCE = Option("balance", "weight of small classes: 0 leaves them, 1 makes all classes equal", float, 0.5, most=1)
+WEIGHTING_HELP = "as in vectorize. These four apply when the rows bring no vector"
 ABSENT = -1e4  # the score of a class with no training row
 
 
-def feature_parameters(weighting: str = "sublinear", char_ngrams: int = 2, min_df: int = 1) -> tuple[Option, ...]:
-    return (
-        Option(
-            "char_ngrams", "longest run of characters (or words, in spaced text); 0 for none", int, char_ngrams, most=6
-        ),
-        Option("word_ngrams", "longest run of tokens, where the rows have them", int, 1, most=3),
-        Option("min_df", "keep n-grams of at least this many rows", int, min_df, least=1),
-        Option(
-            "weighting", "as in vectorize. These four apply when the rows bring no vector", str, weighting, WEIGHTINGS
-        ),
-    )
+@dataclass
+class VectorSettings(Settings):
+    char_ngrams: int = option(2, "longest run of characters (or words, in spaced text); 0 for none", most=6)
+    word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3)
+    min_df: int = option(1, "keep n-grams of at least this many rows", least=1)
+    weighting: Weighting = option("sublinear", WEIGHTING_HELP)
 
 
-class VectorKind(Classifier):
+@dataclass
+class BalancedSettings(VectorSettings):
+    balance: float = option(0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1)
+
+
+class VectorKind(Kind):
+    settings: VectorSettings
     reads = ("text", "tokens", "vector")
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
@@ -48,10 +49,10 @@ class VectorKind(Classifier):
 
     def new_vectorizer(self, class_count: int) -> Vectorizer:
         settings = self.settings
-        families = contiguous("unit", settings["char_ngrams"]) + contiguous("word", settings["word_ngrams"])
+        families = contiguous("unit", settings.char_ngrams) + contiguous("word", settings.word_ngrams)
         if not families:
             raise DataError("char_ngrams and word_ngrams are both 0, which leaves no features")
-        return Vectorizer(tuple(families), settings["weighting"], settings["min_df"], most_features(class_count) // 2)
+        return Vectorizer(tuple(families), settings.weighting, settings.min_df, most_features(class_count) // 2)
 
     @cached_property
     def vectorizer(self) -> Vectorizer | None:
@@ -91,9 +92,6 @@ class VectorKind(Classifier):
     def scores(self, rows: Rows) -> Scores:
         vectors = self.vectors_of(rows)
         return Scores(self.score_vectors(vectors), vectors.known)
-
-    def class_weights(self, examples: Examples) -> Array:
-        return examples.class_weights(float(self.settings["balance"]))
 
     def require_counts(self, vectors: Vectors) -> None:
         if (vectors.sparse.values < 0).any():

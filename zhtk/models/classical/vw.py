@@ -2,30 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from zhtk.features.vectors import Vectors
-from zhtk.lazy import import_extra
+from zhtk.core.options import option
+from zhtk.core.vectors import Vectors
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import BALANCE, LinearKind, feature_parameters
-from zhtk.notes import progress
-from zhtk.options import Option
+from zhtk.models.classical.vector_kind import BalancedSettings, LinearKind
+from zhtk.runtime.lazy import import_extra
+from zhtk.runtime.notes import progress
+
+
+@dataclass
+class VowpalWabbitSettings(BalancedSettings):
+    epochs: int | None = option(None, "passes over the rows: 3, or more on few rows", least=1, most=1000)
+    lr: float = option(0.5, "learning rate", least=1e-9, most=1000)
+    loss: Literal["logistic", "hinge", "squared"] = option("logistic", "logistic, hinge or squared")
 
 
 class VowpalWabbit(LinearKind):
-    parameters = (
-        Option("epochs", "passes over the rows: 3, or more on few rows", int, least=1, most=1000),
-        Option("lr", "learning rate", float, 0.5, least=1e-9, most=1000),
-        Option("loss", "logistic, hinge or squared", str, "logistic", ("logistic", "hinge", "squared")),
-        BALANCE,
-        *feature_parameters(),
-    )
-    is_chancy = True
+    settings: VowpalWabbitSettings
+    is_stochastic = True
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
         class_count = examples.class_count
@@ -44,12 +46,12 @@ class VowpalWabbit(LinearKind):
     def workspace(self, vectors: Vectors, examples: Examples, *more: str) -> Iterator[Any]:
         """A trained VW."""
         settings = self.settings
-        epochs = settings["epochs"] = settings["epochs"] or int(np.clip(30_000 // len(examples), 3, 20))
+        epochs = settings.epochs = settings.epochs or int(np.clip(30_000 // len(examples), 3, 20))
         bits = (vectors.size + 1).bit_length() + (examples.class_count - 1).bit_length()
-        words = f"--oaa {examples.class_count} -b {bits} -l {settings['lr']} --loss_function {settings['loss']}"
+        words = f"--oaa {examples.class_count} -b {bits} -l {settings.lr} --loss_function {settings.loss}"
         flags = "--noconstant --quiet --predict_only_model"
         learner = import_extra("vowpalwabbit", "vw").Workspace(arg_list=[*words.split(), *flags.split(), *more])
-        weights = self.class_weights(examples)
+        weights = examples.class_weights(self.settings.balance)
         lines = [
             f"{k + 1} {weights[k]:.4g} {line}" for k, line in zip(examples.classes, as_lines(vectors), strict=True)
         ]
@@ -66,6 +68,6 @@ class VowpalWabbit(LinearKind):
 
 def as_lines(vectors: Vectors) -> list[str]:
     """VW takes a numeric name as the weight's index, so no two features collide. The last is the bias."""
-    bounds, columns, values = vectors.sparse
-    entries = list(map("{}:{:.5g}".format, columns.tolist(), values.tolist()))
-    return [f"| {' '.join(entries[start:end])} {vectors.size}" for start, end in pairwise(bounds.tolist())]
+    indptr, indices, values = vectors.sparse
+    entries = list(map("{}:{:.5g}".format, indices.tolist(), values.tolist()))
+    return [f"| {' '.join(entries[start:end])} {vectors.size}" for start, end in pairwise(indptr.tolist())]

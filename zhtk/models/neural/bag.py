@@ -1,17 +1,17 @@
 """`fasttext` through the neural trainer, for GPUs. It gives the same two tables as the CPU's loop."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from zhtk.arrays import Array
+from zhtk.core.arrays import Array
+from zhtk.core.sparse import Sparse
 from zhtk.features.neural.batches import Sequences
 from zhtk.features.neural.devices import GENERATOR_LOCK
-from zhtk.features.sparse import Sparse
 from zhtk.models.base import Examples
-from zhtk.models.neural.blocks import Net, Table
+from zhtk.models.neural.blocks import EmbeddingTable, Net
+from zhtk.models.neural.settings import TrainerSettings
 from zhtk.models.neural.trainer import Trainer
 
 _OUTPUT_PACE = 0.05  # of the learning rate, which is the embeddings'
@@ -21,7 +21,7 @@ class _Bag(Net):
     def __init__(self, features: int, dim: int, dropout: float, prior: Array) -> None:
         super().__init__()
         self.register_buffer("prior", torch.from_numpy(prior))
-        self.table = Table(features, dim, dropout)
+        self.table = EmbeddingTable(features, dim, dropout)
         self.output = nn.Linear(dim, len(prior), bias=False)
         nn.init.normal_(self.output.weight, std=(16 / dim) ** 0.25)
 
@@ -30,15 +30,14 @@ class _Bag(Net):
 
 
 def train_bag(
-    counts: Sparse, features: int, prior: Array, settings: Mapping[str, Any], examples: Examples
+    counts: Sparse, features: int, prior: Array, examples: Examples, *, dim: int, epochs: int, lr: float, dropout: float
 ) -> tuple[Array, Array]:
     """The embeddings, and the classes × dim output layer."""
     batch = max(min(len(examples) // 100, 1024), 16)
-    training = {"lr": _OUTPUT_PACE * settings["lr"], "embedding_lr": 3 * settings["lr"], "batch": batch}
-    training |= {"balance": 0, "patience": None, "precision": "fp32"}
-    rows = Sequences(counts.bounds, counts.columns[:, None] + 1, counts.lengths > 0)
+    training = TrainerSettings(_OUTPUT_PACE * lr, epochs=epochs, batch=batch, balance=0, precision="fp32")
+    rows = Sequences(counts.indptr, counts.indices[:, None] + 1, counts.lengths > 0)
     with GENERATOR_LOCK:
         torch.manual_seed(examples.seed)
-        net = _Bag(features, settings["dim"], settings["dropout"], prior)
-        Trainer(net, {**settings, **training}, examples, "fasttext").fit(rows)
+        net = _Bag(features, dim, dropout, prior)
+        Trainer(net, training, examples, "fasttext", embedding_lr=3 * lr).fit(rows)
     return net.table.weight[1:].cpu().numpy(), net.output.weight.detach().cpu().numpy()

@@ -1,18 +1,21 @@
 """The layers that the networks share. States are rows × length × size, and each layer honours the mask."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from zhtk.models.neural.settings import (
+    EmbeddingSettings,
+)
+
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 _FAR_BELOW = -1e4
 
 
-class Table(nn.Module):
+class EmbeddingTable(nn.Module):
     """Embeddings that learn by Adagrad, with one rate for each row. A step touches only the rows that it used.
 
     Row 0 is nothing, and stays zero.
@@ -43,7 +46,9 @@ class Table(nn.Module):
     def learn(self, rate: float, scale: float) -> None:
         """`scale` is the factor that the gradients carry. A rate of 0 just forgets them."""
         used, self._used = self._used, []
-        for bags, sums in used if rate else ():
+        if not rate:
+            return
+        for bags, sums in used:
             assert sums.grad is not None
             bag, slot = bags.nonzero(as_tuple=True)
             ids = bags[bag, slot]
@@ -60,22 +65,18 @@ class Net(nn.Module):
         return 1.0
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        """One for each row, from its class or its share of each class."""
+        """One for each row, from its class or its soft labels."""
         return functional.cross_entropy(scores, truth, reduction="none")
 
 
 class EmbeddingNet(Net):
     layout: ClassVar[str] = "tokens"  # which columns `encode` gives it
 
-    def __init__(self, settings: Mapping[str, Any], features: int, classes: int) -> None:
+    def __init__(self, settings: EmbeddingSettings, features: int, classes: int) -> None:
         super().__init__()
-        self.dim: int = settings["dim"]
-        self.table = Table(features, self.dim, settings["token_dropout"])
-        self.dropout = nn.Dropout(settings["dropout"])
-        self.build(settings, classes)
-
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        raise NotImplementedError
+        self.dim: int = settings.dim
+        self.table = EmbeddingTable(features, self.dim, settings.token_dropout)
+        self.dropout = nn.Dropout(settings.dropout)
 
 
 class Convolution(nn.Linear):

@@ -1,8 +1,8 @@
 """An unfinished training run, kept in the user's cache under a digest of its rows and settings."""
 
 import pickle
-from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from hashlib import sha256
 from typing import Any
 
@@ -10,17 +10,18 @@ import orjson
 import torch
 from platformdirs import user_cache_path
 
-import zhtk
-from zhtk.errors import DataError
+from zhtk.core.errors import DataError
+from zhtk.core.options import Settings
+from zhtk.core.version import VERSION
 from zhtk.features.neural.batches import Sequences
 from zhtk.io.atomic import replacing
 from zhtk.models.base import Examples
-from zhtk.notes import note
+from zhtk.runtime.notes import note
 
 
 class Checkpoint:
-    def __init__(self, name: str, settings: Mapping[str, Any], rows: Sequences, examples: Examples) -> None:
-        digest = sha256(orjson.dumps([zhtk.__version__, name, dict(settings), examples.seed]))
+    def __init__(self, name: str, settings: Settings, rows: Sequences, examples: Examples) -> None:
+        digest = sha256(orjson.dumps([VERSION, name, asdict(settings), examples.seed]))
         for array in rows.bounds, rows.columns, examples.classes, examples.groups:
             digest.update(array.tobytes())
         self._path = user_cache_path("zhtk") / "checkpoints" / digest.hexdigest()[:24]

@@ -4,14 +4,14 @@ from itertools import chain
 
 import numpy as np
 
-from zhtk.arrays import Array, distinct_counts, is_among, offsets, segment_sums
-from zhtk.errors import DataError, UsageError
+from zhtk.core.arrays import Array, is_among, offsets, segment_sums, sort_and_count
+from zhtk.core.errors import DataError, UsageError
+from zhtk.core.hashing import GOLDEN, code_points, hash_segments, hash_strings, lengths_of, mix
+from zhtk.core.rows import Rows
 from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.ngrams import KEY_BITS, item_hashes
 from zhtk.features.privacy import ordinary_words
 from zhtk.features.vocabulary import Vocabulary
-from zhtk.hashing import GOLDEN, code_points, hash_segments, hash_strings, lengths_of, mix
-from zhtk.rows import Rows
 
 _MOST_EMBEDDINGS = 600_000
 
@@ -62,7 +62,7 @@ def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
     # A row's number is mixed into each key, so that equal sums are repeats within one row.
     keys = np.concatenate([key_of(column) for column in columns])
     once_a_row = np.unique(keys.view(np.uint64) + np.tile(mix(row_of), len(columns)), return_index=True)[1]
-    keys, frequencies = distinct_counts(keys[once_a_row])
+    keys, frequencies = sort_and_count(keys[once_a_row])
     least = 2 if len(keys) <= _MOST_EMBEDDINGS else np.sort(frequencies)[-_MOST_EMBEDDINGS] + 1
     is_kept = frequencies >= least
     if least == 2 and (words := ordinary_words(rows)):

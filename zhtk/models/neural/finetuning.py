@@ -8,19 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zhtk.core.rows import Rows
 from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.neural.encoders import Encoder, Reading, download
 from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples
+from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import Net
-from zhtk.models.neural.learner import Learner
-from zhtk.rows import Rows
+from zhtk.models.neural.kinds import Pretrained
 
 _LOWEST_PACE = 0.35
 _OUTPUT_PACE = 5.0
 
 
-class _Classifier(Net):
+class _WithOutput(Net):
     def __init__(self, encoder: Encoder, dropout: float, classes: int) -> None:
         super().__init__()
         self.encoder, self.dropout, self.output = encoder, nn.Dropout(dropout), nn.Linear(encoder.size, classes)
@@ -36,7 +37,9 @@ class _Classifier(Net):
         return self.output(self.dropout(self.encoder.pooled(ids, mask)))
 
 
-class FineTuning(Learner):
+class FineTuning(Backend):
+    kind: Pretrained
+
     def predicting_precision(self, device: torch.device) -> str:
         """On a CPU, fp32 would take several times as long."""
         return "auto" if device.type == "cpu" else "fp32"
@@ -46,17 +49,17 @@ class FineTuning(Learner):
         return Reading(self.kind.state)
 
     def start(self, examples: Examples) -> Net:
-        name = self.settings["checkpoint"] = self.settings["checkpoint"] or CHECKPOINTS[self.kind.kind]
+        name = self.kind.settings.checkpoint = self.kind.settings.checkpoint or CHECKPOINTS[self.kind.kind]
         state, encoder = download(name, is_chinesebert=self.kind.kind == "chinesebert")
         self.kind.state |= state
         self.kind.state["features"] = np.array([self._reading.vocabulary_size])
-        return _Classifier(encoder, self.settings["dropout"], examples.class_count)
+        return _WithOutput(encoder, self.kind.settings.dropout, examples.class_count)
 
     def empty_net(self, class_count: int) -> Net:
-        return _Classifier(self._reading.empty_encoder(), self.settings["dropout"], class_count)
+        return _WithOutput(self._reading.empty_encoder(), self.kind.settings.dropout, class_count)
 
     def encode(self, rows: Rows) -> Sequences:
-        return self._reading.encode(rows.spaced, self.settings["max_length"])
+        return self._reading.encode(rows.spaced, self.kind.settings.max_length)
 
     def windows(self, rows: Rows) -> Windows:
-        return self._reading.windows(rows.spaced, self.settings["max_length"])
+        return self._reading.windows(rows.spaced, self.kind.settings.max_length)

@@ -1,47 +1,50 @@
 """Networks that learn their own embeddings."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 
-from zhtk.arrays import Array
-from zhtk.errors import DataError
+from zhtk.core.arrays import Array
+from zhtk.core.errors import DataError
+from zhtk.core.hashing import hash_strings
+from zhtk.core.rows import Rows
 from zhtk.features.embeddings import Embeddings
 from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.vocabulary import Vocabulary
-from zhtk.hashing import hash_strings
-from zhtk.lazy import resolve
 from zhtk.models.base import Examples
+from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import EmbeddingNet, Net
 from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary, windows_of
-from zhtk.models.neural.learner import Learner
-from zhtk.notes import note
-from zhtk.rows import Rows
-from zhtk.steps.vectorize import words_of
+from zhtk.models.neural.kinds import Network
+from zhtk.models.neural.settings import (
+    SequenceSettings,
+)
+from zhtk.runtime.notes import note
+from zhtk.text.segmenter import words_of
 
 _RANDOM_SPREAD = 0.02
 _GIVEN_SPREAD = 0.3
 
 
-class FromScratch(Learner):
-    @cached_property
-    def _architecture(self) -> type[EmbeddingNet]:
-        kind: Any = self.kind
-        found: type[EmbeddingNet] = resolve(f"models.neural.networks.{kind.network}")
-        return found
+class FromScratch(Backend):
+    kind: Network
+
+    def __init__(self, kind: Network) -> None:
+        super().__init__(kind)
+        self.settings, self.embedding_lr, self._architecture = kind.settings, kind.settings.embedding_lr, kind.network()
+        self._has_ngrams = not isinstance(kind.settings, SequenceSettings) or kind.settings.ngrams
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.kind.state["keys"])
 
     def start(self, examples: Examples) -> Net:
-        vocabulary = learn_vocabulary(examples.rows, self._architecture.layout, self.settings.get("ngrams", True))
+        vocabulary = learn_vocabulary(examples.rows, self._architecture.layout, self._has_ngrams)
         self.kind.state |= {"keys": vocabulary.keys, "features": np.array([len(vocabulary)])}
         given = self._given_embeddings(examples)
         if given:
-            self.settings["dim"] = given.table.shape[1]
+            self.settings.dim = given.table.shape[1]
         net = self.empty_net(examples.class_count)
         net.table.weight[1:].normal_(0, _RANDOM_SPREAD)
         if given:
@@ -54,22 +57,22 @@ class FromScratch(Learner):
         return net
 
     def _given_embeddings(self, examples: Examples) -> Embeddings | None:
-        source = self.settings["embeddings"]
+        source = self.settings.embeddings
         if source == "word2vec":
-            return Embeddings.train(words_of(examples.rows), self.settings["dim"], examples.seed, sg=1, min_count=2)
+            return Embeddings.train(words_of(examples.rows), self.settings.dim, examples.seed, sg=1, min_count=2)
         return None if source == "random" else Embeddings.read(source)
 
     def empty_net(self, class_count: int) -> EmbeddingNet:
         return self._architecture(self.settings, len(self._vocabulary), class_count)
 
     def _encode_whole(self, rows: Rows) -> Sequences:
-        return encode(rows, self._architecture.layout, self.settings.get("ngrams", True), self._vocabulary)
+        return encode(rows, self._architecture.layout, self._has_ngrams, self._vocabulary)
 
     def encode(self, rows: Rows) -> Sequences:
-        return self._encode_whole(rows).cut_to(self.settings["max_length"])
+        return self._encode_whole(rows).cut_to(self.settings.max_length)
 
     def windows(self, rows: Rows) -> Windows:
-        return windows_of(self._encode_whole(rows), self._architecture.layout, self.settings["max_length"])
+        return windows_of(self._encode_whole(rows), self._architecture.layout, self.settings.max_length)
 
     def stored(self, net: Net) -> dict[str, Array]:
         """The embeddings are nearly all of the file, and half floats hold them well enough."""

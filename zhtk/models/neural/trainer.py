@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,19 +9,22 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from zhtk.arrays import Array
-from zhtk.errors import ZhtkError, plural
+from zhtk.core.arrays import Array
+from zhtk.core.errors import ZhtkError, plural
+from zhtk.core.f1 import macro_f1_of_sets
+from zhtk.core.sparse import Sparse
+from zhtk.core.splits import split
 from zhtk.features.neural import devices
 from zhtk.features.neural.batches import Sequences, predict, shuffled_batches
-from zhtk.features.sparse import Sparse
-from zhtk.interrupts import Signalled, uninterrupted
-from zhtk.metrics import macro_f1_of_sets
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
-from zhtk.models.neural.blocks import Net, Table
+from zhtk.models.neural.blocks import EmbeddingTable, Net
 from zhtk.models.neural.checkpoints import Checkpoint
-from zhtk.notes import note, progress
-from zhtk.splits import split
+from zhtk.models.neural.settings import (
+    TrainerSettings,
+)
+from zhtk.runtime.interrupts import Signalled, uninterrupted
+from zhtk.runtime.notes import note, progress
 
 _WARM_UP = 0.06
 _JUDGING_SHARE = 0.1
@@ -43,12 +45,15 @@ class _Progress:
 class Trainer:
     """AdamW with warm-up, linear decay and clipping. With `patience` it stops early and keeps the best epoch."""
 
-    def __init__(self, net: Net, settings: Mapping[str, Any], examples: Examples, name: str) -> None:
+    def __init__(
+        self, net: Net, settings: TrainerSettings, examples: Examples, name: str, embedding_lr: float = 0
+    ) -> None:
         self.device = devices.choose(examples.device)
-        self.numbers = devices.number_type(self.device, settings["precision"])
+        self.numbers = devices.number_type(self.device, settings.precision)
         with devices.advising_on_memory():
             self.net = net.to(self.device)
         self.settings, self.examples, self.name = settings, examples, name
+        self._embedding_lr, self._epochs, self._batch = embedding_lr, settings.epochs or 1, settings.batch or 1
         self._learning = list(net.parameters())
         groups = defaultdict(list)
         for weight_name, weight in net.named_parameters():
@@ -56,9 +61,9 @@ class Trainer:
         listed = [{"params": weights, "pace": pace, "weight_decay": decay} for (pace, decay), weights in groups.items()]
         self._optimizer = torch.optim.AdamW(listed, fused=True)
         self._scaler = torch.amp.GradScaler(self.device.type, enabled=self.numbers == torch.float16)
-        self._tables = [module for module in net.modules() if isinstance(module, Table)]
+        self._tables = [module for module in net.modules() if isinstance(module, EmbeddingTable)]
         self._classes = torch.from_numpy(examples.classes).to(self.device)
-        self._weights = torch.from_numpy(examples.class_weights(settings["balance"])).float().to(self.device)
+        self._weights = torch.from_numpy(examples.class_weights(settings.balance)).float().to(self.device)
         self._progress = _Progress()
 
     def fit(self, rows: Sequences) -> None:
@@ -81,15 +86,13 @@ class Trainer:
         checkpoint.remove()
 
     def _run_epochs(self, rows: Sequences, checkpoint: Checkpoint) -> None:
-        epochs, state, saved = self.settings["epochs"], self._progress, time.monotonic()
+        epochs, state, saved = self._epochs, self._progress, time.monotonic()
         learnt, judging = self._set_rows_aside()
         lengths = rows.lengths[learnt]
-        per_epoch = -(-len(learnt) // self.settings["batch"])
+        per_epoch = -(-len(learnt) // self._batch)
         for epoch in range(max(state.step - 1, 0) // per_epoch, epochs):
             self.net.train()
-            batches = shuffled_batches(
-                lengths, self.settings["batch"], np.random.default_rng([self.examples.seed, epoch])
-            )
+            batches = shuffled_batches(lengths, self._batch, np.random.default_rng([self.examples.seed, epoch]))
             for batch in batches[state.step - epoch * per_epoch :]:
                 best = f", best macro-F1 {100 * state.best_score:.1f}" if state.best_weights else ""
                 progress("training", state.step, epochs * per_epoch, f"epoch {epoch + 1} of {epochs}{best}")
@@ -101,12 +104,12 @@ class Trainer:
                     saved = time.monotonic()
             if len(judging):
                 self._validate(rows, judging, epoch)
-                if epoch - state.best_epoch >= self.settings["patience"]:
+                if epoch - state.best_epoch >= (self.settings.patience or 0):
                     break
 
     def _set_rows_aside(self) -> tuple[Array, Array]:
         """The rows to learn from, and those that pick the epoch. Both are training rows, so neither is ever scored."""
-        examples, share = self.examples, _JUDGING_SHARE if self.settings["patience"] else 0
+        examples, share = self.examples, _JUDGING_SHARE if self.settings.patience else 0
         parts = split(examples.classes, examples.groups, [1 - share, share], examples.seed)
         return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
 
@@ -129,18 +132,18 @@ class Trainer:
         )
         # In fp16 an overflow is routine: the scaler skips that step.
         if not (is_finite or self._scaler.is_enabled()) or not loss.item() < 1e6:
-            raise ZhtkError(f"training diverged at the learning rate {self.settings['lr']:g}. Lower it with --set lr=…")
+            raise ZhtkError(f"training diverged at the learning rate {self.settings.lr:g}. Lower it with --set lr=…")
         for group in self._optimizer.param_groups:
-            group["lr"] = pace * group["pace"] * self.settings["lr"]
+            group["lr"] = pace * group["pace"] * self.settings.lr
         for table in self._tables:
-            table.learn(pace * self.settings["embedding_lr"] * is_finite, self._scaler.get_scale())
+            table.learn(pace * self._embedding_lr * is_finite, self._scaler.get_scale())
         self._scaler.step(self._optimizer)
         self._scaler.update()
 
     def _loss(self, scores: torch.Tensor, batch: Array) -> torch.Tensor:
         truth = classes = self._classes[torch.from_numpy(batch)]
-        if shares := self.examples.shares:
-            truth = torch.from_numpy(shares.take_rows(batch).dense(0, scores.shape[1])).to(self.device)
+        if soft_labels := self.examples.soft_labels:
+            truth = torch.from_numpy(soft_labels.take_rows(batch).dense(0, scores.shape[1])).to(self.device)
         if not self.examples.labelling.is_exclusive:
             losses = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none").sum(dim=1)
         else:
@@ -150,7 +153,7 @@ class Trainer:
     def _validate(self, rows: Sequences, judging: Array, epoch: int) -> None:
         examples = self.examples
         scores = predict(self.net, rows.take(judging), self.device, self.numbers)
-        truth = (examples.shares or Sparse.one_hot(examples.classes)).take_rows(judging).dense(0, scores.shape[1])
+        truth = (examples.soft_labels or Sparse.one_hot(examples.classes)).take_rows(judging).dense(0, scores.shape[1])
         is_chosen = examples.labelling.choose(examples.labelling.probabilities(scores, Calibration()))
         score = macro_f1_of_sets(examples.labelling.choose(truth), is_chosen)
         state = self._progress

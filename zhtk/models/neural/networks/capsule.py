@@ -1,6 +1,5 @@
 """Zhao et al.'s capsule network: n-gram features, primary and convolutional capsules, then one for each class."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from zhtk.models.neural.blocks import (
     Convolution,
     EmbeddingNet,
 )
+from zhtk.models.neural.settings import CapsuleSettings
 
 _SIZE = 16  # of a capsule
 _TYPES = 16  # capsules at each position
@@ -23,7 +23,7 @@ def _squash(vectors: Tensor) -> Tensor:
 
 
 class _Routing(nn.Module):
-    """Dynamic routing. Children share each parent's matrix, so it is applied to their sum, not to every vote."""
+    """Dynamic thresholds. Children share each parent's matrix, so it is applied to their sum, not to every vote."""
 
     def __init__(self, parents: int, rounds: int) -> None:
         super().__init__()
@@ -44,12 +44,12 @@ class _Routing(nn.Module):
 
 
 class _Branch(nn.Module):
-    def __init__(self, settings: Mapping[str, Any], width: int, classes: int) -> None:
+    def __init__(self, settings: CapsuleSettings, width: int, classes: int) -> None:
         super().__init__()
-        self.ngrams = Convolution(settings["dim"], settings["filters"], width)
-        self.primary = nn.Linear(settings["filters"], _TYPES * _SIZE)
-        self.local = _Routing(_TYPES, settings["rounds"])
-        self.whole = _Routing(classes + 1, settings["rounds"])  # the spare one takes what belongs to no class
+        self.ngrams = Convolution(settings.dim, settings.filters, width)
+        self.primary = nn.Linear(settings.filters, _TYPES * _SIZE)
+        self.local = _Routing(_TYPES, settings.rounds)
+        self.whole = _Routing(classes + 1, settings.rounds)  # the spare one takes what belongs to no class
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Any:
         features, mask = self.ngrams.over(tokens, mask, stride=2).relu(), mask[:, ::2]
@@ -61,9 +61,10 @@ class _Branch(nn.Module):
         return self.whole(capsules.flatten(1, 2))[:, :-1]
 
 
-class Capsule(EmbeddingNet):
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        widths = (3,) if settings["variant"] == "A" else (3, 4, 5)
+class CapsuleNet(EmbeddingNet):
+    def __init__(self, settings: CapsuleSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
+        widths = (3,) if settings.variant == "A" else (3, 4, 5)
         self.branches = nn.ModuleList(_Branch(settings, width, classes) for width in widths)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
@@ -73,6 +74,6 @@ class Capsule(EmbeddingNet):
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
         lengths = scores / _SHARPNESS + 0.5
-        shares = truth if truth.ndim == 2 else functional.one_hot(truth, scores.shape[1])
+        soft_labels = truth if truth.ndim == 2 else functional.one_hot(truth, scores.shape[1])
         too_short, too_long = (0.9 - lengths).relu().square(), (lengths - 0.1).relu().square()
-        return (shares * too_short + 0.25 * (1 - shares) * too_long).sum(dim=1)
+        return (soft_labels * too_short + 0.25 * (1 - soft_labels) * too_long).sum(dim=1)

@@ -1,6 +1,5 @@
 """Johnson and Zhang's deep pyramid: pre-activated convolution pairs with shortcuts, at ever halved length."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor, nn
@@ -12,6 +11,7 @@ from zhtk.models.neural.blocks import (
     hiding,
     masked_max,
 )
+from zhtk.models.neural.settings import DpcnnSettings
 
 
 class _Pair(nn.Module):
@@ -23,12 +23,13 @@ class _Pair(nn.Module):
         return states + self.second.over(self.first.over(states.relu(), mask).relu(), mask)
 
 
-class Dpcnn(EmbeddingNet):
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        self.region = Convolution(self.dim, settings["filters"], 3)
+class DpcnnNet(EmbeddingNet):
+    def __init__(self, settings: DpcnnSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
+        self.region = Convolution(self.dim, settings.filters, 3)
         # A fixed number, since halving until the batch is short would make a row depend on its batch.
-        self.pairs = nn.ModuleList(_Pair(settings["filters"]) for _ in range(1 + settings["blocks"]))
-        self.output = nn.Linear(settings["filters"], classes)
+        self.pairs = nn.ModuleList(_Pair(settings.filters) for _ in range(1 + settings.blocks))
+        self.output = nn.Linear(settings.filters, classes)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         states = self.region.over(self.table(ids), mask)

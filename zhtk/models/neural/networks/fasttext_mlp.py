@@ -1,6 +1,5 @@
 """What Zhang et al. call FastText: mean token, bigram and trigram embeddings side by side, then a hidden layer."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor, nn
@@ -8,14 +7,16 @@ from torch import Tensor, nn
 from zhtk.models.neural.blocks import (
     EmbeddingNet,
 )
+from zhtk.models.neural.settings import FastTextMlpSettings
 
 
-class FastTextMlp(EmbeddingNet):
+class FastTextMlpNet(EmbeddingNet):
     layout = "trigrams"
 
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+    def __init__(self, settings: FastTextMlpSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
         self.output = nn.Sequential(
-            nn.Linear(3 * self.dim, settings["hidden"]), nn.ReLU(), nn.Linear(settings["hidden"], classes)
+            nn.Linear(3 * self.dim, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, classes)
         )
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:

@@ -1,6 +1,5 @@
 """Bidirectional recurrent networks, which differ in how they pool their states."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -12,16 +11,18 @@ from zhtk.models.neural.blocks import (
     Recurrent,
     masked_max,
 )
+from zhtk.models.neural.settings import RecurrentSettings
 
 
-def _recurrent(settings: Mapping[str, Any]) -> Recurrent:
-    return Recurrent(settings["dim"], settings["hidden"], settings["cell"], settings["layers"])
+def _recurrent(settings: RecurrentSettings) -> Recurrent:
+    return Recurrent(settings.dim, settings.hidden, settings.cell, settings.layers)
 
 
-class TextRnn(EmbeddingNet):
+class TextRnnNet(EmbeddingNet):
     """Both directions' final states."""
 
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+    def __init__(self, settings: RecurrentSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
         self.recurrent = _recurrent(settings)
         self.output = nn.Linear(self.recurrent.size, classes)
 
@@ -29,10 +30,11 @@ class TextRnn(EmbeddingNet):
         return self.output(self.dropout(self.recurrent.final(self.table(ids), mask)))
 
 
-class TextRnnAttention(EmbeddingNet):
+class TextRnnAttentionNet(EmbeddingNet):
     """Zhou et al.: attention over the states."""
 
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+    def __init__(self, settings: RecurrentSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
         self.recurrent = _recurrent(settings)
         self.attention = Attention(self.recurrent.size)
         self.output = nn.Linear(self.recurrent.size, classes)
@@ -42,13 +44,14 @@ class TextRnnAttention(EmbeddingNet):
         return self.output(self.dropout(pooled))
 
 
-class Rcnn(EmbeddingNet):
+class RcnnNet(EmbeddingNet):
     """Lai et al.: each token beside its left and right context, projected, then the maximum over the row."""
 
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
+    def __init__(self, settings: RecurrentSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
         self.recurrent = _recurrent(settings)
-        self.meaning = nn.Linear(self.dim + self.recurrent.size, settings["hidden"])
-        self.output = nn.Linear(settings["hidden"], classes)
+        self.meaning = nn.Linear(self.dim + self.recurrent.size, settings.hidden)
+        self.output = nn.Linear(settings.hidden, classes)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         tokens = self.table(ids)

@@ -1,6 +1,5 @@
 """Lai et al.'s graph convolution over dependency arcs, on BiLSTM states, with percentile pooling."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -10,16 +9,18 @@ from zhtk.models.neural.blocks import (
     EmbeddingNet,
     Recurrent,
 )
+from zhtk.models.neural.settings import SyntaxGcnSettings
 
 
-class SyntaxGcn(EmbeddingNet):
+class SyntaxGcnNet(EmbeddingNet):
     layout = "parsed"
 
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        self.recurrent = Recurrent(self.dim, settings["hidden"], layers=settings["layers"])
+    def __init__(self, settings: SyntaxGcnSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
+        self.recurrent = Recurrent(self.dim, settings.hidden, layers=settings.layers)
         self.norm = nn.LayerNorm(self.recurrent.size)
         self.graph = nn.Linear(self.recurrent.size, classes, bias=False)
-        self.share = settings["percentile"] / 100
+        self.share = settings.percentile / 100
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         states = self.norm(self.recurrent(self.table(ids[..., :-1]), mask)).relu()

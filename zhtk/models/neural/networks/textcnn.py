@@ -1,6 +1,5 @@
 """Kim's convolutional network."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,11 +8,13 @@ from zhtk.models.neural.blocks import (
     Cnn,
     EmbeddingNet,
 )
+from zhtk.models.neural.settings import FilterSettings
 
 
-class TextCnn(EmbeddingNet):
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        self.cnn = Cnn(self.dim, settings["filters"])
+class TextCnnNet(EmbeddingNet):
+    def __init__(self, settings: FilterSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
+        self.cnn = Cnn(self.dim, settings.filters)
         self.output = nn.Linear(self.cnn.size, classes)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:

@@ -1,6 +1,5 @@
 """Vaswani et al.'s encoder, trained from nothing."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,11 +8,13 @@ from zhtk.models.neural.blocks import (
     EmbeddingNet,
     SelfAttention,
 )
+from zhtk.models.neural.settings import TransformerSettings
 
 
-class Transformer(EmbeddingNet):
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        self.encoder = SelfAttention(self.dim, settings["layers"])
+class TransformerNet(EmbeddingNet):
+    def __init__(self, settings: TransformerSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
+        self.encoder = SelfAttention(self.dim, settings.layers)
         self.output = nn.Linear(self.dim, classes)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:

@@ -1,6 +1,5 @@
 """After Qiao et al.'s word-character attention model: attention to a word draws attention to its characters."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -12,13 +11,15 @@ from zhtk.models.neural.blocks import (
     EmbeddingNet,
     Recurrent,
 )
+from zhtk.models.neural.settings import HiddenSettings
 
 
-class Wcam(EmbeddingNet):
+class WcamNet(EmbeddingNet):
     layout = "characters"
 
-    def build(self, settings: Mapping[str, Any], classes: int) -> None:
-        self.words = Recurrent(self.dim, settings["hidden"], "gru")
+    def __init__(self, settings: HiddenSettings, features: int, classes: int) -> None:
+        super().__init__(settings, features, classes)
+        self.words = Recurrent(self.dim, settings.hidden, "gru")
         self.characters = Convolution(self.dim, self.words.size, 3)
         self.word_attention, self.character_attention = Attention(self.words.size), Attention(self.words.size)
         self.output = nn.Linear(2 * self.words.size, classes)

@@ -1,0 +1,60 @@
+"""Paths, and running zhtk as a user does."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+QUESTIONS = ROOT / "examples" / "questions.jsonl"
+ZHTK = [sys.executable, "-m", "zhtk"]
+
+needs_parser = pytest.mark.skipif(
+    not find_spec("zh_core_web_sm") and not os.environ.get("CI"), reason="spaCy's Chinese model: run make parser"
+)
+
+
+def jsonl(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def parse(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        assert self.status == 0, self.err
+        return parse(self.out)
+
+    @property
+    def json(self):
+        (only,) = self.records
+        return only
+
+
+def cli(pipe, stdin="", env=None):
+    """Run each ` | `-separated command as a process of its own, and return the last one's result."""
+    if isinstance(stdin, list):
+        stdin = jsonl(stdin)
+    data = stdin.encode() if isinstance(stdin, str) else stdin
+    errors = ""
+    for command in [pipe] if isinstance(pipe, list) else map(shlex.split, pipe.split(" | ")):
+        done = subprocess.run(
+            [*ZHTK, *map(str, command)], input=data, capture_output=True, env=os.environ | (env or {})
+        )
+        data = done.stdout
+        errors += done.stderr.decode()
+    assert "Traceback" not in errors, errors
+    return Result(done.returncode, data.decode(errors="replace"), errors)

@@ -1,0 +1,25 @@
+"""Models that a release saved still open, and predict what they did."""
+
+import pytest
+from helpers import ROOT, parse
+
+import zhtk
+
+SAVED = [
+    pytest.param(path.with_name(f"{case['name']}.zhtk"), case, id=f"{path.parent.name}-{case['name']}")
+    for path in sorted((ROOT / "tests" / "models").glob("*/answers.jsonl"))
+    for case in parse(path.read_text(encoding="utf-8"))
+]
+assert SAVED
+
+
+@pytest.mark.parametrize(("path", "case"), SAVED)
+def test_predicts_as_when_it_was_saved(path, case):
+    model = zhtk.load(path)
+    # Pretrained kinds predict in bf16 on some processors.
+    tolerance = 0.02 if model.classifier.parameters().get("checkpoint") else 1e-4
+    for answer, top in zip(model.predict(case["given"], top=len(model.labels)), case["top"], strict=True):
+        scores = {entry["label"]: entry["score"] for entry in answer["top"]}
+        assert bool(scores) == bool(top)
+        for entry in top:
+            assert scores[entry["label"]] == pytest.approx(entry["score"], abs=tolerance)

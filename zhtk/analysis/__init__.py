@@ -1,0 +1,1 @@
+"""Questions about rows or a model: statistics, clusters, audits and explanations."""

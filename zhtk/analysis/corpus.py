@@ -1,0 +1,120 @@
+"""A data set as arrays of word numbers, for counting."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+
+from zhtk.core.arrays import Array, offsets, ragged_positions, sort_and_count
+from zhtk.core.errors import DataError
+from zhtk.core.hashing import fingerprints, lengths_of
+from zhtk.core.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, shown
+from zhtk.core.rows import identifying_texts
+from zhtk.io.batch import Batch
+from zhtk.io.reader import Reader
+from zhtk.io.spellings import one_spelling
+from zhtk.text.segmenter import Segmenter
+
+
+class Part(NamedTuple):
+    """One batch, in a form that is cheap to send between processes."""
+
+    words: list[str]
+    numbers: Array
+    sizes: Array
+    texts: list[str]
+    groups: Array
+    labels: list[LabelSet | None]
+    was_cut: bool
+
+
+def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
+    """Rows without tokens are cut here."""
+    records = batch.records
+    uncut = [record.get("text", "") for record in records if "tokens" not in record]
+    cut = iter(segmenter.cut(uncut) if uncut else ())
+    tokens = [record["tokens"] if "tokens" in record else next(cut) for record in records]
+    number: dict[str, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(number.__getitem__, chain.from_iterable(tokens)), np.int32)
+    texts = identifying_texts(records)
+    labels = label_sets([record.get("label") for record in records])
+    return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut))
+
+
+@dataclass
+class Corpus:
+    words: list[str]  # in order of first appearance
+    numbers: Array  # every token, as its place in `words`
+    sizes: Array  # tokens in each row
+    texts: list[str]
+    groups: Array  # equal for duplicates
+    classes: Array  # -1 where unlabelled
+    class_sets: list[LabelSet]  # a multi-label row's whole set is its class here; see `by_label`
+    was_cut: bool
+
+    @classmethod
+    def join(cls, parts: Iterable[Part]) -> "Corpus":
+        number: dict[str, int] = defaultdict(count().__next__)
+        kept = [
+            part._replace(words=[], numbers=np.fromiter(map(number.__getitem__, part.words), np.int32)[part.numbers])
+            for part in parts
+            if part.texts
+        ]
+        if not kept:
+            raise DataError("the input is empty: there are no rows")
+        classes, sets = number_sets(one_spelling([label for part in kept for label in part.labels]))
+        return cls(
+            list(number),
+            np.concatenate([part.numbers for part in kept]),
+            np.concatenate([part.sizes for part in kept]),
+            [text for part in kept for text in part.texts],
+            np.concatenate([part.groups for part in kept]),
+            np.array(classes),
+            sets,
+            any(part.was_cut for part in kept),
+        )
+
+    def by_label(self) -> "Corpus":
+        """With a multi-label row once for each of its classes."""
+        if all(len(names) == 1 for names in self.class_sets):
+            return self
+        sets: list[list[LabelSet | None]] = [[(name,) for name in names] or [None] for names in [*self.class_sets, ()]]
+        rows = np.repeat(np.arange(len(self.texts)), lengths_of(sets)[self.classes])
+        classes, names = number_sets([one for at in self.classes.tolist() for one in sets[at]])
+        numbers = self.numbers[ragged_positions(offsets(self.sizes)[rows], self.sizes[rows])]
+        texts = [self.texts[row] for row in rows.tolist()]
+        return Corpus(
+            self.words, numbers, self.sizes[rows], texts, self.groups[rows], np.array(classes), names, self.was_cut
+        )
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        return [shown(names) or NO_LABELS_CELL for names in self.class_sets]
+
+    @cached_property
+    def row_of_token(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def word_counts(self) -> Array:
+        return np.bincount(self.numbers, minlength=len(self.words))
+
+    @cached_property
+    def class_sizes(self) -> Array:
+        return np.bincount(self.classes[self.classes >= 0], minlength=len(self.class_names))
+
+    def rows_by_class_and_word(self) -> tuple[Array, Array, Array]:
+        """Each class and word that meet, and in how many rows."""
+        width = max(len(self.words), 1)
+        rows, words = np.divmod(sort_and_count(self.row_of_token * width + self.numbers)[0], width)
+        classes = self.classes[rows]
+        pairs, counts = sort_and_count((classes * width + words)[classes >= 0])
+        return *np.divmod(pairs, width), counts
+
+
+def read_corpus(source: Reader, segmenter: Segmenter, jobs: int) -> Corpus:
+    return Corpus.join(source.map(partial(digest_batch, segmenter), jobs))

@@ -1,0 +1,1 @@
+"""What commands share. No command imports another."""

@@ -1,0 +1,34 @@
+"""What the commands that use a saved model share."""
+
+import os
+import re
+
+from zhtk.core.errors import DataError, UsageError
+from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.formats import STDIN
+from zhtk.io.records import as_batch
+from zhtk.models.loading import load
+from zhtk.models.model import Model
+from zhtk.runtime.parallel import cores
+
+_PATH = re.compile(r"\.[a-zA-Z]\w*$|/")
+
+
+def load_model(path: str | None, device: str = "auto") -> Model:
+    if not path:
+        raise UsageError("give the model file with -m, as in: -m linear.zhtk")
+    return load(path, device)
+
+
+def jobs_for(model: Model | None, wanted: int | None) -> int:
+    return (wanted or cores()) if model is None or model.is_fork_safe else 1
+
+
+def typed_rows(texts: list[str] | None, files: list[str] | None, model: Model) -> list[Batch]:
+    """The rows of --text, if there are any."""
+    if texts and files:
+        raise UsageError("give --text or files, not both. A text with spaces needs quotes")
+    for path in files or ():
+        if path != STDIN and not os.path.exists(path) and not _PATH.search(path):
+            raise DataError(f"cannot read {path}: no such file. To classify these words, put --text before them")
+    return [as_batch(texts, ReadOptions(label_sep=model.columns.label_sep))] if texts else []

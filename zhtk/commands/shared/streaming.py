@@ -1,0 +1,92 @@
+"""Running an edit of records over the input: as a stream, file by file, or all at once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from zhtk.commands.shared.options import Destination, Input, ManyFiles
+from zhtk.commands.shared.printing import showing_progress
+from zhtk.core.errors import DataError, UsageError
+from zhtk.core.labels import label_sets
+from zhtk.core.rows import Record, Rows
+from zhtk.io import MATRIX_FORMATS
+from zhtk.io.batch import ReadOptions
+from zhtk.io.formats import STDIN
+from zhtk.io.reader import Reader
+from zhtk.io.spellings import one_spelling
+from zhtk.io.writer import Writer
+from zhtk.runtime.parallel import cores
+from zhtk.steps.recipe import Recipe
+
+if TYPE_CHECKING:
+    from zhtk.core.vectors import Vectors
+
+Edit = Callable[[list[Record]], None]
+
+
+def stream(source: Reader, edit: Edit, sink: Writer, jobs: int | None) -> None:
+    sink.write(source.map(partial(sink.edit_and_pack, edit), jobs or cores()))
+
+
+def stream_each_file(
+    source: Reader, edit: Edit, signature: object, many: ManyFiles, output: Destination, jobs: int | None
+) -> None:
+    """`signature` holds all that decides what `edit` does."""
+    if not many.out_dir or output.output or STDIN in source.paths:
+        raise UsageError("--scheduler needs --out-dir, which needs input files by name, and takes the place of -o")
+    from zhtk.io.many_files import Job, run_on_files
+
+    job = Job(edit, signature, source.options, output.to or "jsonl")
+    with showing_progress():
+        run_on_files(job, source.paths, many.out_dir, jobs or cores(), many.scheduler)
+
+
+def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | None) -> Recipe:
+    """Returns the recipe as it was fitted."""
+    recipe.remember()
+    is_streamed = not recipe.needs_fit and output.format not in MATRIX_FORMATS
+    source = rows_in.reader(ReadOptions(passes_columns_on=True, answers_at_once=is_streamed and not output.output))
+    if is_streamed:
+        stream(source, recipe.apply_in_place, output.writer(), jobs)
+        return recipe
+    if output.format in MATRIX_FORMATS and not recipe.makes("vector"):
+        raise UsageError(f"{output.format} holds vectors, so the recipe must end in vectorize")
+    sink = matrix_writer(output) if output.format in MATRIX_FORMATS else output.writer()
+    with showing_progress():
+        batches = list(source)
+        records = [record for batch in batches for record in batch.records]
+        recipe, rows = recipe.fitted_on_records(records) if records else (recipe, Rows([]))
+    if sink.format in MATRIX_FORMATS:
+        write_matrix(sink, records, rows.vectors, _feature_names(recipe, rows) if sink.format == "npz" else None)
+        return recipe
+    if records:
+        recipe.write_into(records, rows)
+    sink.write(map(sink.pack, batches))
+    return recipe
+
+
+def _feature_names(recipe: Recipe, rows: Rows) -> list[str] | None:
+    """Each column's n-gram. Only hashes are kept, so they are read off the rows."""
+    from zhtk.features.tracing import spell_out
+    from zhtk.steps.vectorize import strategy_of
+
+    strategy = strategy_of(recipe.steps)
+    ngrams = strategy.ngrams(rows) if strategy and len(rows) else None
+    return spell_out(rows, *ngrams) if ngrams else None
+
+
+def matrix_writer(output: Destination) -> Writer:
+    return Writer(output.output, output.format)
+
+
+def write_matrix(sink: Writer, records: list[Record], vectors: "Vectors | None", names: list[str] | None) -> None:
+    from zhtk.io.matrices import write_npz, write_svmlight
+
+    if vectors is None:
+        raise DataError("the input is empty: there are no rows")
+    labels = one_spelling(label_sets([record.get("label") for record in records]))
+    with sink.opened() as file:
+        if sink.format == "npz":
+            write_npz(file, vectors, labels, names)
+        else:
+            write_svmlight(file, vectors, labels)

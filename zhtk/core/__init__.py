@@ -1,0 +1,1 @@
+"""Errors, rows, labels, options, arrays, hashing and splits: what every package uses."""

@@ -1,1 +1,0 @@
-"""Training runs: gathering rows, splitting, fitting, scoring and refitting."""

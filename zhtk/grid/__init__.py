@@ -1,0 +1,1 @@
+"""Recipes against kinds: the cells, their runs, their store and their results."""

@@ -1,0 +1,216 @@
+"""Running a grid: shared splits, each recipe prefix once, and every run kept as it finishes."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import sha256
+
+import numpy as np
+import orjson
+
+from zhtk.core.errors import DataError, ZhtkError, plural
+from zhtk.core.labels import class_sizes
+from zhtk.core.rows import Record, Rows
+from zhtk.grid.cells import Cell, Design
+from zhtk.grid.runs import Run, RunResult, Workload, execute
+from zhtk.grid.store import Store
+from zhtk.io.digests import code_digest, library_versions, path_digest
+from zhtk.models.model import Model
+from zhtk.runtime.executors import Lost, run_tasks
+from zhtk.runtime.notes import note, progress
+from zhtk.steps.recipe import Recipe
+from zhtk.training.dataset import Dataset, label_matrix
+from zhtk.training.plan import Plan
+from zhtk.training.train import run as run_training
+from zhtk.training.trials import Split
+from zhtk.training.validation import fold_splits
+
+_USUAL_SEEDS = 3
+
+
+@dataclass
+class Setup:
+    folds: int = 5
+    seeds: int | None = None  # by default several for kinds that depend on chance, else one
+    seed: int = 0
+    valid: list[Record] | None = None
+    test: list[Record] | None = None
+    device: str = "auto"
+    jobs: int = 1
+    scheduler: str | None = None
+    fresh: bool = False
+
+
+class Grid:
+    def __init__(self, design: Design, data: Dataset, setup: Setup) -> None:
+        data.labelling.require_one_label("grid")
+        self.setup, self.training_data = setup, data
+        self.cells = design.cells(data)
+        self.added = [data.pending + design.recipe(cell.typed) for cell in self.cells]
+        data = self._with_extra(data, setup.valid, "--valid")
+        valid_end = len(data)
+        data = self.data = self._with_extra(data, setup.test, "--test")
+        self.examples = data.examples(data.rows, setup.seed, setup.device)
+        unseen = class_sizes(data.truths).keys() - set(data.class_names)
+        self.true_names = [*data.class_names, *sorted(unseen)]
+        self.true_classes = label_matrix(data.truths, self.true_names).indices.astype(np.int64)
+        is_test = np.arange(len(data)) >= valid_end
+        if setup.valid is None:
+            self.splits = fold_splits(data, setup.folds, setup.seed, ~data.is_extra)
+            if len(self.splits) < setup.folds:
+                raise DataError(f"there are fewer distinct texts than the {setup.folds} folds")
+        else:
+            self.splits = [Split(~data.is_extra, data.is_extra & ~is_test)]
+        self.choosing = len(self.splits)  # the splits that may be used to choose
+        if setup.test is not None:
+            self.splits.append(Split(~data.is_extra, is_test))
+        self.runs = [list(self._runs_of(at, cell)) for at, cell in enumerate(self.cells)]
+        self.outcomes: dict[Run, RunResult] = {}
+        self.errors: dict[int, str] = {}
+        self.steps_seconds = [0.0] * len(self.cells)
+
+    def _with_extra(self, data: Dataset, records: list[Record] | None, option: str) -> Dataset:
+        if records is None:
+            return data
+        extended = data.with_extra(records, option)
+        groups = extended.groups[len(data) :]
+        if overlap := int(np.isin(groups, self.training_data.groups).sum()):
+            note(f"{overlap:,} of the {plural(len(groups), 'row')} of {option} are also training rows")
+        return extended
+
+    def _runs_of(self, at: int, cell: Cell) -> Iterator[Run]:
+        seeds = self.setup.seeds or (_USUAL_SEEDS if cell.new_classifier().is_stochastic else 1)
+        for repeat in range(seeds):
+            for split in range(len(self.splits)):
+                # No two runs of a cell share a seed, so that their luck is independent.
+                yield Run(at, split, (self.setup.seed + 1000 * repeat + split) % 2**32)
+
+    def is_finished(self, cell: int) -> bool:
+        return cell in self.errors or all(run in self.outcomes for run in self.runs[cell])
+
+    def execute(self, on_finished_cell: Callable[[], object]) -> None:
+        workload = self._workload()
+        with closing(Store(self._data_digest())) as store:
+            signatures = {run: self._signature(run) for runs in self.runs for run in runs}
+            for run, signature in signatures.items():
+                if not self.setup.fresh and (outcome := store.get(signature)):
+                    self.outcomes[run] = outcome
+            if self.outcomes:
+                note(f"resuming: {len(self.outcomes):,} of {plural(len(signatures), 'run')} are done. See --fresh")
+            tasks = self._tasks([run for run in signatures if run not in self.outcomes])
+            total, done = sum(map(len, tasks)), 0
+            while tasks:
+                progress("running the grid", done, total)
+                results, tasks = run_tasks(execute, workload, tasks, self._jobs(), self.setup.scheduler), []
+                with closing(results):
+                    for runs, outcomes in results:
+                        if isinstance(outcomes, Lost) and len(runs) > 1:
+                            tasks += [[run] for run in runs]  # to find the one to blame
+                            continue
+                        for run, result in zip(runs, outcomes, strict=True):
+                            if isinstance(result, str):
+                                self.errors.setdefault(run.cell, result)
+                            else:
+                                self.outcomes[run] = result
+                                store.put(signatures[run], result)
+                        done += len(runs)
+                        progress("running the grid", done, total)
+                        if any(self.is_finished(run.cell) for run in runs):
+                            on_finished_cell()
+
+    def _jobs(self) -> int:
+        """One run at a time on each GPU, so that none is overfilled."""
+        limits = [cell.new_classifier().gpu_count(self.setup.device) for cell in self.cells]
+        return min([self.setup.jobs, *filter(None, limits)])
+
+    def _workload(self) -> Workload:
+        prefixes: dict[str, tuple[Rows, float]] = {}
+        rows, learning = [], []
+        for at, added in enumerate(self.added):
+            progress("running the steps", at, len(self.added))
+            editing, frozen, rest = added.phases()
+            alone = editing.steps + frozen.steps
+            done = self.examples.rows, 0.0
+            try:
+                for length, step in enumerate(alone, 1):
+                    if (prefix := str(Recipe(alone[:length]))) not in prefixes:
+                        # Loading a dictionary or an encoder is no part of the cost.
+                        loaded, _ = Recipe([step]).fitted(done[0].between(0, 1), None, for_model=True)
+                        started = time.perf_counter()
+                        prefixes[prefix] = loaded.apply(done[0]), done[1] + time.perf_counter() - started
+                    done = prefixes[prefix]
+            except ZhtkError as error:
+                self.errors[at] = str(error)
+            rows.append(done[0])
+            learning.append(rest)
+            self.steps_seconds[at] = done[1]
+        return Workload(self.examples, self.cells, rows, learning, self.splits)
+
+    def _tasks(self, runs: list[Run]) -> list[list[Run]]:
+        """Quick runs of one recipe and split go together, to share features. Slow ones go alone, to lose little."""
+        is_slow = {}
+        for at in dict.fromkeys(run.cell for run in runs):
+            classifier = self.cells[at].new_classifier()
+            is_slow[at] = classifier.is_slow(self.examples)
+            if self.cells[at].is_baseline:
+                same = sum(self.cells[run.cell].variant == self.cells[at].variant for run in runs)
+                classifier.warn_if_slow(self.examples, same)
+        tasks = defaultdict(list)
+        for run in runs:
+            if run.cell not in self.errors:
+                tasks[str(self.added[run.cell]), run.split, is_slow[run.cell] and run].append(run)
+        order = {recipe: at for at, recipe in enumerate(dict.fromkeys(map(str, self.added)))}
+        return [tasks[key] for key in sorted(tasks, key=lambda key: (bool(key[2]), order[key[0]]))]
+
+    def _data_digest(self) -> str:
+        data = self.training_data
+        return _digest(data.rows, orjson.dumps(data.class_names), data.classes.tobytes(), data.groups.tobytes())[:24]
+
+    def _signature(self, run: Run) -> str:
+        return sha256(
+            f"{self._cell_digests[run.cell]} {self._split_digests[run.split]} {run.seed}".encode()
+        ).hexdigest()
+
+    @cached_property
+    def _cell_digests(self) -> list[str]:
+        """Of all that decides a cell's scores, beside the rows."""
+        digest_of = cache(path_digest)
+        shared = [code_digest(), library_versions(), self.setup.device]
+        digests = []
+        for cell, added in zip(self.cells, self.added, strict=True):
+            classifier, recipe = cell.new_classifier(), self.data.recipe + added
+            paths = [*classifier.files_read(), *(path for step in recipe.steps for path in step.files_read())]
+            contents = [digest_of(path) for path in paths if path.exists()]
+            parts = [*shared, str(recipe), cell.kind, classifier.parameters(), contents]
+            digests.append(sha256(orjson.dumps(parts)).hexdigest())
+        return digests
+
+    @cached_property
+    def _split_digests(self) -> list[str]:
+        return [
+            _digest(self.examples.where(split.scored).rows, np.flatnonzero(split.train).tobytes())
+            for split in self.splits
+        ]
+
+
+def _digest(rows: Rows, *more: bytes) -> str:
+    digest = sha256(orjson.dumps([rows.texts, rows.tokens, rows.heads]) + b"".join(more))
+    if rows.vectors:
+        for array in rows.vectors.to_state("").values():
+            digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def train_cell(design: Design, cell: Cell, data: Dataset, setup: Setup) -> Model:
+    """The chosen cell, on all rows. Those rows chose it, so they calibrate it but cannot score it."""
+    classifier = cell.new_classifier()
+    holdout = None if classifier.is_refitted else 0  # a kind that is not fitted again would never learn from a holdout
+    device = setup.device if classifier.uses_gpu else "auto"
+    plan = Plan(cell.kind, design.recipe(cell.typed), cell.settings, holdout, setup.seed, device)
+    model = run_training(plan, data)
+    model.training["valid"] = None
+    model.training["scoring"] = {"method": "none", "reason": "a grid chose it on these rows"}
+    return model

@@ -1,0 +1,164 @@
+"""Reading a table's first rows: which is the header, and which columns hold the text and the label.
+
+A header is known first by its names. Failing that, it is a first row that is unlike those below it.
+"""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from zhtk.io.batch import ReadOptions
+from zhtk.io.fields import hints_at, role_of
+
+TextRows = list[list[str]]
+
+_MOST_TITLE_ROWS = 20
+_LONGEST_NAME = 30
+_NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
+_CODE = re.compile(r"[a-zA-Z_-]{0,8}\d[\d./_-]*")  # an id or a date
+_IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")  # a Han character is about a word
+
+
+def find_header(rows: TextRows, lines: list[int], options: ReadOptions) -> tuple[int | None, int]:
+    """The header's position, if there is one, and that of the first row of data."""
+    if options.header is False:
+        return None, 0
+    if (at := named_header(rows, options)) is not None:
+        return at, at + 1
+    usual_cells = Counter(map(_cell_count, rows)).most_common(1)[0][0]
+    at = next(at for at, row in enumerate(rows) if _cell_count(row) >= min(usual_cells, 2))
+    if at < _MOST_TITLE_ROWS and (options.header or _is_unlike_data(rows[at], rows[at + 1 :])):
+        return at, at + 1
+    if not 0 < at <= 2:
+        return None, 0
+    # With no header, a short row above is data with a blank label, unless something sets it apart as a title.
+    follows_empty_row = lines[at] > lines[at - 1] + 1
+    lack_separators = all(len(row) < len(rows[at]) for row in rows[:at])
+    return None, at if follows_empty_row or lack_separators else 0
+
+
+def named_header(rows: TextRows, options: ReadOptions) -> int | None:
+    """The row that holds usual column names, or those that the user gave."""
+    likely = []
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if any(map(_NUMBER.fullmatch, row[:2])):
+            continue
+        roles = _roles(rows, at, options)
+        names_both = len(set(roles.values())) > 1
+        is_given = any(row[column] in (options.text_field, options.label_field) for column in roles)
+        if names_both or (is_given and _cell_count(row) > 1):
+            return at
+        if roles and _stands_below_titles(rows, at) and not _names_a_class(rows, at, roles):
+            likely.append(at)
+    return max(likely, key=lambda at: _cell_count(rows[at]), default=None)
+
+
+def _roles(rows: TextRows, at: int, options: ReadOptions) -> dict[int, str]:
+    """The columns whose cell in this row names the text or the label."""
+    roles = {column: role for column, cell in enumerate(rows[at]) if (role := role_of(cell, options))}
+    if not roles:
+        return {}
+    # A class may be called 问题 too, but then it recurs. The very next row may be the rest of a merged header.
+    further_below = _other_rows_below(rows, at)[1:]
+    return {column: role for column, role in roles.items() if rows[at][column] not in _column(further_below, column)}
+
+
+def _stands_below_titles(rows: TextRows, at: int) -> bool:
+    """A title has fewer cells than the header. A header of one cell must come early."""
+    cells = _cell_count(rows[at])
+    return all(_cell_count(above) <= max(cells - 1, 1) for above in rows[:at]) and (cells > 1 or at <= 3)
+
+
+def _names_a_class(rows: TextRows, at: int, roles: dict[int, str]) -> bool:
+    """`系统打不开,问题` is a row of the class 问题, since the column that it would call the text holds labels."""
+    row = rows[at]
+    if len(row) != 2 or list(roles.values()) != ["text"]:
+        return False
+    (column,) = roles
+    holds_labels = guess_columns(["0", "1"], _other_rows_below(rows, at)).get("label") == str(column)
+    return holds_labels and not hints_at("label", row[1 - column])
+
+
+def _is_unlike_data(first: list[str], below: TextRows) -> bool:
+    """Whether a row of unusual names is a header all the same."""
+    columns = [Counter(_column(below, column)) for column in range(len(first))]
+    pairs = list(zip(first, columns, strict=True))
+    if any(_NUMBER.fullmatch(cell) or len(cell) > _LONGEST_NAME or cell in values for cell, values in pairs):
+        return False
+    if any(hints_at("label", cell) for cell in first):
+        return True
+    filled = [(cell, values) for cell, values in pairs if cell and values]
+    heads_codes = any(all(map(_CODE.fullmatch, values)) and not _CODE.fullmatch(cell) for cell, values in filled)
+    heads_classes = any(_is_closed_set(values) for _, values in filled)
+    return heads_codes or (heads_classes and _is_too_short_for_a_text(first, below))
+
+
+def _is_closed_set(values: Counter[str]) -> bool:
+    """Nearly every value recurs, so a new one would be a surprise."""
+    singles = sum(count == 1 for count in values.values())
+    return values.total() >= 10 and singles <= 0.02 * values.total()
+
+
+def _is_too_short_for_a_text(first: list[str], below: TextRows) -> bool:
+    """A class may occur in the first row alone, but that row's text is then about as long as the others."""
+    lengths = [sorted(map(len, _column(below, column))) or [0] for column in range(len(first))]
+    wordiest = max(range(len(first)), key=lambda column: sum(lengths[column]))
+    cell, median = first[wordiest], lengths[wordiest][len(lengths[wordiest]) // 2]
+    return bool(_IDENTIFIER.fullmatch(cell)) or hints_at("text", cell) or len(cell) <= min(median / 2, 6)
+
+
+def has_usual_name(header: list[str], options: ReadOptions) -> bool:
+    return any(role_of(name, options) or hints_at("text", name) or hints_at("label", name) for name in header)
+
+
+def continues_header(header: list[str], below: list[str], options: ReadOptions) -> bool:
+    """A header cell that is merged down repeats its name. A row's text does not, whatever its other cells hold."""
+    repeated = [name for name, cell in zip(header, below, strict=False) if name and name == cell]
+    text_names = [name for name in header if role_of(name, options) == "text" or hints_at("text", name)]
+    return any(name in repeated for name in text_names) if text_names else 2 * len(repeated) >= len(header)
+
+
+class _Wordiness(NamedTuple):
+    """Of a column. These compare in order, and the text's is the greater."""
+
+    has_words: bool
+    distinct_share: float
+    mean_words: float
+
+    @classmethod
+    def of(cls, values: list[str]) -> "_Wordiness":
+        words = sum(len(_WORD.findall(value[:200])) for value in values)
+        return cls(not all(map(_CODE.fullmatch, values)), len(set(values)) / len(values), words / len(values))
+
+
+def guess_columns(names: list[str], data: TextRows) -> dict[str, str]:
+    """Tell text from label by content, where there are at most two columns: a label is short and repeats."""
+    columns = {name: values for at, name in enumerate(names) if (values := _column(data, at))}
+    if len(columns) == 1:
+        return {"text": next(iter(columns))}
+    if len(columns) != 2:
+        return {}
+    other, text = sorted(columns, key=lambda name: _Wordiness.of(columns[name]))
+    are_long_codes = all(_CODE.fullmatch(value) and len(value) > 7 for value in columns[other])
+    is_id = other.lower().endswith(("id", "号")) or are_long_codes
+    if is_label_like(columns[other]) or (len(data) < 20 and not is_id):  # in so few rows, labels need not repeat
+        return {"text": text, "label": other}
+    return {} if _Wordiness.of(columns[other]).has_words else {"text": text}
+
+
+def is_label_like(values: list[str]) -> bool:
+    return len(set(values)) <= 0.75 * len(values) and max(map(len, values)) <= 64
+
+
+def _other_rows_below(rows: TextRows, at: int) -> TextRows:
+    return [row for row in rows[at + 1 :] if row != rows[at]]
+
+
+def _column(rows: TextRows, at: int) -> list[str]:
+    """Its cells that are not empty."""
+    return [row[at] for row in rows if at < len(row) and row[at]]
+
+
+def _cell_count(row: list[str]) -> int:
+    return sum(map(bool, row))

@@ -1,0 +1,75 @@
+"""What networks from scratch and pretrained ones share: fitting through the trainer, and weights as arrays."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from zhtk.core.arrays import Array, nest, unnest
+from zhtk.core.rows import Rows
+from zhtk.features.neural import devices
+from zhtk.features.neural.batches import Sequences, Windows, predict
+from zhtk.models.base import Examples, Scores
+from zhtk.models.neural.blocks import Net
+from zhtk.models.neural.kinds import NeuralKind
+from zhtk.models.neural.trainer import Trainer
+
+
+class Backend:
+    embedding_lr = 0.0
+
+    def __init__(self, kind: NeuralKind) -> None:
+        self.kind = kind
+
+    def start(self, examples: Examples) -> Net:
+        """The network before training. It puts in the state what `encode` and `empty_net` need."""
+        raise NotImplementedError
+
+    def empty_net(self, class_count: int) -> Net:
+        raise NotImplementedError
+
+    def encode(self, rows: Rows) -> Sequences:
+        """For training: each row up to `max_length`."""
+        raise NotImplementedError
+
+    def windows(self, rows: Rows) -> Windows:
+        """For predicting: all of each row."""
+        raise NotImplementedError
+
+    def predicting_precision(self, device: torch.device) -> str:
+        return "fp32"  # 16 bits would let a score's last digits depend on the batch
+
+    def stored(self, net: Net) -> dict[str, Array]:
+        return {name: weight.cpu().numpy() for name, weight in net.state_dict().items()}
+
+    def fit(self, examples: Examples) -> None:
+        settings = self.kind.settings
+        devices.choose(examples.device)  # fails before any slow work
+        settings.epochs = settings.epochs or self.kind.usual_epochs(len(examples))
+        settings.batch = settings.batch or self.kind.usual_batch(len(examples))
+        with devices.GENERATOR_LOCK:
+            torch.manual_seed(examples.seed)
+            with devices.advising_on_memory():
+                net = self.start(examples)
+            Trainer(net, settings, examples, self.kind.kind, self.embedding_lr).fit(self.encode(examples.rows))
+        self.kind.state |= nest("net", self.stored(net)) | {"classes": np.array([examples.class_count])}
+        self.kind.device = examples.device
+
+    @cached_property
+    def net(self) -> Net:
+        """Always from the stored weights, so that a model predicts the same before and after it is saved."""
+        weights = {name: torch.tensor(array) for name, array in unnest("net", self.kind.state).items()}
+        with devices.GENERATOR_LOCK:
+            net = self.empty_net(int(self.kind.state["classes"][0]))
+        devices.load_weights(net, weights)
+        return net
+
+    def scores(self, rows: Rows) -> Scores:
+        device, windows = devices.choose(self.kind.device), self.windows(rows)
+        with devices.advising_on_memory():
+            net = self.net.to(device)
+        precision: str = self.kind.settings.precision
+        if precision == "auto":
+            precision = self.predicting_precision(device)
+        values = predict(net, windows.parts, device, devices.number_type(device, precision))
+        return Scores(windows.mean(values), windows.known)

@@ -1,0 +1,1 @@
+"""Processes, Dask, interrupts, notes, lazy imports and numba."""

@@ -1,0 +1,85 @@
+"""The rows that a model is trained and scored on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from zhtk.core.arrays import Array, offsets
+from zhtk.core.errors import DataError
+from zhtk.core.hashing import fingerprints, lengths_of
+from zhtk.core.labels import LabelSet, label_sets
+from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
+from zhtk.core.sparse import Sparse, stack
+from zhtk.io.batch import Columns
+from zhtk.io.spellings import one_spelling
+from zhtk.models.base import Examples
+from zhtk.models.labelling import Labelling
+from zhtk.models.originals import rows_from_originals
+from zhtk.steps.recipe import Recipe
+
+
+@dataclass
+class Dataset:
+    rows: Rows  # after `recipe`
+    recipe: Recipe  # the stream's steps, up to the first that is fitted
+    pending: Recipe  # its other steps, which must be fitted again without the held-out rows
+    own_fields: list[str]
+    truths: list[LabelSet | None]
+    classes: Array  # each row's main class, or -1 if it is not one to learn from
+    soft_labels: Sparse | None  # of multi-label rows
+    labelling: Labelling
+    labels: list[Any]
+    class_names: list[str]
+    groups: Array  # equal for duplicates
+    columns: Columns
+    originals: list[str]
+    left_out: int  # unlabelled rows
+    is_extra: Array  # the rows of other files, which are only ever scored
+    extra_unlabelled: int = 0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def examples(self, rows: Rows, seed: int, device: str) -> Examples:
+        return Examples(
+            rows,
+            self.classes,
+            self.class_names,
+            self.groups,
+            seed,
+            device,
+            soft_labels=self.soft_labels,
+            labelling=self.labelling,
+        )
+
+    def with_extra(self, records: list[Record], what: str) -> "Dataset":
+        """With the labelled ones of these records at its end."""
+        truths = one_spelling(label_sets([record.get("label") for record in records]), self.class_names)
+        labelled = [record for record, truth in zip(records, truths, strict=True) if truth is not None]
+        if not labelled:
+            raise DataError(f"the {what} rows have no labels")
+        if self.labelling.is_exclusive and any(truth is not None and len(truth) != 1 for truth in truths):
+            raise DataError(f"the {what} rows are multi-label, but the training rows are not")
+        return replace(
+            self,
+            rows=self.rows + rows_from_originals(self.recipe, self.own_fields, labelled),
+            truths=self.truths + [truth for truth in truths if truth is not None],
+            classes=np.append(self.classes, np.full(len(labelled), -1)),
+            soft_labels=self.soft_labels and stack([self.soft_labels, label_matrix([()] * len(labelled), [])]),
+            groups=np.append(self.groups, fingerprints(identifying_texts(labelled))),
+            originals=self.originals + original_texts(labelled),
+            is_extra=np.append(self.is_extra, np.ones(len(labelled), bool)),
+            extra_unlabelled=len(records) - len(labelled),
+        )
+
+
+def label_matrix(truths: Sequence[LabelSet | None], names: list[str]) -> Sparse:
+    """Rows × classes, with a one for each label that is among the names."""
+    number = {name: at for at, name in enumerate(names)}
+    numbered = {truth: [number[name] for name in truth or () if name in number] for truth in set(truths)}
+    rows = list(map(numbered.__getitem__, truths))
+    columns = np.fromiter(chain.from_iterable(rows), np.int32)
+    return Sparse(offsets(lengths_of(rows)), columns, np.ones(len(columns), np.float32))

@@ -1,0 +1,220 @@
+"""Gathering labelled rows from a stream, and checking that its recipe is what it claims."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from zhtk.core.arrays import Array
+from zhtk.core.errors import DataError, excerpt, listing, plural
+from zhtk.core.hashing import fingerprints
+from zhtk.core.labels import (
+    LabelSet,
+    as_written,
+    class_name,
+    class_sizes,
+    label_sets,
+    listed,
+    main_classes,
+    natural_order,
+)
+from zhtk.core.rows import MANY_ROWS, Rows, identifying_texts, original_texts, sharing_words
+from zhtk.core.vectors import Vectors
+from zhtk.io.batch import Batch, Columns, place
+from zhtk.io.records import field_names, no_labelled_rows
+from zhtk.io.spellings import one_spelling
+from zhtk.models.labelling import labelling_for
+from zhtk.models.model import Model
+from zhtk.runtime.notes import note, progress
+from zhtk.steps.base import Phase
+from zhtk.steps.recipe import Recipe
+from zhtk.training.dataset import Dataset, label_matrix
+
+MAX_CLASSES = 10_000
+_REPLAYED_ROWS = 300
+_ID_OR_TEXT = re.compile(r"\d|.{20}")
+_USUAL_SEPARATOR = re.compile(r"\s*[,;|，；、]\s*")
+
+
+class _Gathering:
+    def __init__(self, keeps_unlabelled: bool) -> None:
+        self.keeps_unlabelled = keeps_unlabelled
+        self.texts: list[str] = []
+        self.originals: list[str] = []
+        self.tokens: list[list[str]] = []
+        self.heads: list[list[int]] = []
+        self.vectors: list[Vectors] = []
+        self.truths: list[LabelSet | None] = []
+        self.groups: list[Array] = []
+        self.written: dict[str, Any] = {}
+        self.places: list[tuple[str, Sequence[int]]] = []
+        self.history: tuple[str, bool, bool] | None = None
+        self.recipe = Recipe()
+        self.columns = Columns()
+        self.field_names: list[str] = []
+        self.unlabelled = 0
+
+    def add(self, batch: Batch) -> None:
+        self.field_names = self.field_names or field_names(batch.records)
+        truths = label_sets([record.get("label") for record in batch.records])
+        self.unlabelled += truths.count(None)
+        if None in truths and not self.keeps_unlabelled:
+            batch = batch.only([position for position, truth in enumerate(truths) if truth is not None])
+            truths = [truth for truth in truths if truth is not None]
+        if not (records := batch.records):
+            return
+        self._check_history(batch)
+        if not self.written.keys() >= {name for truth in set(truths) for name in truth or ()}:
+            self.name_classes(label for record in records for label in listed(record.get("label")))
+        self.truths += truths
+        if len(self.written) > MAX_CLASSES:
+            raise _id_column(len(self.written), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
+        self.texts += [record.get("text", "") for record in records]
+        self.originals += original_texts(records)
+        if "tokens" in records[0]:
+            tokens = [record["tokens"] for record in records]
+            self.tokens += tokens if len(self.tokens) < MANY_ROWS else sharing_words(tokens)
+        self.heads += [record["heads"] for record in records if "heads" in record] if self.tokens else []
+        if "vector" in records[0] and not self.recipe.makes("vector"):
+            self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
+        self.groups.append(fingerprints(identifying_texts(records)))
+        self.places.append((batch.source, batch.lines))
+        self.columns = self.columns if any(self.columns) else batch.choice.columns
+
+    def name_classes(self, labels: Iterable[Any]) -> None:
+        for label in labels:
+            if (name := class_name(label)) and name not in self.written:
+                self.written[name] = as_written(label)
+
+    def _check_history(self, batch: Batch) -> None:
+        histories = [(record.get("_steps", ""), "tokens" in record, "vector" in record) for record in batch.records]
+        if self.history is None:
+            self.history, self.recipe = histories[0], Recipe.of_stream(histories[0][0])
+        if histories.count(self.history) < len(histories):
+            at = next(at for at, history in enumerate(histories) if history != self.history)
+            raise DataError(
+                f"{batch.where(at)}: this row has {_describe(*histories[at])}, but the first has "
+                f"{_describe(*self.history)}. Send all rows through the same steps"
+            )
+
+    def where(self, row: int) -> str:
+        for source, lines in self.places:
+            if row < len(lines):
+                return place(source, lines[row])
+            row -= len(lines)
+        raise IndexError(row)
+
+
+def gather(
+    batches: Iterable[Batch], keeps_unlabelled: bool = False, teacher: Model | None = None, trusts_labels: bool = False
+) -> Dataset:
+    """`trusts_labels` says that the user named the label's column, so it is one however many classes it has."""
+    found = _Gathering(keeps_unlabelled)
+    for batch in batches:
+        found.add(batch)
+        progress("reading rows", len(found.truths))
+    if found.history is None or not (found.written or teacher):
+        raise no_labelled_rows(found.unlabelled, found.field_names)
+    left_out = 0 if keeps_unlabelled else found.unlabelled
+    if left_out:
+        note(f"left out {plural(left_out, 'unlabelled row')}")
+    taught = [(name,) for name in teacher.class_names] if teacher else []
+    spelt = one_spelling([*found.truths, *taught])
+    truths, names = spelt[: len(found.truths)], sorted(class_sizes(spelt), key=natural_order)
+    labelling = labelling_for({len(truth) for truth in set(truths) if truth is not None})
+    if teacher:
+        found.name_classes(teacher.labels)
+        labelling = teacher.labelling if labelling.is_exclusive else labelling
+    else:
+        _check_classes(class_sizes(truths), trusts_labels)
+    whole, has_tokens = found.recipe, found.history[1]
+    recipe, pending = whole.split_before(lambda step: step.needs_fit or step.phase is Phase.LEARNING)
+    rows = Rows(found.texts, found.tokens if has_tokens else None)
+    own_fields = ["tokens"] if has_tokens and not whole.makes("tokens") else []
+    if any(step.makes != "vector" for step in pending.steps):
+        # What the stream's own fit removed is gone, so these rows start again from the original text.
+        if own_fields:
+            raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
+        rows = recipe.apply(Rows(found.originals))
+    elif not own_fields:
+        _check_replay(recipe, rows, found)
+    if found.heads and not pending.makes("heads"):
+        if len(found.heads) < len(rows):
+            raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
+        if not whole.makes("heads"):  # they point at these very tokens, which therefore are the user's own too
+            own_fields = ["tokens", "heads"]
+        rows = replace(rows, heads=found.heads)
+    if found.vectors:
+        rows = replace(rows, vectors=Vectors.join(found.vectors))
+        own_fields.append("vector")
+    return Dataset(
+        rows,
+        recipe,
+        pending,
+        own_fields,
+        truths,
+        _main_classes(truths, names),
+        None if labelling.is_exclusive else label_matrix(truths, names),
+        labelling,
+        [found.written[name] for name in names],
+        names,
+        np.concatenate(found.groups),
+        found.columns,
+        found.originals,
+        left_out,
+        np.zeros(len(rows), bool),
+    )
+
+
+def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
+    """A row with none of the labels goes with the commonest class, in splits and in weighting."""
+    number: dict[LabelSet | None, int] = {None: -1, **{(name,): at for at, name in enumerate(names)}}
+    if not number.keys() >= set(truths):
+        truths, sizes = main_classes(truths), class_sizes(truths)
+        number[()] = number[(max(names, key=sizes.__getitem__),)]
+    return np.array(list(map(number.__getitem__, truths)))
+
+
+def _describe(spelling: str, has_tokens: bool, has_vector: bool) -> str:
+    steps = f"the steps '{spelling}'" if spelling else "no steps"
+    return f"{steps} and {'tokens' if has_tokens else 'no tokens'}{' and a vector' * has_vector}"
+
+
+def _id_column(classes: int, rows: int, advice: str) -> DataError:
+    return DataError(
+        f"{classes:,} different labels in {rows:,} rows: the label looks like an id or free text, not a class.{advice} "
+        "For another column, give --label-field"
+    )
+
+
+def _check_classes(sizes: Counter[str], trusts_labels: bool) -> None:
+    rows = sizes.total()
+    if len(sizes) < 2:
+        raise DataError(f"every row has the label '{listing(sizes)}'. Training needs at least two classes")
+    seldom_repeat = len(sizes) >= max(20, 0.9 * rows) or len(sizes) >= max(1000, 0.6 * rows)
+    if seldom_repeat and not trusts_labels and 2 * sum(bool(_ID_OR_TEXT.search(name)) for name in sizes) > len(sizes):
+        raise _id_column(len(sizes), rows, " If it is the class, name its column with --label-field to say so.")
+    if joined := [
+        name for name in sizes if len(parts := _USUAL_SEPARATOR.split(name)) > 1 and sizes.keys() >= set(parts)
+    ]:
+        note(f"'{excerpt(joined[0])}' is taken as one class. If it stands for several labels, add --label-sep")
+    if single := [name for name, size in sizes.items() if size == 1]:
+        note(
+            f"{plural(len(single), 'class')} with only one row, which no score can show to be learnt: {listing(single)}"
+        )
+
+
+def _check_replay(recipe: Recipe, rows: Rows, found: _Gathering) -> None:
+    """A model replays its recipe on raw text, so that must give what training saw."""
+    sample = np.linspace(0, len(rows) - 1, min(len(rows), _REPLAYED_ROWS)).round().astype(int).tolist()
+    cutting = recipe.phases().editing
+    held, replayed = rows.take(sample), cutting.apply(Rows([found.originals[row] for row in sample]))
+    for at, row in enumerate(sample):
+        if held.between(at, at + 1) != replayed.between(at, at + 1):
+            raise DataError(
+                f"{found.where(row)}: the steps '{recipe}' do not give this row from its original text, so something "
+                "else has edited it and a model could not repeat that. Edit the rows before the first step"
+            )

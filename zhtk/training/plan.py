@@ -1,0 +1,79 @@
+"""What to train, checked before any row is read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, get_args
+
+from zhtk.core.errors import UsageError, unknown
+from zhtk.features.neural import devices
+from zhtk.io.batch import Batch
+from zhtk.models import DEFAULT_KIND, KINDS, kind_class
+from zhtk.models.base import Examples, Kind
+from zhtk.models.model import Model
+from zhtk.runtime.notes import note, progress
+from zhtk.steps import check_order
+from zhtk.steps.recipe import Recipe
+from zhtk.training.dataset import Dataset
+from zhtk.training.gathering import gather
+from zhtk.training.trials import check_vectors
+
+DEFAULT_HOLDOUT = 0.1
+SemiMethod = Literal["self", "co", "graph", "em"]
+SEMI_METHODS = get_args(SemiMethod)
+
+
+@dataclass
+class Plan:
+    kind: str = DEFAULT_KIND
+    steps: Recipe | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    holdout: float | None = None
+    seed: int = 0
+    device: str = "auto"
+    resume: bool = False
+    semi: str | None = None
+    teacher: Model | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.holdout or 0) < 1 or not 0 <= self.seed < 2**32:
+            raise UsageError("holdout is a share from 0 to below 1, and seed a whole number from 0 to 4294967295")
+        if self.semi and self.semi not in SEMI_METHODS:
+            raise unknown("semi method", self.semi, SEMI_METHODS)
+        if self.semi and self.teacher:
+            raise UsageError("give --semi or --teacher, not both. A teacher labels the unlabelled rows itself")
+        is_teachers = self.teacher is not None and not self.teacher.is_fork_safe
+        if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu and not is_teachers:
+            raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
+        if KINDS[self.new_classifier().kind].extra == "neural" or self.device not in ("auto", "cpu"):
+            devices.choose(self.device)
+
+    def new_classifier(self) -> Kind:
+        return kind_class(self.kind)(self.kind, self.settings)
+
+    def gather(self, batches: Iterable[Batch], trusts_labels: bool = False) -> Dataset:
+        data = gather(batches, bool(self.semi or self.teacher), self.teacher, trusts_labels)
+        if self.semi:
+            data.labelling.require_one_label("--semi")
+        if self.teacher and self.teacher.labelling.is_exclusive:
+            data.labelling.require_one_label("this teacher")
+        if not self.new_classifier().learns_soft_labels:
+            data.labelling.require_one_label(self.kind, ". Use linear, fasttext, a network or a pretrained kind")
+        return data
+
+    def prepare(self, data: Dataset) -> tuple[Recipe, Recipe, Examples]:
+        """The added steps that treat each row alone, those that learn, and the examples between the two."""
+        editing, frozen, learning = self._added_steps(data).phases()
+        progress("running the steps")
+        done, rows = (editing + frozen).fitted(data.rows, None, for_model=True)
+        return done, learning, replace(data.examples(rows, self.seed, self.device), resume=self.resume)
+
+    def _added_steps(self, data: Dataset) -> Recipe:
+        """The steps still to run on the data set's rows."""
+        steps = self.steps
+        if steps is None and not (data.recipe.steps or data.pending.steps or data.own_fields):
+            steps = Recipe(kind_class(self.kind).default_recipe)
+            note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
+        added = data.pending + (steps or Recipe())
+        check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
+        check_vectors(self.new_classifier(), "vector" in data.own_fields or added.makes("vector"))
+        return added

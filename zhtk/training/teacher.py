@@ -1,0 +1,43 @@
+"""Distillation: a teacher's probabilities become the rows' soft_labels of each class."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from zhtk.core.arrays import Array
+from zhtk.core.labels import folded
+from zhtk.core.sparse import Sparse, stack
+from zhtk.models.base import Examples
+from zhtk.models.model import ROWS_AT_ONCE, Model
+from zhtk.runtime.notes import progress
+
+_LEAST_SHARE = 0.02
+_LABELS_WEIGHT = 0.5
+
+
+def teach(teacher: Model, examples: Examples, originals: list[str], is_asked: Array) -> Examples:
+    """A row with a label of its own takes half from each. One that neither can name stays unlabelled."""
+    number = {folded(name): at for at, name in enumerate(examples.class_names)}
+    columns = [number[folded(name)] for name in teacher.class_names]
+    is_new = ~np.isin(np.arange(examples.class_count), columns)
+    parts, classes = [], examples.classes.copy()
+    for start in range(0, len(examples), ROWS_AT_ONCE):
+        progress("asking the teacher", start, len(examples))
+        at = np.arange(start, min(start + ROWS_AT_ONCE, len(examples)))
+        texts = (originals[row] if is_asked[row] else "" for row in at.tolist())
+        probabilities, known = teacher.probabilities([{"text": text} for text in texts])
+        soft_labels, own = np.zeros((len(at), examples.class_count)), classes[at]
+        np.add.at(soft_labels.T, columns, probabilities.T * known)
+        if examples.soft_labels:
+            labels = examples.soft_labels.take_rows(at).dense(0, examples.class_count) > 0
+        else:
+            labels = own[:, None] == np.arange(examples.class_count)
+        is_beyond = ~known | labels[:, is_new].any(axis=1)
+        weights = np.where(own < 0, 0, np.where(is_beyond, 1, _LABELS_WEIGHT))[:, None]
+        soft_labels += weights * (labels - soft_labels)
+        classes[at] = np.where((own < 0) & known, soft_labels.argmax(axis=1), own)
+        # Slivers go, so that the soft_labels stay sparse with any number of classes.
+        soft_labels[soft_labels < np.minimum(_LEAST_SHARE, soft_labels.max(axis=1, keepdims=True))] = 0
+        part = Sparse.from_dense(soft_labels)
+        parts.append(part.normalised(1) if examples.labelling.is_exclusive else part)
+    return replace(examples, classes=classes, soft_labels=stack(parts))

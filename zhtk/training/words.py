@@ -1,0 +1,32 @@
+"""The words that a model keeps in readable form, so that `explain` can name its strongest ones."""
+
+from collections import Counter
+from itertools import chain
+
+import numpy as np
+
+from zhtk.core.arrays import offsets
+from zhtk.models.base import Examples
+from zhtk.text.segmenter import Segmenter
+
+_MOST_ROWS = 5000
+_MOST_CHARACTERS = 200_000
+_LONGEST_ROW = 1000
+_MOST_WORDS = 10_000
+
+
+def common_words(examples: Examples) -> list[str]:
+    """From a sample that takes the classes in turn. Numbers and one row's words stay out: they may name a person."""
+    order = np.argsort(examples.classes, kind="stable")
+    place_in_class = np.arange(len(order)) - offsets(np.bincount(examples.classes))[examples.classes[order]]
+    sample = order[np.argsort(place_in_class, kind="stable")[:_MOST_ROWS]]
+    rows = examples.rows
+    chosen = list(dict(zip(examples.groups[sample].tolist(), sample.tolist(), strict=True)).values())
+    sizes = np.cumsum([min(len(rows.texts[row]), _LONGEST_ROW) for row in chosen])
+    chosen = chosen[: np.searchsorted(sizes, _MOST_CHARACTERS)]
+    if rows.tokens is None:
+        cut = Segmenter().cut([rows.texts[row][:_LONGEST_ROW] for row in chosen])
+    else:
+        cut = [rows.tokens[row][:_LONGEST_ROW] for row in chosen]
+    counts = Counter(chain.from_iterable(map(dict.fromkeys, cut)))
+    return sorted(word for word, count in counts.most_common(_MOST_WORDS) if count > 1 and word.isalpha())
