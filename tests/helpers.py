@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shlex
 import subprocess
 import sys
@@ -58,3 +59,14 @@ def cli(pipe, stdin="", env=None):
         errors += done.stderr.decode()
     assert "Traceback" not in errors, errors
     return Result(done.returncode, data.decode(errors="replace"), errors)
+
+
+def topical(count, seed, topics=4):
+    """Each topic has 60 words of its own, so a few labelled rows meet only some of them."""
+    draw = random.Random(seed)
+
+    def word(topic):
+        number = 60 * (topic if draw.random() < 0.8 else draw.randrange(topics)) + draw.randrange(60)
+        return chr(0x5000 + 2 * number) + chr(0x5001 + 2 * number)
+
+    return [{"text": " ".join(word(at % topics) for _ in range(5)), "label": f"t{at % topics}"} for at in range(count)]

@@ -5,10 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from helpers import cli
+from helpers import cli, topical
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-from test_few_labels import topical
 
 from zhtk.analysis.cluster import cluster
 

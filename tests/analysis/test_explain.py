@@ -13,7 +13,7 @@ TEXT = "你好，请问 iPhone15 的发票发票丢了怎么办？"
 
 def explained(model, texts):
     records = [{"text": text} for text in texts]
-    Explainer(model).add_predictions(records)
+    Explainer(model).add_explanations(records)
     return [record["explanation"] for record in records]
 
 
@@ -44,7 +44,7 @@ def test_each_word_gets_its_own_features(questions):
     model = zhtk.train(questions, "lr", steps="seg | vectorize --method count")
     alone = {word: explained(model, [word])[0] for word in ("发票", "社保")}
     records = [{"text": "社保 鑫燚 发票 发票"}]
-    Explainer(model).add_predictions(records, model.labels.index(alone["发票"]["label"]))
+    Explainer(model).add_explanations(records, model.labels.index(alone["发票"]["label"]))
     weights = [word["weight"] for word in records[0]["explanation"]["words"]]
     assert weights[0] < 0 == weights[1]
     assert weights[2] == weights[3] == pytest.approx(alone["发票"]["words"][0]["weight"], abs=1e-3)

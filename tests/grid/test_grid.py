@@ -71,7 +71,7 @@ def test_the_recommended_pipe_and_the_saved_model(questions):
     rows = cli([*words, "--set", "C=1,10", "--save-best", "best.zhtk"]).records
     best = next(row for row in rows if row["best"])
     saved = zhtk.load("best.zhtk")
-    assert (str(saved.recipe), saved.classifier.settings["C"], saved.training["rows"]) == (
+    assert (str(saved.recipe), saved.classifier.settings.C, saved.training["rows"]) == (
         best["steps"],
         best["set"]["C"],
         400,

@@ -36,7 +36,7 @@ def test_the_sparse_table_is_small_and_explains_exactly():
     model = zhtk.train(rows(8, 0))
     model.save("m.zhtk")
     assert Path("m.zhtk").stat().st_size < model.classifier.feature_count * CLASSES / 4
-    Explainer(model).add_predictions(records := rows(1, 1)[:5])
+    Explainer(model).add_explanations(records := rows(1, 1)[:5])
     for found in (record["explanation"] for record in records):
         assert found["method"] == "exact"
         assert sum(word["weight"] for word in found["words"]) == pytest.approx(found["total"], abs=0.01)

@@ -4,22 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli
+from helpers import cli, topical
 
 import zhtk
 from zhtk.core.hashing import fingerprints
-from zhtk.evaluation import semi, thresholds
-
-
-def topical(count, seed, topics=4):
-    """Each topic has 60 words of its own, so a few labelled rows meet only some of them."""
-    draw = random.Random(seed)
-
-    def word(topic):
-        number = 60 * (topic if draw.random() < 0.8 else draw.randrange(topics)) + draw.randrange(60)
-        return chr(0x5000 + 2 * number) + chr(0x5001 + 2 * number)
-
-    return [{"text": " ".join(word(at % topics) for _ in range(5)), "label": f"t{at % topics}"} for at in range(count)]
+from zhtk.evaluation import thresholds
+from zhtk.training import semi
 
 
 def unlabelled(rows):

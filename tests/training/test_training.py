@@ -167,7 +167,7 @@ def test_labels():
         ("train", [{"text": "甲", "label": 1}] * 2, 1, "two classes"),
         ("train", [{"text": "", "label": 1}, {"text": "", "label": 2}], 1, "nothing to learn"),
         ("train", [{"text": "甲", "label": at} for at in range(500)], 1, "looks like an id"),
-        ("train --set c=1", [], 2, "Choose from: C"),
+        ("train --set c=1", [], 2, "Did you mean 'C'"),
         ("train --set C=fast", [], 2, "must be a number"),
         ("train --model svn", [], 2, "linear"),
         ("train --valid x --holdout 0.2", [], 2, "not both"),

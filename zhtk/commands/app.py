@@ -8,6 +8,7 @@ from typer.core import TyperGroup
 from zhtk.commands import COMMANDS, load_command
 from zhtk.core.version import VERSION
 
+HELP_FLAGS = ["-h", "--help"]
 _EXAMPLE = """\
 cat q.jsonl | zhtk seg | zhtk stop --lexicon tax | zhtk train --model fasttext
 zhtk predict -m fasttext.zhtk --text '你好，请问增值税发票丢了怎么办？'"""
@@ -41,7 +42,7 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-app = typer.Typer(cls=_LazyGroup, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(cls=_LazyGroup, add_completion=False, context_settings={"help_option_names": HELP_FLAGS})
 
 
 @app.callback()
@@ -51,3 +52,11 @@ def zhtk(
     ] = False,
 ) -> None:
     """Clean and classify Chinese short text, over JSONL pipes. 'zhtk COMMAND --help' gives a command's options."""
+
+
+def command_and_arguments(words: list[str]) -> tuple[str, Any, list[str]]:
+    """A command is run without its group, whose parsing of its own two flags would import pydantic."""
+    name, *rest = words
+    if name in COMMANDS:
+        return f"zhtk {name}", load_command(name).command(name), rest
+    return "zhtk", typer.main.get_command(app), words

@@ -86,12 +86,12 @@ def _dispatch(words: list[str]) -> None:
     """typer's own `main` would exit with statuses of its own, and send no failure down the pipe."""
     import typer
 
-    from zhtk.commands.app import app
+    from zhtk.commands.app import HELP_FLAGS, command_and_arguments
 
-    group = typer.main.get_command(app)
+    name, command, arguments = command_and_arguments(words)
     try:
-        with suppress(typer.Exit), group.make_context("zhtk", words) as context:
-            group.invoke(context)
+        with suppress(typer.Exit), command.make_context(name, arguments, help_option_names=HELP_FLAGS) as context:
+            command.invoke(context)
     except typer.TyperException as error:
         raise UsageError(f"{error.format_message().rstrip('.')}. See 'zhtk --help'") from None
 

@@ -151,14 +151,14 @@ class Counts(_NgramStrategy):
 
 
 @dataclass
-class HashSettings(RangeSettings):
+class HashingSettings(RangeSettings):
     buckets: int = option(1 << 18, "size of a hash vector", least=1, most=1 << 26)
 
 
 class Hashes(_NgramStrategy):
     """Counts in a fixed number of buckets. Only a model learns anything: which of them it may use."""
 
-    settings: HashSettings
+    settings: HashingSettings
     needs_fit = False
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from zhtk.grid.rows import ResultRow
 from zhtk.report.charts import changes_chart, time_chart
 from zhtk.report.comparison import Comparison, Table, model_of, points, recipe_of
 

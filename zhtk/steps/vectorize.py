@@ -14,7 +14,7 @@ from zhtk.features.strategies import (
     EncoderMean,
     EncoderSettings,
     Hashes,
-    HashSettings,
+    HashingSettings,
     Strategy,
     WordVectorMean,
     WordVectorSettings,
@@ -37,7 +37,7 @@ class _MethodSettings(Settings):
 
 
 @dataclass
-class VectorizeSettings(EncoderSettings, WordVectorSettings, HashSettings, CountSettings, _MethodSettings):
+class VectorizeSettings(EncoderSettings, WordVectorSettings, HashingSettings, CountSettings, _MethodSettings):
     """Those of all the strategies, as they share one command."""
 
 
