@@ -84,7 +84,10 @@ class Explainer:
             at = slice(start, start + self._size)
             amounts[at] *= self._odds(terms.weights(entries.indices[at]), classes[row_of[at]])
         keyed = entries._replace(indices=vocabulary.keys[entries.indices], values=amounts)
-        return share_out(keyed, rows, families, words)
+        weights = share_out(keyed, rows, families, words)
+        if terms.word_scores:
+            return np.asarray(weights + self._odds(terms.word_scores(words), np.repeat(classes, lengths_of(words))))
+        return weights
 
     def _by_omission(self, rows: Rows, words: list[list[str]], classes: Array, odds: Array) -> Array:
         spans = [(row, *span) for row, cut in enumerate(words) for span in _runs(len(cut))]

@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from typing import Annotated
 
@@ -11,12 +12,14 @@ from zhtk.core.errors import UsageError
 from zhtk.core.options import parse_settings
 from zhtk.io.atomic import claiming, replacing
 from zhtk.io.batch import ReadOptions
+from zhtk.io.class_list import read_class_list
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.file import check_destination
 from zhtk.models.loading import load
 from zhtk.models.model import Model
 from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
+from zhtk.training.advice import wordvec_advice
 from zhtk.training.plan import Plan, SemiMethod
 from zhtk.training.summary import summary_of
 from zhtk.training.train import run
@@ -25,6 +28,7 @@ from zhtk.training.train import run
 @command(
     "zhtk seg q.jsonl | zhtk stop --lexicon tax | zhtk train --model fasttext\n"
     "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk\n"
+    "zhtk train unlabelled.txt --model semantic --classes classes.tsv\n"
     "zhtk train labelled.jsonl unlabelled.jsonl --teacher bert.zhtk"
 )
 def train(
@@ -51,6 +55,10 @@ def train(
     teacher: Annotated[
         str | None, Option(metavar="FILE", help="learn from this model's probabilities, on unlabelled rows too")
     ] = None,
+    classes: Annotated[
+        str | None,
+        Option(metavar="FILE", help="a line for each class: its label, then any name, description or keywords"),
+    ] = None,
     seed: Seed = 0,
     device: Device = "auto",
     resume: Annotated[bool, Option("--resume", help="go on with a network's interrupted training")] = False,
@@ -67,8 +75,10 @@ def train(
     if valid and holdout is not None:
         raise UsageError("give --valid or --holdout, not both")
     recipe, settings = None if steps is None else Recipe(steps), parse_settings(parameters or ())
-    plan = Plan(kind, recipe, settings, holdout, seed, device, resume, semi, load(teacher, device) if teacher else None)
-    source = rows_in.reader(ReadOptions(needs_labels=True))
+    taught_by, listed = load(teacher, device) if teacher else None, read_class_list(classes) if classes else None
+    plan = Plan(kind, recipe, settings, holdout, seed, device, resume, semi, taught_by, listed)
+    has_no_rows = listed and not rows_in.files and sys.stdin is not None and sys.stdin.isatty()
+    source = () if has_no_rows else rows_in.reader(ReadOptions(needs_labels=True))
     check_destination(output or os.path.join(os.curdir, ".zhtk"))
     with showing_progress():
         data = plan.gather(source, trusts_labels=bool(rows_in.label_field))
@@ -76,6 +86,8 @@ def train(
             note("to learn from those too, add --semi self")
         model = run(plan, data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation") if valid else data)
     summary = summary_of(model, _save(model, output), time.perf_counter() - started, settings, data.left_out)
+    if advice := wordvec_advice(model, data):
+        note(advice)
     if wants_table(as_json):
         from zhtk.report import models, terminal
 

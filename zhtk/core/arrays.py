@@ -48,6 +48,11 @@ def sigmoid(scores: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(scores / 2))
 
 
+def unit_rows(vectors: Array) -> Array:
+    """Along the last axis. Zeros stay zeros."""
+    return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None])
+
+
 def aligned_zeros(rows: int, columns: int) -> Array:
     """A float32 table that starts on a cache line, so that a row of 16 takes one fetch and not two."""
     buffer = np.zeros(rows * columns + 16, np.float32)

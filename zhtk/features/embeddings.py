@@ -22,6 +22,7 @@ from zhtk.io.protection import protect
 from zhtk.runtime.notes import progress
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores the rest
+_FASTTEXT_MARK = (793712314).to_bytes(4, "little")
 _LEAST_WORDS_SEEN = 2_000_000
 
 
@@ -73,28 +74,34 @@ class Embeddings:
         return cls(list(model.wv.index_to_key), model.wv.vectors)
 
     @classmethod
-    def read(cls, path: str) -> "Embeddings":
-        """word2vec's text or binary format (`.bin`), or GloVe's, which has no header."""
+    def read(cls, path: str, most_words: int | None = None) -> "Embeddings":
+        """word2vec's text or binary format (`.bin`), GloVe's, which has no header, or a fastText model."""
         from gensim.models import KeyedVectors
+        from gensim.models.fasttext import load_facebook_vectors
 
         progress("reading word vectors")
         protect(path)
         opener: Callable[..., Any] = gzip.open if path.lower().endswith(".gz") else open
         try:
             with opener(path, "rb") as file:
-                has_header = len(file.readline(1 << 20).split()) == 2
+                first_line = file.readline(1 << 20)
             # An absolute path, because gensim would fetch one that looks like a URL.
-            loaded = KeyedVectors.load_word2vec_format(
-                os.path.abspath(path),
-                binary=extension(path) == ".bin",
-                no_header=not has_header,
-                unicode_errors="replace",
-            )
+            if first_line.startswith(_FASTTEXT_MARK):
+                loaded = load_facebook_vectors(os.path.abspath(path))
+            else:
+                loaded = KeyedVectors.load_word2vec_format(
+                    os.path.abspath(path),
+                    binary=extension(path) == ".bin",
+                    no_header=len(first_line.split()) != 2,
+                    unicode_errors="replace",
+                    limit=most_words,
+                )
         except OSError as error:
             raise DataError(f"cannot read {path}: {error.strerror or error}") from None
         except (ValueError, EOFError, IndexError, TypeError) as error:
             raise DataError(f"{path}: not in word2vec format; a binary file must end in .bin ({error})") from None
-        words = [word for word in loaded.index_to_key if word is not None]  # a repeated word leaves a gap at the end
+        # A repeated word leaves a gap at the end.
+        words = [word for word in loaded.index_to_key[:most_words] if word is not None]
         return cls(words, loaded.vectors[: len(words)])
 
     def write(self, path: str) -> None:

@@ -24,7 +24,7 @@ from zhtk.runtime.lazy import import_extra
 from zhtk.text.segmenter import words_of
 
 if TYPE_CHECKING:
-    from zhtk.features.neural.encoders import SentenceEmbedder
+    from zhtk.features.neural.sentences import SentenceEmbedder
 
 _LONGEST = 8
 
@@ -227,16 +227,23 @@ class EncoderMean(Strategy):
 
     @cached_property
     def _embedder(self) -> "SentenceEmbedder":
-        return _embedder_class()(self.state)
+        import_extra("torch", "neural")
+        from zhtk.features.neural.sentences import SentenceEmbedder
+
+        return SentenceEmbedder(self.state)
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
         if not self.may_open_paths and self.settings.checkpoint != BERT:  # a record must not choose what is loaded
             raise NotCachedError(self.settings.checkpoint)
-        self._embedder = _embedder_class().fetch(self.settings.checkpoint)
+        import_extra("torch", "neural")
+        from zhtk.features.neural.sentences import fetch_embedder
+
+        self._embedder = fetch_embedder(self.settings.checkpoint)
         self.state.update(self._embedder.state)
 
     def vectors(self, rows: Rows) -> Vectors:
-        return self._embedder.embed(rows)
+        embeddings = self._embedder.embed(rows.spaced)
+        return Vectors(embeddings, embeddings.shape[1])
 
     def check_state(self, state: State) -> None:
         state.json("about")
@@ -244,13 +251,6 @@ class EncoderMean(Strategy):
 
     def files_read(self) -> list[Path]:
         return checkpoint_files(self.settings.checkpoint)
-
-
-def _embedder_class() -> "type[SentenceEmbedder]":
-    import_extra("torch", "neural")
-    from zhtk.features.neural.encoders import SentenceEmbedder
-
-    return SentenceEmbedder
 
 
 def _lengths(text: str) -> tuple[int, int]:

@@ -123,7 +123,10 @@ class Grid:
 
     def _jobs(self) -> int:
         """One run at a time on each GPU, so that none is overfilled."""
-        limits = [cell.new_classifier().gpu_count(self.setup.device) for cell in self.cells]
+        classifiers = [cell.new_classifier() for cell in self.cells]
+        if any(classifier.remembers_rows for classifier in classifiers):  # each process would encode the rows again
+            return 1
+        limits = [classifier.gpu_count(self.setup.device) for classifier in classifiers]
         return min([self.setup.jobs, *filter(None, limits)])
 
     def _workload(self) -> Workload:

@@ -28,6 +28,8 @@ CHECKPOINTS = {
 DEFAULT_KIND = "linear"
 KINDS = {
     "linear": KindEntry("classical.linear:Linear", "linear SVM and naive Bayes over characters and words"),
+    "wordvec": KindEntry("blends.wordvec:Wordvec", "linear with pretrained word vectors, for few labels"),
+    "semantic": KindEntry("blends.semantic:Semantic", "linear with a frozen BERT, for few labels", extra="neural"),
     "fasttext": KindEntry("classical.fasttext:FastText", "Joulin et al.'s averaged n-gram embeddings"),
     "lr": KindEntry("classical.lr:LogisticRegression", "multinomial logistic regression"),
     "svm": KindEntry("classical.svm:Svm", "support vector machine, linear or with a kernel"),

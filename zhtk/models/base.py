@@ -11,7 +11,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import UsageError
 from zhtk.core.options import Option, Settings, options_of, settings_class_of, settle
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse
+from zhtk.core.sparse import Sparse, stack
 from zhtk.features.ngrams import Family
 from zhtk.features.state import State
 from zhtk.features.vocabulary import Vocabulary
@@ -35,13 +35,29 @@ class Examples:
     # probabilities. `classes` then holds the row's main class.
     soft_labels: Sparse | None = None
     labelling: Labelling = field(default_factory=OneLabel)
+    descriptions: Array | None = None  # flags the rows that are a class's name or keyword, and not a text of it
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __add__(self, other: "Examples") -> "Examples":
+        soft_labels = self.soft_labels and other.soft_labels and stack([self.soft_labels, other.soft_labels])
+        return replace(
+            self,
+            rows=self.rows + other.rows if len(self) else other.rows,
+            classes=np.append(self.classes, other.classes),
+            groups=np.append(self.groups, other.groups),
+            soft_labels=soft_labels,
+            descriptions=np.append(self.is_description, other.is_description),
+        )
+
     @property
     def class_count(self) -> int:
         return len(self.class_names)
+
+    @property
+    def is_description(self) -> Array:
+        return np.zeros(len(self), bool) if self.descriptions is None else self.descriptions
 
     @property
     def sizes(self) -> Array:
@@ -61,7 +77,14 @@ class Examples:
             return self
         at = np.flatnonzero(is_chosen)
         rows, soft_labels = self.rows.take(at.tolist()), self.soft_labels and self.soft_labels.take_rows(at)
-        return replace(self, rows=rows, classes=self.classes[at], groups=self.groups[at], soft_labels=soft_labels)
+        return replace(
+            self,
+            rows=rows,
+            classes=self.classes[at],
+            groups=self.groups[at],
+            soft_labels=soft_labels,
+            descriptions=self.is_description[at],
+        )
 
     @property
     def labelled(self) -> "Examples":
@@ -79,6 +102,7 @@ class Terms(NamedTuple):
     entries: Sparse
     weights: Callable[[Array], Array]  # for some columns, their weight in each class
     ngrams: tuple[Sequence[Family], Vocabulary] | None  # what the columns are, unless they are those of `vector`
+    word_scores: Callable[[list[list[str]]], Array] | None = None  # what the rows' words add besides: words × classes
 
 
 class Kind:
@@ -92,6 +116,7 @@ class Kind:
     works_in_one_thread: bool = True  # in a worker. If so, that thread's clock times it
     is_stochastic: bool = False  # whether the seed changes the score enough for a grid to try several
     uses_gpu: bool = False
+    remembers_rows: bool = False  # whether later fits in the same process reuse its slow work on each row
     learns_soft_labels: ClassVar[bool] = False
 
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
@@ -115,6 +140,10 @@ class Kind:
 
     def scores(self, rows: Rows) -> Scores:
         raise NotImplementedError
+
+    def scores_from_descriptions(self, examples: Examples) -> Scores | None:
+        """Of every row, by its meaning and with no label. A kind that knows no Chinese has none."""
+        return None
 
     def check_state(self, state: State, class_count: int) -> None:
         """Refuse arrays from a file that `fit` could not have made."""

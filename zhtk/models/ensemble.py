@@ -16,6 +16,7 @@ from zhtk.core.splits import folds
 from zhtk.features.state import State
 from zhtk.models import kind_class
 from zhtk.models.base import Examples, Kind, Scores
+from zhtk.models.stacking import member_weights
 
 _STACKING_FOLDS = 3
 _LOWEST_LOG = -20.0  # naive Bayes can be sure beyond all reason
@@ -51,6 +52,7 @@ class Ensemble(Kind):
         self.is_fork_safe = all(member.is_fork_safe for member in members)
         self.works_in_one_thread = all(member.works_in_one_thread for member in members)
         self.is_stochastic = any(member.is_stochastic for member in members)
+        self.remembers_rows = any(member.remembers_rows for member in members)
         self.uses_gpu = any(member.uses_gpu for member in members)
 
     def parameters(self) -> dict[str, Any]:
@@ -103,23 +105,14 @@ class Ensemble(Kind):
 
     def _stack(self, examples: Examples) -> Array:
         """The weights of the members' log probabilities that best predict rows which they did not train on."""
-        from scipy.optimize import minimize
-
         fold_of = folds(examples.classes, examples.groups, _STACKING_FOLDS, examples.seed)
         logs = np.zeros((len(self._voters), len(examples), examples.class_count), np.float32)
         for fold in np.unique(fold_of):
             train, rest = examples.where(fold_of != fold), examples.where(fold_of == fold).rows
             for at, kind in enumerate(self._voters):
                 logs[at, fold_of == fold] = _log_probabilities(self._fitted(kind, train).scores(rest))
-        true = logs[:, np.arange(len(examples)), examples.classes].sum(axis=1, dtype=np.float64)
-        even = np.full(len(logs), 1 / len(logs))
-
-        def loss(weights: Array) -> tuple[float, Array]:
-            mixed = np.tensordot(weights, logs, 1)
-            value = np.logaddexp.reduce(mixed, axis=1).sum() - weights @ true + ((weights - even) ** 2).sum()
-            return value, np.tensordot(logs, softmax(mixed), 2) - true + 2 * (weights - even)
-
-        return np.asarray(minimize(loss, even, jac=True, bounds=[(0, None)] * len(even)).x)
+        targets = examples.classes[:, None] == np.arange(examples.class_count)
+        return member_weights(logs, targets, np.ones(len(examples)), np.full(len(logs), 1 / len(logs)))
 
     def check_state(self, state: State, class_count: int) -> None:
         if self.settings.method == "stack" or "weights" in state:

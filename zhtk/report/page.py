@@ -127,7 +127,7 @@ def _confusion_map(comparison: Comparison) -> tuple[str, str]:
     classes = best.get("classes", {})
     shown = sorted(classes, key=lambda name: -classes[name]["support"])[:_MOST_CLASSES]
     counts = {(name, name): round(classes[name]["recall"] * classes[name]["support"]) for name in shown}
-    counts |= {(pair["label"], pair["pred"] or "(none)"): pair["rows"] for pair in best.get("confusions", ())}
+    counts |= {(str(pair["label"]), str(pair["pred"] or "(none)")): pair["rows"] for pair in best.get("confusions", ())}
     cells = {
         (true, guess): _shaded(str(rows), (0.9 if true == guess else -0.9) * (rows / classes[true]["support"]) ** 0.6)
         for (true, guess), rows in counts.items()

@@ -1,5 +1,14 @@
 """Where joined words need a space."""
 
+import re
+
+_SPACE_BESIDE_HAN = re.compile(r"(?<=[\u2e80-\ua4cf\uf900-\U0003ffff]) | (?=[\u2e80-\ua4cf\uf900-\U0003ffff])")
+
+
+def without_han_spaces(texts: list[str]) -> list[str]:
+    """Cut texts as they are written again."""
+    return [_SPACE_BESIDE_HAN.sub("", text) for text in texts]
+
 
 def join_words(left: str, right: str) -> str:
     """Words of a spaced script keep a space, so that `a part` never spells `apart`."""

@@ -16,6 +16,7 @@ from zhtk.core.labels import (
     as_written,
     class_name,
     class_sizes,
+    label_set,
     label_sets,
     listed,
     main_classes,
@@ -24,6 +25,7 @@ from zhtk.core.labels import (
 from zhtk.core.rows import MANY_ROWS, Rows, identifying_texts, original_texts, sharing_words
 from zhtk.core.vectors import Vectors
 from zhtk.io.batch import Batch, Columns, place
+from zhtk.io.class_list import ClassList
 from zhtk.io.records import field_names, no_labelled_rows
 from zhtk.io.spellings import one_spelling
 from zhtk.models.labelling import labelling_for
@@ -109,28 +111,37 @@ class _Gathering:
 
 
 def gather(
-    batches: Iterable[Batch], keeps_unlabelled: bool = False, teacher: Model | None = None, trusts_labels: bool = False
+    batches: Iterable[Batch],
+    keeps_unlabelled: bool = False,
+    teacher: Model | None = None,
+    trusts_labels: bool = False,
+    classes: ClassList | None = None,
 ) -> Dataset:
     """`trusts_labels` says that the user named the label's column, so it is one however many classes it has."""
+    if classes and not keeps_unlabelled:  # without any label, the unlabelled rows are all there is
+        batches = list(batches)
+        keeps_unlabelled = all(label_set(row.get("label")) is None for batch in batches for row in batch.records)
     found = _Gathering(keeps_unlabelled)
     for batch in batches:
         found.add(batch)
         progress("reading rows", len(found.truths))
-    if found.history is None or not (found.written or teacher):
+    if not classes and (found.history is None or not (found.written or teacher)):
         raise no_labelled_rows(found.unlabelled, found.field_names)
     left_out = 0 if keeps_unlabelled else found.unlabelled
     if left_out:
         note(f"left out {plural(left_out, 'unlabelled row')}")
-    taught = [(name,) for name in teacher.class_names] if teacher else []
-    spelt = one_spelling([*found.truths, *taught])
+    given = teacher.labels if teacher else list(classes or ())
+    spelt = one_spelling([*found.truths, *((str(class_name(label)),) for label in given)])
     truths, names = spelt[: len(found.truths)], sorted(class_sizes(spelt), key=natural_order)
     labelling = labelling_for({len(truth) for truth in set(truths) if truth is not None})
+    found.name_classes(given)
     if teacher:
-        found.name_classes(teacher.labels)
         labelling = teacher.labelling if labelling.is_exclusive else labelling
-    else:
+    elif not classes:
         _check_classes(class_sizes(truths), trusts_labels)
-    whole, has_tokens = found.recipe, found.history[1]
+    elif len(names) < 2:
+        raise DataError(f"there is only the class '{names[0]}'. Training needs at least two")
+    whole, has_tokens = found.recipe, bool(found.history and found.history[1])
     recipe, pending = whole.split_before(lambda step: step.needs_fit or step.phase is Phase.LEARNING)
     rows = Rows(found.texts, found.tokens if has_tokens else None)
     own_fields = ["tokens"] if has_tokens and not whole.makes("tokens") else []
@@ -139,7 +150,7 @@ def gather(
         if own_fields:
             raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
         rows = recipe.apply(Rows(found.originals))
-    elif not own_fields:
+    elif len(rows) and not own_fields:
         _check_replay(recipe, rows, found)
     if found.heads and not pending.makes("heads"):
         if len(found.heads) < len(rows):
@@ -161,7 +172,7 @@ def gather(
         labelling,
         [found.written[name] for name in names],
         names,
-        np.concatenate(found.groups),
+        np.concatenate(found.groups or [fingerprints([])]),
         found.columns,
         found.originals,
         left_out,
@@ -175,7 +186,7 @@ def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
     if not number.keys() >= set(truths):
         truths, sizes = main_classes(truths), class_sizes(truths)
         number[()] = number[(max(names, key=sizes.__getitem__),)]
-    return np.array(list(map(number.__getitem__, truths)))
+    return np.array(list(map(number.__getitem__, truths)), np.int64)
 
 
 def _describe(spelling: str, has_tokens: bool, has_vector: bool) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from zhtk.core.errors import UsageError, unknown
 from zhtk.features.neural import devices
 from zhtk.io.batch import Batch
+from zhtk.io.class_list import ClassList
 from zhtk.models import DEFAULT_KIND, KINDS, kind_class
 from zhtk.models.base import Examples, Kind
 from zhtk.models.model import Model
@@ -33,6 +34,7 @@ class Plan:
     resume: bool = False
     semi: str | None = None
     teacher: Model | None = None
+    classes: ClassList | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= (self.holdout or 0) < 1 or not 0 <= self.seed < 2**32:
@@ -41,6 +43,8 @@ class Plan:
             raise unknown("semi method", self.semi, SEMI_METHODS)
         if self.semi and self.teacher:
             raise UsageError("give --semi or --teacher, not both. A teacher labels the unlabelled rows itself")
+        if self.classes and self.teacher:
+            raise UsageError("give --classes or --teacher, not both. A teacher has its own classes")
         is_teachers = self.teacher is not None and not self.teacher.is_fork_safe
         if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu and not is_teachers:
             raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
@@ -51,7 +55,7 @@ class Plan:
         return kind_class(self.kind)(self.kind, self.settings)
 
     def gather(self, batches: Iterable[Batch], trusts_labels: bool = False) -> Dataset:
-        data = gather(batches, bool(self.semi or self.teacher), self.teacher, trusts_labels)
+        data = gather(batches, bool(self.semi or self.teacher), self.teacher, trusts_labels, self.classes)
         if self.semi:
             data.labelling.require_one_label("--semi")
         if self.teacher and self.teacher.labelling.is_exclusive:

@@ -39,9 +39,19 @@ def label_rest(plan: Plan, examples: Examples) -> Examples:
     return replace(examples, classes=methods[plan.semi](plan, examples))
 
 
+def label_by_descriptions(plan: Plan, examples: Examples) -> Examples:
+    """Where no text has a label."""
+    by_meaning = plan.new_classifier().scores_from_descriptions(examples)
+    if by_meaning is None:
+        return replace(examples, classes=_em(plan, examples))
+    return replace(examples, classes=_surest(examples, *by_meaning, _LAST_SHARE))
+
+
 def _prior(examples: Examples) -> Array:
     """The labelled rows' class shares, drawn towards even as far as chance could explain their differences."""
-    sizes = np.bincount(examples.classes[examples.classes >= 0], minlength=examples.class_count)
+    is_text = (examples.classes >= 0) & ~examples.is_description
+    sizes = np.bincount(examples.classes[is_text], minlength=examples.class_count)
+    sizes[examples.classes[examples.is_description]] += 1  # once, however many keywords a class has
     even = (sizes > 0) * sizes.sum() / np.count_nonzero(sizes)
     chi_square = ((sizes - even) ** 2).sum() / even.max()
     kept = max(1 - (np.count_nonzero(sizes) - 1) / max(chi_square, 1e-9), 0)

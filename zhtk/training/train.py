@@ -13,6 +13,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.core.scores import Report
 from zhtk.io.batch import ReadOptions
+from zhtk.io.class_list import class_list, read_class_list
 from zhtk.io.records import as_batch
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.base import Scores
@@ -24,6 +25,7 @@ from zhtk.models.seen import SeenTexts
 from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset
+from zhtk.training.descriptions import descriptions_of
 from zhtk.training.held_out import HeldOut
 from zhtk.training.plan import Plan
 from zhtk.training.trials import Learner, Split, Trial, scored_rows
@@ -44,14 +46,21 @@ def train(
     resume: bool = False,
     semi: str | None = None,
     teacher: Model | str | os.PathLike[str] | None = None,
+    classes: Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | None = None,
     text_field: str | None = None,
     label_field: str | None = None,
     label_sep: str | None = None,
 ) -> Model:
-    """Train on records with `text` and `label`, as `zhtk train` does. `settings` is its `--set`."""
+    """Train on records with `text` and `label`, as `zhtk train` does. `settings` is its `--set`.
+
+    `classes` is a file, the labels, or a mapping from each label to its name or keywords.
+    """
     recipe = steps if isinstance(steps, Recipe | None) else Recipe(steps)
     teacher = teacher if isinstance(teacher, Model | None) else load(teacher, device)
-    plan = Plan(model, recipe, settings or {}, holdout, seed, device, resume, semi, teacher)
+    if isinstance(classes, str | os.PathLike):
+        classes = read_class_list(os.fspath(classes))
+    listed = None if classes is None else class_list(classes)
+    plan = Plan(model, recipe, settings or {}, holdout, seed, device, resume, semi, teacher, listed)
     options = ReadOptions(text_field=text_field, label_field=label_field, label_sep=label_sep, needs_labels=True)
     data = plan.gather([as_batch(records, options)], trusts_labels=bool(label_field))
     if valid is None:
@@ -75,7 +84,12 @@ def run(plan: Plan, data: Dataset) -> Model:
     validation, classifier = validation_for(data, plan), plan.new_classifier()
     is_refit = validation.scoring["method"] in ("cross-validation", "holdout") and classifier.is_refitted
     classifier.warn_if_slow(examples, max(len(validation.splits), 1) + is_refit)
-    alone = Learner(plan.new_classifier, learning, examples)
+    descriptions = descriptions_of(plan.classes, data, data.recipe + done) if plan.classes else None
+    alone = Learner(plan.new_classifier, learning, examples, descriptions=descriptions)
+    if descriptions and not plan.semi and (data.classes < 0).all() and not data.is_extra.all():
+        from zhtk.training.semi import label_by_descriptions
+
+        alone = replace(alone, guess_labels=partial(label_by_descriptions, plan))
     helped = _with_help(plan, alone, data)
     learner, is_trained = helped or alone, ~data.is_extra
     training = _about(data, plan, validation, is_refit)

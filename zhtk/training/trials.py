@@ -63,10 +63,12 @@ class Learner:
     steps: Recipe  # those that learn, and any after them
     examples: Examples
     guess_labels: Callable[[Examples], Examples] | None = None  # for the unlabelled training rows
+    descriptions: Examples | None = None  # of the classes, which every fold trains on
 
     def fold(self, split: Split) -> Fold:
         is_used = split.train if self.guess_labels else split.train & (self.examples.classes >= 0)
         train, scored = self.examples.where(is_used), self.examples.where(split.scored).rows
+        train = train + self.descriptions if self.descriptions else train
         fitting, applying = Stopwatch(), Stopwatch()
         with fitting.running():
             steps, rows = self.steps.fitted(train.rows, train.classes, for_model=True)

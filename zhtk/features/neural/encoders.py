@@ -15,26 +15,21 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from zhtk.core.arrays import Array, nest, offsets, pack_json, segment_sums, unnest, unpack_json
+from zhtk.core.arrays import Array, offsets, pack_json, segment_sums, unpack_json
 from zhtk.core.errors import DamagedModelError, DataError, ZhtkError, listing
 from zhtk.core.hashing import lengths_of
-from zhtk.core.rows import Rows
-from zhtk.core.vectors import Vectors
-from zhtk.features.neural import chinesebert, devices
-from zhtk.features.neural.batches import Sequences, Windows, predict
+from zhtk.features.neural import chinesebert
+from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 
 # These name code to fetch and run, or a path of the machine that trained.
 _UNSAFE_SETTINGS = ("_", "auto_map", "attn_implementation", "experts_implementation", "quantization_config", "custom_")
 _CHARACTERS_A_TOKEN = 20  # more text than this for each position is cut before the tokenizer sees it
-_LONGEST_SENTENCE = 512
 _LFS_POINTER = b"version https://git-lfs"
 
 
 class Encoder(nn.Module):
-    """Called, it gives sentence embeddings: the mean of the last layer."""
-
     def __init__(self, body: Any) -> None:
         super().__init__()
         self.body = body
@@ -50,12 +45,8 @@ class Encoder(nn.Module):
         pooled = getattr(outputs, "pooler_output", None)
         return outputs.last_hidden_state[:, 0] if pooled is None else pooled
 
-    def forward(self, ids: Tensor, mask: Tensor) -> Any:
-        states = self._run(ids, mask).last_hidden_state.float()
-        return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
-
-def _library() -> Any:
+def transformers_library() -> Any:
     # Else a checkpoint with only pytorch_model.bin starts a second download, and a call to a conversion service.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     transformers = import_extra("transformers", "neural")
@@ -66,7 +57,7 @@ def _library() -> Any:
 
 def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array], Encoder]:
     """A checkpoint from the hub or a folder: the state for a `Reading`, and the encoder with its weights."""
-    transformers = _library()
+    transformers = transformers_library()
     progress(f"loading {name}")
     try:
         _check_fetched(Path(name))
@@ -130,7 +121,7 @@ def _check_vocabulary(tokenizer: Any, embeddings: int) -> None:
 
 
 @contextmanager
-def _from_a_model_file() -> Iterator[None]:
+def from_a_model_file() -> Iterator[None]:
     """The libraries raise errors of many classes, and of none, for settings that they cannot use."""
     try:
         yield
@@ -153,21 +144,21 @@ def _with_quick_attention(body: Any) -> Any:
 class Reading:
     """How a stored encoder reads text, and its shape."""
 
-    @_from_a_model_file()
+    @from_a_model_file()
     def __init__(self, state: dict[str, Array]) -> None:
         self._about = unpack_json(state["about"])
         self.vocabulary_size: int = self._about["config"]["vocab_size"]
 
     @cached_property
-    @_from_a_model_file()
+    @from_a_model_file()
     def _tokenizer(self) -> Any:
         tokenizer = import_extra("tokenizers", "neural").Tokenizer.from_str(self._about["tokenizer"])
         tokenizer.no_padding()
         return tokenizer
 
-    @_from_a_model_file()
+    @from_a_model_file()
     def empty_encoder(self) -> Encoder:
-        transformers = _library()
+        transformers = transformers_library()
         from transformers.initialization import no_init_weights
 
         config = transformers.AutoConfig.for_model(**_safe(self._about["config"]))
@@ -184,14 +175,18 @@ class Reading:
         cut_short = sum(bool(encoding.overflowing) for encoding in encodings)
         return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated=cut_short)
 
-    def windows(self, texts: list[str], longest: int) -> Windows:
-        parts = [[encoding, *encoding.overflowing] for encoding in self._tokenize(texts, longest)]
+    def windows(self, texts: list[str], longest: int, spare: int = 0) -> Windows:
+        """`spare` positions of each are left for a prompt."""
+        parts = [[encoding, *encoding.overflowing] for encoding in self._tokenize(texts, longest, spare)]
         return Windows(self._sequences(texts, parts), lengths_of(parts))
 
-    def _tokenize(self, texts: list[str], longest: int) -> list[Any]:
+    def ids_of(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _tokenize(self, texts: list[str], longest: int, spare: int = 0) -> list[Any]:
         # RoBERTa's positions start at 2.
         longest = min(longest, self._about["config"].get("max_position_embeddings", longest + 2) - 2)
-        self._tokenizer.enable_truncation(longest)
+        self._tokenizer.enable_truncation(longest - spare)
         return list(self._tokenizer.encode_batch(texts))
 
     def _sequences(self, texts: list[str], parts: list[list[Any]]) -> Sequences:
@@ -204,30 +199,3 @@ class Reading:
         if self._about["pinyin"]:
             columns = np.hstack([columns, chinesebert.pinyin_ids(texts, parts, self._about["pinyin"])])
         return Sequences(bounds, columns, known)
-
-
-class SentenceEmbedder:
-    """For `vectorize --method bert`. Its state holds the whole encoder, so a model that uses it works offline."""
-
-    def __init__(self, state: dict[str, Array]) -> None:
-        self.state = state
-        self._reading = Reading(state)
-        self._encoder: nn.Module | None = None
-
-    @classmethod
-    def fetch(cls, name: str) -> "SentenceEmbedder":
-        with devices.GENERATOR_LOCK:
-            state, encoder = download(name)
-        embedder = cls(state | nest("net", {key: weight.numpy() for key, weight in encoder.state_dict().items()}))
-        embedder._encoder = encoder
-        return embedder
-
-    def embed(self, rows: Rows) -> Vectors:
-        device = devices.choose("auto")
-        if self._encoder is None:
-            self._encoder = self._reading.empty_encoder()
-            weights = {key: torch.tensor(array) for key, array in unnest("net", self.state).items()}
-            devices.load_weights(self._encoder, weights)
-        encoder: Any = self._encoder.to(device)
-        windows = self._reading.windows(rows.spaced, _LONGEST_SENTENCE)
-        return Vectors(windows.mean(predict(encoder, windows.parts, device)) * windows.known[:, None], encoder.size)

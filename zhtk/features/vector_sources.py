@@ -1,0 +1,108 @@
+"""Where pretrained word vectors come from: a spaCy model, installed or on a hub, or a user's folder or file."""
+
+import os
+import re
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from zhtk.core.errors import DataError
+from zhtk.features.checkpoints import checkpoint_files
+from zhtk.features.embeddings import Embeddings
+from zhtk.features.murmur import murmur_hashes
+from zhtk.features.word_vectors import WordVectors
+from zhtk.runtime.notes import note, progress
+
+DEFAULT_VECTORS = "spacy/zh_core_web_md"
+MOST_WORDS = 100_000  # of a file, which lists the commonest first. They all go into the model
+_SPACY_FILES = ("vocab/key2row", "vocab/vectors")
+_HUB_NAME = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
+_FILE_ENDINGS = (".vec", ".txt", ".bin", ".gz")
+_SECONDS_TO_ANSWER = 5
+
+
+def load_vectors(name: str) -> WordVectors:
+    """The result is shared, so that folds and grid cells read the files once."""
+    path = _on_this_machine(name) or _from_the_hub(name)
+    files = [path / file for file in _SPACY_FILES] if path.is_dir() else [path]
+    return _read(path.resolve(), tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files))
+
+
+def vector_files(name: str) -> list[Path]:
+    """What stands for their contents."""
+    path = _on_this_machine(name)
+    if path is None:
+        return checkpoint_files(name)
+    return [path / file for file in _SPACY_FILES] if path.is_dir() else [path]
+
+
+def _on_this_machine(name: str) -> Path | None:
+    if os.path.exists(path := os.path.expanduser(name)):
+        return _within(Path(path)) if os.path.isdir(path) else Path(path)
+    package = name.removeprefix("spacy/")
+    installed = find_spec(package) if package.isidentifier() else None  # found, and not imported: that needs spaCy
+    if installed and installed.submodule_search_locations:
+        return _within(Path(installed.submodule_search_locations[0]))
+    if not _HUB_NAME.fullmatch(name) or name.lower().endswith(_FILE_ENDINGS):
+        raise DataError(f"cannot read the word vectors {name}: no such file or folder")
+    return None
+
+
+def _within(folder: Path) -> Path:
+    """A spaCy model in the folder, at any depth that its packages use, or else the folder's one file of vectors."""
+    models = [found.parents[1] for depth in range(3) for found in sorted(folder.glob("*/" * depth + _SPACY_FILES[0]))]
+    if models and (models[0] / _SPACY_FILES[1]).is_file():
+        return models[0]
+    files = [file for file in folder.iterdir() if file.name.lower().endswith(_FILE_ENDINGS)]
+    if len(files) != 1:
+        raise DataError(f"{folder} holds neither a spaCy model with vectors nor just one file of them. Name the file")
+    return files[0]
+
+
+def _from_the_hub(name: str) -> Path:
+    import huggingface_hub as hub
+
+    cached = [hub.try_to_load_from_cache(name, file) for file in _SPACY_FILES]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parents[1]
+    try:
+        # Unlike a download, this does not try again for minutes.
+        size = hub.get_hf_file_metadata(hub.hf_hub_url(name, _SPACY_FILES[1]), timeout=_SECONDS_TO_ANSWER).size or 0
+        note(f"downloading {name}, {size / 1e6:.0f} MB of word vectors, once")
+        paths = [hub.hf_hub_download(name, file) for file in _SPACY_FILES]
+        return Path(paths[0]).parents[1]
+    except Exception as error:  # the hub's client passes on those of whichever HTTP library it has
+        cause = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
+        raise DataError(
+            f"cannot download the word vectors {name}: {cause}. Set HF_ENDPOINT to a mirror of the Hugging Face hub, "
+            "or fetch them elsewhere and give their folder with --set vectors=FOLDER"
+        ) from None
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, _version: object) -> WordVectors:
+    progress("reading word vectors")
+    if path.is_dir():
+        return _read_spacy(path)
+    found = Embeddings.read(str(path), MOST_WORDS)
+    if len(found.words) == MOST_WORDS:
+        note(f"using the first {MOST_WORDS:,} words of {path.name}")
+    if len(found.words) < 2 or not np.isfinite(found.table).all():
+        raise DataError(f"{path} has fewer than two word vectors, or some that are not numbers")
+    return WordVectors.of(murmur_hashes(found.words), np.arange(len(found.words)), found.table)
+
+
+def _read_spacy(folder: Path) -> WordVectors:
+    import msgpack
+
+    try:
+        place_of = msgpack.unpackb((folder / _SPACY_FILES[0]).read_bytes(), strict_map_key=False)
+        keys, places = np.fromiter(place_of.keys(), np.uint64), np.fromiter(place_of.values(), np.int32)
+        vectors = np.load(folder / _SPACY_FILES[1], allow_pickle=False)
+    except (OSError, ValueError, TypeError, AttributeError, EOFError, OverflowError) as error:
+        raise DataError(f"cannot read the word vectors in {folder}: {error}") from None
+    if not len(keys) or vectors.ndim != 2 or not 0 <= places.min() <= places.max() < len(vectors):
+        raise DataError(f"the spaCy model in {folder} has no word vectors. Those that end in _md or _lg have")
+    return WordVectors.of(keys, places, vectors)

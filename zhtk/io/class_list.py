@@ -1,0 +1,86 @@
+"""A list of classes: a line for each, with its label and perhaps a name, a description or keywords."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from zhtk.core.errors import DataError, excerpt
+from zhtk.core.labels import class_name, folded
+from zhtk.io.batch import ReadOptions
+from zhtk.io.fields import role_of
+from zhtk.io.formats import extension
+from zhtk.io.protection import protect
+from zhtk.io.text import read_text
+
+ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
+
+_MOST_TITLE_LINES = 5
+_AFTER_LABEL = (r"\t", r"[,，;；:：=|]", r"(?<=[\u2e80-\U0003ffff])\s+|\s+(?=[\u2e80-\U0003ffff])")  # by priority
+_BETWEEN_PHRASES = re.compile(r"[\t\n,，、;；|。]|(?<=[\u2e80-\U0003ffff])\s+(?=[\u2e80-\U0003ffff])")
+
+
+def read_class_list(path: str) -> ClassList:
+    rows = _sheet_rows(path) if extension(path) in (".xlsx", ".xls") else _text_rows(path)
+    rows = [row for row in rows if any(row)]
+    for at, row in enumerate(rows[:_MOST_TITLE_LINES]):
+        if columns := _label_columns(row, is_first=at == 0):
+            rows = [[below[columns[0]], *below[: columns[0]], *below[columns[0] + 1 :]] for below in _wide(rows, at)]
+            break
+    if nameless := [row for row in rows if not row[0]]:
+        raise DataError(f"{path}: the line of '{excerpt(' '.join(nameless[0]).strip())}' has no label")
+    return class_list(((row[0], row[1:]) for row in rows), path)
+
+
+def class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes") -> ClassList:
+    """From labels, or from each label's phrase or phrases. A label may come more than once."""
+    found: ClassList = {}
+    first_spelling: dict[str, Any] = {}
+    for pair in pairs.items() if isinstance(pairs, Mapping) else pairs:
+        label, phrases = pair if isinstance(pair, tuple) else (pair, None)
+        if not (name := class_name(label)):
+            raise DataError(f"{source}: a label is blank")
+        text = phrases if isinstance(phrases, str) else "\t".join(map(str, phrases or ()))
+        own = found.setdefault(first_spelling.setdefault(folded(name), label), [])
+        own += [phrase for phrase in dict.fromkeys(map(str.strip, _BETWEEN_PHRASES.split(text))) if phrase]
+    if not found:
+        raise DataError(f"{source} lists no class. Write a line for each: its label, a tab, and a name or keywords")
+    return found
+
+
+def _label_columns(row: list[str], is_first: bool) -> list[int]:
+    """If the row is a header. Further down, a lone cell such as 分类 is a class."""
+    is_header = len(row) > 1 or is_first
+    names = [at for at, cell in enumerate(row) if role_of(cell, ReadOptions()) == "label"]
+    return names if is_header and (is_first or 0 in names) else []
+
+
+def _wide(rows: list[list[str]], header: int) -> list[list[str]]:
+    return [row + [""] * (len(rows[header]) - len(row)) for row in rows[header + 1 :]]
+
+
+def _text_rows(path: str) -> list[list[str]]:
+    lines = [line for line in read_text(path).removeprefix("\ufeff").splitlines() if line.strip()]
+    if lines and lines[0].lstrip().startswith(("{", '["')):
+        raise DataError(
+            f"{path} looks like JSON. Write a line for each class: its label, a tab, and a name or keywords"
+        )
+    after_label = next((mark for mark in _AFTER_LABEL if any(re.search(mark, line) for line in lines)), r"\t")
+    return [[cell.strip() for cell in _cells(line, after_label)] for line in lines]
+
+
+def _cells(line: str, after_label: str) -> list[str]:
+    if '"' in line:  # as a spreadsheet quotes a cell that holds its separator
+        return next(csv.reader([line], delimiter=next((mark for mark in "\t,;" if mark in line), "\t")))
+    return re.split(after_label, line if after_label == r"\t" else line.strip())
+
+
+def _sheet_rows(path: str) -> list[list[str]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    protect(path)
+    try:
+        cells = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    except (OSError, CalamineError) as error:
+        raise DataError(f"cannot read {path}: {error}") from None
+    return [[class_name(cell) or "" for cell in row] for row in cells]

@@ -1,0 +1,1 @@
+"""Kinds that blend pretrained knowledge with `linear`."""

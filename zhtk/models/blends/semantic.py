@@ -1,0 +1,80 @@
+"""A frozen encoder beside `linear`'s n-grams."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from zhtk.core.arrays import Array, nest, unnest
+from zhtk.core.options import option
+from zhtk.core.rows import Rows
+from zhtk.features.checkpoints import BERT, checkpoint_files
+from zhtk.features.neural import devices
+from zhtk.features.state import State, require
+from zhtk.models.blends.blend import Blend
+from zhtk.models.classical.linear import LinearSettings
+from zhtk.runtime.lazy import import_extra
+from zhtk.text.spacing import without_han_spaces
+
+if TYPE_CHECKING:
+    from zhtk.features.neural.sentences import SentenceEmbedder
+
+_BLOCK_WEIGHTS = (1.0, 1.0, 0.8, 0.6)  # the last layer, the middle layers, the prompt's topic, its opinion
+
+
+@dataclass
+class SemanticSettings(LinearSettings):
+    checkpoint: str = option(BERT, "a name on the Hugging Face hub, or a folder")
+    precision: Literal["auto", "fp32", "bf16"] = option("auto", "auto is bf16 on a CPU that has it, and else fp32")
+
+
+class Semantic(Blend):
+    settings: SemanticSettings
+    is_fork_safe = works_in_one_thread = False
+    uses_gpu = remembers_rows = True
+    ridge = 0.5
+
+    @cached_property
+    def _embedder(self) -> "SentenceEmbedder":
+        import_extra("torch", "neural")
+        from zhtk.features.neural.sentences import SentenceEmbedder
+
+        return SentenceEmbedder(unnest("encoder", self.state))
+
+    def load_knowledge(self) -> None:
+        devices.choose(self.device)
+        from zhtk.features.neural.sentences import fetch_embedder
+
+        self._embedder = fetch_embedder(self.settings.checkpoint, is_rich=True)
+        self.state |= nest("encoder", self._embedder.state)
+
+    def check_knowledge(self, state: State) -> None:
+        encoder = state.part("encoder")
+        require(isinstance(encoder.json("about"), dict) and isinstance(encoder.json("pooling"), dict), "no encoder")
+        encoder.all_numbers()
+
+    def files_read(self) -> list[Path]:
+        return checkpoint_files(self.settings.checkpoint)
+
+    def gpu_count(self, device: str) -> int:
+        return devices.gpu_count(device)
+
+    @property
+    def block_weights(self) -> tuple[float, ...]:
+        return _BLOCK_WEIGHTS[: self._embedder.pooling.blocks]
+
+    def vectors(self, rows: Rows) -> Array:
+        vectors = self._embedder.embed(without_han_spaces(rows.spaced), self.device, self.settings.precision)
+        require("weights" not in self.state or len(self.head.weights) == vectors.shape[1], "its head does not fit")
+        return vectors
+
+    def description_directions(self, descriptions: Rows, scales: Array) -> list[Array]:
+        """Beside likeness: how well each description would fill the prompt's blanks."""
+        ways = super().description_directions(descriptions, scales)
+        if self._embedder.pooling.before:
+            words = self._embedder.word_embeddings(without_han_spaces(descriptions.spaced))
+            words -= words.mean(axis=0)
+            ways.append(np.hstack([np.zeros_like(words), np.zeros_like(words), words, words]))
+        return ways

@@ -1,0 +1,22 @@
+"""What would likely score better."""
+
+import numpy as np
+
+from zhtk.models import DEFAULT_KIND
+from zhtk.models.model import Model
+from zhtk.training.dataset import Dataset
+
+# Training rows, and the mean gain in points on seven data sets: docs/benchmarks.md.
+_ROWS, _GAINS = (200, 1000, 3000), (7, 4, 2)
+_NEARLY_PERFECT = 0.9
+_SAMPLE = 200
+
+
+def wordvec_advice(model: Model, data: Dataset) -> str | None:
+    rows, text = model.training["rows"], "".join(data.originals[:_SAMPLE])
+    is_chinese = 3 * sum("\u4e00" <= character <= "\u9fff" for character in text) > len(text)
+    has_room = model.valid is not None and model.valid["macro_f1"] < _NEARLY_PERFECT
+    if model.classifier.kind != DEFAULT_KIND or rows > _ROWS[-1] or not is_chinese or not has_room:
+        return None
+    gain = np.interp(np.log(rows), np.log(_ROWS), _GAINS)
+    return f"with so few rows, --model wordvec would likely add about {gain:.0f} points: more on topics, less on jargon"
