@@ -18,13 +18,15 @@ from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, Ngram
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map, threads
 
-# These and the defaults were chosen by cross-validation on seven Chinese data sets at once.
+# These and the defaults were chosen by cross-validation on sets of short and of long texts at once.
 _UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)
 _WORD_WEIGHTS = (1.0, 0.4, 0.3)
 _SKIP_WEIGHT = _LETTER_WEIGHT = 0.5
 _IDF_POWER = 0.7
+_SHORT_ROW = 100  # distinct n-grams, or about 25 characters
 _WIDEST_BLOCK = 16
 _SIGMOID_SCALE = 4.0
+_MOST_SHARPENING = 3.0  # for long rows, where naive Bayes adds little to the scores
 _MOST_DENSE = 250  # classes. The dense table is about a point more accurate
 _SPARSE_SCALE = 2.0
 
@@ -32,7 +34,7 @@ _SPARSE_SCALE = 2.0
 @dataclass
 class LinearSettings(NgramSettings):
     C: float = option(0.8, "higher fits the training rows more closely", least=1e-6, most=1e6)
-    nb: float = option(0.06, "weight of naive Bayes beside the SVM", most=100)
+    nb: float = option(0.06, "weight of naive Bayes beside the SVM; long texts get less", most=100)
     balance: float = option(0.1, BALANCE_HELP, most=10)
     epochs: int | None = option(None, "passes over the rows: 6, or 4 on many rows", least=1, most=1000)
 
@@ -64,46 +66,54 @@ class Linear(NgramTable):
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
-        self.state["squares"] = weights**2
+        self.state["weights"] = weights
+        amounts = self.amounts(counts)
         epochs = self.settings.epochs = self.settings.epochs or (6 if len(rows) < 50_000 else 4)
         if class_count > _MOST_DENSE:
-            self._fit_sparse(counts, weights, examples, epochs)
+            self._fit_sparse(amounts, weights, examples, epochs)
             return
         if not is_exclusive:
             self.settings.nb = 0.0
-        table, bias = self._solve(counts, weights, frequencies, examples, epochs)
+        table, bias = self._solve(amounts, weights, frequencies, examples, epochs)
         # These scales make the probabilities about right even with no holdout to calibrate on.
         if not is_exclusive:
             usual_scale, sizes = _SIGMOID_SCALE, sizes / len(rows)
         else:
             usual_scale = 0.6 + 0.75 * np.log(class_count)
+            usual_scale *= min(np.cbrt(_relative_length(amounts)), _MOST_SHARPENING)
             # Only differences between classes matter, and small numbers survive rounding better.
             table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
         self.state["table"], step = quantise_in_place(table)
         self.state["step"] = np.array([step * usual_scale], np.float32)
         self.state["bias"] = (usual_scale * (bias - self.settings.balance * np.log(sizes))).astype(np.float32)
 
-    def _fit_sparse(self, counts: Sparse, weights: Array, examples: Examples, epochs: int) -> None:
+    def _bayes_weight(self, amounts: Sparse) -> float:
+        """Naive Bayes takes overlapping n-grams for separate evidence, so on long rows it would outvote the rest."""
+        return self.settings.nb / _relative_length(amounts)
+
+    def _fit_sparse(self, amounts: Sparse, weights: Array, examples: Examples, epochs: int) -> None:
         from zhtk.models.classical.many_classes import sparse_table
 
         settings, sizes = self.settings, examples.sizes
-        rows = counts._replace(values=weights.take(counts.indices)).normalised(2)
+        rows = amounts._replace(values=amounts.values * weights.take(amounts.indices)).normalised(2)
         is_exclusive, log_shares = examples.labelling.is_exclusive, np.log(sizes / len(examples)).astype(np.float32)
         prior = np.zeros_like(log_shares) if is_exclusive else log_shares
-        table = sparse_table(rows, len(weights), examples, prior, settings.nb, epochs)
+        table = sparse_table(rows, len(weights), examples, prior, self._bayes_weight(amounts), epochs)
         bias = prior - np.float32(settings.balance) * (log_shares - log_shares.mean())
         self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
         self.state["step"] = np.array([_SPARSE_SCALE if is_exclusive else 1], np.float32)
 
     def _solve(
-        self, counts: Sparse, weights: Array, frequencies: Array, examples: Examples, epochs: int
+        self, amounts: Sparse, weights: Array, frequencies: Array, examples: Examples, epochs: int
     ) -> tuple[Array, Array]:
         from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
 
         classes, sizes = examples.classes, examples.sizes
         random = np.random.default_rng(examples.seed)
         orders = [random.permutation(len(classes)) for _ in range(epochs)]
-        data = counts.indptr, counts.indices.view(np.uint32), _inverse_norms(counts, weights**2), classes
+        data = amounts.indptr, amounts.indices.view(np.uint32), self.row_factors(amounts), classes
+        values = amounts.values
+        bayes_weight = self._bayes_weight(amounts)
         logs = np.log1p(np.arange(len(classes) + 1, dtype=np.float32))
         slacks = np.full(len(sizes), 0.5 / self.settings.C)
         table = np.empty((len(weights), len(sizes)), np.float32)
@@ -114,13 +124,13 @@ class Linear(NgramTable):
             scales, bayes, svm = np.zeros((3, len(weights), len(block)), np.float32)
             soft_labels = examples.soft_labels.dense(first, last) if examples.soft_labels else None
             balance = sizes.mean() / sizes[block]
-            class_statistics(*data, soft_labels, first, weights, frequencies, balance, logs, scales, bayes)
+            class_statistics(*data, soft_labels, first, values, weights, frequencies, balance, logs, scales, bayes)
             duals, curvatures = np.zeros((2, len(classes), len(block)), np.float32)
             for epoch, order in enumerate(orders):
                 if first // len(block) % threads() == 0:
                     progress("fitting", first + epoch / epochs * len(block) * threads(), len(sizes))
-                descend_svm(*data, soft_labels, first, order, None, scales, slacks, duals, curvatures, svm, bias)
-            bayes *= self.settings.nb
+                descend_svm(*data, soft_labels, first, order, values, scales, slacks, duals, curvatures, svm, bias)
+            bayes *= bayes_weight
             np.add(svm, bayes, out=table[:, first:last])
 
         thread_map(solve_block, class_blocks(len(sizes)))
@@ -128,23 +138,38 @@ class Linear(NgramTable):
 
     def check_state(self, state: State, class_count: int) -> None:
         features = state.keys(len(self.families()))
-        state.numbers("squares", features, least=0)
+        state.numbers("weights" if "weights" in state else "squares", features, least=0)
         state.numbers("step", 1, least=0)
         state.numbers("bias", class_count)
         state.matrix("table", features, class_count, may_be_dense=True)
 
+    @property
+    def _counts_repeats(self) -> bool:
+        """Older files, which hold the weights' squares, were fitted on presence alone."""
+        return "weights" in self.state
+
+    def amounts(self, counts: Sparse) -> Sparse:
+        if not self._counts_repeats:
+            return counts.present()
+        return counts._replace(values=1 + np.log(counts.values, dtype=np.float32))
+
     def row_factors(self, rows: Sparse) -> Array:
-        return _inverse_norms(rows, self.state["squares"])
+        if self._counts_repeats:
+            squares = np.square(self.state["weights"].take(rows.indices) * rows.values)
+        else:
+            squares = self.state["squares"].take(rows.indices)
+        return 1 / np.sqrt(np.maximum(segment_sums(squares, rows.indptr), 1e-12))
 
     def to_classes(self, sums: Array) -> Array:
         return np.asarray(sums * self.state["step"])
+
+
+def _relative_length(rows: Sparse) -> float:
+    """How many times longer than a short text the mean row is, and at least 1."""
+    return max(float(rows.lengths.mean()) / _SHORT_ROW, 1.0)
 
 
 def class_blocks(class_count: int) -> list[Array]:
     """Classes are solved apart from each other, so the result does not depend on the number of threads."""
     blocks = min(max(threads(), -(-class_count // _WIDEST_BLOCK)), class_count)
     return np.array_split(np.arange(class_count), blocks)
-
-
-def _inverse_norms(rows: Sparse, squares: Array) -> Array:
-    return 1 / np.sqrt(np.maximum(segment_sums(squares[rows.indices], rows.indptr), 1e-12))

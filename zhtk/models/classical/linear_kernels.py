@@ -11,8 +11,11 @@ from zhtk.core.arrays import Array
 from zhtk.runtime.compiled import compiled, prefetch
 
 MOST_EPOCHS = 300
-_LEAST_SCALE = 0.5  # an n-gram that looks neutral can still matter beside others
-_BAYES_SMOOTHING = 0.003
+_LEAST_SCALE = 1.0  # an n-gram that looks neutral can still matter beside others
+# Smoothing swamps a small class's counts, so every common n-gram seems to speak against it. At full weight, those
+# would drown the rare n-grams that speak for it.
+_WEIGHT_AGAINST = 0.5
+_BAYES_SMOOTHING = 0.005
 _BIAS_SQUARE = 0.1  # the bias is a constant feature; a small one keeps the rows far from parallel
 
 
@@ -24,6 +27,7 @@ def class_statistics(
     classes: Array,
     soft_labels: Array | None,
     first: int,
+    values: Array,
     weights: Array,
     frequencies: Array,
     balance: Array,
@@ -33,20 +37,23 @@ def class_statistics(
 ) -> None:
     """Fill `scales` with each n-gram's squared value for each class, and `bayes` with naive Bayes weights.
 
-    A row's value for n-gram j is `weights[j] * inverse_norms[row]`.
+    A row's value for n-gram j is its entry in `values` times `weights[j] * inverse_norms[row]`.
     """
     features, width = scales.shape
     entries, mass, mean = np.zeros(width), np.zeros(width), np.zeros(width)
     energy = np.zeros(features)
     for row in range(len(classes)):
-        for j in indices[indptr[row] : indptr[row + 1]]:
-            energy[j] += inverse_norms[row] * inverse_norms[row]
+        start, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        for at in range(start, end):
+            value = values[at] * inverse_norms[row]
+            energy[indices[at]] += value * value
         for k in range(width):
             share = 1.0 * (classes[row] == first + k) if soft_labels is None else soft_labels[row, k]
             if share == 0:
                 continue
-            for j in indices[indptr[row] : indptr[row + 1]]:
-                value = share * inverse_norms[row] * weights[j] * balance[k]
+            for at in range(start, end):
+                j = indices[at]
+                value = share * values[at] * inverse_norms[row] * weights[j] * balance[k]
                 scales[j, k] += share
                 bayes[j, k] += value
                 entries[k] += share
@@ -59,6 +66,7 @@ def class_statistics(
         for k in range(width):
             hits = min(int(scales[j, k] + 0.5), frequencies[j])
             log_ratio = logs[hits] - logs[frequencies[j] - hits] + shift[k]
+            log_ratio *= _WEIGHT_AGAINST if log_ratio < 0 else 1.0
             scales[j, k] = (log_ratio * log_ratio + _LEAST_SCALE) * weights[j] * weights[j]
             mean[k] += scales[j, k] * energy[j] / len(classes)
             evidence = math.log(bayes[j, k] + _BAYES_SMOOTHING) if bayes[j, k] else math.log(_BAYES_SMOOTHING)
@@ -78,7 +86,7 @@ def descend_svm(
     soft_labels: Array | None,
     first: int,
     order: Array,
-    values: Array | None,
+    values: Array,
     scales: Array | None,
     slacks: Array,
     duals: Array,
@@ -88,7 +96,7 @@ def descend_svm(
 ) -> float:
     """One pass of dual coordinate descent on the squared hinge loss, each class against the rest.
 
-    An entry is its row's factor times `values`, or times the root of `scales` for that class. Returns the
+    An entry is its row's factor times `values`, times the root of any `scales` for that class. Returns the
     mean size of the gradients that were acted on.
     """
     violation, steps = 0.0, 1
@@ -97,6 +105,7 @@ def descend_svm(
             prefetch(indptr, order[place + 3])
             for at in range(indptr[order[place + 2]], indptr[order[place + 2] + 1], 16):
                 prefetch(indices, at)
+                prefetch(values, at)
             for j in indices[indptr[order[place + 1]] : indptr[order[place + 1] + 1]]:
                 prefetch(table, j)
             prefetch(duals, order[place + 1])
@@ -105,7 +114,7 @@ def descend_svm(
         for k in range(table.shape[1]):
             total = np.float32(0)
             for at in range(start, end):
-                total += table[indices[at], k] if values is None else table[indices[at], k] * values[at]
+                total += table[indices[at], k] * values[at]
             share = 1.0 * (classes[row] == first + k) if soft_labels is None else soft_labels[row, k]
             sign, margin = 1.0 if share >= 0.5 else -1.0, abs(2 * share - 1)
             gradient = sign * (total * factor + bias[first + k]) - margin + slack * duals[row, k]
@@ -116,10 +125,8 @@ def descend_svm(
             if curvatures[row, k] == 0:
                 total = np.float32(0)
                 for at in range(start, end):
-                    if scales is not None:
-                        total += scales[indices[at], k]
-                    if values is not None:
-                        total += values[at] * values[at]
+                    square = values[at] * values[at]
+                    total += square if scales is None else square * scales[indices[at], k]
                 curvatures[row, k] = total * factor * factor + 1 + slack
             dual = duals[row, k] - gradient / curvatures[row, k]
             dual = dual if dual > 0 or margin < 1 else 0.0
@@ -128,10 +135,8 @@ def descend_svm(
             bias[first + k] += change
             step = np.float32(change * factor)
             for at in range(start, end):
-                if scales is not None:
-                    table[indices[at], k] += step * scales[indices[at], k]
-                if values is not None:
-                    table[indices[at], k] += step * values[at]
+                move = step * values[at]
+                table[indices[at], k] += move if scales is None else move * scales[indices[at], k]
     return violation / steps
 
 

@@ -32,6 +32,10 @@ class NgramTable(Kind):
     def families(self) -> Sequence[Family]:
         raise NotImplementedError
 
+    def amounts(self, counts: Sparse) -> Sparse:
+        """How much each n-gram of a row counts, given how often it occurs there."""
+        return counts.present()
+
     def row_factors(self, rows: Sparse) -> Array:
         """What scales the sum of each row's part of the table."""
         raise NotImplementedError
@@ -59,24 +63,28 @@ class NgramTable(Kind):
         return Sparse.from_state(self.state, "table")
 
     def _sums(self, rows: Sparse) -> Array:
-        """Of the table's rows for each row's n-grams."""
+        """Of the table's rows for each row's n-grams, each times its amount."""
         if "table" in self.state:
-            return rows.present().times(self.state["table"])
+            return rows.times(self.state["table"])
         found, width = self._sparse_table.take_rows(rows.indices), len(self.state["bias"])
         cells = np.repeat(rows.row_of_entry * width, found.lengths) + found.indices
-        return np.bincount(cells, found.values, len(rows.lengths) * width).astype(np.float32).reshape(-1, width)
+        values = found.scale_rows(rows.values).values
+        return np.bincount(cells, values, len(rows.lengths) * width).astype(np.float32).reshape(-1, width)
+
+    def _known(self, rows: Rows) -> list[Sparse]:
+        families = self.families()
+        return [self.amounts(self.vocabulary.number(count(part, families))) for part in parts_of(rows)]
 
     def scores(self, rows: Rows) -> Scores:
-        families = self.families()
-        parts = [self.vocabulary.number(count(part, families)) for part in parts_of(rows)]
+        parts = self._known(rows)
         sums = [self._sums(part) * self.row_factors(part)[:, None] for part in parts]
         values = self.to_classes(np.concatenate(sums)) + self.state.get("bias", 0)
         return Scores(values, np.concatenate([part.lengths > 0 for part in parts]))
 
     def terms(self, rows: Rows) -> Terms:
-        known = stack([self.vocabulary.number(count(part, self.families())) for part in parts_of(rows)])
+        known = stack(self._known(rows))
         return Terms(
-            known.present().scale_rows(self.row_factors(known)),
+            known.scale_rows(self.row_factors(known)),
             lambda columns: self.to_classes(self._sums(Sparse.one_hot(columns))),
             (self.families(), self.vocabulary),
         )
