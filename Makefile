@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint parser generated
+.PHONY: demo test lint parser vectors generated
 
 demo: $(VENV)/.core
 	cat examples/questions.jsonl | $(BIN)/zhtk seg | $(BIN)/zhtk stop --lexicon tax \
@@ -18,12 +18,19 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check zhtk tests benchmarks docs/*.py
 	$(BIN)/mypy
 
-# spaCy's Chinese model is not on PyPI. The tests that parse skip without it.
+# spaCy's Chinese models are not on PyPI. The tests that need one skip without it.
+define install_spacy_model
+$(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("$(1)"))' || { \
+	micromamba create --quiet --yes --prefix $(VENV)/conda-$(1) --channel conda-forge --no-deps spacy-model-$(1)=3.8.0 \
+	&& find $(VENV)/conda-$(1) -mindepth 1 -maxdepth 4 -name '$(1)*' -prune \
+		-exec cp -R {} "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" ';'; }
+endef
+
 parser: $(VENV)/.dev
-	$(BIN)/python -c 'import zh_core_web_sm' 2> /dev/null || { \
-		micromamba create --quiet --yes --prefix $(VENV)/conda --channel conda-forge --no-deps spacy-model-zh_core_web_sm=3.8.0 \
-		&& find $(VENV)/conda -maxdepth 4 -name 'zh_core_web_sm*' -prune \
-			-exec cp -R {} "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" ';'; }
+	$(call install_spacy_model,zh_core_web_sm)
+
+vectors: $(VENV)/.dev
+	$(call install_spacy_model,zh_core_web_md)
 
 generated: $(VENV)/.dev
 	$(BIN)/python docs/reference.py > docs/commands.md

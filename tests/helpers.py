@@ -16,6 +16,9 @@ ROOT = Path(__file__).parent.parent
 QUESTIONS = ROOT / "examples" / "questions.jsonl"
 ZHTK = [sys.executable, "-m", "zhtk"]
 
+needs_vectors = pytest.mark.skipif(
+    not find_spec("zh_core_web_md") and not os.environ.get("CI"), reason="spaCy's word vectors: run make vectors"
+)
 needs_parser = pytest.mark.skipif(
     not find_spec("zh_core_web_sm") and not os.environ.get("CI"), reason="spaCy's Chinese model: run make parser"
 )
@@ -70,3 +73,20 @@ def topical(count, seed, topics=4):
         return chr(0x5000 + 2 * number) + chr(0x5001 + 2 * number)
 
     return [{"text": " ".join(word(at % topics) for _ in range(5)), "label": f"t{at % topics}"} for at in range(count)]
+
+
+def topic_words(topic):
+    """Those of `topical`."""
+    return [chr(0x5000 + 2 * number) + chr(0x5001 + 2 * number) for number in range(60 * topic, 60 * topic + 60)]
+
+
+def write_vectors(path, words=()):
+    """Word vectors in which the words of each topic of `topical` lie together, and any others lie anywhere."""
+    draw = random.Random(0)
+    topic_of = dict.fromkeys(words) | {word: topic for topic in range(4) for word in topic_words(topic)}
+    lines = [
+        " ".join([word, *(f"{(at == topic) + draw.gauss(0, 0.3):.3f}" for at in range(12))])
+        for word, topic in topic_of.items()
+    ]
+    Path(path).write_text("\n".join([f"{len(lines)} 12", *lines, ""]), encoding="utf-8")
+    return str(path)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from checkpoints import make_checkpoint
-from helpers import QUESTIONS
+from helpers import QUESTIONS, write_vectors
 
 import zhtk
 from zhtk.models import CHECKPOINTS, KINDS, kind_class
@@ -27,6 +27,11 @@ def models(rows):
         if kind in CHECKPOINTS:
             characters = "".join(row["text"] for row in rows)
             settings = {"checkpoint": str(make_checkpoint(kind, Path(kind), characters)), "lr": 3e-3}
+        elif kind == "semantic":
+            characters = "".join(row["text"] for row in rows) + "类：。总之很"
+            settings = {"checkpoint": str(make_checkpoint("bert", Path(kind), characters))}
+        elif kind == "wordvec":
+            settings = {"vectors": write_vectors("words.vec", ["发票", "社保", "个税", "Invoices"])}
         yield kind, zhtk.train(parsed(rows) if kind == "syntax-gcn" else rows, kind, settings=settings)
     steps = "norm --simplify | seg --lexicon tax | stop --lexicon tax | desym | nonum | lower | stem | rare | vectorize"
     yield "many-steps", zhtk.train(rows, "svm", steps=steps, settings={"kernel": "rbf"})

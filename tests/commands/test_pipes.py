@@ -12,6 +12,8 @@ from helpers import QUESTIONS, ZHTK, cli, jsonl, parse
 
 from zhtk.commands import COMMANDS
 
+pytestmark = pytest.mark.slow
+
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 

@@ -22,6 +22,8 @@ from zhtk.runtime.executors import Lost, run_tasks
 from zhtk.steps.seg import Seg
 from zhtk.training.gathering import gather
 
+pytestmark = pytest.mark.slow
+
 GRID = f"grid {QUESTIONS} --vary seg --vary desym --model svm,nb"
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from helpers import cli, jsonl
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def corpus(questions):

@@ -8,6 +8,8 @@ import pytest
 import zhtk
 from zhtk.analysis.explain import Explainer
 
+pytestmark = pytest.mark.slow
+
 CLASSES = 400
 OWN = [[chr(0x4E00 + point) for point in random.Random(label).sample(range(2000), 5)] for label in range(CLASSES)]
 

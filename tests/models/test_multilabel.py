@@ -9,6 +9,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import zhtk
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def pairs(questions):

@@ -20,7 +20,9 @@ from zhtk.models.neural.trainer import Trainer
 from zhtk.runtime.interrupts import Signalled
 from zhtk.runtime.notes import listening, watching
 
-NETWORKS = [kind for kind, entry in KINDS.items() if entry.extra == "neural" and kind not in CHECKPOINTS]
+pytestmark = pytest.mark.slow
+
+NETWORKS = [kind for kind, entry in KINDS.items() if entry.extra == "neural" and kind not in (*CHECKPOINTS, "semantic")]
 VARIANTS = [
     *((kind, {}) for kind in NETWORKS),
     ("textrnn", {"cell": "gru", "layers": 2}),

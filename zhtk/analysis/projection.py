@@ -12,6 +12,7 @@ from zhtk.core.vectors import Vectors
 from zhtk.features.neighbours import neighbour_links
 from zhtk.features.ngrams import contiguous
 from zhtk.features.vectorizer import Vectorizer
+from zhtk.features.word_vectors import WordVectors
 from zhtk.runtime.notes import progress
 from zhtk.steps.recipe import Recipe
 
@@ -22,6 +23,7 @@ _NEIGHBOURS = 30
 _ROWS_A_NEIGHBOUR = 2  # in a cluster of usual size; more neighbours would blur small clusters together
 _USUAL_COUNT = 10
 _SMOOTHINGS = 3
+_MEANING_WEIGHT = 1.5
 
 
 def project(records: list[Record], count: int | None, seed: int) -> tuple[Array, Array]:
@@ -53,6 +55,17 @@ def _vectors(records: list[Record]) -> Vectors:
         return Vectors.from_fields([record["vector"] for record in records], "the input")
     if any("vector" in record for record in records):
         raise DataError("only some of the rows have a 'vector'. Send all rows through the same steps")
+    return Vectorizer(_FAMILIES, "sublinear", 1, _MOST_FEATURES).fit(_words(records), for_model=False)
+
+
+def with_meaning(points: Array, records: list[Record], word_vectors: WordVectors) -> Array:
+    """The records' points beside their word vectors, which alone would blur the jargon of one field."""
+    meanings = word_vectors.of_rows(_words(records).tokens or [])
+    meanings = normalize(meanings - meanings.mean(axis=0))
+    return np.asarray(normalize(np.hstack([points, _MEANING_WEIGHT * meanings])), np.float32)
+
+
+def _words(records: list[Record]) -> Rows:
     texts = [record.get("text", "") for record in records]
     if all("tokens" in record for record in records):
         rows = Rows(texts, [record["tokens"] for record in records])
@@ -60,4 +73,4 @@ def _vectors(records: list[Record]) -> Vectors:
         rows = Recipe("norm | lower | seg | desym").apply(Rows(texts))
     if not any(rows.spaced):
         raise DataError("there is nothing to cluster: no row has a word")
-    return Vectorizer(_FAMILIES, "sublinear", 1, _MOST_FEATURES).fit(rows, for_model=False)
+    return rows

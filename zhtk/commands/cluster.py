@@ -34,6 +34,10 @@ def cluster(
         ),
     ] = None,
     plot: Annotated[str | None, Option(metavar="FILE", help="draw the dendrogram, or som's map: .svg or .html")] = None,
+    wordvec: Annotated[bool, Option("--wordvec", help="group by meaning too, with pretrained word vectors")] = False,
+    vectors: Annotated[
+        str | None, Option(metavar="NAME", help="other vectors for --wordvec: a hub name, a folder or a file")
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
     output: Output,
@@ -55,14 +59,18 @@ def cluster(
     # scikit-learn takes a second to import, which help and mistakes need not wait for.
     from zhtk.analysis import cluster as clustering
     from zhtk.analysis.cluster_summary import summarise
-    from zhtk.analysis.projection import project
+    from zhtk.analysis.projection import project, with_meaning
+    from zhtk.features.vector_sources import DEFAULT_VECTORS, load_vectors
     from zhtk.report import clusters, terminal
 
     with showing_progress():
         batches = list(source)
         corpus = Corpus.join(digest_batch(Segmenter(), batch) for batch in batches)
         records = [record for batch in batches for record in batch.records]
+        word_vectors = load_vectors(vectors or DEFAULT_VECTORS) if wordvec or vectors else None
         placed, points = project(records, count, seed)
+        if word_vectors:
+            points = with_meaning(points, [records[row] for row in placed], word_vectors)
         found = clustering.cluster(points, method, linkage or "ward", count, seed)
         summary = {"method": method} | summarise(corpus, placed, points, found.clusters)
     set_aside(records, ["cluster"])

@@ -16,8 +16,10 @@ from zhtk.io.text import read_text
 ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
 
 _MOST_TITLE_LINES = 5
-_AFTER_LABEL = (r"\t", r"[,，;；:：=|]", r"(?<=[\u2e80-\U0003ffff])\s+|\s+(?=[\u2e80-\U0003ffff])")  # by priority
-_BETWEEN_PHRASES = re.compile(r"[\t\n,，、;；|。]|(?<=[\u2e80-\U0003ffff])\s+(?=[\u2e80-\U0003ffff])")
+_HAN = "[\u2e80-\U0003ffff]"
+# Where there are no tabs. A space beside no Han character may be within a label, such as `real estate`.
+_BETWEEN_CELLS = re.compile(rf"\s*[,，;；:：=|]\s*|(?<={_HAN})\s+|\s+(?={_HAN})")
+_BETWEEN_PHRASES = re.compile(rf"[\t\n,，、;；|。]|(?<={_HAN})\s+(?={_HAN})")
 
 
 def read_class_list(path: str) -> ClassList:
@@ -65,14 +67,14 @@ def _text_rows(path: str) -> list[list[str]]:
         raise DataError(
             f"{path} looks like JSON. Write a line for each class: its label, a tab, and a name or keywords"
         )
-    after_label = next((mark for mark in _AFTER_LABEL if any(re.search(mark, line) for line in lines)), r"\t")
-    return [[cell.strip() for cell in _cells(line, after_label)] for line in lines]
+    has_tabs = any("\t" in line.rstrip() for line in lines)
+    return [[cell.strip() for cell in _cells(line, has_tabs)] for line in lines]
 
 
-def _cells(line: str, after_label: str) -> list[str]:
+def _cells(line: str, has_tabs: bool) -> list[str]:
     if '"' in line:  # as a spreadsheet quotes a cell that holds its separator
         return next(csv.reader([line], delimiter=next((mark for mark in "\t,;" if mark in line), "\t")))
-    return re.split(after_label, line if after_label == r"\t" else line.strip())
+    return line.split("\t") if has_tabs else _BETWEEN_CELLS.split(line.strip())
 
 
 def _sheet_rows(path: str) -> list[list[str]]:
@@ -80,7 +82,7 @@ def _sheet_rows(path: str) -> list[list[str]]:
 
     protect(path)
     try:
-        cells = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        cells = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     except (OSError, CalamineError) as error:
         raise DataError(f"cannot read {path}: {error}") from None
     return [[class_name(cell) or "" for cell in row] for row in cells]

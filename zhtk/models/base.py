@@ -141,10 +141,6 @@ class Kind:
     def scores(self, rows: Rows) -> Scores:
         raise NotImplementedError
 
-    def scores_from_descriptions(self, examples: Examples) -> Scores | None:
-        """Of every row, by its meaning and with no label. A kind that knows no Chinese has none."""
-        return None
-
     def check_state(self, state: State, class_count: int) -> None:
         """Refuse arrays from a file that `fit` could not have made."""
         raise NotImplementedError

@@ -16,7 +16,7 @@ def wordvec_advice(model: Model, data: Dataset) -> str | None:
     rows, text = model.training["rows"], "".join(data.originals[:_SAMPLE])
     is_chinese = 3 * sum("\u4e00" <= character <= "\u9fff" for character in text) > len(text)
     has_room = model.valid is not None and model.valid["macro_f1"] < _NEARLY_PERFECT
-    if model.classifier.kind != DEFAULT_KIND or rows > _ROWS[-1] or not is_chinese or not has_room:
+    if model.classifier.kind != DEFAULT_KIND or not 0 < rows <= _ROWS[-1] or not is_chinese or not has_room:
         return None
     gain = np.interp(np.log(rows), np.log(_ROWS), _GAINS)
     return f"with so few rows, --model wordvec would likely add about {gain:.0f} points: more on topics, less on jargon"

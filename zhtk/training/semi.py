@@ -1,4 +1,4 @@
-"""Guessing labels for unlabelled rows, four ways. The kind is then trained on the guesses beside the labels."""
+"""Guessing labels for unlabelled rows. The kind is then trained on the guesses beside the labels."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +15,7 @@ from zhtk.features.ngrams import Family, contiguous
 from zhtk.features.vectorizer import Vectorizer
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples, Kind
+from zhtk.models.blends.blend import Blend
 from zhtk.models.classical.ngram_table import most_features
 from zhtk.runtime.notes import progress, watching
 from zhtk.text.segmenter import Segmenter
@@ -32,6 +33,11 @@ _EM_SHARE = 0.9
 _NEIGHBOURS = 30
 _SPREADING = 0.9
 _SPREADING_ROUNDS = 30
+_MOST_GUESSED_ROWS = 4000  # from descriptions alone. Every pair of them is compared
+_KEYWORDS_WEIGHT = 0.5
+_FIRST_GUESS_WEIGHT = 0.3
+_RIDGE = 4.0
+_MENDING_ROUNDS = 4
 
 
 def label_rest(plan: Plan, examples: Examples) -> Examples:
@@ -40,11 +46,29 @@ def label_rest(plan: Plan, examples: Examples) -> Examples:
 
 
 def label_by_descriptions(plan: Plan, examples: Examples) -> Examples:
-    """Where no text has a label."""
-    by_meaning = plan.new_classifier().scores_from_descriptions(examples)
-    if by_meaning is None:
+    """Where no text has a label. Each row's first guess is mended, round by round, by those of the rows like it."""
+    classifier = plan.new_classifier()
+    if not isinstance(classifier, Blend):
         return replace(examples, classes=_em(plan, examples))
-    return replace(examples, classes=_surest(examples, *by_meaning, _LAST_SHARE))
+    draws = np.random.default_rng(examples.seed).permutation(len(examples))
+    examples = examples.where((draws < _MOST_GUESSED_ROWS) | examples.is_description)
+    by_meaning, points = classifier.match_descriptions(examples)
+    ngrams = _tfidf(examples, _CHARACTERS + _WORDS).matrix
+    overlaps = (ngrams @ ngrams.T).toarray()
+    by_keywords = overlaps @ _labels(examples)
+    scores = first = _standardised(_standardised(by_meaning.values) + _KEYWORDS_WEIGHT * _standardised(by_keywords))
+    # Kernel ridge regression's fit of each row, less the row's own part in it.
+    influences = -np.linalg.inv(points @ points.T + overlaps + _RIDGE * np.eye(len(points), dtype=np.float32))
+    np.fill_diagonal(influences, 0)
+    for _ in range(_MENDING_ROUNDS):
+        beliefs = _aligned(2 * _standardised(scores), _prior(examples))
+        scores = _standardised(influences @ (beliefs - beliefs.mean(axis=0))) + _FIRST_GUESS_WEIGHT * first
+    known = by_meaning.known | by_keywords.any(axis=1)
+    return replace(examples, classes=_surest(examples, scores, known, _EM_SHARE))
+
+
+def _standardised(scores: Array) -> Array:
+    return np.asarray((scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-9))
 
 
 def _prior(examples: Examples) -> Array:

@@ -2,9 +2,10 @@
 
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from zhtk.core.arrays import Array, nest, unit_rows, unnest
 from zhtk.core.errors import DataError
@@ -22,9 +23,10 @@ _FOLDS = 5
 _ROWS_TO_WEIGH_ON = 1500
 _MOST_SCORES = 2_000_000  # held-out rows × classes
 _FOLDS_WITHOUT_REFIT = 50  # a model of all rows but one such fold is as good as one of all
+_NUMBERS_FOR_THREADS = 10_000_000
 _BALANCE = 0.5  # of the classes, in choosing the weights
 # What few rows fall back on. They were chosen by cross-validation on eight Chinese data sets.
-_USUAL_NGRAMS, _USUAL_HEAD, _USUAL_DESCRIPTIONS = 0.6, 0.15, 0.7
+_USUAL_NGRAMS, _USUAL_HEAD, _USUAL_DESCRIPTIONS = 0.5, 0.2, 0.5
 
 
 class _Members(NamedTuple):
@@ -36,7 +38,6 @@ class _Members(NamedTuple):
 class Blend(Kind):
     settings: LinearSettings
     learns_soft_labels = True
-    ridge: ClassVar[float]  # of the head, in rows
 
     def load_knowledge(self) -> None:
         """Fetch what is pretrained, and put it in the state."""
@@ -81,19 +82,24 @@ class Blend(Kind):
         self.device = examples.device
         self.load_knowledge()
         vectors = self.vectors(examples.rows)
-        weights, members = self._weigh(examples, vectors)
-        members = members or self._members(examples, vectors)
+        # On small matrices, BLAS's threads only wait for each other, and on a busy machine they wait long.
+        with threadpool_limits(1 if vectors.size < _NUMBERS_FOR_THREADS else None, "blas"):
+            weights, members = self._weigh(examples, vectors)
+            members = members or self._members(examples, vectors)
         head = weighted_sum(members.heads, weights[1:])
         self.state |= nest("ngrams", members.ngrams.state) | head._asdict()
         self.state["ngram_weight"] = weights[:1].astype(np.float32)
         self.settings = replace(self.settings, **members.ngrams.parameters())
 
-    def scores_from_descriptions(self, examples: Examples) -> Scores:
+    def match_descriptions(self, examples: Examples) -> tuple[Scores, Array]:
+        """Each row's scores by its meaning alone, and the rows as points whose products say how alike they are."""
         self.device = examples.device
         self.load_knowledge()
         vectors = self.vectors(examples.rows)
-        heads = self._description_heads(examples, vectors, self._scales(examples, vectors))
-        return Scores(weighted_sum(heads, np.ones(len(heads))).scores(vectors), np.asarray(vectors.any(axis=1)))
+        scales, known = self._scales(examples, vectors), np.asarray(vectors.any(axis=1))
+        heads = self._description_heads(examples, vectors, scales)
+        points = unit_rows((vectors - vectors.mean(axis=0)) * scales) * known[:, None]
+        return Scores(weighted_sum(heads, np.ones(len(heads))).scores(vectors), known), points
 
     def _scales(self, examples: Examples, vectors: Array) -> Array:
         return block_scales(_of_texts(examples, vectors)[:20_000], self.block_weights)
@@ -107,7 +113,7 @@ class Blend(Kind):
         head = Head(np.zeros((len(scales), examples.class_count)), np.zeros(examples.class_count))
         if len(at):
             known, alone = vectors if len(at) == len(vectors) else vectors[at], not examples.labelling.is_exclusive
-            head = discriminant(known, labels.take_rows(at), examples.class_count, scales, self.ridge, alone)
+            head = discriminant(known, labels.take_rows(at), examples.class_count, scales, alone)
         is_learnt = np.bincount(labels.indices, minlength=examples.class_count) > 0
         return _Members(ngrams, [head, *self._description_heads(examples, vectors, scales)], is_learnt)
 

@@ -8,6 +8,8 @@ from zhtk.core.arrays import Array
 from zhtk.core.sparse import Sparse
 
 _LEAST_SPREAD = 1e-6
+_DOUBTED_ROWS = 1.0
+_RIDGE = 0.8
 _RIDGE_A_DIMENSION = 0.05  # what stays of the shrinkage however many rows there are
 
 
@@ -27,7 +29,7 @@ def block_scales(vectors: Array, block_weights: tuple[float, ...]) -> Array:
     return np.repeat(scales, variances.shape[1]).astype(np.float32)
 
 
-def discriminant(vectors: Array, labels: Sparse, class_count: int, scales: Array, ridge: float, alone: bool) -> Head:
+def discriminant(vectors: Array, labels: Sparse, class_count: int, scales: Array, alone: bool) -> Head:
     """Fisher's, with a shrunk covariance and even priors. A class without rows scores 0.
 
     With `alone`, each class stands against the other rows, and not against the other classes.
@@ -37,8 +39,10 @@ def discriminant(vectors: Array, labels: Sparse, class_count: int, scales: Array
     sizes = np.bincount(labels.indices, labels.values, class_count).astype(np.float32)
     means = labels.transposed(class_count).times(points) / np.maximum(sizes, _LEAST_SPREAD)[:, None]
     points -= labels.normalised(1).times(means)
+    # The mean of a row or two is mostly noise, which would make its class look far from every text.
+    means *= (sizes / (sizes + _DOUBTED_ROWS))[:, None]
     rows, dimensions = points.shape
-    weights = rows * _solve_shrunk(points, ridge + _RIDGE_A_DIMENSION * rows / dimensions, means.T)
+    weights = rows * _solve_shrunk(points, _RIDGE + _RIDGE_A_DIMENSION * rows / dimensions, means.T)
     midpoints = means / 2
     if alone:
         others = -sizes / np.maximum(rows - sizes, 1)  # the mean of the other rows, as a multiple of the class's

@@ -34,7 +34,6 @@ class Semantic(Blend):
     settings: SemanticSettings
     is_fork_safe = works_in_one_thread = False
     uses_gpu = remembers_rows = True
-    ridge = 0.5
 
     @cached_property
     def _embedder(self) -> "SentenceEmbedder":

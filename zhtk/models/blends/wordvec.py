@@ -27,7 +27,6 @@ class WordvecSettings(LinearSettings):
 
 class Wordvec(Blend):
     settings: WordvecSettings
-    ridge = 0.8
 
     @cached_property
     def _word_vectors(self) -> WordVectors:

@@ -1,0 +1,104 @@
+"""Pretrained knowledge. Arguments choose among: wordvec semantic fewclue names speed cluster setfit.
+
+`semantic` encodes 130,000 texts, which wants a GPU. ZHTK_ROWS lists other numbers of rows, with 0 for all.
+`setfit` needs that package.
+"""
+
+import json
+import os
+import time
+
+import numpy as np
+from harness import CHINESE, DATA, PEERS, WORK, data, header, macro_f1_of, race, records, row, run_parts, seconds, sh
+
+import zhtk
+
+SIZES = [int(size) or None for size in os.environ.get("ZHTK_ROWS", "200,1000,0").split(",")]
+SENTIMENTS = {"Positive": "好评", "Negative": "差评"}
+
+
+def compare(kind: str, most_rows: int | None = None) -> None:
+    header("rows", "kind", *CHINESE, "mean")
+    for size in SIZES:
+        for name in "linear", kind:
+            scores = [
+                macro_f1_of(
+                    zhtk.train(records(data(chosen, rows=size or most_rows)), name, holdout=0),
+                    records(data(chosen, "test")),
+                )
+                for chosen in CHINESE
+            ]
+            row(size or most_rows or "all", f"`{name}`", *scores, float(np.mean(scores)))
+
+
+def wordvec() -> None:
+    compare("wordvec")
+
+
+def semantic() -> None:
+    compare("semantic", most_rows=20_000)
+
+
+def accuracy(model, rows: list[dict]) -> float:
+    return 100 * float(np.mean([record["pred"] == record["label"] for record in model.predict(rows)]))
+
+
+def names_of(name: str, rows: list[dict]):
+    if name == "csldcp":  # its labels are names
+        return sorted({record["label"] for record in rows})
+    return SENTIMENTS if name == "eprstmt" else DATA / "class-names" / f"{name}.tsv"
+
+
+def fewclue() -> None:
+    header("FewCLUE, accuracy", "`linear`", "`wordvec`", "`semantic`", "`semantic --classes`")
+    for name in "eprstmt", "tnews", "csldcp":
+        train = records(data("fewclue", f"{name}-train"))
+        test = records(data("csldcp", "test") if name == "csldcp" else data("fewclue", f"{name}-test"))
+        models = [zhtk.train(train, kind, holdout=0) for kind in ("linear", "wordvec", "semantic")]
+        models.append(zhtk.train(train, "semantic", holdout=0, classes=names_of(name, train)))
+        row(name, *(accuracy(model, test) for model in models))
+
+
+def names() -> None:
+    kinds = "linear", "wordvec", "semantic"
+    header("class names and 2,000 unlabelled rows, accuracy", *(f"`{kind}`" for kind in kinds))
+    for name in "tnews", "csldcp":
+        train = records(data(name, rows=2000))
+        test = records(data("csldcp", "test") if name == "csldcp" else data("fewclue", f"{name}-test"))
+        texts = [{"text": record["text"]} for record in train]
+        row(name, *(accuracy(zhtk.train(texts, kind, classes=names_of(name, train)), test) for kind in kinds))
+
+
+def speed() -> None:
+    header("thucnews", "`linear`", "`wordvec`", "ratio")
+    kinds = "linear", "wordvec"
+    for size in 200, None:
+        path = data("thucnews", rows=size)
+        plain, rich = race(*(f"zhtk train {path} --model {kind} -o {kind}.zhtk" for kind in kinds))
+        row(f"train on {size or 'all'} rows, s", plain, rich, rich / plain)
+    plain, rich = race(*(f"zhtk predict -m {kind}.zhtk {path} > /dev/null" for kind in kinds))
+    row("predict, s", plain, rich, rich / plain)
+    row("file, MB", *((WORK / f"{kind}.zhtk").stat().st_size / 1e6 for kind in kinds), "")
+
+
+def cluster() -> None:
+    header("NMI on 3,000 rows, %", "`cluster`", "`cluster --wordvec`")
+    for name in "thucnews", "tnews", "smp2017", "tax":
+        path = data(name, rows=3000)
+        command = f"zhtk cluster {path} -k {len({record['label'] for record in records(path)})} -o out.jsonl"
+        row(name, *(100 * json.loads(sh(f"{command} {option}"))["nmi"] for option in ("", "--wordvec")))
+
+
+def setfit() -> None:
+    header("200 rows, scored on 500", "`semantic`", "s", "SetFit", "s")
+    for name in os.environ.get("ZHTK_SETS", ",".join(CHINESE)).split(","):
+        train, test = data(name, rows=200), data(name, "test", 500)
+        took = seconds(f"zhtk train {train} --model semantic -o m.zhtk")
+        ours = 100 * json.loads(sh(f"zhtk eval -m m.zhtk {test}"))["macro_f1"]
+        started = time.time()
+        theirs = json.loads(sh(f"python {PEERS}/setfit_minilm.py {train} {test}").splitlines()[-1])
+        row(name, ours, took, theirs["macro_f1"], theirs["trained_at"] - started)
+
+
+if __name__ == "__main__":
+    run_parts([wordvec, speed, cluster], semantic, fewclue, names, setfit)
