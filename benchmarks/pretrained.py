@@ -1,7 +1,7 @@
 """Pretrained knowledge. Arguments choose among: wordvec semantic fewclue names speed cluster setfit.
 
-`semantic` encodes 130,000 texts, which wants a GPU. ZHTK_ROWS lists other numbers of rows, with 0 for all.
-`setfit` needs that package.
+`semantic` encodes 130,000 texts, which wants a GPU. ZHTK_ROWS lists other numbers of rows, with 0 for all,
+and ZHTK_TEST_ROWS cuts the test sets short. `setfit` needs that package.
 """
 
 import json
@@ -14,6 +14,7 @@ from harness import CHINESE, DATA, PEERS, WORK, data, header, macro_f1_of, race,
 import zhtk
 
 SIZES = [int(size) or None for size in os.environ.get("ZHTK_ROWS", "200,1000,0").split(",")]
+TEST_ROWS = int(os.environ.get("ZHTK_TEST_ROWS", "0")) or None
 SENTIMENTS = {"Positive": "好评", "Negative": "差评"}
 
 
@@ -24,7 +25,7 @@ def compare(kind: str, most_rows: int | None = None) -> None:
             scores = [
                 macro_f1_of(
                     zhtk.train(records(data(chosen, rows=size or most_rows)), name, holdout=0),
-                    records(data(chosen, "test")),
+                    records(data(chosen, "test", TEST_ROWS)),
                 )
                 for chosen in CHINESE
             ]
@@ -61,9 +62,9 @@ def fewclue() -> None:
 
 def names() -> None:
     kinds = "linear", "wordvec", "semantic"
-    header("class names and 2,000 unlabelled rows, accuracy", *(f"`{kind}`" for kind in kinds))
+    header("class names and 1,000 unlabelled rows, accuracy", *(f"`{kind}`" for kind in kinds))
     for name in "tnews", "csldcp":
-        train = records(data(name, rows=2000))
+        train = records(data(name, rows=1000))
         test = records(data("csldcp", "test") if name == "csldcp" else data("fewclue", f"{name}-test"))
         texts = [{"text": record["text"]} for record in train]
         row(name, *(accuracy(zhtk.train(texts, kind, classes=names_of(name, train)), test) for kind in kinds))

@@ -3,15 +3,17 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import QUESTIONS, cli, needs_vectors, topic_words, topical, write_vectors
+from helpers import cli, jsonl, needs_vectors, topic_words, topical, write_vectors
 
 import zhtk
 from zhtk.analysis.explain import Explainer
-from zhtk.commands.main import run
 from zhtk.features.neural import sentences
 
 FEW, MANY, TEST = topical(24, 1), topical(300, 2), topical(300, 3)
@@ -101,29 +103,28 @@ def test_linear_points_to_wordvec_only_on_few_chinese_rows(questions):
     assert "wordvec" not in cli("train", english).err + cli("train --model nb", questions[:60]).err
 
 
-def test_each_text_is_encoded_once(checkpoint, questions, monkeypatch):
-    encoded, encode = [], sentences.SentenceEmbedder._encode
+COUNTING = """
+from zhtk.__main__ import main
+from zhtk.features.neural.sentences import SentenceEmbedder
 
-    def counting(self, texts, *rest):
-        encoded.extend(texts)
-        return encode(self, texts, *rest)
+def counting(self, texts, *rest, encode=SentenceEmbedder._encode):
+    with open("encoded.txt", "a", encoding="utf-8") as file:
+        file.writelines(f"{text}\\n" for text in texts)
+    return encode(self, texts, *rest)
 
-    monkeypatch.setattr(sentences.SentenceEmbedder, "_encode", counting)
-    semantic(questions[:40] + [{"text": row["text"]} for row in questions[40:80]], checkpoint, semi="self", holdout=0.3)
-    grid = [
-        "grid",
-        str(QUESTIONS),
-        "--vary",
-        "seg",
-        "--folds",
-        "2",
-        "--model",
-        "semantic",
-        "--set",
-        f"checkpoint={checkpoint}",
-    ]
-    assert run(grid) == 0
-    assert len(encoded) == len(set(encoded)) >= 400
+SentenceEmbedder._encode = counting
+main()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["train --semi self --holdout 0.3", "grid --vary seg --folds 2 --jobs 2"])
+def test_each_text_is_encoded_once(checkpoint, questions, command):
+    rows = questions[:80] + [{"text": row["text"]} for row in questions[80:120]]
+    words = [sys.executable, "-c", COUNTING, *f"{command} --model semantic --set checkpoint={checkpoint}".split()]
+    subprocess.run(words, input=jsonl(rows).encode(), check=True, timeout=120)
+    encoded = Path("encoded.txt").read_text(encoding="utf-8").splitlines()
+    assert len(encoded) == len(set(encoded)) >= 80
 
 
 @pytest.mark.parametrize("method", ["cls_token", "mean_tokens", "max_tokens"])
