@@ -1,21 +1,43 @@
 """Pretrained knowledge. Arguments choose among: wordvec semantic fewclue names speed cluster setfit.
 
 `semantic` encodes 130,000 texts, which wants a GPU. ZHTK_ROWS lists other numbers of rows, with 0 for all,
-and ZHTK_TEST_ROWS cuts the test sets short. `setfit` needs that package.
+and ZHTK_TEST_ROWS samples the test sets. `setfit` needs that package.
 """
 
 import json
 import os
+import random
 import time
 
 import numpy as np
-from harness import CHINESE, DATA, PEERS, WORK, data, header, macro_f1_of, race, records, row, run_parts, seconds, sh
+from harness import (
+    CHINESE,
+    DATA,
+    PEERS,
+    WORK,
+    data,
+    header,
+    macro_f1_of,
+    race,
+    records,
+    row,
+    run_parts,
+    seconds,
+    sh,
+    written,
+)
 
 import zhtk
 
 SIZES = [int(size) or None for size in os.environ.get("ZHTK_ROWS", "200,1000,0").split(",")]
 TEST_ROWS = int(os.environ.get("ZHTK_TEST_ROWS", "0")) or None
 SENTIMENTS = {"Positive": "好评", "Negative": "差评"}
+
+
+def test_rows(name: str, count: int | None) -> list[dict]:
+    """A sample, as some files are in order of class."""
+    rows = records(data(name, "test"))
+    return random.Random(0).sample(rows, len(rows))[:count]
 
 
 def compare(kind: str, most_rows: int | None = None) -> None:
@@ -25,7 +47,7 @@ def compare(kind: str, most_rows: int | None = None) -> None:
             scores = [
                 macro_f1_of(
                     zhtk.train(records(data(chosen, rows=size or most_rows)), name, holdout=0),
-                    records(data(chosen, "test", TEST_ROWS)),
+                    test_rows(chosen, TEST_ROWS),
                 )
                 for chosen in CHINESE
             ]
@@ -93,7 +115,7 @@ def cluster() -> None:
 def setfit() -> None:
     header("200 rows, scored on 500", "`semantic`", "s", "SetFit", "s")
     for name in os.environ.get("ZHTK_SETS", ",".join(CHINESE)).split(","):
-        train, test = data(name, rows=200), data(name, "test", 500)
+        train, test = data(name, rows=200), written(test_rows(name, 500))
         took = seconds(f"zhtk train {train} --model semantic -o m.zhtk")
         ours = 100 * json.loads(sh(f"zhtk eval -m m.zhtk {test}"))["macro_f1"]
         started = time.time()

@@ -74,13 +74,15 @@ class WordVectors:
     def _find_in_any_case(self, words: list[str]) -> Array:
         """The `lower` step leaves `nba`, where the vectors may have only `NBA`."""
         found = self._find(words)
+        missing = [at for at in np.flatnonzero(found < 0).tolist() if words[at] < "\u2e80"]
         for recase in str.upper, str.title, str.lower:
-            missing = [at for at in np.flatnonzero(found < 0).tolist() if words[at] < "\u2e80"]
+            missing = [at for at in missing if found[at] < 0]
             found[missing] = self._find([recase(words[at]) for at in missing])
         return found
 
     def _find(self, words: list[str]) -> Array:
         """Each word's place among the keys, or -1."""
         hashes = murmur_hashes(words)
-        at = np.minimum(np.searchsorted(self.keys, hashes), len(self.keys) - 1)
+        order, at = np.argsort(hashes), np.empty(len(words), np.int64)  # in order, the search stays in the cache
+        at[order] = np.minimum(np.searchsorted(self.keys, hashes[order]), len(self.keys) - 1)
         return np.where(self.keys[at] == hashes, at, -1)
