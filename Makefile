@@ -34,6 +34,7 @@ vectors: $(VENV)/.dev
 
 generated: $(VENV)/.dev
 	$(BIN)/python docs/reference.py > docs/commands.md
+	$(BIN)/python docs/label_curve.py > docs/labels.svg
 	$(BIN)/zhtk completion bash > completions/zhtk.bash
 	$(BIN)/zhtk completion zsh > completions/_zhtk
 	$(BIN)/zhtk completion fish > completions/zhtk.fish

@@ -40,10 +40,10 @@ def test_rows(name: str, count: int | None) -> list[dict]:
     return random.Random(0).sample(rows, len(rows))[:count]
 
 
-def compare(kind: str, most_rows: int | None = None) -> None:
+def compare(*kinds: str, most_rows: int | None = None) -> None:
     header("rows", "kind", *CHINESE, "mean")
     for size in SIZES:
-        for name in "linear", kind:
+        for name in kinds:
             scores = [
                 macro_f1_of(
                     zhtk.train(records(data(chosen, rows=size or most_rows)), name, holdout=0),
@@ -55,11 +55,11 @@ def compare(kind: str, most_rows: int | None = None) -> None:
 
 
 def wordvec() -> None:
-    compare("wordvec")
+    compare("linear", "wordvec")
 
 
 def semantic() -> None:
-    compare("semantic", most_rows=20_000)
+    compare("linear", "wordvec", "semantic", most_rows=20_000)
 
 
 def accuracy(model, rows: list[dict]) -> float:

@@ -166,12 +166,16 @@ class Kind:
         """How long fitting takes, within a few times either way. Kinds that are always quick say 0."""
         return 0
 
+    def encoding_seconds(self, examples: Examples) -> float:
+        """Likewise, for what a kind that `remembers_rows` does only once."""
+        return 0
+
     def is_slow(self, examples: Examples) -> bool:
         """Whether a fit is too long to repeat round after round, or to share a task with others."""
         return self.rough_seconds(examples) > _SLOW_SECONDS
 
     def warn_if_slow(self, examples: Examples, fits: int = 1) -> None:
-        seconds = fits * self.rough_seconds(examples)
+        seconds = fits * self.rough_seconds(examples) + self.encoding_seconds(examples)
         if seconds > _WORTH_A_WARNING:
             time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
             note(f"{self.kind} with these settings may take {time} on {len(examples):,} rows. linear takes seconds")

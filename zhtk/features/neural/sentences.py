@@ -30,6 +30,10 @@ class SentenceEmbedder:
         self.pooling = Pooling(**unpack_json(state["pooling"])) if "pooling" in state else PLAIN_MEAN
         self._remembered: dict[torch.dtype, dict[str, Array]] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy leaves the remembered texts behind."""
+        return SentenceEmbedder, (self.state,)
+
     @cached_property
     @from_a_model_file()
     def pooler(self) -> Pooler:

@@ -59,7 +59,7 @@ class Blend(Kind):
     def description_directions(self, descriptions: Rows, scales: Array) -> list[Array]:
         """For each way of comparing a row with them: descriptions × dimensions."""
         vectors = self.vectors(descriptions)
-        return [unit_rows((vectors - vectors.mean(axis=0)) * scales) * scales]
+        return [unit_rows((vectors - vectors.mean(axis=0)) * scales) * scales * vectors.any(axis=1, keepdims=True)]
 
     def _new_ngrams(self) -> Linear:
         return Linear(self.kind, {field.name: getattr(self.settings, field.name) for field in fields(LinearSettings)})

@@ -13,6 +13,7 @@ from zhtk.core.rows import Rows
 from zhtk.features.checkpoints import BERT, checkpoint_files
 from zhtk.features.neural import devices
 from zhtk.features.state import State, require
+from zhtk.models.base import Examples
 from zhtk.models.blends.blend import Blend
 from zhtk.models.classical.linear import LinearSettings
 from zhtk.runtime.lazy import import_extra
@@ -21,6 +22,8 @@ from zhtk.text.spacing import without_han_spaces
 if TYPE_CHECKING:
     from zhtk.features.neural.sentences import SentenceEmbedder
 
+_ROWS_FITTED_A_SECOND = 1000
+_CHARACTERS_A_SECOND = 2000  # on a CPU
 _BLOCK_WEIGHTS = (1.0, 1.0, 0.8, 0.6)  # the last layer, the middle layers, the prompt's topic, its opinion
 
 
@@ -59,6 +62,12 @@ class Semantic(Blend):
 
     def gpu_count(self, device: str) -> int:
         return devices.gpu_count(device)
+
+    def rough_seconds(self, examples: Examples) -> float:
+        return len(examples) / _ROWS_FITTED_A_SECOND
+
+    def encoding_seconds(self, examples: Examples) -> float:
+        return 0 if self.gpu_count(examples.device) else sum(map(len, examples.rows.texts)) / _CHARACTERS_A_SECOND
 
     @property
     def block_weights(self) -> tuple[float, ...]:
