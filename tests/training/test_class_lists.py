@@ -31,6 +31,7 @@ def trained(rows, kind, **options):
         '\ufefflabel,keywords\n体育,"足球,篮球"\n7,股票\n其他,\n',
         "工单分类表\n类别;关键词\n体育;足球，篮球\n7;股票\n其他",
         "体育 足球，篮球\n7 股票\n其他\t\n",
+        '# 2024\n体育,"足球\n篮球"\n7,"股票\t"\n其他\n',
         "体育：足球 篮球\n7： 股票\n其他\n",
         "体育 足球\n7 股票\n体育　篮球\n其他\n",
         "keywords\tLabel\n足球、篮球\t体育\n股票\t7\n\t其他\n",
@@ -52,7 +53,13 @@ def test_a_list_may_be_a_sheet():
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("", "lists no class"), ("体育\n", "at least two"), ("1\n2\n", "no name or keyword"), ("a\n\tb\n", "no label")],
+    [
+        ("", "lists no class"),
+        ("体育\n", "at least two"),
+        ("1\n2\n", "no name or keyword"),
+        ("a\n\tb\n", "no label"),
+        ("分类表\n甲\t子\n乙\t丑\n", "title"),
+    ],
 )
 def test_a_list_that_cannot_teach_is_refused(content, message):
     Path("classes.txt").write_text(content, encoding="utf-8")
@@ -94,3 +101,8 @@ def test_semantic_takes_names(checkpoints, questions):
     names, settings = sorted({row["label"] for row in questions}), {"checkpoint": str(checkpoints["bert"])}
     model = zhtk.train([row["text"] for row in questions], "semantic", settings=settings, classes=names)
     assert model.valid is None and model.predict("发票丢失")["pred"] == "发票丢失"
+
+
+def test_a_list_of_other_labels_is_refused():
+    with pytest.raises(zhtk.DataError, match="no row has any"):
+        trained(topical(20, 1), "linear", classes={words[0]: label for label, words in KEYWORDS.items()})

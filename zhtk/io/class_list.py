@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from zhtk.io.text import read_text
 ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
 
 _MOST_TITLE_LINES = 5
+_ADVICE = "Write a line for each class: its label, a tab, and a name or keywords"
 _HAN = "[\u2e80-\U0003ffff]"
 # Where there are no tabs. A space beside no Han character may be within a label, such as `real estate`.
 _BETWEEN_CELLS = re.compile(rf"\s*[,，;；:：=|]\s*|(?<={_HAN})\s+|\s+(?={_HAN})")
@@ -29,6 +31,8 @@ def read_class_list(path: str) -> ClassList:
         if columns := _label_columns(row, is_first=at == 0):
             rows = [[below[columns[0]], *below[: columns[0]], *below[columns[0] + 1 :]] for below in _wide(rows, at)]
             break
+    else:
+        _refuse_title(rows, path)
     if nameless := [row for row in rows if not row[0]]:
         raise DataError(f"{path}: the line of '{excerpt(' '.join(nameless[0]).strip())}' has no label")
     return class_list(((row[0], row[1:]) for row in rows), path)
@@ -46,7 +50,7 @@ def class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes"
         own = found.setdefault(first_spelling.setdefault(folded(name), label), [])
         own += [phrase for phrase in dict.fromkeys(map(str.strip, _BETWEEN_PHRASES.split(text))) if phrase]
     if not found:
-        raise DataError(f"{source} lists no class. Write a line for each: its label, a tab, and a name or keywords")
+        raise DataError(f"{source} lists no class. {_ADVICE}")
     return found
 
 
@@ -57,24 +61,32 @@ def _label_columns(row: list[str], is_first: bool) -> list[int]:
     return names if is_header and (is_first or 0 in names) else []
 
 
+def _refuse_title(rows: list[list[str]], path: str) -> None:
+    """With no header, a lone cell above full lines may be a title or a class."""
+    is_described = [any(row[1:]) for row in rows]
+    if sum(is_described) > 1 and not is_described[0] and is_described == sorted(is_described):
+        raise DataError(
+            f"{path}: '{excerpt(rows[0][0])}' stands alone above the described classes. "
+            "If it is a title, delete it. If it is a class, describe it too"
+        )
+
+
 def _wide(rows: list[list[str]], header: int) -> list[list[str]]:
     return [row + [""] * (len(rows[header]) - len(row)) for row in rows[header + 1 :]]
 
 
 def _text_rows(path: str) -> list[list[str]]:
-    lines = [line for line in read_text(path).removeprefix("\ufeff").splitlines() if line.strip()]
+    text = read_text(path).removeprefix("\ufeff")
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith(("# ", "```"))]
     if lines and lines[0].lstrip().startswith(("{", '["')):
-        raise DataError(
-            f"{path} looks like JSON. Write a line for each class: its label, a tab, and a name or keywords"
-        )
-    has_tabs = any("\t" in line.rstrip() for line in lines)
-    return [[cell.strip() for cell in _cells(line, has_tabs)] for line in lines]
-
-
-def _cells(line: str, has_tabs: bool) -> list[str]:
-    if '"' in line:  # as a spreadsheet quotes a cell that holds its separator
-        return next(csv.reader([line], delimiter=next((mark for mark in "\t,;" if mark in line), "\t")))
-    return line.split("\t") if has_tabs else _BETWEEN_CELLS.split(line.strip())
+        raise DataError(f"{path} looks like JSON. {_ADVICE}")
+    separators = Counter(found[0] for line in lines if (found := re.search(r"[\t,;]", line.rstrip())))
+    separator = max(separators, key=separators.__getitem__, default="")
+    if separator == "\t" or (separator and '"' in text):  # a spreadsheet's, whose quoted cells may hold anything
+        rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator))
+    else:
+        rows = [_BETWEEN_CELLS.split(line.strip()) for line in lines]
+    return [[cell.strip() for cell in row] for row in rows]
 
 
 def _sheet_rows(path: str) -> list[list[str]]:
