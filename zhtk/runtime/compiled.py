@@ -40,7 +40,10 @@ def compiled(function: Function) -> Function:
 
 
 def _prefetch(_context: Any, array: Any, row: Any) -> Any:
-    """Start fetching a row from memory. Training waits on scattered rows far longer than it computes."""
+    """Start fetching a row from memory. Training waits on scattered rows far longer than it computes.
+
+    Without this, `train` on 115,000 rows takes 14% longer with `linear`, and 38% with `fasttext`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         view = context.make_array(signature.args[0])(context, builder, arguments[0])

@@ -162,7 +162,7 @@ class Blend(Kind):
 
     def scores(self, rows: Rows) -> Scores:
         ngrams, vectors = self.ngrams.scores(rows), self.vectors(rows)
-        values = self.state["ngram_weight"] * ngrams.values + self.head.scores(vectors)
+        values = self.state["ngram_weight"] * ngrams.values + self.head.row_by_row(vectors)
         return Scores(values, ngrams.known | vectors.any(axis=1))
 
     def check_state(self, state: State, class_count: int) -> None:

@@ -20,6 +20,10 @@ class Head(NamedTuple):
     def scores(self, vectors: Array) -> Array:
         return np.asarray(vectors @ self.weights + self.bias)
 
+    def row_by_row(self, vectors: Array) -> Array:
+        """The same, without waking BLAS's threads, which would compete with the other worker processes."""
+        return self.scores(vectors[:, None, :])[:, 0]
+
 
 def block_scales(vectors: Array, block_weights: tuple[float, ...]) -> Array:
     """For each dimension: a factor that gives each equal block of the vector its weight, and all a variance of 1."""
