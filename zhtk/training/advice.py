@@ -7,7 +7,7 @@ from zhtk.models.model import Model
 from zhtk.training.dataset import Dataset
 
 # Training rows, and the mean gain in points on seven data sets: docs/benchmarks.md.
-_ROWS, _GAINS = (200, 1000, 3000), (7, 4, 2)
+_ROWS, _GAINS = (100, 200, 500, 1000), (9, 7, 5, 3)
 _NEARLY_PERFECT = 0.9
 _SAMPLE = 200
 
