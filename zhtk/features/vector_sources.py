@@ -26,15 +26,16 @@ _SECONDS_TO_ANSWER = 5
 def load_vectors(name: str) -> WordVectors:
     """The result is shared, so that folds and grid cells read the files once."""
     path = _on_this_machine(name) or _from_the_hub(name)
-    files = [path / file for file in _SPACY_FILES] if path.is_dir() else [path]
-    return _read(path.resolve(), tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files))
+    return _read(path.resolve(), tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in _files_of(path)))
 
 
 def vector_files(name: str) -> list[Path]:
     """What stands for their contents."""
     path = _on_this_machine(name)
-    if path is None:
-        return checkpoint_files(name)
+    return checkpoint_files(name) if path is None else _files_of(path)
+
+
+def _files_of(path: Path) -> list[Path]:
     return [path / file for file in _SPACY_FILES] if path.is_dir() else [path]
 
 

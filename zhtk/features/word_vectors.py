@@ -28,8 +28,7 @@ class WordVectors:
     @classmethod
     def of(cls, keys: Array, places: Array, vectors: Array) -> "WordVectors":
         """The keys come with the commonest word first."""
-        centred = vectors - vectors[:_COMMON_VECTORS].mean(axis=0)
-        centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
+        centred = unit_rows(vectors - vectors[:_COMMON_VECTORS].mean(axis=0))
         table = np.rint(centred * (_LEVELS / max(float(np.abs(centred).max()), 1e-12))).astype(np.int8)
         ordered, ranks = np.unique(keys, return_index=True)
         weights = (ranks + 1) / (ranks + 1 + _HALF_WEIGHT_RANK)

@@ -60,6 +60,16 @@ class Examples:
         return np.zeros(len(self), bool) if self.descriptions is None else self.descriptions
 
     @property
+    def targets(self) -> Sparse:
+        """Rows × classes, of labelled rows."""
+        return self.soft_labels or Sparse.one_hot(self.classes)
+
+    @property
+    def has_rows(self) -> Array:
+        """For each class."""
+        return np.bincount(self.targets.indices, minlength=self.class_count) > 0
+
+    @property
     def sizes(self) -> Array:
         """Rows in each class, but at least one, so that they can be divided by."""
         classes, soft_labels = (

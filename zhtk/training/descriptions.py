@@ -32,14 +32,12 @@ def descriptions_of(classes: ClassList, data: Dataset, steps: Recipe) -> Example
         raise DataError(f"these classes have no rows, and no name or keyword to know them by: {listing(unknown)}")
     if not pairs:
         raise DataError("--classes has only numbers. Write a name or keywords after each label")
-    if len(without_rows) == len(numbered) and (data.classes >= 0).any():
-        listed = listing(data.class_names[at] for at in without_rows)
-        raise DataError(
-            f"no row has any of the labels in --classes: {listed}. Start each line with a label of the rows"
-        )
     if without_rows and (data.classes >= 0).any():
-        names = [data.class_names[at] for at in without_rows]
-        note(f"no labelled row is of {plural(len(names), 'listed class')}: {listing(names)}")
+        names = listing(data.class_names[at] for at in without_rows)
+        if len(without_rows) == len(numbered):
+            advice = "Start each line with a label of the rows"
+            raise DataError(f"no row has any of the labels in --classes: {names}. {advice}")
+        note(f"no labelled row is of {plural(len(without_rows), 'listed class')}: {names}")
     numbers, texts = np.array([at for at, _ in pairs] * _COPIES), [phrase for _, phrase in pairs] * _COPIES
     return replace(
         data.examples(steps.apply(Rows(texts)), 0, "auto"),

@@ -1,4 +1,4 @@
-"""Distillation: a teacher's probabilities become the rows' soft_labels of each class."""
+"""Distillation: a teacher's probabilities become the rows' soft labels."""
 
 from dataclasses import replace
 
@@ -36,7 +36,7 @@ def teach(teacher: Model, examples: Examples, originals: list[str], is_asked: Ar
         weights = np.where(own < 0, 0, np.where(is_beyond, 1, _LABELS_WEIGHT))[:, None]
         soft_labels += weights * (labels - soft_labels)
         classes[at] = np.where((own < 0) & known, soft_labels.argmax(axis=1), own)
-        # Slivers go, so that the soft_labels stay sparse with any number of classes.
+        # Slivers go, so that the soft labels stay sparse with any number of classes.
         soft_labels[soft_labels < np.minimum(_LEAST_SHARE, soft_labels.max(axis=1, keepdims=True))] = 0
         part = Sparse.from_dense(soft_labels)
         parts.append(part.normalised(1) if examples.labelling.is_exclusive else part)

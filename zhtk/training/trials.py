@@ -102,9 +102,7 @@ class Learner:
 def fit_and_score(classifier: Kind, fold: Fold) -> Trial:
     train = fold.train if classifier.learns_soft_labels else replace(fold.train, soft_labels=None)
     check_vectors(classifier, train.rows.vectors is not None)
-    is_seen = (
-        np.bincount(train.soft_labels.indices if train.soft_labels else train.classes, minlength=train.class_count) > 0
-    )
+    is_seen = train.has_rows
     if is_seen.sum() < 2:
         raise DataError("the training rows hold only one class")
     # Shared work counts towards each trial, as it would for that trial alone. Networks work outside this thread.

@@ -15,13 +15,13 @@ from zhtk.core.splits import folds
 from zhtk.features.state import State
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.blends.heads import Head, block_scales, discriminant, standardised, weighted_sum
+from zhtk.models.calibration import MOST_NUMBERS
 from zhtk.models.classical.linear import Linear, LinearSettings
 from zhtk.models.stacking import member_weights
 from zhtk.runtime.notes import watching
 
 _FOLDS = 5
 _ROWS_TO_WEIGH_ON = 1500
-_MOST_SCORES = 2_000_000  # held-out rows × classes
 _FOLDS_WITHOUT_REFIT = 50  # a model of all rows but one such fold is as good as one of all
 _NUMBERS_FOR_THREADS = 10_000_000
 _BALANCE = 0.5  # of the classes, in choosing the weights
@@ -107,15 +107,14 @@ class Blend(Kind):
     def _members(self, examples: Examples, vectors: Array) -> _Members:
         ngrams = self._new_ngrams()
         ngrams.fit(examples)
-        scales, labels = self._scales(examples, vectors), examples.soft_labels or Sparse.one_hot(examples.classes)
+        scales = self._scales(examples, vectors)
         # A description is unlike the texts of its class, and would drag their mean away.
         at = np.flatnonzero(vectors.any(axis=1) & ~examples.is_description)
         head = Head(np.zeros((len(scales), examples.class_count)), np.zeros(examples.class_count))
         if len(at):
             known, alone = vectors if len(at) == len(vectors) else vectors[at], not examples.labelling.is_exclusive
-            head = discriminant(known, labels.take_rows(at), examples.class_count, scales, alone)
-        is_learnt = np.bincount(labels.indices, minlength=examples.class_count) > 0
-        return _Members(ngrams, [head, *self._description_heads(examples, vectors, scales)], is_learnt)
+            head = discriminant(known, examples.targets.take_rows(at), examples.class_count, scales, alone)
+        return _Members(ngrams, [head, *self._description_heads(examples, vectors, scales)], examples.has_rows)
 
     def _description_heads(self, examples: Examples, vectors: Array, scales: Array) -> list[Head]:
         if not examples.is_description.any():
@@ -127,7 +126,7 @@ class Blend(Kind):
 
     def _weigh(self, examples: Examples, vectors: Array) -> tuple[Array, _Members | None]:
         """Each member's weight and, on so many rows that one fold is never missed, the members themselves."""
-        wanted = min(_ROWS_TO_WEIGH_ON, _MOST_SCORES // examples.class_count)
+        wanted = min(_ROWS_TO_WEIGH_ON, MOST_NUMBERS // examples.class_count)
         count = max(_FOLDS, len(examples) // wanted)
         fold_of = np.where(examples.is_description, -1, folds(examples.classes, examples.groups, count, examples.seed))
         scores: list[Array] = []
@@ -148,12 +147,13 @@ class Blend(Kind):
             if len(at):
                 scores.append(_scores_of(members, examples.rows.take(at.tolist()), vectors[at]))
                 scored += at.tolist()
-        ways = len(self._description_heads(examples, vectors, self._scales(examples, vectors)))
+        ways = 0
+        if examples.is_description.any():
+            ways = len(self._description_heads(examples, vectors, self._scales(examples, vectors)))
         usual = np.array([_USUAL_NGRAMS, _USUAL_HEAD, *[_USUAL_DESCRIPTIONS] * ways])
         if not scored:
             return usual, None
-        labels = examples.soft_labels or Sparse.one_hot(examples.classes)
-        targets = labels.take_rows(np.array(scored)).dense(0, examples.class_count)
+        targets = examples.targets.take_rows(np.array(scored)).dense(0, examples.class_count)
         is_exclusive = examples.labelling.is_exclusive
         row_weights = examples.class_weights(_BALANCE * is_exclusive)[examples.classes[scored]]
         weights = member_weights(np.concatenate(scores, axis=1), targets, row_weights, usual, is_exclusive)

@@ -22,7 +22,7 @@ _RATE = 4.0
 def sparse_table(rows: Sparse, size: int, examples: Examples, bias: Array, bayes: float, epochs: int) -> Sparse:
     """For each of the `size` n-grams, its classes and its weights in them. `rows` have unit length."""
     count = examples.class_count
-    soft_labels = examples.soft_labels or Sparse.one_hot(examples.classes)
+    soft_labels = examples.targets
     table = Sparse.from_scipy(rows.to_scipy(size).T @ soft_labels.to_scipy(count))
     masses = table.values * (examples.sizes.mean() / examples.sizes).astype(np.float32)[table.indices]
     table = table._replace(values=np.log1p(masses / _BAYES_SMOOTHING) * np.float32(bayes * _BAYES_SCALE))

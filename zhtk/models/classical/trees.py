@@ -12,7 +12,7 @@ from zhtk.core.vectors import Vectors
 from zhtk.features.state import State, require
 from zhtk.features.vectorizer import Weighting
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import WEIGHTING_HELP, BalancedSettings, VectorKind, fitted
+from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, BalancedSettings, VectorKind, fitted
 from zhtk.runtime.parallel import threads
 
 
@@ -20,7 +20,7 @@ from zhtk.runtime.parallel import threads
 class TreeSettings(BalancedSettings):
     max_depth: int | None = option(None, "deepest a tree may grow; by default no limit", least=1)
     min_leaf: int = option(1, "fewest rows in a leaf", least=1)
-    min_df: int = option(2, "keep n-grams of at least this many rows", least=1)
+    min_df: int = option(2, MIN_DF_HELP, least=1)
     weighting: Weighting = option("binary", WEIGHTING_HELP)
 
 

@@ -21,6 +21,7 @@ from zhtk.runtime.interrupts import interruptibly
 from zhtk.runtime.notes import progress
 
 WEIGHTING_HELP = "as in vectorize. These four apply when the rows bring no vector"
+MIN_DF_HELP = "keep n-grams of at least this many rows"
 ABSENT = -1e4  # the score of a class with no training row
 
 
@@ -28,7 +29,7 @@ ABSENT = -1e4  # the score of a class with no training row
 class VectorSettings(Settings):
     char_ngrams: int = option(2, "longest run of characters (or words, in spaced text); 0 for none", most=6)
     word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3)
-    min_df: int = option(1, "keep n-grams of at least this many rows", least=1)
+    min_df: int = option(1, MIN_DF_HELP, least=1)
     weighting: Weighting = option("sublinear", WEIGHTING_HELP)
 
 
