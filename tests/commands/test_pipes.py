@@ -99,7 +99,7 @@ def test_a_failure_is_seen_in_any_format(questions, form):
 
 
 def test_skipping_bad_rows():
-    result = cli("seg --on-error skip", '{"text":"甲"}\n[1]\n{"id":1}\n{"text":["a"]}\n{"text":"乙"}\n')
+    result = cli("seg --on-error skip", '{"text":"甲"}\n[1]\n{"id":1}\n{"text":{"a":1}}\n{"text":"乙"}\n')
     assert [record["text"] for record in result.records] == ["甲", "乙"]
     assert "skipped 3 bad rows" in result.err
     assert "line 4" in result.err

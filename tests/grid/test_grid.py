@@ -38,7 +38,7 @@ def grid_of(rows, setup=None, **design):
 def test_rows():
     result = cli(GRID)
     rows = result.records
-    recipes = ["", "seg", "desym", "seg | desym", "norm | lower | seg"]
+    recipes = ["", "seg", "desym", "seg | desym", "norm | mask | lower | seg"]
     assert [(row["model"], row["steps"], row["baseline"]) for row in rows] == [
         (kind, steps, steps == "") for kind in ("svm", "nb") for steps in recipes
     ]

@@ -15,10 +15,10 @@ from helpers import cli, jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
+import zhtk
 from zhtk import DataError
-from zhtk.io import formats, text, workbook
+from zhtk.io import archive, opening, text
 from zhtk.io.batch import Batch, ReadOptions
-from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
 from zhtk.text.lexicon import find_lexicon
 
@@ -35,7 +35,7 @@ ROWS = [{"text": text, "label": label} for text, label in PAIRS]
 def read(path, content=None, **options):
     if content is not None:
         Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
-    return [record for batch in Reader([str(path)], ReadOptions(**options)) for record in batch.records]
+    return zhtk.read(path, **options)
 
 
 def write(path, records):
@@ -95,13 +95,14 @@ def test_big5_and_a_stated_encoding():
     assert read("a.csv", "問題,類別\n我的發票不見了怎麼辦,發票\n".encode("big5")) == [
         {"text": "我的發票不見了怎麼辦", "label": "發票"}
     ]
+    assert read("a.txt", "呢間餐廳嘅嘢食好好味\n".encode("big5hkscs")) == [{"text": "呢間餐廳嘅嘢食好好味"}]
     assert read("a.txt", "失效".encode("gbk"), encoding="gbk") == [{"text": "失效"}]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
 @pytest.mark.parametrize("size", [97, 256, 1001])
 def test_blocks_may_end_anywhere(monkeypatch, encoding, size):
-    monkeypatch.setattr(formats, "BLOCK_BYTES", size)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", size)
     rows = [{"text": "plain", "label": "a"}] * 30 + [
         {"text": f"{row['text']}\n第二行", "label": "b"} for row in ROWS
     ] * 30
@@ -167,7 +168,7 @@ def test_awkward_headers(content, first):
 
 def test_a_slow_pipe_reads_like_a_file():
     pieces = [line.encode() + b"\n" for line in SHAPES["title.csv"].splitlines()]
-    chunks = formats._text_chunks(iter(pieces), "stdin", ReadOptions())
+    chunks = opening.stream_chunks(iter(pieces), "stdin", ReadOptions())
     assert [record for chunk in chunks for record in chunk().records] == ROWS
 
 
@@ -291,7 +292,7 @@ def test_folders():
         ("a.csv", "问题,内容,类别\n甲,乙,丙\n", "could be 问题, 内容. Choose with --text-field"),
         ("a.csv", "1,甲,乙\n2,丙,丁\n", "column1, column2, column3. Give --text-field"),
         ("a.csv", "text,label\n甲,1\n乙,丙,2\n丁,1\n", "line 3: 3 cells"),
-        ("a.csv", "label,text\n0,好吃,很快\n1,难吃,太慢\n", "line 2: 3 cells"),
+        ("a.csv", SHAPES["a.csv"].encode("gbk") + b"\xb7,1\n", "some of its bytes are broken.*--encoding"),
         ("a.csv", 'text,label\n"甲,1\n乙,2\n', "line 2: a cell opens"),
         ("a.csv.gz", gzip.compress(SHAPES["a.csv"].encode())[:-20], "gzip data is damaged"),
         ("a.xlsx", b"PK\x03\x04 cut short", "not a readable Excel workbook"),
@@ -308,9 +309,9 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(text, "MAX_LINE_BYTES", 1000)
     with pytest.raises(DataError, match="line 2: longer than the limit"):
         read("a.txt", "a\n" + "b" * 2000)
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
-    with zipfile.ZipFile("a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", " " * 2000)
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
+    with zipfile.ZipFile("a.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(DataError, match="unpacks to more"):
         read("a.xlsx")
 

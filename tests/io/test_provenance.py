@@ -53,7 +53,7 @@ def test_the_column_names_reach_the_model(tickets, way):
 
 def test_names_travel_in_python_and_come_back_in_tables(tickets):
     model = zhtk.train(zhtk.read("t.csv", text_field="标题"))
-    assert model.columns.text == "标题"
+    assert model.columns.text == ("标题",)
     assert cli("dedup t.csv --text-field 标题 | convert --to tsv").out.startswith("标题\t内容\t类别\r\n")
     model.save("m.zhtk")
     assert "taken from '内容'" in cli("predict -m m.zhtk", [{"内容": "发票丢了"}]).err
@@ -137,7 +137,7 @@ def test_a_file_cut_short_while_it_is_read(questions):
 
 
 def test_skipping_every_row_is_a_failure():
-    assert cli("seg --on-error skip", '{"text":["a"]}\n{oops\n').status == 1
+    assert cli("seg --on-error skip", '{"text":{"a":1}}\n{oops\n').status == 1
 
 
 AWKWARD = [

@@ -13,10 +13,10 @@ from zhtk.core.arrays import Array, offsets, ragged_positions, sort_and_count
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints, lengths_of
 from zhtk.core.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, shown
-from zhtk.core.rows import identifying_texts
 from zhtk.io.batch import Batch
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
+from zhtk.steps.mask import texts_to_show
 from zhtk.text.segmenter import Segmenter
 
 
@@ -40,7 +40,7 @@ def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
     tokens = [record["tokens"] if "tokens" in record else next(cut) for record in records]
     number: dict[str, int] = defaultdict(count().__next__)
     numbers = np.fromiter(map(number.__getitem__, chain.from_iterable(tokens)), np.int32)
-    texts = identifying_texts(records)
+    texts = texts_to_show(records)
     labels = label_sets([record.get("label") for record in records])
     return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut))
 

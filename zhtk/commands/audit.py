@@ -5,6 +5,7 @@ from typer import Option
 
 from zhtk.analysis import unsure
 from zhtk.analysis.audit import doubts
+from zhtk.analysis.review import drop_downs, review_sheet
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import Device, Input, Output, Parameters, Seed
 from zhtk.commands.shared.printing import showing_progress
@@ -13,15 +14,18 @@ from zhtk.core.arrays import sigmoid
 from zhtk.core.errors import DataError, UsageError, plural
 from zhtk.core.labels import label_set
 from zhtk.core.options import parse_settings
+from zhtk.core.rows import Record, identifying_texts
 from zhtk.io.batch import Batch, ReadOptions
-from zhtk.io.records import set_aside
+from zhtk.io.writer import Writer
 from zhtk.models.labelling import DECIMALS
 from zhtk.models.model import Model
+from zhtk.models.predictions import likeliest
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.recipe import Recipe
 from zhtk.training.plan import Plan
 
 _USUAL_KINDS = ["linear", "nb"]  # they err on different rows
+_LIKELIEST = 3
 
 
 @command("zhtk audit 工单.xlsx --top 100 -o 复核.xlsx\nzhtk audit --unsure -m linear.zhtk new.jsonl -o 待标注.xlsx")
@@ -47,6 +51,8 @@ def audit(
     label, and `doubt`, the probability that they give to all classes but the row's own.
 
     With --unsure, write the unlabelled rows that a model finds hardest, without near-duplicates: label those next.
+
+    Fill in the labels, and give the file to train beside the first: its rows replace those that they came from.
     """
     if picks_unsure != bool(model_path):
         raise UsageError("--unsure and -m MODEL go together. Without them, audit trains its own models: see --kind")
@@ -61,7 +67,10 @@ def audit(
 
 
 def _write_mislabelled(plans: list[Plan], folds: int, top: int, rows_in: Input, output: Output) -> None:
-    source, sink = rows_in.reader(ReadOptions(needs_labels=True)), output.writer(is_rewrite=False)
+    source, sink = (
+        rows_in.reader(ReadOptions(needs_labels=True)),
+        Writer(output.output, output.to, is_for_training=True),
+    )
     with showing_progress():
         batches = list(source)
         data = plans[0].gather(batches, trusts_labels=bool(rows_in.label_field))
@@ -71,16 +80,21 @@ def _write_mislabelled(plans: list[Plan], folds: int, top: int, rows_in: Input, 
     columns = {
         "suggested": [data.labels[at] for at in found.suggestions[worst]],
         "doubt": doubt[worst].round(DECIMALS).tolist(),
+        "top": likeliest(found.probabilities[worst], data.labels, _LIKELIEST),
     }
-    sink.write([sink.pack(_picked([_only(batch, labelled=True) for batch in batches], worst.tolist(), columns))])
-    note(f"the doubt is over 0.9 in {(doubt > 0.9).sum():,} of {plural(len(data), 'labelled row')}")
+    sheet = review_sheet(batches, data.positions[found.rows[worst]].tolist(), columns, data.columns)
+    _write(sheet, data.labels, sink)
+    note(f"the doubt is over 0.9 in {(doubt > 0.9).sum():,} of {plural(len(doubt), 'labelled row')}")
 
 
 def _write_worth_labelling(model: Model, top: int, rows_in: Input, output: Output) -> None:
-    source, sink = rows_in.reader(ReadOptions(remembered=model.columns)), output.writer(is_rewrite=False)
-    batches, gaps = [], []
+    source = rows_in.reader(ReadOptions(remembered=model.columns))
+    sink = Writer(output.output, output.to, is_for_training=True)
+    batches, gaps, labelled = [], [], set()
     with showing_progress():
-        for batch in (_only(batch, labelled=False) for batch in source):
+        for batch in source:
+            labelled.update(identifying_texts([record for record in batch.records if _has_label(record)]))
+            batch = batch.only([at for at, record in enumerate(batch.records) if not _has_label(record)])
             if batch.records:
                 batches.append(batch)
                 gaps.append(unsure.margins(model, batch.records))
@@ -88,26 +102,17 @@ def _write_worth_labelling(model: Model, top: int, rows_in: Input, output: Outpu
     if not batches:
         raise DataError("there are no unlabelled rows to choose from")
     records = [record for batch in batches for record in batch.records]
-    picked = _picked(batches, unsure.choose(model, records, np.concatenate(gaps), top), {})
-    model.add_predictions(picked.records)
-    sink.write([sink.pack(picked)])
+    is_done = [text in labelled for text in identifying_texts(records)]  # as in the sheet of an earlier round
+    rows = unsure.choose(model, records, np.where(is_done, np.inf, np.concatenate(gaps)), top)
+    sheet = review_sheet(batches, rows, {}, model.columns)
+    model.add_predictions(sheet.records, _LIKELIEST)
+    _write(sheet, model.labels, sink)
 
 
-def _only(batch: Batch, labelled: bool) -> Batch:
-    has_label = [label_set(record.get("label")) is not None for record in batch.records]
-    return batch.only([at for at, flag in enumerate(has_label) if flag == labelled])
+def _has_label(record: Record) -> bool:
+    return label_set(record.get("label")) is not None
 
 
-def _picked(batches: list[Batch], rows: list[int], columns: dict[str, list[Any]]) -> Batch:
-    """Some rows of them all, each with where it stands in the input, so that it can be mended there."""
-    places = [(batch, at) for batch in batches for at in range(len(batch.records))]
-    places = [places[row] for row in rows]
-    records = [dict(batch.records[at]) for batch, at in places]
-    if len({batch.source for batch in batches}) > 1:
-        columns = columns | {"file": [batch.source for batch, _ in places]}
-    columns = columns | {"line": [batch.lines[at] for batch, at in places]}
-    set_aside(records, columns)
-    for name, values in columns.items():
-        for record, value in zip(records, values, strict=True):
-            record[name] = value
-    return Batch(batches[0].source, records, columns["line"], batches[0].choice)
+def _write(sheet: Batch, labels: list[Any], sink: Writer) -> None:
+    sink.choices = drop_downs(sheet, labels)
+    sink.write([sink.pack(sheet)])

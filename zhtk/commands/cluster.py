@@ -9,9 +9,9 @@ from zhtk.commands.shared.options import AsJson, Input, Output, Seed
 from zhtk.commands.shared.printing import print_bytes, showing_progress, wants_table
 from zhtk.core.errors import UsageError
 from zhtk.io.atomic import check_writable
-from zhtk.io.formats import extension
 from zhtk.io.jsonl import dumps
 from zhtk.io.records import set_aside
+from zhtk.io.source import extension
 from zhtk.io.writer import write_all
 from zhtk.text.segmenter import Segmenter
 
@@ -51,7 +51,7 @@ def cluster(
     method = method or ("hierarchical" if linkage else "kmeans")
     if linkage and method != "hierarchical":
         raise UsageError("--linkage is for --method hierarchical")
-    source, sink = rows_in.reader(), output.writer()
+    source, sink = rows_in.reader(), output.writer(only_adds_fields=True)
     if plot:
         if extension(plot) not in (".svg", ".html"):
             raise UsageError("--plot draws an .svg or .html file, which any browser shows")

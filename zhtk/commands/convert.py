@@ -7,5 +7,6 @@ from zhtk.io.batch import ReadOptions
 def convert(output: Output, rows_in: Input) -> None:
     """Rewrite rows as JSONL, CSV, TSV, a workbook or fastText lines. JSONL calls the text and the label `text`
     and `label`; tables keep your column names."""
-    source, sink = rows_in.reader(ReadOptions(needs_text=output.format == "fasttext")), output.writer()
+    source = rows_in.reader(ReadOptions(needs_text=output.format == "fasttext", says_columns=True))
+    sink = output.writer()
     sink.write(source.map(sink.pack))

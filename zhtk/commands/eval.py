@@ -32,7 +32,9 @@ def evaluate(
     counts: a null `pred`, or a class that the model never saw, is an error."""
     model = load_model(model_path, device) if model_path else None
     remembered = model.columns if model else None
-    source = rows_in.reader(ReadOptions(needs_text=bool(model), needs_labels=True, remembered=remembered))
+    source = rows_in.reader(
+        ReadOptions(needs_text=bool(model), needs_labels=True, is_for_scoring=True, remembered=remembered)
+    )
     sink, totals, reports = Writer(errors, may_be_empty=True) if errors else None, Totals(), []
 
     def wrong_rows() -> Iterator[Packed]:

@@ -51,7 +51,7 @@ def predict(
     source = rows_in.reader(
         replace(needs, answers_at_once=is_live, answers_each_line=is_live and output.format == "jsonl")
     )
-    sink = output.writer()
+    sink = output.writer(only_adds_fields=True)
     reply = partial(_edit_and_reply, add_predictions, top or 0, sink)
     sink.write(map(reply, typed) if typed else source.map(reply, jobs))
 

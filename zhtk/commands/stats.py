@@ -22,7 +22,8 @@ def stats(
 ) -> None:
     """Describe a data set: class balance, lengths, vocabulary, the tokens typical of each class, and the empty,
     repeated and conflicting rows. Rows without tokens are cut as seg would."""
-    found = describe(read_corpus(rows_in.reader(ReadOptions(needs_labels=True)), Segmenter(), jobs or cores()), top)
+    source = rows_in.reader(ReadOptions(needs_labels=True, says_columns=True))
+    found = describe(read_corpus(source, Segmenter(), jobs or cores()), top)
     if wants_table(as_json):
         from zhtk.report import data, terminal
 

@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import category, normalize
 
+from zhtk.core.hierarchy import LEVEL_MARK, ancestors
+
 # A row's classes, in their natural order. It is empty for "none of these"; an unlabelled row has None.
 LabelSet = tuple[str, ...]
 
@@ -27,7 +29,8 @@ def class_name(label: Any) -> str | None:
 def label_set(label: Any) -> LabelSet | None:
     if not isinstance(label, list):
         return (name,) if (name := class_name(label)) else None
-    names = in_order(filter(None, map(class_name, label)))
+    given = set(filter(None, map(class_name, label)))
+    names = in_order(given - ancestors(given))
     return names if names or not label else None
 
 
@@ -98,4 +101,6 @@ def as_written(label: Any) -> Any:
 
 
 def _visible(label: str) -> str:
-    return "".join(character for character in label if category(character) != "Cf").strip()
+    visible = "".join(character for character in label if category(character) != "Cf").strip()
+    levels = list(map(str.strip, visible.split(LEVEL_MARK)))
+    return LEVEL_MARK.join(levels).removesuffix(LEVEL_MARK) if any(levels) else visible

@@ -30,6 +30,13 @@ class AtPrecision(TypedDict):
     answers: NotRequired[int]
 
 
+class LevelScores(TypedDict):
+    rows: int  # that are labelled down to this level
+    accuracy: float
+    macro_f1: float
+    macro_f1_ci: list[float]
+
+
 class Report(TypedDict):
     rows: int
     accuracy: float
@@ -41,6 +48,7 @@ class Report(TypedDict):
     confusions: list[Confusion]
     no_prediction: int
     unlabelled: NotRequired[int]
+    levels: NotRequired[list[LevelScores]]  # of a hierarchy, from the top
     multilabel: NotRequired[bool]
     top3_accuracy: NotRequired[float]
     calibration_error: NotRequired[float]

@@ -9,9 +9,11 @@ import numpy as np
 
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import DataError
+from zhtk.core.hierarchy import ancestors
 from zhtk.core.labels import LabelSet, natural_order
 from zhtk.core.scores import Report
 from zhtk.evaluation import thresholds
+from zhtk.evaluation.levels import branches_in, by_level, level_scores
 from zhtk.evaluation.metrics import Pair, score
 from zhtk.io.spellings import one_spelling
 from zhtk.models.labelling import DECIMALS, Labelling
@@ -41,6 +43,8 @@ def outcomes_of(
     guesses = [tuple(chosen[start:end]) if is_known else None for (start, end), is_known in spans]
     is_right = [name in truths[row] for row, name in zip(rows.tolist(), chosen, strict=True)]
     answers = np.column_stack([probabilities[rows, classes].round(DECIMALS), is_right])
+    if branches := ancestors(names).difference(names):  # a row labelled with one cannot tell right from wrong below it
+        answers = answers[np.array([branches.isdisjoint(truths[row]) for row in rows.tolist()], bool)]
     in_top = _count_in_top(probabilities, known, truths, names) if labelling.is_exclusive else None
     return Outcomes(list(zip(truths, guesses, strict=True)), answers, in_top, not labelling.is_exclusive)
 
@@ -78,7 +82,12 @@ class Evaluation:
 
     def report(self, class_names: list[str] | None, precision: float | None = None, dependence: float = 1) -> Report:
         """`class_names` are the model's, if it is known. For `dependence`, see `score`."""
-        report = score(self._pairs_in_one_spelling(class_names or []), dependence)
+        pairs = self._pairs_in_one_spelling(class_names or [])
+        branches = branches_in(pairs, class_names or [])
+        levels = by_level(pairs, branches) if branches else [pairs]
+        report = score(levels[-1], dependence)
+        if branches:
+            report["levels"] = [level_scores(level, dependence) for level in levels]
         if self.is_multilabel:
             report["multilabel"] = True
         elif None not in self.in_top:
@@ -89,7 +98,7 @@ class Evaluation:
         elif precision is not None:
             raise DataError("--precision needs each prediction's probability in 'score', as zhtk predict writes it")
         if class_names:
-            report["unseen_labels"] = sorted(report["classes"].keys() - set(class_names))
+            report["unseen_labels"] = sorted(report["classes"].keys() - set(class_names) - branches)
             report["absent_classes"] = [name for name in class_names if name not in report["classes"]]
         return report
 
@@ -108,7 +117,7 @@ class Evaluation:
         if len(scores):
             report["calibration_error"] = thresholds.calibration_error(scores, is_right)
         if not self.is_multilabel:
-            report["coverage"] = thresholds.coverage(scores, is_right, report["rows"])
+            report["coverage"] = thresholds.coverage(scores, is_right, max(report["rows"], len(scores)))
         if precision is not None:
             labels = sum(one["support"] for one in report["classes"].values())
             report["at_precision"] = thresholds.threshold_for(precision, scores, is_right, labels)

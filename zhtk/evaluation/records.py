@@ -8,12 +8,13 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints
+from zhtk.core.hierarchy import is_below
 from zhtk.core.labels import LabelSet, class_name, folded, label_sets, listed
 from zhtk.core.rows import Record, identifying_texts
 from zhtk.core.scores import Report
 from zhtk.evaluation.outcomes import TOP, Evaluation, Outcomes, outcomes_of
 from zhtk.io.batch import Batch
-from zhtk.io.records import field_names, no_labelled_rows
+from zhtk.io.records import no_labelled_rows
 from zhtk.io.spellings import one_spelling
 from zhtk.models.model import Model
 
@@ -23,7 +24,7 @@ class Judged(NamedTuple):
     wrong: Batch  # with their predictions
     unlabelled: int
     fingerprints: Array  # of the labelled rows, if there is a model
-    fields: list[str]  # of the first row
+    first: list[Record]  # the first row, to show if none has a label
 
 
 @dataclass
@@ -33,18 +34,18 @@ class Totals:
     evaluation: Evaluation = field(default_factory=Evaluation)
     unlabelled: int = 0
     fingerprints: list[Array] = field(default_factory=list)
-    fields: list[str] = field(default_factory=list)
+    first: list[Record] = field(default_factory=list)
 
     def add(self, judged: Judged) -> None:
         if judged.outcomes:
             self.evaluation.add(judged.outcomes)
         self.unlabelled += judged.unlabelled
         self.fingerprints.append(judged.fingerprints)
-        self.fields = self.fields or judged.fields
+        self.first = self.first or judged.first
 
     def report(self, model: Model | None, precision: float | None) -> Report:
         if not self.evaluation.pairs:
-            raise no_labelled_rows(self.unlabelled, self.fields)
+            raise no_labelled_rows(self.unlabelled, self.first)
         report = self.evaluation.report(model.class_names if model else None, precision)
         report["unlabelled"] = self.unlabelled
         if model:
@@ -56,9 +57,8 @@ def judge(batch: Batch, model: Model | None) -> Judged:
     sets = label_sets([record.get("label") for record in batch.records])
     labelled = batch.only([position for position, labels in enumerate(sets) if labels is not None])
     records, unlabelled, prints = labelled.records, sets.count(None), np.zeros(0, np.uint64)
-    fields = field_names(batch.records[:1])
     if not records:
-        return Judged(None, labelled, unlabelled, prints, fields)
+        return Judged(None, labelled, unlabelled, prints, batch.records[:1])
     truths = [labels for labels in sets if labels is not None]
     if model:
         probabilities, known = model.probabilities(records)
@@ -67,12 +67,17 @@ def judge(batch: Batch, model: Model | None) -> Judged:
         prints = fingerprints(identifying_texts(records))
     else:
         outcomes = _as_predicted(labelled, truths)
-    positions = [position for position, (true, guess) in enumerate(outcomes.pairs) if true != guess]
+    positions = [position for position, (true, guess) in enumerate(outcomes.pairs) if not _agree(true, guess)]
     wrong = labelled.only(positions)
     if model and positions:
         wrong = replace(wrong, records=list(map(dict, wrong.records)))
         model.write_predictions(wrong.records, probabilities[positions], known[positions])
-    return Judged(outcomes, wrong, unlabelled, prints, fields)
+    return Judged(outcomes, wrong, unlabelled, prints, batch.records[:1])
+
+
+def _agree(true: LabelSet, guess: LabelSet | None) -> bool:
+    """As far down as the row is labelled."""
+    return true == guess or (guess is not None and len(true) == len(guess) == 1 and is_below(guess[0], true[0]))
 
 
 def _as_predicted(batch: Batch, truths: list[LabelSet]) -> Outcomes:
@@ -94,7 +99,11 @@ def _answers(records: list[Record], truths: list[LabelSet]) -> Array | None:
         scores = listed(record.get("score"))
         if names and len(names) != len(scores):
             return None
-        answers += ((score, name in truth) for name, score in zip(names, scores, strict=False))
+        answers += (
+            (score, name in truth or any(is_below(true, name) for true in truth))
+            for name, score in zip(names, scores, strict=False)
+            if not any(is_below(name, true) for true in truth)
+        )
     are_probabilities = all(type(score) in (int, float) and 0 <= score <= 1 for score, _ in answers)
     return np.array(answers, np.float64).reshape(-1, 2) if are_probabilities else None
 

@@ -17,8 +17,8 @@ from zhtk.core.hashing import lengths_of
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.io.atomic import replacing
-from zhtk.io.formats import extension
 from zhtk.io.protection import protect
+from zhtk.io.source import extension
 from zhtk.runtime.notes import progress
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores the rest

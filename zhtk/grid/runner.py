@@ -59,7 +59,7 @@ class Grid:
         self.true_classes = label_matrix(data.truths, self.true_names).indices.astype(np.int64)
         is_test = np.arange(len(data)) >= valid_end
         if setup.valid is None:
-            self.splits = fold_splits(data, setup.folds, setup.seed, ~data.is_extra)
+            self.splits = fold_splits(data, setup.folds, setup.seed, data.classes >= 0)
             if len(self.splits) < setup.folds:
                 raise DataError(f"there are fewer distinct texts than the {setup.folds} folds")
         else:

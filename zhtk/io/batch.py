@@ -4,27 +4,48 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from zhtk.core.labels import listed
 from zhtk.core.rows import Record
 
 COLUMNS_FIELD = "_columns"
+PART_FIELD = "_part"  # train, valid or test, where the source was divided so
+LABEL_BEFORE_FIELD = "label_before"  # marks the rows that audit wrote, which stand for rows of another file
+
+Names = tuple[str, ...]
+
+
+def as_names(names: str | Iterable[str] | None) -> Names:
+    return (names,) if isinstance(names, str) and names else tuple(names or ())
+
+
+def as_stored(names: Names) -> str | list[str] | None:
+    return list(names) if len(names) > 1 else next(iter(names), None)
 
 
 class Columns(NamedTuple):
     """What a source called its text and its label, where not `text` and `label`, and what stood between labels."""
 
-    text: str | None = None
-    label: str | None = None
-    label_sep: str | None = None
+    text: Names = ()
+    label: Names = ()
+    label_sep: str | None = None  # empty if the user said that nothing does
 
-    def to_field(self) -> dict[str, str]:
-        return {role: name for role, name in self._asdict().items() if name}
+    @property
+    def are_usual(self) -> bool:
+        return self == Columns()
+
+    def to_field(self) -> Record:
+        stored = {"text": as_stored(self.text), "label": as_stored(self.label), "label_sep": self.label_sep}
+        return {role: value for role, value in stored.items() if value is not None}
 
     @classmethod
     def from_field(cls, value: object) -> "Columns | None":
         """None if the value is not one that zhtk wrote."""
         if not isinstance(value, dict) or not value.keys() <= set(cls._fields):
             return None
-        return cls(**value) if all(isinstance(name, str) for name in value.values()) else None
+        names = (name for role in ("text", "label") for name in listed(value.get(role, "")))
+        if not all(isinstance(name, str) for name in [*names, value.get("label_sep", "")]):
+            return None
+        return cls(as_names(value.get("text")), as_names(value.get("label")), value.get("label_sep"))
 
 
 @dataclass(frozen=True)
@@ -35,21 +56,36 @@ class FieldChoice:
     columns: Columns = field(default_factory=Columns)
     writes_columns: bool = False  # into each record, for the commands after this one
     has_indicator_labels: bool = False  # [0, 1, 1] stands for the classes 1 and 2
+    joined: dict[str, Names] = field(default_factory=dict)  # `text` or `label`, and the fields that it is made from
+    has_flag_columns: bool = False  # the label's fields are a 0 or 1 for each class, and not levels
+
+
+class Sheet(NamedTuple):
+    """Where a table lies in its workbook."""
+
+    name: str
+    header_line: int | None = None
+    fields: Names = ()  # zhtk's name for each column
+    first_column: int = 0
+    free_column: int = 0  # the first to the right of all that the sheet holds
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     format: str | None = None
     encoding: str | None = None
-    sheet: str | None = None
+    separator: str | None = None
+    sheets: Names = ()
     header: bool | None = None
-    text_field: str | None = None
-    label_field: str | None = None
+    text_field: Names = ()
+    label_field: Names = ()
     label_sep: str | None = None
     skip_bad_rows: bool = False
     needs_text: bool = True
     needs_labels: bool = False
     needs_fields: tuple[str, ...] = ()  # what a model starts from
+    says_columns: bool = False  # even where they are plain to see
+    is_for_scoring: bool = False  # so of a source in parts, only the test part is wanted
     keeps_names: bool = False  # the rows are results, not texts
     passes_columns_on: bool = False  # even those that a later command would find by itself
     answers_at_once: bool = False  # tell the format from what has arrived, without waiting for a fair sample
@@ -72,9 +108,14 @@ class Batch:
     choice: FieldChoice = field(default_factory=FieldChoice)
     problems: list[Problem] = field(default_factory=list)
     is_conversation: bool = False  # each line is owed a reply, a bad one too
+    sheet: Sheet | None = None
+
+    @property
+    def origin(self) -> str:
+        return in_sheet(self.source, self.sheet.name) if self.sheet else self.source
 
     def where(self, position: int) -> str:
-        return place(self.source, self.lines[position])
+        return place(self.origin, self.lines[position])
 
     def only(self, positions: list[int]) -> "Batch":
         records = [self.records[position] for position in positions]
@@ -101,3 +142,7 @@ Chunk = Callable[[], Batch]
 
 def place(source: str, line: int) -> str:
     return f"{source}, line {line}"
+
+
+def in_sheet(source: str, sheet: str) -> str:
+    return f"{source}, sheet '{sheet}'"

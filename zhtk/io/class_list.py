@@ -9,9 +9,9 @@ from typing import Any
 from zhtk.core.errors import DataError, excerpt
 from zhtk.core.labels import class_name, folded
 from zhtk.io.batch import ReadOptions
-from zhtk.io.fields import role_of
-from zhtk.io.formats import extension
-from zhtk.io.protection import protect
+from zhtk.io.column_names import role_of
+from zhtk.io.reader import read
+from zhtk.io.source import extension
 from zhtk.io.text import read_text
 
 ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
@@ -90,11 +90,5 @@ def _text_rows(path: str) -> list[list[str]]:
 
 
 def _sheet_rows(path: str) -> list[list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    protect(path)
-    try:
-        cells = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
-    except (OSError, CalamineError) as error:
-        raise DataError(f"cannot read {path}: {error}") from None
-    return [[class_name(cell) or "" for cell in row] for row in cells]
+    records = read(path, header=False, keeps_names=True, needs_text=False)
+    return [[class_name(cell) or "" for cell in record.values()] for record in records]

@@ -21,13 +21,13 @@ def opens_conversation(first: bytes, options: ReadOptions) -> bool:
     """Whether a pipe's first bytes are one line alone. A file arrives many lines at a time."""
     if options.format:
         return options.format in ("lines", "jsonl") and first.endswith(b"\n")
-    expects_table = options.header is not None or (options.text_field and not _RECORD.match(first))
+    expects_table = options.header is not None or options.separator or (options.text_field and not _RECORD.match(first))
     return first.endswith(b"\n") and first.count(b"\n") == 1 and not expects_table
 
 
 def encoding_of_first_line(line: bytes) -> str | None:
-    """One broken line must not decide how all later ones are read."""
-    return None if is_valid(line) or is_valid(line, "gb2312") else "utf-8"
+    """One short or broken line must not decide how all later ones are read. Chinese Windows talks in GBK."""
+    return None if line.isascii() else "gb18030" if not is_valid(line) and is_valid(line, "gb2312") else "utf-8"
 
 
 def is_text_in_brackets(head: bytes) -> bool:

@@ -4,21 +4,25 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import methodcaller
 from typing import Any
 
 from zhtk.io.batch import Problem, ReadOptions
+from zhtk.io.column_names import hints_at
 from zhtk.io.failure import ERROR_MARK, failure_in
-from zhtk.io.fields import hints_at
 from zhtk.io.header import is_label_like, named_header
+from zhtk.io.lines import parse_lines, parse_plain
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.io.table import Cells, Row
-from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE, is_valid
+from zhtk.io.text import MAX_LINE_BYTES, UNDECODABLE, count_lines, is_valid
 from zhtk.runtime.notes import note
 
 ONE_COLUMN = "\x1f"  # a separator that never occurs, so that only quoting applies
 
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ","}
+_UNMISTAKABLE = ("|,|", "_!_", "|||", "\x01")  # no prose has one in every line
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 # Excel would round these or drop their zeros. A trailing tab makes it keep them as typed.
@@ -28,9 +32,15 @@ _GUARDS = re.compile(r"'[=+\-@\t\r]"), re.compile(r'\t(?<=[0-9]\t)[",\r\n]')
 
 def find_separator(head: bytes, source: str, options: ReadOptions, is_table: bool) -> str | None:
     """The separator of a table, or None for plain lines. `is_table` means that the name or --from says so."""
-    head = b"".join(head.splitlines(keepends=True)[:SAMPLE_ROWS])
+    if options.separator:
+        return _NAMED_SEPARATORS.get(options.separator.lower(), options.separator)
+    lines = [line for line in head.splitlines(keepends=True)[:SAMPLE_ROWS] if line.strip()]
+    for separator in _UNMISTAKABLE:
+        if len(lines) > 1 and sum(separator.encode() in line for line in lines) >= 0.9 * len(lines):
+            return separator
+    head = b"".join(lines)
     tables = {}
-    for separator in "\t,;":
+    for separator in "\t,;|":
         if separator.encode() in head:
             rows = [row for grid in split_cells([head], separator) for row in grid.rows]
             tables[separator] = [cells for row in rows if any(cells := [cell.strip() for cell in row])]
@@ -38,6 +48,7 @@ def find_separator(head: bytes, source: str, options: ReadOptions, is_table: boo
         at = named_header(rows, options) if options.header is not False else None
         if at is not None and len(rows[at]) > 1 and (is_table or _has_table_below(rows, at, separator)):
             return separator
+    tables.pop("|", None)  # titles have it too, so only a header shows that it separates
     first = [[line.strip('" \t')] for line in head.decode(errors="replace").strip().splitlines()[:2]]
     if options.label_is_known or (is_table and named_header(first, options) is not None):
         return ONE_COLUMN
@@ -69,10 +80,35 @@ def _has_table_below(rows: list[list[str]], at: int, separator: str) -> bool:
 
 def _ends_in_labels(rows: list[list[str]]) -> bool:
     """Sentences have commas too, so an unnamed stream needs a column of repeated labels."""
-    return len(rows) >= 4 and any(is_label_like([row[end] for row in rows]) for end in (0, -1))
+    ends = (0, 1, -1) if all(row[0].isdecimal() for row in rows) else (0, -1)  # an id may come first
+    return len(rows) >= 4 and any(is_label_like([row[end] for row in rows]) for end in ends)
 
 
 def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
+    is_quoted = len(separator) == 1 and separator not in ' "\r\n'
+    return _quoted_cells(blocks, separator) if is_quoted else _bare_cells(blocks, separator)
+
+
+def _bare_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
+    line, cut = 1, None
+    for block in blocks:
+        batch = parse_lines(block, "", line, parse_plain)
+        texts = [record["text"] for record in batch.records]
+        cut = cut or (_cut_at_spaces(texts) if separator == " " else methodcaller("split", separator))
+        yield Cells(list(map(cut, texts)), batch.lines, batch.problems, separator)
+        line += count_lines(block)
+
+
+def _cut_at_spaces(lines: list[str]) -> Callable[[str], list[str]]:
+    """Texts have spaces too, so unless all lines have as many, only the label is cut off: the end that varies less."""
+    words = [line.split() for line in lines[:SAMPLE_ROWS]]
+    if len(set(map(len, words))) == 1 and len(words[0]) <= 3:
+        return methodcaller("split", None, len(words[0]) - 1)
+    first, last = (len({row[end] for row in words}) for end in (0, -1))
+    return methodcaller("split" if first <= last else "rsplit", None, 1)
+
+
+def _quoted_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
     csv.field_size_limit(MAX_LINE_BYTES)
     blocks = iter(blocks)
     line = 1
@@ -82,7 +118,7 @@ def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
         is_plain = ERROR_MARK not in block and is_valid(block) and not any(g.search(text) for g in _GUARDS)
         rows = _one_row_a_line(lines, separator) if is_plain else None
         if rows is not None:
-            yield Cells(rows, range(line, line + len(rows)))
+            yield Cells(rows, range(line, line + len(rows)), [], separator)
             line += len(rows)
             continue
         pending = deque(lines)
@@ -96,7 +132,7 @@ def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
                 rows.append(list(map(_unguard, cells)))
                 numbers.append(line)
             line += len(used)
-        yield Cells(rows, numbers, problems)
+        yield Cells(rows, numbers, problems, separator)
 
 
 def _lines(text: str) -> list[str]:

@@ -1,152 +1,132 @@
-"""Telling a file's format from its name and first bytes, and handing it to that format's parser."""
+"""The table of formats. A new one is a row here, and its name in `ReadFormat`."""
 
-import os
 import re
-import sys
-import zlib
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from zhtk.core.errors import DataError
-from zhtk.io import conversation
+from zhtk.core.rows import Record
+from zhtk.io import dialects
 from zhtk.io.batch import Chunk, ReadOptions
-from zhtk.io.jsonl import json_chunks, jsonl_chunks
-from zhtk.io.protection import protect
-from zhtk.io.source import gunzipped, is_plain_file, pieces_of
-from zhtk.io.text import BLOCK_BYTES, MAX_LINE_BYTES, count_lines, utf8_blocks
+from zhtk.io.head import Head
+from zhtk.io.jsonl import Dialect, json_values, jsonl_chunks, value_chunks
+from zhtk.io.lines import line_chunks, parse_fasttext, parse_plain
+from zhtk.runtime.notes import note
 
-STDIN = "-"
-MAX_WHOLE_FILE_BYTES = 2 << 30
-
-_SAMPLE_LINES = 200
-_MAGIC = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1": "xls", b"PAR1\x15": "parquet"}
-_EXTENSIONS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "tsv"}
-_ARRAY = re.compile(rb'\s*\[\s*(?:[{"]|\[\s*["\d]|\]\s*$|$)')
-_INDENTED_OBJECT = re.compile(rb"\s*\{[ \t]*[\r\n]\s+\"")
-_OBJECT_LINE = re.compile(rb"""\A\s*\{[ \t]*(?:["'}]|\w+\s*:|\w*\s*$)|[\r\n]\{"(?!_error)[^\r\n]*":""")
 _FASTTEXT = re.compile(rb"(?:^|\s)__label__")
+_RASA_YAML = re.compile(rb"^nlu:[ \t]*\r?$", re.MULTILINE)
 
 
-def extension(path: str) -> str:
-    """In lower case, and ignoring `.gz`."""
-    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
+class BinaryFormat(NamedTuple):
+    magic: bytes
+    read: Callable[[bytes, str, ReadOptions], Iterator[Chunk]]
 
 
-def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
-    source = "stdin" if path == STDIN else path
-    try:
-        # Unbuffered, so that a read returns what has arrived and holds no lock when the program exits.
-        with open(sys.stdin.fileno() if path == STDIN else path, "rb", 0, closefd=path != STDIN) as file:
-            if path != STDIN or is_plain_file(file):
-                options = replace(options, answers_each_line=False)
-            yield from _chunks(pieces_of(file, source, BLOCK_BYTES), source, options)
-    except OSError as error:
-        raise DataError(f"cannot read {source}: {error.strerror or error}") from None
-    except zlib.error as error:
-        raise DataError(f"{source}: the gzip data is damaged ({error})") from None
-    except UnicodeError as error:
-        raise DataError(f"{source}: not {options.encoding} text ({error})") from None
+class TextFormat(NamedTuple):
+    fits: Callable[[Head], object]
+    read: Callable[[Head], Iterator[Chunk]]
 
 
-def _chunks(pieces: Iterator[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
-    first, pieces = _peek(pieces, whole_line=options.answers_each_line)
-    if options.answers_each_line and conversation.opens_conversation(first, options):
-        encoding = options.encoding or (None if options.format else conversation.encoding_of_first_line(first))
-        return conversation.conversation_chunks(utf8_blocks(pieces, source, encoding), source, options)
-    if first.startswith(b"\x1f\x8b"):
-        first, pieces = _peek(gunzipped(pieces, BLOCK_BYTES))
-        options = replace(options, answers_each_line=False)
-    binary = next((name for magic, name in _MAGIC.items() if first.startswith(magic)), None)
-    if (options.format or binary) in _MAGIC.values():
-        protect(source)  # written again, it would lose its formulas, links, formats and other sheets
-        return _binary_chunks(_whole(pieces, source), options.format or binary, source, options)
-    return _text_chunks(utf8_blocks(pieces, source, options.encoding), source, options)
-
-
-def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Iterator[bytes]]:
-    first = b""
-    for piece in pieces:
-        first += piece
-        if not whole_line or b"\n" in piece or len(first) > MAX_LINE_BYTES:
-            break
-    return first, chain([first], pieces)
-
-
-def _whole(pieces: Iterator[bytes], source: str) -> bytes:
-    content = bytearray()
-    for piece in pieces:
-        content += piece
-        if len(content) > MAX_WHOLE_FILE_BYTES:
-            raise DataError(f"{source}: larger than the limit of {MAX_WHOLE_FILE_BYTES >> 30} GiB for its format")
-    return bytes(content)
-
-
-def _binary_chunks(content: bytes, format: str | None, source: str, options: ReadOptions) -> Iterator[Chunk]:
-    if format == "parquet":
-        from zhtk.io.parquet import parquet_chunks
-
-        return parquet_chunks(content, source, options)
+def _workbook(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
     from zhtk.io.workbook import workbook_chunks
 
     return workbook_chunks(content, source, options)
 
 
-def _text_chunks(blocks: Iterator[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
-    head = b""
-    for block in blocks:
-        head += block
-        is_json = head.lstrip().startswith(b"{")
-        is_enough = options.answers_at_once or is_json or len(head) > BLOCK_BYTES or count_lines(head) >= _SAMPLE_LINES
-        if options.answers_each_line or (is_enough and not head.isspace()):
-            break
-    blocks = chain([head], blocks)
-    format = options.format or _sniff(head, source)
-    if options.answers_each_line and _is_line_by_line(head, format, source, options):
-        return conversation.conversation_chunks(blocks, source, options)
-    if not head.strip():
-        return iter(())
-    if format == "jsonl":
-        return jsonl_chunks(blocks, source, options)
-    if format == "json":
-        return json_chunks([_whole(blocks, source)], source, options)
+def _parquet(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
+    from zhtk.io.parquet import parquet_chunks
 
+    return parquet_chunks(content, source, options)
+
+
+def _json(head: Head, dialect: Dialect = list) -> Iterator[Chunk]:
+    if not head.is_json:
+        return jsonl_chunks(head.blocks, head.source, head.options, dialect)
+    values = json_values(head.text, head.source)
+    if not isinstance(head.first_value, list):
+        return value_chunks(values, head.source, head.options, dialect)
+    from zhtk.io.table import Cells, table_chunks
+
+    rows = [row if isinstance(row, list) else [row] for _, row in values]
+    return table_chunks([Cells(rows, range(1, len(rows) + 1))], head.source, head.options)
+
+
+def _document(head: Head, records_in: Callable[[Record], Iterable[Record]]) -> Iterator[Chunk]:
+    document = head.document if head.content.lstrip().startswith(b"{") else dialects.parse_yaml(head.text, head.source)
+    records = iter(records_in(document))
+    if (first := next(records, None)) is None:
+        raise DataError(f"{head.source}: no rows were found in it. See --from")
+    return value_chunks(enumerate(chain([first], records), 1), head.source, head.options)
+
+
+def _table_or_lines(head: Head, is_table: bool) -> Iterator[Chunk]:
     from zhtk.io.delimited import find_separator, split_cells
-    from zhtk.io.lines import line_chunks, parse_fasttext, parse_plain
     from zhtk.io.table import table_chunks
 
-    if format == "fasttext":
-        return line_chunks(blocks, source, parse_fasttext)
-    if format != "lines":
-        separator = "\t" if options.format == "tsv" else find_separator(head, source, options, is_table=bool(format))
-        if separator:
-            return table_chunks(split_cells(blocks, separator), source, options)
-    return line_chunks(blocks, source, parse_plain)
+    options = head.options
+    is_tsv = options.format == "tsv" and not options.separator
+    if separator := "\t" if is_tsv else find_separator(head.content, head.source, options, is_table):
+        return table_chunks(split_cells(head.blocks, separator), head.source, options)
+    return _lines(head)
 
 
-def _is_line_by_line(head: bytes, format: str | None, source: str, options: ReadOptions) -> bool:
-    """Whether several lines that arrived together are records or texts, and not a table or a JSON document."""
-    from zhtk.io.delimited import find_separator
+def _lines(head: Head, parse: Callable[[str], Record] = parse_plain) -> Iterator[Chunk]:
+    return line_chunks(head.blocks, head.source, parse)
 
-    if b"\r" in head and b"\n" not in head:
-        return False
+
+def _records(fits: Callable[[Record], bool], dialect: Dialect) -> TextFormat:
+    return TextFormat(lambda head: fits(head.first_record), partial(_json, dialect=dialect))
+
+
+def _one_document(fits: Callable[[Record], bool], records_in: Callable[[Record], Iterable[Record]]) -> TextFormat:
+    return TextFormat(lambda head: fits(head.document), partial(_document, records_in=records_in))
+
+
+def _is_rasa(head: Head) -> object:
+    return head.extension in (".yml", ".yaml") or _RASA_YAML.search(head.start) or dialects.is_rasa(head.document)
+
+
+BINARY_FORMATS = {
+    "xlsx": BinaryFormat(b"PK\x03\x04", _workbook),
+    "xls": BinaryFormat(b"\xd0\xcf\x11\xe0\xa1\xb1", _workbook),
+    "parquet": BinaryFormat(b"PAR1\x15", _parquet),
+}
+# The first that fits is taken.
+TEXT_FORMATS = {
+    "csv": TextFormat(lambda head: head.is_named_table, partial(_table_or_lines, is_table=True)),
+    "tsv": TextFormat(lambda head: False, partial(_table_or_lines, is_table=True)),
+    "rasa": TextFormat(_is_rasa, partial(_document, records_in=dialects.from_rasa)),
+    "pandas": _one_document(dialects.is_pandas, dialects.from_pandas),
+    "keyed": _one_document(dialects.is_keyed, dialects.from_keyed),
+    "wrapped": _one_document(dialects.is_wrapped, dialects.from_wrapped),
+    "label-studio": _records(dialects.is_label_studio, dialects.from_label_studio),
+    "doccano": _records(dialects.is_doccano, dialects.from_doccano),
+    "instruction": _records(dialects.is_instruction, dialects.from_instruction),
+    "chat": _records(dialects.is_chat, dialects.from_chat),
+    "json": TextFormat(lambda head: head.is_json, _json),
+    "jsonl": TextFormat(lambda head: head.is_jsonl, _json),
+    "fasttext": TextFormat(lambda head: _FASTTEXT.search(head.start), partial(_lines, parse=parse_fasttext)),
+    "lines": TextFormat(lambda head: False, _lines),
+}
+_PLAIN = {"csv", "json", "jsonl", "fasttext"}
+
+
+def format_of_text(head: Head) -> str | None:
+    """None where only the separators can tell a table from plain lines."""
+    if head.options.format:
+        return head.options.format
+    if head.start.count(b"\0") > 1 + len(head.start) // 400 and not head.start.startswith(b"{"):
+        raise DataError(f"{head.source}: not text, nor a format that zhtk reads. For UTF-16, try --encoding utf-16-le")
+    if head.extension in (".xlsx", ".xls") and head.start.lstrip().startswith(b"<"):
+        raise DataError(f"{head.source}: this is a web page named as a workbook. Open it in Excel and save it as .xlsx")
+    return next((name for name, format in TEXT_FORMATS.items() if format.fits(head)), None)
+
+
+def text_chunks(head: Head, format: str | None) -> Iterator[Chunk]:
     if format is None:
-        return not find_separator(head, source, options, is_table=False)
-    return format in ("jsonl", "lines") or (not options.format and conversation.is_text_in_brackets(head))
-
-
-def _sniff(head: bytes, source: str) -> str | None:
-    """The format, or None where only the separators can tell a table from plain lines."""
-    named = _EXTENSIONS.get(extension(source))
-    start = head[:8192]
-    if start.count(b"\0") > 1 + len(start) // 400 and not start.startswith(b"{"):
-        raise DataError(f"{source}: not text, nor a format that zhtk reads. For UTF-16, try --encoding utf-16-le")
-    if extension(source) in (".xlsx", ".xls") and start.lstrip().startswith(b"<"):
-        raise DataError(f"{source}: this is a web page named as a workbook. Open it in Excel and save it as .xlsx")
-    if named in ("csv", "tsv") and not start.lstrip().startswith(b'{"'):
-        return named
-    if _ARRAY.match(start) or _INDENTED_OBJECT.match(start):
-        return "json"
-    if named == "json" or _OBJECT_LINE.search(start):
-        return "jsonl"
-    return "fasttext" if _FASTTEXT.search(start) else None
+        return _table_or_lines(head, is_table=False)
+    if format not in _PLAIN and not head.options.format:
+        note(f"{head.source}: read in the '{format}' format. For another, give --from")
+    return TEXT_FORMATS[format].read(head)

@@ -8,14 +8,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from zhtk.io.batch import ReadOptions
-from zhtk.io.fields import hints_at, role_of
+from zhtk.io.column_names import hints_at, role_of
 
 TextRows = list[list[str]]
 
 _MOST_TITLE_ROWS = 20
 _LONGEST_NAME = 30
 _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
-_CODE = re.compile(r"[a-zA-Z_-]{0,8}\d[\d./_-]*")  # an id or a date
+_CODE = re.compile(r"[a-zA-Z_-]{0,8}\d[\d./_: -]*")  # an id or a date
 _IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")  # a Han character is about a word
 
@@ -46,7 +46,7 @@ def named_header(rows: TextRows, options: ReadOptions) -> int | None:
             continue
         roles = _roles(rows, at, options)
         names_both = len(set(roles.values())) > 1
-        is_given = any(row[column] in (options.text_field, options.label_field) for column in roles)
+        is_given = any(row[column] in options.text_field + options.label_field for column in roles)
         if names_both or (is_given and _cell_count(row) > 1):
             return at
         if roles and _stands_below_titles(rows, at) and not _names_a_class(rows, at, roles):
@@ -109,14 +109,27 @@ def _is_too_short_for_a_text(first: list[str], below: TextRows) -> bool:
 
 
 def has_usual_name(header: list[str], options: ReadOptions) -> bool:
-    return any(role_of(name, options) or hints_at("text", name) or hints_at("label", name) for name in header)
+    return any(_role_or_hint(name, options) for name in header)
 
 
 def continues_header(header: list[str], below: list[str], options: ReadOptions) -> bool:
     """A header cell that is merged down repeats its name. A row's text does not, whatever its other cells hold."""
+    roles = [(_role_or_hint(name, options), role_of(cell, options)) for name, cell in zip(header, below, strict=False)]
+    if {upper for upper, lower in roles if upper == lower} >= {"text", "label"}:  # the names again, in another language
+        return True
     repeated = [name for name, cell in zip(header, below, strict=False) if name and name == cell]
     text_names = [name for name in header if role_of(name, options) == "text" or hints_at("text", name)]
     return any(name in repeated for name in text_names) if text_names else 2 * len(repeated) >= len(header)
+
+
+def _role_or_hint(name: str, options: ReadOptions) -> str | None:
+    return role_of(name, options) or next((role for role in ("text", "label") if hints_at(role, name)), None)
+
+
+def is_column_numbers(row: list[str]) -> bool:
+    """The header that pandas writes for a table that has none, perhaps after its index."""
+    cells = row[1:] if row[:1] == [""] else row
+    return len(cells) > 1 and cells == list(map(str, range(len(cells))))
 
 
 class _Wordiness(NamedTuple):
@@ -133,18 +146,28 @@ class _Wordiness(NamedTuple):
 
 
 def guess_columns(names: list[str], data: TextRows) -> dict[str, str]:
-    """Tell text from label by content, where there are at most two columns: a label is short and repeats."""
+    """Tell text from label by content: a label is short and repeats."""
     columns = {name: values for at, name in enumerate(names) if (values := _column(data, at))}
     if len(columns) == 1:
         return {"text": next(iter(columns))}
     if len(columns) != 2:
-        return {}
+        return _guess_among_many(columns)
     other, text = sorted(columns, key=lambda name: _Wordiness.of(columns[name]))
     are_long_codes = all(_CODE.fullmatch(value) and len(value) > 7 for value in columns[other])
     is_id = other.lower().endswith(("id", "号")) or are_long_codes
     if is_label_like(columns[other]) or (len(data) < 20 and not is_id):  # in so few rows, labels need not repeat
         return {"text": text, "label": other}
     return {} if _Wordiness.of(columns[other]).has_words else {"text": text}
+
+
+def _guess_among_many(columns: dict[str, list[str]]) -> dict[str, str]:
+    """Only where one column alone can be each. The others are then ids, dates or constants."""
+    varying = {name: values for name, values in columns.items() if len(set(values)) > 1}
+    labels = [name for name, values in varying.items() if is_label_like(values)]
+    texts = [name for name, values in varying.items() if name not in labels and _Wordiness.of(values).has_words]
+    if len(texts) != 1:
+        return {}
+    return {"text": texts[0]} | ({"label": labels[0]} if len(labels) == 1 else {})
 
 
 def is_label_like(values: list[str]) -> bool:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -15,7 +16,7 @@ from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Chunk, FieldChoice, Problem, ReadOptions, place
 from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.records import SAMPLE_ROWS, choose_from, renamed, whole_characters
-from zhtk.io.text import UNDECODABLE, count_lines, decode
+from zhtk.io.text import UNDECODABLE, count_lines
 
 MAX_DEPTH = 200
 
@@ -26,25 +27,41 @@ _GAP = re.compile(r"\s*")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
-def jsonl_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
+Dialect = Callable[[list[Record]], list[Record]]
+
+
+def jsonl_chunks(
+    blocks: Iterable[bytes], source: str, options: ReadOptions, dialect: Dialect = list
+) -> Iterator[Chunk]:
     choice, line = None, 1
     for block in blocks:
-        choice = choice or choose_for_block(block, source, line, options)
-        yield partial(parse_jsonl, block, source, line, choice or FieldChoice())
+        choice = choice or choose_for_block(block, source, line, options, dialect)
+        yield partial(parse_jsonl, block, source, line, choice or FieldChoice(), dialect)
         line += count_lines(block)
 
 
-def choose_for_block(block: bytes, source: str, first_line: int, options: ReadOptions) -> FieldChoice | None:
-    sample = parse_jsonl(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, first_line, FieldChoice())
+def choose_for_block(
+    block: bytes, source: str, first_line: int, options: ReadOptions, dialect: Dialect = list
+) -> FieldChoice | None:
+    sample = parse_jsonl(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, first_line, FieldChoice(), dialect)
     return choose_from(sample.records, options, sample.where(0)) if sample.records else None
 
 
-def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice) -> Batch:
+def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice, dialect: Dialect = list) -> Batch:
+    batch = _parse_block(block, source, first_line)
+    records = batch.records
+    if dialect is not list and (rows := [record for record in records if record.keys() != {"_error"}]):
+        adapted = iter(dialect(rows))
+        records = [record if record.keys() == {"_error"} else next(adapted) for record in records]
+    return replace(batch, records=renamed(records, choice), choice=choice)
+
+
+def _parse_block(block: bytes, source: str, first_line: int) -> Batch:
     lines = block.splitlines()
     try:
         records = list(map(orjson.loads, lines))
         if set(map(type, records)) == {dict} and not _has_long_number(block) and not _may_be_deep(lines):
-            return Batch(source, renamed(records, choice), range(first_line, first_line + len(lines)), choice)
+            return Batch(source, records, range(first_line, first_line + len(lines)))
     except orjson.JSONDecodeError:
         pass
     records, numbers, problems = [], [], []
@@ -57,7 +74,7 @@ def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice)
         except ValueError as error:
             # A failure to write may have cut short the line before the failure's own.
             problems.append(failure_in(line[line.rfind(ERROR_MARK) :], number) or Problem(number, _cause(error)))
-    return Batch(source, renamed(records, choice), numbers, choice, problems)
+    return Batch(source, records, numbers, problems=problems)
 
 
 def _has_long_number(content: bytes) -> bool:
@@ -123,17 +140,20 @@ def _checked(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def json_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
-    """An array of objects or strings, or indented objects one after another as `jq` prints them."""
-    values = _values(decode(b"".join(blocks), source), source)
-    choice = None
+def value_chunks(
+    values: Iterable[tuple[int, Any]], source: str, options: ReadOptions, dialect: Dialect = list
+) -> Iterator[Chunk]:
+    """Objects or texts, each with its line."""
+    choice, values = None, iter(values)
     while part := list(islice(values, 4 * SAMPLE_ROWS)):
-        records = [value if isinstance(value, dict) else {"text": value} for _, value in part]
+        records = dialect([value if isinstance(value, dict) else {"text": value} for _, value in part])
         choice = choice or choose_from(records, options, source) or FieldChoice()
         yield partial(Batch, source, renamed(records, choice), [line for line, _ in part], choice)
 
 
-def _values(text: str, source: str) -> Iterator[tuple[int, Any]]:
+def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
+    """Those of an array, or objects one after another as `jq` prints them, each with its line."""
+
     def skip_space(position: int) -> int:
         gap = _GAP.match(text, position)
         return gap.end() if gap else position

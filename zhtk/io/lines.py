@@ -12,7 +12,7 @@ from zhtk.io.text import UNDECODABLE, count_lines
 from zhtk.runtime.notes import note
 
 LABEL_PREFIX = "__label__"
-_LABEL = re.compile(rf"(?:^|[ \t]+){LABEL_PREFIX}([^ \t]*)(?: ,(?= ))?")
+_LABEL = re.compile(rf"(?:^|[ \t]+|(?<=,)){LABEL_PREFIX}([^ \t]*?)(?:,(?=[ \t]*{LABEL_PREFIX})|(?![^ \t]))(?: ,(?= ))?")
 _TEXT_AS_LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}")
 _LINE_BREAKS = re.compile(r"[\r\n\v\f\0]+")
 # fastText ends a label at a space, but not at this one.

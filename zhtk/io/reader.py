@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from zhtk.core.errors import DataError, UpstreamError, UsageError, plural
+from zhtk.core.errors import DataError, UpstreamError, UsageError, plural, unknown
 from zhtk.core.rows import Record
-from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, place
-from zhtk.io.formats import STDIN, file_chunks
+from zhtk.io import READ_FORMATS
+from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, as_names, place
 from zhtk.io.garbled import check_not_garbled
+from zhtk.io.opening import STDIN, file_chunks
 from zhtk.io.protection import protect
 from zhtk.io.records import conform_in_place
 from zhtk.runtime.notes import listening, note
@@ -39,6 +40,8 @@ class Reader:
             "1".encode(options.encoding or "utf-8")
         except LookupError:
             raise UsageError(f"unknown encoding '{options.encoding}'. Try utf-8, gbk, big5 or utf-16") from None
+        if options.format and options.format not in READ_FORMATS:
+            raise unknown("format", options.format, READ_FORMATS)
         for path in self.paths:
             if path == STDIN and sys.stdin is None:
                 raise UsageError("stdin is closed. Give a file")
@@ -81,9 +84,11 @@ class Reader:
                 end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
                 note(f"no file was given: waiting for text or JSON, a row a line, from the keyboard. End with {end}")
             if path != STDIN and os.path.isdir(path):
+                from pathlib import Path
+
                 from zhtk.io.folder import folder_chunks
 
-                yield from folder_chunks(path, self.options)
+                yield from folder_chunks(Path(path), self.options)
             else:
                 yield from file_chunks(path, self.options)
 
@@ -91,8 +96,10 @@ class Reader:
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
     """The records of a file or folder in any format.
 
-    Options: text_field, label_field, label_sep, format, encoding, sheet, header.
+    Options: text_field, label_field and sheet, each one or a list; label_sep, sep, format, encoding, header.
     """
+    options["separator"], options["sheets"] = options.pop("sep", None), options.pop("sheet", None)
+    options |= {name: as_names(options.get(name)) for name in ("text_field", "label_field", "sheets")}
     return [record for batch in Reader([os.fspath(path)], ReadOptions(**options)) for record in batch.records]
 
 
@@ -112,4 +119,4 @@ def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk
         if options.needs_text:
             check_not_garbled(batch)
         rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
-        return _Processed(task(batch), batch.source, rows, problems, list(notes))
+        return _Processed(task(batch), batch.origin, rows, problems, list(notes))

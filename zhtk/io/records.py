@@ -13,7 +13,9 @@ from zhtk.core.labels import NO_LABELS_CELL, listed
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, Batch, FieldChoice, Problem, ReadOptions
 from zhtk.io.failure import failure_of
-from zhtk.io.fields import choose_fields, is_indicator, spare_name
+from zhtk.io.fields import choose_fields, first_row, is_indicator, spare_name
+from zhtk.io.joining import as_text, join_in_place
+from zhtk.io.label_cells import chosen_labels
 from zhtk.runtime.notes import note
 
 SAMPLE_ROWS = 1000
@@ -36,8 +38,11 @@ def field_names(records: Iterable[Record]) -> list[str]:
 def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
     """With the fields that zhtk owns checked and mended. Rows that fail become problems."""
     choice = batch.choice
-    if separator := choice.columns.label_sep or options.label_sep:
+    join_in_place(batch.records, choice)
+    separator = options.label_sep if choice.columns.label_sep is None else choice.columns.label_sep
+    if separator:
         _split_labels(batch.records, separator)
+    if separator is not None:
         batch = replace(batch, choice=replace(choice, columns=choice.columns._replace(label_sep=separator)))
     if choice.has_indicator_labels or not _is_regular(batch.records, options):
         good, problems = [], list(batch.problems)
@@ -60,7 +65,8 @@ def _split_labels(records: list[Record], separator: str) -> None:
     """People type ，and , or ；and ; in one column, so both widths of a mark separate."""
     narrow = normalize("NFKC", separator)
     wide = "".join(chr(ord(mark) + 0xFEE0) if "!" <= mark <= "~" else mark for mark in narrow)
-    split = re.compile("|".join(map(re.escape, [separator, narrow, wide]))).split
+    marks = "|".join(map(re.escape, [separator, narrow, wide]))
+    split = re.compile(f"(?<!#)(?:{marks})(?!#)" if narrow == "#" else marks).split  # ## is between levels
     for record in records:
         if isinstance(label := record.get("label"), str):
             parts = [part.strip() for part in split(label) if part.strip()]
@@ -140,9 +146,9 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
     elif "heads" in record:
         set_aside([record], ["heads"])
     if "text" in record:
-        if isinstance(record["text"], list | tuple | dict):
-            return "the text is a list or an object, not a string. Give the right field with --text-field"
         record["text"] = as_text(record["text"])
+        if not isinstance(record["text"], str):
+            return "the text is a list or an object, not a string. Give --text-field a path into it, as in text.0.body"
     elif options.needs_text and "tokens" not in record and "vector" not in record:
         return f"the row has no text, only: {listing(record) or 'no fields'}"
     if missing := [name for name in options.needs_fields if name not in record]:
@@ -157,16 +163,10 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
     if isinstance(label, float) and label != label:
         record["label"] = None
     if options.needs_labels and any(isinstance(part, list | dict) for part in listed(label)):
-        return "the label is an object or a nested list. Give a string, a number, or a list of those"
+        record["label"] = chosen_labels(label)
+        if any(isinstance(part, list | dict) for part in listed(record["label"])):
+            return "the label is an object, a nested list or, in 0/1 columns, another value. See --label-field"
     return None
-
-
-def as_text(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def whole_characters(text: str) -> str:
@@ -201,10 +201,9 @@ def as_records(items: Any) -> list[Record]:
     return as_batch(items, ReadOptions(passes_columns_on=True)).records
 
 
-def no_labelled_rows(unlabelled: int, fields: list[str]) -> DataError:
+def no_labelled_rows(unlabelled: int, first: list[Record]) -> DataError:
     if not unlabelled:
         return DataError("the input is empty: there are no rows")
-    return DataError(
-        f"none of the {plural(unlabelled, 'row')} has a label. Their fields are: {listing(fields)}. "
-        "Name the label with --label-field"
-    )
+    is_uncut = all(name.startswith("_") or name in ("text", "tokens") for name in field_names(first))
+    advice = "If it is in the line, give --sep, as in --sep space" if is_uncut else "Name it with --label-field"
+    return DataError(f"none of the {plural(unlabelled, 'row')} has a label. {advice}{first_row(first)}")

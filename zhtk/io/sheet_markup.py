@@ -29,7 +29,7 @@ _FORMAT_PART = re.compile(r'(0)|"([^"]*)"|\\(.)|([- ()])')
 class Markup:
     def __init__(self, archive: zipfile.ZipFile, sheet: str) -> None:
         self._archive, self._sheet = archive, sheet
-        self._xml = archive.read(path) if (path := _sheet_paths(archive).get(sheet)) else b""
+        self._xml = archive.read(path) if (path := sheet_paths(archive).get(sheet)) else b""
 
     def check_extent(self, source: str) -> None:
         last_row = _ROW_NUMBER.search(self._xml, max(self._xml.rfind(b"row r="), 0))
@@ -38,7 +38,7 @@ class Markup:
         filled = rows = columns = 0
         farthest, reach = b"", 0
         for found in _FILLED_CELL.finditer(self._xml):
-            row, column = _place(found[1], found[2])
+            row, column = place_of(found[1], found[2])
             filled, rows, columns = filled + 1, max(rows, row + 1), max(columns, column + 1)
             if (row + 1) * (column + 1) > reach:
                 farthest, reach = found[1] + found[2], (row + 1) * (column + 1)
@@ -55,7 +55,7 @@ class Markup:
         if not _HAS_FORMULA.search(self._xml):
             return {}
         found = _UNCOMPUTED.findall(self._xml)
-        return {_place(column, row): "=" + html.unescape(text.decode()) for column, row, text in found}
+        return {place_of(column, row): "=" + html.unescape(text.decode()) for column, row, text in found}
 
     def padded_cells(self) -> dict[Place, str]:
         """The number format of each cell that shows leading zeros, as 000000 shows 121 as 000121."""
@@ -64,7 +64,7 @@ class Markup:
             return {}
         styles = "|".join(map(str, formats)).encode()
         found = re.findall(_CELL + rb"[^>]*\bs=.(%s)\b" % styles, self._xml)
-        return {_place(column, row): formats[int(style)] for column, row, style in found}
+        return {place_of(column, row): formats[int(style)] for column, row, style in found}
 
 
 def padded(number: int, format: str) -> str:
@@ -75,14 +75,14 @@ def padded(number: int, format: str) -> str:
     return "".join(next(for_zeros) if zero else "".join(literal) for zero, *literal in parts)
 
 
-def _place(letters: bytes, row: bytes) -> Place:
+def place_of(letters: bytes, row: bytes) -> Place:
     column = 0
     for letter in letters:
         column = 26 * column + letter - ord("A") + 1
     return int(row) - 1, column - 1
 
 
-def _sheet_paths(archive: zipfile.ZipFile) -> dict[str, str]:
+def sheet_paths(archive: zipfile.ZipFile) -> dict[str, str]:
     names = archive.namelist()
     if "xl/workbook.xml" not in names or "xl/_rels/workbook.xml.rels" not in names:
         return {}

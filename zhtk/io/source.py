@@ -10,6 +10,22 @@ from zhtk.core.errors import DataError, UpstreamError
 from zhtk.io import pipe_marks
 from zhtk.io.protection import protect, protect_content, protect_id
 
+MAX_WHOLE_FILE_BYTES = 2 << 30
+
+
+def extension(path: str) -> str:
+    """In lower case, and ignoring `.gz`."""
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
+
+
+def whole(pieces: Iterator[bytes], source: str) -> bytes:
+    content = bytearray()
+    for piece in pieces:
+        content += piece
+        if len(content) > MAX_WHOLE_FILE_BYTES:
+            raise DataError(f"{source}: larger than the limit of {MAX_WHOLE_FILE_BYTES >> 30} GiB for its format")
+    return bytes(content)
+
 
 def is_plain_file(file: FileIO) -> bool:
     return stat.S_ISREG(os.fstat(file.fileno()).st_mode)

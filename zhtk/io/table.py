@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,15 +11,15 @@ import orjson
 
 from zhtk.io.batch import COLUMNS_FIELD, Batch, Chunk, FieldChoice, Problem, ReadOptions
 from zhtk.io.fields import choose_fields
-from zhtk.io.header import continues_header, find_header, guess_columns, has_usual_name
+from zhtk.io.header import continues_header, find_header, guess_columns, has_usual_name, is_column_numbers
+from zhtk.io.label_cells import label_in_cell
 from zhtk.io.protection import protect
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.runtime.notes import note
 
 Row = list[Any]
 
-_BLANK_LABEL = "NaN"  # as pandas prints an empty cell
-_JSON_COLUMNS = {"tokens", "vector", "heads", "top"}
+_JSON_COLUMNS = {"tokens", "vector", "heads"}
 
 
 @dataclass
@@ -29,15 +29,20 @@ class Cells:
     rows: list[Row]
     lines: Sequence[int]
     problems: list[Problem] = field(default_factory=list)
-    is_sheet: bool = False  # a cell beyond the table is then a remark, and not a sign of a stray separator
+    separator: str | None = None  # None in a sheet, where a cell beyond the table is a remark and not a broken row
+
+    @property
+    def head(self) -> list[tuple[int, Row]]:
+        return [(line, row) for line, row in zip(self.lines, self.rows[:SAMPLE_ROWS], strict=False) if _filled(row)]
 
 
 @dataclass
-class _Layout:
+class Layout:
     """What the first rows show of a table."""
 
     first_line: int  # of the data
     header: Row
+    header_line: int | None
     names: list[str]  # zhtk's, of each column
     choice: FieldChoice
 
@@ -45,20 +50,21 @@ class _Layout:
 def table_chunks(grids: Iterable[Cells], source: str, options: ReadOptions) -> Iterator[Chunk]:
     grids = iter(grids)
     for grid in grids:
-        head = [(line, row) for line, row in zip(grid.lines, grid.rows[:SAMPLE_ROWS], strict=False) if _filled(row)]
-        if head:
+        if grid.head:
             break
         yield partial(Batch, source, [], [], problems=grid.problems)
     else:
         return
-    layout = _find_layout(head, grid.is_sheet, source, options)
+    layout = find_layout(grid, source, options)
     for part in chain([grid], grids):
-        yield partial(_records, part, source, layout)
+        yield partial(table_records, part, source, layout)
 
 
-def _find_layout(head: list[tuple[int, Row]], is_sheet: bool, source: str, options: ReadOptions) -> _Layout:
+def find_layout(grid: Cells, source: str, options: ReadOptions) -> Layout:
+    head = grid.head
     lines, rows = [line for line, _ in head], [[str(cell).strip() for cell in row] for _, row in head]
-    header_at, first_data = find_header(rows, lines, options)
+    is_numbered = options.header is not False and is_column_numbers(rows[0])
+    header_at, first_data = (0, 1) if is_numbered else find_header(rows, lines, options)
     if titles := (first_data if header_at is None else header_at):
         note(f"{source}: passed over what stands above line {lines[titles]}, as a title")
         protect(source)
@@ -71,30 +77,42 @@ def _find_layout(head: list[tuple[int, Row]], is_sheet: bool, source: str, optio
             first_data += 1
     data = rows[first_data:]
     header = [] if header_at is None else head[header_at][1]
-    names = _column_names(header, data, is_sheet)
-    guessed = guess_columns(names, data) if len(names) <= 2 or not header else {}
-    if not header and guessed and not (options.text_field or options.label_field):
+    names = _column_names(header, data, grid.separator)
+    is_nameless = not header or is_numbered
+    guessed = guess_columns(names, _whole_rows(data, len(names))) if len(names) <= 2 or is_nameless else {}
+    if is_nameless and guessed and not (options.text_field or options.label_field or options.keeps_names):
+        if options.says_columns or len(names) > 2:
+            taken = (f"column {names.index(name) + 1} is the {role}" for role, name in guessed.items())
+            note(f"{source}: no column has a name. By their looks, {' and '.join(taken)}")
         names = [{name: role for role, name in guessed.items()}.get(name, name) for name in names]
-    first_row = dict(zip(names, data[0] if data else [], strict=False))
-    sample = [{COLUMNS_FIELD: _from_json(first_row[COLUMNS_FIELD])}] if COLUMNS_FIELD in first_row else []
+        options = replace(options, says_columns=False)
+    sample = [dict(zip(names, row, strict=False)) for row in data]
+    for record in sample:
+        if COLUMNS_FIELD in record:
+            record[COLUMNS_FIELD] = _from_json(record[COLUMNS_FIELD])
+        for name in record.keys() & {"label", "labels", *options.label_field}:
+            record[name] = label_in_cell(record[name])
     choice = choose_fields(names, sample, options, source, fixed=True, guessed=guessed)
     first_line = lines[first_data - 1] + 1 if first_data else 0
-    return _Layout(first_line, header, [choice.renamed.get(name, name) for name in names], choice)
+    header_line = None if header_at is None else lines[header_at]
+    return Layout(first_line, header, header_line, [choice.renamed.get(name, name) for name in names], choice)
 
 
-def _records(grid: Cells, source: str, layout: _Layout) -> Batch:
+def table_records(grid: Cells, source: str, layout: Layout) -> Batch:
     names = layout.names
     is_regular = set(map(len, grid.rows)) == {len(names)} and layout.header not in grid.rows
     if not (is_regular and all(map(_filled, grid.rows)) and grid.lines[0] >= layout.first_line):
         grid = _data_rows(grid, source, layout)
     records = [dict(zip(names, row)) for row in grid.rows]  # noqa: B905 (the keyword doubles the cost)
-    if grid.is_sheet and max(map(len, grid.rows), default=0) > len(names):
+    if grid.separator is None and max(map(len, grid.rows), default=0) > len(names):
         for record, row in zip(records, grid.rows, strict=True):
             record.update((f"column{at + 1}", row[at]) for at in range(len(names), len(row)) if row[at] != "")
     if "label" in names:
-        for record in records:
-            if record["label"] == _BLANK_LABEL:
-                record["label"] = ""
+        cells = {record["label"] for record in records} if grid.separator else [record["label"] for record in records]
+        if read := {cell: label for cell in cells if (label := label_in_cell(cell)) is not cell}:
+            for record in records:
+                if isinstance(record["label"], str):
+                    record["label"] = read.get(record["label"], record["label"])
     if "_steps" in names:
         for name in _JSON_COLUMNS.intersection(names):
             for record in records:
@@ -102,7 +120,7 @@ def _records(grid: Cells, source: str, layout: _Layout) -> Batch:
     return Batch(source, records, grid.lines, layout.choice, list(grid.problems))
 
 
-def _data_rows(grid: Cells, source: str, layout: _Layout) -> Cells:
+def _data_rows(grid: Cells, source: str, layout: Layout) -> Cells:
     """Without titles, headers and empty rows, and with short rows filled up."""
     width, rows, lines, problems = len(layout.names), [], [], list(grid.problems)
     for line, row in zip(grid.lines, grid.rows, strict=True):
@@ -110,13 +128,16 @@ def _data_rows(grid: Cells, source: str, layout: _Layout) -> Cells:
             continue
         if row == layout.header:  # as after `cat a.csv b.csv`
             note(f"{source}: passed over line {line}, which repeats the header")
-        elif _filled(row[width:]) and not grid.is_sheet:
+        elif _filled(row[width:]) and grid.separator and layout.names[-1] == "text":
+            rows.append([*row[: width - 1], grid.separator.join(row[width - 1 :])])
+            lines.append(line)
+        elif _filled(row[width:]) and grid.separator:
             cause = f"{_used_width(row)} cells, but the table has {width} columns. Put quotes around the text"
             problems.append(Problem(line, cause))
         else:
             rows.append(row + [""] * (width - len(row)))
             lines.append(line)
-    return Cells(rows, lines, problems, grid.is_sheet)
+    return Cells(rows, lines, problems, grid.separator)
 
 
 def _from_json(cell: Any) -> Any:
@@ -137,12 +158,15 @@ def _used_width(row: Row) -> int:
     return next((width for width in range(len(row), 0, -1) if _filled(row[width - 1 : width])), 0)
 
 
-def _column_names(header: Row, data: list[list[str]], is_sheet: bool) -> list[str]:
+def _column_names(header: Row, data: list[list[str]], separator: str | None) -> list[str]:
     """A row that is longer than the header, or than most rows, is a broken one."""
     widths = Counter(map(_used_width, data))
     widest = max(widths, default=1)
     usual = max((width for width, count in widths.items() if 5 * count > len(data)), default=widest)
-    width = max(_used_width(header), min(len(header), usual if is_sheet else widest)) if header else usual
+    if header:
+        width = max(_used_width(header), min(len(header), widest if separator else usual))
+    else:
+        width = (separator and _width_with_text_last(data)) or usual
     names: list[str] = []
     for column in range(width):
         name = str(header[column]) if _filled(header[column : column + 1]) else f"column{column + 1}"
@@ -150,3 +174,20 @@ def _column_names(header: Row, data: list[list[str]], is_sheet: bool) -> list[st
             name += f"_{column + 1}"
         names.append(name)
     return names
+
+
+def _width_with_text_last(data: list[list[str]]) -> int | None:
+    """Rows of many lengths, where the shortest end in the text, are texts with the separator in them."""
+    width = min((len(row) for row in data if len(row) > 1), default=0)
+    if all(len(row) <= width for row in data):
+        return None
+    names = list(map(str, range(width)))
+    shortest = [row for row in data if len(row) == width]
+    are_text_last = (guess_columns(names, rows).get("text") == names[-1] for rows in (shortest, data))
+    return width if all(are_text_last) else None
+
+
+def _whole_rows(data: list[list[str]], width: int) -> list[list[str]]:
+    """Longer ones may be cut in the wrong places."""
+    fitting = [row for row in data if _used_width(row) <= width]
+    return fitting if 2 * len(fitting) > len(data) else data

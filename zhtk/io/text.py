@@ -13,8 +13,9 @@ BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 32 << 20
 UNDECODABLE = "not valid text in the encoding that the file starts in. Save it as UTF-8, or give --encoding"
 
-_SURE_BYTES = 60
-_ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16"]
+_SAMPLE_LINES = 200
+_FEW_BYTES = 60
+_ENCODINGS = ["utf_8", "gb18030", "big5hkscs", "utf_16"]
 _MARKS = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)+")
 
 # An undecodable byte becomes 0xFF, which is never UTF-8, so the row that holds it is the one refused.
@@ -59,9 +60,7 @@ def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> It
             sample += piece
             if b"\n" in sample.lstrip(bytes(range(128))) or len(sample) >= 4 * BLOCK_BYTES:
                 break
-        encoding = _detect(sample)
-        if encoding in ("gb18030", "cp950") and len(sample) < _SURE_BYTES:
-            note(f"{source}: so little text leaves the encoding unsure. It was read as {encoding}; see --encoding")
+        encoding = _detect(sample, source)
     if codecs.lookup(encoding).name == "utf-8":
         yield from chain([sample], pieces)
         return
@@ -69,18 +68,26 @@ def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> It
         yield text.encode(errors="surrogateescape")
 
 
-def _detect(sample: bytes) -> str:
-    # A read can end inside a character, so judge whole lines. A UTF-16 line end may straddle the cut.
-    end = sample.rfind(b"\n") + 1
-    whole = sample if sample[:end].isascii() else sample[: end - end % 2 * (b"\0" in sample)]
-    # Statistics misjudge a few characters (a lone emoji, two words of a lexicon). These two prove themselves.
-    for narrow, encoding in ("utf_8", "utf_8"), ("gb2312", "gb18030"):
-        if is_valid(whole, narrow):
-            return encoding
+def _detect(sample: bytes, source: str) -> str:
+    """UTF-8 is what pipes carry, and its broken lines are bad rows. Anything else is the library's to name."""
+    end = sample.rfind(b"\n") + 1  # a read can end inside a character, or inside UTF-16's line end
+    sample = (
+        sample if sample[:end].isascii() or len(sample) < _FEW_BYTES else sample[: end - end % 2 * (b"\0" in sample)]
+    )
+    lines = [line for line in sample.splitlines() if not line.isascii()]
+    if 2 * sum(map(is_valid, lines[:_SAMPLE_LINES])) >= len(lines[:_SAMPLE_LINES]):
+        return "utf_8"
     from charset_normalizer import from_bytes
 
-    best = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf_8"
+    best = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    if best is None:
+        raise DataError(
+            f"{source}: not text in UTF-8, GBK, Big5 or UTF-16, or some of its bytes are broken. Name the encoding, "
+            "as in --encoding gb18030, to see which line; --on-error skip then passes over it"
+        )
+    if len(sample) < _FEW_BYTES:
+        note(f"{source}: so little text leaves the encoding unsure. It was read as {best.encoding}; see --encoding")
+    return best.encoding
 
 
 def is_valid(content: bytes, encoding: str = "utf_8") -> bool:

@@ -1,26 +1,25 @@
-"""Excel workbooks, in and out."""
+"""Reading Excel workbooks: every sheet that holds the table."""
 
-import datetime
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from zhtk.core.errors import DataError, excerpt, listing, plural
-from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions
-from zhtk.io.header import named_header
+from zhtk.core.errors import DataError, listing
+from zhtk.io.archive import open_zip
+from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, Sheet, in_sheet
+from zhtk.io.header import has_usual_name
+from zhtk.io.parts import in_part, parts_among, wanted_parts
 from zhtk.io.sheet_markup import Markup, padded
-from zhtk.io.table import Cells, table_chunks
-from zhtk.runtime.notes import note
+from zhtk.io.table import Cells, Layout, find_layout, table_records
+from zhtk.runtime.notes import listening, note
 
-MAX_UNPACKED_BYTES = 2 << 30
-_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
-_EXCEL_DIGITS = 15
+EXCEL_DIGITS = 15
 _GRID_ROWS = 4000
 
 
@@ -28,59 +27,105 @@ class _Uncomputed(str):
     """A formula in the place of its value, which the file does not hold."""
 
 
+@dataclass
+class _Table:
+    """A sheet that has something in it."""
+
+    name: str
+    grids: list[Cells]
+    first_column: int
+    free_column: int
+    has_uncomputed: bool
+
+    def layout(self, source: str, options: ReadOptions) -> Layout:
+        return find_layout(next(grid for grid in self.grids if grid.head), in_sheet(source, self.name), options)
+
+
 def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
     from python_calamine import CalamineError
 
     try:
-        found = _open_sheet(content, source, options)
-        if found is None:
-            return
-        sheet, markup = found
-        formulas, formats = (markup.uncomputed_formulas(), markup.padded_cells()) if markup else ({}, {})
+        tables = _wanted_tables(content, source, options)
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, ParseError) as error:
         raise DataError(f"{source}: not a readable Excel workbook ({error})") from None
-    for chunk in table_chunks(_grids(sheet, formulas, formats), source, options):
-        yield partial(_without_uncomputed, chunk) if formulas else chunk
+    parts = None if options.sheets else parts_among([table.name for table in tables])
+    if not parts or None in parts:
+        for table in tables:
+            yield from _table_chunks(table, source, options)
+        return
+    wanted = wanted_parts(parts, source, options)
+    for table, part in zip(tables, parts, strict=True):
+        if part and part in wanted:
+            yield from in_part(_table_chunks(table, source, options), part)
 
 
-def _open_sheet(content: bytes, source: str, options: ReadOptions) -> tuple[Any, Markup | None] | None:
+def _table_chunks(table: _Table, source: str, options: ReadOptions) -> Iterator[Chunk]:
+    layout = table.layout(source, options)
+    sheet = Sheet(table.name, layout.header_line, tuple(layout.names), table.first_column, table.free_column)
+    for grid in table.grids:
+        chunk = partial(_batch, grid, source, layout, sheet)
+        yield partial(_without_uncomputed, chunk) if table.has_uncomputed else chunk
+
+
+def _batch(grid: Cells, source: str, layout: Layout, sheet: Sheet) -> Batch:
+    return replace(table_records(grid, in_sheet(source, sheet.name), layout), source=source, sheet=sheet)
+
+
+def _wanted_tables(content: bytes, source: str, options: ReadOptions) -> list[_Table]:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    archive = _checked_archive(content, source) if content.startswith(b"PK") else None
+    archive = open_zip(content, source) if content.startswith(b"PK") else None
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
 
-    def filled(names: list[str]) -> Iterator[tuple[Any, Markup | None]]:
-        for name in names:
-            markup = Markup(archive, name) if archive else None
-            if markup:
-                markup.check_extent(source)
-            if (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).height:
-                yield sheet, markup
+    def filled(names: list[str]) -> list[_Table]:
+        tables = (_table(book, name, Markup(archive, name) if archive else None, source) for name in names)
+        return list(filter(None, tables))
 
-    if options.sheet:
-        return next(filled([_find_sheet(options.sheet, book.sheet_names, source)]), None)
+    if options.sheets:
+        return filled(list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets)))
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    sheets = list(filled(visible))
-    # A cover sheet may come before the data.
-    chosen = next((found for found in sheets if _has_header(found[0], options)), None)
-    if chosen is None:
-        for sheet, _ in filled([name for name in book.sheet_names if name not in visible]):
-            if not sheets or _has_header(sheet, options):
-                raise DataError(f"{source}: the rows are on the hidden sheet '{sheet.name}'. Name it with --sheet")
-        chosen = next(iter(sheets), None)
-    if chosen and len(sheets) > 1:
-        names = listing(sheet.name for sheet, _ in sheets)
-        note(f"{source}: reading the sheet '{chosen[0].name}' of {names}. Choose another with --sheet")
+    tables = filled(visible)
+    headers = [_text_header(table, options) for table in tables]
+    if not any(headers):
+        for hidden in filled([name for name in book.sheet_names if name not in visible]):
+            if not tables or _text_header(hidden, options):
+                raise DataError(f"{source}: the rows are on the hidden sheet '{hidden.name}'. Name it with --sheet")
+    # A cover sheet may come before the data, and a summary after it.
+    first = next(filter(None, headers), None)
+    chosen = [table for table, header in zip(tables, headers, strict=True) if first and header == first] or tables[:1]
+    if len(tables) > 1:
+        others = listing(table.name for table in tables if all(table is not one for one in chosen))
+        left = f", and not {others}, whose columns differ. See --sheet" if others else ""
+        note(f"{source}: reading the sheet{'s' * (len(chosen) > 1)} {listing(table.name for table in chosen)}{left}")
     return chosen
 
 
-def _checked_archive(content: bytes, source: str) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    if "manifest.json" in archive.namelist():
-        raise DataError(f"{source}: this is a model file, not rows. Give it with -m")
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise DataError(f"{source}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
-    return archive
+def _text_header(table: _Table, options: ReadOptions) -> tuple[str, ...] | None:
+    """What the sheet's header calls the text. Sheets that agree on it are one table, whatever else they hold."""
+    try:
+        with listening(lambda _: None):
+            layout = table.layout("", replace(options, needs_text=True, needs_labels=False))
+    except DataError:
+        return None
+    names = layout.choice.columns.text or ("text",)
+    is_named = has_usual_name(list(names), options) or bool(options.text_field) or len(table.grids[0].rows) > 20
+    return tuple(name.strip().lower() for name in names) if layout.header and is_named else None
+
+
+def _table(book: Any, name: str, markup: Markup | None, source: str) -> _Table | None:
+    if markup:
+        markup.check_extent(source)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    if not sheet.height:
+        return None
+    formulas, formats = (markup.uncomputed_formulas(), markup.padded_cells()) if markup else ({}, {})
+    grids = list(_grids(sheet, formulas, formats))
+    if not any(grid.head for grid in grids):
+        return None
+    first_column = min([sheet.start[1], *(column for _, column in formulas)])
+    merged_ends = (column + 1 for _, (_, column) in sheet.merged_cell_ranges or ())
+    free_column = max([first_column + len(grids[0].rows[0]), *merged_ends])
+    return _Table(name, grids, first_column, free_column, bool(formulas))
 
 
 def _without_uncomputed(chunk: Chunk) -> Batch:
@@ -88,7 +133,7 @@ def _without_uncomputed(chunk: Chunk) -> Batch:
     advice = "a formula with no stored value. Open the file in Excel and save it, which works the values out"
     for position, record in enumerate(batch.records):
         names = [name for name, cell in record.items() if isinstance(cell, _Uncomputed)]
-        if roles := {"text", "label"}.intersection(names):
+        if roles := {role for role in ("text", "label") if {role, *batch.choice.joined.get(role, ())} & set(names)}:
             problems.append(Problem(batch.lines[position], f"the {max(roles)} is {advice}"))
             continue
         good.append(position)
@@ -105,11 +150,6 @@ def _find_sheet(wanted: str, names: list[str], source: str) -> str:
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
     raise DataError(f"{source}: no sheet '{wanted}'. It has: {listing(names)}")
-
-
-def _has_header(sheet: Any, options: ReadOptions) -> bool:
-    rows = [[str(cell).strip() for cell in row] for row in sheet.to_python(nrows=50)]
-    return named_header(list(filter(any, rows)), options) is not None
 
 
 def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]) -> Iterator[Cells]:
@@ -137,71 +177,12 @@ def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple
     for start in range(0, len(rows), _GRID_ROWS):
         part = [list(map(_value, row)) for row in rows[start : start + _GRID_ROWS]]
         first_line = top + start + 1
-        yield Cells(part, range(first_line, first_line + len(part)), is_sheet=True)
+        yield Cells(part, range(first_line, first_line + len(part)))
 
 
 def _value(cell: Any) -> Any:
     if type(cell) is str:
         return cell
     if type(cell) is float and cell.is_integer():  # Excel stores every number as a float, of 15 digits
-        return int(cell) if abs(cell) < 10**_EXCEL_DIGITS else Decimal(int(Decimal(repr(cell))))
+        return int(cell) if abs(cell) < 10**EXCEL_DIGITS else Decimal(int(Decimal(repr(cell))))
     return getattr(cell, "value", cell)  # an error, such as #N/A, as its text
-
-
-def write_workbook(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
-    from tempfile import TemporaryDirectory
-
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    with TemporaryDirectory() as scratch:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        bold = book.add_format({"bold": True})
-        styles = {kind: book.add_format({"num_format": style}) for kind, style in _NUMBER_STYLES.items()}
-        widths: dict[int, int] = {}
-        for line, row in enumerate(rows):
-            if line >= _EXCEL_ROWS or len(row) > _EXCEL_COLUMNS:
-                raise DataError(f"Excel holds {_EXCEL_ROWS:,} rows of {_EXCEL_COLUMNS:,} columns. Write a .csv")
-            for column, cell in enumerate(row):
-                if cell is not None and cell != "":
-                    _write_cell(sheet, line, column, cell, styles.get(type(cell)) if line else bold)
-                    if line < 100:
-                        widths[column] = max(widths.get(column, 0), len(str(cell).encode("gb18030", "replace")))
-        for column, width in widths.items():
-            sheet.set_column(column, column, min(width + 2, 60))
-        try:
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
-
-
-_NUMBER_STYLES = {
-    int: "0",
-    datetime.date: "yyyy-mm-dd",
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.time: "hh:mm:ss",
-    datetime.timedelta: "[h]:mm:ss",
-}
-
-
-def _write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> None:
-    kind = type(cell)
-    if kind is bool:
-        sheet.write_boolean(line, column, cell)
-    elif kind is float or (kind is int and abs(cell) < 10**_EXCEL_DIGITS):
-        sheet.write_number(line, column, cell, style)
-    elif kind in _NUMBER_STYLES and kind is not int:
-        sheet.write_datetime(line, column, cell, style)
-    else:
-        text = str(cell)
-        if 2 * len(text) > _EXCEL_CHARACTERS and len(text.encode("utf-16-le")) > 2 * _EXCEL_CHARACTERS:
-            raise DataError(
-                f"row {line} has {plural(len(text), 'character')} in one cell ('{excerpt(text, 12)}'), and Excel "
-                f"holds {_EXCEL_CHARACTERS:,}, of which an emoji takes two. Write a .csv or .jsonl"
-            )
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would pass this on as markup
-            sheet.write_rich_string(line, column, text[:1], text[1:2], text[2:])
-        else:
-            sheet.write_string(line, column, text, None if kind is int else style)

@@ -8,16 +8,13 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from zhtk.core.errors import UsageError, ZhtkError
-from zhtk.core.labels import NO_LABELS_CELL, shown
 from zhtk.core.rows import Record
 from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
 from zhtk.io.atomic import KeepOldFile, check_writable, is_stream, replacing
-from zhtk.io.batch import COLUMNS_FIELD, Batch
-from zhtk.io.fields import is_found_again
-from zhtk.io.formats import extension
-from zhtk.io.jsonl import dump_lines, dumps
+from zhtk.io.batch import Batch
+from zhtk.io.jsonl import dump_lines
 from zhtk.io.protection import check_output
-from zhtk.io.records import field_names
+from zhtk.io.source import extension
 from zhtk.runtime.interrupts import uninterrupted
 from zhtk.runtime.notes import note
 
@@ -27,7 +24,6 @@ _EXTENSIONS = {
     ".svm": "svmlight",
     ".libsvm": "svmlight",
 }
-_TAKEN_NAMES = ("text", "label", "text_orig", "label_orig")
 _CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 
 
@@ -36,7 +32,6 @@ class Packed(NamedTuple):
 
     content: bytes
     rows: int
-    columns: dict[str, str]  # zhtk's name, and the user's
 
 
 def format_of(path: str | None, stated: str | None) -> str:
@@ -44,7 +39,10 @@ def format_of(path: str | None, stated: str | None) -> str:
 
 
 class Writer:
-    """`is_rewrite` says that it gets all that was read. `is_for_training` keeps the choice of columns in a table."""
+    """`is_rewrite` says that it gets all that was read. `is_for_training` keeps the choice of columns in a table.
+
+    `only_adds_fields` says that every row comes back as it was, so that a workbook can keep all else that it holds.
+    """
 
     def __init__(
         self,
@@ -54,7 +52,10 @@ class Writer:
         may_be_empty: bool = False,
         is_rewrite: bool = False,
         is_for_training: bool = False,
+        only_adds_fields: bool = False,
     ) -> None:
+        self._only_adds_fields = only_adds_fields
+        self.choices: dict[str, list[Any]] = {}  # for drop-downs in a workbook, by column
         self.may_be_empty, self._is_for_training = may_be_empty, is_for_training
         self.path = None if path == "-" else path
         self.format = format_of(path, format)
@@ -71,31 +72,14 @@ class Writer:
     def pack(self, batch: Batch) -> Packed:
         records = batch.records
         if self.format == "jsonl":
-            return Packed(dump_lines(records), len(records), {})
+            return Packed(dump_lines(records), len(records))
         if self.format == "fasttext":
             from zhtk.io.lines import dump_fasttext
 
-            return Packed(dump_fasttext(records), len(records), {})
-        import pickle
+            return Packed(dump_fasttext(records), len(records))
+        from zhtk.io.table_output import pack_table
 
-        header = self._header(batch)
-        names = list(header)
-        rows = [[_cell(record.get(name)) for name in names] for record in records]
-        _join_labels(rows, records, names, batch.choice.columns.label_sep)
-        return Packed(pickle.dumps((names, rows)), len(records), header)
-
-    def _header(self, batch: Batch) -> dict[str, str]:
-        """Each field to write, and its column's name. People read tables, so they get their own names back."""
-        names, columns = field_names(batch.records), batch.choice.columns
-        own = {ours: theirs for theirs, ours in batch.choice.renamed.items() if ours in _TAKEN_NAMES}
-        for role, name in ("text", columns.text), ("label", columns.label):
-            if name and name not in names:
-                own[role] = name
-        header = {name: own.get(name, name) for name in names}
-        is_plain = is_found_again(columns, list(header.values())) and not columns.label_sep
-        if any(columns) and (is_plain or not (self._is_for_training or "_steps" in names)):
-            header.pop(COLUMNS_FIELD, None)
-        return header
+        return Packed(pack_table(batch, self._is_for_training), len(records))
 
     def edit_and_pack(self, edit: Callable[[list[Record]], None], batch: Batch) -> Packed:
         edit(batch.records)
@@ -139,35 +123,25 @@ class Writer:
         return rows
 
     def _write_table(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
-        import pickle
         from tempfile import SpooledTemporaryFile
 
-        # The last row may bring a new column, so the rows wait here until the header is known.
-        with SpooledTemporaryFile(8 << 20) as spool:
-            header: dict[str, str] = {}
-            counts = []
+        from zhtk.io.table_output import Spool
+
+        counts: list[int] = []
+
+        def contents() -> Iterator[bytes]:
             for pack in packs:
-                spool.write(pack.content)
-                header |= {name: shown for name, shown in pack.columns.items() if name not in header}
                 counts.append(pack.rows)
-            spool.seek(0)
+                yield pack.content
 
-            def table() -> Iterator[list[Any]]:
-                yield from [list(header.values())] if header else []
-                for _ in counts:
-                    columns, rows = pickle.load(spool)
-                    if columns != list(header):
-                        rows = (list(map(dict(zip(columns, row, strict=True)).get, header)) for row in rows)
-                    yield from rows
-
+        with SpooledTemporaryFile(8 << 20) as scratch:
+            spool = Spool(scratch, contents())
             if self.format == "xlsx":
-                from zhtk.io.workbook import write_workbook
-
-                write_workbook(file, table())
+                spool.write_workbook(file, self._only_adds_fields, self.choices)
             else:
                 from zhtk.io.delimited import dump_delimited
 
-                for content in dump_delimited(table(), "," if self.format == "csv" else "\t"):
+                for content in dump_delimited(spool.rows(), "," if self.format == "csv" else "\t"):
                     write_all(file, content)
         return sum(counts)
 
@@ -180,19 +154,3 @@ def write_all(file: BinaryIO, content: bytes) -> None:
         while rest:  # an unbuffered stdout may take only a part
             rest = rest[file.write(rest) :]
         file.flush()
-
-
-def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str], separator: str | None) -> None:
-    """Several labels go in one cell as a person would type them, and as --label-sep reads them."""
-    for column, name in enumerate(names):
-        if name not in ("label", "pred") and not (name == "score" and "pred" in names):
-            continue
-        for row, record in zip(rows, records, strict=True):
-            if isinstance(value := record.get(name), list):
-                row[column] = shown(value, separator or ";") if value or name != "label" else NO_LABELS_CELL
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return dumps(value).decode()
-    return None if isinstance(value, float) and value - value != 0 else value

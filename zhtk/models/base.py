@@ -36,6 +36,7 @@ class Examples:
     soft_labels: Sparse | None = None
     labelling: Labelling = field(default_factory=OneLabel)
     descriptions: Array | None = None  # flags the rows that are a class's name or keyword, and not a text of it
+    branches: Array | None = None  # of rows that are labelled only to an upper level, their path; else empty
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,6 +50,7 @@ class Examples:
             groups=np.append(self.groups, other.groups),
             soft_labels=soft_labels,
             descriptions=np.append(self.is_description, other.is_description),
+            branches=None if self.branches is None else np.append(self.branches, np.full(len(other), "")),
         )
 
     @property
@@ -58,6 +60,10 @@ class Examples:
     @property
     def is_description(self) -> Array:
         return np.zeros(len(self), bool) if self.descriptions is None else self.descriptions
+
+    @property
+    def has_branch(self) -> Array:
+        return np.zeros(len(self), bool) if self.branches is None else np.asarray(self.branches != "")
 
     @property
     def targets(self) -> Sparse:
@@ -94,6 +100,7 @@ class Examples:
             groups=self.groups[at],
             soft_labels=soft_labels,
             descriptions=self.is_description[at],
+            branches=None if self.branches is None else self.branches[at],
         )
 
     @property
@@ -119,7 +126,7 @@ class Kind:
     """A way to learn classes from rows."""
 
     settings: Settings
-    default_recipe: ClassVar[str] = "norm | lower | seg"
+    default_recipe: ClassVar[str] = "norm | mask | lower | seg"
     reads: tuple[str, ...] = ("text", "tokens")
     is_refitted: bool = True  # quick enough to cross-validate, and then to fit again on all rows
     is_fork_safe: bool = True  # whether worker processes can be forked once it has run

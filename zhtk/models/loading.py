@@ -6,7 +6,7 @@ from zhtk.core.arrays import unnest
 from zhtk.core.errors import DamagedModelError, DataError, UsageError
 from zhtk.core.labels import class_name
 from zhtk.features.state import State, require
-from zhtk.io.batch import Columns
+from zhtk.io.batch import Columns, as_names
 from zhtk.io.cache import digest_of
 from zhtk.models import KINDS, file, kind_class
 from zhtk.models.calibration import Calibration
@@ -56,7 +56,7 @@ def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Mode
         LABELLINGS[manifest["labelling"]],
         list(manifest["own_fields"]),
         Calibration(sharpness, offset, power),
-        Columns(manifest["fields"]["text"], manifest["fields"]["label"], manifest["label_sep"]),
+        Columns(as_names(manifest["fields"]["text"]), as_names(manifest["fields"]["label"]), manifest["label_sep"]),
         state.arrays["words"],
         SeenTexts(tuple(seen)),
         manifest["training"],

@@ -16,8 +16,8 @@ class StoredStep(TypedDict):
 
 
 class Fields(TypedDict):
-    text: str | None
-    label: str | None
+    text: str | list[str] | None
+    label: str | list[str] | None
 
 
 class StoredCalibration(TypedDict):

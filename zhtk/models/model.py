@@ -13,7 +13,7 @@ from zhtk.core.labels import class_name
 from zhtk.core.rows import Record, Rows
 from zhtk.core.scores import Report
 from zhtk.core.version import VERSION
-from zhtk.io.batch import Columns, ReadOptions
+from zhtk.io.batch import Columns, ReadOptions, as_stored
 from zhtk.io.records import as_batch
 from zhtk.models import file
 from zhtk.models.base import Kind, Scores
@@ -108,7 +108,7 @@ class Model:
             "steps": str(self.recipe),
             "recipe": [{"step": step.name, "options": asdict(step.settings)} for step in self.recipe.steps],
             "own_fields": names[1],
-            "fields": {"text": self.columns.text, "label": self.columns.label},
+            "fields": {"text": as_stored(self.columns.text), "label": as_stored(self.columns.label)},
             "label_sep": self.columns.label_sep,
             "calibration": {"sharpness": sharpness, "offset": offset, "power": power},
             "seen_divisors": [divisor for divisor, _ in self.seen.remainders],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets
+from zhtk.core.hierarchy import cut_to, depth
 from zhtk.core.rows import Record, original_texts
 from zhtk.io.records import set_aside
 from zhtk.models.labelling import DECIMALS, Labelling
@@ -30,10 +31,8 @@ def write_predictions(
         record["pred"] = labelling.as_field(names)
         record["score"] = labelling.score_field(scores, highest)
     if top:
-        is_top = np.zeros(probabilities.shape, bool)
-        np.put_along_axis(is_top, np.argsort(-probabilities, axis=1, kind="stable")[:, :top], True, axis=1)
-        for record, (names, scores) in zip(records, _ranked(probabilities, is_top, labels), strict=True):
-            record["top"] = [{"label": name, "score": score} for name, score in zip(names, scores, strict=True)]
+        for record, entries in zip(records, likeliest(probabilities, labels, top), strict=True):
+            record["top"] = entries
     for row in np.flatnonzero(~known | (best < (threshold or 0))).tolist():
         record = records[row]
         if known[row]:
@@ -41,6 +40,29 @@ def write_predictions(
         else:
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
             record |= no_prediction("the text is empty" if is_empty else "the model knows nothing in the text", top)
+    if threshold and labelling.is_exclusive:
+        _back_off(records, probabilities, np.flatnonzero(known & (best < threshold)), list(map(str, labels)), threshold)
+
+
+def _back_off(records: list[Record], probabilities: Array, unsure: Array, paths: list[str], threshold: float) -> None:
+    """To the deepest level at which a branch, with all the classes below it, is sure enough."""
+    for level in range(max(map(depth, paths)) - 1, 0, -1):
+        branches, branch_of = np.unique([cut_to(path, level) for path in paths], return_inverse=True)
+        sums = np.zeros((len(branches), len(unsure)))
+        np.add.at(sums, branch_of, probabilities[unsure].T)
+        scores, names = sums.max(axis=0).round(DECIMALS), branches[sums.argmax(axis=0)]
+        is_sure = scores >= threshold
+        for row, name, score in zip(*(part[is_sure].tolist() for part in (unsure, names, scores)), strict=True):
+            reason = f"only level {level} reaches the threshold of {threshold:g}"
+            records[row] |= {"pred": name, "score": score, "reason": reason}
+        unsure = unsure[~is_sure]
+
+
+def likeliest(probabilities: Array, labels: list[Any], count: int) -> list[list[Record]]:
+    classes = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
+    scores = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64).round(DECIMALS)
+    rows = zip(classes.tolist(), scores.tolist(), strict=True)
+    return [[{"label": labels[at], "score": score} for at, score in zip(*row, strict=True)] for row in rows]
 
 
 def no_prediction(reason: str, top: int) -> Record:

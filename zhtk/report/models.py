@@ -31,6 +31,15 @@ def _headline(scores: Report) -> list[tuple[str, object]]:
     return [("macro-F1", macro), ("accuracy", percent(scores["accuracy"]))]
 
 
+def _levels(scores: Report) -> Iterator[RenderableType]:
+    rows = (
+        [at, f"{level['rows']:,}", percent(level["macro_f1"]), percent(level["accuracy"])]
+        for at, level in enumerate(scores.get("levels", ()), 1)
+    )
+    if "levels" in scores:
+        yield table([">level", ">rows", ">macro-F1", ">accuracy"], rows)
+
+
 def _classes(classes: list[tuple[str, ClassScores]], title: str = "") -> RenderableType:
     def row(name: str, scores: ClassScores) -> list[object]:
         f1 = scores["f1"]
@@ -91,6 +100,7 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
     }
     figures = [(name, percent(value)) for name, value in others.items() if value is not None]
     yield facts([*_headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
+    yield from _levels(scores)
     if "at_precision" in scores:
         yield text(_at_precision(scores["at_precision"], scores), "bold")
     yield from _caveat_lines(scores)
@@ -140,6 +150,7 @@ def training(run: Summary) -> Iterator[RenderableType]:
     ]
     yield facts(rows + _scored(run))
     if scores:
+        yield from _levels(scores)
         if weak := [pair for pair in _weakest(scores, _WEAKEST) if pair[1]["f1"] < 1]:
             yield _classes(weak, "Weakest classes")
         yield from _caveat_lines(scores)
@@ -156,7 +167,7 @@ def information(model: Information) -> Iterator[RenderableType]:
         ("parameters", settings),
         ("steps", model["steps"] or "none"),
         ("starts from", " and ".join(f"your own {field}" for field in model["own_fields"]) or "text"),
-        *((f"{role} field", name) for role, name in model["fields"].items() if name),
+        *((f"{role} field", shown(name)) for role, name in model["fields"].items() if name),
         *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
         ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
     ]

@@ -22,6 +22,7 @@ STEPS = {
     "stop": StepEntry("stop:Stop", "remove stop words and stop phrases"),
     "desym": StepEntry("desym:Desym", "remove punctuation and symbols"),
     "norm": StepEntry("norm:Norm", "unify widths, look-alike characters and white space"),
+    "mask": StepEntry("mask:Mask", "replace phone numbers, ids, e-mails, URLs and plates"),
     "lower": StepEntry("lower:Lower", "make letters lower case"),
     "nonum": StepEntry("nonum:Nonum", "remove numbers, or replace them with a placeholder"),
     "stem": StepEntry("stem:Stem", "cut words of spaced scripts to their stems"),
@@ -34,6 +35,7 @@ STEPS = {
     "vectorize": StepEntry("vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", makes="vector"),
 }
 LATENESS = {"heads": 1, "vector": 2}  # these describe the tokens, so nothing may edit them afterwards
+_MAY_PRECEDE_MASK = ("norm", "lower", "mask")  # the others take apart what it looks for
 
 
 def step_entry(name: str) -> StepEntry:
@@ -52,6 +54,8 @@ def check_order(names: Sequence[str], present: Sequence[str] = (), new: int = 0)
     makes = [STEPS[name].makes if name in STEPS else "" for name in names]
     once = [at for at, field in enumerate(makes) if not field or field not in makes[:at]]
     right = [names[at] for at in sorted(once, key=lambda at: LATENESS.get(makes[at], 0))]
+    if "mask" in right and not set(right[: right.index("mask")]) <= set(_MAY_PRECEDE_MASK):
+        right.sort(key=lambda name: name != "mask")
     if len(once) < len(names):
         twice = next(name for at, name in enumerate(names) if at not in once)
         raise UsageError(f"{twice} cannot run twice. Use: {' | '.join(right)}")

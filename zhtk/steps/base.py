@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from zhtk.core.options import Option, Settings, options_of, repeated, settings_class_of, settle
-from zhtk.core.rows import Rows
+from zhtk.core.rows import Record, Rows
 from zhtk.io import cache
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps import step_entry
@@ -41,6 +41,7 @@ class Step:
     phase = Phase.EDITING
     needs_fit = False  # before `apply` works
     is_fork_safe = True
+    hides_originals = False  # if so, what it makes of the text is the original from then on
 
     def __init__(self, name: str, given: Mapping[str, Any], find: Callable[[str], Lexicon]) -> None:
         self.name = name
@@ -76,6 +77,9 @@ class Step:
         """A step that would do the same work twice can do both at once."""
         self.fit(rows, classes, for_model)
         return self.apply(rows)
+
+    def hide_originals(self, record: Record) -> None:
+        """For a step that `hides_originals`: remove the traces of the text from a record's other fields."""
 
     def check_state(self, state: "State") -> None:
         """Refuse arrays from a file that `fit` could not have made."""

@@ -163,6 +163,7 @@ class Recipe:
     @without_collecting()
     def write_into(self, records: list[Record], rows: Rows) -> None:
         """Put what the steps made of records of one history into them."""
+        self._hide_originals(records)
         if not self.steps[0].makes:  # else the text is as it was
             for record, text in zip(records, rows.texts, strict=True):
                 if text != record.get("text", ""):
@@ -178,6 +179,15 @@ class Recipe:
             if earlier:
                 del record["_steps"]  # it stays the last field, so that a pipe and `run` write the same bytes
             record["_steps"] = spelling
+
+    def _hide_originals(self, records: list[Record]) -> None:
+        before, rest = self.split_before(lambda step: step.hides_originals)
+        for step in rest.steps[:1]:
+            texts = (before + Recipe([step])).apply(self.rows_of(records)).texts
+            for record, text in zip(records, texts, strict=True):
+                step.hide_originals(record)
+                if "text" in record:
+                    record["text"] = text
 
     # As a scikit-learn transformer
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from zhtk.core.errors import DataError, UsageError, ZhtkError, listing
 from zhtk.io import cache
-from zhtk.io.formats import extension
 from zhtk.io.protection import protect
 from zhtk.io.reader import read
+from zhtk.io.source import extension
 from zhtk.io.text import read_text
 from zhtk.text.stoplists import STOP_LISTS
 
@@ -22,6 +22,7 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN_FOLDER = _PACKAGE / "lexicons" if (_PACKAGE / "lexicons").is_dir() else _PACKAGE.parent / "lexicons"
 
 _REMARK = re.compile(r"\s#\s.*")
+_HASHTAG = re.compile(r"#[^#\s][^#]*#")
 _SECTIONS = ("words", "stop", "terms")
 _HEADERS = {"word", "words", "term", "terms", "stopword", "stopwords", "词", "词语", "词汇", "术语", "停用词"}
 _SEPARATOR = re.compile(r"\s*(?:[\t，;、]|(?<!\d),|,(?!\d{3}))\s*|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
@@ -137,7 +138,7 @@ def parse_lexicon(name: str, text: str) -> Lexicon:
     current = sections["words"]
     # A lone # is an entry: public stop lists hold it among their symbols.
     lines = [_REMARK.sub("", line).strip() for line in text.splitlines()]
-    lines = [line for line in lines if line == "#" or line[:1] not in "#"]
+    lines = [line for line in lines if line == "#" or line[:1] not in "#" or _HASHTAG.fullmatch(line)]
     if lines and _SEPARATOR.split(lines[0])[0].lower() in _HEADERS and _SEPARATOR.search(lines[0]):
         del lines[0]
     is_dictionary = 2 * sum(bool(re.search(r"[\s,]\d+(?:\s+\w+)?$", line)) for line in lines) > max(len(lines), 2)

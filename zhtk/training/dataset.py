@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints, lengths_of
+from zhtk.core.hierarchy import ancestors
 from zhtk.core.labels import LabelSet, label_sets
 from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.core.sparse import Sparse, stack
@@ -38,10 +40,23 @@ class Dataset:
     originals: list[str]
     left_out: int  # unlabelled rows
     is_extra: Array  # the rows of other files, which are only ever scored
+    positions: Array  # of the rows among all that were read
     extra_unlabelled: int = 0
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def branches(self) -> Array | None:
+        """The path of each row that is labelled only to an upper level."""
+        branches = ancestors(self.class_names).difference(self.class_names)
+        if not branches or not self.labelling.is_exclusive:
+            return None
+        return np.array([truth[0] if truth and truth[0] in branches else "" for truth in self.truths], object)
+
+    @property
+    def is_unlabelled(self) -> Array:
+        return np.asarray((self.classes < 0) & (True if self.branches is None else self.branches == ""))
 
     def examples(self, rows: Rows, seed: int, device: str) -> Examples:
         return Examples(
@@ -53,6 +68,7 @@ class Dataset:
             device,
             soft_labels=self.soft_labels,
             labelling=self.labelling,
+            branches=self.branches,
         )
 
     def with_extra(self, records: list[Record], what: str) -> "Dataset":

@@ -70,7 +70,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             record | {"label": list(map(str, label)) if takes_sets else label}
             for record, label in zip(records, labels, strict=True)
         ]
-        self.model_ = train(labelled, label_field="label", **self.get_params(deep=False))
+        self.model_ = train(labelled, label_field="label", label_sep="", **self.get_params(deep=False))
         number = {name: at for at, name in enumerate(names)}
         self._columns = [number[folded(name)] for name in self.model_.class_names]
         return self

@@ -1,6 +1,5 @@
 """Gathering labelled rows from a stream, and checking that its recipe is what it claims."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import DataError, excerpt, listing, plural
+from zhtk.core.errors import DataError, plural
 from zhtk.core.hashing import fingerprints
+from zhtk.core.hierarchy import ancestors
 from zhtk.core.labels import (
     LabelSet,
     as_written,
@@ -22,23 +22,23 @@ from zhtk.core.labels import (
     main_classes,
     natural_order,
 )
-from zhtk.core.rows import MANY_ROWS, Rows, identifying_texts, original_texts, sharing_words
+from zhtk.core.rows import MANY_ROWS, Record, Rows, identifying_texts, original_texts, sharing_words
 from zhtk.core.vectors import Vectors
-from zhtk.io.batch import Batch, Columns, place
+from zhtk.io.batch import LABEL_BEFORE_FIELD, PART_FIELD, Batch, Columns, place
 from zhtk.io.class_list import ClassList
-from zhtk.io.records import field_names, no_labelled_rows
+from zhtk.io.records import no_labelled_rows
 from zhtk.io.spellings import one_spelling
 from zhtk.models.labelling import labelling_for
 from zhtk.models.model import Model
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.base import Phase
 from zhtk.steps.recipe import Recipe
+from zhtk.training.class_checks import check_classes, check_not_joined, id_column
 from zhtk.training.dataset import Dataset, label_matrix
+from zhtk.training.revisions import replaced_rows
 
 MAX_CLASSES = 10_000
 _REPLAYED_ROWS = 300
-_ID_OR_TEXT = re.compile(r"\d|.{20}")
-_USUAL_SEPARATOR = re.compile(r"\s*[,;|，；、]\s*")
 
 
 class _Gathering:
@@ -56,24 +56,34 @@ class _Gathering:
         self.history: tuple[str, bool, bool] | None = None
         self.recipe = Recipe()
         self.columns = Columns()
-        self.field_names: list[str] = []
+        self.first: list[Record] = []
+        self.positions: list[Array] = []  # among all the rows that were read
+        self.labels_before: dict[int, LabelSet | None] = {}  # of the rows that audit wrote
+        self.read = self.in_other_parts = 0
         self.unlabelled = 0
 
     def add(self, batch: Batch) -> None:
-        self.field_names = self.field_names or field_names(batch.records)
+        self.first = self.first or batch.records[:1]
+        positions, self.read = np.arange(self.read, self.read + len(batch.records)), self.read + len(batch.records)
         truths = label_sets([record.get("label") for record in batch.records])
-        self.unlabelled += truths.count(None)
-        if None in truths and not self.keeps_unlabelled:
-            batch = batch.only([position for position, truth in enumerate(truths) if truth is not None])
-            truths = [truth for truth in truths if truth is not None]
+        fields = set().union(*batch.records)
+        if None in truths or PART_FIELD in fields:
+            wanted = [at for at, record in enumerate(batch.records) if self._is_wanted(record, truths[at])]
+            batch, truths, positions = batch.only(wanted), [truths[at] for at in wanted], positions[wanted]
         if not (records := batch.records):
             return
+        if LABEL_BEFORE_FIELD in fields:
+            numbered = enumerate(records, len(self.truths))
+            self.labels_before |= {
+                at: label_set(r[LABEL_BEFORE_FIELD]) for at, r in numbered if LABEL_BEFORE_FIELD in r
+            }
+        self.positions.append(positions)
         self._check_history(batch)
         if not self.written.keys() >= {name for truth in set(truths) for name in truth or ()}:
             self.name_classes(label for record in records for label in listed(record.get("label")))
         self.truths += truths
         if len(self.written) > MAX_CLASSES:
-            raise _id_column(len(self.written), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
+            raise id_column(len(self.written), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
         self.texts += [record.get("text", "") for record in records]
         self.originals += original_texts(records)
         if "tokens" in records[0]:
@@ -83,8 +93,16 @@ class _Gathering:
         if "vector" in records[0] and not self.recipe.makes("vector"):
             self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
         self.groups.append(fingerprints(identifying_texts(records)))
-        self.places.append((batch.source, batch.lines))
-        self.columns = self.columns if any(self.columns) else batch.choice.columns
+        self.places.append((batch.origin, batch.lines))
+        self.columns = batch.choice.columns if self.columns.are_usual else self.columns
+
+    def _is_wanted(self, record: Record, truth: LabelSet | None) -> bool:
+        if record.get(PART_FIELD, "train") != "train":
+            self.in_other_parts += 1
+            return False
+        is_reviewed = LABEL_BEFORE_FIELD in record
+        self.unlabelled += truth is None and not is_reviewed
+        return truth is not None or is_reviewed or self.keeps_unlabelled
 
     def name_classes(self, labels: Iterable[Any]) -> None:
         for label in labels:
@@ -101,6 +119,28 @@ class _Gathering:
                 f"{batch.where(at)}: this row has {_describe(*histories[at])}, but the first has "
                 f"{_describe(*self.history)}. Send all rows through the same steps"
             )
+
+    def take_back_reviewed(self) -> None:
+        spelt = one_spelling([*self.truths, *self.labels_before.values()])
+        self.truths, before = (
+            spelt[: len(self.truths)],
+            dict(zip(self.labels_before, spelt[len(self.truths) :], strict=True)),
+        )
+        dropped = replaced_rows(self.originals, self.truths, before)
+        newly_labelled = sum(earlier is None and self.truths[row] is not None for row, earlier in before.items())
+        self.unlabelled = max(self.unlabelled - newly_labelled, 0)
+        kept = [
+            row
+            for row, truth in enumerate(self.truths)
+            if row not in dropped and (truth is not None or self.keeps_unlabelled)
+        ]
+        origins = [(source, line) for source, lines in self.places for line in lines]
+        self.places = [(origins[row][0], [origins[row][1]]) for row in kept]
+        columns: list[list[Any]] = [self.texts, self.originals, self.tokens, self.heads, self.truths]
+        for column in filter(None, columns):
+            column[:] = map(column.__getitem__, kept) if len(column) == len(origins) else column
+        self.groups, self.positions = [np.concatenate(self.groups)[kept]], [np.concatenate(self.positions)[kept]]
+        self.vectors = self.vectors and [Vectors.join(self.vectors).take(kept)]
 
     def where(self, row: int) -> str:
         for source, lines in self.places:
@@ -125,8 +165,15 @@ def gather(
     for batch in batches:
         found.add(batch)
         progress("reading rows", len(found.truths))
+    if found.in_other_parts:
+        note(
+            f"left out {plural(found.in_other_parts, 'row')} whose {PART_FIELD} is not train. "
+            "zhtk eval scores on the test part, and --valid takes a part's own file or folder"
+        )
     if not classes and (found.history is None or not (found.written or teacher)):
-        raise no_labelled_rows(found.unlabelled, found.field_names)
+        raise no_labelled_rows(found.unlabelled, found.first)
+    if found.labels_before:
+        found.take_back_reviewed()
     left_out = 0 if keeps_unlabelled else found.unlabelled
     if left_out:
         note(f"left out {plural(left_out, 'unlabelled row')}")
@@ -134,11 +181,17 @@ def gather(
     spelt = one_spelling([*found.truths, *((str(class_name(label)),) for label in given)])
     truths, names = spelt[: len(found.truths)], sorted(class_sizes(spelt), key=natural_order)
     labelling = labelling_for({len(truth) for truth in set(truths) if truth is not None})
-    found.name_classes(given)
+    if labelling.is_exclusive:
+        branches = ancestors(names)
+        names = [name for name in names if name not in branches]
+        if found.columns.label_sep is None:
+            check_not_joined(names)
+    found.name_classes([*given, *names])
     if teacher:
         labelling = teacher.labelling if labelling.is_exclusive else labelling
     elif not classes:
-        _check_classes(class_sizes(truths), trusts_labels)
+        sizes = class_sizes(truths)
+        check_classes(Counter({name: sizes[name] for name in names}), trusts_labels)
     elif len(names) < 2:
         raise DataError(f"there is only the class '{names[0]}'. Training needs at least two")
     whole, has_tokens = found.recipe, bool(found.history and found.history[1])
@@ -177,12 +230,14 @@ def gather(
         found.originals,
         left_out,
         np.zeros(len(rows), bool),
+        np.concatenate(found.positions or [np.zeros(0, np.int64)]),
     )
 
 
 def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
     """A row with none of the labels goes with the commonest class, in splits and in weighting."""
     number: dict[LabelSet | None, int] = {None: -1, **{(name,): at for at, name in enumerate(names)}}
+    number |= {(branch,): -1 for branch in ancestors(names).difference(names)}
     if not number.keys() >= set(truths):
         truths, sizes = main_classes(truths), class_sizes(truths)
         number[()] = number[(max(names, key=sizes.__getitem__),)]
@@ -192,30 +247,6 @@ def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
 def _describe(spelling: str, has_tokens: bool, has_vector: bool) -> str:
     steps = f"the steps '{spelling}'" if spelling else "no steps"
     return f"{steps} and {'tokens' if has_tokens else 'no tokens'}{' and a vector' * has_vector}"
-
-
-def _id_column(classes: int, rows: int, advice: str) -> DataError:
-    return DataError(
-        f"{classes:,} different labels in {rows:,} rows: the label looks like an id or free text, not a class.{advice} "
-        "For another column, give --label-field"
-    )
-
-
-def _check_classes(sizes: Counter[str], trusts_labels: bool) -> None:
-    rows = sizes.total()
-    if len(sizes) < 2:
-        raise DataError(f"every row has the label '{listing(sizes)}'. Training needs at least two classes")
-    seldom_repeat = len(sizes) >= max(20, 0.9 * rows) or len(sizes) >= max(1000, 0.6 * rows)
-    if seldom_repeat and not trusts_labels and 2 * sum(bool(_ID_OR_TEXT.search(name)) for name in sizes) > len(sizes):
-        raise _id_column(len(sizes), rows, " If it is the class, name its column with --label-field to say so.")
-    if joined := [
-        name for name in sizes if len(parts := _USUAL_SEPARATOR.split(name)) > 1 and sizes.keys() >= set(parts)
-    ]:
-        note(f"'{excerpt(joined[0])}' is taken as one class. If it stands for several labels, add --label-sep")
-    if single := [name for name, size in sizes.items() if size == 1]:
-        note(
-            f"{plural(len(single), 'class')} with only one row, which no score can show to be learnt: {listing(single)}"
-        )
 
 
 def _check_replay(recipe: Recipe, rows: Rows, found: _Gathering) -> None:

@@ -1,7 +1,7 @@
 """One training run: fit on all rows, and score and calibrate by models that have not seen some."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from zhtk.core.arrays import Array, pack_json
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.core.scores import Report
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import ReadOptions, as_names
 from zhtk.io.class_list import class_list, read_class_list
 from zhtk.io.records import as_batch
 from zhtk.models import DEFAULT_KIND
@@ -47,8 +47,8 @@ def train(
     semi: str | None = None,
     teacher: Model | str | os.PathLike[str] | None = None,
     classes: Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | None = None,
-    text_field: str | None = None,
-    label_field: str | None = None,
+    text_field: str | Sequence[str] | None = None,
+    label_field: str | Sequence[str] | None = None,
     label_sep: str | None = None,
 ) -> Model:
     """Train on records with `text` and `label`, as `zhtk train` does. `settings` is its `--set`.
@@ -61,7 +61,9 @@ def train(
         classes = read_class_list(os.fspath(classes))
     listed = None if classes is None else class_list(classes)
     plan = Plan(model, recipe, settings or {}, holdout, seed, device, resume, semi, teacher, listed)
-    options = ReadOptions(text_field=text_field, label_field=label_field, label_sep=label_sep, needs_labels=True)
+    options = ReadOptions(
+        text_field=as_names(text_field), label_field=as_names(label_field), label_sep=label_sep, needs_labels=True
+    )
     data = plan.gather([as_batch(records, options)], trusts_labels=bool(label_field))
     if valid is None:
         return run(plan, data)
@@ -93,7 +95,7 @@ def run(plan: Plan, data: Dataset) -> Model:
     helped = _with_help(plan, alone, data)
     learner, is_trained = helped or alone, ~data.is_extra
     training = _about(data, plan, validation, is_refit)
-    lesson: Help = {"unlabelled": int((is_trained & (data.classes < 0)).sum())}
+    lesson: Help = {"unlabelled": int((is_trained & data.is_unlabelled).sum())}
     calibration, trial = Calibration(), None
     if validation.splits:
         chosen, training["valid"], compared = _validate(plan, data, validation, alone, helped, is_refit)
@@ -103,7 +105,7 @@ def run(plan: Plan, data: Dataset) -> Model:
         is_trained = validation.splits[0].train
     else:
         trial = learner.trial(Split(is_trained, np.zeros(len(data), bool)))
-    seen = SeenTexts.of(data.groups[is_trained & (data.classes >= 0)])
+    seen = SeenTexts.of(data.groups[is_trained & ~data.is_unlabelled])
     if plan.teacher:
         training["teacher"] = lesson | {"kind": plan.teacher.classifier.kind}
         seen += plan.teacher.seen
@@ -132,7 +134,7 @@ def _with_help(plan: Plan, alone: Learner, data: Dataset) -> Learner | None:
         if not (taught.classes >= 0).any():
             raise DataError("the teacher knows nothing in any of these rows")
         return replace(alone, examples=taught)
-    if plan.semi and ((data.classes < 0) & ~data.is_extra).any():
+    if plan.semi and (data.is_unlabelled & ~data.is_extra).any():
         from zhtk.training.semi import label_rest
 
         return replace(alone, guess_labels=partial(label_rest, plan))

@@ -14,6 +14,7 @@ from zhtk.core.rows import Rows
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.runtime.notes import progress, watching
 from zhtk.steps.recipe import Recipe
+from zhtk.training.branches import with_paths_completed
 
 _UNSEEN_GAP = 30  # how far below all others a class stands that has no training row
 
@@ -66,15 +67,15 @@ class Learner:
     descriptions: Examples | None = None  # of the classes, which every fold trains on
 
     def fold(self, split: Split) -> Fold:
-        is_used = split.train if self.guess_labels else split.train & (self.examples.classes >= 0)
+        is_labelled = (self.examples.classes >= 0) | self.examples.has_branch
+        is_used = split.train if self.guess_labels else split.train & is_labelled
         train, scored = self.examples.where(is_used), self.examples.where(split.scored).rows
         train = train + self.descriptions if self.descriptions else train
         fitting, applying = Stopwatch(), Stopwatch()
         with fitting.running():
             steps, rows = self.steps.fitted(train.rows, train.classes, for_model=True)
-            train = replace(train, rows=rows)
-            if self.guess_labels:
-                train = self.guess_labels(train).labelled
+            train = with_paths_completed(replace(train, rows=rows))
+            train = (self.guess_labels(train) if self.guess_labels else train).labelled
         with applying.running():
             scored = steps.apply(scored) if len(scored) else scored
         return Fold(steps, train, scored, fitting.seconds, applying.seconds)

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from zhtk.core.labels import listed
 from zhtk.core.rows import Record
-from zhtk.io import MatrixFormat, ReadFormat, WriteFormat
-from zhtk.io.batch import Columns, ReadOptions
+from zhtk.io import READ_FORMATS, MatrixFormat, ReadFormat, WriteFormat
+from zhtk.io.batch import Columns, ReadOptions, as_names
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer, format_of
 
@@ -36,19 +37,25 @@ def _input(*flags: str, help: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True)
 class Input:
     files: Files = None
-    text_field: Annotated[str | None, _input(metavar="NAME", help="the text's column, by name or number")] = None
-    label_field: Annotated[str | None, _input(metavar="NAME", help="the label's column, by name or number")] = None
-    label_sep: Annotated[str | None, _input(metavar="MARK", help="the mark between several labels in one cell")] = None
+    text_field: Annotated[
+        list[str] | None, _input(metavar="NAME", help="the text's column: a name, a number or a dotted path; repeats")
+    ] = None
+    label_field: Annotated[
+        list[str] | None, _input(metavar="NAME", help="the label's column; repeats, for levels or 0/1 columns")
+    ] = None
+    label_sep: Annotated[
+        str | None, _input(metavar="MARK", help="the mark between several labels in one cell; '' for none")
+    ] = None
+    sep: Annotated[str | None, _input(metavar="MARK", help="the mark between a table's cells, or tab or space")] = None
     format: Annotated[
-        ReadFormat | None,
-        _input(
-            "--from", metavar="FORMAT", help="the format: jsonl, json, csv, tsv, xlsx, xls, fasttext, lines, parquet"
-        ),
+        ReadFormat | None, _input("--from", metavar="FORMAT", help=f"the format: {', '.join(READ_FORMATS)}")
     ] = None
     encoding: Annotated[
         str | None, _input(metavar="NAME", help="the encoding, such as gbk, if it is detected wrongly")
     ] = None
-    sheet: Annotated[str | None, _input(metavar="NAME", help="the workbook's sheet, by name or number")] = None
+    sheet: Annotated[
+        list[str] | None, _input(metavar="NAME", help="a workbook's sheet, by name or number; repeats")
+    ] = None
     header: Annotated[Literal["yes", "no"] | None, _input(help="whether a table's first row names its columns")] = None
     on_error: Annotated[Literal["stop", "skip"], _input(help="what to do at a bad row")] = "stop"
 
@@ -58,10 +65,11 @@ class Input:
             needs or ReadOptions(),
             format=self.format,
             encoding=self.encoding,
-            sheet=self.sheet,
+            separator=self.sep,
+            sheets=as_names(self.sheet),
             header=None if self.header is None else self.header == "yes",
-            text_field=self.text_field,
-            label_field=self.label_field,
+            text_field=as_names(self.text_field),
+            label_field=as_names(self.label_field),
             label_sep=self.label_sep,
             skip_bad_rows=self.on_error == "skip",
         )
@@ -76,8 +84,11 @@ class Input:
     def as_words(self) -> list[str]:
         """For a command line that reads the same rows."""
         given = {name: value for name, value in vars(self).items() if value != getattr(Input, name) and name != "files"}
-        flags = ("from" if name == "format" else name.replace("_", "-") for name in given)
-        return [*(self.files or []), *map("--{}={}".format, flags, given.values())]
+        flags = {name: "from" if name == "format" else name.replace("_", "-") for name in given}
+        return [
+            *(self.files or []),
+            *(f"--{flags[name]}={one}" for name, value in given.items() for one in listed(value)),
+        ]
 
 
 @dataclass(frozen=True)
@@ -91,9 +102,9 @@ class Destination:
     def format(self) -> str:
         return format_of(self.output, self.to)
 
-    def writer(self, is_rewrite: bool = True) -> Writer:
+    def writer(self, is_rewrite: bool = True, only_adds_fields: bool = False) -> Writer:
         """`is_rewrite` says that the command writes back all that it reads."""
-        return Writer(self.output, self.to, is_rewrite=is_rewrite)
+        return Writer(self.output, self.to, is_rewrite=is_rewrite, only_adds_fields=only_adds_fields)
 
 
 @dataclass(frozen=True)

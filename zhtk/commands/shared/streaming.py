@@ -11,7 +11,7 @@ from zhtk.core.labels import label_sets
 from zhtk.core.rows import Record, Rows
 from zhtk.io import MATRIX_FORMATS
 from zhtk.io.batch import ReadOptions
-from zhtk.io.formats import STDIN
+from zhtk.io.opening import STDIN
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer

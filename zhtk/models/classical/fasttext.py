@@ -40,7 +40,7 @@ class FastTextSettings(NgramSettings):
 
 class FastText(NgramTable):
     settings: FastTextSettings
-    default_recipe = "norm | lower"
+    default_recipe = "norm | mask | lower"
     is_stochastic = True
     uses_gpu = True
 

@@ -48,7 +48,7 @@ class RulesSettings(Settings):
 
 class Rules(Kind):
     settings: RulesSettings
-    default_recipe = "norm"
+    default_recipe = "norm | mask"
 
     def fit(self, examples: Examples) -> None:
         rows = _folded(examples.rows)

@@ -38,7 +38,7 @@ class NeuralKind(Kind):
     is_stochastic = True
     uses_gpu = True
     learns_soft_labels = True
-    default_recipe = "norm | lower"
+    default_recipe = "norm | mask | lower"
     least_epochs: ClassVar[int] = 2
     cpu_rows_a_second: ClassVar[int] = 4000
 
@@ -170,7 +170,7 @@ class FastTextMlp(Network):
 
 class Wcam(Network):
     settings: HiddenSettings
-    default_recipe = "norm | lower | seg"
+    default_recipe = "norm | mask | lower | seg"
     reads = ("tokens",)
 
     def network(self) -> "type[EmbeddingNet]":
@@ -199,7 +199,7 @@ class CnnBiLstmAttention(Network):
 
 class SyntaxGcn(Network):
     settings: SyntaxGcnSettings
-    default_recipe = "norm | lower | seg | parse"
+    default_recipe = "norm | mask | lower | seg | parse"
     reads = ("heads",)
 
     def network(self) -> "type[EmbeddingNet]":

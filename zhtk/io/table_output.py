@@ -1,0 +1,162 @@
+"""Records as tables for people: in the user's own columns, with lists spread out or joined."""
+
+import pickle
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO, NamedTuple
+
+from zhtk.core.labels import NO_LABELS_CELL, shown
+from zhtk.core.rows import Record
+from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Batch, Sheet
+from zhtk.io.fields import is_found_again, spare_name
+from zhtk.io.jsonl import dumps
+from zhtk.io.records import field_names, set_aside
+from zhtk.io.source import extension
+
+_TAKEN_NAMES = ("text", "label", "text_orig", "label_orig")
+_REMARK = re.compile(r"column\d+")
+
+
+class TablePart(NamedTuple):
+    """One batch."""
+
+    header: dict[str, str]  # zhtk's name of each column, and the one that it is shown by
+    rows: list[list[Any]]
+    lines: Sequence[int]
+    source: str
+    sheet: Sheet | None
+
+
+def pack_table(batch: Batch, is_for_training: bool) -> bytes:
+    records = _with_top_spread_out(batch.records)
+    header = _header(batch, field_names(records), is_for_training)
+    rows = [[_cell(record.get(name)) for name in header] for record in records]
+    _join_labels(rows, records, list(header), batch.choice.columns.label_sep)
+    return pickle.dumps(TablePart(header, rows, batch.lines, batch.source, batch.sheet))
+
+
+def _header(batch: Batch, names: list[str], is_for_training: bool) -> dict[str, str]:
+    columns = batch.choice.columns
+    own = {ours: theirs for theirs, ours in batch.choice.renamed.items() if ours in _TAKEN_NAMES}
+    for role, parts in ("text", columns.text), ("label", columns.label):
+        is_made_again = len(parts) > 1 and set(parts) <= set(names)
+        if is_made_again and (role == "label" or "_steps" not in names):
+            names = [name for name in names if name != role]
+        elif len(parts) == 1 and parts[0] not in names:
+            own[role] = parts[0]
+        elif len(parts) > 1:
+            own.pop(f"{role}_orig", None)
+    header = {name: own.get(name, name) for name in names}
+    is_plain = is_found_again(columns, list(header.values())) and columns.label_sep is None
+    if not columns.are_usual and (is_plain or not (is_for_training or "_steps" in names)):
+        header.pop(COLUMNS_FIELD, None)
+    return header
+
+
+def _with_top_spread_out(records: list[Record]) -> list[Record]:
+    """As `top1`, `top1_score`, `top2` and so on."""
+    tops = [record.get("top") for record in records]
+    if not all(isinstance(top, list) and all(map(_is_entry, top)) for top in tops):
+        return records
+    names = [
+        f"top{rank + 1}{end}"
+        for rank in range(max((len(top or ()) for top in tops), default=0))
+        for end in ("", "_score")
+    ]
+    spread = [{name: value for name, value in record.items() if name != "top"} for record in records]
+    set_aside(spread, names)
+    for record, top in zip(spread, tops, strict=True):
+        values = [value for entry in top or () for value in (entry["label"], entry["score"])]
+        record.update(zip(names, chain(values, [None] * len(names)), strict=False))
+    return spread
+
+
+def _is_entry(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"label", "score"}
+
+
+def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str], separator: str | None) -> None:
+    """Several labels go in one cell as a person would type them, and as --label-sep reads them."""
+    for column, name in enumerate(names):
+        if name not in ("label", "pred", LABEL_BEFORE_FIELD) and not (name == "score" and "pred" in names):
+            continue
+        for row, record in zip(rows, records, strict=True):
+            if isinstance(value := record.get(name), list):
+                row[column] = shown(value, separator or ";") if value or name != "label" else NO_LABELS_CELL
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return dumps(value).decode()
+    return None if isinstance(value, float) and value - value != 0 else value
+
+
+class Spool:
+    """The last row may bring a new column, so the rows wait here until the header is known."""
+
+    def __init__(self, file: "SpooledTemporaryFile[bytes]", packed: Iterable[bytes]) -> None:
+        self._file, self._count = file, 0
+        self.header: dict[str, str] = {}
+        self._origins: set[tuple[str, bool]] = set()
+        for content in packed:
+            part: TablePart = pickle.loads(content)
+            self.header |= {name: shown for name, shown in part.header.items() if name not in self.header}
+            self._origins.add((part.source, part.sheet is not None))
+            file.write(content)
+            self._count += 1
+
+    def _parts(self) -> Iterator[TablePart]:
+        """Each with all of the columns."""
+        self._file.seek(0)
+        for _ in range(self._count):
+            part: TablePart = pickle.load(self._file)
+            if list(part.header) != list(self.header):
+                rows = [list(map(dict(zip(part.header, row, strict=True)).get, self.header)) for row in part.rows]
+                part = part._replace(rows=rows)
+            yield part
+
+    def rows(self) -> Iterator[list[Any]]:
+        yield from [list(self.header.values())] if self.header else []
+        for part in self._parts():
+            yield from part.rows
+
+    def write_workbook(self, file: BinaryIO, only_adds_fields: bool, choices: Mapping[str, Sequence[Any]]) -> None:
+        """Rows from one workbook return to their sheets and, where they have only gained fields, to a copy of it."""
+        from zhtk.io.new_workbook import write_workbook
+
+        source, is_workbook = next(iter(self._origins)) if len(self._origins) == 1 else ("", False)
+        if is_workbook and only_adds_fields and self._extend(file, source):
+            return
+        groups = groupby(self._parts(), lambda part: part.sheet.name if is_workbook and part.sheet else None)
+        sheets = ((name, (row for part in parts for row in part.rows)) for name, parts in groups)
+        write_workbook(file, list(self.header.values()), sheets, choices)
+
+    def _extend(self, file: BinaryIO, source: str) -> bool:
+        from zipfile import is_zipfile
+
+        from zhtk.io.extended_workbook import Extension, write_extended
+
+        if extension(source) != ".xlsx" or not is_zipfile(source):
+            return False
+        parts = [part for part in self._parts() if part.sheet]
+        own = {name for part in parts if part.sheet for name in part.sheet.fields} | {COLUMNS_FIELD, PART_FIELD}
+        taken = {name: spare for name in own if (spare := spare_name(name, own)) in self.header}
+        new = [
+            name
+            for name in self.header
+            if name in taken or not (name in own or name in taken.values() or _REMARK.fullmatch(name))
+        ]
+        places = [list(self.header).index(name) for name in new]
+        extensions: dict[str, Extension] = {}
+        for part in parts:
+            assert part.sheet
+            columns = enumerate(part.sheet.fields, part.sheet.first_column)
+            renamed = {column: (name, taken[name]) for column, name in columns if name in taken}
+            found = extensions.setdefault(part.sheet.name, Extension(part.sheet, new, renamed))
+            found.rows.update(
+                (line, [row[at] for at in places]) for line, row in zip(part.lines, part.rows, strict=True)
+            )
+        write_extended(file, source, list(extensions.values()) if new else [])
+        return True
