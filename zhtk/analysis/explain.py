@@ -12,6 +12,7 @@ from zhtk.core.hashing import lengths_of, slices
 from zhtk.core.rows import Record, Rows
 from zhtk.features.tracing import share_out
 from zhtk.io.records import set_aside
+from zhtk.models.base import Scores
 from zhtk.models.model import Model
 from zhtk.models.originals import rows_from_originals
 from zhtk.steps import LATENESS
@@ -36,7 +37,9 @@ class Explainer:
         self._segmenter = Segmenter()
         self._size = max(min(_NUMBERS_AT_ONCE // len(model.labels), _CHARACTERS_AT_ONCE), 1)
 
-    def add_explanations(self, records: list[Record], towards: int | None = None) -> None:
+    def add_explanations(
+        self, records: list[Record], towards: int | None = None, top: int = 0, threshold: float | None = None
+    ) -> None:
         """Add the prediction and `explanation`, which is towards the likeliest class unless one is given."""
         if not records:
             return
@@ -44,12 +47,13 @@ class Explainer:
         rows = rows_from_originals(self._editing, model.own_fields, records)
         set_aside(records, ["explanation"])
         for start, end in slices(lengths_of(rows.spaced), self._size):
-            self._explain(records[start:end], rows.between(start, end), towards)
+            part = rows.between(start, end)
+            scores = model.classifier.scores(described := self._describing.apply(part))
+            model.write_predictions(records[start:end], model.answers(described, scores), top, threshold)
+            self._explain(records[start:end], part, described, scores, towards)
 
-    def _explain(self, records: list[Record], rows: Rows, towards: int | None) -> None:
-        model, described = self._model, self._describing.apply(rows)
-        values, known = model.classifier.scores(described)
-        model.write_predictions(records, model.labelling.probabilities(values, model.calibration), known)
+    def _explain(self, records: list[Record], rows: Rows, described: Rows, scores: Scores, towards: int | None) -> None:
+        model, (values, known) = self._model, scores
         classes = values.argmax(axis=1) if towards is None else np.full(len(rows), towards)
         words = self._segmenter.cut(rows.texts) if rows.tokens is None else rows.tokens
         odds = self._odds(values, classes)

@@ -35,6 +35,8 @@ COMMANDS = {
     "explain": CommandEntry(
         "models", "show which words decided a prediction, or each class's strongest", "explain:explain", True
     ),
+    "serve": CommandEntry("in service", "answer over HTTP, with a page to try the model", "serve:serve"),
+    "drift": CommandEntry("in service", "compare new traffic with what a model saw", "drift:drift"),
     "grid": CommandEntry("experiments", "compare recipes and models, and test which differences are real", "grid:grid"),
     "report": CommandEntry("experiments", "render results as a table, Markdown, LaTeX, CSV or HTML", "report:report"),
     "cluster": CommandEntry(

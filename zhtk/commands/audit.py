@@ -7,8 +7,8 @@ from zhtk.analysis import unsure
 from zhtk.analysis.audit import doubts
 from zhtk.analysis.review import drop_downs, review_sheet
 from zhtk.commands.shared.definition import command
-from zhtk.commands.shared.options import Device, Input, Output, Parameters, Seed
-from zhtk.commands.shared.printing import showing_progress
+from zhtk.commands.shared.options import AsJson, Device, Input, Output, Parameters, Seed
+from zhtk.commands.shared.printing import showing_progress, wants_table
 from zhtk.commands.shared.saved_models import load_model
 from zhtk.core.arrays import sigmoid
 from zhtk.core.errors import DataError, UsageError, plural
@@ -16,6 +16,7 @@ from zhtk.core.labels import label_set
 from zhtk.core.options import parse_settings
 from zhtk.core.rows import Record, identifying_texts
 from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
 from zhtk.models.labelling import DECIMALS
 from zhtk.models.model import Model
@@ -44,6 +45,7 @@ def audit(
     folds: Annotated[int, Option(metavar="N", min=2, max=100, help="number of folds")] = 10,
     seed: Seed = 0,
     device: Device = "auto",
+    as_json: AsJson = False,
     output: Output,
     rows_in: Input,
 ) -> None:
@@ -56,24 +58,30 @@ def audit(
     """
     if picks_unsure != bool(model_path):
         raise UsageError("--unsure and -m MODEL go together. Without them, audit trains its own models: see --kind")
-    if picks_unsure:
-        _write_worth_labelling(load_model(model_path, device), top, rows_in, output)
-        return
     if parameters and not kind:
         raise UsageError("--set needs --kind")
-    recipe, settings = None if steps is None else Recipe(steps), parse_settings(parameters or ())
-    plans = [Plan(name, recipe, settings, None, seed, device) for name in ([kind] if kind else _USUAL_KINDS)]
-    _write_mislabelled(plans, folds, top, rows_in, output)
+    model = load_model(model_path, device) if picks_unsure else None
+    source = rows_in.reader(ReadOptions(remembered=model.columns) if model else ReadOptions(needs_labels=True))
+    sink = Writer(output.output, output.to, is_for_training=True)
+    if model:
+        sheet, labels = _worth_labelling(model, top, source), model.labels
+    else:
+        recipe, settings = None if steps is None else Recipe(steps), parse_settings(parameters or ())
+        plans = [Plan(name, recipe, settings, None, seed, device) for name in ([kind] if kind else _USUAL_KINDS)]
+        sheet, labels = _mislabelled(plans, folds, top, source)
+    if wants_table(as_json) and not (output.output or output.to):
+        from zhtk.report import records, terminal
+
+        terminal.show(records.review(sheet.records))
+    else:
+        sink.choices = drop_downs(sheet, labels)
+        sink.write([sink.pack(sheet)])
 
 
-def _write_mislabelled(plans: list[Plan], folds: int, top: int, rows_in: Input, output: Output) -> None:
-    source, sink = (
-        rows_in.reader(ReadOptions(needs_labels=True)),
-        Writer(output.output, output.to, is_for_training=True),
-    )
+def _mislabelled(plans: list[Plan], folds: int, top: int, source: Reader) -> tuple[Batch, list[Any]]:
     with showing_progress():
         batches = list(source)
-        data = plans[0].gather(batches, trusts_labels=bool(rows_in.label_field))
+        data = plans[0].gather(batches, trusts_labels=bool(source.options.label_field))
         data.labelling.require_one_label("audit")
         found = doubts(plans, data, folds)
     worst, doubt = np.argsort(-found.odds, kind="stable")[:top], sigmoid(found.odds.astype(np.float64))
@@ -83,13 +91,11 @@ def _write_mislabelled(plans: list[Plan], folds: int, top: int, rows_in: Input, 
         "top": likeliest(found.probabilities[worst], data.labels, _LIKELIEST),
     }
     sheet = review_sheet(batches, data.positions[found.rows[worst]].tolist(), columns, data.columns)
-    _write(sheet, data.labels, sink)
     note(f"the doubt is over 0.9 in {(doubt > 0.9).sum():,} of {plural(len(doubt), 'labelled row')}")
+    return sheet, data.labels
 
 
-def _write_worth_labelling(model: Model, top: int, rows_in: Input, output: Output) -> None:
-    source = rows_in.reader(ReadOptions(remembered=model.columns))
-    sink = Writer(output.output, output.to, is_for_training=True)
+def _worth_labelling(model: Model, top: int, source: Reader) -> Batch:
     batches, gaps, labelled = [], [], set()
     with showing_progress():
         for batch in source:
@@ -106,13 +112,8 @@ def _write_worth_labelling(model: Model, top: int, rows_in: Input, output: Outpu
     rows = unsure.choose(model, records, np.where(is_done, np.inf, np.concatenate(gaps)), top)
     sheet = review_sheet(batches, rows, {}, model.columns)
     model.add_predictions(sheet.records, _LIKELIEST)
-    _write(sheet, model.labels, sink)
+    return sheet
 
 
 def _has_label(record: Record) -> bool:
     return label_set(record.get("label")) is not None
-
-
-def _write(sheet: Batch, labels: list[Any], sink: Writer) -> None:
-    sink.choices = drop_downs(sheet, labels)
-    sink.write([sink.pack(sheet)])

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from zhtk.commands.shared.definition import command
-from zhtk.commands.shared.options import Device, Input, Jobs, ManyFiles, ModelFile, Output, Texts
+from zhtk.commands.shared.options import AsJson, Device, Input, Jobs, ManyFiles, ModelFile, Output, Texts, Threshold
+from zhtk.commands.shared.printing import wants_table
 from zhtk.commands.shared.saved_models import jobs_for, load_model, typed_rows
 from zhtk.commands.shared.streaming import stream_each_file
 from zhtk.core.rows import Record
@@ -26,19 +27,16 @@ def predict(
     device: Device = "auto",
     texts: Texts = None,
     top: Annotated[int | None, Option(metavar="K", min=1, help="also list the K likeliest classes")] = None,
-    threshold: Annotated[
-        float | None,
-        Option(
-            metavar="P", min=0, max=1, help="predict nothing when the score is below P; for each class, if multi-label"
-        ),
-    ] = None,
+    threshold: Threshold = None,
+    as_json: AsJson = False,
     output: Output,
     many: ManyFiles,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
     """Add `pred` and its probability, `score`, to each row. The model replays its own steps from the original
-    text. `pred` is null, with a `reason`, below the threshold or when the model knows nothing in the text."""
+    text. `pred` is null, with a `reason`, below the threshold or when the model knows nothing in the text.
+    A text that is unlike the training rows gets a low score, and a `reason` that says so."""
     model = load_model(model_path, device)
     typed, jobs = typed_rows(texts, rows_in.files, model), jobs_for(model, jobs)
     add_predictions = partial(model.add_predictions, top=top or 0, threshold=threshold)
@@ -46,6 +44,12 @@ def predict(
     if many.is_asked_for:
         signature = [file_digest(str(model_path)), top, threshold]
         stream_each_file(rows_in.reader(needs), add_predictions, signature, many, output, jobs)
+        return
+    if typed and wants_table(as_json) and not (output.output or output.to):
+        from zhtk.report import records, terminal
+
+        add_predictions(typed[0].records)
+        terminal.show(records.predictions(typed[0].records))
         return
     is_live = output.output in (None, "-")
     source = rows_in.reader(

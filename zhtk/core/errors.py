@@ -23,6 +23,12 @@ class DamagedModelError(DataError):
     """The parts of a model do not fit together."""
 
 
+class DriftError(ZhtkError):
+    """A finding, with a status of its own so that cron can tell it from a failure."""
+
+    exit_code = 3
+
+
 class UpstreamError(ZhtkError):
     """The `_error` line of an earlier command in the pipe."""
 

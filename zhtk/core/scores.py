@@ -37,6 +37,14 @@ class LevelScores(TypedDict):
     macro_f1_ci: list[float]
 
 
+class OffTopic(TypedDict):
+    rows: int
+    threshold: float  # the one given or found, or else the one that keeps 95% of the ordinary rows
+    rejected: float  # share of the off-topic rows
+    kept: float  # share of the ordinary ones
+    sure: float  # share of the off-topic rows with a score of 0.8 or more
+
+
 class Report(TypedDict):
     rows: int
     accuracy: float
@@ -54,6 +62,8 @@ class Report(TypedDict):
     calibration_error: NotRequired[float]
     coverage: NotRequired[list[Coverage]]
     at_precision: NotRequired[AtPrecision]
+    threshold: NotRequired[float]
+    off_topic: NotRequired[OffTopic]
     unseen_labels: NotRequired[list[str]]
     absent_classes: NotRequired[list[str]]
     train_overlap: NotRequired[int]

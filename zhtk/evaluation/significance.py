@@ -61,9 +61,7 @@ class ScoredRows:
         if variance < 1e-20:
             return Difference(delta, delta, delta, 1.0)
         freedom = 1 / max(sum((part / variance) ** 2 / degrees for part, degrees in parts), 1e-6)  # Satterthwaite
-        error = float(np.sqrt(variance))
-        reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
-        return Difference(delta, delta - reach, delta + reach, float(2 * stdtr(freedom, -abs(delta) / error)))
+        return _t_test(delta, variance, freedom)
 
     def _worths(self, *cells: Array) -> list[Array]:
         """What each prediction adds to macro-F1, to first order, midway between the cells."""
@@ -74,6 +72,19 @@ class ScoredRows:
         share = (support > 0) / np.maximum(support + claimed, 1) / np.count_nonzero(support)
         cost = np.append(2 * right / np.maximum(support + claimed, 1) * share, 0)
         return [2 * share[self.true] * (cell == self.true) - cost[cell] for cell in cells]
+
+
+def difference_of_means(by_row: Array, groups: Array) -> Difference:
+    """Of what each row gains. Duplicates count once."""
+    delta = float(by_row.mean())
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], (by_row - delta) / len(by_row))
+    return _t_test(delta, max(float(sums @ sums), 1e-20), max(len(sums) - 1, 1))
+
+
+def _t_test(delta: float, variance: float, freedom: float) -> Difference:
+    error = float(np.sqrt(variance))
+    reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    return Difference(delta, delta - reach, delta + reach, float(2 * stdtr(freedom, -abs(delta) / error)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

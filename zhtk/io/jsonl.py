@@ -101,6 +101,13 @@ def _parse_line(line: bytes) -> Record:
     return record
 
 
+def parse_object(content: bytes) -> Record:
+    try:
+        return _parse_line(content)
+    except ValueError as error:
+        raise DataError("not UTF-8" if isinstance(error, UnicodeDecodeError) else _cause(error)) from None
+
+
 def _cause(error: ValueError) -> str:
     if isinstance(error, UnicodeDecodeError):
         return UNDECODABLE

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,14 +28,6 @@ class Labelling(ABC):
     @abstractmethod
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
         """Rows × classes: which are predicted."""
-
-    @abstractmethod
-    def as_field(self, values: list[Any]) -> Any:
-        """The `pred` of a record, from its predicted labels."""
-
-    @abstractmethod
-    def score_field(self, chosen: list[float], best: float) -> Any:
-        """The `score` of a record, from the probabilities of its predicted labels and the highest of all."""
 
     @abstractmethod
     def margins(self, probabilities: Array) -> Array:
@@ -69,12 +61,6 @@ class OneLabel(Labelling):
             is_chosen[probabilities.max(axis=1).round(DECIMALS) < threshold] = False
         return is_chosen
 
-    def as_field(self, values: list[Any]) -> Any:
-        return values[0] if values else None
-
-    def score_field(self, chosen: list[float], best: float) -> Any:
-        return best
-
     def margins(self, probabilities: Array) -> Array:
         second, best = np.partition(probabilities, -2, axis=1)[:, -2:].T
         return np.asarray(best - second)
@@ -100,12 +86,6 @@ class AnyLabels(Labelling):
 
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
         return probabilities >= 0.5 if threshold is None else np.asarray(probabilities.round(DECIMALS) >= threshold)
-
-    def as_field(self, values: list[Any]) -> Any:
-        return values
-
-    def score_field(self, chosen: list[float], best: float) -> Any:
-        return chosen
 
     def margins(self, probabilities: Array) -> Array:
         return np.asarray(np.abs(2 * probabilities - 1).min(axis=1))

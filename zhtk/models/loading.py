@@ -13,6 +13,7 @@ from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import LABELLINGS
 from zhtk.models.manifest import Manifest, migrated
 from zhtk.models.model import Model
+from zhtk.models.profile import Profile
 from zhtk.models.seen import SeenTexts
 from zhtk.steps import step_class
 from zhtk.steps.recipe import Recipe
@@ -60,6 +61,7 @@ def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Mode
         state.arrays["words"],
         SeenTexts(tuple(seen)),
         manifest["training"],
+        Profile.from_state(state.part("profile")) if "profile" in state else None,
     )
 
 

@@ -21,7 +21,8 @@ from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import Labelling
 from zhtk.models.manifest import Manifest, Training
 from zhtk.models.originals import rows_from_originals
-from zhtk.models.predictions import write_predictions
+from zhtk.models.predictions import Answers, write_predictions
+from zhtk.models.profile import Profile
 from zhtk.models.seen import SeenTexts
 from zhtk.steps.recipe import Recipe
 
@@ -40,6 +41,7 @@ class Model:
     words: Array  # common ones, as features are kept only by hash
     seen: SeenTexts
     training: Training
+    profile: Profile | None = None  # None in format 1, and where the texts were too few
 
     def __repr__(self) -> str:
         return f"<zhtk.Model {self.classifier.kind}, {len(self.labels)} classes, steps {str(self.recipe)!r}>"
@@ -74,20 +76,26 @@ class Model:
     def add_predictions(self, records: list[Record], top: int = 0, threshold: float | None = None) -> None:
         """Add the predictions to records, in place."""
         if records:
-            self.write_predictions(records, *self.probabilities(records), top, threshold)
+            self.write_predictions(records, self.answers(self.prepare(records)), top, threshold)
 
     def write_predictions(
-        self, records: list[Record], probabilities: Array, known: Array, top: int = 0, threshold: float | None = None
+        self, records: list[Record], answers: Answers, top: int = 0, threshold: float | None = None
     ) -> None:
-        write_predictions(records, probabilities, known, self.labels, self.labelling, top, threshold)
+        write_predictions(records, answers, self.labels, self.labelling, top, threshold)
 
     def probabilities(self, records: list[Record]) -> tuple[Array, Array]:
-        """Rows × classes, and for each row whether the model knows anything in it."""
-        values, known = self.scores(records)
+        """Rows × classes, if each row is of some class, and whether the model knows anything in it."""
+        values, known = self._scores(self.prepare(records))
         return self.labelling.probabilities(values, self.calibration), known
 
-    def scores(self, records: list[Record]) -> Scores:
-        scores = self.classifier.scores(self.prepare(records))
+    def answers(self, rows: Rows, scores: Scores | None = None) -> Answers:
+        """For prepared rows."""
+        values, known = scores or self._scores(rows)
+        ceilings = self.profile.ceilings(rows) if self.profile else np.ones(len(rows))
+        return Answers(self.labelling.probabilities(values, self.calibration), known, ceilings)
+
+    def _scores(self, rows: Rows) -> Scores:
+        scores = self.classifier.scores(rows)
         if not np.isfinite(scores.values).all():
             raise DataError("the model's scores are not numbers: its weights, or the rows' vectors, are far too large")
         return scores
@@ -119,6 +127,7 @@ class Model:
         lexicons = {lexicon.digest: lexicon.content for lexicon in self.recipe.lexicons}
         arrays = nest("classifier", self.classifier.state) | {"words": self.words}
         arrays |= {f"seen.{at}": remainders for at, (_, remainders) in enumerate(self.seen.remainders)}
+        arrays |= nest("profile", self.profile.to_state()) if self.profile else {}
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(dict(self.manifest()), lexicons, arrays))

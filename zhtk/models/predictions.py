@@ -1,8 +1,8 @@
 """Writing probabilities into records, as `pred`, `score`, `top` and `reason`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,46 +11,68 @@ from zhtk.core.hierarchy import cut_to, depth
 from zhtk.core.rows import Record, original_texts
 from zhtk.io.records import set_aside
 from zhtk.models.labelling import DECIMALS, Labelling
+from zhtk.models.profile import UNFAMILIAR
 
 _FIELDS = ("pred", "score", "top", "reason")
+UNLIKE = "the text is unlike the training rows"
+
+
+class Answers(NamedTuple):
+    """What a model makes of some rows."""
+
+    probabilities: Array  # rows × classes, if each row is of some class
+    known: Array  # whether the model knows anything in the row
+    ceilings: Array  # on each row's score, for the chance that it is of none
+
+    @property
+    def scores(self) -> Array:
+        """The probabilities, scaled down where the highest is above the ceiling."""
+        best = np.maximum(self.probabilities.max(axis=1), 1e-30)
+        return np.asarray(self.probabilities * np.minimum(self.ceilings / best, 1)[:, None])
+
+    def take(self, rows: Sequence[int] | slice) -> "Answers":
+        return Answers(*(part[rows] for part in self))
 
 
 def write_predictions(
-    records: list[Record],
-    probabilities: Array,
-    known: Array,
-    labels: list[Any],
-    labelling: Labelling,
-    top: int,
-    threshold: float | None,
+    records: list[Record], answers: Answers, labels: list[Any], labelling: Labelling, top: int, threshold: float | None
 ) -> None:
     set_aside(records, [name for name in _FIELDS if name != "top" or top or "pred" in records[0]])
-    best = probabilities.max(axis=1).round(DECIMALS)
-    chosen = _ranked(probabilities, labelling.choose(probabilities, threshold), labels)
-    for record, (names, scores), highest in zip(records, chosen, best.tolist(), strict=True):
-        record["pred"] = labelling.as_field(names)
-        record["score"] = labelling.score_field(scores, highest)
+    scores, known = answers.scores, answers.known
+    best = scores.max(axis=1).round(DECIMALS)
+    if labelling.is_exclusive:  # nearly always, and several times quicker without lists
+        classes = np.where(best < (threshold or 0), len(labels), scores.argmax(axis=1)).tolist()
+        for record, name, score in zip(records, map([*labels, None].__getitem__, classes), best.tolist(), strict=True):
+            record["pred"], record["score"] = name, score
+    else:
+        is_chosen = labelling.choose(answers.probabilities if threshold is None else scores, threshold)
+        for record, (names, own) in zip(records, _ranked(scores, is_chosen, labels), strict=True):
+            record["pred"], record["score"] = names, own
     if top:
-        for record, entries in zip(records, likeliest(probabilities, labels, top), strict=True):
+        for record, entries in zip(records, likeliest(scores, labels, top), strict=True):
             record["top"] = entries
-    for row in np.flatnonzero(~known | (best < (threshold or 0))).tolist():
+    is_unfamiliar, is_unsure = answers.ceilings <= UNFAMILIAR, best < (threshold or 0)
+    for row in np.flatnonzero(~known | is_unfamiliar | is_unsure).tolist():
         record = records[row]
         if known[row]:
-            record["reason"] = f"the score is below the threshold of {threshold:g}"
+            is_held_down = is_unfamiliar[row] or answers.probabilities[row].max().round(DECIMALS) >= (threshold or 0)
+            record["reason"] = UNLIKE if is_held_down else f"the score is below the threshold of {threshold:g}"
         else:
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
             record |= no_prediction("the text is empty" if is_empty else "the model knows nothing in the text", top)
     if threshold and labelling.is_exclusive:
-        _back_off(records, probabilities, np.flatnonzero(known & (best < threshold)), list(map(str, labels)), threshold)
+        may_back_off = np.flatnonzero(known & is_unsure & (answers.ceilings >= threshold))
+        _back_off(records, answers, may_back_off, list(map(str, labels)), threshold)
 
 
-def _back_off(records: list[Record], probabilities: Array, unsure: Array, paths: list[str], threshold: float) -> None:
+def _back_off(records: list[Record], answers: Answers, unsure: Array, paths: list[str], threshold: float) -> None:
     """To the deepest level at which a branch, with all the classes below it, is sure enough."""
     for level in range(max(map(depth, paths)) - 1, 0, -1):
         branches, branch_of = np.unique([cut_to(path, level) for path in paths], return_inverse=True)
         sums = np.zeros((len(branches), len(unsure)))
-        np.add.at(sums, branch_of, probabilities[unsure].T)
-        scores, names = sums.max(axis=0).round(DECIMALS), branches[sums.argmax(axis=0)]
+        np.add.at(sums, branch_of, answers.probabilities[unsure].T)
+        scores = np.minimum(sums.max(axis=0), answers.ceilings[unsure]).round(DECIMALS)
+        names = branches[sums.argmax(axis=0)]
         is_sure = scores >= threshold
         for row, name, score in zip(*(part[is_sure].tolist() for part in (unsure, names, scores)), strict=True):
             reason = f"only level {level} reaches the threshold of {threshold:g}"

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -12,8 +12,13 @@ from zhtk.core.labels import shown
 from zhtk.core.scores import AtPrecision, ClassScores, Report
 from zhtk.models.loading import Information
 from zhtk.models.manifest import Training
+from zhtk.report.evaluation_page import rows_answerable, swap_sentence
+from zhtk.report.language import translator
 from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, percent, size, table, text
 from zhtk.training.summary import Summary
+
+if TYPE_CHECKING:
+    from zhtk.evaluation.swap import Swap
 
 _WEAKEST = 5
 _WORST_CONFUSIONS = 10
@@ -103,7 +108,32 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
     yield from _levels(scores)
     if "at_precision" in scores:
         yield text(_at_precision(scores["at_precision"], scores), "bold")
+    if found := scores.get("off_topic"):
+        yield text(
+            f"At a threshold of {found['threshold']:g}, {found['rejected']:.1%} of {found['rows']:,} off-topic rows "
+            f"are rejected, and {found['kept']:.1%} of the others are kept.",
+            "bold",
+        )
     yield from _caveat_lines(scores)
+
+
+def comparison(swap: "Swap") -> Iterator[RenderableType]:
+    sides = {"old": swap["old"], "new": swap["new"]}
+    rows = (
+        [name, side.get("model"), percent(side["macro_f1"]), percent(side["accuracy"])] for name, side in sides.items()
+    )
+    yield table(["", "model", ">macro-F1", ">accuracy"], rows)
+    if worse := swap["worse_classes"][:MOST_CLASSES]:
+        cells = ([one["class"], f"{one['rows']:,}", percent(one["old"]), percent(one["new"])] for one in worse)
+        yield table(["class", ">rows", ">old F1", ">new F1"], cells, "Classes that got worse")
+    colour = {"better": "green", "worse": "red"}.get(swap["verdict"], "yellow")
+    yield text(swap_sentence(swap, translator("en")), f"bold {colour}")
+    for name, side in sides.items():
+        yield from (
+            text(f"{name}: {caveat}", "yellow")
+            for caveat in _caveats(side)
+            if "training rows" in caveat or "never saw" in caveat
+        )
 
 
 def _at_precision(found: AtPrecision, scores: Report) -> str:
@@ -112,7 +142,7 @@ def _at_precision(found: AtPrecision, scores: Report) -> str:
     start = f"With predict --threshold {found['threshold']:g}, {found['precision']:.1%} of answers are right"
     if scores.get("multilabel"):
         return f"{start}, and they find {found['recall']:.1%} of the labels."
-    return f"{start}, and {found['answers'] / scores['rows']:.1%} of rows get one."
+    return f"{start}, and {found['answers'] / rows_answerable(scores):.1%} of rows get one."
 
 
 def _lesson(run: Summary) -> Iterator[tuple[str, object]]:

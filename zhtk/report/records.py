@@ -7,10 +7,11 @@ from itertools import accumulate
 from rich.console import RenderableType
 from rich.text import Text
 
+from zhtk.core.errors import excerpt
 from zhtk.core.labels import folded_set, listed
 from zhtk.core.labels import shown as label_text
 from zhtk.core.rows import Record, original_texts
-from zhtk.report.terminal import table, text
+from zhtk.report.terminal import bar, facts, table, text
 from zhtk.report.text import printable
 
 _MOST_CHARACTERS = 400
@@ -27,6 +28,36 @@ def rows(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[Render
     yield table([">row", *(">score" if name == "score" else name for name in fields), "text"], cells)
 
 
+def predictions(records: list[Record]) -> Iterator[RenderableType]:
+    for record in records:
+        answer = Text.assemble(
+            text("none" if record["pred"] in (None, []) else label_text(record["pred"]), "bold"),
+            "  ",
+            _field(record, "score"),
+        )
+        reason = [("reason", text(record["reason"], "yellow"))] if "reason" in record else []
+        top = [
+            (f"{one['score']:.2f}", Text.assemble(text(one["label"]), " ", bar(one["score"], 12)))
+            for one in record.get("top", ())
+        ]
+        yield facts([("text", record["text"]), ("pred", answer), *reason, *top])
+
+
+def review(records: list[Record]) -> Iterator[RenderableType]:
+    """The rows of `audit`."""
+    fields = ["label", "suggested", "doubt"] if records and "doubt" in records[0] else ["pred", "score"]
+    cells = (
+        [
+            text(" ".join(str(record[name]) for name in ("file", "sheet", "line") if record.get(name)), "dim"),
+            *(_field(record, name) for name in fields),
+            excerpt(original_texts([record])[0], _MOST_CHARACTERS),
+        ]
+        for record in records
+    )
+    yield table(["line", *(f">{name}" if name in ("doubt", "score") else name for name in fields), "text"], cells)
+    yield text("To label these in Excel, add -o FILE.xlsx, and give that file to train beside the first.", "dim")
+
+
 def _field(record: Record, name: str) -> Text:
     value = record.get(name)
     if value is None:
@@ -34,7 +65,9 @@ def _field(record: Record, name: str) -> Text:
     if name == "pred" and (label := folded_set(record.get("label"))) is not None:
         return text(label_text(value), "green" if label == folded_set(value) else "red")
     return text(
-        label_text([f"{part:.2f}" if name == "score" and type(part) is float else part for part in listed(value)])
+        label_text(
+            [f"{part:.2f}" if name in ("score", "doubt") and type(part) is float else part for part in listed(value)]
+        )
     )
 
 

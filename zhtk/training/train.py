@@ -28,6 +28,7 @@ from zhtk.training.dataset import Dataset
 from zhtk.training.descriptions import descriptions_of
 from zhtk.training.held_out import HeldOut
 from zhtk.training.plan import Plan
+from zhtk.training.profiling import Profiler
 from zhtk.training.trials import Learner, Split, Trial, scored_rows
 from zhtk.training.validation import Validation, validation_for
 from zhtk.training.words import common_words
@@ -97,8 +98,9 @@ def run(plan: Plan, data: Dataset) -> Model:
     training = _about(data, plan, validation, is_refit)
     lesson: Help = {"unlabelled": int((is_trained & data.is_unlabelled).sum())}
     calibration, trial = Calibration(), None
+    profiler = Profiler(examples, is_trained)
     if validation.splits:
-        chosen, training["valid"], compared = _validate(plan, data, validation, alone, helped, is_refit)
+        chosen, training["valid"], compared = _validate(plan, data, validation, alone, helped, is_refit, profiler)
         learner, calibration, trial = chosen.learner, chosen.calibration, chosen.trial
         lesson |= compared
     if trial:
@@ -122,6 +124,7 @@ def run(plan: Plan, data: Dataset) -> Model:
         pack_json(common_words(trial.train)),
         seen,
         training,
+        profiler.profile(),
     )
 
 
@@ -144,7 +147,13 @@ def _with_help(plan: Plan, alone: Learner, data: Dataset) -> Learner | None:
 
 
 def _validate(
-    plan: Plan, data: Dataset, validation: Validation, alone: Learner, helped: Learner | None, is_refit: bool
+    plan: Plan,
+    data: Dataset,
+    validation: Validation,
+    alone: Learner,
+    helped: Learner | None,
+    is_refit: bool,
+    profiler: Profiler,
 ) -> tuple[_Candidate, Report, Help]:
     """The candidate to keep, the scores to report, and how the candidates compare."""
     splits = validation.splits
@@ -154,6 +163,9 @@ def _validate(
         trial = None if is_refit else learner.trial(splits[0])
         scores = trial.scores if trial else learner.out_of_fold(splits)
         calibration = held_out.calibration(scores)
+        if learner is (helped or alone):
+            held_out.ceilings = profiler.settle(scored_rows(splits), held_out.harmlessness(scores, calibration))
+            profiler.keep_scores(scored_rows(splits), held_out.best_scores(scores, calibration))
         return _Candidate(learner, scores, calibration, held_out.report(scores, calibration), trial)
 
     chosen = tried(helped or alone)

@@ -25,6 +25,11 @@ Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto take
 ModelFile = Annotated[str | None, Option("--model", "-m", metavar="FILE", help="the model file")]
 Texts = Annotated[list[str] | None, Option("--text", metavar="TEXT", help="a text, in place of files; repeats")]
 Parameters = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="a parameter of the kind; repeats")]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", min=0, max=1, help="predict nothing when the score is below P; for each class, if multi-label"),
+]
+Lang = Annotated[Literal["en", "zh"] | None, Option(help="the report's language; by default that of your locale")]
 To = Annotated[
     WriteFormat | None, Option(metavar="FORMAT", help="the output's format: jsonl, csv, tsv, xlsx, fasttext")
 ]

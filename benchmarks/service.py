@@ -1,0 +1,146 @@
+"""A model at work: off-topic text, drift, and the server. The last needs wrk and FastAPI."""
+
+import json
+import os
+import random
+import re
+import shutil
+import socket
+import subprocess
+import time
+from collections import Counter
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from harness import CHINESE, ENV, PEERS, WORK, data, header, records, row, run_parts, sh
+
+import zhtk
+from zhtk.analysis.drift import drift as find_drift
+from zhtk.evaluation.thresholds import calibration_error
+from zhtk.io.batch import Batch
+
+OFF_TOPIC = {
+    "tax": (None, "smp2017 thucnews waimai kuake_qic"),
+    "kuake_qic": ("其他", "smp2017 tax waimai thucnews"),
+    "smp2017": ("chat", "tax waimai chnsenticorp"),
+}
+KIND = os.environ.get("ZHTK_KIND", "linear")
+
+
+def scores_of(model, rows):
+    return np.array([answer["score"] or 0 for answer in model.predict(rows)])
+
+
+def error_of(model, rows):
+    answers = [answer for answer in model.predict(rows) if answer["score"]]
+    return calibration_error(*np.array([(one["score"], one["pred"] == one["label"]) for one in answers]).T)
+
+
+def off_topic():
+    header("set", "rows", "rejected, %", "at 0.8 or more, %", "calibration error", "the same, with no ceiling")
+    for name, (catch_all, others) in OFF_TOPIC.items():
+        train, test = (
+            [one for one in records(data(name, part)) if one["label"] != catch_all] for part in ("train", "test")
+        )
+        strays = [one for other in others.split() for one in records(data(other, "test", 200))]
+        for size in 300, 2000:
+            model = zhtk.train(train[:size], KIND)
+            threshold, scores = np.quantile(scores_of(model, test[:600]), 0.05), scores_of(model, strays)
+            errors = (f"{error_of(one, test):.3f}" for one in (model, replace(model, profile=None)))
+            row(name, size, 100 * (scores < threshold).mean(), 100 * (scores >= 0.8).mean(), *errors)
+
+
+def calibration():
+    header("all training rows", "calibration error", "the same, with no ceiling")
+    for name in CHINESE:
+        model, test = zhtk.train(records(data(name)), KIND), records(data(name, "test"))
+        row(name, *(f"{error_of(one, test):.3f}" for one in (model, replace(model, profile=None))))
+
+
+def drift():
+    """Each trial trains without one class, and draws 1,000 other rows, with and without 50 of that class."""
+    header("set", "training rows", "new class flagged, %", "it leads the candidates, %", "false alarms, %")
+    for name, sizes in ("tax", (300, 2000)), ("smp2017", (300, 2000)), ("thucnews", (2000,)):
+        pool = list(
+            {one["text"]: one for part in ("train", "test") for one in records(data(name, part, 10_000))}.values()
+        )
+        large = [label for label, count in Counter(one["label"] for one in pool).items() if 50 <= count < len(pool) / 8]
+        for size in sizes:
+            outcomes, draw = [], random.Random(0)
+            for trial in range(40):
+                draw.shuffle(pool)
+                label = large[trial % len(large)]
+                new, old = (
+                    [one for one in pool if one["label"] == label],
+                    [one for one in pool if one["label"] != label],
+                )
+                model = zhtk.train(old[:size], KIND)
+                mixed, plain = (
+                    find_drift(model, [Batch("", rows, range(len(rows)))])
+                    for rows in (old[-950:] + new[:50], old[-1000:])
+                )
+                examples = mixed["candidates"][0]["examples"] if mixed["candidates"] else []
+                leads = any(one["text"] in examples for one in new)
+                outcomes.append((mixed["drifted"], leads, plain["drifted"]))
+            row(name, size, *(f"{100 * share:.0f}" for share in np.mean(outcomes, axis=0)))
+
+
+@contextmanager
+def serving(command):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen(f"exec {command} {port}", shell=True, cwd=WORK, env=ENV, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.2)
+            yield server, f"wrk -t1 -c32 --latency -s post.lua http://127.0.0.1:{port}/predict"
+        finally:
+            server.terminate()
+
+
+def figures(output):
+    """Requests a second, the 99th percentile in ms, the requests made, and those that failed."""
+    number, unit = re.search(r"99%\s+([\d.]+)(\w+)", output).groups()
+    failed = re.findall(r"(?:responses:|connect|read|write|timeout) (\d+)", output)
+    rate, made = (re.search(pattern, output)[1] for pattern in (r"Requests/sec:\s+(\d+)", r"(\d+) requests in"))
+    return int(rate), float(number) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit], int(made), sum(map(int, failed))
+
+
+def server():
+    bodies = [json.dumps({"text": one["text"]}) for one in records(data("thucnews", "test"))]
+    (WORK / "bodies").write_text("\n".join(bodies))
+    (WORK / "post.lua").write_text(
+        'bodies = {}; at = 0; for line in io.lines("bodies") do table.insert(bodies, line) end\n'
+        "request = function() at = at % #bodies + 1\n"
+        '  return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, bodies[at]) end\n'
+    )
+    train = data("thucnews", rows=10_000)
+    sh(f"zhtk train {train} -o a.zhtk && zhtk train {train} --seed 1 -o b.zhtk && cp a.zhtk live.zhtk")
+    header("server", "requests a second", "99th percentile, ms", "requests", "failed")
+    with serving(f"python {PEERS}/fastapi_sklearn.py {train}") as (_, load):
+        sh(f"{load} -d2s")
+        row("FastAPI, jieba and scikit-learn", *figures(sh(f"{load} -d10s")))
+    with serving("zhtk serve -m live.zhtk --port") as (process, load):
+        sh(f"{load} -d2s")
+        row("zhtk serve", *figures(sh(f"{load} -d10s")))
+        sizes, made = [megabytes(process)], 0
+        while made < 200_000:
+            made += figures(sh(f"{load} -d5s"))[2]
+        sizes.append(megabytes(process))
+        with subprocess.Popen(f"{load} -d22s", shell=True, cwd=WORK, stdout=subprocess.PIPE, text=True) as loading:
+            for turn in range(20):
+                time.sleep(1)
+                os.replace(shutil.copy(WORK / f"{'ba'[turn % 2]}.zhtk", WORK / "next"), WORK / "live.zhtk")
+            row("zhtk serve, across 20 reloads", *figures(loading.communicate()[0]))
+        print(f"\nMemory: {sizes[0]} MB, {sizes[1]} MB after {made:,} requests, {megabytes(process)} MB after reloads")
+
+
+def megabytes(process):
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) // 1000
+
+
+run_parts([off_topic, calibration, drift, server])

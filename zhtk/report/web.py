@@ -1,0 +1,88 @@
+"""The pieces of an HTML page that needs no script, font or other file."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import NamedTuple
+
+from zhtk.report.text import printable
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif;
+       color: #1c2430; background: #fff; max-width: 1180px; margin: 2em auto; padding: 0 1.5em }
+h1 { font-size: 1.5em } h2 { font-size: 1.05em; margin: 0 0 .4em }
+main { display: flex; flex-wrap: wrap; gap: 2em 3em; margin-top: 2em; align-items: flex-start }
+section { max-width: 100%; overflow-x: auto } .wide { flex-basis: 100% } .lead { font-size: 1.15em; font-weight: 600 }
+pre { background: #f1f4f8; padding: .6em 1em; border-radius: 6px; white-space: pre-wrap; overflow-wrap: anywhere }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .92em }
+th, td { padding: .2em .7em; text-align: left; vertical-align: top } th { font-weight: 500; color: #566273 }
+.list tr { border-bottom: 1px solid #e4e8ee } .list td { white-space: pre-line }
+.list .number { text-align: right; white-space: nowrap }
+.map td { text-align: center; border: 2px solid #fff } .map th[scope=row] { text-align: right; white-space: nowrap }
+.map th[scope=col] { text-align: center }
+.tall th[scope=col] { writing-mode: vertical-lr; text-align: right; padding: .4em .2em }
+.tall td { padding: .1em .25em; min-width: 1.2em } .tall { font-size: .8em }
+.legend { color: #566273; font-size: .85em; max-width: 40em } img { max-width: 100% }
+"""
+
+
+class Table(NamedTuple):
+    title: str
+    headers: list[str]  # one that starts with `>` marks numbers
+    rows: list[list[str]]
+    legend: str = ""
+
+
+def safe(text: object) -> str:
+    return escape("\n".join(map(printable, str(text).split("\n"))))
+
+
+def document(title: str, language: str, opening: Iterable[str], sections: Iterable[str]) -> str:
+    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+    return "\n".join(
+        [
+            f'<!doctype html>\n<html lang="{language}"><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width">',
+            f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
+            f"<title>{safe(title)}</title><style>{_STYLE}</style><h1>{safe(title)}</h1>",
+            *opening,
+            "<main>",
+            *filter(None, sections),
+            "</main></html>\n",
+        ]
+    )
+
+
+def paragraph(text: str, kind: str = "") -> str:
+    return f'<p class="{kind}">{safe(text)}</p>' if text else ""
+
+
+def section(title: str, body: str, legend: str = "", is_wide: bool = False) -> str:
+    kind = ' class="wide"' * is_wide
+    return f"<section{kind}><h2>{safe(title)}</h2>{body}{paragraph(legend, 'legend')}</section>" if body else ""
+
+
+def table_section(table: Table, is_wide: bool = False) -> str:
+    kinds = [' class="number"' * header.startswith(">") for header in table.headers]
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}{kind}>{safe(cell)}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
+
+    head = line("th", [header.removeprefix(">") for header in table.headers])
+    body = f'<table class="list">{head}{"".join(line("td", row) for row in table.rows)}</table>'
+    return section(table.title, body if table.rows else "", table.legend, is_wide)
+
+
+def shaded(text: str, strength: float, is_bold: bool = False) -> str:
+    """A cell of a heat map: blue for a strength from 0 to 1, and red below 0."""
+    colour = "33,102,172" if strength >= 0 else "178,24,43"
+    style = f"background:rgba({colour},{abs(strength):.2f})" + ";color:#fff" * (abs(strength) > 0.6)
+    return f'<td style="{style}{";font-weight:700" * is_bold}">{safe(text)}</td>'
+
+
+def heat_map(rows: Sequence[str], columns: Sequence[str], cells: dict[tuple[str, str], str], kind: str = "") -> str:
+    head = "".join(f'<th scope="col">{safe(name)}</th>' for name in columns)
+    lines = (
+        f'<tr><th scope="row">{safe(row)}</th>' + "".join(cells.get((row, column), "<td></td>") for column in columns)
+        for row in rows
+    )
+    return f'<table class="map {kind}"><tr><td></td>{head}{"".join(lines)}</table>'

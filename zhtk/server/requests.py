@@ -1,0 +1,126 @@
+"""What a request may hold, and the OpenAPI document that says so."""
+
+from typing import Any, NamedTuple
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from zhtk.core.errors import DataError
+from zhtk.core.rows import Record
+from zhtk.core.version import VERSION
+from zhtk.io.batch import ReadOptions
+from zhtk.io.jsonl import parse_object
+from zhtk.io.records import as_batch
+from zhtk.models.model import Model
+
+MAX_BODY_BYTES = 1 << 20
+MAX_TEXTS = 1000
+MAX_CHARACTERS_TO_EXPLAIN = 20_000
+_MOST_TOP = 100
+
+
+class Query(BaseModel):
+    """Give `text`, `texts` or `records`. Or give one record, such as the columns that the model was trained on."""
+
+    model_config = ConfigDict(
+        strict=True, extra="allow", json_schema_extra={"examples": [{"text": "发票丢了", "top": 3}]}
+    )
+
+    text: str | None = None
+    texts: list[str] | None = Field(None, max_length=MAX_TEXTS)
+    records: list[dict[str, Any]] | None = Field(None, max_length=MAX_TEXTS)
+    top: int | None = Field(None, ge=0, le=_MOST_TOP, description="also list this many of the likeliest classes")
+    threshold: float | None = Field(None, ge=0, le=1, description="predict nothing when the score is below this")
+
+
+class Likely(BaseModel):
+    label: str | float | bool
+    score: float
+
+
+class Prediction(BaseModel):
+    """The record as it was sent, with these fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    pred: str | float | bool | list[str | float | bool] | None
+    score: float | list[float] | None
+    top: list[Likely] | None = None
+    reason: str | None = Field(None, description="why `pred` is null or only an upper level, or the score is low")
+    explanation: dict[str, Any] | None = Field(None, description="from /explain: each word's weight")
+
+
+class Reply(BaseModel):
+    predictions: list[Prediction]
+
+
+class Refusal(BaseModel):
+    error: str
+
+
+class Job(NamedTuple):
+    records: list[Record]
+    top: int
+    threshold: float | None
+    explains: bool
+
+
+def parse_job(body: bytes, model: Model, explains: bool, usual_threshold: float | None) -> Job:
+    try:
+        given = parse_object(b'{"records":%s}' % body if body.lstrip().startswith(b"[") else body)
+        query = Query.model_validate(given)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        raise DataError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
+    lists = [name for name in ("text", "texts", "records") if getattr(query, name) is not None]
+    if len(lists) > 1 or not (lists or query.model_extra):
+        raise DataError('give one of "text", "texts" and "records"')
+    if query.texts is not None or query.records is not None:
+        if query.model_extra:
+            raise DataError(f'unknown field "{next(iter(query.model_extra))[:40]}" beside "{lists[0]}"')
+        records = query.records if query.records is not None else [{"text": text} for text in query.texts or ()]
+    else:
+        records = [{name: value for name, value in given.items() if name not in ("top", "threshold")}]
+    if model.own_fields or not all(record.keys() == {"text"} and type(record["text"]) is str for record in records):
+        needs = ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"]))
+        records = as_batch(records, needs).records
+    if explains and sum(len(record.get("text", "")) for record in records) > MAX_CHARACTERS_TO_EXPLAIN:
+        raise DataError(f"/explain takes up to {MAX_CHARACTERS_TO_EXPLAIN:,} characters at once")
+    return Job(records, query.top or 0, usual_threshold if query.threshold is None else query.threshold, explains)
+
+
+def openapi_document(needs_token: bool) -> bytes:
+    from pydantic.json_schema import models_json_schema
+
+    shapes: Any = [(shape, "validation") for shape in (Query, Reply, Refusal)]
+    schemas = models_json_schema(shapes, ref_template="#/components/schemas/{model}")[1]["$defs"]
+
+    def content(name: str) -> Record:
+        return {"content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{name}"}}}}
+
+    def post(summary: str) -> Record:
+        refusals = {"4XX": "a bad, oversized or unauthorised request", "503": "overloaded: try again"}
+        responses = {status: {"description": cause, **content("Refusal")} for status, cause in refusals.items()}
+        responses["200"] = {"description": "a prediction for each text, in order", **content("Reply")}
+        return {
+            "post": {"summary": summary, "requestBody": {"required": True, **content("Query")}, "responses": responses}
+        }
+
+    def get(summary: str, **more: Any) -> Record:
+        return {"get": {"summary": summary, "responses": {"200": {"description": summary}}, **more}}
+
+    return orjson.dumps(
+        {
+            "openapi": "3.1.0",
+            "info": {"title": "zhtk", "version": VERSION},
+            "paths": {
+                "/predict": post("Classify texts"),
+                "/explain": post("Classify texts, and weigh their words"),
+                "/health": get("Whether it is serving, and whether the model file could be read", security=[]),
+                "/info": get("The model's classes, steps and scores"),
+                "/metrics": get("Prometheus metrics"),
+            },
+            "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+            "security": [{"token": []}] if needs_token else [],
+        }
+    )
