@@ -1,25 +1,46 @@
 """`grid` against the usual script, and the experiments of Zhang et al., Fearn et al. and Panda.
 
-Arguments choose among: speed zhang fearn panda.
+Arguments choose among: speed zhang fearn panda tune.
 """
 
 import json
 from statistics import mean
 
 import numpy as np
-from harness import DATA, PEERS, data, header, race, row, run_parts, sh, speed_header, speed_row
+from harness import (
+    CHINESE,
+    DATA,
+    PEERS,
+    WORK,
+    data,
+    header,
+    macro_f1,
+    race,
+    records,
+    row,
+    run_parts,
+    sh,
+    speed_header,
+    speed_row,
+)
+from sklearn.metrics import f1_score
 
-# Zhang et al.'s table 6: lr, svm and nb, from None to Pre_7.
+# Zhang et al.'s tables 6 and 7, from None to Pre_7. They have no DPCNN on THUCNews.
 ZHANG = {
     "thucnews": {
         "lr": (88.00, 88.01, 88.99, 88.03, 87.71, 87.79, 86.92, 88.78),
         "svm": (88.20, 88.31, 87.90, 86.22, 87.12, 89.10, 89.37, 88.32),
         "nb": (88.22, 89.31, 88.20, 88.22, 88.12, 89.10, 88.37, 89.24),
+        "fasttext-mlp": (91.83, 88.77, 91.91, 91.87, 89.97, 91.88, 89.43, 92.13),
+        "transformer": (81.15, 79.37, 81.62, 78.64, 74.24, 74.09, 77.00, 74.24),
     },
     "tax": {
         "lr": (89.03, 89.57, 91.00, 90.27, 89.90, 88.98, 88.99, 90.90),
         "svm": (89.30, 87.28, 87.76, 88.02, 88.78, 88.89, 89.32, 89.31),
         "nb": (87.42, 88.70, 88.60, 88.56, 87.95, 87.74, 88.11, 88.43),
+        "fasttext-mlp": (88.76, 89.26, 89.65, 88.88, 88.16, 88.97, 89.53, 89.88),
+        "transformer": (83.27, 84.41, 85.59, 83.57, 84.20, 83.06, 83.17, 84.30),
+        "dpcnn": (86.99, 86.07, 87.70, 90.27, 85.04, 85.38, 87.88, 87.81),
     },
 }
 # Fearn et al.'s table 1: vocabulary, training time, prediction time and accuracy, in percent of the baseline.
@@ -59,39 +80,43 @@ def speed() -> None:
     rows = data("thucnews", rows=20_000)
     sh(f"zhtk lexicon show general > stop.txt; zhtk grid {data('tax')} --steps '' --model lr,svm")
     times = race(
-        f"zhtk grid {rows} --preset zhang --fresh", f"python {PEERS / 'sklearn_grid.py'} {rows} stop.txt", repeats=1
+        f"zhtk grid {rows} --vary seg --vary stop --vary desym --model lr,svm,nb --fresh",
+        f"python {PEERS / 'sklearn_grid.py'} {rows} stop.txt",
+        repeats=1,
     )
     speed_header()
     speed_row("8 recipes × `lr,svm,nb` × 5 folds, 20,000 titles", "jieba and scikit-learn, `n_jobs=2`", *times)
 
 
 def zhang() -> None:
+    """The slow kinds get one run each, on the first 10,000 rows."""
     for name, paper in ZHANG.items():
-        rows = grid(f"{data(name)} --preset zhang" + " --lexicon tax" * (name == "tax"))
-        cells = {(cell["model"], cell["name"]): cell for cell in rows}
-        header(name, *(column for kind in paper for column in (f"`{kind}`", "paper")))
-        for at, recipe in enumerate(["None", *(f"Pre_{number}" for number in range(1, 8))]):
-            shown = []
-            for kind, theirs in paper.items():
-                cell = cells[kind, recipe]
-                change = f"{100 * cell['delta']:+.2f}" + r"\*" * cell["significant"], f"{theirs[at] - theirs[0]:+.2f}"
-                shown += change if at else (100 * cell["macro_f1"], theirs[0])
-            row(recipe, *shown)
+        preset = "--preset zhang" + " --lexicon tax" * (name == "tax")
+        rows = grid(f"{data(name)} {preset} --model lr,svm,nb")
         reach = mean(50 * (cell["delta_ci"][1] - cell["delta_ci"][0]) for cell in rows if cell["delta_ci"])
-        print(f"\nA change's 95% interval reaches {reach:.2f} points each way, on average.")
+        slow = f"--model rf,fasttext-mlp,transformer,dpcnn --seeds 1 --valid {data(name, 'test')}"
+        rows += grid(f"{data(name, rows=10_000)} {preset} {slow}")
+        header(name, "None", *(f"Pre_{number}" for number in range(1, 8)))
+        for kind in dict.fromkeys(cell["model"] for cell in rows):
+            base, *cells = (cell for cell in rows if cell["model"] == kind)
+            changes = (
+                f"{100 * cell['delta']:+.2f}" + r"\*" * (cell["significant"] and cell["folds"] > 1) for cell in cells
+            )
+            row(f"`{kind}`", 100 * base["macro_f1"], *changes)
+            if theirs := paper.get(kind):
+                row("paper", theirs[0], *(f"{score - theirs[0]:+.2f}" for score in theirs[1:]))
+        print(f"\nFor lr, svm and nb, a change's 95% interval reaches {reach:.2f} points each way, on average.")
 
 
 def fearn() -> None:
-    rows = grid(
-        f"{data('amazon_apps', 'all')} --preset fearn --model nb,svm,knn,vw --set nb.variant=bernoulli --seeds 1"
-    )
+    rows = grid(f"{data('amazon_apps', 'all')} --preset fearn --folds 3 --seeds 1")
     header("method", "vocabulary", "training", "prediction", "accuracy", "real gains, losses")
     for name, paper in FEARN.items():
         cells = [cell for cell in rows if cell["name"] == name]
         ours = [100 * mean(cell["relative"][ratio] for cell in cells) for ratio in RATIOS]
         real = [sum(cell["significant"] and sign * cell["delta"] > 0 for cell in cells) for sign in (1, -1)]
         row(name, *(f"{one:.1f} ({other})" for one, other in zip(ours, paper, strict=True)), "{}, {}".format(*real))
-    ratios = [[cell["relative"][ratio] for ratio in RATIOS] for cell in rows if cell["name"] != "default"]
+    ratios = [[cell["relative"][ratio] for ratio in RATIOS] for cell in rows]
     print(
         "\nVocabulary's correlation with training time, prediction time and accuracy:",
         np.corrcoef(np.array(ratios).T)[0, 1:].round(2),
@@ -101,7 +126,7 @@ def fearn() -> None:
 def panda() -> None:
     stop = f"stop --lexicon {DATA / 'reference' / 'rainbow.txt'}"
     steps = (
-        f"lower | desym | seg --mode space | {stop} | stem --algorithm iterated-lovins | vectorize --weighting panda"
+        f"lower | desym | seg --mode space | stem --algorithm iterated-lovins | {stop} | vectorize --weighting panda"
     )
     header("data set", "`sgnb`", "paper", "`dmnb`", "paper", "`linear`")
     for name, paper in PANDA.items():
@@ -112,4 +137,32 @@ def panda() -> None:
         row(name, sgnb, paper[0], dmnb, paper[1], linear)
 
 
-run_parts([speed, zhang, fearn, panda])
+def tune() -> None:
+    """It takes a quarter of an hour, and needs the `fasttext` program."""
+    header("data set", "`linear`", "`--tune 60`", "trials", "kept", "`fasttext -autotune-duration 60`")
+    scores = []
+    for name in CHINESE:
+        train, test = records(data(name)), data(name, "test")
+        cut = len(train) // 10
+        for part, rows in ("fit", train[cut:]), ("valid", train[:cut]), ("test", records(test)):
+            lines = (f"__label__{one['label']} {' '.join(''.join(one['text'].split()))}\n" for one in rows)
+            (WORK / f"{part}.ft").write_text("".join(lines), encoding="utf-8")
+        autotune = "-autotune-validation valid.ft -autotune-duration 60"
+        sh(f"fasttext supervised -input fit.ft -output fb {autotune} -thread 2 -verbose 0")
+        sh(f"zhtk train {data(name)} --holdout 0 -o a.zhtk")
+        true = [str(one["label"]) for one in records(test)]
+        guesses = [line.removeprefix("__label__") for line in sh("fasttext predict fb.bin test.ft").splitlines()]
+        tuning = json.loads(sh(f"zhtk train {data(name)} --tune 60 -o b.zhtk"))["tuning"]
+        scores.append(
+            [
+                macro_f1("a.zhtk", test),
+                macro_f1("b.zhtk", test),
+                100 * f1_score(true, guesses, labels=sorted(set(true)), average="macro"),
+            ]
+        )
+        row(name, *scores[-1][:2], tuning["trials"], "yes" if tuning["kept"] else "no", scores[-1][2])
+    means = np.mean(scores, axis=0).tolist()
+    row("mean", *means[:2], "", "", means[2])
+
+
+run_parts([speed, zhang, fearn, panda, tune])

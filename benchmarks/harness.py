@@ -4,6 +4,7 @@ import compileall
 import gzip
 import json
 import os
+import random
 import shlex
 import statistics
 import subprocess
@@ -49,6 +50,21 @@ def written(rows: list[dict]) -> str:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".jsonl", dir=WORK, delete=False) as file:
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in rows)
     return file.name
+
+
+def titles(count: int) -> str:
+    """Halves of two titles of one class, so that new n-grams keep coming."""
+    path, draw, by_label = WORK / f"titles{count}.jsonl", random.Random(0), {}
+    if not path.exists():
+        source = records(data("tnews"))
+        for record in source:
+            by_label.setdefault(record["label"], []).append(record["text"])
+        with open(path, "w", encoding="utf-8") as file:
+            for record in draw.choices(source, k=count):
+                one, other = record["text"], draw.choice(by_label[record["label"]])
+                text = one[: len(one) // 2] + other[len(other) // 2 :]
+                file.write(json.dumps({"text": text, "label": record["label"]}, ensure_ascii=False) + "\n")
+    return str(path)
 
 
 def run_parts(usual: list[Callable[[], None]], *others: Callable[[], None]) -> None:

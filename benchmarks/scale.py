@@ -3,14 +3,12 @@
 Large inputs are made from tnews, which no speed was tuned on.
 """
 
-import json
 import random
 import statistics
 import time
 
 from harness import (
     PEERS,
-    WORK,
     data,
     header,
     measure,
@@ -21,6 +19,7 @@ from harness import (
     sh,
     speed_header,
     speed_row,
+    titles,
     written,
 )
 
@@ -42,21 +41,6 @@ STEPS = [
     "rare",
     "vectorize",
 ]
-
-
-def titles(count: int) -> str:
-    """Halves of two titles of one class, so that new n-grams keep coming."""
-    path, draw, by_label = WORK / f"titles{count}.jsonl", random.Random(0), {}
-    if not path.exists():
-        source = records(data("tnews"))
-        for record in source:
-            by_label.setdefault(record["label"], []).append(record["text"])
-        with open(path, "w", encoding="utf-8") as file:
-            for record in draw.choices(source, k=count):
-                one, other = record["text"], draw.choice(by_label[record["label"]])
-                text = one[: len(one) // 2] + other[len(other) // 2 :]
-                file.write(json.dumps({"text": text, "label": record["label"]}, ensure_ascii=False) + "\n")
-    return str(path)
 
 
 def many_classes(count: int, each: int, seed: int) -> str:

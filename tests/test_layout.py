@@ -12,7 +12,7 @@ from helpers import ROOT
 from zhtk.commands import COMMANDS
 
 # A package may import those after it.
-LAYERS = "commands report analysis grid training evaluation models steps features text io runtime core".split()  # noqa: SIM905
+LAYERS = "commands server report analysis grid training evaluation models steps features text io runtime core".split()  # noqa: SIM905
 LAZY_TABLES = {"commands/__init__.py", "models/__init__.py", "steps/__init__.py"}
 SOURCES = {
     path.relative_to(ROOT / "zhtk").as_posix(): ast.parse(path.read_text(encoding="utf-8"))
@@ -20,7 +20,7 @@ SOURCES = {
 }
 HEAVY = {"numpy", "scipy", "numba", "sklearn", "torch", "transformers", "gensim", "rich", "jieba", "rjieba"}
 HEAVY |= {"regex", "opencc", "charset_normalizer", "python_calamine", "xlsxwriter", "pyarrow", "spacy", "distributed"}
-HEAVY |= {"multiprocessing"}
+HEAVY |= {"multiprocessing", "matplotlib", "optuna", "starlette", "yaml"}
 
 
 def imports(tree):
@@ -69,10 +69,12 @@ def test_the_root_help_loads_no_command():
 @pytest.mark.parametrize(
     ("words", "allowed"),
     [
-        *((words, "") for words in ("norm", "lower", "desym", "convert", "dedup")),
+        *((words, "") for words in ("norm", "lower", "desym", "convert", "mask")),
         *((words, "rjieba") for words in ("seg", "stop", "nonum", "hash", "run seg|stop|desym")),
         *((words, "rich") for words in ("show", "--help", "seg --help")),
         ("split", "numpy"),
+        ("dedup", "numpy"),
+        ("keywords", "rjieba"),
         *((f"{name} -m {{}}", "numpy rjieba") for name in ("predict", "eval", "explain")),
         ("info {}", "numpy"),
     ],

@@ -38,7 +38,7 @@ def grid_of(rows, setup=None, **design):
 def test_rows():
     result = cli(GRID)
     rows = result.records
-    recipes = ["", "seg", "desym", "seg | desym", "norm | mask | lower | seg"]
+    recipes = ["", "seg", "desym", "seg | desym"]
     assert [(row["model"], row["steps"], row["baseline"]) for row in rows] == [
         (kind, steps, steps == "") for kind in ("svm", "nb") for steps in recipes
     ]
@@ -52,7 +52,7 @@ def test_rows():
     assert best["macro_f1"] == max(row["macro_f1"] for row in rows)
     assert best["command"] in result.err
     assert (
-        scores(cli(f"grid {QUESTIONS} --steps desym --model nb --fresh --jobs 1").records)[0][2] == rows[7]["macro_f1"]
+        scores(cli(f"grid {QUESTIONS} --steps desym --model nb --fresh --jobs 1").records)[0][2] == rows[6]["macro_f1"]
     )
 
 
@@ -62,8 +62,8 @@ def test_a_harmful_step_is_found_and_a_failed_cell_stops_nothing():
     ).records
     harmed = rows[1]
     assert (harmed["significant"], harmed["tied_with_best"], harmed["delta"] < -0.3) == (True, False, True)
-    assert ["diverged" in row.get("error", "") for row in rows] == [False] * 6 + [True] * 3
-    assert rows[3]["set"] == {"lr": 0.1}
+    assert ["diverged" in row.get("error", "") for row in rows] == [False] * 4 + [True] * 2
+    assert rows[2]["set"] == {"lr": 0.1}
 
 
 def test_the_recommended_pipe_and_the_saved_model(questions):
@@ -100,19 +100,31 @@ def test_folds_keep_duplicates_together_and_prefixes_run_once(questions, monkeyp
     monkeypatch.setattr(Seg, "apply", lambda step, rows: calls.update([len(rows)]) or cut(step, rows))
     grid = grid_of(questions * 2, steps=["seg"], vary=["stop", "desym"], kinds=["nb,svm"])
     grid.execute(lambda: None)
-    assert calls[800] == 2  # `seg`, and the default recipe's
+    assert calls[800] == 1
     assert all((split.scored[:400] == split.scored[400:]).all() for split in grid.splits)
     assert (sum(split.scored.astype(int) for split in grid.splits) == 1).all()
 
 
 def test_presets(questions):
     zhang = grid_of(questions, preset="zhang", kinds=["nb"]).cells
-    assert [(cell.name, " ".join(cell.typed)) for cell in zhang[:8]] == [
+    assert [(cell.name, " ".join(cell.typed[:-1])) for cell in zhang] == [
         ("None", ""), ("Pre_1", "seg"), ("Pre_2", "stop"), ("Pre_3", "desym"),
         ("Pre_4", "seg stop"), ("Pre_5", "seg desym"), ("Pre_6", "stop desym"), ("Pre_7", "seg stop desym"),
     ]  # fmt: skip
+    assert {cell.typed[-1] for cell in zhang} == {"vectorize --weighting zhang"}
+    unsegmented = grid_of(questions, preset="zhang", kinds=["wcam"]).cells[0]
+    assert (unsegmented.typed, unsegmented.all_settings) == (
+        ("seg --mode char",),
+        {"embeddings": "word2vec", "ngrams": False},
+    )
+    assert {"rf", "dpcnn"} < dict(Design(preset="zhang").variants).keys()
     fearn = {cell.name: cell.typed for cell in grid_of(questions, preset="fearn", kinds=["nb"]).cells}
-    assert fearn["stop+rare"] == ("seg --mode space", "stop --lexicon english", "rare --min-df 35", "vectorize")
+    assert fearn["stop+rare"] == (
+        "seg --mode space",
+        "stop --lexicon english",
+        "rare --min-df 35",
+        "vectorize --method binary",
+    )
     assert len(cli("seg | grid", questions).records) == 12
 
 
@@ -124,10 +136,10 @@ def test_resuming(number):
             time.sleep(0.01)
         process.send_signal(number)
         process.communicate(timeout=20)
-    assert 0 < len(parse(Path("rows.jsonl").read_text(encoding="utf-8"))) < 5
+    assert 0 < len(parse(Path("rows.jsonl").read_text(encoding="utf-8"))) < 4
     resumed = cli(command)
     assert "resuming" in resumed.err
-    assert "50 of 50" not in resumed.err
+    assert "40 of 40" not in resumed.err
     assert scores(resumed.records) == scores(cli(f"{command} --fresh", env={"ZHTK_START_METHOD": "spawn"}).records)
     assert "resuming" not in cli(f"grid {QUESTIONS} --model fasttext --steps seg --seeds 1 --folds 2").err
 
@@ -172,7 +184,7 @@ def test_a_cluster_that_dies_is_named(dask_cluster, victims, cause, monkeypatch)
         "--model lr --set svm.C=1",
         "--model lr --set C=x",
         "--preset zhang --vary seg",
-        "--report r.pdf",
+        "--report r.docx",
     ],
 )
 def test_bad_grids_are_refused_before_any_row_is_read(options):
@@ -185,7 +197,7 @@ def test_reports(questions):
     page = Path("grid.html").read_text(encoding="utf-8")
     assert page == cli("report --to html", results).out
     assert "&lt;b&gt;&amp;_出口退税" in page
-    assert not [part for part in ("<b>", "<script", "src=", "href=", "url(") if part in page]
+    assert not [part for part in ("<b>", "<script", "src=", 'href="h', "url(h") if part in page]
     assert page.count("<svg") == 2
     assert page.count('class="map') == 3
     assert r"\textless{}\_\%" in cli("report --to latex", results).out
@@ -194,6 +206,25 @@ def test_reports(questions):
     table = list(csv.DictReader(io.StringIO(cli("report --to csv", results).out.lstrip("\ufeff"))))
     assert [float(row["macro_f1"]) for row in table] == [row["macro_f1"] for row in parse(results)]
     assert cli("report", rows).status == 1
+
+
+def test_a_grid_over_settings_compares_them():
+    result = cli(f"grid {QUESTIONS} --model svm --set C=0.001,1,10 --set char_ngrams=1,2")
+    rows = result.records
+    assert [row["baseline"] for row in rows] == [True] + [False] * 5 and len({row["steps"] for row in rows}) == 1
+    assert rows[2]["significant"] and "0 really better" not in result.err
+    table = cli("report --to table", result.out).out
+    assert "C=0.001 → 1.0" in table and "questions.jsonl, 400 rows" in table
+
+
+def test_every_form_stands_alone():
+    results = cli(f"grid {QUESTIONS} --preset zhang --model nb").out
+    for form in "table", "markdown", "latex", "html", "svg":
+        report = cli(f"report --to {form}", results).out
+        assert "Pre_3 = desym" in report.replace("\\", "") and "questions.jsonl" in report and "95" in report
+    assert "delta_low" in cli("report --to csv", results).out
+    assert cli("report -o a.pdf", results).status == 0 and Path("a.pdf").read_bytes().startswith(b"%PDF")
+    assert "宏平均" in cli("report --to markdown --lang zh", results).out
 
 
 def test_the_shell_loop_example():

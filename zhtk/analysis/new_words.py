@@ -13,7 +13,7 @@ from zhtk.models.profile import Profile, word_keys
 from zhtk.text.identifiers import masked
 from zhtk.training.profiling import is_ordinary
 
-_LEAST_RISE = 4  # times as common as in training
+_LEAST_RISE = 2.5  # times as common as in training
 _LEAST_SHARE, _LEAST_ROWS = 0.005, 4
 _MOST_TOTAL = 3000  # a word in more rows than this cannot be new by chance
 _CANDIDATES, _KEYWORDS, _EXAMPLES = 5, 6, 3

@@ -26,6 +26,8 @@ COMMANDS = {
     "dedup": CommandEntry("data", "remove repeated rows and report conflicting labels", "dedup:dedup", True),
     "stats": CommandEntry("data", "describe a data set", "stats:stats"),
     "show": CommandEntry("data", "print rows for people", "show:show"),
+    "keywords": CommandEntry("data", "add each text's top words", "keywords:keywords", True),
+    "similar": CommandEntry("data", "list the rows nearest to a text", "similar:similar", True),
     "lexicon": CommandEntry("data", "list and show lexicons, or suggest one from your data", "lexicon:lexicon"),
     "train": CommandEntry("models", "train a classifier, score it and save it", "train:train"),
     "predict": CommandEntry("models", "classify raw text with a saved model", "predict:predict", True),
@@ -49,7 +51,9 @@ COMMANDS = {
 }
 # What other tools call these jobs.
 _OTHER_NAMES = {
-    **dict.fromkeys(("tune", "autotune", "compare"), "grid"),
+    **dict.fromkeys(("tune", "autotune"), "train --tune 60"),
+    "compare": "grid",
+    "search": "similar",
     **dict.fromkeys(("fit", "supervised"), "train"),
     **dict.fromkeys(("test", "evaluate", "score"), "eval"),
     **dict.fromkeys(("classify", "infer"), "predict"),

@@ -13,6 +13,7 @@ from zhtk.io.jsonl import dumps
 from zhtk.io.records import set_aside
 from zhtk.io.source import extension
 from zhtk.io.writer import write_all
+from zhtk.runtime.lazy import import_extra
 from zhtk.text.segmenter import Segmenter
 
 
@@ -33,7 +34,9 @@ def cluster(
             help="of a hierarchy: ward (the default), average, complete, single, or divisive, from the top",
         ),
     ] = None,
-    plot: Annotated[str | None, Option(metavar="FILE", help="draw the dendrogram, or som's map: .svg or .html")] = None,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="draw the dendrogram, or som's map: .svg, .html, .pdf or .png")
+    ] = None,
     wordvec: Annotated[bool, Option("--wordvec", help="group by meaning too, with pretrained word vectors")] = False,
     vectors: Annotated[
         str | None, Option(metavar="NAME", help="other vectors for --wordvec: a hub name, a folder or a file")
@@ -53,8 +56,9 @@ def cluster(
         raise UsageError("--linkage is for --method hierarchical")
     source, sink = rows_in.reader(), output.writer(only_adds_fields=True)
     if plot:
-        if extension(plot) not in (".svg", ".html"):
-            raise UsageError("--plot draws an .svg or .html file, which any browser shows")
+        if extension(plot) not in (".svg", ".html", ".pdf", ".png"):
+            raise UsageError("--plot draws an .svg, .html, .pdf or .png file")
+        import_extra("matplotlib", "plot")
         check_writable(plot)
     # scikit-learn takes a second to import, which help and mistakes need not wait for.
     from zhtk.analysis import cluster as clustering
@@ -78,7 +82,7 @@ def cluster(
     for row, record in enumerate(records):
         record["cluster"] = cluster_of.get(row)
     if plot:
-        print_bytes(clusters.plot(summary, found, extension(plot) == ".html").encode(), plot)
+        print_bytes(clusters.plot(summary, found, extension(plot)[1:]), plot)
     sink.write(map(sink.pack, batches))
     beside = sys.stdout if sink.path else sys.stderr
     if wants_table(as_json, beside):

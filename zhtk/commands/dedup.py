@@ -1,17 +1,20 @@
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import Option
 
-from zhtk.analysis.dedup import deduplicate, keys_of
+from zhtk.analysis.dedup import Likeness, deduplicate, digest, keys_of, texts_at
 from zhtk.commands.shared.definition import command
-from zhtk.commands.shared.options import Input, Output
+from zhtk.commands.shared.options import Input, Jobs, Output
+from zhtk.commands.shared.printing import showing_progress
 from zhtk.core.errors import excerpt, listing, plural
-from zhtk.core.labels import LabelSet, label_sets, shown
-from zhtk.core.rows import working_texts
-from zhtk.io.batch import ReadOptions, chosen
-from zhtk.io.spellings import one_spelling
+from zhtk.core.labels import LabelSet, shown
+from zhtk.io.batch import Batch, ReadOptions, chosen
+from zhtk.io.spool import spooling
 from zhtk.runtime.notes import note
+from zhtk.runtime.parallel import cores
 
+_NEAR = 0.8
 _CONFLICTS_SHOWN = 10
 _OUTCOMES = {
     "keep": "one row of each label is kept. See --conflicts",
@@ -27,28 +30,42 @@ def dedup(
     normalised: Annotated[
         bool, Option("--normalised", help="ignore punctuation, white space, width and letter case")
     ] = False,
+    near: Annotated[bool, Option("--near", help="also rows that differ in a character, or a small part")] = False,
+    similarity: Annotated[
+        float | None,
+        Option(metavar="SHARE", min=0.6, max=1, help=f"for --near: least share of character pairs (default: {_NEAR})"),
+    ] = None,
     conflicts: Annotated[
         Literal["keep", "first", "majority", "drop"], Option(help="which labels of one text stay")
     ] = "keep",
     output: Output,
+    jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
     """Keep the first of each set of rows with the same text (or tokens), and report those whose labels conflict.
     Rows with no text all stay."""
     source, sink = rows_in.reader(ReadOptions(needs_labels=True)), output.writer()
-    batches = list(source)
-    records = [record for batch in batches for record in batch.records]
-    texts, labels = working_texts(records), one_spelling(label_sets([record.get("label") for record in records]))
-    stays, conflicting = deduplicate(keys_of(texts, normalised), labels, conflicts)
-    sink.write(map(sink.pack, chosen(batches, stays)))
-    note(f"removed {stays.count(False):,} of {plural(len(stays), 'row')}")
+    likeness: Likeness = "near" if near or similarity else "normalised" if normalised else "exact"
+    with spooling(Batch) as batches:
+        digests = []
+        with showing_progress():
+            for pickled, found in source.map(partial(digest, likeness), jobs or cores()):
+                batches.add(pickled)
+                digests.append(found)
+            digests = digests or [digest(likeness, Batch("", [], []))[1]]
+            stays, conflicting = deduplicate(
+                keys_of(digests, batches, likeness, similarity or _NEAR), digests, conflicts
+            )
+        sink.write(map(sink.pack, chosen(batches, stays.tolist())))
+        shown_rows = conflicting[:_CONFLICTS_SHOWN]
+        texts = texts_at(batches, [min(rows.values()) for rows in shown_rows])
+    note(f"removed {len(stays) - stays.sum():,} of {plural(len(stays), 'row')}")
     if conflicting:
-        examples = [_describe(rows, texts) for rows in conflicting[:_CONFLICTS_SHOWN]]
-        count = plural(len(conflicting), "text")
-        rest = f"\n  and {len(conflicting) - len(examples):,} more" if len(conflicting) > len(examples) else ""
-        note(f"{count} with conflicting labels; {_OUTCOMES[conflicts]}{''.join(examples)}{rest}")
+        examples = "".join(map(_describe, shown_rows, texts))
+        rest = f"\n  and {len(conflicting) - len(texts):,} more" if len(conflicting) > len(texts) else ""
+        note(f"{plural(len(conflicting), 'text')} with conflicting labels; {_OUTCOMES[conflicts]}{examples}{rest}")
 
 
-def _describe(rows: dict[LabelSet, int], texts: list[str]) -> str:
+def _describe(rows: dict[LabelSet, int], text: str) -> str:
     labels = listing(f"{shown(label)} (row {row + 1})" for label, row in rows.items())
-    return f"\n  {excerpt(texts[min(rows.values())])!r}: {labels}"
+    return f"\n  {excerpt(text)!r}: {labels}"

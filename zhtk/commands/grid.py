@@ -1,14 +1,16 @@
+import os
 from typing import Annotated
 
 from typer import Option
 
 from zhtk.commands.shared.definition import command
-from zhtk.commands.shared.options import AsJson, Device, Input, Seed
+from zhtk.commands.shared.options import AsJson, Device, Input, Lang, Seed
 from zhtk.commands.shared.printing import showing_progress, wants_table
 from zhtk.core.errors import UsageError, ZhtkError
 from zhtk.core.options import parse_settings
 from zhtk.features.neural.devices import gpu_count
-from zhtk.grid.cells import Design, Preset
+from zhtk.grid.cells import Design
+from zhtk.grid.presets import Preset
 from zhtk.grid.results import Results
 from zhtk.grid.rows import ResultRow
 from zhtk.grid.runner import Grid, Setup, train_cell
@@ -17,6 +19,7 @@ from zhtk.io.batch import ReadOptions
 from zhtk.io.protection import protect
 from zhtk.models.file import check_destination
 from zhtk.report.comparison import Comparison
+from zhtk.report.language import translator
 from zhtk.report.writing import format_of_report, write_report
 from zhtk.runtime.interrupts import Signalled
 from zhtk.runtime.notes import note
@@ -36,7 +39,7 @@ def grid(
     steps: Annotated[
         list[str] | None, Option(metavar="RECIPE", help="a recipe to try, or to start from with --vary; repeats")
     ] = None,
-    preset: Annotated[Preset | None, Option(help="the recipes of Zhang et al. or Fearn et al.")] = None,
+    preset: Annotated[Preset | None, Option(help="the experiment of Zhang et al. or Fearn et al.")] = None,
     lexicons: Annotated[
         list[str] | None,
         Option(
@@ -62,7 +65,8 @@ def grid(
         str | None, Option(metavar="FILE", help="also report on this file, which never decides anything")
     ] = None,
     reports: Annotated[
-        list[str] | None, Option("--report", metavar="FILE", help="write a report: .html, .md, .tex or .csv; repeats")
+        list[str] | None,
+        Option("--report", metavar="FILE", help="write a report: .html, .md, .tex, .csv, .svg, .pdf, .png; repeats"),
     ] = None,
     save_best: Annotated[
         str | None, Option(metavar="FILE", help="train the best cell on all rows and save it here")
@@ -77,6 +81,7 @@ def grid(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="run on this Dask cluster")] = None,
     device: Device = "auto",
     seed: Seed = 0,
+    lang: Lang = None,
     as_json: AsJson = False,
     rows_in: Input,
 ) -> None:
@@ -96,17 +101,17 @@ def grid(
             folds or Setup.folds, seeds, seed, valid_rows, test_rows, device, jobs or cores(), scheduler, fresh
         )
         planned = Grid(design, data, setup)
-        rows = _execute(planned, rows_in.as_words(), output)
+        rows = _execute(planned, rows_in, output)
         best = next((cell for cell, row in zip(planned.cells, rows, strict=True) if row.get("best")), None)
         for path in reports or ():
-            write_report(rows, path, None)
+            write_report(rows, path, None, lang)
         if best and save_best:
             train_cell(design, best, data, setup).save(save_best)
-    write_report(rows, None, "json" if as_json else None)
+    write_report(rows, None, "json" if as_json else None, lang)
     if best is None:
         raise ZhtkError(f"every cell failed. The first: {rows[0]['error']}")
     if not wants_table(as_json):
-        _advise(rows)
+        _advise(rows, lang)
     if save_best:
         note(f"saved the best cell, trained on all rows, as {save_best}")
 
@@ -123,12 +128,14 @@ def _check_files(inputs: list[str | None], output: str | None, reports: list[str
         check_destination(model)
 
 
-def _execute(planned: Grid, input_words: list[str], output: str | None) -> list[ResultRow]:
-    results = Results(planned)
+def _execute(planned: Grid, rows_in: Input, output: str | None) -> list[ResultRow]:
+    results, input_words = Results(planned), rows_in.as_words()
+    data = ", ".join(os.path.basename(os.path.normpath(path)) for path in rows_in.files or ["stdin"])
 
     def write(rows: dict[int, ResultRow]) -> list[ResultRow]:
         listed = [
-            row | {"command": planned.cells[at].pipe(input_words, bool(row["steps"]))} for at, row in rows.items()
+            row | {"data": data, "command": planned.cells[at].pipe(input_words, bool(row["steps"]))}
+            for at, row in rows.items()
         ]
         if output and listed:
             write_report(listed, output, "json")
@@ -142,9 +149,9 @@ def _execute(planned: Grid, input_words: list[str], output: str | None) -> list[
     return write(results.judged())
 
 
-def _advise(rows: list[ResultRow]) -> None:
+def _advise(rows: list[ResultRow], lang: str | None) -> None:
     """What the table on a terminal would say."""
-    for advice in Comparison(rows).advice():
+    for advice in Comparison(rows, translator(lang)).advice():
         note(advice.sentence + (f"\n  {advice.command}" if advice.command else ""))
     if failed := sum("error" in row for row in rows):
         note(f"{failed} of {len(rows)} cells failed; their rows give the cause")

@@ -32,7 +32,12 @@ def _describe(name: str) -> dict[str, Any]:
         "extra": KINDS[name].extra or None,
         "default_steps": kind.default_recipe,
         "parameters": {
-            option.key: {"default": option.default, "type": option.type.__name__, "help": option.help}
+            option.key: {
+                "default": option.default,
+                "type": option.type.__name__,
+                "help": option.help,
+                "tried": option.tried,
+            }
             for option in kind.options()
         },
     }

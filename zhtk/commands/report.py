@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from zhtk.commands.shared.definition import command
-from zhtk.commands.shared.options import AsJson, Files
+from zhtk.commands.shared.options import AsJson, Files, Lang
 from zhtk.core.errors import DataError
 from zhtk.io.batch import ReadOptions
 from zhtk.io.reader import Reader
@@ -22,14 +22,15 @@ def report(
         str | None, Option("--output", "-o", metavar="FILE", help="write here; the extension sets the format")
     ] = None,
     to: Annotated[
-        ReportFormat | None, Option(metavar="FORMAT", help="the format: table, json, markdown, latex, csv, html")
+        ReportFormat | None, Option(metavar="FORMAT", help="table, json, markdown, latex, csv, html, svg, pdf, png")
     ] = None,
+    lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Render result rows as a table, Markdown, LaTeX, CSV or one self-contained HTML page. The rows are those of
-    zhtk grid, or what zhtk train and zhtk eval print in a loop of your own."""
+    """Render result rows as a table, Markdown, LaTeX, CSV, a self-contained HTML page or a figure. The rows
+    are those of zhtk grid, or what zhtk train and zhtk eval print in a loop of your own."""
     source = Reader(files or [], ReadOptions(needs_text=False, keeps_names=True))
     try:
-        write_report(collect(source), output, "json" if as_json else to)
+        write_report(collect(source), output, "json" if as_json else to, lang)
     except (KeyError, TypeError) as error:
         raise DataError(f"the rows are not as zhtk grid, train or eval wrote them ({error!r})") from None

@@ -1,4 +1,5 @@
 import os
+import shlex
 import sys
 import time
 from typing import Annotated
@@ -17,6 +18,7 @@ from zhtk.models import DEFAULT_KIND
 from zhtk.models.file import check_destination
 from zhtk.models.loading import load
 from zhtk.models.model import Model
+from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
 from zhtk.training.advice import wordvec_advice
@@ -24,20 +26,28 @@ from zhtk.training.plan import Plan, SemiMethod
 from zhtk.training.summary import summary_of
 from zhtk.training.train import run
 
+_AUTO, _AUTO_SECONDS = "auto", 60
+
 
 @command(
     "zhtk seg q.jsonl | zhtk stop --lexicon tax | zhtk train --model fasttext\n"
     "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk\n"
+    "zhtk train q.jsonl --model auto --tune 60\n"
     "zhtk train unlabelled.txt --model semantic --classes classes.tsv\n"
     "zhtk train labelled.jsonl unlabelled.jsonl --teacher bert.zhtk"
 )
 def train(
     *,
-    kind: Annotated[str, Option("--model", "-m", metavar="KIND", help="the kind: see 'zhtk models'")] = DEFAULT_KIND,
+    kind: Annotated[
+        str, Option("--model", "-m", metavar="KIND", help="the kind: see 'zhtk models'; auto chooses one")
+    ] = DEFAULT_KIND,
     steps: Annotated[
         str | None, Option(metavar="RECIPE", help="steps to run after those that the rows have had; '' for none")
     ] = None,
     parameters: Parameters = None,
+    tune_seconds: Annotated[
+        float | None, Option("--tune", metavar="SECONDS", min=1, help="search the settings and steps for this long")
+    ] = None,
     valid: Annotated[str | None, Option(metavar="FILE", help="score on this file, and hold no rows out")] = None,
     holdout: Annotated[
         float | None,
@@ -74,6 +84,13 @@ def train(
     started = time.perf_counter()
     if valid and holdout is not None:
         raise UsageError("give --valid or --holdout, not both")
+    chooses_kind = kind == _AUTO
+    if chooses_kind:
+        if parameters:
+            raise UsageError("--set needs a kind, and auto is none. Give --model KIND with --tune")
+        kind, tune_seconds = DEFAULT_KIND, tune_seconds or _AUTO_SECONDS
+    if tune_seconds:
+        import_extra("optuna", "tune")
     recipe, settings = None if steps is None else Recipe(steps), parse_settings(parameters or ())
     taught_by, listed = load(teacher, device) if teacher else None, read_class_list(classes) if classes else None
     plan = Plan(kind, recipe, settings, holdout, seed, device, resume, semi, taught_by, listed)
@@ -84,9 +101,20 @@ def train(
         data = plan.gather(source, trusts_labels=bool(rows_in.label_field))
         if data.left_out:
             note("to learn from those too, add --semi self")
-        model = run(plan, data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation") if valid else data)
-    summary = summary_of(model, _save(model, output), time.perf_counter() - started, settings, data.left_out)
-    if advice := wordvec_advice(model, data):
+        data = data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation") if valid else data
+        tuning = None
+        if tune_seconds:
+            from zhtk.grid.tuning import tune
+
+            plan, tuning = tune(plan, data, tune_seconds, chooses_kind)
+        model = run(plan, data)
+    summary = summary_of(model, _save(model, output), time.perf_counter() - started, plan.settings, data.left_out)
+    if tuning:
+        files = {"valid": valid, "teacher": teacher, "classes": classes}
+        summary["tuning"] = tuning | {"command": _command(plan, str(data.recipe + data.pending), rows_in, files)}
+        if not wants_table(as_json):
+            note(f"to train this again with no search:\n  {summary['tuning']['command']}")
+    if not chooses_kind and (advice := wordvec_advice(model, data)):
         note(advice)
     if wants_table(as_json):
         from zhtk.report import models, terminal
@@ -94,6 +122,16 @@ def train(
         terminal.show(models.training(summary))
     else:
         print_json([summary])
+
+
+def _command(plan: Plan, earlier_steps: str, rows_in: Input, files: dict[str, str | None]) -> str:
+    """Rows from a pipe of steps come through the same pipe again."""
+    options = {"model": plan.kind, "steps": plan.steps, "holdout": plan.holdout, "seed": plan.seed or None}
+    options |= {"semi": plan.semi, **files}
+    words = [word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))]
+    words += [word for name, value in plan.settings.items() for word in ("--set", f"{name}={value}")]
+    pipe = f"zhtk run {shlex.quote(earlier_steps)} | " if earlier_steps and not rows_in.files else ""
+    return f"{pipe}zhtk train {shlex.join([*rows_in.as_words(), *words])}"
 
 
 def _save(model: Model, path: str | None) -> str:

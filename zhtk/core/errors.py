@@ -58,3 +58,10 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
 def plural(count: int, noun: str) -> str:
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
+
+
+def duration(seconds: float) -> str:
+    """Roughly."""
+    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds > 1.5 * size), ("second", 1))
+    return plural(max(round(seconds / size), 1), unit)

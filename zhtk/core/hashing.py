@@ -79,14 +79,19 @@ def fingerprints(texts: list[str]) -> Array:
     return np.concatenate(parts)
 
 
-def _fingerprints(texts: list[str]) -> Array:
+def folded_points(texts: list[str]) -> tuple[Array, Array]:
+    """The code points that fingerprints are made of, and how many each text has."""
     points = _FOLDED[code_points("\n".join([*texts, ""]))]
     kept = points != _IGNORED
     # `1.5` is not `15`, nor `-500` `500`.
     marks = np.flatnonzero(np.isin(points, _NUMBER_MARKS))
     kept[marks] = (points[marks + 1] >= ord("0")) & (points[marks + 1] <= ord("9"))
-    lengths = segment_sums(kept, offsets(lengths_of(texts) + 1), np.int64)
-    hashes = hash_segments(points[kept], lengths)
+    return points[kept], segment_sums(kept, offsets(lengths_of(texts) + 1), np.int64)
+
+
+def _fingerprints(texts: list[str]) -> Array:
+    points, lengths = folded_points(texts)
+    hashes = hash_segments(points, lengths)
     only_marks = np.flatnonzero(lengths == 0)
     hashes[only_marks] = hash_strings([texts[row].strip() for row in only_marks])
     return hashes

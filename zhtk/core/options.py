@@ -19,8 +19,19 @@ class Settings:
     """Derive from it, with a field made by `option` or `repeated` for each setting. A `Literal` gives choices."""
 
 
-def option(default: Value, help: str, *, metavar: str = "", least: float = 0, most: float = math.inf) -> Value:
-    return field(default=default, metadata={"help": help, "metavar": metavar, "least": least, "most": most})
+def option(
+    default: Value,
+    help: str,
+    *,
+    metavar: str = "",
+    least: float = 0,
+    most: float = math.inf,
+    tried: tuple[Any, ...] = (),
+) -> Value:
+    """`tried` is what `train --tune` searches: a number's lowest and highest values, or else the values."""
+    return field(
+        default=default, metadata={"help": help, "metavar": metavar, "least": least, "most": most, "tried": tried}
+    )
 
 
 def repeated(help: str, *, metavar: str) -> list[str]:
@@ -40,6 +51,7 @@ class Option:
     metavar: str
     least: float = 0
     most: float = math.inf
+    tried: tuple[Any, ...] = ()
 
     @property
     def name(self) -> str:

@@ -8,8 +8,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +15,7 @@ from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_su
 from zhtk.core.hashing import GOLDEN, CharacterTable, code_points, hash_segments, lengths_of, mix
 from zhtk.features.ngrams import KEY_BITS
 from zhtk.features.vocabulary import Vocabulary
+from zhtk.text.jieba_files import jieba_file
 
 # These were chosen on the training rows of seven data sets, each against the others.
 _BACKGROUND_SHARE = 0.1  # of the characters of any text
@@ -100,10 +99,8 @@ def _rows_of_each(keys: Array, bounds: Array) -> tuple[Array, Array]:
 
 @cache
 def _background() -> tuple[Vocabulary, Array]:
-    """Each character's share, from the commoner words of jieba's dictionary. jieba itself is slow to import."""
-    package = find_spec("jieba")
-    assert package and package.origin
-    entries = re.findall(rb"\n([^ ]++) (\d{3,})", Path(package.origin).with_name("dict.txt").read_bytes())
+    """Each character's share, from the commoner words of jieba's dictionary."""
+    entries = re.findall(rb"\n([^ ]++) (\d{3,})", jieba_file("dict.txt").read_bytes())
     words = [word.decode() for word, _ in entries]
     counts = np.repeat([int(count) for _, count in entries], lengths_of(words))
     keys, numbers = np.unique(_han_keys(code_points("".join(words))), return_inverse=True)

@@ -1,14 +1,14 @@
 """What a grid holds: recipes against kinds and their parameter values."""
 
-import math
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import combinations, product
-from typing import Any, Literal
+from itertools import product
+from typing import Any
 
 from zhtk.core.errors import UsageError, listing
+from zhtk.grid import presets
 from zhtk.models import KINDS, kind_class
 from zhtk.models.base import Kind
 from zhtk.steps import check_order
@@ -16,27 +16,8 @@ from zhtk.steps.recipe import Recipe, split_recipe
 from zhtk.training.dataset import Dataset
 
 MOST_CELLS = 5000
-Preset = Literal["zhang", "fearn"]
-_QUICK_STEPS = {"seg": "seg", "stop": "stop {lexicons}", "desym": "desym"}
-_QUICK_KINDS = {None: "linear,svm,nb", "zhang": "lr,svm,nb", "fearn": "nb,svm,knn"}
-
-# Fearn et al.'s names, in the order in which they apply their methods.
-_FEARN_STEPS = {
-    "nopunct": "desym",
-    "nrem": "nonum",
-    "seg": "unglue",
-    "spell": "spell",
-    "stem": "stem --algorithm porter",
-    "lemma": "lemma",
-    "lower": "lower",
-    "stop": "stop {lexicons}",
-    "rare": "rare --min-df {min_df}",
-    "hash": "hash",
-}
-_FEARN_COMBINATIONS = (
-    "stop+rare nopunct+rare seg+rare spell+seg+rare lower+nopunct+rare lower+nopunct+nrem+rare spell+nopunct+nrem+stop "
-    "lower+nopunct+nrem+stop+stem spell+seg+nrem+stop spell+seg+nrem+stop+hash spell+seg+nrem+stop+rare"
-)
+_USUAL_STEPS = {"seg": "seg", "stop": "stop {lexicons}", "desym": "desym"}
+_USUAL_KINDS = ["linear", "svm", "nb"]
 
 
 @dataclass(frozen=True)
@@ -45,22 +26,27 @@ class Cell:
     kind: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
-    is_baseline: bool = False
+    is_baseline: bool = False  # of its kind
+    features: Mapping[str, Any] = field(default_factory=dict)  # the settings that a preset gives every such kind
 
     @property
     def variant(self) -> str:
-        """The kind with its parameter values. Each variant has a baseline of its own."""
+        """The kind with the parameter values that were asked for."""
         return " ".join([self.kind, *(f"{name}={value}" for name, value in self.settings.items())])
+
+    @property
+    def all_settings(self) -> dict[str, Any]:
+        return {**self.features, **self.settings}
 
     def pipe(self, input_words: list[str], has_steps: bool) -> str:
         """The shell pipe that trains this cell."""
-        train = ["train", "--model", self.kind, *(f"--set={name}={value}" for name, value in self.settings.items())]
+        train = ["train", "--model", self.kind, *(f"--set={name}={value}" for name, value in self.all_settings.items())]
         stages = [*self.typed, shlex.join(train if has_steps else [*train, "--steps", ""])]
         stages[0] = f"{stages[0]} {shlex.join(input_words)}".strip()
         return " | ".join(f"zhtk {stage}" for stage in stages)
 
     def new_classifier(self) -> Kind:
-        return kind_class(self.kind)(self.kind, self.settings)
+        return kind_class(self.kind)(self.kind, self.all_settings)
 
 
 @dataclass
@@ -80,8 +66,9 @@ class Design:
         if self.lexicons and (self.vary or self.steps):
             raise UsageError("--lexicon is for a preset. With --vary, write it in the step: 'stop --lexicon tax'")
         self._parse = cache(Recipe)
-        named = ",".join(self.kinds) or _QUICK_KINDS[self.preset]
-        self.variants = list(_variants([kind.strip() for kind in named.split(",") if kind.strip()], self.settings))
+        named = [kind.strip() for kind in ",".join(self.kinds).split(",") if kind.strip()]
+        kinds = named or (presets.installed_kinds(self.preset) if self.preset else _USUAL_KINDS)
+        self.variants = list(_variants(kinds, self.settings))
         if max(len(self.steps), 1) * 2 ** len(self.vary) * len(self.variants) > MOST_CELLS:
             raise UsageError(f"that is more than the limit of {MOST_CELLS:,} cells. Each --vary doubles them")
         for typed in self._recipes(2, ()):
@@ -90,50 +77,51 @@ class Design:
     def recipe(self, typed: Sequence[str]) -> Recipe:
         return Recipe(step for text in typed for step in self._parse(text).steps)
 
-    def _recipes(self, rows: int, done: Sequence[str]) -> dict[tuple[str, ...], str | None]:
-        """Each recipe and its name. The first is the baseline."""
+    def _recipes(self, rows: int, done: Sequence[str]) -> presets.Recipes:
+        """The first is the baseline."""
         lexicons = " ".join(f"--lexicon {shlex.quote(name)}" for name in self.lexicons)
-        if self.preset == "fearn":
-            return _fearn(rows, lexicons or "--lexicon english")
+        if self.preset:
+            return presets.recipes_of(self.preset, rows, lexicons)
         vary = [_typed(text) for text in self.vary]
         if not vary and not self.steps:
-            usual = [name for name in _QUICK_STEPS if self.preset or name not in done]
-            vary = [(_QUICK_STEPS[name].format(lexicons=lexicons).strip(),) for name in usual]
-        subsets = [sum(chosen, ()) for size in range(len(vary) + 1) for chosen in combinations(vary, size)]
-        if self.preset == "zhang":
-            return {subset: f"Pre_{at}" if at else "None" for at, subset in enumerate(subsets)}
-        return dict.fromkeys(_typed(start) + subset for start in self.steps or [""] for subset in subsets)
+            vary = [
+                (step.format(lexicons=lexicons).strip(),) for name, step in _USUAL_STEPS.items() if name not in done
+            ]
+        return dict.fromkeys(_typed(start) + subset for start in self.steps or [""] for subset in presets.subsets(vary))
+
+    def _recipes_for(self, kind: str, data: Dataset, done: list[str]) -> presets.Recipes:
+        has_tokens = "tokens" in data.own_fields or "seg" in done
+        recipes = self._recipes(len(data), done + ["seg"] * has_tokens)
+        if preset := self.preset:
+            classifier = kind_class(kind)(kind, {})
+            return {
+                typed
+                + presets.feature_steps(preset, classifier, has_tokens or self.recipe(typed).makes("tokens")): name
+                for typed, name in recipes.items()
+            }
+        if self.vary or self.steps:
+            return recipes
+        # With no recipe named, what `train` would do by itself is among them. Where settings vary, it is the only one.
+        default = () if done or data.own_fields else _typed(kind_class(kind).default_recipe)
+        are_settings_varied = len(self.variants) > len(dict(self.variants)) and not self.lexicons
+        return {default: None} if are_settings_varied else recipes | {default: None}
 
     def cells(self, data: Dataset) -> list[Cell]:
         done = (data.recipe + data.pending).names
-        recipes = self._recipes(len(data), done + ["seg"] * ("tokens" in data.own_fields))
-        cells = []
-        for kind, settings in self.variants:
-            # What `train` would do by itself is always there to compare with.
-            default = () if done or data.own_fields else _typed(kind_class(kind).default_recipe)
-            spellings: set[str] = set()
-            for typed, name in [*recipes.items(), (default, "default" if self.preset else None)]:
+        cells: dict[tuple[int, str], Cell] = {}
+        kinds: set[str] = set()
+        for at, (kind, settings) in enumerate(self.variants):
+            features = presets.feature_settings(self.preset, kind_class(kind)(kind, {})) if self.preset else {}
+            for typed, name in self._recipes_for(kind, data, done).items():
                 recipe = self.recipe(typed)
                 check_order(done + recipe.names, data.own_fields, len(recipe.steps))
-                if str(recipe) not in spellings:
-                    cells.append(Cell(typed, kind, settings, name, is_baseline=not spellings))
-                    spellings.add(str(recipe))
-        return cells
+                cells.setdefault((at, str(recipe)), Cell(typed, kind, settings, name, kind not in kinds, features))
+                kinds.add(kind)
+        return list(cells.values())
 
 
 def _typed(recipe: str) -> tuple[str, ...]:
     return tuple(map(shlex.join, split_recipe(recipe)))
-
-
-def _fearn(rows: int, lexicons: str) -> dict[tuple[str, ...], str | None]:
-    # Their level 7 of ten geometric steps from 1 to half the corpus.
-    min_df = math.ceil((rows / 2) ** (6 / 9))
-    recipes: dict[tuple[str, ...], str | None] = {}
-    for name in "none", *_FEARN_STEPS, *_FEARN_COMBINATIONS.split():
-        chosen = [step for method, step in _FEARN_STEPS.items() if method in name.split("+")]
-        filled = (step.format(lexicons=lexicons, min_df=min_df) for step in chosen)
-        recipes["seg --mode space", *filled, "vectorize"] = name
-    return recipes
 
 
 def _variants(kinds: list[str], given: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -74,6 +74,8 @@ class Results:
             "test_seconds": round(median(done.test_seconds for done in outcomes), 5),
             "steps_seconds": round(grid.steps_seconds[at], 5),
             "rows": len(scoring.true),
+            "training_rows": int((grid.training_data.classes >= 0).sum()),
+            "class_count": len(grid.data.class_names),
             "folds": grid.choosing,
             "seeds": len(predictions),
         }
@@ -99,8 +101,8 @@ class Results:
 
     def _add_changes(self, rows: dict[int, ResultRow]) -> None:
         cells = self._grid.cells
-        baselines = {cells[at].variant: at for at in rows if cells[at].is_baseline}
-        pairs = [(at, baselines[cells[at].variant]) for at in rows if cells[at].variant in baselines]
+        baselines = {cells[at].kind: at for at in rows if cells[at].is_baseline}
+        pairs = [(at, baselines[cells[at].kind]) for at in rows if cells[at].kind in baselines]
         for at, base in pairs:
             rows[at]["relative"] = {
                 name: _ratio(figure(rows[at], name), figure(rows[base], name)) for name in _RELATIVE
@@ -115,7 +117,9 @@ class Results:
         best = max(rows, key=lambda at: rows[at]["macro_f1"])
         others = [at for at in rows if at != best]
         for at, (_, p) in zip(others, self._test([(at, best) for at in others]), strict=True):
-            rows[at] |= {"best": False, "tied_with_best": p >= ALPHA}
+            # What is really worse than its baseline is worse than the best too, though that test has less power.
+            is_worse = bool(rows[at]["significant"]) and (rows[at]["delta"] or 0) < 0
+            rows[at] |= {"best": False, "tied_with_best": p >= ALPHA and not is_worse}
         sets = [(name,) for name in self._grid.true_names]
         pairs = Counter(zip(self._choosing.true.tolist(), self._predictions[best][0].tolist(), strict=True))
         detail = score(
@@ -130,7 +134,8 @@ class Results:
 
     def _add_duels(self, rows: dict[int, ResultRow]) -> None:
         cells = self._grid.cells
-        pairs = [(one, other) for one, other in combinations(rows, 2) if rows[one]["steps"] == rows[other]["steps"]]
+        recipes = {at: row.get("name", row["steps"]) for at, row in rows.items()}
+        pairs = [(one, other) for one, other in combinations(rows, 2) if recipes[one] == recipes[other]]
         for (one, other), (difference, p) in zip(pairs, self._test(pairs), strict=True):
             verdicts = ("tie", "tie") if p >= ALPHA else ("win", "loss") if difference.delta > 0 else ("loss", "win")
             rows[one].setdefault("versus", {})[cells[other].variant] = verdicts[0]

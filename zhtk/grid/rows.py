@@ -13,6 +13,7 @@ class ResultRow(TypedDict, total=False):
     baseline: bool
     error: str  # and then there are no scores
     macro_f1: float
+    macro_f1_ci: list[float]  # of rows from train and eval
     macro_f1_sd: float | None
     accuracy: float
     accuracy_sd: float | None
@@ -25,7 +26,10 @@ class ResultRow(TypedDict, total=False):
     train_seconds: float
     test_seconds: float
     steps_seconds: float
-    rows: int
+    data: str  # the files
+    rows: int  # that are scored
+    training_rows: int
+    class_count: int
     folds: int
     seeds: int
     test_macro_f1: float

@@ -1,7 +1,7 @@
 """Running a grid: shared splits, each recipe prefix once, and every run kept as it finishes."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from hashlib import sha256
 import numpy as np
 import orjson
 
-from zhtk.core.errors import DataError, ZhtkError, plural
+from zhtk.core.errors import DataError, ZhtkError, duration, plural
 from zhtk.core.labels import class_sizes
 from zhtk.core.rows import Record, Rows
 from zhtk.grid.cells import Cell, Design
@@ -29,6 +29,8 @@ from zhtk.training.trials import Split
 from zhtk.training.validation import fold_splits
 
 _USUAL_SEEDS = 3
+_CHARACTERS_A_SECOND = 1e6  # that a quick kind is fitted on
+_WORTH_A_NOTE = 5 * 60
 
 
 @dataclass
@@ -100,7 +102,9 @@ class Grid:
                     self.outcomes[run] = outcome
             if self.outcomes:
                 note(f"resuming: {len(self.outcomes):,} of {plural(len(signatures), 'run')} are done. See --fresh")
-            tasks = self._tasks([run for run in signatures if run not in self.outcomes])
+            waiting = [run for run in signatures if run not in self.outcomes]
+            self._say_how_long(waiting)
+            tasks = self._tasks(waiting)
             total, done = sum(map(len, tasks)), 0
             while tasks:
                 progress("running the grid", done, total)
@@ -121,9 +125,23 @@ class Grid:
                         if any(self.is_finished(run.cell) for run in runs):
                             on_finished_cell()
 
+    def _say_how_long(self, runs: list[Run]) -> None:
+        seconds: dict[str, float] = defaultdict(float)
+        jobs = self._jobs()
+        quick_fit = sum(map(len, self.examples.rows.texts)) / _CHARACTERS_A_SECOND
+        for at, count in Counter(run.cell for run in runs).items():
+            classifier = self.cells[at].new_classifier()
+            side_by_side = jobs if classifier.works_in_one_thread else 1  # a network uses all cores already
+            seconds[classifier.kind] += count * (classifier.rough_seconds(self.examples) + quick_fit) / side_by_side
+            seconds[classifier.kind] += classifier.encoding_seconds(self.examples)
+        if sum(seconds.values()) > _WORTH_A_NOTE or (runs and self.cells[0].name):
+            slowest = sorted(seconds, key=seconds.__getitem__, reverse=True)[:4]
+            each = ", ".join(f"{kind} {duration(seconds[kind])}" for kind in slowest)
+            note(f"{plural(len(runs), 'fit')} may take {duration(sum(seconds.values()))} here ({each}). See --model")
+
     def _jobs(self) -> int:
         """One run at a time on each GPU, so that none is overfilled."""
-        classifiers = [cell.new_classifier() for cell in self.cells]
+        classifiers = [cell.new_classifier() for cell in {cell.variant: cell for cell in self.cells}.values()]
         if any(classifier.remembers_rows for classifier in classifiers):  # each process would encode the rows again
             return 1
         limits = [classifier.gpu_count(self.setup.device) for classifier in classifiers]
@@ -154,13 +172,7 @@ class Grid:
 
     def _tasks(self, runs: list[Run]) -> list[list[Run]]:
         """Quick runs of one recipe and split go together, to share features. Slow ones go alone, to lose little."""
-        is_slow = {}
-        for at in dict.fromkeys(run.cell for run in runs):
-            classifier = self.cells[at].new_classifier()
-            is_slow[at] = classifier.is_slow(self.examples)
-            if self.cells[at].is_baseline:
-                same = sum(self.cells[run.cell].variant == self.cells[at].variant for run in runs)
-                classifier.warn_if_slow(self.examples, same)
+        is_slow = {at: self.cells[at].new_classifier().is_slow(self.examples) for at in {run.cell for run in runs}}
         tasks = defaultdict(list)
         for run in runs:
             if run.cell not in self.errors:
@@ -212,7 +224,7 @@ def train_cell(design: Design, cell: Cell, data: Dataset, setup: Setup) -> Model
     classifier = cell.new_classifier()
     holdout = None if classifier.is_refitted else 0  # a kind that is not fitted again would never learn from a holdout
     device = setup.device if classifier.uses_gpu else "auto"
-    plan = Plan(cell.kind, design.recipe(cell.typed), cell.settings, holdout, setup.seed, device)
+    plan = Plan(cell.kind, design.recipe(cell.typed), cell.all_settings, holdout, setup.seed, device)
     model = run_training(plan, data)
     model.training["valid"] = None
     model.training["scoring"] = {"method": "none", "reason": "a grid chose it on these rows"}

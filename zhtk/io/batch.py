@@ -129,7 +129,7 @@ class Batch:
         return replace(self, records=[merged[line] for line in sorted(merged)], lines=sorted(merged))
 
 
-def chosen(batches: list[Batch], is_kept: Iterable[bool]) -> Iterator[Batch]:
+def chosen(batches: Iterable[Batch], is_kept: Iterable[bool]) -> Iterator[Batch]:
     """The batches with only the rows that are flagged, one flag for each row of them all."""
     flags = iter(is_kept)
     for batch in batches:

@@ -19,7 +19,7 @@ from zhtk.runtime.notes import note
 
 Row = list[Any]
 
-_JSON_COLUMNS = {"tokens", "vector", "heads"}
+_JSON_COLUMNS = {"tokens", "vector", "heads", "pos"}
 
 
 @dataclass

@@ -4,7 +4,6 @@ import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
-from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, NamedTuple
 
 from zhtk.core.labels import NO_LABELS_CELL, shown
@@ -14,6 +13,7 @@ from zhtk.io.fields import is_found_again, spare_name
 from zhtk.io.jsonl import dumps
 from zhtk.io.records import field_names, set_aside
 from zhtk.io.source import extension
+from zhtk.io.spool import Spool
 
 _TAKEN_NAMES = ("text", "label", "text_orig", "label_orig")
 _REMARK = re.compile(r"column\d+")
@@ -93,25 +93,22 @@ def _cell(value: Any) -> Any:
     return None if isinstance(value, float) and value - value != 0 else value
 
 
-class Spool:
+class WholeTable:
     """The last row may bring a new column, so the rows wait here until the header is known."""
 
-    def __init__(self, file: "SpooledTemporaryFile[bytes]", packed: Iterable[bytes]) -> None:
-        self._file, self._count = file, 0
+    def __init__(self, spool: Spool[TablePart], packed: Iterable[bytes]) -> None:
+        self._spool = spool
         self.header: dict[str, str] = {}
         self._origins: set[tuple[str, bool]] = set()
         for content in packed:
             part: TablePart = pickle.loads(content)
             self.header |= {name: shown for name, shown in part.header.items() if name not in self.header}
             self._origins.add((part.source, part.sheet is not None))
-            file.write(content)
-            self._count += 1
+            spool.add(content)
 
     def _parts(self) -> Iterator[TablePart]:
         """Each with all of the columns."""
-        self._file.seek(0)
-        for _ in range(self._count):
-            part: TablePart = pickle.load(self._file)
+        for part in self._spool:
             if list(part.header) != list(self.header):
                 rows = [list(map(dict(zip(part.header, row, strict=True)).get, self.header)) for row in part.rows]
                 part = part._replace(rows=rows)

@@ -123,9 +123,8 @@ class Writer:
         return rows
 
     def _write_table(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
-        from tempfile import SpooledTemporaryFile
-
-        from zhtk.io.table_output import Spool
+        from zhtk.io.spool import spooling
+        from zhtk.io.table_output import TablePart, WholeTable
 
         counts: list[int] = []
 
@@ -134,14 +133,14 @@ class Writer:
                 counts.append(pack.rows)
                 yield pack.content
 
-        with SpooledTemporaryFile(8 << 20) as scratch:
-            spool = Spool(scratch, contents())
+        with spooling(TablePart) as spool:
+            table = WholeTable(spool, contents())
             if self.format == "xlsx":
-                spool.write_workbook(file, self._only_adds_fields, self.choices)
+                table.write_workbook(file, self._only_adds_fields, self.choices)
             else:
                 from zhtk.io.delimited import dump_delimited
 
-                for content in dump_delimited(spool.rows(), "," if self.format == "csv" else "\t"):
+                for content in dump_delimited(table.rows(), "," if self.format == "csv" else "\t"):
                     write_all(file, content)
         return sum(counts)
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import UsageError
+from zhtk.core.errors import UsageError, duration
 from zhtk.core.options import Option, Settings, options_of, settings_class_of, settle
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, stack
@@ -162,10 +162,15 @@ class Kind:
         """Refuse arrays from a file that `fit` could not have made."""
         raise NotImplementedError
 
-    def refuse_setting(self, name: str, when: str) -> None:
-        """For a setting that the data leaves without its meaning."""
-        if getattr(self.settings, name) != getattr(type(self.settings), name):
-            raise UsageError(f"{self.kind} has no {name} {when}. Leave that setting out")
+    @classmethod
+    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+        """Those that such data leaves without their meaning, each with when that is."""
+        return {}
+
+    def refuse_meaningless_settings(self, examples: Examples) -> None:
+        for name, when in self.meaningless_settings(examples.labelling, examples.class_count).items():
+            if getattr(self.settings, name) not in (0, getattr(type(self.settings), name)):
+                raise UsageError(f"{self.kind} has no {name} {when}. Leave that setting out")
 
     def terms(self, rows: Rows) -> Terms | None:
         """Only linear kinds have them."""
@@ -194,7 +199,7 @@ class Kind:
     def warn_if_slow(self, examples: Examples, fits: int = 1) -> None:
         seconds = fits * self.rough_seconds(examples) + self.encoding_seconds(examples)
         if seconds > _WORTH_A_WARNING:
-            time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
+            time = duration(seconds)
             note(f"{self.kind} with these settings may take {time} on {len(examples):,} rows. linear takes seconds")
 
     def files_read(self) -> list[Path]:

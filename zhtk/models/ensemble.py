@@ -25,7 +25,9 @@ _LOWEST_LOG = -20.0  # naive Bayes can be sure beyond all reason
 @dataclass
 class EnsembleSettings(Settings):
     members: str = option("linear,fasttext,lr", "kinds, separated by commas; set theirs as in svm.C=2")
-    method: Literal["vote", "stack"] = option("vote", "vote averages probabilities; stack learns each member's weight")
+    method: Literal["vote", "stack"] = option(
+        "vote", "vote averages probabilities; stack learns each member's weight", tried=("vote", "stack")
+    )
     rules_first: bool = option(False, "let keyword rules decide where they are sure; yours with rules.file=FILE")
     rule_precision: float = option(0.95, "how sure an induced rule must be to decide", most=1)
 

@@ -1,88 +1,142 @@
-"""The page's two charts, as inline SVG."""
+"""A comparison's charts: alone for the page, or together as one figure."""
 
-import math
-from collections.abc import Iterator
-from typing import NamedTuple
+import textwrap
+from itertools import cycle
+from typing import Any
 
-from zhtk.report import svg
-from zhtk.report.comparison import Comparison, model_of, points, recipe_of, seconds_of
+import numpy as np
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#b3a800")
-_LINE_HEIGHT = 17
+from zhtk.core.errors import DataError, excerpt
+from zhtk.grid.rows import ResultRow
+from zhtk.report.comparison import Comparison, model_of, points, seconds_of
+from zhtk.report.plotting import Figure, colours, drawn, inline_svg
+from zhtk.report.text import printable
 
-
-class _Axis(NamedTuple):
-    low: float
-    high: float
-    start: float
-    end: float
-
-    @classmethod
-    def around(cls, values: list[float], start: float, end: float, least_span: float) -> "_Axis":
-        margin = max(0.06 * (max(values) - min(values)), (least_span - max(values) + min(values)) / 2)
-        return cls(min(values) - margin, max(values) + margin, start, end)
-
-    def at(self, value: float) -> float:
-        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
-
-    def ticks(self) -> list[float]:
-        steps = (factor * 10.0**power for power in range(-3, 4) for factor in (1, 2, 5))
-        step = next(step for step in steps if (self.high - self.low) / step <= 7)
-        return [round(n * step, 6) for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+_ROW_INCHES = 0.2
+_MOST_CHANGES = 120  # beyond this, the largest
+_MOST_IN_A_LEGEND = 32
+_MARKERS = "osD^vP"
 
 
-def _colour(comparison: Comparison, model: str) -> str:
-    return _COLOURS[comparison.models.index(model) % len(_COLOURS)]
+def _label(text: str) -> str:
+    return excerpt(printable(text), 60)
+
+
+def _changed(comparison: Comparison) -> list[ResultRow]:
+    rows = [row for row in comparison.rows if row.get("delta") is not None and not row.get("baseline")]
+    least = min(sorted((abs(row["delta"] or 0) for row in rows), reverse=True)[:_MOST_CHANGES], default=0)
+    return [row for row in rows if abs(row["delta"] or 0) >= least][:_MOST_CHANGES]
+
+
+def _changes(axes: Any, comparison: Comparison) -> None:
+    rows, colour_of = _changed(comparison), dict(zip(comparison.models, colours(len(comparison.models)), strict=True))
+    for at, row in enumerate(rows):
+        colour = colour_of[model_of(row)]
+        if bounds := row.get("delta_ci"):
+            axes.hlines(at, 100 * bounds[0], 100 * bounds[1], color=colour)
+        axes.plot(100 * (row["delta"] or 0), at, "o", color=colour, mfc=colour if row.get("significant") else "white")
+    axes.axvline(0, color="#566273", linewidth=0.8)
+    axes.set_yticks(range(len(rows)), [_label(comparison.label_of(row)) for row in rows])
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=comparison.t("points of macro-F1"))
+    axes.grid(axis="x")
+
+
+def _times(axes: Any, comparison: Comparison) -> None:
+    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+    rows = [row for row in comparison.rows if seconds_of(row) > 0]
+    for model, colour, marker in zip(comparison.models, colours(len(comparison.models)), cycle(_MARKERS)):
+        own = [row for row in rows if model_of(row) == model]
+        places = list(map(seconds_of, own)), [100 * row["macro_f1"] for row in own]
+        sizes = [110 if row is comparison.best else 28 for row in own]
+        axes.scatter(*places, sizes, color=colour, marker=marker, label=_label(model))
+    seconds = list(map(seconds_of, rows)) or [1]
+    if max(seconds) > 20 * min(seconds):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set(xlabel=comparison.t("seconds"), ylabel=comparison.t("Macro-F1"))
+    axes.grid()
+    if 1 < len(comparison.models) <= _MOST_IN_A_LEGEND:
+        legend = axes.legend(
+            loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + (len(comparison.models) > 16)
+        )
+        for handle in legend.legend_handles:
+            handle.set_sizes([28])
+
+
+def shades(comparison: Comparison) -> dict[int, float]:
+    """From 0 to 1, by each row's id. At least two points lie between, so that noise does not look like a difference."""
+    scores = [row["macro_f1"] for row in comparison.rows]
+    low = min(*scores, max(scores) - 0.02)
+    return {id(row): (row["macro_f1"] - low) / (max(scores) - low) for row in comparison.rows}
+
+
+def _heat_map(axes: Any, comparison: Comparison) -> None:
+    (down, across, rows), shade_of = comparison.score_map(), shades(comparison)
+    table = np.full((len(down), len(across)), np.nan)
+    for (name, other), row in rows.items():
+        y, x = down.index(name), across.index(other)
+        table[y, x] = shade_of[id(row)]
+        style = {
+            "color": "white" if table[y, x] > 0.65 else "black",
+            "weight": "bold" if row.get("tied_with_best") else "normal",
+        }
+        axes.text(x, y, points(row["macro_f1"]) + "*" * bool(row.get("significant")), ha="center", va="center", **style)
+    edges = (np.arange(len(names) + 1) - 0.5 for names in (across, down))
+    axes.pcolormesh(*edges, table, cmap="Blues", vmin=-0.1, vmax=1.1, edgecolors="white")
+    axes.set_yticks(range(len(down)), map(_label, down))
+    is_crowded = sum(map(len, across)) > 60
+    axes.set_xticks(range(len(across)), map(_label, across), **({"rotation": 30, "ha": "right"} if is_crowded else {}))
+    axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(len(down) - 0.5, -0.5))
 
 
 def changes_chart(comparison: Comparison) -> str:
-    rows = [row for row in comparison.rows if row.get("delta") is not None and not row.get("baseline")]
-    if not rows:
-        return ""
-    labels = [f"{model_of(row)} · {recipe_of(row)}" for row in rows]
-    spans = [[100 * bound for bound in row.get("delta_ci") or [row["delta"] or 0] * 2] for row in rows]
-    left, bottom = 20 + 6.2 * max(map(len, labels)), _LINE_HEIGHT * len(rows) + 8
-    axis = _Axis.around([0, *(bound for span in spans for bound in span)], left, left + 300, 1)
+    def draw(figure: Figure) -> None:
+        longest = max(len(_label(comparison.label_of(row))) for row in rows)
+        figure.set_size_inches(3.6 + 0.07 * longest, 0.7 + _ROW_INCHES * len(rows))
+        _changes(figure.subplots(), comparison)
 
-    def parts() -> Iterator[str]:
-        for tick in axis.ticks():
-            yield svg.line(axis.at(tick), 0, axis.at(tick), bottom, "#e4e8ee" if tick else "#566273")
-            yield svg.text(axis.at(tick), bottom + 15, f"{tick:+g}" if tick else "0")
-        for at, (row, label, (low, high)) in enumerate(zip(rows, labels, spans, strict=True)):
-            y, colour = _LINE_HEIGHT * at + 10, _colour(comparison, model_of(row))
-            yield svg.text(left - 8, y + 4, label, "end") + svg.line(axis.at(low), y, axis.at(high), y, colour)
-            yield svg.point(
-                axis.at(100 * (row["delta"] or 0)), y, colour, bool(row.get("significant")), points(row["delta"], True)
-            )
-
-    return svg.picture(left + 315, bottom + 22, parts())
+    return inline_svg(draw) if (rows := _changed(comparison)) else ""
 
 
 def time_chart(comparison: Comparison) -> str:
-    rows = [row for row in comparison.rows if seconds_of(row) > 0]
-    if not rows:
-        return ""
-    across = _Axis.around([math.log10(seconds_of(row)) for row in rows], 45, 420, 0.5)
-    up = _Axis.around([100 * row["macro_f1"] for row in rows], 265, 8, 2)
+    def draw(figure: Figure) -> None:
+        longest = max(len(_label(model)) for model in comparison.models)
+        figure.set_size_inches(4.6 + 0.07 * longest * (1 + (len(comparison.models) > 16)), 3.3)
+        _times(figure.subplots(), comparison)
 
-    def parts() -> Iterator[str]:
-        for tick in up.ticks():
-            yield svg.line(across.start, up.at(tick), across.end, up.at(tick)) + svg.text(
-                38, up.at(tick) + 4, f"{tick:g}", "end"
-            )
-        factors = (1, 2, 5) if across.high - across.low < 3 else (1,)
-        for seconds in (factor * 10.0**power for power in range(-4, 7) for factor in factors):
-            if across.low <= math.log10(seconds) <= across.high:
-                x = across.at(math.log10(seconds))
-                yield svg.line(x, up.start, x, up.end) + svg.text(x, up.start + 16, f"{seconds:g} s")
-        for row in rows:
-            x, y = across.at(math.log10(seconds_of(row))), up.at(100 * row["macro_f1"])
-            title = f"{model_of(row)} · {recipe_of(row)}: {points(row['macro_f1'])}"
-            yield svg.point(x, y, _colour(comparison, model_of(row)), True, title, 7 if row is comparison.best else 4)
-        for at, model in enumerate(comparison.models):
-            yield svg.text(432, 18 + _LINE_HEIGHT * at, f"● {model}", "start", _colour(comparison, model))
+    return inline_svg(draw) if any(map(seconds_of, comparison.rows)) else ""
 
-    return svg.picture(
-        455 + 7 * max(map(len, comparison.models)), max(288, _LINE_HEIGHT * (len(comparison.models) + 1)), parts()
+
+def whole_figure(comparison: Comparison, format: str) -> bytes:
+    if not comparison.rows:
+        raise DataError("every cell failed, so there is nothing to draw")
+    t, (down, across, _), changes = comparison.t, comparison.score_map(), len(_changed(comparison))
+    panels = [(t("Macro-F1 by recipe and model"), _heat_map, 0.8 + 0.24 * len(down))]
+    panels += [(t("Change from the baseline"), _changes, 0.9 + _ROW_INCHES * changes)] * bool(changes)
+    panels += [(t("Score against time"), _times, 3.4)] * any(map(seconds_of, comparison.rows))
+    notes = comparison.description() + [map_legend(comparison), changes_legend(comparison)] * comparison.is_tested
+    caption = [line for note in notes for line in textwrap.wrap(printable(note), 75 if t.language == "zh" else 125)]
+
+    def draw(figure: Figure) -> None:
+        heights = [height for *_, height in panels] + [0.1 + 0.18 * len(caption)]
+        figure.set_size_inches(max(8.5, 2 + 0.65 * len(across)), min(sum(heights), 150))
+        *parts, foot = figure.subfigures(len(heights), height_ratios=heights)
+        for part, (title, panel, _) in zip(parts, panels, strict=True):
+            panel(axes := part.subplots(), comparison)
+            axes.set_title(title, loc="left")
+        foot.text(0.01, 0.95, "\n".join(caption), va="top", color="#566273")
+
+    return drawn(draw, format)
+
+
+def map_legend(comparison: Comparison) -> str:
+    return comparison.t("* differs from the kind's baseline for real. Bold cannot be told from the best.")
+
+
+def changes_legend(comparison: Comparison) -> str:
+    return comparison.t(
+        "Lines are 95% intervals, each for one comparison. Filled points are real after Holm's correction."
     )

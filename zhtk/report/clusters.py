@@ -1,6 +1,7 @@
 """Clusters as a terminal table, a dendrogram or a map."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,16 +9,13 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.core.errors import plural
-from zhtk.report import svg
+from zhtk.report.plotting import Figure, colours, drawn, inline_svg
 from zhtk.report.terminal import MOST_CLASSES, facts, table, text
+from zhtk.report.text import printable
+from zhtk.report.web import document
 
 if TYPE_CHECKING:
     from zhtk.analysis.cluster import Clustering
-
-_ROW = 22
-_TREE_WIDTH = 300
-_CAPTION_WIDTH = 520
-_CELL = 26
 
 
 def summary(found: dict[str, Any]) -> Iterator[RenderableType]:
@@ -35,50 +33,41 @@ def summary(found: dict[str, Any]) -> Iterator[RenderableType]:
     yield facts(rows + [(name, f"{found[name.lower()]:.3f}") for name in ("NMI", "purity") if name.lower() in found])
 
 
-def plot(found: dict[str, Any], clustering: "Clustering", is_page: bool) -> str:
-    picture = _dendrogram(found, clustering) if clustering.cells is None else _map(found, clustering)
-    return f'<!doctype html>\n<meta charset="utf-8"><title>zhtk cluster</title>\n{picture}\n' if is_page else picture
+def plot(found: dict[str, Any], clustering: "Clustering", format: str) -> bytes:
+    draw = partial(_dendrogram if clustering.cells is None else _map, found, clustering)
+    return document("zhtk cluster", "zh", [inline_svg(draw)], []).encode() if format == "html" else drawn(draw, format)
 
 
-def _colour(cluster: int) -> str:
-    return f"hsl({round(137.5 * cluster) % 360}, 60%, {(45, 62, 34)[cluster % 3]}%)"
+def _caption(one: dict[str, Any]) -> str:
+    return printable(f"{one['cluster']} · {plural(one['rows'], 'row')} · {' '.join(one['keywords'][:6])}")
 
 
-def _caption(one: dict[str, Any], x: float, y: float) -> str:
-    words = f"{one['cluster']} · {plural(one['rows'], 'row')} · {' '.join(one['keywords'][:6])}"
-    dot = svg.point(x, y, _colour(one["cluster"]), True, "\n".join(one["typical"]), 5)
-    return dot + svg.text(x + 12, y + 4, words, "start", "#1c2430")
+def _dendrogram(found: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
+    from scipy.cluster.hierarchy import dendrogram
 
-
-def _dendrogram(found: dict[str, Any], clustering: "Clustering") -> str:
     assert clustering.tree is not None
-    count, joins = found["k"], [(int(one), int(other), height) for one, other, height in clustering.tree.tolist()]
-    order, waiting = [], [count + len(joins) - 1]
-    while waiting:
-        if (node := waiting.pop()) < count:
-            order.append(node)
-        else:
-            waiting += joins[node - count][1::-1]
-    places = {leaf: (_TREE_WIDTH + 10.0, _ROW * (at + 1.0)) for at, leaf in enumerate(order)}
-    parts = []
-    highest = max((height for *_, height in joins), default=0) or 1
-    for node, (one, other, height) in enumerate(joins, count):
-        x = round(10 + _TREE_WIDTH * (1 - height / highest), 1)
-        places[node] = x, (places[one][1] + places[other][1]) / 2
-        parts += [svg.line(x, places[child][1], *places[child], "#566273") for child in (one, other)]
-        parts.append(svg.line(x, places[one][1], x, places[other][1], "#566273"))
-    parts += [_caption(found["clusters"][leaf], *places[leaf]) for leaf in order]
-    return svg.picture(_TREE_WIDTH + _CAPTION_WIDTH, _ROW * (count + 1), parts)
+    figure.set_size_inches(8, min(0.5 + 0.22 * found["k"], 150))
+    axes, captions = figure.subplots(), list(map(_caption, found["clusters"]))
+    if len(clustering.tree):
+        joins = np.column_stack([clustering.tree, np.full(len(clustering.tree), 2)]).astype(np.float64)
+        shape = {"orientation": "left", "leaf_font_size": 9, "link_color_func": lambda _: "#566273"}
+        dendrogram(joins, ax=axes, labels=captions, **shape)
+    else:
+        axes.set_yticks([0], captions)
+    axes.set_xticks([])
+    axes.spines[:].set_visible(False)
 
 
-def _map(found: dict[str, Any], clustering: "Clustering") -> str:
+def _map(found: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
     """A cell's area shows its rows."""
     assert clustering.cells is not None
     cells, first, sizes = np.unique(clustering.cells, return_index=True, return_counts=True)
-    parts, width = [], _CELL * (clustering.side + 1)
-    for cell, cluster, size in zip(cells.tolist(), clustering.clusters[first].tolist(), sizes.tolist(), strict=True):
-        y, x = (_CELL * (1 + at) for at in divmod(cell, clustering.side))
-        radius = round(2 + (_CELL / 2 - 2) * (size / sizes.max()) ** 0.5, 1)
-        parts.append(svg.point(x, y, _colour(cluster), True, f"cluster {cluster}: {plural(size, 'row')}", radius))
-    parts += [_caption(one, width + 15, _ROW * (at + 1)) for at, one in enumerate(found["clusters"])]
-    return svg.picture(width + _CAPTION_WIDTH, max(width, _ROW * (found["k"] + 1)), parts)
+    figure.set_size_inches(9, min(max(4.5, 0.2 * found["k"]), 150))
+    axes, areas = figure.subplots(), (260 / clustering.side) ** 2 * sizes / sizes.max()
+    for one, colour in zip(found["clusters"], colours(found["k"]), strict=True):
+        is_own = clustering.clusters[first] == one["cluster"]
+        axes.scatter(*np.divmod(cells[is_own], clustering.side), areas[is_own], color=colour, label=_caption(one))
+    for handle in axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).legend_handles:
+        handle.set_sizes([40])
+    axes.set_aspect("equal")
+    axes.set_axis_off()

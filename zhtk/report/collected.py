@@ -12,12 +12,13 @@ from zhtk.io.batch import Batch
 
 _NUMBERS = (
     "macro_f1 macro_f1_sd accuracy accuracy_sd delta p vocab train_seconds test_seconds steps_seconds test_macro_f1"
+    " rows training_rows class_count folds seeds"
 )
 _SHAPES: dict[str, Any] = {
     **dict.fromkeys(_NUMBERS.split(), int | float),
-    **dict.fromkeys(("steps", "model", "kind", "name", "error", "command"), str),
+    **dict.fromkeys(("steps", "model", "kind", "name", "error", "command", "data"), str),
     **dict.fromkeys(("set", "relative", "versus", "classes", "valid", "semi", "teacher"), dict),
-    **dict.fromkeys(("delta_ci", "confusions"), list),
+    **dict.fromkeys(("delta_ci", "macro_f1_ci", "confusions"), list),
 }
 
 
@@ -60,7 +61,11 @@ def _averaged(runs: list[Record]) -> list[Record]:
     for key, found in repeats.items():
         kind, _, steps, _ = key
         row = {"steps": steps, "model": kind}
-        row |= {name: found[0][name] for name in ("set", "name", "classes", "confusions") if name in found[0]}
+        row |= {
+            name: found[0][name]
+            for name in ("set", "name", "rows", "macro_f1_ci", "classes", "confusions")
+            if name in found[0]
+        }
         for name in "macro_f1", "accuracy", "train_seconds":
             if values := [run[name] for run in found if name in run]:
                 row |= {name: mean(values)} | ({f"{name}_sd": stdev(values)} if len(values) > 1 else {})

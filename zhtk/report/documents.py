@@ -1,23 +1,31 @@
 """A comparison as a terminal report, Markdown, LaTeX or CSV."""
 
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from zhtk.grid.rows import ResultRow
 from zhtk.io.delimited import dump_delimited
+from zhtk.io.jsonl import dump_lines
 from zhtk.report.comparison import Comparison, model_of, plain_steps
+from zhtk.report.table import Table
 from zhtk.report.text import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-ReportFormat = Literal["table", "json", "markdown", "latex", "csv", "html"]
+ReportFormat = Literal["table", "json", "markdown", "latex", "csv", "html", "svg", "pdf", "png"]
+FIGURES = ("svg", "pdf", "png")
 EXTENSIONS = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html", ".jsonl": "json"}
+EXTENSIONS |= {f".{name}": name for name in FIGURES}
+_NARROW = 110  # columns of a terminal
+_ROWS_A_PAGE = 36
 
 _CSV_COLUMNS = (
-    "name baseline macro_f1 macro_f1_sd accuracy accuracy_sd delta p significant tied_with_best test_macro_f1 "
-    "test_accuracy vocab features train_seconds test_seconds steps_seconds error"
+    "name baseline macro_f1 macro_f1_sd accuracy accuracy_sd delta delta_low delta_high p significant tied_with_best "
+    "test_macro_f1 test_accuracy vocab features train_seconds test_seconds steps_seconds data training_rows rows error"
 )
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -29,23 +37,26 @@ _LATEX = {
     ">": r"\textgreater{}",
     "±": r"$\pm$",
     "≈": r"$\approx$",
+    "…": r"\ldots{}",
+    "→": r"$\rightarrow$",
+    "–": "--",
     "[": "{[}",
     "*": "{*}",
 }
 
 
-def terminal(rows: list[ResultRow]) -> Iterator["RenderableType"]:
+def terminal(comparison: Comparison) -> Iterator["RenderableType"]:
     from rich.console import Group
 
     from zhtk.report.terminal import CommandLine, table, text
 
     def styled(row: list[str]) -> list[object]:
         real = {"+": "green", "-": "red"}
-        weight = "bold" if row[-1] == "best" else ""
+        weight = "bold" if row[-1] == comparison.t("best") else ""
         return [text(cell, f"{weight} {real.get(cell[0], '')}" if cell.endswith("*") else weight) for cell in row]
 
-    comparison = Comparison(rows)
-    for part in comparison.tables():
+    yield Group(*map(text, comparison.description()))
+    for part in comparison.tables(is_narrow=sys.stdout.isatty() and shutil.get_terminal_size().columns < _NARROW):
         yield Group(
             table(part.headers, map(styled, part.rows), part.title), *[text(part.legend, "dim")] * bool(part.legend)
         )
@@ -57,41 +68,65 @@ def markdown(comparison: Comparison) -> Iterator[str]:
     def escape(text: str) -> str:
         return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
 
-    for table in comparison.tables():
+    yield from (f"{escape(sentence)}\n" for sentence in comparison.description())
+    for table in [*comparison.matrices(), *comparison.tables()]:
         yield f"## {table.title}\n"
         yield "| " + " | ".join(escape(header.removeprefix(">")) for header in table.headers) + " |"
         yield "| " + " | ".join("--:" if header.startswith(">") else "---" for header in table.headers) + " |"
         yield from ("| " + " | ".join(map(escape, row)) + " |" for row in table.rows)
         yield f"\n{escape(table.legend)}\n" if table.legend else ""
-    yield "## Recommendation\n"
+    yield f"## {comparison.t('Recommendation')}\n"
     for advice in comparison.advice():
         yield escape(advice.sentence) + (f"\n\n    {printable(advice.command)}\n" if advice.command else "\n")
 
 
 def latex(comparison: Comparison) -> Iterator[str]:
+    """Each caption says it all, since a table may be lifted out alone."""
+
     def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in printable(text)).replace("--", "-{}-")
+        return "".join(_LATEX.get(character, character) for character in printable(text).replace("--", "-\0-")).replace(
+            "\0", "{}"
+        )
 
     yield r"% Needs \usepackage{booktabs}, and ctex for Chinese text."
-    for table in comparison.tables():
-        yield f"\\begin{{table}}\n\\centering\n\\caption{{{escape(f'{table.title}. {table.legend}'.strip())}}}"
-        alignments = "".join("r" if header.startswith(">") else "l" for header in table.headers)
-        yield f"\\begin{{tabular}}{{{alignments}}}\n\\toprule"
-        yield " & ".join(escape(header.removeprefix(">")) for header in table.headers) + " \\\\\n\\midrule"
-        yield from (" & ".join(map(escape, row)) + r" \\" for row in table.rows)
-        yield "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
+    for table in [*comparison.matrices(), *comparison.tables(is_narrow=True)]:
+        caption = escape(" ".join([f"{table.title}.", *comparison.description(), table.legend]).strip())
+        columns = "".join(_latex_column(table, at) for at in range(len(table.headers)))
+        for start in range(0, len(table.rows), _ROWS_A_PAGE):
+            yield f"\\begin{{table}}[htbp]\n\\centering\\footnotesize\n\\caption{{{caption}}}"
+            yield f"\\begin{{tabular}}{{{columns}}}\n\\toprule"
+            yield " & ".join(escape(header.removeprefix(">")) for header in table.headers) + " \\\\\n\\midrule"
+            yield from (" & ".join(map(escape, row)) + r" \\" for row in table.rows[start : start + _ROWS_A_PAGE])
+            yield "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
 
 
-def render(rows: list[ResultRow], format: str) -> bytes:
+def _latex_column(table: Table, at: int) -> str:
+    if table.headers[at].startswith(">"):
+        return "r"
+    return r"p{0.26\linewidth}" if any(len(row[at]) > 24 for row in table.rows) else "l"
+
+
+def _csv(rows: list[ResultRow]) -> bytes:
+    bounds = (dict(zip(("delta_low", "delta_high"), row.get("delta_ci") or (), strict=False)) for row in rows)
+    flat = [{**row, **own} for row, own in zip(rows, bounds, strict=True)]
+    names = [name for name in _CSV_COLUMNS.split() if any(name in row for row in flat)]
+    cells = (
+        [model_of(row), " | ".join(plain_steps(row)), *map(own.get, names)] for row, own in zip(rows, flat, strict=True)
+    )
+    return b"".join(dump_delimited(iter([["model", "steps", *names], *cells]), ","))
+
+
+def render(comparison: Comparison, format: str) -> bytes:
     if format == "json":
-        from zhtk.io.jsonl import dump_lines
-
-        return dump_lines(list(map(dict, rows)))
+        return dump_lines(list(map(dict, comparison.all_rows)))
     if format == "csv":
-        names = [name for name in _CSV_COLUMNS.split() if any(name in row for row in rows)]
-        cells = ([model_of(row), " | ".join(plain_steps(row)), *map(row.get, names)] for row in rows)
-        return b"".join(dump_delimited(iter([["model", "steps", *names], *cells]), ","))
-    from zhtk.report.page import page
+        return _csv(comparison.all_rows)
+    if format in FIGURES:
+        from zhtk.report.charts import whole_figure
 
-    lines = {"markdown": markdown, "latex": latex, "html": page}[format](Comparison(rows))
-    return ("\n".join(lines).rstrip() + "\n").encode()
+        return whole_figure(comparison, format)
+    if format == "html":
+        from zhtk.report.page import page
+
+        return page(comparison).encode()
+    return ("\n".join((markdown if format == "markdown" else latex)(comparison)).rstrip() + "\n").encode()

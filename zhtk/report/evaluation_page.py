@@ -11,7 +11,8 @@ from zhtk.core.labels import shown
 from zhtk.core.scores import Report
 from zhtk.evaluation.records import Totals, agree
 from zhtk.report.language import Translator
-from zhtk.report.web import Table, document, paragraph, table_section
+from zhtk.report.table import Table
+from zhtk.report.web import document, paragraph, table_section
 from zhtk.text.identifiers import masked
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.text import Text
 
 from zhtk.core.errors import listing, plural
@@ -14,7 +14,7 @@ from zhtk.models.loading import Information
 from zhtk.models.manifest import Training
 from zhtk.report.evaluation_page import rows_answerable, swap_sentence
 from zhtk.report.language import translator
-from zhtk.report.terminal import MOST_CLASSES, bar, class_sizes, facts, percent, size, table, text
+from zhtk.report.terminal import MOST_CLASSES, CommandLine, bar, class_sizes, facts, percent, size, table, text
 from zhtk.training.summary import Summary
 
 if TYPE_CHECKING:
@@ -184,6 +184,8 @@ def training(run: Summary) -> Iterator[RenderableType]:
         if weak := [pair for pair in _weakest(scores, _WEAKEST) if pair[1]["f1"] < 1]:
             yield _classes(weak, "Weakest classes")
         yield from _caveat_lines(scores)
+    if tuning := run.get("tuning"):
+        yield Group(text("To train this again with no search:"), CommandLine(tuning["command"]))
     yield text(f"Try it: zhtk predict -m {shlex.quote(run['model'])} --text '…'", "dim")
 
 

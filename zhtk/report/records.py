@@ -19,7 +19,9 @@ _MOST_CHARACTERS = 400
 
 def rows(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[RenderableType]:
     present = set().union(*(record for _, record in numbered))
-    fields: list[str] = [name for name in ("label", "suggested", "cluster", "pred") if name in present]
+    fields: list[str] = [
+        name for name in ("query", "similarity", "label", "suggested", "cluster", "pred", "keywords") if name in present
+    ]
     fields += ["score"] * ({"pred", "score"} <= present)
     cells = (
         [text(number, "dim"), *(_field(record, name) for name in fields), _text(record, is_styled)]
@@ -66,7 +68,10 @@ def _field(record: Record, name: str) -> Text:
         return text(label_text(value), "green" if label == folded_set(value) else "red")
     return text(
         label_text(
-            [f"{part:.2f}" if name in ("score", "doubt") and type(part) is float else part for part in listed(value)]
+            [
+                f"{part:.2f}" if name in ("score", "doubt", "similarity") and type(part) is float else part
+                for part in listed(value)
+            ]
         )
     )
 

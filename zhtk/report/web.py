@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import NamedTuple
 
+from zhtk.report.table import Table
 from zhtk.report.text import printable
 
 _STYLE = """
@@ -21,15 +21,8 @@ th, td { padding: .2em .7em; text-align: left; vertical-align: top } th { font-w
 .map th[scope=col] { text-align: center }
 .tall th[scope=col] { writing-mode: vertical-lr; text-align: right; padding: .4em .2em }
 .tall td { padding: .1em .25em; min-width: 1.2em } .tall { font-size: .8em }
-.legend { color: #566273; font-size: .85em; max-width: 40em } img { max-width: 100% }
+.legend { color: #566273; font-size: .85em; max-width: 40em } svg { max-width: 100%; height: auto }
 """
-
-
-class Table(NamedTuple):
-    title: str
-    headers: list[str]  # one that starts with `>` marks numbers
-    rows: list[list[str]]
-    legend: str = ""
 
 
 def safe(text: object) -> str:
@@ -37,7 +30,7 @@ def safe(text: object) -> str:
 
 
 def document(title: str, language: str, opening: Iterable[str], sections: Iterable[str]) -> str:
-    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+    policy = "default-src 'none'; style-src 'unsafe-inline'"
     return "\n".join(
         [
             f'<!doctype html>\n<html lang="{language}"><meta charset="utf-8">',

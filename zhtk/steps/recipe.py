@@ -10,7 +10,7 @@ from zhtk.core.errors import DataError, UsageError
 from zhtk.core.labels import label_sets, number_sets
 from zhtk.core.rows import Record, Rows, original_texts
 from zhtk.io.cache import NotCachedError
-from zhtk.io.records import as_records
+from zhtk.io.records import as_records, set_aside
 from zhtk.io.spellings import one_spelling
 from zhtk.runtime.memory import without_collecting
 from zhtk.steps import LATENESS, check_order, step_class
@@ -175,6 +175,8 @@ class Recipe:
                 record[name] = value
         earlier = records[0].get("_steps", "")
         spelling = f"{earlier} | {self}" if earlier else str(self)
+        if rows.tokens is not None and "--pos" in spelling:
+            _write_tags(records, rows.tokens, earlier, spelling)
         for record in records:
             if earlier:
                 del record["_steps"]  # it stays the last field, so that a pipe and `run` write the same bytes
@@ -227,6 +229,19 @@ class Recipe:
 
         texts = InputTags(two_d_array=False, string=True)
         return Tags(None, TargetTags(False), TransformerTags(), requires_fit=self.needs_fit, input_tags=texts)
+
+
+def _write_tags(records: list[Record], tokens: list[list[str]], earlier: str, spelling: str) -> None:
+    """Anew after each step, so that they stay beside their tokens."""
+    from zhtk.text.tags import TAGS
+
+    had_tags, has_tags = (
+        any(words[0] == "seg" and "--pos" in words for words in split_recipe(steps)) for steps in (earlier, spelling)
+    )
+    if has_tags:
+        set_aside(records, [] if had_tags else ["pos"])
+        for record, row in zip(records, tokens, strict=True):
+            record["pos"] = list(map(TAGS.__getitem__, row))
 
 
 def _transformed(rows: Rows) -> Any:

@@ -22,6 +22,7 @@ class SegSettings(Settings):
     )
     engine: Literal["rjieba", "jieba"] = option("rjieba", "jieba is the slower reference")
     lexicon: list[str] = lexicon_option("terms to keep whole")
+    pos: bool = option(False, "also add `pos`: jieba's part-of-speech tag of each token")
 
 
 class Seg(Step):

@@ -8,6 +8,15 @@ from zhtk.models.manifest import Help, Scoring
 from zhtk.models.model import Model
 
 
+class Tuning(TypedDict):
+    trials: int
+    seconds: float
+    kept: bool  # whether the search's best replaced the defaults
+    gain: float | None  # of that best, when it was tried again
+    p: float | None
+    command: str  # that trains the same model with no search
+
+
 class Summary(TypedDict):
     model: str  # the file
     kind: str
@@ -21,6 +30,7 @@ class Summary(TypedDict):
     unlabelled: NotRequired[int]  # rows that were left out
     semi: NotRequired[Help]
     teacher: NotRequired[Help]
+    tuning: NotRequired[Tuning]
 
 
 def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, Any], left_out: int) -> Summary:

@@ -17,6 +17,7 @@ from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.blends.heads import Head, block_scales, discriminant, standardised, weighted_sum
 from zhtk.models.calibration import MOST_NUMBERS
 from zhtk.models.classical.linear import Linear, LinearSettings
+from zhtk.models.labelling import Labelling
 from zhtk.models.stacking import member_weights
 from zhtk.runtime.notes import watching
 
@@ -60,6 +61,10 @@ class Blend(Kind):
         """For each way of comparing a row with them: descriptions × dimensions."""
         vectors = self.vectors(descriptions)
         return [unit_rows((vectors - vectors.mean(axis=0)) * scales) * scales * vectors.any(axis=1, keepdims=True)]
+
+    @classmethod
+    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+        return Linear.meaningless_settings(labelling, class_count)
 
     def _new_ngrams(self) -> Linear:
         return Linear(self.kind, {field.name: getattr(self.settings, field.name) for field in fields(LinearSettings)})

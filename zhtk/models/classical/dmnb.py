@@ -14,7 +14,7 @@ from zhtk.models.classical.vector_kind import WEIGHTING_HELP, LinearKind, Vector
 @dataclass
 class DiscriminativeBayesSettings(VectorSettings):
     epochs: int | None = option(
-        None, "passes over the rows: Weka makes 1; by default more on few rows", least=1, most=1000
+        None, "passes over the rows: Weka makes 1; by default more on few rows", least=1, most=1000, tried=(1, 20)
     )
     shuffle: bool = option(True, "Weka keeps the file's order, which fails on sorted rows")
     weighting: Weighting = option("binary", WEIGHTING_HELP)

@@ -14,6 +14,7 @@ from zhtk.features.ngrams import LETTERS, Family, contiguous
 from zhtk.features.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, quantise_in_place
+from zhtk.models.labelling import Labelling
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 
@@ -30,9 +31,11 @@ _RIVALS = 128
 class FastTextSettings(NgramSettings):
     dim: int | None = option(None, "size of the embeddings: 16, or more for many classes", least=1, most=1024)
     epochs: int | None = option(None, "passes over the rows: 10, more on few rows, fewer on millions", least=1)
-    lr: float | None = option(None, "learning rate, which falls to zero: 0.1, or 0.5 for many classes", least=1e-9)
-    dropout: float = option(0.5, "share of a row's n-grams left out of each update", most=0.95)
-    balance: float = option(0.5, BALANCE_HELP, most=10)
+    lr: float | None = option(
+        None, "learning rate, which falls to zero: 0.1, or 0.5 for many classes", least=1e-9, tried=(0.03, 0.6)
+    )
+    dropout: float = option(0.5, "share of a row's n-grams left out of each update", most=0.95, tried=(0, 0.8))
+    balance: float = option(0.5, BALANCE_HELP, most=10, tried=(0, 1))
     engine: Literal["auto", "numba", "torch"] = option(
         "auto", "numba on the CPU, or the networks' trainer, which a GPU needs"
     )
@@ -56,7 +59,12 @@ class FastText(NgramTable):
     def gpu_count(self, device: str) -> int:
         return gpu_count(device) if device in ("cuda", "mps") else 0
 
+    @classmethod
+    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+        return {} if labelling.is_exclusive else {"balance": "with several labels a row"}
+
     def fit(self, examples: Examples) -> None:
+        self.refuse_meaningless_settings(examples)
         counts, frequencies = self.learn_vocabulary(examples.rows, _MOST_FEATURES)
         settings, rows = self.settings, len(examples)
         usual_epochs = max(_LEAST_UPDATES // rows, min(10, 5_000_000 // rows), 3)
@@ -65,7 +73,6 @@ class FastText(NgramTable):
         lr = settings.lr = settings.lr or (0.5 if examples.class_count > _RIVALS else 0.1)
         sizes = examples.sizes
         if not examples.labelling.is_exclusive:
-            self.refuse_setting("balance", "with several labels a row")
             prior = np.log(sizes / (rows + 1 - sizes)).astype(np.float32)
             self.state["bias"] = prior * np.float32(_USUAL_SCALE)
         else:

@@ -21,7 +21,9 @@ _FLOOR = 0.02
 
 @dataclass
 class NeighboursSettings(VectorSettings):
-    k: int | None = option(None, "neighbours that vote: from 5 to 30, by the size of the classes", least=1, most=1000)
+    k: int | None = option(
+        None, "neighbours that vote: from 5 to 30, by the size of the classes", least=1, most=1000, tried=(1, 50)
+    )
 
 
 class Neighbours(VectorKind):

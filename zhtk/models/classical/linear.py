@@ -15,6 +15,7 @@ from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
 from zhtk.features.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, most_features, quantise_in_place
+from zhtk.models.labelling import Labelling
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map, threads
 
@@ -33,9 +34,9 @@ _SPARSE_SCALE = 2.0
 
 @dataclass
 class LinearSettings(NgramSettings):
-    C: float = option(0.8, "higher fits the training rows more closely", least=1e-6, most=1e6)
-    nb: float = option(0.06, "weight of naive Bayes beside the SVM; long texts get less", most=100)
-    balance: float = option(0.1, BALANCE_HELP, most=10)
+    C: float = option(0.8, "higher fits the training rows more closely", least=1e-6, most=1e6, tried=(0.1, 8))
+    nb: float = option(0.06, "weight of naive Bayes beside the SVM; long texts get less", most=100, tried=(0, 0.25))
+    balance: float = option(0.1, BALANCE_HELP, most=10, tried=(0, 0.8))
     epochs: int | None = option(None, "passes over the rows: 6, or 4 on many rows", least=1, most=1000)
 
 
@@ -53,13 +54,16 @@ class Linear(NgramTable):
     def families(self) -> list[Family]:
         return list(self._weighted_families())
 
+    @classmethod
+    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+        if class_count > _MOST_DENSE:
+            return {"C": f"beyond {_MOST_DENSE} classes, where it is no SVM"}
+        return {} if labelling.is_exclusive else {"nb": "with several labels a row"}  # its weights only compare classes
+
     def fit(self, examples: Examples) -> None:
         rows, class_count, sizes = examples.rows, examples.class_count, examples.sizes
         is_exclusive = examples.labelling.is_exclusive
-        if class_count > _MOST_DENSE:
-            self.refuse_setting("C", f"beyond {_MOST_DENSE} classes, where it is no SVM")
-        elif not is_exclusive and self.settings.nb:  # its weights only compare classes, and here each stands alone
-            self.refuse_setting("nb", "with several labels a row")
+        self.refuse_meaningless_settings(examples)
         counts, frequencies = self.learn_vocabulary(
             rows, most_features(2 if class_count > _MOST_DENSE else class_count)
         )

@@ -13,7 +13,7 @@ from zhtk.models.classical.vector_kind import BalancedSettings, LinearKind, fitt
 
 @dataclass
 class LogisticRegressionSettings(BalancedSettings):
-    C: float = option(10.0, "higher fits the training rows more closely", least=1e-6, most=1e6)
+    C: float = option(10.0, "higher fits the training rows more closely", least=1e-6, most=1e6, tried=(1, 300))
     tolerance: float = option(0.005, "stop when the mean change of a row's probabilities is below this", least=1e-9)
 
 

@@ -16,9 +16,9 @@ _VARIANTS = {"multinomial": "MultinomialNB", "complement": "ComplementNB", "bern
 @dataclass
 class NaiveBayesSettings(BalancedSettings):
     variant: Literal["multinomial", "complement", "bernoulli"] = option(
-        "multinomial", "multinomial, complement or bernoulli"
+        "multinomial", "multinomial, complement or bernoulli", tried=("multinomial", "complement", "bernoulli")
     )
-    alpha: float = option(0.1, "additive smoothing", least=1e-10)
+    alpha: float = option(0.1, "additive smoothing", least=1e-10, tried=(0.003, 2))
 
 
 class NaiveBayes(LinearKind):

@@ -20,8 +20,10 @@ _LEVELS = 32767
 
 @dataclass
 class NgramSettings(Settings):
-    char_ngrams: int = option(3, "longest run of characters (or of words, in spaced text)", least=1, most=6)
-    word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3)
+    char_ngrams: int = option(
+        3, "longest run of characters (or of words, in spaced text)", least=1, most=6, tried=(1, 4)
+    )
+    word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3, tried=(0, 2))
     min_df: int = option(1, "keep n-grams of at least this many rows; rises by itself on large data", least=1)
 
 

@@ -42,8 +42,8 @@ class Rule(NamedTuple):
 class RulesSettings(Settings):
     file: str | None = option(None, "take the rules from this file, and induce none", metavar="FILE")
     min_rows: int | None = option(None, "fewest new rows that a rule must get right: 2, or more on many rows", least=1)
-    precision: float = option(0.5, "least share of its new rows that a rule must get right", most=1)
-    longest: int = option(4, "longest keyword, in characters or spaced words", least=1, most=8)
+    precision: float = option(0.5, "least share of its new rows that a rule must get right", most=1, tried=(0.3, 0.9))
+    longest: int = option(4, "longest keyword, in characters or spaced words", least=1, most=8, tried=(2, 6))
 
 
 class Rules(Kind):

@@ -30,7 +30,7 @@ _NUMBERS_AT_ONCE = 1 << 21
 @dataclass
 class SparseGenerativeSettings(VectorSettings):
     generation: Literal["early", "later"] = option(
-        "later", "early (2012) has TF-IDF and no kernels; later (2013) the reverse"
+        "later", "early (2012) has TF-IDF and no kernels; later (2013) the reverse", tried=("early", "later")
     )
     kernels: bool = option(True, "in the later one, mix a model of each training row")
     weighting: Weighting = option("count", WEIGHTING_HELP)

@@ -28,7 +28,11 @@ _KERNEL_NUMBERS = 1 << 23
 @dataclass
 class SvmSettings(BalancedSettings):
     C: float | None = option(
-        None, "higher fits the training rows more closely: 1, or 10 with a kernel", least=1e-6, most=1e6
+        None,
+        "higher fits the training rows more closely: 1, or 10 with a kernel",
+        least=1e-6,
+        most=1e6,
+        tried=(0.1, 10),
     )
     kernel: Literal["linear", "rbf", "poly", "sigmoid"] = option(
         "linear", "all but linear take time quadratic in the rows"

@@ -19,8 +19,8 @@ from zhtk.runtime.parallel import threads
 @dataclass
 class TreeSettings(BalancedSettings):
     max_depth: int | None = option(None, "deepest a tree may grow; by default no limit", least=1)
-    min_leaf: int = option(1, "fewest rows in a leaf", least=1)
-    min_df: int = option(2, MIN_DF_HELP, least=1)
+    min_leaf: int = option(1, "fewest rows in a leaf", least=1, tried=(1, 5))
+    min_df: int = option(2, MIN_DF_HELP, least=1, tried=(1, 5))
     weighting: Weighting = option("binary", WEIGHTING_HELP)
 
 

@@ -27,15 +27,19 @@ ABSENT = -1e4  # the score of a class with no training row
 
 @dataclass
 class VectorSettings(Settings):
-    char_ngrams: int = option(2, "longest run of characters (or words, in spaced text); 0 for none", most=6)
-    word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3)
+    char_ngrams: int = option(
+        2, "longest run of characters (or words, in spaced text); 0 for none", most=6, tried=(1, 3)
+    )
+    word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3, tried=(0, 2))
     min_df: int = option(1, MIN_DF_HELP, least=1)
-    weighting: Weighting = option("sublinear", WEIGHTING_HELP)
+    weighting: Weighting = option("sublinear", WEIGHTING_HELP, tried=("sublinear", "smooth"))
 
 
 @dataclass
 class BalancedSettings(VectorSettings):
-    balance: float = option(0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1)
+    balance: float = option(
+        0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1, tried=(0, 1)
+    )
 
 
 class VectorKind(Kind):

@@ -20,8 +20,8 @@ from zhtk.runtime.notes import progress
 
 @dataclass
 class VowpalWabbitSettings(BalancedSettings):
-    epochs: int | None = option(None, "passes over the rows: 3, or more on few rows", least=1, most=1000)
-    lr: float = option(0.5, "learning rate", least=1e-9, most=1000)
+    epochs: int | None = option(None, "passes over the rows: 3, or more on few rows", least=1, most=1000, tried=(1, 20))
+    lr: float = option(0.5, "learning rate", least=1e-9, most=1000, tried=(0.05, 4))
     loss: Literal["logistic", "hinge", "squared"] = option("logistic", "logistic, hinge or squared")
 
 

@@ -14,14 +14,16 @@ _FILTERS_HELP = "filters of each width"
 
 @dataclass
 class TrainerSettings(Settings):
-    lr: float = option(2e-3, _LR_HELP, least=1e-9)
-    dropout: float = option(0.3, _DROPOUT_HELP, most=0.95)
+    lr: float = option(2e-3, _LR_HELP, least=1e-9, tried=(0.0003, 0.01))
+    dropout: float = option(0.3, _DROPOUT_HELP, most=0.95, tried=(0, 0.6))
     epochs: int | None = option(None, "passes over the rows; by default more on few rows", least=1)
     batch: int | None = option(None, "rows in a batch; by default more on many rows", least=1)
     max_length: int = option(
         256, "longest row to train on, in tokens; longer ones are predicted in parts", least=4, most=100_000
     )
-    balance: float = option(0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1)
+    balance: float = option(
+        0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1, tried=(0, 1)
+    )
     patience: int | None = option(
         None, "stop after so many epochs without a gain on a tenth of the training rows", least=1
     )
@@ -30,8 +32,8 @@ class TrainerSettings(Settings):
 
 @dataclass
 class PretrainedSettings(TrainerSettings):
-    lr: float = option(8e-5, _LR_HELP, least=1e-9)
-    dropout: float = option(0.1, _DROPOUT_HELP, most=0.95)
+    lr: float = option(8e-5, _LR_HELP, least=1e-9, tried=(1e-05, 0.0002))
+    dropout: float = option(0.1, _DROPOUT_HELP, most=0.95, tried=(0, 0.3))
     checkpoint: str | None = option(None, "a name on the Hugging Face hub, or a folder; by default the kind's own")
 
 
@@ -39,7 +41,7 @@ class PretrainedSettings(TrainerSettings):
 class EmbeddingSettings(TrainerSettings):
     dim: int = option(128, "size of the embeddings; a vectors file sets its own", least=4, most=2048)
     embeddings: str = option("random", "start from: random, word2vec (trained on the rows), or a vectors file")
-    token_dropout: float = option(0.25, "share of embeddings left out of each update", most=0.95)
+    token_dropout: float = option(0.25, "share of embeddings left out of each update", most=0.95, tried=(0, 0.5))
     embedding_lr: float = option(0.1, "the embeddings' learning rate (Adagrad)")
 
 
@@ -76,7 +78,7 @@ class DpcnnSettings(FilterSettings):
 
 @dataclass
 class TransformerSettings(SequenceSettings):
-    lr: float = option(1e-3, _LR_HELP, least=1e-9)
+    lr: float = option(1e-3, _LR_HELP, least=1e-9, tried=(0.0002, 0.005))
     layers: int = option(2, _LAYERS_HELP, least=1, most=24)
 
 

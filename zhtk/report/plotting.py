@@ -1,0 +1,86 @@
+"""matplotlib, set up so that users' labels stay text, and Chinese ones have a font."""
+
+import io
+import logging
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from zhtk.core.errors import ZhtkError
+from zhtk.runtime.lazy import import_extra
+
+Figure = Any
+_HAN = re.compile("[\u2e80-\u9fff]")
+_CHINESE_FONTS = (
+    "PingFang SC",
+    "Microsoft YaHei",
+    "Noto Sans CJK SC",
+    "Source Han Sans SC",
+    "SimHei",
+    "WenQuanYi Micro Hei",
+)
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#b3a800")
+_STYLE = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titleweight": "bold",
+    "grid.color": "#e4e8ee",
+    "svg.fonttype": "none",  # the viewer's own fonts draw it
+    "svg.hashsalt": "zhtk",
+}
+
+
+def drawn(draw: Callable[[Figure], None], format: str) -> bytes:
+    matplotlib = import_extra("matplotlib", "plot")
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    fonts = ["DejaVu Sans", *filter(None, [_chinese_font()]), "sans-serif"]
+    with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings(action="ignore"):
+        draw(figure := Figure(layout="constrained"))
+        if (
+            format != "svg"
+            and not _chinese_font()
+            and any(_HAN.search(text.get_text()) for text in figure.findobj(Text))
+        ):
+            raise ZhtkError("no font here has Chinese. Install one, such as Noto Sans CJK, or write an .svg")
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        figure.savefig(content := io.BytesIO(), format=format, dpi=160, bbox_inches="tight", metadata=undated)
+    return content.getvalue()
+
+
+def inline_svg(draw: Callable[[Figure], None]) -> str:
+    svg = drawn(draw, "svg").decode()
+    return re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+
+
+def colours(count: int) -> list[Any]:
+    """No two alike."""
+    if count <= len(_COLOURS):
+        return list(_COLOURS[:count])
+    from matplotlib import colormaps
+
+    return [colormaps["turbo"](0.04 + 0.92 * at / (count - 1)) for at in range(count)]
+
+
+@cache
+def _chinese_font() -> str | None:
+    from matplotlib import font_manager
+
+    manager = font_manager.fontManager
+    if found := {font.name for font in manager.ttflist}.intersection(_CHINESE_FONTS):
+        return min(found, key=_CHINESE_FONTS.index)
+    for path in sorted(font_manager.findSystemFonts()):  # also those installed since matplotlib listed them
+        with suppress(OSError, RuntimeError):
+            if (font := font_manager.get_font(path)).get_char_index(ord("发")):
+                manager.addfont(path)
+                return str(font.family_name)
+    return None
