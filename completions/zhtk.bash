@@ -4,7 +4,7 @@ _zhtk() {
     [[ $word == = ]] && word=
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}
     if (( COMP_CWORD == 1 )); then
-        words='seg stop desym norm mask lower nonum stem lemma spell unglue rare hash parse vectorize run convert split dedup stats show lexicon train predict eval info models explain grid report cluster audit completion --help --version'
+        words='seg stop desym norm mask lower nonum stem lemma spell unglue rare hash parse vectorize run convert split dedup stats show keywords similar lexicon train predict eval info models explain serve drift grid report cluster audit completion --help --version'
     else
         case ${COMP_WORDS[1]}:$before in
             seg:--mode) words='accurate search full char space' ;;
@@ -16,15 +16,15 @@ _zhtk() {
             seg:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             seg:--header) words='yes no' ;;
             seg:--on-error) words='stop skip' ;;
-            seg:*) if [[ $word == -* ]]; then words='--mode --engine --lexicon --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            seg:*) if [[ $word == -* ]]; then words='--mode --engine --lexicon --pos --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             stop:--lexicon) words='general tax english arabic' files=1 ;;
-            stop:--keep|stop:-j|stop:--jobs|stop:--text-field|stop:--label-field|stop:--label-sep|stop:--sep|stop:--encoding|stop:--sheet) words='' ;;
+            stop:--keep|stop:--pos|stop:--keep-pos|stop:-j|stop:--jobs|stop:--text-field|stop:--label-field|stop:--label-sep|stop:--sep|stop:--encoding|stop:--sheet) words='' ;;
             stop:-o|stop:--output) words='' files=1 ;;
             stop:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
             stop:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             stop:--header) words='yes no' ;;
             stop:--on-error) words='stop skip' ;;
-            stop:*) if [[ $word == -* ]]; then words='--lexicon --keep --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            stop:*) if [[ $word == -* ]]; then words='--lexicon --keep --pos --keep-pos --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             desym:--keep|desym:-j|desym:--jobs|desym:--text-field|desym:--label-field|desym:--label-sep|desym:--sep|desym:--encoding|desym:--sheet) words='' ;;
             desym:-o|desym:--output) words='' files=1 ;;
             desym:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
@@ -116,11 +116,12 @@ _zhtk() {
             vectorize:--weighting) words='smooth sublinear zhang panda' ;;
             vectorize:--select) words='chi2 mi' ;;
             vectorize:--algorithm) words='skip-gram cbow' ;;
+            vectorize:--device) words='auto cpu cuda mps' ;;
             vectorize:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
             vectorize:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             vectorize:--header) words='yes no' ;;
             vectorize:--on-error) words='stop skip' ;;
-            vectorize:*) if [[ $word == -* ]]; then words='--model --save-vectors --method --word-ngrams --char-ngrams --min-df --weighting --select --features --buckets --vectors --algorithm --dim --window --epochs --seed --checkpoint --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            vectorize:*) if [[ $word == -* ]]; then words='--model --save-vectors --method --word-ngrams --char-ngrams --min-df --weighting --select --features --buckets --vectors --algorithm --dim --window --epochs --seed --checkpoint --device --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             run:--out-dir|run:-o|run:--output) words='' files=1 ;;
             run:--scheduler|run:-j|run:--jobs|run:--text-field|run:--label-field|run:--label-sep|run:--sep|run:--encoding|run:--sheet) words='' ;;
             run:--to) words='jsonl csv tsv xlsx fasttext npz svmlight' ;;
@@ -142,14 +143,14 @@ _zhtk() {
             split:--header) words='yes no' ;;
             split:--on-error) words='stop skip' ;;
             split:*) if [[ $word == -* ]]; then words='--valid --test --seed --output --to --json --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            dedup:--similarity|dedup:-j|dedup:--jobs|dedup:--text-field|dedup:--label-field|dedup:--label-sep|dedup:--sep|dedup:--encoding|dedup:--sheet) words='' ;;
             dedup:--conflicts) words='keep first majority drop' ;;
             dedup:-o|dedup:--output) words='' files=1 ;;
             dedup:--to) words='jsonl csv tsv xlsx fasttext' ;;
-            dedup:--text-field|dedup:--label-field|dedup:--label-sep|dedup:--sep|dedup:--encoding|dedup:--sheet) words='' ;;
             dedup:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             dedup:--header) words='yes no' ;;
             dedup:--on-error) words='stop skip' ;;
-            dedup:*) if [[ $word == -* ]]; then words='--normalised --conflicts --output --to --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            dedup:*) if [[ $word == -* ]]; then words='--normalised --near --similarity --conflicts --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             stats:--top|stats:-j|stats:--jobs|stats:--text-field|stats:--label-field|stats:--label-sep|stats:--sep|stats:--encoding|stats:--sheet) words='' ;;
             stats:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             stats:--header) words='yes no' ;;
@@ -160,6 +161,22 @@ _zhtk() {
             show:--header) words='yes no' ;;
             show:--on-error) words='stop skip' ;;
             show:*) if [[ $word == -* ]]; then words='--rows --sample --label --wrong --seed --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            keywords:--method) words='tfidf textrank' ;;
+            keywords:--top|keywords:-j|keywords:--jobs|keywords:--text-field|keywords:--label-field|keywords:--label-sep|keywords:--sep|keywords:--encoding|keywords:--sheet) words='' ;;
+            keywords:-o|keywords:--output) words='' files=1 ;;
+            keywords:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            keywords:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
+            keywords:--header) words='yes no' ;;
+            keywords:--on-error) words='stop skip' ;;
+            keywords:*) if [[ $word == -* ]]; then words='--method --top --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            similar:--text|similar:--top|similar:--vectors|similar:--text-field|similar:--label-field|similar:--label-sep|similar:--sep|similar:--encoding|similar:--sheet) words='' ;;
+            similar:--by) words='ngrams wordvec vector' ;;
+            similar:-o|similar:--output) words='' files=1 ;;
+            similar:--to) words='jsonl csv tsv xlsx fasttext' ;;
+            similar:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
+            similar:--header) words='yes no' ;;
+            similar:--on-error) words='stop skip' ;;
+            similar:*) if [[ $word == -* ]]; then words='--text --top --by --vectors --json --output --to --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             lexicon:--lexicon) words='general tax english arabic' files=1 ;;
             lexicon:--top|lexicon:-j|lexicon:--jobs|lexicon:--text-field|lexicon:--label-field|lexicon:--label-sep|lexicon:--sep|lexicon:--encoding|lexicon:--sheet) words='' ;;
             lexicon:-o|lexicon:--output) words='' files=1 ;;
@@ -168,15 +185,15 @@ _zhtk() {
             lexicon:--on-error) words='stop skip' ;;
             lexicon:*) if [[ $word == -* ]]; then words='--lexicon --top --output --json --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='list show suggest general tax english arabic' files=1; fi ;;
             train:-m|train:--model) words='linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
-            train:--steps|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--label-sep|train:--sep|train:--encoding|train:--sheet) words='' ;;
-            train:--set) words='C= alpha= balance= batch= blocks= branches= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
+            train:--steps|train:--tune|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--label-sep|train:--sep|train:--encoding|train:--sheet) words='' ;;
+            train:--set) words='C= alpha= balance= batch= blocks= branches= candidates= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
             train:--valid|train:--teacher|train:--classes|train:-o|train:--output) words='' files=1 ;;
             train:--semi) words='self co graph em' ;;
             train:--device) words='auto cpu cuda mps' ;;
             train:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             train:--header) words='yes no' ;;
             train:--on-error) words='stop skip' ;;
-            train:*) if [[ $word == -* ]]; then words='--model --steps --set --valid --holdout --semi --teacher --classes --seed --device --resume --output --json --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            train:*) if [[ $word == -* ]]; then words='--model --steps --set --tune --valid --holdout --semi --teacher --classes --seed --device --resume --output --json --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             predict:-m|predict:--model|predict:-o|predict:--output|predict:--out-dir) words='' files=1 ;;
             predict:--device) words='auto cpu cuda mps' ;;
             predict:--text|predict:--top|predict:--threshold|predict:--scheduler|predict:-j|predict:--jobs|predict:--text-field|predict:--label-field|predict:--label-sep|predict:--sep|predict:--encoding|predict:--sheet) words='' ;;
@@ -184,14 +201,15 @@ _zhtk() {
             predict:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             predict:--header) words='yes no' ;;
             predict:--on-error) words='stop skip' ;;
-            predict:*) if [[ $word == -* ]]; then words='--model --device --text --top --threshold --output --to --out-dir --scheduler --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
-            eval:-m|eval:--model|eval:--errors) words='' files=1 ;;
+            predict:*) if [[ $word == -* ]]; then words='--model --device --text --top --threshold --json --output --to --out-dir --scheduler --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            eval:-m|eval:--model|eval:--errors|eval:--off-topic|eval:--report) words='' files=1 ;;
             eval:--device) words='auto cpu cuda mps' ;;
-            eval:--precision|eval:-j|eval:--jobs|eval:--text-field|eval:--label-field|eval:--label-sep|eval:--sep|eval:--encoding|eval:--sheet) words='' ;;
+            eval:--precision|eval:--threshold|eval:-j|eval:--jobs|eval:--text-field|eval:--label-field|eval:--label-sep|eval:--sep|eval:--encoding|eval:--sheet) words='' ;;
+            eval:--lang) words='en zh' ;;
             eval:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             eval:--header) words='yes no' ;;
             eval:--on-error) words='stop skip' ;;
-            eval:*) if [[ $word == -* ]]; then words='--model --device --errors --precision --json --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            eval:*) if [[ $word == -* ]]; then words='--model --device --errors --precision --threshold --off-topic --report --lang --json --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             info:-m|info:--model) words='' files=1 ;;
             info:*) if [[ $word == -* ]]; then words='--model --json --help'; else words='' files=1; fi ;;
             models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert'; fi ;;
@@ -203,20 +221,33 @@ _zhtk() {
             explain:--header) words='yes no' ;;
             explain:--on-error) words='stop skip' ;;
             explain:*) if [[ $word == -* ]]; then words='--model --text --label --classes --top --device --json --output --to --jobs --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            serve:-m|serve:--model|serve:--log) words='' files=1 ;;
+            serve:--host|serve:--port|serve:--token|serve:--threshold) words='' ;;
+            serve:--device) words='auto cpu cuda mps' ;;
+            serve:*) if [[ $word == -* ]]; then words='--model --host --port --token --threshold --log --device --help'; else words=''; fi ;;
+            drift:-m|drift:--model) words='' files=1 ;;
+            drift:--device) words='auto cpu cuda mps' ;;
+            drift:--text-field|drift:--label-field|drift:--label-sep|drift:--sep|drift:--encoding|drift:--sheet) words='' ;;
+            drift:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
+            drift:--header) words='yes no' ;;
+            drift:--on-error) words='stop skip' ;;
+            drift:*) if [[ $word == -* ]]; then words='--model --check --device --json --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             grid:--vary|grid:--steps|grid:--folds|grid:--seeds|grid:-j|grid:--jobs|grid:--scheduler|grid:--seed|grid:--text-field|grid:--label-field|grid:--label-sep|grid:--sep|grid:--encoding|grid:--sheet) words='' ;;
             grid:--preset) words='zhang fearn' ;;
             grid:--lexicon) words='general tax english arabic' files=1 ;;
             grid:-m|grid:--model) words='linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
-            grid:--set) words='C= alpha= balance= batch= blocks= branches= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
+            grid:--set) words='C= alpha= balance= batch= blocks= branches= candidates= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
             grid:--valid|grid:--test|grid:--report|grid:--save-best|grid:-o|grid:--output) words='' files=1 ;;
             grid:--device) words='auto cpu cuda mps' ;;
+            grid:--lang) words='en zh' ;;
             grid:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             grid:--header) words='yes no' ;;
             grid:--on-error) words='stop skip' ;;
-            grid:*) if [[ $word == -* ]]; then words='--vary --steps --preset --lexicon --model --set --folds --seeds --valid --test --report --save-best --output --fresh --jobs --scheduler --device --seed --json --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            grid:*) if [[ $word == -* ]]; then words='--vary --steps --preset --lexicon --model --set --folds --seeds --valid --test --report --save-best --output --fresh --jobs --scheduler --device --seed --lang --json --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             report:-o|report:--output) words='' files=1 ;;
-            report:--to) words='table json markdown latex csv html' ;;
-            report:*) if [[ $word == -* ]]; then words='--output --to --json --help'; else words='' files=1; fi ;;
+            report:--to) words='table json markdown latex csv html svg pdf png' ;;
+            report:--lang) words='en zh' ;;
+            report:*) if [[ $word == -* ]]; then words='--output --to --lang --json --help'; else words='' files=1; fi ;;
             cluster:--method) words='kmeans hierarchical som' ;;
             cluster:-k|cluster:--clusters|cluster:--vectors|cluster:--seed|cluster:--text-field|cluster:--label-field|cluster:--label-sep|cluster:--sep|cluster:--encoding|cluster:--sheet) words='' ;;
             cluster:--linkage) words='ward average complete single divisive' ;;
@@ -229,13 +260,13 @@ _zhtk() {
             audit:--top|audit:--steps|audit:--folds|audit:--seed|audit:--text-field|audit:--label-field|audit:--label-sep|audit:--sep|audit:--encoding|audit:--sheet) words='' ;;
             audit:-m|audit:--model|audit:-o|audit:--output) words='' files=1 ;;
             audit:--kind) words='linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
-            audit:--set) words='C= alpha= balance= batch= blocks= branches= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
+            audit:--set) words='C= alpha= balance= batch= blocks= branches= candidates= cell= char_ngrams= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
             audit:--device) words='auto cpu cuda mps' ;;
             audit:--to) words='jsonl csv tsv xlsx fasttext' ;;
             audit:--from) words='jsonl json csv tsv xlsx xls fasttext lines parquet rasa label-studio doccano instruction chat pandas keyed wrapped' ;;
             audit:--header) words='yes no' ;;
             audit:--on-error) words='stop skip' ;;
-            audit:*) if [[ $word == -* ]]; then words='--top --unsure --model --kind --steps --set --folds --seed --device --output --to --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
+            audit:*) if [[ $word == -* ]]; then words='--top --unsure --model --kind --steps --set --folds --seed --device --json --output --to --text-field --label-field --label-sep --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
             completion:*) if [[ $word == -* ]]; then words='--help'; else words='bash zsh fish'; fi ;;
         esac
     fi

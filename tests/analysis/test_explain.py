@@ -31,7 +31,8 @@ def test_the_weights_of_a_linear_kind_add_up_to_its_score(kind, steps, questions
     texts = [TEXT, "", *(row["text"] for row in questions[:20])]
     found = explained(model, texts)
     assert found[1] is None
-    scores = model.scores([{"text": text} for text in texts]).values.astype(float) * model.calibration.sharpness
+    rows = model.prepare([{"text": text} for text in texts])
+    scores = model.classifier.scores(rows).values.astype(float) * model.calibration.sharpness
     for one, gains in zip(found[:1] + found[2:], np.delete(scores - scores[1], 1, axis=0), strict=True):
         at = model.labels.index(one["label"])
         assert one["method"] == "exact"

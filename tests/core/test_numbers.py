@@ -4,11 +4,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from helpers import cli
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 import zhtk
+from zhtk.core.column import Column, ColumnBuilder
 from zhtk.core.hashing import fingerprints, hash_strings
 from zhtk.core.rows import Rows
 from zhtk.core.splits import split
@@ -80,13 +82,33 @@ def test_vocabulary_finds_what_it_saw(questions):
     assert 0 < len(Vocabulary.fit([counts], min_rows=1, most=100)[0]) <= 100
 
 
-def test_large_input_gives_the_same_model_by_its_thriftier_path(questions, monkeypatch):
+@pytest.mark.parametrize("pipe", ["train", "seg | train --model fasttext", "train --semi em", "stats", "dedup --near"])
+def test_large_input_gives_the_same_result_from_temporary_files(questions, monkeypatch, pipe):
+    def result():
+        found = cli(pipe + " -o m.zhtk" * ("train" in pipe), rows)
+        assert found.status == 0, found.err
+        return zhtk.load("m.zhtk").predict(questions) if "train" in pipe else found.out
+
+    rows = questions[:350] + [{"text": row["text"]} for row in questions[350:]]
     monkeypatch.setattr("zhtk.models.classical.linear.most_features", lambda _: 3000)
-    usual = zhtk.train(questions).predict(questions)
+    usual = result()
     monkeypatch.setattr("zhtk.features.vocabulary._KEYS_AT_ONCE", 5000)
-    monkeypatch.setattr("zhtk.steps.seg.MANY_ROWS", 10)
-    monkeypatch.setattr("zhtk.steps.seg._PART_ROWS", 7)
-    assert zhtk.train(questions).predict(questions) == usual
+    monkeypatch.setattr("zhtk.core.column.MOST_IN_MEMORY", 20)
+    monkeypatch.setattr("zhtk.steps.recipe._ROWS_FOR_PROCESSES", 100)
+    monkeypatch.setattr("zhtk.steps.recipe._PART_ROWS", 70)
+    assert result() == usual
+
+
+def test_a_column_reads_like_the_list_it_was_made_from(monkeypatch):
+    monkeypatch.setattr("zhtk.core.column.MOST_IN_MEMORY", 100)
+    items, builder = [[str(at)] * (at % 4) for at in range(1000)], ColumnBuilder()
+    for start in range(0, 1000, 70):
+        builder.extend(items[start : start + 70])
+    column, order = builder.finish(), np.random.default_rng(0).integers(1000, size=300)
+    assert isinstance(column, Column) and list(column) == items and column[-1] == items[-1]
+    shuffled = column.take(order)
+    assert list(shuffled) == [items[at] for at in order] and shuffled[5:50] == [items[at] for at in order[5:50]]
+    assert shuffled.lengths.tolist() == (order % 4).tolist()
 
 
 @pytest.mark.parametrize(("sharpness", "power"), [(3, 1), (0.8, 0.6)])

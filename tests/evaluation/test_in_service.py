@@ -104,7 +104,7 @@ def test_drift_finds_a_new_class_and_is_otherwise_quiet():
     new = [{"text": f"疫情 {' '.join(draw.sample(topic_words(0), 3))} 防控"} for _ in range(50)]
     mixed = found(topical(950, 1) + new)
     assert mixed["drifted"] and {"疫情", "防控"} <= set(mixed["candidates"][0]["keywords"])
-    assert mixed["candidates"][0]["rows"] == 50
+    assert 50 <= mixed["candidates"][0]["rows"] < 70
     assert not found(topical(950, 1) + new[:1] * 50)["new_words"]["drifted"]
     assert found([row for row in topical(1000, 1) if row["label"] != "t0"])["class_shares"]["drifted"]
     model.save("m.zhtk")

@@ -63,7 +63,7 @@ def test_each_network_learns_word_order_and_ignores_padding(kind, settings):
     backend = model.classifier.backend
     padded = backend.encode(model.prepare(rows)).batch(np.arange(60), torch.device("cpu"), width=34)
     with torch.no_grad():
-        np.testing.assert_allclose(backend.net(*padded), model.scores(rows).values, atol=2e-4)
+        np.testing.assert_allclose(backend.net(*padded), model.classifier.scores(model.prepare(rows)).values, atol=2e-4)
 
 
 def test_syntax_gcn_follows_the_arcs():
@@ -236,9 +236,9 @@ def test_chinesebert_uses_sound_and_shape(questions, checkpoints):
         [31, 13, 20, 19, 12, 1, 0, 0], [12, 26, 20, 2, 0, 0, 0, 0], [9, 10, 5, 0, 0, 0, 0, 0], [0] * 8,
     ]  # fmt: skip
     for part in "pinyin_embeddings", "glyph_embeddings":
-        before = model.scores(questions[:5]).values
+        before = model.classifier.scores(model.prepare(questions[:5])).values
         getattr(backend.net.encoder.body.embeddings, part)["embedding"].weight.data.zero_()
-        assert not np.allclose(before, model.scores(questions[:5]).values)
+        assert not np.allclose(before, model.classifier.scores(model.prepare(questions[:5])).values)
 
 
 @pytest.mark.parametrize(

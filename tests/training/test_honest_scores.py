@@ -201,7 +201,7 @@ def test_rows_of_vectors_alone_are_described():
 
 @pytest.mark.parametrize(
     ("words", "hint", "wrong_hint"),
-    [("predict -m {} 发票丢了", "--text", "Did"), ("tune", "zhtk grid", "unglue"), ("seg --pos", "--mode", "Did")],
+    [("predict -m {} 发票丢了", "--text", "Did"), ("tune", "--tune", "unglue"), ("seg --hmm", "--mode", "Did")],
 )
 def test_hints_point_the_right_way(words, hint, wrong_hint, model_file):
     message = cli(words.format(model_file)).err

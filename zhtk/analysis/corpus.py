@@ -1,7 +1,7 @@
 """A data set as arrays of word numbers, for counting."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, count
@@ -10,14 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets, ragged_positions, sort_and_count
+from zhtk.core.column import ColumnBuilder
 from zhtk.core.errors import DataError
-from zhtk.core.hashing import fingerprints, lengths_of
+from zhtk.core.hashing import fingerprints, lengths_of, slices
 from zhtk.core.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, shown
+from zhtk.core.rows import taken
 from zhtk.io.batch import Batch
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
 from zhtk.steps.mask import texts_to_show
 from zhtk.text.segmenter import Segmenter
+
+_TOKENS_AT_ONCE = 1 << 20
 
 
 class Part(NamedTuple):
@@ -50,7 +54,7 @@ class Corpus:
     words: list[str]  # in order of first appearance
     numbers: Array  # every token, as its place in `words`
     sizes: Array  # tokens in each row
-    texts: list[str]
+    texts: Sequence[str]
     groups: Array  # equal for duplicates
     classes: Array  # -1 where unlabelled
     class_sets: list[LabelSet]  # a multi-label row's whole set is its class here; see `by_label`
@@ -59,20 +63,23 @@ class Corpus:
     @classmethod
     def join(cls, parts: Iterable[Part]) -> "Corpus":
         number: dict[str, int] = defaultdict(count().__next__)
-        kept = [
-            part._replace(words=[], numbers=np.fromiter(map(number.__getitem__, part.words), np.int32)[part.numbers])
-            for part in parts
-            if part.texts
-        ]
+        kept, texts = [], ColumnBuilder[str]()
+        for part in (part for part in parts if part.texts):
+            texts.extend(part.texts)
+            numbers = np.fromiter(map(number.__getitem__, part.words), np.int32)[part.numbers]
+            kept.append(part._replace(words=[], numbers=numbers, texts=[]))
         if not kept:
             raise DataError("the input is empty: there are no rows")
         classes, sets = number_sets(one_spelling([label for part in kept for label in part.labels]))
+        numbers, sizes, groups = (
+            np.concatenate([getattr(part, name) for part in kept]) for name in ("numbers", "sizes", "groups")
+        )
         return cls(
             list(number),
-            np.concatenate([part.numbers for part in kept]),
-            np.concatenate([part.sizes for part in kept]),
-            [text for part in kept for text in part.texts],
-            np.concatenate([part.groups for part in kept]),
+            numbers,
+            sizes,
+            texts.finish(),
+            groups,
             np.array(classes),
             sets,
             any(part.was_cut for part in kept),
@@ -86,7 +93,7 @@ class Corpus:
         rows = np.repeat(np.arange(len(self.texts)), lengths_of(sets)[self.classes])
         classes, names = number_sets([one for at in self.classes.tolist() for one in sets[at]])
         numbers = self.numbers[ragged_positions(offsets(self.sizes)[rows], self.sizes[rows])]
-        texts = [self.texts[row] for row in rows.tolist()]
+        texts = taken(self.texts, rows)
         return Corpus(
             self.words, numbers, self.sizes[rows], texts, self.groups[rows], np.array(classes), names, self.was_cut
         )
@@ -101,7 +108,9 @@ class Corpus:
 
     @cached_property
     def word_counts(self) -> Array:
-        return np.bincount(self.numbers, minlength=len(self.words))
+        counts = np.zeros(len(self.words), np.int64)
+        np.add.at(counts, self.numbers, 1)  # bincount would first copy them all to 64 bits
+        return counts
 
     @cached_property
     def class_sizes(self) -> Array:
@@ -110,9 +119,17 @@ class Corpus:
     def rows_by_class_and_word(self) -> tuple[Array, Array, Array]:
         """Each class and word that meet, and in how many rows."""
         width = max(len(self.words), 1)
-        rows, words = np.divmod(sort_and_count(self.row_of_token * width + self.numbers)[0], width)
-        classes = self.classes[rows]
-        pairs, counts = sort_and_count((classes * width + words)[classes >= 0])
+        bounds, pairs, counts = offsets(self.sizes), np.zeros(0, np.int64), np.zeros(0, np.int64)
+        for start, end in slices(self.sizes, _TOKENS_AT_ONCE):
+            keys = (
+                np.repeat(np.arange(start, end) * width, self.sizes[start:end])
+                + self.numbers[bounds[start] : bounds[end]]
+            )
+            rows, words = np.divmod(sort_and_count(keys)[0], width)
+            classes = self.classes[rows]
+            new, new_counts = sort_and_count((classes * width + words)[classes >= 0])
+            pairs, at = np.unique(np.append(pairs, new), return_inverse=True)
+            counts = np.bincount(at, np.append(counts, new_counts)).astype(np.int64)
         return *np.divmod(pairs, width), counts
 
 

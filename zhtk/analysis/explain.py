@@ -55,7 +55,7 @@ class Explainer:
     def _explain(self, records: list[Record], rows: Rows, described: Rows, scores: Scores, towards: int | None) -> None:
         model, (values, known) = self._model, scores
         classes = values.argmax(axis=1) if towards is None else np.full(len(rows), towards)
-        words = self._segmenter.cut(rows.texts) if rows.tokens is None else rows.tokens
+        words = self._segmenter.cut(rows.texts) if rows.tokens is None else list(rows.tokens)
         odds = self._odds(values, classes)
         exact = self._exactly(described, words, classes)
         weights = self._by_omission(rows, words, classes, odds) if exact is None else exact

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from zhtk.commands.shared.definition import StepOptions, command
-from zhtk.commands.shared.options import Input, Jobs, StepOutput
+from zhtk.commands.shared.options import Device, Input, Jobs, StepOutput
 from zhtk.commands.shared.saved_models import jobs_for, load_model
 from zhtk.commands.shared.streaming import matrix_writer, run_recipe, stream, write_matrix
 from zhtk.core.errors import UsageError
@@ -31,16 +31,17 @@ def vectorize(
         str | None, Option(metavar="FILE", help="write the word vectors in word2vec format; binary for .bin")
     ] = None,
     options: StepOptions,
+    device: Device = "auto",
     output: StepOutput,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    recipe = options.recipe()
+    recipe = options.recipe().on(device)
     if save_vectors:
         check_writable(save_vectors)
     if model_path and str(recipe) != options.name:
         raise UsageError("with -m, the model's own vectoriser is used, so leave out the options that set one up")
-    model = load_model(model_path) if model_path else None
+    model = load_model(model_path, device) if model_path else None
     recipe = model.recipe if model else recipe
     if save_vectors and not isinstance(strategy_of(recipe.steps), WordVectorMean):
         raise UsageError("--save-vectors needs --method word2vec, or a model that was trained with it")

@@ -24,6 +24,8 @@ def code_points(text: str) -> Array:
 
 
 def lengths_of(items: Sequence[Sized]) -> Array:
+    if (known := getattr(items, "lengths", None)) is not None:  # a `Column`
+        return np.asarray(known, np.int64)
     return np.fromiter(map(len, items), np.int64, len(items))
 
 
@@ -70,7 +72,7 @@ _NUMBER_MARKS = [ord(mark) for mark in "-.:/"]
 _FINGERPRINT_CHARACTERS = 1 << 18
 
 
-def fingerprints(texts: list[str]) -> Array:
+def fingerprints(texts: Sequence[str]) -> Array:
     """Equal for texts that differ only in punctuation, signs, white space, width or letter case.
 
     That is alike enough to keep on one side of a split. To delete one of two, `normalised` must agree.
@@ -79,7 +81,7 @@ def fingerprints(texts: list[str]) -> Array:
     return np.concatenate(parts)
 
 
-def folded_points(texts: list[str]) -> tuple[Array, Array]:
+def folded_points(texts: Sequence[str]) -> tuple[Array, Array]:
     """The code points that fingerprints are made of, and how many each text has."""
     points = _FOLDED[code_points("\n".join([*texts, ""]))]
     kept = points != _IGNORED
@@ -89,11 +91,11 @@ def folded_points(texts: list[str]) -> tuple[Array, Array]:
     return points[kept], segment_sums(kept, offsets(lengths_of(texts) + 1), np.int64)
 
 
-def _fingerprints(texts: list[str]) -> Array:
+def _fingerprints(texts: Sequence[str]) -> Array:
     points, lengths = folded_points(texts)
     hashes = hash_segments(points, lengths)
     only_marks = np.flatnonzero(lengths == 0)
-    hashes[only_marks] = hash_strings([texts[row].strip() for row in only_marks])
+    hashes[only_marks] = hash_strings([texts[row].strip() for row in only_marks.tolist()])
     return hashes
 
 

@@ -1,54 +1,72 @@
 """Rows held by column: the form in which steps and models work."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
+    from zhtk.core.arrays import Array
     from zhtk.core.vectors import Vectors
 
 Record = dict[str, Any]
-MANY_ROWS = 200_000
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Rows:
-    texts: list[str]
-    tokens: list[list[str]] | None = None
+    """Its texts and tokens are lists or, for very many rows in training, each a `Column`."""
+
+    texts: Sequence[str]
+    tokens: Sequence[list[str]] | None = None
     vectors: "Vectors | None" = None
-    heads: list[list[int]] | None = None
+    heads: Sequence[list[int]] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Rows") -> "Rows":
         return Rows(
-            self.texts + other.texts,
-            None if self.tokens is None or other.tokens is None else self.tokens + other.tokens,
+            joined(self.texts, other.texts),
+            None if self.tokens is None or other.tokens is None else joined(self.tokens, other.tokens),
             None if self.vectors is None or other.vectors is None else self.vectors.join([self.vectors, other.vectors]),
-            None if self.heads is None or other.heads is None else self.heads + other.heads,
+            None if self.heads is None or other.heads is None else joined(self.heads, other.heads),
         )
 
     def between(self, start: int, end: int) -> "Rows":
         return self._select(lambda column: column[start:end], range(start, min(end, len(self))))
 
-    def take(self, indices: Sequence[int]) -> "Rows":
-        return self._select(lambda column: list(map(column.__getitem__, indices)), indices)
+    def take(self, indices: "Sequence[int] | Array") -> "Rows":
+        return self._select(lambda column: taken(column, indices), indices)
 
-    def _select(self, pick: Callable[[list[Any]], list[Any]], indices: Sequence[int]) -> "Rows":
+    def _select(self, pick: Callable[[Sequence[Any]], Sequence[Any]], indices: "Sequence[int] | Array") -> "Rows":
         tokens, heads = (None if column is None else pick(column) for column in (self.tokens, self.heads))
         return Rows(pick(self.texts), tokens, None if self.vectors is None else self.vectors.take(indices), heads)
 
     @property
     def spaced(self) -> list[str]:
         """The texts or, once they are cut, their tokens joined by spaces."""
-        return self.texts if self.tokens is None else list(map(" ".join, self.tokens))
+        return list(self.texts if self.tokens is None else map(" ".join, self.tokens))
 
 
-def sharing_words(tokens: list[list[str]]) -> list[list[str]]:
-    """With one object for each word, which takes a fifth of the memory. It is worth its time beyond `MANY_ROWS`."""
-    return [list(map(sys.intern, row)) for row in tokens]
+def taken(items: Sequence[Item], indices: "Sequence[int] | Array") -> Sequence[Item]:
+    if isinstance(items, list):
+        return list(map(items.__getitem__, indices.tolist() if hasattr(indices, "tolist") else indices))
+    import numpy as np
+
+    column: Any = items
+    return column.take(np.asarray(indices, np.int64))  # type: ignore[no-any-return]
+
+
+def joined(first: Sequence[Item], second: Sequence[Item]) -> Sequence[Item]:
+    if isinstance(first, list):
+        return [*first, *second]
+    from zhtk.core.column import ColumnBuilder
+
+    builder, items = ColumnBuilder[Any](), chain(first, second)
+    while part := list(islice(items, 10_000)):
+        builder.extend(part)
+    return builder.finish()
 
 
 def working_texts(records: Sequence[Record]) -> list[str]:

@@ -25,6 +25,11 @@ class Sparse(NamedTuple):
         at = np.flatnonzero(kept)
         return Sparse(np.searchsorted(at, self.indptr), self.indices.take(at), self.values.take(at))
 
+    def between(self, first: int, last: int) -> "Sparse":
+        """Those rows, without a copy of their entries."""
+        bounds = self.indptr[first : last + 1]
+        return Sparse(bounds - bounds[0], self.indices[bounds[0] : bounds[-1]], self.values[bounds[0] : bounds[-1]])
+
     def take_rows(self, rows: Array) -> "Sparse":
         lengths = self.indptr[rows + 1] - self.indptr[rows]
         at = ragged_positions(self.indptr[rows], lengths)
@@ -100,6 +105,30 @@ class Sparse(NamedTuple):
             product[rows] = (self.values.take(at)[:, None, :] @ gathered)[:, 0]
             start += len(rows)
         return product
+
+
+class SparseBuilder:
+    """Like `stack`, but it grows in place, so the entries are never in memory twice."""
+
+    def __init__(self) -> None:
+        self._lengths: list[Array] = []
+        self._indices, self._values = np.zeros(0, np.int32), np.zeros(0, np.uint8)
+
+    def extend(self, parts: Sequence[Sparse]) -> None:
+        start, added = len(self._indices), sum(len(part.indices) for part in parts)
+        self._values = self._values.astype(
+            np.result_type(self._values, *{part.values.dtype for part in parts}), copy=False
+        )
+        for whole, pieces in (
+            (self._indices, [part.indices for part in parts]),
+            (self._values, [part.values for part in parts]),
+        ):
+            whole.resize(start + added, refcheck=False)
+            np.concatenate(pieces, out=whole[start:])
+        self._lengths += [part.lengths.astype(np.int32) for part in parts]
+
+    def finish(self) -> Sparse:
+        return Sparse(offsets(np.concatenate(self._lengths)), self._indices, self._values)
 
 
 def stack(parts: Sequence[Sparse]) -> Sparse:

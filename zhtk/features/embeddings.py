@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets, pack_json, unpack_json
-from zhtk.core.errors import DataError
+from zhtk.core.errors import DataError, ZhtkError
 from zhtk.core.hashing import lengths_of
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
@@ -60,6 +61,7 @@ class Embeddings:
     def train(
         cls, rows: list[list[str]], dim: int, seed: int = 0, epochs: int | None = None, **settings: Any
     ) -> "Embeddings":
+        _require_gensim()
         from gensim.models import Word2Vec
 
         progress("training word2vec")
@@ -76,6 +78,7 @@ class Embeddings:
     @classmethod
     def read(cls, path: str, most_words: int | None = None) -> "Embeddings":
         """word2vec's text or binary format (`.bin`), GloVe's, which has no header, or a fastText model."""
+        _require_gensim()
         from gensim.models import KeyedVectors
         from gensim.models.fasttext import load_facebook_vectors
 
@@ -113,3 +116,10 @@ class Embeddings:
         for word, vector in zip(self.words, self.table, strict=True):
             numbers = vector.astype("<f4").tobytes() if is_binary else " ".join(map(str, vector)).encode()
             yield b"%s %s\n" % ("_".join(word.split()).encode(), numbers)
+
+
+def _require_gensim() -> None:
+    if not find_spec("gensim"):
+        raise ZhtkError(
+            "word2vec needs gensim, which has no wheel beyond Python 3.13. With a compiler: pip install gensim"
+        )

@@ -202,9 +202,15 @@ def item_hashes(rows: Rows) -> tuple[Array, Array]:
 
 def parts_of(rows: Rows) -> list[Rows]:
     """The rows in parts small enough for `count`."""
-    words_only = Rows(rows.texts, rows.tokens)
-    sizes = lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens)
-    return [words_only.between(start, end) for start, end in slices(sizes, _PART_CHARACTERS)]
+    return [part_between(rows, bounds) for bounds in part_bounds(rows)]
+
+
+def part_bounds(rows: Rows) -> list[tuple[int, int]]:
+    return slices(lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens), _PART_CHARACTERS)
+
+
+def part_between(rows: Rows, bounds: tuple[int, int]) -> Rows:
+    return Rows(rows.texts, rows.tokens).between(*bounds)
 
 
 def family_of(keys: Array) -> Array:

@@ -12,6 +12,7 @@ from itertools import chain
 import numpy as np
 
 from zhtk.core.arrays import Array, is_among
+from zhtk.core.hashing import lengths_of
 from zhtk.core.rows import Rows
 from zhtk.features.ngrams import Family, count, family_of, parts_of
 from zhtk.text.segmenter import Segmenter, is_dictionary_word
@@ -34,7 +35,7 @@ def may_keep(keys: Array, frequencies: Array, rows: Rows, families: Sequence[Fam
 
 def ordinary_words(rows: Rows) -> list[str]:
     """The rows' characters, their dictionary words, and the words of their running prose."""
-    if sum(map(len, rows.texts if any(rows.texts) else rows.spaced)) > _MOST_CHARACTERS:
+    if (lengths_of(rows.texts).sum() or sum(map(len, rows.spaced))) > _MOST_CHARACTERS:
         return []
     text = "\n".join(rows.spaced)
     cut = Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens

@@ -34,6 +34,7 @@ class Strategy:
     learns = True  # from the rows, at least within a model
     needs_fit = True
     is_fork_safe = True
+    device = "auto"
 
     def __init__(self, method: str, settings: Settings, may_open_paths: bool) -> None:
         self.method, self.settings, self.may_open_paths = method, settings, may_open_paths
@@ -242,7 +243,7 @@ class EncoderMean(Strategy):
         self.state.update(self._embedder.state)
 
     def vectors(self, rows: Rows) -> Vectors:
-        embeddings = self._embedder.embed(rows.spaced)
+        embeddings = self._embedder.embed(rows.spaced, self.device)
         return Vectors(embeddings, embeddings.shape[1])
 
     def check_state(self, state: State) -> None:

@@ -9,14 +9,16 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets, segment_sums, sort_and_count
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse, stack
-from zhtk.features.ngrams import KEY_BITS, Family, count, parts_of
+from zhtk.core.sparse import Sparse, SparseBuilder
+from zhtk.features.ngrams import KEY_BITS, Family, count, part_between, part_bounds
 from zhtk.features.privacy import may_keep
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map
 
 _FEW_KEYS = 2000
 _KEYS_AT_ONCE = 1 << 24
+_MOST_SAMPLED_PARTS = 1000  # about a million titles, which hold more n-grams than a model keeps
+_PARTS_AT_ONCE = 128
 
 
 class Vocabulary:
@@ -93,8 +95,10 @@ def learn_vocabulary(
     One that is `for_model` will be saved, so it leaves out what could identify a row.
     """
     progress("counting n-grams")
-    parts = thread_map(lambda part: count(part, families), parts_of(rows))
-    vocabulary, frequencies = Vocabulary.fit(parts, min_rows, most)
+    bounds = part_bounds(rows)
+    sampled = bounds[:: -(-len(bounds) // _MOST_SAMPLED_PARTS)]
+    counted = dict(zip(sampled, thread_map(lambda at: count(part_between(rows, at), families), sampled), strict=True))
+    vocabulary, frequencies = Vocabulary.fit(list(counted.values()), min_rows, most)
     if for_model:
         is_kept = may_keep(vocabulary.keys, frequencies, rows, families)
         vocabulary, frequencies = Vocabulary(vocabulary.keys[is_kept]), frequencies[is_kept]
@@ -103,10 +107,18 @@ def learn_vocabulary(
             "there is nothing to learn from: the texts are empty after the steps, or no n-gram is in enough rows"
         )
 
-    def number(at: int) -> Array:
-        totals = segment_sums(parts[at].values, parts[at].indptr, np.float32)
-        parts[at] = vocabulary.number(parts[at])  # in place, as keys take twice the memory of numbers
-        return totals
+    def numbered(at: tuple[int, int]) -> tuple[Sparse, Array]:
+        counts = counted.pop(at, None) or count(part_between(rows, at), families)
+        return vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32)
 
-    totals = np.concatenate(thread_map(number, range(len(parts))))
-    return vocabulary, stack(parts), frequencies, totals
+    totals: list[Array] = []
+    whole, is_sample = SparseBuilder(), len(sampled) < len(bounds)
+    frequencies = np.zeros_like(frequencies) if is_sample else frequencies
+    for first in range(0, len(bounds), _PARTS_AT_ONCE):
+        progress("counting n-grams", first, len(bounds))
+        parts, sums = zip(*thread_map(numbered, bounds[first : first + _PARTS_AT_ONCE]), strict=True)
+        whole.extend(parts)
+        totals += sums
+        if is_sample:
+            frequencies += np.bincount(np.concatenate([part.indices for part in parts]), minlength=len(frequencies))
+    return vocabulary, whole.finish(), frequencies, np.concatenate(totals)

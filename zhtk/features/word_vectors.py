@@ -1,6 +1,7 @@
 """Pretrained word vectors, and the vector of a row that is made from them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 
@@ -44,11 +45,11 @@ class WordVectors:
         state.numbers("weights", words, least=0)
         return int(dimensions)
 
-    def of_rows(self, rows: list[list[str]]) -> Array:
+    def of_rows(self, rows: Sequence[list[str]]) -> Array:
         """Unit vectors, or zeros where no word is known."""
         return unit_rows(self.sums(rows))
 
-    def sums(self, rows: list[list[str]]) -> Array:
+    def sums(self, rows: Sequence[list[str]]) -> Array:
         words = self.parts_of(list(chain.from_iterable(rows)))
         return words._replace(indptr=words.indptr[offsets(lengths_of(rows))]).times(self.table)
 

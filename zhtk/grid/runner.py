@@ -51,7 +51,7 @@ class Grid:
         data.labelling.require_one_label("grid")
         self.setup, self.training_data = setup, data
         self.cells = design.cells(data)
-        self.added = [data.pending + design.recipe(cell.typed) for cell in self.cells]
+        self.added = [(data.pending + design.recipe(cell.typed)).on(setup.device) for cell in self.cells]
         data = self._with_extra(data, setup.valid, "--valid")
         valid_end = len(data)
         data = self.data = self._with_extra(data, setup.test, "--test")
@@ -72,6 +72,7 @@ class Grid:
         self.runs = [list(self._runs_of(at, cell)) for at, cell in enumerate(self.cells)]
         self.outcomes: dict[Run, RunResult] = {}
         self.errors: dict[int, str] = {}
+        self._limits: dict[str, int] = {}
         self.steps_seconds = [0.0] * len(self.cells)
 
     def _with_extra(self, data: Dataset, records: list[Record] | None, option: str) -> Dataset:
@@ -108,7 +109,12 @@ class Grid:
             total, done = sum(map(len, tasks)), 0
             while tasks:
                 progress("running the grid", done, total)
-                results, tasks = run_tasks(execute, workload, tasks, self._jobs(), self.setup.scheduler), []
+                # Those that a GPU limits go in a round of their own, so that the others get every core.
+                limits = [self._jobs(self.cells[runs[0].cell].variant) for runs in tasks]
+                jobs = max(limits)
+                now = [runs for runs, limit in zip(tasks, limits, strict=True) if limit == jobs]
+                tasks = [runs for runs, limit in zip(tasks, limits, strict=True) if limit != jobs]
+                results = run_tasks(execute, workload, now, jobs, self.setup.scheduler)
                 with closing(results):
                     for runs, outcomes in results:
                         if isinstance(outcomes, Lost) and len(runs) > 1:
@@ -127,11 +133,10 @@ class Grid:
 
     def _say_how_long(self, runs: list[Run]) -> None:
         seconds: dict[str, float] = defaultdict(float)
-        jobs = self._jobs()
         quick_fit = sum(map(len, self.examples.rows.texts)) / _CHARACTERS_A_SECOND
         for at, count in Counter(run.cell for run in runs).items():
             classifier = self.cells[at].new_classifier()
-            side_by_side = jobs if classifier.works_in_one_thread else 1  # a network uses all cores already
+            side_by_side = self.setup.jobs if classifier.works_in_one_thread else 1  # a network uses all cores already
             seconds[classifier.kind] += count * (classifier.rough_seconds(self.examples) + quick_fit) / side_by_side
             seconds[classifier.kind] += classifier.encoding_seconds(self.examples)
         if sum(seconds.values()) > _WORTH_A_NOTE or (runs and self.cells[0].name):
@@ -139,13 +144,14 @@ class Grid:
             each = ", ".join(f"{kind} {duration(seconds[kind])}" for kind in slowest)
             note(f"{plural(len(runs), 'fit')} may take {duration(sum(seconds.values()))} here ({each}). See --model")
 
-    def _jobs(self) -> int:
+    def _jobs(self, variant: str) -> int:
         """One run at a time on each GPU, so that none is overfilled."""
-        classifiers = [cell.new_classifier() for cell in {cell.variant: cell for cell in self.cells}.values()]
-        if any(classifier.remembers_rows for classifier in classifiers):  # each process would encode the rows again
-            return 1
-        limits = [classifier.gpu_count(self.setup.device) for classifier in classifiers]
-        return min([self.setup.jobs, *filter(None, limits)])
+        if variant not in self._limits:
+            classifier = next(cell for cell in self.cells if cell.variant == variant).new_classifier()
+            # Each process of a kind that remembers rows would encode them again.
+            limit = 1 if classifier.remembers_rows else classifier.gpu_count(self.setup.device)
+            self._limits[variant] = min(self.setup.jobs, limit or self.setup.jobs)
+        return self._limits[variant]
 
     def _workload(self) -> Workload:
         prefixes: dict[str, tuple[Rows, float]] = {}
@@ -172,7 +178,11 @@ class Grid:
 
     def _tasks(self, runs: list[Run]) -> list[list[Run]]:
         """Quick runs of one recipe and split go together, to share features. Slow ones go alone, to lose little."""
-        is_slow = {at: self.cells[at].new_classifier().is_slow(self.examples) for at in {run.cell for run in runs}}
+        is_slow = {
+            at: self.cells[at].new_classifier().is_slow(self.examples)
+            or self._jobs(self.cells[at].variant) < self.setup.jobs
+            for at in {run.cell for run in runs}
+        }
         tasks = defaultdict(list)
         for run in runs:
             if run.cell not in self.errors:
@@ -212,7 +222,9 @@ class Grid:
 
 
 def _digest(rows: Rows, *more: bytes) -> str:
-    digest = sha256(orjson.dumps([rows.texts, rows.tokens, rows.heads]) + b"".join(more))
+    digest = sha256(
+        orjson.dumps([list(column or ()) for column in (rows.texts, rows.tokens, rows.heads)]) + b"".join(more)
+    )
     if rows.vectors:
         for array in rows.vectors.to_state("").values():
             digest.update(array.tobytes())

@@ -10,7 +10,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.io import dialects
 from zhtk.io.batch import Chunk, ReadOptions
-from zhtk.io.head import Head
+from zhtk.io.head import FileHead
 from zhtk.io.jsonl import Dialect, json_values, jsonl_chunks, value_chunks
 from zhtk.io.lines import line_chunks, parse_fasttext, parse_plain
 from zhtk.runtime.notes import note
@@ -25,8 +25,8 @@ class BinaryFormat(NamedTuple):
 
 
 class TextFormat(NamedTuple):
-    fits: Callable[[Head], object]
-    read: Callable[[Head], Iterator[Chunk]]
+    fits: Callable[[FileHead], object]
+    read: Callable[[FileHead], Iterator[Chunk]]
 
 
 def _workbook(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
@@ -41,7 +41,7 @@ def _parquet(content: bytes, source: str, options: ReadOptions) -> Iterator[Chun
     return parquet_chunks(content, source, options)
 
 
-def _json(head: Head, dialect: Dialect = list) -> Iterator[Chunk]:
+def _json(head: FileHead, dialect: Dialect = list) -> Iterator[Chunk]:
     if not head.is_json:
         return jsonl_chunks(head.blocks, head.source, head.options, dialect)
     values = json_values(head.text, head.source)
@@ -53,7 +53,7 @@ def _json(head: Head, dialect: Dialect = list) -> Iterator[Chunk]:
     return table_chunks([Cells(rows, range(1, len(rows) + 1))], head.source, head.options)
 
 
-def _document(head: Head, records_in: Callable[[Record], Iterable[Record]]) -> Iterator[Chunk]:
+def _document(head: FileHead, records_in: Callable[[Record], Iterable[Record]]) -> Iterator[Chunk]:
     document = head.document if head.content.lstrip().startswith(b"{") else dialects.parse_yaml(head.text, head.source)
     records = iter(records_in(document))
     if (first := next(records, None)) is None:
@@ -61,7 +61,7 @@ def _document(head: Head, records_in: Callable[[Record], Iterable[Record]]) -> I
     return value_chunks(enumerate(chain([first], records), 1), head.source, head.options)
 
 
-def _table_or_lines(head: Head, is_table: bool) -> Iterator[Chunk]:
+def _table_or_lines(head: FileHead, is_table: bool) -> Iterator[Chunk]:
     from zhtk.io.delimited import find_separator, split_cells
     from zhtk.io.table import table_chunks
 
@@ -72,7 +72,7 @@ def _table_or_lines(head: Head, is_table: bool) -> Iterator[Chunk]:
     return _lines(head)
 
 
-def _lines(head: Head, parse: Callable[[str], Record] = parse_plain) -> Iterator[Chunk]:
+def _lines(head: FileHead, parse: Callable[[str], Record] = parse_plain) -> Iterator[Chunk]:
     return line_chunks(head.blocks, head.source, parse)
 
 
@@ -84,7 +84,7 @@ def _one_document(fits: Callable[[Record], bool], records_in: Callable[[Record],
     return TextFormat(lambda head: fits(head.document), partial(_document, records_in=records_in))
 
 
-def _is_rasa(head: Head) -> object:
+def _is_rasa(head: FileHead) -> object:
     return head.extension in (".yml", ".yaml") or _RASA_YAML.search(head.start) or dialects.is_rasa(head.document)
 
 
@@ -113,7 +113,7 @@ TEXT_FORMATS = {
 _PLAIN = {"csv", "json", "jsonl", "fasttext"}
 
 
-def format_of_text(head: Head) -> str | None:
+def format_of_text(head: FileHead) -> str | None:
     """None where only the separators can tell a table from plain lines."""
     if head.options.format:
         return head.options.format
@@ -124,7 +124,7 @@ def format_of_text(head: Head) -> str | None:
     return next((name for name, format in TEXT_FORMATS.items() if format.fits(head)), None)
 
 
-def text_chunks(head: Head, format: str | None) -> Iterator[Chunk]:
+def text_chunks(head: FileHead, format: str | None) -> Iterator[Chunk]:
     if format is None:
         return _table_or_lines(head, is_table=False)
     if format not in _PLAIN and not head.options.format:

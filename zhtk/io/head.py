@@ -22,7 +22,7 @@ _INDENTED_OBJECT = re.compile(rb"\s*\{[ \t]*[\r\n]\s*\"")
 _OBJECT_LINE = re.compile(rb"""\A\s*\{[ \t]*(?:["'}]|\w+\s*:|\w*\s*$)|[\r\n]\{"(?!_error)[^\r\n]*":""")
 
 
-class Head:
+class FileHead:
     def __init__(self, blocks: Iterator[bytes], source: str, options: ReadOptions) -> None:
         self.source, self.options, self.extension = source, options, extension(source)
         self.content, self._rest = b"", blocks

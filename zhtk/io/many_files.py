@@ -27,7 +27,7 @@ _MARKS = ".zhtk"
 
 
 @dataclass
-class Job:
+class FileJob:
     edit: Callable[[list[Record]], None]
     signature: Any
     options: ReadOptions
@@ -48,7 +48,7 @@ class _Done(NamedTuple):
     error: str | None = None
 
 
-def run_on_files(job: Job, paths: Sequence[str], folder: str, jobs: int, scheduler: str | None) -> None:
+def run_on_files(job: FileJob, paths: Sequence[str], folder: str, jobs: int, scheduler: str | None) -> None:
     files = _name_outputs(paths, Path(folder), job.format)
     try:
         Path(folder, _MARKS).mkdir(parents=True, exist_ok=True)
@@ -105,7 +105,7 @@ def _name_outputs(paths: Sequence[str], folder: Path, format: str) -> list[_File
     return list(files.values())
 
 
-def _process(job: Job, file: _File) -> _Done:
+def _process(job: FileJob, file: _File) -> _Done:
     notes: dict[str, None] = {}
     try:
         with listening(notes.setdefault):
@@ -118,7 +118,7 @@ def _process(job: Job, file: _File) -> _Done:
         return _Done(0, list(notes), f"cannot write {job.folder / file.name}: {error.strerror}")
 
 
-def _write(job: Job, file: _File) -> int | None:
+def _write(job: FileJob, file: _File) -> int | None:
     """A mark ties an output's contents to its input's and to the job, so only finished, current files are kept."""
     target, key = job.folder / file.name, sha256(os.fsencode(file.name)).hexdigest()[:24]
     mark = job.folder / _MARKS / key

@@ -11,7 +11,7 @@ from zhtk.core.errors import DataError
 from zhtk.io import conversation
 from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.formats import BINARY_FORMATS, format_of_text, text_chunks
-from zhtk.io.head import Head
+from zhtk.io.head import FileHead
 from zhtk.io.protection import protect
 from zhtk.io.source import gunzipped, is_plain_file, pieces_of, whole
 from zhtk.io.text import BLOCK_BYTES, MAX_LINE_BYTES, utf8_blocks
@@ -50,7 +50,7 @@ def stream_chunks(pieces: Iterator[bytes], source: str, options: ReadOptions, in
         options = replace(options, answers_each_line=False)
     binary = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.magic)), None)
     if binary != "xlsx" and (options.format or binary) not in BINARY_FORMATS:
-        return _text_chunks(Head(utf8_blocks(pieces, source, options.encoding), source, options))
+        return _text_chunks(FileHead(utf8_blocks(pieces, source, options.encoding), source, options))
     protect(source)  # what is written in its place would not be of its kind
     content = whole(pieces, source)
     if binary == "xlsx" and not in_zip:
@@ -70,13 +70,13 @@ def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Ite
     return first, chain([first], pieces)
 
 
-def _text_chunks(head: Head) -> Iterator[Chunk]:
+def _text_chunks(head: FileHead) -> Iterator[Chunk]:
     if head.options.answers_each_line and _is_line_by_line(head):
         return conversation.conversation_chunks(head.blocks, head.source, head.options)
     return text_chunks(head, format_of_text(head)) if head.content.strip() else iter(())
 
 
-def _is_line_by_line(head: Head) -> bool:
+def _is_line_by_line(head: FileHead) -> bool:
     """Whether several lines that arrived together are records or texts, and not a table or a JSON document."""
     from zhtk.io.delimited import find_separator
 

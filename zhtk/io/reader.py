@@ -16,6 +16,7 @@ from zhtk.io.garbled import check_not_garbled
 from zhtk.io.opening import STDIN, file_chunks
 from zhtk.io.protection import protect
 from zhtk.io.records import conform_in_place
+from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.notes import listening, note
 from zhtk.runtime.parallel import ordered_map
 
@@ -93,6 +94,7 @@ class Reader:
                 yield from file_chunks(path, self.options)
 
 
+@without_collecting()
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
     """The records of a file or folder in any format.
 

@@ -1,5 +1,6 @@
 """The one writer: batches of records to stdout or a file, in any output format."""
 
+import errno
 import os
 import re
 import sys
@@ -99,6 +100,8 @@ class Writer:
             except BrokenPipeError:
                 raise
             except OSError as error:
+                if error.errno == errno.EINVAL and sys.platform == "win32":  # how it says that the pipe is closed
+                    raise BrokenPipeError from None
                 raise ZhtkError(f"cannot write the output: {error.strerror}") from None
             return
         with ExitStack() as stack:

@@ -92,7 +92,7 @@ class Examples:
         if is_chosen.all():
             return self
         at = np.flatnonzero(is_chosen)
-        rows, soft_labels = self.rows.take(at.tolist()), self.soft_labels and self.soft_labels.take_rows(at)
+        rows, soft_labels = self.rows.take(at), self.soft_labels and self.soft_labels.take_rows(at)
         return replace(
             self,
             rows=rows,

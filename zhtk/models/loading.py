@@ -24,6 +24,7 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
     """Open a model file. Nothing in it is run, and nothing outside it is read."""
     model = restore(file.read(os.fspath(path)), os.fspath(path))
     model.classifier.device = device
+    model.recipe.on(device)
     return model
 
 

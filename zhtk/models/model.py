@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,12 @@ from zhtk.models.originals import rows_from_originals
 from zhtk.models.predictions import Answers, write_predictions
 from zhtk.models.profile import Profile
 from zhtk.models.seen import SeenTexts
+from zhtk.runtime.memory import without_collecting
+from zhtk.runtime.parallel import ordered_map, spare_processes
 from zhtk.steps.recipe import Recipe
 
 ROWS_AT_ONCE = 4096
+_PARTS_FOR_PROCESSES = 6
 
 
 @dataclass
@@ -60,6 +64,7 @@ class Model:
     def class_names(self) -> list[str]:
         return [str(class_name(label)) for label in self.labels]
 
+    @without_collecting()
     def predict(
         self, items: str | Record | Iterable[str | Record], top: int = 0, threshold: float | None = None
     ) -> Any:
@@ -69,9 +74,14 @@ class Model:
         if top < 0 or not 0 <= (threshold or 0) <= 1:
             raise UsageError("top cannot be negative, and threshold is a probability from 0 to 1")
         records = as_batch(items, ReadOptions(remembered=self.columns)).records
-        for start in range(0, len(records), ROWS_AT_ONCE):
-            self.add_predictions(records[start : start + ROWS_AT_ONCE], top, threshold)
+        starts = range(0, len(records), ROWS_AT_ONCE)
+        jobs = spare_processes() if len(starts) > _PARTS_FOR_PROCESSES and self.is_fork_safe else 1
+        for start, answers in zip(starts, ordered_map(partial(self._answers_from, records), starts, jobs), strict=True):
+            self.write_predictions(records[start : start + ROWS_AT_ONCE], answers, top, threshold)
         return records
+
+    def _answers_from(self, records: list[Record], start: int) -> Answers:
+        return self.answers(self.prepare(records[start : start + ROWS_AT_ONCE]))
 
     def add_predictions(self, records: list[Record], top: int = 0, threshold: float | None = None) -> None:
         """Add the predictions to records, in place."""
@@ -107,7 +117,7 @@ class Model:
         names: Any = self.labelling.name, self.own_fields
         sharpness, offset, power = self.calibration
         return {
-            "versions": {"zhtk": VERSION, "numpy": np.__version__},
+            "versions": {"zhtk": VERSION, "numpy": np.__version__} | _tokenizer_versions(),
             "kind": self.classifier.kind,
             "parameters": self.classifier.parameters(),
             "features": self.classifier.feature_count,
@@ -131,3 +141,11 @@ class Model:
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(dict(self.manifest()), lexicons, arrays))
+
+
+@cache
+def _tokenizer_versions() -> dict[str, str]:
+    """Their dictionaries decide the tokens."""
+    from importlib.metadata import version
+
+    return {name: version(name) for name in ("rjieba", "jieba", "opencc")}

@@ -48,7 +48,7 @@ def ceilings_at(familiarities: Array, knots: Array) -> Array:
 def texts_of(rows: Rows) -> list[str]:
     """Rows that bring only tokens have no text."""
     return (
-        rows.texts
+        list(rows.texts)
         if rows.tokens is None or all(rows.texts)
         else [text or " ".join(cut) for text, cut in zip(rows.texts, rows.tokens, strict=True)]
     )

@@ -1,6 +1,8 @@
 """typer, as both commands and recipes use it."""
 
 import inspect
+import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +41,7 @@ class StrictCommand(TyperCommand):
             if parameter.expose_value:
                 ctx.params[parameter.name] = parameter.default
         elif value is not None and parameter.name in self.texts:
+            value = expanded(value) if parameter.nargs < 0 and sys.platform == "win32" else value
             ctx.params[parameter.name] = list(value) if isinstance(value, tuple) else value
         else:
             parameter.handle_parse_result(ctx, given, [])
@@ -58,6 +61,15 @@ class StrictCommand(TyperCommand):
                 raise unknown("option", given, flags) from None
             message = error.format_message().replace("Value error, ", "").replace("Input should", "it must").rstrip(".")
             raise UsageError(f"{message[0].lower()}{message[1:]}. See 'zhtk {self.name} --help'") from None
+
+
+def expanded(paths: Sequence[str]) -> tuple[str, ...]:
+    """cmd and PowerShell leave `*.csv` for the program to expand."""
+    from glob import glob
+
+    return tuple(
+        found for path in paths for found in ([path] if os.path.exists(path) else sorted(glob(path)) or [path])
+    )
 
 
 def hide_flag_types(command: Any, ctx: Any) -> None:

@@ -85,7 +85,16 @@ def _here(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Generator[
 
 
 def _on_worker(work: Any, boxed: Any, task: Any) -> Any:
-    return _Bound(work, boxed.shared, 0, 1)(task.shared)
+    from distributed import get_worker
+
+    shared, addresses = boxed.shared
+    return _Bound(work, shared, slot_on_host(get_worker().address, addresses), 1)(task.shared)
+
+
+def slot_on_host(address: str, addresses: list[str]) -> int:
+    """A worker's place among those of its machine, which decides its GPU."""
+    host = address.rpartition(":")[0]
+    return sorted({address, *(other for other in addresses if other.rpartition(":")[0] == host)}).index(address)
 
 
 class _Box:
@@ -108,7 +117,7 @@ def _on_cluster(work: Any, shared: Any, tasks: Sequence[Any], address: str) -> G
         for _ in range(_MOST_SENDINGS):
             try:
                 client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-                boxed = client.scatter(_Box(shared), broadcast=True, hash=False)
+                boxed = client.scatter(_Box((shared, list(client.nthreads()))), broadcast=True, hash=False)
                 futures = {client.submit(_on_worker, work, boxed, _Box(waiting[at]), pure=False): at for at in waiting}
                 for future in distributed.as_completed(futures, loop=client.loop):
                     result = _result(future, distributed)

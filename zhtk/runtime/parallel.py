@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 START_METHOD = os.environ.get("ZHTK_START_METHOD", "fork" if sys.platform == "linux" else "spawn")
 _WORTH_A_POOL = 0.01 if START_METHOD == "fork" else 0.5
 _SMALL_ITEM_SECONDS = 0.001
+_MOST_ON_WINDOWS = 61  # a pool refuses more
 
 _task: Callable[[Any], Any] | None = None
 
@@ -91,6 +92,7 @@ def worker_pool(task: Callable[[Any], Any], processes: int) -> "Executor":
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
+    processes = min(processes, _MOST_ON_WINDOWS) if sys.platform == "win32" else processes
     return ProcessPoolExecutor(processes, get_context(START_METHOD), _start_worker, (task,))
 
 
@@ -133,6 +135,16 @@ def thread_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 def threads() -> int:
     """A worker has one core to itself."""
     return 1 if is_worker() else min(cores(), 8)
+
+
+def spare_processes() -> int:
+    """For a library call, which may only fork: a spawned process would run the caller's script again."""
+    if START_METHOD != "fork" or is_worker() or threading.current_thread() is not threading.main_thread():
+        return 1
+    from multiprocessing import current_process
+
+    has_company = any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
+    return 1 if has_company or current_process().daemon else min(cores(), 8)
 
 
 def is_worker() -> bool:

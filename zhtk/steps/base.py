@@ -41,6 +41,7 @@ class Step:
     phase = Phase.EDITING
     needs_fit = False  # before `apply` works
     is_fork_safe = True
+    device = "auto"  # for a step that runs an encoder. It is no part of the recipe
     hides_originals = False  # if so, what it makes of the text is the original from then on
 
     def __init__(self, name: str, given: Mapping[str, Any], find: Callable[[str], Lexicon]) -> None:
@@ -87,7 +88,7 @@ class Step:
     def unfitted(self) -> Self:
         """A copy to fit, with nothing learnt or cached."""
         copy = object.__new__(type(self))
-        vars(copy).update(self._as_made, state={}, _as_made=self._as_made)
+        vars(copy).update(self._as_made, state={}, _as_made=self._as_made, device=self.device)
         return copy
 
     def remember(self) -> None:
@@ -154,7 +155,7 @@ class WordStep(Step):
         return self.edit_rows(rows, self.words_of(rows))
 
     def words_of(self, rows: Rows) -> list[list[str]]:
-        return self._segmenter.cut(rows.texts) if rows.tokens is None else rows.tokens
+        return self._segmenter.cut(rows.texts) if rows.tokens is None else list(rows.tokens)
 
     def edit_rows(self, rows: Rows, cut: list[list[str]]) -> Rows:
         if rows.tokens is not None:

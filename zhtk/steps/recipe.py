@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from zhtk.core.errors import DataError, UsageError
@@ -13,6 +14,7 @@ from zhtk.io.cache import NotCachedError
 from zhtk.io.records import as_records, set_aside
 from zhtk.io.spellings import one_spelling
 from zhtk.runtime.memory import without_collecting
+from zhtk.runtime.parallel import ordered_map, spare_processes
 from zhtk.steps import LATENESS, check_order, step_class
 from zhtk.steps.base import Phase, Step
 from zhtk.text.lexicon import Lexicon, find_by_digest, find_lexicon
@@ -20,6 +22,7 @@ from zhtk.text.lexicon import Lexicon, find_by_digest, find_lexicon
 if TYPE_CHECKING:
     from zhtk.core.arrays import Array
 
+_PART_ROWS, _ROWS_FOR_PROCESSES = 4000, 30_000
 _STAGE = re.compile(r"""(?:[^|'"]|'[^']*'|"[^"]*")*+""")
 
 
@@ -89,6 +92,11 @@ class Recipe:
                 return Recipe(self.steps[count:])
         raise DataError(f"the rows went through '{done}', which is not how the model's recipe begins: '{self}'")
 
+    def on(self, device: str) -> Self:
+        for step in self.steps:
+            step.device = device
+        return self
+
     def remember(self) -> None:
         for step in self.steps:
             step.remember()
@@ -112,8 +120,11 @@ class Recipe:
 
     @without_collecting()
     def _run(self, rows: Rows, run_step: Callable[[Step, Rows], Rows]) -> Rows:
-        own_vectors = rows.vectors
-        for step in self.steps:
+        own_vectors, steps = rows.vectors, self.steps
+        if len(rows) > _ROWS_FOR_PROCESSES and rows.heads is None and steps and steps[0].phase is Phase.EDITING:
+            editing = self.phases().editing
+            rows, steps = editing._in_parts(rows), steps[len(editing.steps) :]
+        for step in steps:
             if step.needs and rows.tokens is None:
                 raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
             if rows.heads is not None and not step.makes:
@@ -121,8 +132,23 @@ class Recipe:
             rows = run_step(step, rows)
         return rows if rows.vectors is not None else replace(rows, vectors=own_vectors)
 
+    def _in_parts(self, rows: Rows) -> Rows:
+        """On all cores, and into the kind of container that the rows came in."""
+        from zhtk.core.column import ColumnBuilder
+
+        may_spill = not isinstance(rows.texts, list)
+        texts, tokens = ColumnBuilder[str](may_spill), ColumnBuilder[list[str]](may_spill)
+        for part in ordered_map(partial(self._part, rows), range(0, len(rows), _PART_ROWS), spare_processes()):
+            texts.extend(part.texts)
+            tokens.extend(part.tokens or ())
+        return Rows(texts.finish(), tokens.finish() or None)
+
+    def _part(self, rows: Rows, start: int) -> Rows:
+        return self.apply(replace(rows, vectors=None).between(start, start + _PART_ROWS))
+
     # On records
 
+    @without_collecting()
     def __call__(self, items: str | Record | Iterable[str | Record]) -> Any:
         """New records, as `zhtk run` writes them. One text or record gives one record.
 
@@ -231,7 +257,7 @@ class Recipe:
         return Tags(None, TargetTags(False), TransformerTags(), requires_fit=self.needs_fit, input_tags=texts)
 
 
-def _write_tags(records: list[Record], tokens: list[list[str]], earlier: str, spelling: str) -> None:
+def _write_tags(records: list[Record], tokens: Sequence[list[str]], earlier: str, spelling: str) -> None:
     """Anew after each step, so that they stay beside their tokens."""
     from zhtk.text.tags import TAGS
 

@@ -1,14 +1,13 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from zhtk.core.errors import UsageError
 from zhtk.core.options import Settings, option
-from zhtk.core.rows import MANY_ROWS, Rows, sharing_words
+from zhtk.core.rows import Rows
 from zhtk.steps.base import Step, lexicon_option
 from zhtk.text.segmenter import Segmenter, cut_units
-
-_PART_ROWS = 10_000
 
 
 @dataclass
@@ -41,13 +40,9 @@ class Seg(Step):
         return Segmenter(terms, self.settings.engine, self.settings.mode)
 
     def apply(self, rows: Rows) -> Rows:
-        texts = rows.texts
-        if len(texts) < MANY_ROWS:
-            return Rows(texts, self._cut(texts))
-        parts = (self._cut(texts[start : start + _PART_ROWS]) for start in range(0, len(texts), _PART_ROWS))
-        return Rows(texts, [row for part in parts for row in sharing_words(part)])
+        return Rows(rows.texts, self._cut(rows.texts))
 
-    def _cut(self, texts: list[str]) -> list[list[str]]:
+    def _cut(self, texts: Sequence[str]) -> list[list[str]]:
         if self.settings.mode == "space":
             return list(map(str.split, texts))
         return cut_units(texts) if self.settings.mode == "char" else self._segmenter.cut(texts)

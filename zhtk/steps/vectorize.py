@@ -71,9 +71,11 @@ class Vectorize(Step):
         self.strategy.fit(rows, classes, for_model)
 
     def fit_apply(self, rows: Rows, classes: Array | None, for_model: bool) -> Rows:
+        self.strategy.device = self.device
         return replace(rows, vectors=self.strategy.fit_vectors(rows, classes, for_model))
 
     def apply(self, rows: Rows) -> Rows:
+        self.strategy.device = self.device
         return replace(rows, vectors=self.strategy.vectors(rows))
 
     def check_state(self, state: State) -> None:

@@ -1,12 +1,14 @@
 """When two texts say the same."""
 
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.hashing import hash_strings
+from zhtk.core.rows import taken
 from zhtk.text.segmenter import unicode_pattern
 
 # What carries no meaning: white space and punctuation, but for signs, and marks between or just before numbers.
@@ -20,11 +22,11 @@ _MEANINGLESS = r"""(?V1x)
 _SPACED_MARK = r"\s+(?=[\p{P}\p{S}])|(?<=[\p{P}\p{S}])\s+"
 
 
-def equal_texts(texts: list[str], fingerprints: Array) -> Array:
+def equal_texts(texts: Sequence[str], fingerprints: Array) -> Array:
     """A number for each text, equal where `normalised` is. Only texts that share a fingerprint need the slow test."""
     _, group_of, sizes = np.unique(fingerprints, return_inverse=True, return_counts=True)
     repeated, numbers = np.flatnonzero(sizes[group_of] > 1), fingerprints.copy()
-    numbers[repeated] += hash_strings([normalised(texts[row]) for row in repeated.tolist()])
+    numbers[repeated] += hash_strings(list(map(normalised, taken(texts, repeated))))
     return numbers
 
 

@@ -1,7 +1,7 @@
 """Cutting text into words with jieba's algorithm, less its habit of shredding what it does not know."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -42,13 +42,13 @@ def unicode_pattern(source: str) -> Any:
     return regex.compile(source)
 
 
-def cut_units(texts: list[str]) -> list[list[str]]:
+def cut_units(texts: Sequence[str]) -> list[list[str]]:
     """Single Han characters and symbols, and whole runs of other letters or digits."""
     return list(map(unicode_pattern(_UNITS).findall, texts))
 
 
 def words_of(rows: Rows) -> list[list[str]]:
-    return cut_units(rows.texts) if rows.tokens is None else rows.tokens
+    return cut_units(rows.texts) if rows.tokens is None else list(rows.tokens)
 
 
 def is_dictionary_word(word: str) -> bool:
@@ -68,9 +68,9 @@ class Segmenter:
         initials = re.escape("".join({term[0] for term in self._literal_terms}))
         self._initial = re.compile(f"[{initials}]", re.IGNORECASE) if initials else None
 
-    def cut(self, texts: list[str]) -> list[list[str]]:
+    def cut(self, texts: Sequence[str]) -> list[list[str]]:
         held: dict[int, list[str]] = {}
-        lines = texts.copy()
+        lines = list(texts)
         suspects = range(len(texts)) if self._initial else _matching(_UNUSUAL, texts)
         for row in suspects:
             lines[row], stretches = self._hold(texts[row])
@@ -129,7 +129,7 @@ class Segmenter:
                     break
 
 
-def _matching(pattern: re.Pattern[str], texts: list[str]) -> list[int]:
+def _matching(pattern: re.Pattern[str], texts: Sequence[str]) -> list[int]:
     return [row for row, found in enumerate(map(pattern.search, texts)) if found]
 
 

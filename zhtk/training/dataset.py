@@ -13,7 +13,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints, lengths_of
 from zhtk.core.hierarchy import ancestors
 from zhtk.core.labels import LabelSet, label_sets
-from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
+from zhtk.core.rows import Record, Rows, identifying_texts, joined, original_texts
 from zhtk.core.sparse import Sparse, stack
 from zhtk.io.batch import Columns
 from zhtk.io.spellings import one_spelling
@@ -37,7 +37,7 @@ class Dataset:
     class_names: list[str]
     groups: Array  # equal for duplicates
     columns: Columns
-    originals: list[str]
+    originals: Sequence[str]
     left_out: int  # unlabelled rows
     is_extra: Array  # the rows of other files, which are only ever scored
     positions: Array  # of the rows among all that were read
@@ -86,7 +86,7 @@ class Dataset:
             classes=np.append(self.classes, np.full(len(labelled), -1)),
             soft_labels=self.soft_labels and stack([self.soft_labels, label_matrix([()] * len(labelled), [])]),
             groups=np.append(self.groups, fingerprints(identifying_texts(labelled))),
-            originals=self.originals + original_texts(labelled),
+            originals=joined(self.originals, original_texts(labelled)),
             is_extra=np.append(self.is_extra, np.ones(len(labelled), bool)),
             extra_unlabelled=len(records) - len(labelled),
         )

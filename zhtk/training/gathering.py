@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from zhtk.core.arrays import Array
+from zhtk.core.column import ColumnBuilder
 from zhtk.core.errors import DataError, plural
 from zhtk.core.hashing import fingerprints
 from zhtk.core.hierarchy import ancestors
@@ -22,7 +23,7 @@ from zhtk.core.labels import (
     main_classes,
     natural_order,
 )
-from zhtk.core.rows import MANY_ROWS, Record, Rows, identifying_texts, original_texts, sharing_words
+from zhtk.core.rows import Record, Rows, identifying_texts, original_texts, taken
 from zhtk.core.vectors import Vectors
 from zhtk.io.batch import LABEL_BEFORE_FIELD, PART_FIELD, Batch, Columns, place
 from zhtk.io.class_list import ClassList
@@ -44,9 +45,7 @@ _REPLAYED_ROWS = 300
 class _Gathering:
     def __init__(self, keeps_unlabelled: bool) -> None:
         self.keeps_unlabelled = keeps_unlabelled
-        self.texts: list[str] = []
-        self.originals: list[str] = []
-        self.tokens: list[list[str]] = []
+        self.texts, self.originals, self.tokens = ColumnBuilder[str](), ColumnBuilder[str](), ColumnBuilder[list[str]]()
         self.heads: list[list[int]] = []
         self.vectors: list[Vectors] = []
         self.truths: list[LabelSet | None] = []
@@ -84,12 +83,12 @@ class _Gathering:
         self.truths += truths
         if len(self.written) > MAX_CLASSES:
             raise id_column(len(self.written), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
-        self.texts += [record.get("text", "") for record in records]
-        self.originals += original_texts(records)
+        self.originals.extend(original_texts(records))
+        if self.recipe.steps:  # else they are the originals
+            self.texts.extend([record.get("text", "") for record in records])
         if "tokens" in records[0]:
-            tokens = [record["tokens"] for record in records]
-            self.tokens += tokens if len(self.tokens) < MANY_ROWS else sharing_words(tokens)
-        self.heads += [record["heads"] for record in records if "heads" in record] if self.tokens else []
+            self.tokens.extend([record["tokens"] for record in records])
+            self.heads += [record["heads"] for record in records if "heads" in record] if "heads" in fields else []
         if "vector" in records[0] and not self.recipe.makes("vector"):
             self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
         self.groups.append(fingerprints(identifying_texts(records)))
@@ -120,13 +119,14 @@ class _Gathering:
                 f"{_describe(*self.history)}. Send all rows through the same steps"
             )
 
-    def take_back_reviewed(self) -> None:
+    def take_back_reviewed(self, texts: Sequence[str]) -> list[int]:
+        """Returns the rows that stay."""
         spelt = one_spelling([*self.truths, *self.labels_before.values()])
         self.truths, before = (
             spelt[: len(self.truths)],
             dict(zip(self.labels_before, spelt[len(self.truths) :], strict=True)),
         )
-        dropped = replaced_rows(self.originals, self.truths, before)
+        dropped = replaced_rows(texts, self.truths, before)
         newly_labelled = sum(earlier is None and self.truths[row] is not None for row, earlier in before.items())
         self.unlabelled = max(self.unlabelled - newly_labelled, 0)
         kept = [
@@ -136,11 +136,9 @@ class _Gathering:
         ]
         origins = [(source, line) for source, lines in self.places for line in lines]
         self.places = [(origins[row][0], [origins[row][1]]) for row in kept]
-        columns: list[list[Any]] = [self.texts, self.originals, self.tokens, self.heads, self.truths]
-        for column in filter(None, columns):
-            column[:] = map(column.__getitem__, kept) if len(column) == len(origins) else column
+        self.truths = [self.truths[row] for row in kept]
         self.groups, self.positions = [np.concatenate(self.groups)[kept]], [np.concatenate(self.positions)[kept]]
-        self.vectors = self.vectors and [Vectors.join(self.vectors).take(kept)]
+        return kept
 
     def where(self, row: int) -> str:
         for source, lines in self.places:
@@ -172,8 +170,16 @@ def gather(
         )
     if not classes and (found.history is None or not (found.written or teacher)):
         raise no_labelled_rows(found.unlabelled, found.first)
+    originals = found.originals.finish()
+    rows = Rows(found.texts.finish() if found.recipe.steps else originals, found.tokens.finish() or None)
+    if found.heads and not found.recipe.phases().learning.makes("heads"):
+        if len(found.heads) < len(rows):
+            raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
+        rows = replace(rows, heads=found.heads)
+    rows = replace(rows, vectors=Vectors.join(found.vectors)) if found.vectors else rows
     if found.labels_before:
-        found.take_back_reviewed()
+        kept = found.take_back_reviewed(originals)
+        rows, originals = rows.take(kept), taken(originals, kept)
     left_out = 0 if keeps_unlabelled else found.unlabelled
     if left_out:
         note(f"left out {plural(left_out, 'unlabelled row')}")
@@ -194,26 +200,19 @@ def gather(
         check_classes(Counter({name: sizes[name] for name in names}), trusts_labels)
     elif len(names) < 2:
         raise DataError(f"there is only the class '{names[0]}'. Training needs at least two")
-    whole, has_tokens = found.recipe, bool(found.history and found.history[1])
+    whole = found.recipe
     recipe, pending = whole.split_before(lambda step: step.needs_fit or step.phase is Phase.LEARNING)
-    rows = Rows(found.texts, found.tokens if has_tokens else None)
-    own_fields = ["tokens"] if has_tokens and not whole.makes("tokens") else []
+    own_fields = ["tokens"] if rows.tokens and not whole.makes("tokens") else []
     if any(step.makes != "vector" for step in pending.steps):
         # What the stream's own fit removed is gone, so these rows start again from the original text.
         if own_fields:
             raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
-        rows = recipe.apply(Rows(found.originals))
-    elif len(rows) and not own_fields:
-        _check_replay(recipe, rows, found)
-    if found.heads and not pending.makes("heads"):
-        if len(found.heads) < len(rows):
-            raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
-        if not whole.makes("heads"):  # they point at these very tokens, which therefore are the user's own too
-            own_fields = ["tokens", "heads"]
-        rows = replace(rows, heads=found.heads)
-    if found.vectors:
-        rows = replace(rows, vectors=Vectors.join(found.vectors))
-        own_fields.append("vector")
+        rows = recipe.apply(Rows(originals, vectors=rows.vectors))
+    elif recipe.steps and not own_fields:
+        _check_replay(recipe, Rows(rows.texts, rows.tokens), originals, found)
+    if rows.heads and not whole.makes("heads"):  # they point at these very tokens, which therefore are the user's too
+        own_fields = ["tokens", "heads"]
+    own_fields += ["vector"] * bool(found.vectors)
     return Dataset(
         rows,
         recipe,
@@ -227,7 +226,7 @@ def gather(
         names,
         np.concatenate(found.groups or [fingerprints([])]),
         found.columns,
-        found.originals,
+        originals,
         left_out,
         np.zeros(len(rows), bool),
         np.concatenate(found.positions or [np.zeros(0, np.int64)]),
@@ -249,11 +248,11 @@ def _describe(spelling: str, has_tokens: bool, has_vector: bool) -> str:
     return f"{steps} and {'tokens' if has_tokens else 'no tokens'}{' and a vector' * has_vector}"
 
 
-def _check_replay(recipe: Recipe, rows: Rows, found: _Gathering) -> None:
+def _check_replay(recipe: Recipe, rows: Rows, originals: Sequence[str], found: _Gathering) -> None:
     """A model replays its recipe on raw text, so that must give what training saw."""
     sample = np.linspace(0, len(rows) - 1, min(len(rows), _REPLAYED_ROWS)).round().astype(int).tolist()
     cutting = recipe.phases().editing
-    held, replayed = rows.take(sample), cutting.apply(Rows([found.originals[row] for row in sample]))
+    held, replayed = rows.take(sample), cutting.apply(Rows(taken(originals, sample)))
     for at, row in enumerate(sample):
         if held.between(at, at + 1) != replayed.between(at, at + 1):
             raise DataError(

@@ -46,7 +46,8 @@ class Plan:
         if self.classes and self.teacher:
             raise UsageError("give --classes or --teacher, not both. A teacher has its own classes")
         is_teachers = self.teacher is not None and not self.teacher.is_fork_safe
-        if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu and not is_teachers:
+        has_encoder = is_teachers or any(not step.is_fork_safe for step in (self.steps or Recipe()).steps)
+        if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu and not has_encoder:
             raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
         if KINDS[self.new_classifier().kind].extra == "neural" or self.device not in ("auto", "cpu"):
             devices.choose(self.device)
@@ -80,4 +81,4 @@ class Plan:
         added = data.pending + (steps or Recipe())
         check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
         check_vectors(self.new_classifier(), "vector" in data.own_fields or added.makes("vector"))
-        return added
+        return added.on(self.device)

@@ -1,5 +1,6 @@
 """Distillation: a teacher's probabilities become the rows' soft labels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ _LEAST_SHARE = 0.02
 _LABELS_WEIGHT = 0.5
 
 
-def teach(teacher: Model, examples: Examples, originals: list[str], is_asked: Array) -> Examples:
+def teach(teacher: Model, examples: Examples, originals: Sequence[str], is_asked: Array) -> Examples:
     """A row with a label of its own takes half from each. One that neither can name stays unlabelled."""
     number = {folded(name): at for at, name in enumerate(examples.class_names)}
     columns = [number[folded(name)] for name in teacher.class_names]
@@ -24,7 +25,7 @@ def teach(teacher: Model, examples: Examples, originals: list[str], is_asked: Ar
     for start in range(0, len(examples), ROWS_AT_ONCE):
         progress("asking the teacher", start, len(examples))
         at = np.arange(start, min(start + ROWS_AT_ONCE, len(examples)))
-        texts = (originals[row] if is_asked[row] else "" for row in at.tolist())
+        texts = (text * asked for text, asked in zip(originals[start : at[-1] + 1], is_asked[at].tolist(), strict=True))
         probabilities, known = teacher.probabilities([{"text": text} for text in texts])
         soft_labels, own = np.zeros((len(at), examples.class_count)), classes[at]
         np.add.at(soft_labels.T, columns, probabilities.T * known)

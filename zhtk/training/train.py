@@ -85,7 +85,11 @@ class _Candidate(NamedTuple):
 def run(plan: Plan, data: Dataset) -> Model:
     done, learning, examples = plan.prepare(data)
     validation, classifier = validation_for(data, plan), plan.new_classifier()
-    is_refit = validation.scoring["method"] in ("cross-validation", "holdout") and classifier.is_refitted
+    is_refit = (
+        validation.scoring["method"] in ("cross-validation", "holdout")
+        and classifier.is_refitted
+        and validation.is_missed
+    )
     classifier.warn_if_slow(examples, max(len(validation.splits), 1) + is_refit)
     descriptions = descriptions_of(plan.classes, data, data.recipe + done) if plan.classes else None
     alone = Learner(plan.new_classifier, learning, examples, descriptions=descriptions)

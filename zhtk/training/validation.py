@@ -6,6 +6,8 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, plural
+from zhtk.core.hashing import lengths_of
+from zhtk.core.rows import taken
 from zhtk.core.splits import folds, split
 from zhtk.models.manifest import Scoring
 from zhtk.runtime.notes import note
@@ -17,6 +19,8 @@ from zhtk.training.trials import Split
 MOST_ROWS_FOR_FOLDS = 5000  # beyond this, a tenth is enough to score on
 _FOLDS, _FOLDS_OF_FEW = 5, 10  # on few rows, a model of four fifths is clearly worse than one of all
 _FEW_CHARACTERS = 50_000
+# Among so many rows, so small a share is not missed: the model that is scored is the one that is saved.
+_PLENTY_OF_ROWS, _SMALL_SHARE, _ENOUGH_TO_SCORE = 100_000, 0.025, 20_000
 _MOST_SCORES = 50_000_000  # held-out rows × classes
 
 
@@ -24,6 +28,7 @@ _MOST_SCORES = 50_000_000  # held-out rows × classes
 class Validation:
     scoring: Scoring
     splits: list[Split] = field(default_factory=list)
+    is_missed: bool = True  # whether the held-out rows are enough to be worth a second fit
 
 
 def validation_for(data: Dataset, plan: Plan) -> Validation:
@@ -39,16 +44,18 @@ def validation_for(data: Dataset, plan: Plan) -> Validation:
     classes_of_texts = data.classes[is_labelled][np.unique(data.groups[is_labelled], return_index=True)[1]]
     if np.bincount(classes_of_texts).max() < 2 and not plan.teacher:
         return _none("no class has two different texts, one to learn from and one to try")
+    is_plenty = plan.holdout is None and is_labelled.sum() >= _PLENTY_OF_ROWS and plan.new_classifier().is_refitted
     if plan.holdout is None and may_score.sum() <= MOST_ROWS_FOR_FOLDS and plan.new_classifier().is_refitted:
         splits = fold_splits(data, _FOLDS_OF_FEW if _is_little(data) else _FOLDS, plan.seed, may_score)
         return Validation({"method": "cross-validation", "folds": len(splits)}, splits)
-    share = plan.holdout or min(DEFAULT_HOLDOUT, _MOST_SCORES / len(data.labels) / is_labelled.sum())
+    usual = min(_SMALL_SHARE, _ENOUGH_TO_SCORE / is_labelled.sum()) if is_plenty else DEFAULT_HOLDOUT
+    share = plan.holdout or min(usual, _MOST_SCORES / len(data.labels) / is_labelled.sum())
     share = min(share * is_labelled.sum() / may_score.sum(), 1)
     at = np.flatnonzero(may_score)
     parts = split(data.classes[at], data.groups[at], [1 - share, share], plan.seed, _repeated(data, at))
     if not parts.any():
         return _none("there are too few different texts to hold any out")
-    return Validation({"method": "holdout"}, [_scoring(data, at[parts == 1])])
+    return Validation({"method": "holdout"}, [_scoring(data, at[parts == 1])], is_missed=not is_plenty)
 
 
 def fold_splits(data: Dataset, count: int, seed: int, may_score: Array, keeps_repeats: bool = False) -> list[Split]:
@@ -60,11 +67,11 @@ def fold_splits(data: Dataset, count: int, seed: int, may_score: Array, keeps_re
 
 
 def _is_little(data: Dataset) -> bool:
-    return sum(map(len, data.rows.texts)) + 10 * len(data) <= _FEW_CHARACTERS
+    return int(lengths_of(data.rows.texts).sum()) + 10 * len(data) <= _FEW_CHARACTERS
 
 
 def _repeated(data: Dataset, at: Array) -> Array:
-    return is_repeated_often(data.classes[at], data.groups[at], [data.originals[row] for row in at.tolist()])
+    return is_repeated_often(data.classes[at], data.groups[at], taken(data.originals, at))
 
 
 def _scoring(data: Dataset, at: Array) -> Split:

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from zhtk.core.arrays import offsets
+from zhtk.core.hashing import lengths_of
 from zhtk.models.base import Examples
 from zhtk.text.segmenter import Segmenter
 
@@ -22,11 +23,13 @@ def common_words(examples: Examples) -> list[str]:
     sample = order[np.argsort(place_in_class, kind="stable")[:_MOST_ROWS]]
     rows = examples.rows
     chosen = list(dict(zip(examples.groups[sample].tolist(), sample.tolist(), strict=True)).values())
-    sizes = np.cumsum([min(len(rows.texts[row]), _LONGEST_ROW) for row in chosen])
-    chosen = chosen[: np.searchsorted(sizes, _MOST_CHARACTERS)]
+    rows = rows.take(chosen)
+    rows = rows.between(
+        0, int(np.searchsorted(np.cumsum(lengths_of(rows.texts).clip(max=_LONGEST_ROW)), _MOST_CHARACTERS))
+    )
     if rows.tokens is None:
-        cut = Segmenter().cut([rows.texts[row][:_LONGEST_ROW] for row in chosen])
+        cut = Segmenter().cut([text[:_LONGEST_ROW] for text in rows.texts])
     else:
-        cut = [rows.tokens[row][:_LONGEST_ROW] for row in chosen]
+        cut = [tokens[:_LONGEST_ROW] for tokens in rows.tokens]
     counts = Counter(chain.from_iterable(map(dict.fromkeys, cut)))
     return sorted(word for word, count in counts.most_common(_MOST_WORDS) if count > 1 and word.isalpha())

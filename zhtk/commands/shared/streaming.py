@@ -34,9 +34,9 @@ def stream_each_file(
     """`signature` holds all that decides what `edit` does."""
     if not many.out_dir or output.output or STDIN in source.paths:
         raise UsageError("--scheduler needs --out-dir, which needs input files by name, and takes the place of -o")
-    from zhtk.io.many_files import Job, run_on_files
+    from zhtk.io.many_files import FileJob, run_on_files
 
-    job = Job(edit, signature, source.options, output.to or "jsonl")
+    job = FileJob(edit, signature, source.options, output.to or "jsonl")
     with showing_progress():
         run_on_files(job, source.paths, many.out_dir, jobs or cores(), many.scheduler)
 

@@ -1,13 +1,18 @@
 """Choosing where to compute, and in what precision."""
 
+import subprocess
+import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from zhtk.core.errors import DamagedModelError, ZhtkError
 from zhtk.runtime.lazy import import_extra
+from zhtk.runtime.notes import note
 from zhtk.runtime.parallel import cores, is_worker, place
 
 if TYPE_CHECKING:
@@ -24,7 +29,35 @@ def gpu_count(wanted: str) -> int:
     import torch
 
     cuda = torch.cuda.device_count() if wanted != "mps" else 0
+    is_started = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    if cuda and (_cuda_problem() if is_started else _fails_elsewhere()):
+        cuda = 0
     return cuda or int(wanted != "cuda" and torch.backends.mps.is_available())
+
+
+@cache
+def _cuda_problem() -> str | None:
+    """PyTorch may see a GPU that it has no kernels for, or whose driver is too old. Only using it shows that."""
+    import torch
+
+    if not torch.version.cuda and not torch.version.hip:
+        return "this PyTorch was built without it"
+    if not torch.cuda.device_count():
+        return "PyTorch finds none"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=torch.device("cuda", (place.slot or 0) % torch.cuda.device_count())).add(1).item()
+    except RuntimeError as error:
+        cause = f"this PyTorch cannot use the GPU ({str(error).strip().splitlines()[0]})"
+        note(cause)
+        return cause
+    return None
+
+
+@cache
+def _fails_elsewhere() -> bool:
+    probe = "import torch; torch.ones(1, device='cuda').add(1).item()"
+    return bool(subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True).returncode)
 
 
 def choose(wanted: str) -> "torch.device":
@@ -33,12 +66,10 @@ def choose(wanted: str) -> "torch.device":
     import torch
 
     available: dict[str, Callable[[], bool]]
-    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    available = {"cuda": lambda: not _cuda_problem(), "mps": torch.backends.mps.is_available, "cpu": lambda: True}
     name = next(name for name, is_there in available.items() if is_there()) if wanted == "auto" else wanted
     if name not in available or not available[name]():
-        cause = (
-            "this PyTorch was built without it" if name == "cuda" and not torch.version.cuda else "PyTorch finds none"
-        )
+        cause = _cuda_problem() if name == "cuda" else "PyTorch finds none"
         raise ZhtkError(f"no {name} device is available: {cause}. Use --device auto")
     torch.set_num_threads(place.threads if is_worker() else min(torch.get_num_threads(), cores()))
     return torch.device(name, (place.slot or 0) % torch.cuda.device_count()) if name == "cuda" else torch.device(name)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zhtk.core.arrays import Array, segment_sums
+from zhtk.core.hashing import slices
 from zhtk.core.options import option
 from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
@@ -30,6 +31,7 @@ _SIGMOID_SCALE = 4.0
 _MOST_SHARPENING = 3.0  # for long rows, where naive Bayes adds little to the scores
 _MOST_DENSE = 250  # classes. The dense table is about a point more accurate
 _SPARSE_SCALE = 2.0
+_ENTRIES_AT_ONCE = 1 << 20
 
 
 @dataclass
@@ -71,7 +73,8 @@ class Linear(NgramTable):
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
         self.state["weights"] = weights
-        amounts = self.amounts(counts)
+        amounts = _amounts_as_bytes(counts)
+        del counts
         epochs = self.settings.epochs = self.settings.epochs or (6 if len(rows) < 50_000 else 4)
         if class_count > _MOST_DENSE:
             self._fit_sparse(amounts, weights, examples, epochs)
@@ -114,11 +117,17 @@ class Linear(NgramTable):
 
         classes, sizes = examples.classes, examples.sizes
         random = np.random.default_rng(examples.seed)
-        orders = [random.permutation(len(classes)) for _ in range(epochs)]
-        data = amounts.indptr, amounts.indices.view(np.uint32), self.row_factors(amounts), classes
+        orders = [random.permutation(len(classes)).astype(np.int32) for _ in range(epochs)]
+        parts = [amounts.between(*bounds) for bounds in slices(amounts.lengths, _ENTRIES_AT_ONCE)]
+        data = (
+            amounts.indptr,
+            amounts.indices.view(np.uint32),
+            np.concatenate(thread_map(self.row_factors, parts)),
+            classes,
+        )
         values = amounts.values
         bayes_weight = self._bayes_weight(amounts)
-        logs = np.log1p(np.arange(len(classes) + 1, dtype=np.float32))
+        logs = np.log1p(np.arange(frequencies.max() + 1, dtype=np.float32))
         slacks = np.full(len(sizes), 0.5 / self.settings.C)
         table = np.empty((len(weights), len(sizes)), np.float32)
         bias = np.zeros(len(sizes), np.float32)
@@ -166,6 +175,17 @@ class Linear(NgramTable):
 
     def to_classes(self, sums: Array) -> Array:
         return np.asarray(sums * self.state["step"])
+
+
+def _amounts_as_bytes(counts: Sparse) -> Sparse:
+    """A quarter of the memory of floats. They are a multiple of `Linear.amounts`, which a row's length cancels."""
+    levels = np.minimum(32 * (1 + np.log(np.arange(1100).clip(1))), 255).round().astype(np.uint8)
+    values = counts.values if counts.values.dtype == np.uint8 else np.empty(len(counts.values), np.uint8)
+    for start in range(0, len(values), _ENTRIES_AT_ONCE):
+        values[start : start + _ENTRIES_AT_ONCE] = levels.take(
+            counts.values[start : start + _ENTRIES_AT_ONCE], mode="clip"
+        )
+    return counts._replace(values=values)
 
 
 def _relative_length(rows: Sparse) -> float:

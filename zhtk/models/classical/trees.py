@@ -1,7 +1,7 @@
 """Decision trees and random forests, grown by scikit-learn and kept as plain arrays."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from zhtk.features.state import State, require
 from zhtk.features.vectorizer import Weighting
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, BalancedSettings, VectorKind, fitted
-from zhtk.runtime.parallel import threads
+from zhtk.runtime.notes import progress
+from zhtk.runtime.parallel import thread_map, threads
 
 
 @dataclass
@@ -27,6 +28,23 @@ class TreeSettings(BalancedSettings):
 @dataclass
 class ForestSettings(TreeSettings):
     trees: int = option(100, "number of trees", least=1)
+    candidates: int = option(
+        10, "features tried at each split, with binary weighting", least=1, most=10_000, tried=(2, 60)
+    )
+
+
+class _Grown(NamedTuple):
+    nodes: Array  # each one's feature and its two children, or a negative number for a leaf
+    thresholds: Array
+    leaves: Sparse  # nodes × classes
+
+    @classmethod
+    def of(cls, model: Any, examples: Examples) -> "_Grown":
+        """From scikit-learn's tree. Only leaves need their classes, and most have one."""
+        tree, classes = model.tree_, np.unique(examples.classes).astype(np.int32)
+        leaves = Sparse.from_dense(tree.value[:, 0] * (tree.feature < 0)[:, None])
+        nodes = np.column_stack([tree.feature, tree.children_left, tree.children_right])
+        return cls(nodes, tree.threshold, leaves._replace(indices=classes[leaves.indices]))
 
 
 class Tree(VectorKind):
@@ -37,34 +55,27 @@ class Tree(VectorKind):
     def rough_seconds(self, examples: Examples) -> float:
         return float(2e-6 * len(examples) ** 1.5)
 
-    def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
+    @property
+    def _shape(self) -> dict[str, Any]:
+        return {"max_depth": self.settings.max_depth, "min_samples_leaf": self.settings.min_leaf}
+
+    def grow(self, vectors: Vectors, examples: Examples, weights: Array) -> list[_Grown]:
         from sklearn.tree import DecisionTreeClassifier
 
-        return [
-            fitted(
-                lambda: DecisionTreeClassifier(**shape),
-                vectors,
-                examples,
-                examples.class_weights(self.settings.balance),
-            )
-        ]
+        model = fitted(
+            lambda: DecisionTreeClassifier(random_state=examples.seed, **self._shape), vectors, examples, weights
+        )
+        return [_Grown.of(model, examples)]
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
-        shape = {"max_depth": self.settings.max_depth, "min_samples_leaf": self.settings.min_leaf}
-        trees = [model.tree_ for model in self.grow(vectors, examples, random_state=examples.seed, **shape)]
-        roots = offsets(np.array([tree.node_count for tree in trees]))[:-1]
+        trees = self.grow(vectors, examples, examples.class_weights(self.settings.balance))
+        roots = offsets(np.array([len(tree.nodes) for tree in trees]))[:-1]
         nodes = [
-            np.column_stack([tree.feature, tree.children_left + root, tree.children_right + root]).astype(np.int32)
-            for tree, root in zip(trees, roots, strict=True)
+            (tree.nodes + np.array([0, root, root])).astype(np.int32) for tree, root in zip(trees, roots, strict=True)
         ]
-        # Only leaves need their classes, and most have one.
-        leaves = stack([Vectors(tree.value[:, 0] * (tree.feature < 0)[:, None], 0).sparse for tree in trees])
-        classes = np.unique(examples.classes).astype(np.int32)
-        self.state |= Sparse(leaves.indptr, classes[leaves.indices], leaves.values.astype(np.float32)).to_state(
-            "leaves"
-        )
+        self.state |= stack([tree.leaves for tree in trees]).to_state("leaves")
         self.state |= {"roots": roots, "nodes": np.concatenate(nodes), "classes": np.array([examples.class_count])}
-        self.state["thresholds"] = np.concatenate([tree.threshold for tree in trees])
+        self.state["thresholds"] = np.concatenate([tree.thresholds for tree in trees])
 
     def check_weights(self, state: State, size: int, class_count: int) -> None:
         state.count("classes", class_count)
@@ -89,12 +100,39 @@ class RandomForest(Tree):
     settings: ForestSettings
 
     def rough_seconds(self, examples: Examples) -> float:
-        return float(3e-7 * self.settings.trees * len(examples) ** 1.5 / threads())
+        is_quick = self.settings.weighting == "binary" and examples.rows.vectors is None
+        return float((3e-8 if is_quick else 3e-7) * self.settings.trees * len(examples) ** 1.5 / threads())
 
-    def grow(self, vectors: Vectors, examples: Examples, **shape: Any) -> list[Any]:
+    def grow(self, vectors: Vectors, examples: Examples, weights: Array) -> list[_Grown]:
+        if isinstance(vectors.data, Sparse) and (vectors.data.values == 1).all():
+            return self._grow_on_presence(vectors.data, vectors.size, examples, weights)
         from sklearn.ensemble import RandomForestClassifier
 
         def make() -> Any:
-            return RandomForestClassifier(self.settings.trees, n_jobs=threads(), **shape)
+            return RandomForestClassifier(
+                self.settings.trees, n_jobs=threads(), random_state=examples.seed, **self._shape
+            )
 
-        return list(fitted(make, vectors, examples, examples.class_weights(self.settings.balance)).estimators_)
+        return [_Grown.of(model, examples) for model in fitted(make, vectors, examples, weights).estimators_]
+
+    def _grow_on_presence(self, rows: Sparse, size: int, examples: Examples, class_weights: Array) -> list[_Grown]:
+        from zhtk.models.classical.forest_kernels import grow_tree
+
+        settings, classes, width = self.settings, examples.classes, examples.class_count
+        lists = [(matrix.indptr, matrix.indices.view(np.uint32)) for matrix in (rows, rows.transposed(size))]
+        limits = settings.candidates, settings.max_depth or len(classes), settings.min_leaf
+
+        def grow_one(number: int) -> _Grown:
+            progress("growing trees", number, settings.trees)
+            random = np.random.default_rng([examples.seed, number])
+            draws = np.bincount(random.integers(len(classes), size=len(classes)), minlength=len(classes))
+            weights, at = draws * class_weights[classes], np.flatnonzero(draws)
+            nodes, leaf_of = grow_tree(lists[0], lists[1], classes, weights, width, *limits, random)
+            cells, cell_of = np.unique(leaf_of[at].astype(np.int64) * width + classes[at], return_inverse=True)
+            bounds = offsets(np.bincount(cells // width, minlength=len(nodes)))
+            leaves = Sparse(
+                bounds, (cells % width).astype(np.int32), np.bincount(cell_of, weights[at]).astype(np.float32)
+            )
+            return _Grown(nodes, np.full(len(nodes), 0.5, np.float32), leaves.normalised(1))
+
+        return thread_map(grow_one, range(settings.trees))

@@ -208,7 +208,12 @@ def hiding(states: Tensor, mask: Tensor) -> Tensor:
     return states + (~mask[..., None] * _FAR_BELOW).to(states.dtype)
 
 
+def as_picture(states: Tensor) -> Tensor:
+    """One pixel high, for pooling. With channels last it has a far quicker kernel, whose gradient MPS may misread."""
+    picture = states[:, None].permute(0, 3, 1, 2)
+    return picture.contiguous() if states.device.type == "mps" else picture
+
+
 def masked_max(states: Tensor, mask: Tensor) -> Tensor:
-    # As a picture one pixel high with its channels last, which has a far quicker kernel than `max`.
-    picture = hiding(states, mask)[:, None].permute(0, 3, 1, 2)
+    picture = as_picture(hiding(states, mask))
     return functional.max_pool2d(picture, (1, states.shape[1]))[:, :, 0, 0]

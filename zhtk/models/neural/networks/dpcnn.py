@@ -8,6 +8,7 @@ from torch.nn import functional
 from zhtk.models.neural.blocks import (
     Convolution,
     EmbeddingNet,
+    as_picture,
     hiding,
     masked_max,
 )
@@ -35,7 +36,7 @@ class DpcnnNet(EmbeddingNet):
         states = self.region.over(self.table(ids), mask)
         for depth, pair in enumerate(self.pairs):
             if depth:
-                picture = hiding(states, mask)[:, None].permute(0, 3, 1, 2)
+                picture = as_picture(hiding(states, mask))
                 states = functional.max_pool2d(picture, (1, 3), (1, 2), (0, 1))[:, :, 0].transpose(1, 2)
                 mask = mask[:, ::2]
             states = pair(states, mask)

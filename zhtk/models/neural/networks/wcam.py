@@ -27,7 +27,9 @@ class WcamNet(EmbeddingNet):
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         word_of, counts = ids[..., -1], ids[..., -1].amax(dim=1, keepdim=True) + 1
         word_mask = torch.arange(int(counts.max()), device=ids.device) < counts
-        word_ids = torch.zeros_like(word_mask, dtype=ids.dtype).scatter_reduce(1, word_of, ids[..., 0], "amax")
+        # Through floats, which hold every id exactly: before macOS 15, MPS cannot do this with int64.
+        word_ids = torch.zeros_like(word_mask, dtype=torch.float32)
+        word_ids = word_ids.scatter_reduce(1, word_of, ids[..., 0].float(), "amax").long()
         by_words, weights = self.word_attention(self.words(self.table(word_ids[..., None]), word_mask), word_mask)
         characters = self.characters.over(self.table(ids[..., 1:-1]), mask).relu()
         by_characters, _ = self.character_attention(characters, mask, (weights.gather(1, word_of) + 1e-8).log())
