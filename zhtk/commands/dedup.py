@@ -12,7 +12,6 @@ from zhtk.core.labels import LabelSet, shown
 from zhtk.io.batch import Batch, ReadOptions, chosen
 from zhtk.io.spool import spooling
 from zhtk.runtime.notes import note
-from zhtk.runtime.parallel import cores
 
 _NEAR = 0.8
 _CONFLICTS_SHOWN = 10
@@ -49,7 +48,7 @@ def dedup(
     with spooling(Batch) as batches:
         digests = []
         with showing_progress():
-            for pickled, found in source.map(partial(digest, likeness), jobs or cores()):
+            for pickled, found in source.map(partial(digest, likeness), jobs):
                 batches.add(pickled)
                 digests.append(found)
             digests = digests or [digest(likeness, Batch("", [], []))[1]]

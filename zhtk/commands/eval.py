@@ -113,7 +113,8 @@ def _judge_all(
     """Yields the rows for --errors."""
     judges = [one.judge for one in totals]
     newest = judges[-1].model
-    jobs = min(jobs_for(judge.model, jobs) for judge in judges)
+    for judge in judges:
+        jobs = jobs_for(judge.model, jobs)
     # Each model reads the text from the columns that it was trained on, and both read the newer one's label.
     columns = [
         newest.columns._replace(text=judge.model.columns.text) if newest and judge.model else None for judge in judges

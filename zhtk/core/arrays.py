@@ -67,6 +67,12 @@ def sort_and_count(values: Array) -> tuple[Array, Array]:
     return values.take(starts), run_lengths(starts, len(values))
 
 
+def distinct_of(values: Array) -> Array:
+    """In order. For many numbers, `np.unique` hashes them, which is several times as slow."""
+    ordered = np.sort(values)
+    return ordered.take(run_starts(ordered))
+
+
 def is_among(values: Array, ordered: Array) -> Array:
     if not len(ordered):
         return np.zeros(len(values), bool)

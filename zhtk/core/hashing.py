@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence, Sized
 
 import numpy as np
 
-from zhtk.core.arrays import Array, offsets, run_starts, segment_sums
+from zhtk.core.arrays import Array, distinct_of, offsets, run_starts, segment_sums
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -50,8 +50,7 @@ class CharacterTable:
     def __getitem__(self, points: Array) -> Array:
         values: Array = self._values.take(points)
         if not values.all():
-            new = np.sort(points[values == 0])
-            new = new[run_starts(new)]
+            new = distinct_of(points[values == 0])
             self._values[new] = [self._describe(chr(point)) for point in new.tolist()]
             values = self._values.take(points)
         return values

@@ -45,20 +45,27 @@ class Vocabulary:
 
     def locate(self, wanted: Array) -> Array:
         """Each key's column, or -1."""
-        at = self._search(wanted) if len(wanted) > _FEW_KEYS else np.searchsorted(self.keys, wanted)
-        known = self.keys.take(at, mode="clip") == wanted if len(self) else np.zeros(len(wanted), bool)
-        at[~known] = -1
+        if len(wanted) > _FEW_KEYS or not len(self):
+            at, found = self._search(wanted)
+        else:
+            at = np.searchsorted(self.keys, wanted)
+            found = self.keys.take(at, mode="clip")
+        at += 1
+        at *= found == wanted  # a mask that is true at random is slow to assign through
+        at -= 1
         return at
 
-    def _search(self, wanted: Array) -> Array:
-        """`np.searchsorted` in one or two probes, which hashes allow because they spread evenly."""
+    def _search(self, wanted: Array) -> tuple[Array, Array]:
+        """`np.searchsorted`, and the keys there, in one or two probes: hashes spread evenly."""
         shift, first_at, padded = self._index
         at: Array = first_at.take(wanted >> shift).astype(np.int64)
-        behind = np.flatnonzero(padded.take(at) < wanted)
+        found = padded.take(at)
+        behind = np.flatnonzero(found < wanted)
         while len(behind):
-            at[behind] += 1
-            behind = behind[padded.take(at.take(behind)) < wanted.take(behind)]
-        return at
+            at[behind] = further = at.take(behind) + 1
+            found[behind] = keys = padded.take(further)
+            behind = behind.take(np.flatnonzero(keys < wanted.take(behind)))
+        return at, found
 
     @cached_property
     def _index(self) -> tuple[int, Array, Array]:

@@ -82,9 +82,8 @@ def _has_long_number(content: bytes) -> bool:
 
 
 def _may_be_deep(lines: list[bytes]) -> bool:
-    if max(map(len, lines)) <= 2 * MAX_DEPTH:
-        return False
-    return any(line.count(b"[") + line.count(b"{") > MAX_DEPTH for line in lines)
+    long_lines = [line for line in lines if len(line) > 2 * MAX_DEPTH]
+    return any(line.count(b"[") + line.count(b"{") > MAX_DEPTH for line in long_lines)
 
 
 def _parse_line(line: bytes) -> Record:

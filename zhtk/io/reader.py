@@ -53,7 +53,7 @@ class Reader:
     def __iter__(self) -> Iterator[Batch]:
         return self.map(_unchanged)
 
-    def map(self, task: Callable[[Batch], Result], jobs: int = 1) -> Iterator[Result]:
+    def map(self, task: Callable[[Batch], Result], jobs: int | None = 1) -> Iterator[Result]:
         """The task's result for each batch, in order. Rows before a bad one still get theirs."""
         rows = skipped = 0
         places: list[str] = []

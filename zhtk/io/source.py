@@ -2,8 +2,10 @@
 
 import os
 import stat
+import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from io import FileIO
 
 from zhtk.core.errors import DataError, UpstreamError
@@ -11,6 +13,7 @@ from zhtk.io import pipe_marks
 from zhtk.io.protection import protect, protect_content, protect_id
 
 MAX_WHOLE_FILE_BYTES = 2 << 30
+_PIPE_BYTES = 1 << 20
 
 
 def extension(path: str) -> str:
@@ -46,6 +49,11 @@ def _of_file(pieces: Iterator[bytes], file: FileIO, source: str) -> Iterator[byt
 
 
 def _of_pipe(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # the usual 64 KiB make small batches, and the commands wait on each other
+            fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     size = checksum = 0
     for piece in pieces:
         size, checksum = size + len(piece), zlib.crc32(piece, checksum)

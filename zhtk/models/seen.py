@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zhtk.core.arrays import Array, is_among
+from zhtk.core.arrays import Array, distinct_of, is_among
 
 _FALSE_MATCHES = 0.25
 _CHANCE = 0.001  # of taking false matches for an overlap
@@ -19,9 +19,9 @@ class SeenTexts:
 
     @classmethod
     def of(cls, fingerprints: Array) -> "SeenTexts":
-        distinct = np.unique(fingerprints)
+        distinct = distinct_of(fingerprints)
         divisor = math.ceil(len(distinct) / -math.log(1 - _FALSE_MATCHES))
-        return cls(((divisor, np.unique(distinct % np.uint64(divisor))),) if divisor else ())
+        return cls(((divisor, distinct_of(distinct % np.uint64(divisor))),) if divisor else ())
 
     def __add__(self, other: "SeenTexts") -> "SeenTexts":
         return SeenTexts(self.remainders + other.remainders)
@@ -34,7 +34,7 @@ class SeenTexts:
 
     def share_seen(self, fingerprints: Array) -> float:
         """An estimate, which is 0 where chance could explain the matches."""
-        distinct = np.unique(fingerprints)
+        distinct = distinct_of(fingerprints)
         matching = self.matches(distinct).mean() if len(distinct) else 0.0
         usual = 1 - math.prod(1 - len(remainders) / divisor for divisor, remainders in self.remainders)
         if matching <= usual:

@@ -2,12 +2,14 @@
 
 import os
 import signal
+import stat
 import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from zhtk.core.errors import ZhtkError
@@ -22,6 +24,9 @@ Result = TypeVar("Result")
 START_METHOD = os.environ.get("ZHTK_START_METHOD", "fork" if sys.platform == "linux" else "spawn")
 _WORTH_A_POOL = 0.01 if START_METHOD == "fork" else 0.5
 _SMALL_ITEM_SECONDS = 0.001
+_FIRST_WINDOW, _LONGEST_WINDOW = 0.1, 2.0  # seconds
+_FULL_LOAD = 0.93
+_KILLED = "a worker process was killed, perhaps for lack of memory"
 _MOST_ON_WINDOWS = 61  # a pool refuses more
 
 _task: Callable[[Any], Any] | None = None
@@ -41,12 +46,18 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def ordered_map(task: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Generator[Result, None, None]:
-    """`map`, on `jobs` processes. A result is yielded without waiting for later items to arrive."""
-    remaining = iter(items)
+def ordered_map(
+    task: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
+) -> Generator[Result, None, None]:
+    """`map`, on `jobs` processes. A result is yielded without waiting for later items to arrive.
+
+    Without `jobs` it takes all cores, but in a pipe only if this command is what the others wait for.
+    """
+    load = _Load() if not jobs and _is_in_pipe() else None
+    remaining, jobs = iter(items), jobs or cores()
     busy = 0.0
     for position, item in enumerate(remaining):
-        if jobs > 1 and busy > _WORTH_A_POOL:
+        if jobs > 1 and busy > _WORTH_A_POOL and (not load or load.fills_a_core()):
             yield from _pooled(task, item, remaining, jobs)
             return
         started = time.perf_counter()
@@ -56,6 +67,27 @@ def ordered_map(task: Callable[[Item], Result], items: Iterable[Item], jobs: int
         if position and seconds > _SMALL_ITEM_SECONDS:
             busy += seconds
         yield result
+
+
+def _is_in_pipe() -> bool:
+    with suppress(OSError):
+        return any(stat.S_ISFIFO(os.fstat(descriptor).st_mode) for descriptor in (0, 1))
+    return False
+
+
+class _Load:
+    """A command that waits, for its neighbours in a pipe or for a core, gains nothing from more processes."""
+
+    def __init__(self) -> None:
+        self._since, self._window = (time.perf_counter(), time.process_time()), _FIRST_WINDOW
+
+    def fills_a_core(self) -> bool:
+        passed, used = time.perf_counter() - self._since[0], time.process_time() - self._since[1]
+        if passed < self._window:
+            return False
+        # Longer each time, so that a chance burst does not count.
+        self._since, self._window = (time.perf_counter(), time.process_time()), min(2 * self._window, _LONGEST_WINDOW)
+        return used > _FULL_LOAD * passed
 
 
 def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], jobs: int) -> Iterator[Result]:
@@ -82,9 +114,28 @@ def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], j
                 raise entry
             yield entry.result()
     except BrokenExecutor:
-        raise ZhtkError("a worker process was killed, perhaps for lack of memory. Try --jobs 1") from None
+        raise ZhtkError(f"{_KILLED}. Try --jobs 1") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def meanwhile(task: Callable[[], Result], is_worth_a_process: bool) -> Callable[[], Result]:
+    """Start the task on a spare core, if there is one. What is returned gives its result, or else does it then."""
+    if not is_worth_a_process or spare_processes() < 2:
+        return cache(task)
+    from concurrent.futures import BrokenExecutor
+
+    pool = worker_pool(lambda _: task(), 1)
+    future = pool.submit(run_in_worker, None)
+    pool.shutdown(wait=False)
+
+    def result() -> Any:
+        try:
+            return future.result()
+        except BrokenExecutor:
+            raise ZhtkError(_KILLED) from None
+
+    return result
 
 
 def worker_pool(task: Callable[[Any], Any], processes: int) -> "Executor":

@@ -9,7 +9,8 @@ from zhtk.steps.base import EditingStep
 from zhtk.text.memo import Memo
 
 # Anything but ASCII, common Han and the Chinese punctuation that has no narrow form.
-_SUSPECT = re.compile("[^ -~\u4e00-\u9fff、。《》“”]+")
+_UNUSUAL = "[^ -~\u4e00-\u9fff、。《》“”]"
+_SUSPECT = re.compile(f"{_UNUSUAL}{_UNUSUAL}*")  # with + the search is twice as slow
 # The radicals of the supplement block that pass for whole characters. NFKC covers only Kangxi's.
 _RADICALS = dict(
     zip(
@@ -46,9 +47,8 @@ class Norm(EditingStep):
     def edit(self, text: str) -> str:
         # These are most of the changes, and this is quicker than a call for each.
         text = text.replace("，", ",").replace("？", "?").replace("！", "!").replace("：", ":")
-        text, changes = _SUSPECT.subn(self._replace, text)
-        if changes:
-            text = unicodedata.normalize("NFC", text)
+        if _SUSPECT.search(text):
+            text = unicodedata.normalize("NFC", _SUSPECT.sub(self._replace, text))
         if " " in text:
             text = " ".join(text.split())
         return _simplify(text) if self.settings.simplify else text

@@ -5,7 +5,15 @@ import re
 # Full-width letters, digits and the marks within identifiers, but not ，or ？, which end them.
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F) if chr(code).isalnum() or chr(code) in "@.-+/:_()"}
 _NARROW |= {0x3000: ord(" "), 0xA0: ord(" "), 0x2013: ord("-"), 0x2014: ord("-")}
-_SUSPECT = re.compile(r"[0-9０-９@＠/／.](?:(?<=[@＠/／])|(?<=\d)\D?\d\D?\d(?!\d年)|(?<=[wW]{3}\.))")
+_LETTER = "[a-zA-Zａ-ｚＡ-Ｚ]"
+# Far quicker to look for: an @, a URL's slash or www, seven digits in a row, or a plate's three after a letter.
+_SUSPECT = re.compile(
+    rf"""[0-9０-９@＠/／.．] (?:
+        (?<=[@＠]) | (?<=[:：a-zA-Zａ-ｚＡ-Ｚ][/／]) | (?<=[wWｗＷ]{{3}}[.．])
+      | (?<=\d) (?: (?:\D{{0,2}}\d){{6}} | (?:(?<={_LETTER}.)|(?<={_LETTER}..)) (?:{_LETTER}{{0,3}}\d){{2}} )
+    )""",
+    re.VERBOSE,
+)
 _IN_URL = r"[a-z0-9._~:/?\#@!$&*+=%;-]"
 _MONTH_AND_DAY = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _NUMBER_STARTS = r"(?<![\d¥￥$]) (?<!\d\.(?=\d{1,10}(?!\d)))"

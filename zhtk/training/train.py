@@ -16,22 +16,25 @@ from zhtk.io.batch import ReadOptions, as_names
 from zhtk.io.class_list import class_list, read_class_list
 from zhtk.io.records import as_batch
 from zhtk.models import DEFAULT_KIND
-from zhtk.models.base import Scores
+from zhtk.models.base import Examples, Scores
 from zhtk.models.calibration import Calibration
 from zhtk.models.loading import load
 from zhtk.models.manifest import Headline, Help, Training
 from zhtk.models.model import Model
 from zhtk.models.seen import SeenTexts
 from zhtk.runtime.notes import note
+from zhtk.runtime.parallel import meanwhile
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset
 from zhtk.training.descriptions import descriptions_of
 from zhtk.training.held_out import HeldOut
 from zhtk.training.plan import Plan
-from zhtk.training.profiling import Profiler
+from zhtk.training.profiling import Profiler, Sample, sample_of
 from zhtk.training.trials import Learner, Split, Trial, scored_rows
 from zhtk.training.validation import Validation, validation_for
 from zhtk.training.words import common_words
+
+_ROWS_FOR_A_PROCESS = 5000
 
 
 def train(
@@ -102,7 +105,8 @@ def run(plan: Plan, data: Dataset) -> Model:
     training = _about(data, plan, validation, is_refit)
     lesson: Help = {"unlabelled": int((is_trained & data.is_unlabelled).sum())}
     calibration, trial = Calibration(), None
-    profiler = Profiler(examples, is_trained)
+    survey = meanwhile(partial(_survey, examples, is_trained), len(examples) > _ROWS_FOR_A_PROCESS)
+    profiler = Profiler(examples, lambda: survey()[0])
     if validation.splits:
         chosen, training["valid"], compared = _validate(plan, data, validation, alone, helped, is_refit, profiler)
         learner, calibration, trial = chosen.learner, chosen.calibration, chosen.trial
@@ -125,11 +129,16 @@ def run(plan: Plan, data: Dataset) -> Model:
         data.own_fields,
         calibration,
         data.columns,
-        pack_json(common_words(trial.train)),
+        pack_json(survey()[1]),
         seen,
         training,
         profiler.profile(),
     )
+
+
+def _survey(examples: Examples, is_trained: Array) -> tuple[Sample | None, list[str]]:
+    """What a model keeps of its texts, beside its classifier."""
+    return sample_of(examples, is_trained), common_words(examples, is_trained)
 
 
 def _with_help(plan: Plan, alone: Learner, data: Dataset) -> Learner | None:

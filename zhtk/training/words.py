@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from zhtk.core.arrays import offsets
+from zhtk.core.arrays import Array, offsets
 from zhtk.core.hashing import lengths_of
 from zhtk.models.base import Examples
 from zhtk.text.segmenter import Segmenter
@@ -16,11 +16,13 @@ _LONGEST_ROW = 1000
 _MOST_WORDS = 10_000
 
 
-def common_words(examples: Examples) -> list[str]:
+def common_words(examples: Examples, is_trained: Array) -> list[str]:
     """From a sample that takes the classes in turn. Numbers and one row's words stay out: they may name a person."""
-    order = np.argsort(examples.classes, kind="stable")
-    place_in_class = np.arange(len(order)) - offsets(np.bincount(examples.classes))[examples.classes[order]]
-    sample = order[np.argsort(place_in_class, kind="stable")[:_MOST_ROWS]]
+    at = np.flatnonzero(is_trained)
+    classes = examples.classes[at] + 1  # the unlabelled rows take a turn too
+    order = np.argsort(classes, kind="stable")
+    place_in_class = np.arange(len(order)) - offsets(np.bincount(classes))[classes[order]]
+    sample = at[order][np.argsort(place_in_class, kind="stable")[:_MOST_ROWS]]
     rows = examples.rows
     chosen = list(dict(zip(examples.groups[sample].tolist(), sample.tolist(), strict=True)).values())
     rows = rows.take(chosen)

@@ -17,7 +17,14 @@ INPUT_PANEL = "Input, where the guess is wrong"
 Files = Annotated[list[str] | None, Argument(metavar="FILE", help="files or folders to read; stdin if there are none")]
 Jobs = Annotated[
     int | None,
-    Option("--jobs", "-j", metavar="N", min=1, max=256, help="processes to use on large input; all cores by default"),
+    Option(
+        "--jobs",
+        "-j",
+        metavar="N",
+        min=1,
+        max=256,
+        help="processes to use on large input; by default all cores, if that helps",
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="print JSON even on a terminal")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="seed of every random choice")]

@@ -9,7 +9,6 @@ from zhtk.io.opening import STDIN
 from zhtk.io.records import as_batch
 from zhtk.models.loading import load
 from zhtk.models.model import Model
-from zhtk.runtime.parallel import cores
 
 _PATH = re.compile(r"\.[a-zA-Z]\w*$|/")
 
@@ -20,8 +19,8 @@ def load_model(path: str | None, device: str = "auto") -> Model:
     return load(path, device)
 
 
-def jobs_for(model: Model | None, wanted: int | None) -> int:
-    return (wanted or cores()) if model is None or model.is_fork_safe else 1
+def jobs_for(model: Model | None, wanted: int | None) -> int | None:
+    return wanted if model is None or model.is_fork_safe else 1
 
 
 def typed_rows(texts: list[str] | None, files: list[str] | None, model: Model) -> list[Batch]:

@@ -25,7 +25,7 @@ Edit = Callable[[list[Record]], None]
 
 
 def stream(source: Reader, edit: Edit, sink: Writer, jobs: int | None) -> None:
-    sink.write(source.map(partial(sink.edit_and_pack, edit), jobs or cores()))
+    sink.write(source.map(partial(sink.edit_and_pack, edit), jobs))
 
 
 def stream_each_file(

@@ -16,6 +16,7 @@ from zhtk.models.base import Kind, Scores, Terms
 
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
 _LEVELS = 32767
+_PARTS_SUMMED = 4  # together, as `Sparse.times` has a fixed cost for each length of row
 
 
 @dataclass
@@ -79,6 +80,7 @@ class NgramTable(Kind):
 
     def scores(self, rows: Rows) -> Scores:
         parts = self._known(rows)
+        parts = [stack(parts[at : at + _PARTS_SUMMED]) for at in range(0, len(parts), _PARTS_SUMMED)]
         sums = [self._sums(part) * self.row_factors(part)[:, None] for part in parts]
         values = self.to_classes(np.concatenate(sums)) + self.state.get("bias", 0)
         return Scores(values, np.concatenate([part.lengths > 0 for part in parts]))
