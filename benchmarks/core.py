@@ -2,17 +2,28 @@
 
 import statistics
 
-from harness import CHINESE, PEERS, WORK, data, header, macro_f1, race, records, row, sh, speed_header, speed_row
+from harness import (
+    CHINESE,
+    FACEBOOK,
+    PEERS,
+    WORK,
+    data,
+    header,
+    macro_f1,
+    race,
+    records,
+    row,
+    sh,
+    spaced,
+    speed_header,
+    speed_row,
+)
 from sklearn.metrics import f1_score
 
-FACEBOOK = "fasttext supervised -input train.ft -output fb -wordNgrams 3 -epoch 10 -lr 0.5 -dim 16 -thread 2 -verbose 0"
 EXPERT = f"python {PEERS / 'sklearn_expert.py'}"
 SENTENCE = "--text '你好，请问增值税发票丢了怎么办？'"
 
 train, test = data("thucnews"), data("thucnews", "test")
-for name, path in ("train", train), ("test", test):
-    lines = (f"__label__{record['label']} {' '.join(record['text'].replace(' ', ''))}\n" for record in records(path))
-    (WORK / f"{name}.ft").write_text("".join(lines), encoding="utf-8")
 
 # These also fill numba's cache, which the first run after an install pays for.
 sh(f"cat {data('tax')} | zhtk seg | zhtk stop --lexicon tax | zhtk train --model fasttext -o pipe.zhtk")
@@ -20,13 +31,16 @@ sh(f"zhtk train {train} --holdout 0 -o linear.zhtk")
 
 speed_header()
 loop = f"python {PEERS / 'jieba_loop.py'} < {train} > theirs.jsonl"
-seg, predict, jieba = race(f"zhtk seg < {train} > ours.jsonl", f"zhtk predict -m linear.zhtk < {train} > out", loop)
-speed_row("`seg`", "a jieba and orjson loop", seg, jieba)
-speed_row("`predict` with `linear`, from raw text", "the jieba loop alone", predict, jieba)
-times = race(f"zhtk train {train} --model fasttext --holdout 0 -o fasttext.zhtk", FACEBOOK)
+speed_row("`seg`", "a jieba and orjson loop", *race(f"zhtk seg < {train} > ours.jsonl", loop))
+times = race(f"zhtk train {train} --model fasttext --holdout 0 -o fasttext.zhtk", f"{FACEBOOK} {spaced(train)}")
 speed_row("`train --model fasttext --holdout 0`", "`fasttext supervised`", *times)
 times = race(f"zhtk train {train} --holdout 0 -o linear.zhtk", f"{EXPERT} {train}", repeats=1)
 speed_row("`train --holdout 0`", "the expert scikit-learn script", *times)
+
+header("kind", "`train`, s", "with `--holdout 0`, s", "times as long")
+for kind in "linear", "fasttext":
+    scored, plain = race(*(f"zhtk train {train} --model {kind} {option} -o m.zhtk" for option in ("", "--holdout 0")))
+    row(f"`{kind}`", scored, plain, scored / plain)
 
 header("one sentence", "zhtk, s", "`python -c 'import numpy'`, s", "times as long")
 for what, model in (
@@ -38,7 +52,7 @@ for what, model in (
     row(f"`predict --text`, {what}", ours, f"{numpy:.3f}", f"{ours / numpy:.1f}")
 
 header("model on thucnews", "macro-F1", "file, MB")
-guesses = [line.removeprefix("__label__") for line in sh("fasttext predict fb.bin test.ft").split()]
+guesses = [line.removeprefix("__label__") for line in sh(f"fasttext predict fb.bin {spaced(test)}").split()]
 facebook = 100 * f1_score([record["label"] for record in records(test)], guesses, average="macro")
 for name in "linear", "fasttext":
     row(f"`{name}`", macro_f1(f"{name}.zhtk", test), f"{(WORK / f'{name}.zhtk').stat().st_size / 1e6:.0f}")

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks" / "peers"
 DATA = Path(os.environ.get("ZHTK_DATA", ROOT.parent / "shared" / "data"))
 CHINESE = "thucnews", "tax", "smp2017", "kuake_qic", "tnews", "waimai", "chnsenticorp"
+FACEBOOK = "fasttext supervised -output fb -wordNgrams 3 -epoch 10 -lr 0.5 -dim 16 -thread 2 -verbose 0 -input"
 REPEATS = int(os.environ.get("ZHTK_REPEATS", "5"))
 
 _scratch = tempfile.TemporaryDirectory(prefix="zhtk-benchmark-")
@@ -41,7 +42,7 @@ def data(name: str, part: str = "train", rows: int | None = None) -> Path:
     return path
 
 
-def records(path: Path) -> list[dict]:
+def records(path: Path | str) -> list[dict]:
     with open(WORK / path, "rb") as file:
         return [json.loads(line) for line in file]
 
@@ -50,6 +51,13 @@ def written(rows: list[dict]) -> str:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".jsonl", dir=WORK, delete=False) as file:
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in rows)
     return file.name
+
+
+def spaced(path: Path | str) -> str:
+    """A copy for Facebook's tool, with spaces between the characters."""
+    lines = (f"__label__{record['label']} {' '.join(record['text'].replace(' ', ''))}\n" for record in records(path))
+    Path(f"{path}.ft").write_text("".join(lines), encoding="utf-8")
+    return f"{path}.ft"
 
 
 def titles(count: int) -> str:

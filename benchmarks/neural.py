@@ -1,7 +1,4 @@
-"""The networks' and BERT's scores and speed. Arguments choose among: networks bert speed bert-speed gpu.
-
-`gpu` is not run by default: it fine-tunes BERT on all of thucnews.
-"""
+"""The networks' and BERT's scores and speed. Arguments choose among: networks bert speed bert-speed."""
 
 import json
 
@@ -43,15 +40,6 @@ def bert() -> None:
     row("thucnews, first 10,000 rows, 2 epochs", *trained("bert --set epochs=2", "thucnews", 10_000))
 
 
-def gpu() -> None:
-    header("kind, on all of thucnews", "macro-F1", "training, s")
-    sizes = "fasttext", "fasttext --set dim=128 --set epochs=100"
-    on_both = [f"{kind} --device {device}" for kind in sizes for device in ("cpu", "cuda")]
-    trained("fasttext --device cpu", "thucnews", 1000)  # fills numba's cache
-    for kind in *on_both, "textcnn --device cuda", "textrnn --device cuda", "bert --device cuda":
-        row(f"`{kind}`", *trained(kind, "thucnews"))
-
-
 def _race(kind: str, command: str) -> None:
     our_fit, their_fit, our_use, their_use, ours, theirs = json.loads(sh(command).splitlines()[-1])
     times = (
@@ -74,4 +62,5 @@ def bert_speed() -> None:
     _race("bert", f"python {PEERS / 'transformers_trainer.py'} {files}")
 
 
-run_parts([networks, bert, speed, bert_speed], gpu)
+if __name__ == "__main__":
+    run_parts([networks, bert, speed, bert_speed])

@@ -1,4 +1,4 @@
-"""Time and memory as the input grows. Arguments choose among: start recipe steps large extremes kinds.
+"""Time and memory as the input grows. Parts: start recipe steps interfaces large extremes kinds huge.
 
 Large inputs are made from tnews, which no speed was tuned on.
 """
@@ -8,7 +8,9 @@ import statistics
 import time
 
 from harness import (
+    FACEBOOK,
     PEERS,
+    REPEATS,
     data,
     header,
     measure,
@@ -17,6 +19,7 @@ from harness import (
     row,
     run_parts,
     sh,
+    spaced,
     speed_header,
     speed_row,
     titles,
@@ -31,6 +34,7 @@ STEPS = [
     "stop",
     "desym",
     "norm",
+    "mask",
     "lower",
     "nonum",
     "stem",
@@ -90,20 +94,52 @@ def steps() -> None:
         row(f"`{command}`", *(cost(f"zhtk {command} {path}") for path in inputs))
 
 
+def interfaces() -> None:
+    rows, train = titles(1_000_000), data("thucnews")
+    sh(f"{FACEBOOK} {spaced(train)}")
+    for kind in "linear", "fasttext":
+        sh(f"zhtk train {train} --model {kind} --holdout 0 -o {kind}.zhtk")
+    in_python = f"python -c 'import zhtk; zhtk.{{}}(zhtk.read(\"{rows}\"))'"
+    groups = {
+        "the four steps": {
+            "`run`": f"zhtk run '{RECIPE}' {rows}",
+            "a shell pipe": f"zhtk norm {rows} | zhtk seg | zhtk stop | zhtk desym",
+            "Python": in_python.format(f'Recipe("{RECIPE}")'),
+        },
+        "prediction": {
+            "`fasttext predict-prob`": f"fasttext predict-prob fb.bin {spaced(rows)}",
+            "`predict` with `fasttext`": f"zhtk predict -m fasttext.zhtk {rows}",
+            "`predict` with `linear`": f"zhtk predict -m linear.zhtk {rows}",
+            "Python, with `linear`": in_python.format('load("linear.zhtk").predict'),
+        },
+    }
+    for name, commands in groups.items():
+        header(f"{name}, on 1,000,000 titles", "s", "times as long as the first")
+        times = race(*(f"{command} > /dev/null" for command in commands.values()), repeats=min(REPEATS, 3))
+        for way, seconds in zip(commands, times, strict=True):
+            row(way, f"{seconds:.1f}", seconds / times[0])
+
+
 def large() -> None:
     header("command", "100,000 titles", "1,000,000 titles")
-    for name, command in {
-        "the four steps as a pipe": "zhtk norm {} | zhtk seg | zhtk stop | zhtk desym",
-        "the four steps in `run`": f"zhtk run '{RECIPE}' {{}}",
-        "the four steps in Python": f'python -c \'import zhtk; zhtk.Recipe("{RECIPE}")(zhtk.read("{{}}"))\'',
-        "`train --model fasttext`": "zhtk train {} --model fasttext -o m.zhtk",
-        "`train`": "zhtk train {} -o m.zhtk",
-        "`predict`": "zhtk predict -m m.zhtk {}",
-        "`eval`": "zhtk eval -m m.zhtk {}",
-        "`stats`": "zhtk stats {}",
-        "`dedup`": "zhtk dedup {}",
-    }.items():
-        row(name, *(cost(command.format(titles(count))) for count in (100_000, 1_000_000)))
+    for command in [
+        "train -o m.zhtk",
+        "predict -m m.zhtk",
+        "eval -m m.zhtk",
+        "explain -m m.zhtk",
+        "drift -m m.zhtk",
+        "stats",
+        "dedup",
+        "keywords",
+        "similar --text 房价上涨",
+    ]:
+        row(f"`{command.split()[0]}`", *(cost(f"zhtk {command} {titles(count)}") for count in (100_000, 1_000_000)))
+
+
+def huge() -> None:
+    header("`train`", "1,000,000 titles", "10,000,000 titles")
+    for kind in "fasttext", "linear":
+        row(f"`{kind}`", *(cost(f"zhtk train {titles(count)} --model {kind} -o m.zhtk") for count in (10**6, 10**7)))
 
 
 def extremes() -> None:
@@ -131,4 +167,4 @@ def kinds() -> None:
 
 
 if __name__ == "__main__":
-    run_parts([start, recipe, steps, large, extremes, kinds])
+    run_parts([start, recipe, steps, interfaces, large, extremes, kinds], huge)

@@ -190,10 +190,12 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
     )
     for problem in batch.problems:
         raise DataError(f"record {problem.line}: {problem.cause}")
-    for record in batch.records:
-        for name in "text", "label":
-            if isinstance(record.get(name), str):
-                record[name] = whole_characters(record[name])
+    for name in "text", "label":
+        values = [record.get(name) for record in batch.records]
+        if _HALF_CHARACTER.search("".join([value for value in values if isinstance(value, str)])):
+            for record, value in zip(batch.records, values, strict=True):
+                if isinstance(value, str):
+                    record[name] = whole_characters(value)
     return batch
 
 

@@ -10,7 +10,8 @@ from zhtk.core.arrays import Array
 from zhtk.runtime.compiled import compiled, inlined
 
 _SEARCH_COST = 6  # of looking for a feature in a row, against a step along the feature's list of rows
-_TRIES_A_CANDIDATE = 3
+_TRIES_A_CANDIDATE = 10
+_DRAWS = 5
 
 
 @inlined
@@ -37,6 +38,17 @@ def _holders(
         found[count] = row
         count += has_it
     return count
+
+
+@inlined
+def _rare_feature(features: Array, bounds: Array, random: np.random.Generator) -> int:
+    """The rarest of a few. Common ones would scatter the rows before any telling word is met."""
+    rarest, least = 0, bounds[-1] + 1
+    for _ in range(_DRAWS):
+        feature = features[int(random.random() * len(features))]
+        if bounds[feature + 1] - bounds[feature] < least:
+            rarest, least = feature, bounds[feature + 1] - bounds[feature]
+    return rarest
 
 
 @compiled
@@ -74,7 +86,7 @@ def grow_tree(
                 row = members[start + int(random.random() * (end - start))]
                 if tried == candidates or rows[0][row] == rows[0][row + 1]:
                     continue
-                feature = rows[1][rows[0][row] + int(random.random() * (rows[0][row + 1] - rows[0][row]))]
+                feature = _rare_feature(rows[1][rows[0][row] : rows[0][row + 1]], columns[0], random)
                 count = _holders(feature, mark, members[start:end], node_of, rows, columns, found)
                 if min(count, end - start - count) < min_leaf:
                     continue

@@ -1,4 +1,4 @@
-"""Decision trees and random forests, grown by scikit-learn and kept as plain arrays."""
+"""Decision trees and random forests, kept as plain arrays. scikit-learn grows them, but for forests on presence."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, Balan
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map, threads
 
+_LEAST_HOLDERS = 2  # of a feature that splits a node. Splitting off single rows costs up to 8 points
+
 
 @dataclass
 class TreeSettings(BalancedSettings):
@@ -29,7 +31,7 @@ class TreeSettings(BalancedSettings):
 class ForestSettings(TreeSettings):
     trees: int = option(100, "number of trees", least=1)
     candidates: int = option(
-        10, "features tried at each split, with binary weighting", least=1, most=10_000, tried=(2, 60)
+        2, "features tried at each split, with binary weighting", least=1, most=10_000, tried=(1, 12)
     )
 
 
@@ -101,7 +103,7 @@ class RandomForest(Tree):
 
     def rough_seconds(self, examples: Examples) -> float:
         is_quick = self.settings.weighting == "binary" and examples.rows.vectors is None
-        return float((3e-8 if is_quick else 3e-7) * self.settings.trees * len(examples) ** 1.5 / threads())
+        return float((5e-9 if is_quick else 3e-7) * self.settings.trees * len(examples) ** 1.5 / threads())
 
     def grow(self, vectors: Vectors, examples: Examples, weights: Array) -> list[_Grown]:
         if isinstance(vectors.data, Sparse) and (vectors.data.values == 1).all():
@@ -120,7 +122,7 @@ class RandomForest(Tree):
 
         settings, classes, width = self.settings, examples.classes, examples.class_count
         lists = [(matrix.indptr, matrix.indices.view(np.uint32)) for matrix in (rows, rows.transposed(size))]
-        limits = settings.candidates, settings.max_depth or len(classes), settings.min_leaf
+        limits = settings.candidates, settings.max_depth or len(classes), max(settings.min_leaf, _LEAST_HOLDERS)
 
         def grow_one(number: int) -> _Grown:
             progress("growing trees", number, settings.trees)
