@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli
+from helpers import cli, topical
 from scipy.special import logsumexp
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 
@@ -191,3 +191,13 @@ def test_a_slow_kind_says_so():
         with listening(notes.append):
             kind_class("svm")("svm", {"kernel": kernel}).warn_if_slow(many)
         assert len(notes) == expected
+
+
+def test_a_forest_on_presence_is_as_good_as_scikit_learns():
+    train, test = topical(600, 0), topical(400, 1)
+
+    def accuracy(**settings):
+        model = zhtk.train(train, "rf", steps="seg --mode space", settings=settings, holdout=0)
+        return np.mean([row["pred"] == row["label"] for row in model.predict(test)])
+
+    assert accuracy() > accuracy(weighting="sublinear") - 0.02 > accuracy(max_depth=1, trees=3)

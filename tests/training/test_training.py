@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import QUESTIONS, ZHTK, cli, jsonl, parse
+from helpers import QUESTIONS, ZHTK, cli, jsonl, parse, topical
 
 import zhtk
 from zhtk import DataError, Recipe, ZhtkError
@@ -249,3 +249,10 @@ def test_bad_model_files_are_refused_by_name(model_file, damage):
         Path("bad.zhtk").write_bytes({"cut": content[:middle], "flipped": flipped, "foreign": b"hello"}[damage])
     with pytest.raises(DataError, match=r"bad\.zhtk .*" + ("format 99" if damage == "newer" else "damaged")):
         zhtk.load("bad.zhtk")
+
+
+def test_among_very_many_rows_the_scored_model_is_the_saved_one(monkeypatch):
+    monkeypatch.setattr("zhtk.training.validation._PLENTY_OF_ROWS", 6000)
+    model = zhtk.train(topical(6000, 0), steps="")
+    assert (model.training["refit"], model.valid["rows"]) == (False, pytest.approx(150, abs=5))
+    assert model.valid["accuracy"] > 0.8 and model.profile.sizes[1] == model.valid["rows"]
