@@ -37,7 +37,7 @@ times = race(
     repeats=3,
 )
 speed_row("`vectorize --char-ngrams 1-3 -o x.npz`", "`TfidfVectorizer`", *times)
-for kind in "lr", "svm", "nb":
+for kind in "svm", "nb":
     ours = f"zhtk train {train} --model {kind} --holdout 0 -o m.zhtk"
     times = race(ours, f"python {PEERS / 'sklearn_kind.py'} {kind} {train}", repeats=1)
     speed_row(f"`train --model {kind} --holdout 0`", "jieba and scikit-learn", *times)

@@ -24,7 +24,7 @@ from zhtk.runtime.notes import note, progress
 
 MOST_ROWS = 20_000
 _OTHERS_LEVEL = 0.005
-_MOST_BY_CHANCE = 0.08  # words overlap, so this is more than the chance that any stands out
+_MOST_BY_CHANCE = 0.03  # the number of words that may stand out so much by chance
 _SURE = 0.8
 _LEAST_MOVED, _LEAST_LESS_SURE, _LEAST_MORE_UNFAMILIAR = 0.1, 0.05, 0.02  # shares of the rows
 _WORDS_SHOWN = 20
