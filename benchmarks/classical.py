@@ -17,8 +17,11 @@ from harness import (
     sh,
     speed_header,
     speed_row,
+    written,
 )
 from scipy.sparse import load_npz
+
+from zhtk import Recipe
 
 ZHANG = {"lr": 88.99, "svm": 89.37, "nb": 89.31, "rf": 89.20}
 
@@ -37,10 +40,12 @@ times = race(
     repeats=3,
 )
 speed_row("`vectorize --char-ngrams 1-3 -o x.npz`", "`TfidfVectorizer`", *times)
-for kind in "svm", "nb":
-    ours = f"zhtk train {train} --model {kind} --holdout 0 -o m.zhtk"
-    times = race(ours, f"python {PEERS / 'sklearn_kind.py'} {kind} {train}", repeats=1)
-    speed_row(f"`train --model {kind} --holdout 0`", "jieba and scikit-learn", *times)
+# Both sides get ready-cut words, or this would mostly measure jieba.
+cut = written([{"text": " ".join(one["tokens"]), "label": one["label"]} for one in Recipe("seg")(records(train))])
+for kind in "lr", "svm", "nb":
+    ours = f"zhtk train {cut} --steps 'seg --mode space' --model {kind} --holdout 0 -o m.zhtk"
+    times = race(ours, f"python {PEERS / 'sklearn_kind.py'} {kind} {cut}", repeats=1)
+    speed_row(f"`train --model {kind} --holdout 0`", "scikit-learn", *times)
 
 in_order = np.argsort(np.load(WORK / "ours.npz")["features"])
 difference = abs(load_npz(WORK / "ours.npz")[:, in_order] - load_npz(WORK / "theirs.npz")).max()

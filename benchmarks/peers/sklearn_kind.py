@@ -1,11 +1,10 @@
-"""scikit-learn with the features and settings of zhtk's `lr`, `svm` and `nb`. Arguments: KIND TRAIN."""
+"""scikit-learn with the features and settings of zhtk's `lr`, `svm` and `nb`. Arguments: KIND CUT_ROWS."""
 
 import pickle
 import sys
 from operator import methodcaller
 from pathlib import Path
 
-import jieba
 import orjson
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -23,6 +22,5 @@ features = make_union(
     TfidfVectorizer(token_pattern=r"\S+", sublinear_tf=True),
 )
 model = make_pipeline(features, CLASSIFIERS[sys.argv[1]])
-words = [" ".join(jieba.cut(row["text"])) for row in rows]
-model.fit(words, [row["label"] for row in rows])
+model.fit([row["text"] for row in rows], [row["label"] for row in rows])
 Path("model.pickle").write_bytes(pickle.dumps(model))

@@ -4,6 +4,7 @@ import marshal
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from tempfile import TemporaryFile
@@ -18,6 +19,14 @@ Item = TypeVar("Item", str, list[str])
 MOST_IN_MEMORY = 200_000
 _BLOCK_ITEMS = 256  # read together, so a scattered sample reads little else
 _ITEMS_AT_ONCE = 16 * _BLOCK_ITEMS
+
+
+@contextmanager
+def advising_on_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ZhtkError(f"cannot write a temporary file: {error}. Set TMPDIR to a folder with room") from None
 
 
 class _Blocks:
@@ -105,12 +114,10 @@ class ColumnBuilder(Generic[Item]):
             self._store(len(self._items) // _BLOCK_ITEMS * _BLOCK_ITEMS)
 
     def _store(self, count: int) -> None:
-        try:
+        with advising_on_room():
             self._blocks = self._blocks or _Blocks()
             for start in range(0, count, _BLOCK_ITEMS):
                 self._blocks.add(self._items[start : min(start + _BLOCK_ITEMS, count)])
-        except OSError as error:
-            raise ZhtkError(f"cannot write a temporary file: {error}. Set TMPDIR to a folder with room") from None
         self._lengths.append(np.fromiter(map(len, self._items), np.int32, count))
         del self._items[:count]
 

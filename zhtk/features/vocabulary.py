@@ -17,7 +17,7 @@ from zhtk.runtime.parallel import thread_map
 
 _FEW_KEYS = 2000
 _KEYS_AT_ONCE = 1 << 24
-_MOST_SAMPLED_PARTS = 1000  # about a million titles, which hold more n-grams than a model keeps
+_MOST_SAMPLED_PARTS = 1200  # about a million titles, which hold more n-grams than a model keeps
 _PARTS_AT_ONCE = 128
 
 
@@ -114,18 +114,26 @@ def learn_vocabulary(
             "there is nothing to learn from: the texts are empty after the steps, or no n-gram is in enough rows"
         )
 
+    counts, totals, in_all = number_rows(rows, families, vocabulary, counted)
+    return vocabulary, counts, frequencies if in_all is None else in_all, totals
+
+
+def number_rows(
+    rows: Rows, families: Sequence[Family], vocabulary: Vocabulary, counted: dict[tuple[int, int], Sparse]
+) -> tuple[Sparse, Array, Array | None]:
+    """The counts, the n-grams in each row, and each n-gram's rows, unless all parts were `counted` before."""
+
     def numbered(at: tuple[int, int]) -> tuple[Sparse, Array]:
         counts = counted.pop(at, None) or count(part_between(rows, at), families)
         return vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32)
 
-    totals: list[Array] = []
-    whole, is_sample = SparseBuilder(), len(sampled) < len(bounds)
-    frequencies = np.zeros_like(frequencies) if is_sample else frequencies
+    bounds, whole, totals = part_bounds(rows), SparseBuilder(), list[Array]()
+    frequencies = np.zeros(len(vocabulary), np.int64) if len(counted) < len(bounds) else None
     for first in range(0, len(bounds), _PARTS_AT_ONCE):
         progress("counting n-grams", first, len(bounds))
         parts, sums = zip(*thread_map(numbered, bounds[first : first + _PARTS_AT_ONCE]), strict=True)
         whole.extend(parts)
         totals += sums
-        if is_sample:
+        if frequencies is not None:
             frequencies += np.bincount(np.concatenate([part.indices for part in parts]), minlength=len(frequencies))
-    return vocabulary, whole.finish(), frequencies, np.concatenate(totals)
+    return whole.finish(), np.concatenate(totals), frequencies

@@ -4,6 +4,7 @@ Each class's SVM sees the n-grams scaled by how strongly they speak for or again
 Wang and Manning's NBSVM. Everything folds into one table, so a prediction is a sum of its rows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,14 @@ import numpy as np
 from zhtk.core.arrays import Array, segment_sums
 from zhtk.core.hashing import slices
 from zhtk.core.options import option
+from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
 from zhtk.features.state import State
+from zhtk.features.vocabulary import number_rows
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, most_features, quantise_in_place
+from zhtk.models.classical.shards import Shard, shard_rows
 from zhtk.models.labelling import Labelling
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map, threads
@@ -66,84 +70,100 @@ class Linear(NgramTable):
         rows, class_count, sizes = examples.rows, examples.class_count, examples.sizes
         is_exclusive = examples.labelling.is_exclusive
         self.refuse_meaningless_settings(examples)
-        counts, frequencies = self.learn_vocabulary(
-            rows, most_features(2 if class_count > _MOST_DENSE else class_count)
-        )
+        shards, frequencies = self._count(rows, class_count)
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
         self.state["weights"] = weights
-        amounts = _amounts_as_bytes(counts)
-        del counts
+        length = max(frequencies.sum() / len(rows) / _SHORT_ROW, 1.0)  # of the mean row, against a short one
         epochs = self.settings.epochs = self.settings.epochs or (6 if len(rows) < 50_000 else 4)
         if class_count > _MOST_DENSE:
-            self._fit_sparse(amounts, weights, examples, epochs)
+            self._fit_sparse(shards[0].load(), weights, examples, epochs, length)
             return
         if not is_exclusive:
             self.settings.nb = 0.0
-        table, bias = self._solve(amounts, weights, frequencies, examples, epochs)
+        table, bias = self._solve(shards, weights, frequencies, examples, epochs, length)
         # These scales make the probabilities about right even with no holdout to calibrate on.
         if not is_exclusive:
             usual_scale, sizes = _SIGMOID_SCALE, sizes / len(rows)
         else:
             usual_scale = 0.6 + 0.75 * np.log(class_count)
-            usual_scale *= min(np.cbrt(_relative_length(amounts)), _MOST_SHARPENING)
+            usual_scale *= min(np.cbrt(length), _MOST_SHARPENING)
             # Only differences between classes matter, and small numbers survive rounding better.
             table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
         self.state["table"], step = quantise_in_place(table)
         self.state["step"] = np.array([step * usual_scale], np.float32)
         self.state["bias"] = (usual_scale * (bias - self.settings.balance * np.log(sizes))).astype(np.float32)
 
-    def _bayes_weight(self, amounts: Sparse) -> float:
-        """Naive Bayes takes overlapping n-grams for separate evidence, so on long rows it would outvote the rest."""
-        return self.settings.nb / _relative_length(amounts)
+    def _count(self, rows: Rows, class_count: int) -> tuple[list[Shard], Array]:
+        """The rows' amounts, and in how many rows each n-gram occurs. The first shard chooses the n-grams."""
+        is_dense = class_count <= _MOST_DENSE
+        first, *others = shard_rows(rows) if is_dense else [np.arange(len(rows))]
+        rows, most = Rows(rows.texts, rows.tokens), most_features(class_count if is_dense else 2)
+        counts, frequencies = self.learn_vocabulary(rows.take(first) if others else rows, most)
+        shards = [Shard(first, _amounts_as_bytes(counts), bool(others))]
+        for at in others:
+            counts, _, more = number_rows(rows.take(at), self.families(), self.vocabulary, {})
+            shards.append(Shard(at, _amounts_as_bytes(counts), True))
+            frequencies += more
+        return shards, frequencies
 
-    def _fit_sparse(self, amounts: Sparse, weights: Array, examples: Examples, epochs: int) -> None:
+    def _bayes_weight(self, length: float) -> float:
+        """Naive Bayes takes overlapping n-grams for separate evidence, so on long rows it would outvote the rest."""
+        return self.settings.nb / length
+
+    def _fit_sparse(self, amounts: Sparse, weights: Array, examples: Examples, epochs: int, length: float) -> None:
         from zhtk.models.classical.many_classes import sparse_table
 
         settings, sizes = self.settings, examples.sizes
         rows = amounts._replace(values=amounts.values * weights.take(amounts.indices)).normalised(2)
         is_exclusive, log_shares = examples.labelling.is_exclusive, np.log(sizes / len(examples)).astype(np.float32)
         prior = np.zeros_like(log_shares) if is_exclusive else log_shares
-        table = sparse_table(rows, len(weights), examples, prior, self._bayes_weight(amounts), epochs)
+        table = sparse_table(rows, len(weights), examples, prior, self._bayes_weight(length), epochs)
         bias = prior - np.float32(settings.balance) * (log_shares - log_shares.mean())
         self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
         self.state["step"] = np.array([_SPARSE_SCALE if is_exclusive else 1], np.float32)
 
-    def _solve(
-        self, amounts: Sparse, weights: Array, frequencies: Array, examples: Examples, epochs: int
-    ) -> tuple[Array, Array]:
-        from zhtk.models.classical.linear_kernels import class_statistics, descend_svm
-
-        classes, sizes = examples.classes, examples.sizes
-        random = np.random.default_rng(examples.seed)
-        orders = [random.permutation(len(classes)).astype(np.int32) for _ in range(epochs)]
+    def _all_row_factors(self, amounts: Sparse) -> Array:
         parts = [amounts.between(*bounds) for bounds in slices(amounts.lengths, _ENTRIES_AT_ONCE)]
-        data = (
-            amounts.indptr,
-            amounts.indices.view(np.uint32),
-            np.concatenate(thread_map(self.row_factors, parts)),
-            classes,
-        )
-        values = amounts.values
-        bayes_weight = self._bayes_weight(amounts)
+        return np.concatenate(thread_map(self.row_factors, parts))
+
+    def _solve(
+        self, shards: list[Shard], weights: Array, frequencies: Array, examples: Examples, epochs: int, length: float
+    ) -> tuple[Array, Array]:
+        from zhtk.models.classical.linear_kernels import add_class_counts, class_statistics, descend_svm
+
+        sizes, targets, random = examples.sizes, examples.soft_labels, np.random.default_rng(examples.seed)
+        orders = [[random.permutation(len(shard.rows)).astype(np.int32) for shard in shards] for _ in range(epochs)]
+        factors = [self._all_row_factors(shard.load()) for shard in shards]
         logs = np.log1p(np.arange(frequencies.max() + 1, dtype=np.float32))
         slacks = np.full(len(sizes), 0.5 / self.settings.C)
         table = np.empty((len(weights), len(sizes)), np.float32)
         bias = np.zeros(len(sizes), np.float32)
 
         def solve_block(block: Array) -> None:
-            first, last = int(block[0]), int(block[-1]) + 1
-            scales, bayes, svm = np.zeros((3, len(weights), len(block)), np.float32)
-            soft_labels = examples.soft_labels.dense(first, last) if examples.soft_labels else None
-            balance = sizes.mean() / sizes[block]
-            class_statistics(*data, soft_labels, first, values, weights, frequencies, balance, logs, scales, bayes)
-            duals, curvatures = np.zeros((2, len(classes), len(block)), np.float32)
-            for epoch, order in enumerate(orders):
-                if first // len(block) % threads() == 0:
-                    progress("fitting", first + epoch / epochs * len(block) * threads(), len(sizes))
-                descend_svm(*data, soft_labels, first, order, values, scales, slacks, duals, curvatures, svm, bias)
-            bayes *= bayes_weight
+            first, last, width = int(block[0]), int(block[-1]) + 1, len(block)
+
+            def loaded() -> Iterator[tuple[tuple[Array, Array, Array, Array, Array | None, int], Array]]:
+                """For each shard, the kernels' first arguments, and the amounts."""
+                for shard, own_factors in zip(shards, factors, strict=True):
+                    indptr, indices, values = shard.load()
+                    soft_labels = targets.take_rows(shard.rows).dense(first, last) if targets else None
+                    classes = examples.classes[shard.rows]
+                    yield (indptr, indices.view(np.uint32), own_factors, classes, soft_labels, first), values
+
+            scales, bayes, svm = np.zeros((3, len(weights), width), np.float32)
+            sums = scales, bayes, np.zeros(len(weights)), np.zeros(width), np.zeros(width)
+            for data, values in loaded():
+                add_class_counts(*data, values, weights, sizes.mean() / sizes[block], *sums)
+            class_statistics(len(examples), weights, frequencies, logs, *sums)
+            row_states = [np.zeros((2, len(shard.rows), width), np.float32) for shard in shards]
+            for epoch in range(epochs):
+                if first // width % threads() == 0:
+                    progress("fitting", first + epoch / epochs * width * threads(), len(sizes))
+                for (data, values), order, (duals, curvatures) in zip(loaded(), orders[epoch], row_states, strict=True):
+                    descend_svm(*data, order, values, scales, slacks, duals, curvatures, svm, bias)
+            bayes *= self._bayes_weight(length)
             np.add(svm, bayes, out=table[:, first:last])
 
         thread_map(solve_block, class_blocks(len(sizes)))
@@ -186,11 +206,6 @@ def _amounts_as_bytes(counts: Sparse) -> Sparse:
             counts.values[start : start + _ENTRIES_AT_ONCE], mode="clip"
         )
     return counts._replace(values=values)
-
-
-def _relative_length(rows: Sparse) -> float:
-    """How many times longer than a short text the mean row is, and at least 1."""
-    return max(float(rows.lengths.mean()) / _SHORT_ROW, 1.0)
 
 
 def class_blocks(class_count: int) -> list[Array]:

@@ -20,7 +20,7 @@ _BIAS_SQUARE = 0.1  # the bias is a constant feature; a small one keeps the rows
 
 
 @compiled
-def class_statistics(
+def add_class_counts(
     indptr: Array,
     indices: Array,
     inverse_norms: Array,
@@ -29,19 +29,18 @@ def class_statistics(
     first: int,
     values: Array,
     weights: Array,
-    frequencies: Array,
     balance: Array,
-    logs: Array,
     scales: Array,
     bayes: Array,
+    energy: Array,
+    entries: Array,
+    mass: Array,
 ) -> None:
-    """Fill `scales` with each n-gram's squared value for each class, and `bayes` with naive Bayes weights.
+    """Add these rows to the last five arrays, which `class_statistics` then reads.
 
     A row's value for n-gram j is its entry in `values` times `weights[j] * inverse_norms[row]`.
     """
-    features, width = scales.shape
-    entries, mass, mean = np.zeros(width), np.zeros(width), np.zeros(width)
-    energy = np.zeros(features)
+    width = scales.shape[1]
     for row in range(len(classes)):
         start, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
         for at in range(start, end):
@@ -58,9 +57,25 @@ def class_statistics(
                 bayes[j, k] += value
                 entries[k] += share
                 mass[k] += value
-    shift, totals = np.zeros(width), np.zeros(width)
+
+
+@compiled
+def class_statistics(
+    rows: int,
+    weights: Array,
+    frequencies: Array,
+    logs: Array,
+    scales: Array,
+    bayes: Array,
+    energy: Array,
+    entries: Array,
+    mass: Array,
+) -> None:
+    """Turn `scales` into each n-gram's squared value for each class, and `bayes` into naive Bayes weights."""
+    (features, width), all_entries = scales.shape, frequencies.sum()
+    shift, totals, mean = np.zeros(width), np.zeros(width), np.zeros(width)
     for k in range(width):
-        shift[k] = math.log((len(indices) - entries[k] + features) / (entries[k] + features))
+        shift[k] = math.log((all_entries - entries[k] + features) / (entries[k] + features))
         totals[k] = math.log(mass[k] + _BAYES_SMOOTHING * features)
     for j in range(features):
         for k in range(width):
@@ -68,7 +83,7 @@ def class_statistics(
             log_ratio = logs[hits] - logs[frequencies[j] - hits] + shift[k]
             log_ratio *= _WEIGHT_AGAINST if log_ratio < 0 else 1.0
             scales[j, k] = (log_ratio * log_ratio + _LEAST_SCALE) * weights[j] * weights[j]
-            mean[k] += scales[j, k] * energy[j] / len(classes)
+            mean[k] += scales[j, k] * energy[j] / rows
             evidence = math.log(bayes[j, k] + _BAYES_SMOOTHING) if bayes[j, k] else math.log(_BAYES_SMOOTHING)
             bayes[j, k] = weights[j] * (evidence - totals[k])
     # Rows keep unit length on average, so that C means the same for every class.
