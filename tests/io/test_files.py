@@ -378,3 +378,11 @@ def test_fasttext_round_trip(pairs):
 def test_steps_survive_a_table(questions):
     cli("seg -o cut.csv", questions)
     assert read("cut.csv") == cli("seg", questions).records
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
+@pytest.mark.parametrize("start", ["", "a"])
+def test_a_first_line_of_megabytes_is_read_in_any_encoding(encoding, start):
+    text = start + "增值税发票丢了怎么办" * 80_000
+    Path("long.jsonl").write_text(f'{{"text": "{text}"}}\n', encoding=encoding)
+    assert zhtk.read("long.jsonl") == [{"text": text}]

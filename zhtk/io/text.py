@@ -58,9 +58,9 @@ def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> It
                 yield piece
                 continue
             sample += piece
-            if b"\n" in sample.lstrip(bytes(range(128))) or len(sample) >= 4 * BLOCK_BYTES:
+            if b"\n" in (rest := sample.lstrip(bytes(range(128)))) or b"\r" in rest or len(sample) > MAX_LINE_BYTES:
                 break
-        encoding = _detect(sample, source)
+        encoding = _detect(sample, source) if len(sample) <= MAX_LINE_BYTES else "utf_8"  # to be refused for its length
     if codecs.lookup(encoding).name == "utf-8":
         yield from chain([sample], pieces)
         return
@@ -70,7 +70,8 @@ def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> It
 
 def _detect(sample: bytes, source: str) -> str:
     """UTF-8 is what pipes carry, and its broken lines are bad rows. Anything else is the library's to name."""
-    end = sample.rfind(b"\n") + 1  # a read can end inside a character, or inside UTF-16's line end
+    # A read can end inside a character, or inside UTF-16's line end.
+    end = (sample.rfind(b"\n") + 1) or (sample.rfind(b"\r") + 1)
     sample = (
         sample if sample[:end].isascii() or len(sample) < _FEW_BYTES else sample[: end - end % 2 * (b"\0" in sample)]
     )
