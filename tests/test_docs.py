@@ -46,7 +46,8 @@ def test_links_lead_somewhere():
             target = page.parent / name if name else page
             assert target.exists(), (page, name)
             if anchor:
-                assert f"# {anchor}\n".replace("-", " ") in target.read_text(encoding="utf-8").lower(), (page, anchor)
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
+                assert anchor in [heading.replace(" ", "-") for heading in headings], (page, anchor)
 
 
 def test_the_command_reference_is_current():

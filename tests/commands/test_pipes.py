@@ -152,6 +152,7 @@ def test_a_full_disk_leaves_nothing(command, tmp_path_factory):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("numba"))}
+    cold["PYTHONDONTWRITEBYTECODE"] = "1"  # Python would keep a .pyc that the limit cut short, and break other tests
     words = [*ZHTK, *command.split(), QUESTIONS]
     done = subprocess.run(words, capture_output=True, preexec_fn=limit, text=True, env=cold)
     assert done.returncode == 1
