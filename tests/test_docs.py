@@ -47,7 +47,8 @@ def test_links_lead_somewhere():
             assert target.exists(), (page, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
-                assert anchor in [heading.replace(" ", "-") for heading in headings], (page, anchor)
+                anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (page, anchor)
 
 
 def test_the_command_reference_is_current():
