@@ -19,7 +19,6 @@ from zhtk.runtime.parallel import ordered_map, spare_processes
 from zhtk.steps import LATENESS, check_order, step_class
 from zhtk.steps.base import Phase, Step
 from zhtk.text.lexicon import Lexicon, find_by_digest, find_lexicon
-from zhtk.text.memo import Memo
 
 if TYPE_CHECKING:
     from zhtk.core.arrays import Array
@@ -136,16 +135,14 @@ class Recipe:
 
     def _in_parts(self, rows: Rows) -> Rows:
         """On all cores, and into the kind of container that the rows came in."""
-        from zhtk.core.column import MOST_IN_MEMORY, ColumnBuilder
+        from zhtk.core.column import ColumnBuilder
 
         may_spill = not isinstance(rows.texts, list)
         texts, tokens = ColumnBuilder[str](may_spill), ColumnBuilder[list[str]](may_spill)
-        # One object for each word takes a fifth of the memory.
-        is_large, shared = not may_spill and len(rows) > MOST_IN_MEMORY, Memo(str).__getitem__
         for part in ordered_map(partial(self._part, rows), range(0, len(rows), _PART_ROWS), spare_processes()):
             some_texts, some_tokens = marshal.loads(part)
             texts.extend(some_texts)
-            tokens.extend([list(map(shared, row)) for row in some_tokens] if is_large else some_tokens)
+            tokens.extend(some_tokens)
         return Rows(texts.finish(), tokens.finish() or None)
 
     def _part(self, rows: Rows, start: int) -> bytes:
