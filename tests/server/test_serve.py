@@ -70,6 +70,14 @@ def test_it_answers_with_the_records_of_predict(server, model_file):
     assert explained == cli(f"explain -m {model_file} --text {TEXT}").records
 
 
+def test_a_client_that_offers_http_2_is_answered(server):
+    as_java_sends = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAAAAIAAAAB"}
+    with connect(server) as connection:
+        for _ in range(2):
+            connection.request("POST", "/predict", json.dumps({"text": TEXT}), as_java_sends)
+            assert json.load(connection.getresponse())["predictions"][0]["pred"] == "发票丢失"
+
+
 def test_it_describes_itself(server):
     ask(server, "/predict", {"text": TEXT})
     assert ask(server, "/health")[1]["status"] == "ok"
