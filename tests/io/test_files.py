@@ -386,3 +386,8 @@ def test_a_first_line_of_megabytes_is_read_in_any_encoding(encoding, start):
     text = start + "增值税发票丢了怎么办" * 80_000
     Path("long.jsonl").write_text(f'{{"text": "{text}"}}\n', encoding=encoding)
     assert zhtk.read("long.jsonl") == [{"text": text}]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_a_table_of_one_column_needs_no_header(name):
+    assert read(name, lines("{}")) == [{"text": text} for text, _ in PAIRS]

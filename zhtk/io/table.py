@@ -179,7 +179,7 @@ def _column_names(header: Row, data: list[list[str]], separator: str | None) -> 
 def _width_with_text_last(data: list[list[str]]) -> int | None:
     """Rows of many lengths, where the shortest end in the text, are texts with the separator in them."""
     width = min((len(row) for row in data if len(row) > 1), default=0)
-    if all(len(row) <= width for row in data):
+    if not width or all(len(row) <= width for row in data):
         return None
     names = list(map(str, range(width)))
     shortest = [row for row in data if len(row) == width]
