@@ -6,11 +6,13 @@ import string
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import ROOT, cli, jsonl, parse, topic_words, topical
 
 import zhtk
 from zhtk.analysis.drift import drift
+from zhtk.evaluation.significance import difference_of_means
 from zhtk.io.batch import Batch
 from zhtk.report.chinese import CHINESE
 
@@ -64,6 +66,12 @@ def test_off_topic_answers_count_against_precision():
         {"label": "x", "pred": "a", "score": 0.7}
     ]
     assert cli("eval --off-topic x --precision 1", rows).json["at_precision"]["threshold"] == 0.9
+
+
+def test_too_few_rows_decide_no_swap(model_file):
+    save("none.jsonl", [{"text": "发票丢了", "label": []}])
+    assert "cannot be compared" in cli(f"eval -m {model_file} -m {model_file} none.jsonl").err
+    assert difference_of_means(np.ones(2), np.arange(2)).p > 0.05 > difference_of_means(np.ones(20), np.arange(20)).p
 
 
 def test_may_i_swap(questions):

@@ -77,7 +77,8 @@ class ScoredRows:
 def difference_of_means(by_row: Array, groups: Array) -> Difference:
     """Of what each row gains. Duplicates count once."""
     delta = float(by_row.mean())
-    sums = np.bincount(np.unique(groups, return_inverse=True)[1], (by_row - delta) / len(by_row))
+    # The spread is around no gain, as in McNemar's test. Around the mean, two rows that agree would be proof.
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], by_row / len(by_row))
     return _t_test(delta, max(float(sums @ sums), 1e-20), max(len(sums) - 1, 1))
 
 

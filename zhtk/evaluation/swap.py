@@ -74,6 +74,8 @@ class Pairing:
             is_scored = np.array([bool(labels) and scored.issuperset(labels or ()) for labels in self._numbers])[
                 rows[:, 0]
             ]
+            if not is_scored.any():
+                raise DataError("no row is labelled with a class, so the two models cannot be compared")
             true, before, after = rows[is_scored].T
             test = ScoredRows(true, groups[is_scored], np.zeros(len(true)), len(self._numbers))
             delta, low, high, p = test.compare(after[None], before[None])

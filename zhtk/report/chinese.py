@@ -87,10 +87,10 @@ CHINESE = {
     "losses": "负",
     "Recommendation": "建议",
     (
-        "{measure} changes by {delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p = {p:.3f}). "
+        "{measure} changes by {delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p {p}). "
         "Rows fixed: {fixed:,}. Rows broken: {broken:,}."
     ): (
-        "{measure} 变化 {delta:+.2f} 个百分点（95% 区间 {low:+.2f} 至 {high:+.2f}，p = {p:.3f}）。"
+        "{measure} 变化 {delta:+.2f} 个百分点（95% 区间 {low:+.2f} 至 {high:+.2f}，p {p}）。"
         "改对 {fixed:,} 行，改错 {broken:,} 行。"
     ),
     "Macro-F1 is the mean F1 of the classes, small and large alike. Brackets hold its 95% interval.": (

@@ -47,13 +47,13 @@ def swap_sentence(swap: "Swap", t: Translator) -> str:
     }
     low, high = (100 * bound for bound in swap["delta_ci"])
     figures = t(
-        "{measure} changes by {delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p = {p:.3f}). "
+        "{measure} changes by {delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p {p}). "
         "Rows fixed: {fixed:,}. Rows broken: {broken:,}.",
         measure=t("Macro-F1") if swap["measure"] == "macro_f1" else t("Accuracy"),
         delta=100 * swap["delta"],
         low=low,
         high=high,
-        p=swap["p"],
+        p="< 0.001" if swap["p"] < 0.001 else f"= {swap['p']:.3f}",
         fixed=swap["fixed"],
         broken=swap["broken"],
     )
