@@ -12,6 +12,7 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from harness import CHINESE, ENV, PEERS, WORK, data, header, records, row, run_parts, sh
@@ -121,12 +122,15 @@ def server():
     train = data("thucnews", rows=10_000)
     sh(f"zhtk train {train} -o a.zhtk && zhtk train {train} --seed 1 -o b.zhtk && cp a.zhtk live.zhtk")
     header("server", "requests a second", "99th percentile, ms", "requests", "failed")
-    with serving(f"python {PEERS}/fastapi_sklearn.py {train}") as (_, load):
-        sh(f"{load} -d2s")
-        row("FastAPI, jieba and scikit-learn", *figures(sh(f"{load} -d10s")))
-    with serving("zhtk serve -m live.zhtk --port") as (process, load):
-        sh(f"{load} -d2s")
-        row("zhtk serve", *figures(sh(f"{load} -d10s")))
+    with (
+        serving(f"python {PEERS}/fastapi_sklearn.py {train}") as (_, peer_load),
+        serving("zhtk serve -m live.zhtk --port") as (process, load),
+    ):
+        loads = {"FastAPI, jieba and scikit-learn": peer_load, "zhtk serve": load}
+        _warming, *rounds = [{name: figures(sh(f"{one} -d5s")) for name, one in loads.items()} for _ in range(6)]
+        for name in loads:
+            rates, slowest, requests, failed = zip(*(found[name] for found in rounds), strict=True)
+            row(name, median(rates), median(slowest), sum(requests), sum(failed))
         sizes, made = [megabytes(process)], 0
         while made < 200_000:
             made += figures(sh(f"{load} -d5s"))[2]
