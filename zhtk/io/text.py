@@ -53,13 +53,16 @@ def _transcode(pieces: Iterator[bytes], source: str, encoding: str | None) -> It
     # ASCII reads the same in every candidate, so the one decision waits for the first other bytes.
     sample = b""
     if not encoding:
+        sampled = bytearray()
         for piece in pieces:
-            if not sample and piece.isascii():
+            if not sampled and piece.isascii():
                 yield piece
                 continue
-            sample += piece
-            if b"\n" in (rest := sample.lstrip(bytes(range(128)))) or b"\r" in rest or len(sample) > MAX_LINE_BYTES:
+            unseen = piece if sampled else piece.lstrip(bytes(range(128)))
+            sampled += piece
+            if b"\n" in unseen or b"\r" in unseen or len(sampled) > MAX_LINE_BYTES:
                 break
+        sample = bytes(sampled)
         encoding = _detect(sample, source) if len(sample) <= MAX_LINE_BYTES else "utf_8"  # to be refused for its length
     if codecs.lookup(encoding).name == "utf-8":
         yield from chain([sample], pieces)
