@@ -4,7 +4,6 @@ import marshal
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from tempfile import TemporaryFile
@@ -13,20 +12,12 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 
 from zhtk.core.arrays import Array, run_starts
-from zhtk.core.errors import ZhtkError
+from zhtk.core.errors import advising_on_room
 
 Item = TypeVar("Item", str, list[str])
 MOST_IN_MEMORY = 200_000
 _BLOCK_ITEMS = 256  # read together, so a scattered sample reads little else
 _ITEMS_AT_ONCE = 16 * _BLOCK_ITEMS
-
-
-@contextmanager
-def advising_on_room() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ZhtkError(f"cannot write a temporary file: {error}. Set TMPDIR to a folder with room") from None
 
 
 class _Blocks:

@@ -1,6 +1,7 @@
 """The failures that users can mend. Anything else is a bug and shows a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class ZhtkError(Exception):
@@ -65,3 +66,12 @@ def duration(seconds: float) -> str:
     units = (("day", 86_400), ("hour", 3600), ("minute", 60))
     unit, size = next(((unit, size) for unit, size in units if seconds > 1.5 * size), ("second", 1))
     return plural(max(round(seconds / size), 1), unit)
+
+
+@contextmanager
+def advising_on_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise ZhtkError(f"cannot write a temporary file: {cause}. Set TMPDIR to a folder with room") from None

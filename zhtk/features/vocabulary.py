@@ -17,7 +17,7 @@ from zhtk.runtime.parallel import thread_map
 
 _FEW_KEYS = 2000
 _KEYS_AT_ONCE = 1 << 24
-_MOST_SAMPLED_PARTS = 1200  # about a million titles, which hold more n-grams than a model keeps
+MOST_SAMPLED_PARTS = 1200  # about a million titles, which hold more n-grams than a model keeps
 _PARTS_AT_ONCE = 128
 
 
@@ -103,7 +103,7 @@ def learn_vocabulary(
     """
     progress("counting n-grams")
     bounds = part_bounds(rows)
-    sampled = bounds[:: -(-len(bounds) // _MOST_SAMPLED_PARTS)]
+    sampled = bounds[:: -(-len(bounds) // MOST_SAMPLED_PARTS)]
     counted = dict(zip(sampled, thread_map(lambda at: count(part_between(rows, at), families), sampled), strict=True))
     vocabulary, frequencies = Vocabulary.fit(list(counted.values()), min_rows, most)
     if for_model:

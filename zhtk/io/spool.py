@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Generic, TypeVar
 
-from zhtk.core.errors import ZhtkError
+from zhtk.core.errors import advising_on_room
 
 Item = TypeVar("Item")
 _IN_MEMORY_BYTES = 8 << 20
@@ -18,12 +18,8 @@ class Spool(Generic[Item]):
 
     def add(self, pickled: bytes) -> None:
         """Pickled already, as a worker process can do that."""
-        try:
+        with advising_on_room():
             self._file.write(pickled)
-        except OSError as error:
-            raise ZhtkError(
-                f"cannot write a temporary file: {error.strerror}. Set TMPDIR to a folder with room"
-            ) from None
         self._count += 1
 
     def __iter__(self) -> Iterator[Item]:

@@ -6,12 +6,13 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.column import advising_on_room
+from zhtk.core.errors import advising_on_room
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams import part_bounds
+from zhtk.features.vocabulary import MOST_SAMPLED_PARTS
 
-_MOST_PARTS = 1200  # in a shard: about a million titles
+_MOST_PARTS = MOST_SAMPLED_PARTS  # in a shard, as the first is the sample that chooses the n-grams
 
 
 def shard_rows(rows: Rows) -> list[Array]:
