@@ -94,7 +94,7 @@ def evaluate(
             evaluation_page(reports[-1], swap, totals[-1], rows_in.files or [], translator(lang)).encode(), page
         )
     if wants_table(as_json):
-        from zhtk.report import models as tables
+        from zhtk.report import evaluation as tables
         from zhtk.report import terminal
 
         terminal.show(tables.comparison(swap) if swap else tables.evaluation(reports[0]))
