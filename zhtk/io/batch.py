@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
+from zhtk.core.errors import unknown
 from zhtk.core.labels import listed
 from zhtk.core.rows import Record
 
@@ -12,6 +13,8 @@ PART_FIELD = "_part"  # train, valid or test, where the source was divided so
 LABEL_BEFORE_FIELD = "label_before"  # marks the rows that audit wrote, which stand for rows of another file
 
 Names = tuple[str, ...]
+BlankLabels = Literal["none", "unlabelled"]  # a blank label means "none of these", or "not labelled yet"
+BLANK_LABELS: Names = get_args(BlankLabels)
 
 
 def as_names(names: str | Iterable[str] | None) -> Names:
@@ -28,13 +31,14 @@ class Columns(NamedTuple):
     text: Names = ()
     label: Names = ()
     label_sep: str | None = None  # empty if the user said that nothing does
+    blank_labels: BlankLabels | None = None  # None if the user has not said what a blank label means
 
     @property
     def are_usual(self) -> bool:
         return self == Columns()
 
     def to_field(self) -> Record:
-        stored = {"text": as_stored(self.text), "label": as_stored(self.label), "label_sep": self.label_sep}
+        stored = self._asdict() | {"text": as_stored(self.text), "label": as_stored(self.label)}
         return {role: value for role, value in stored.items() if value is not None}
 
     @classmethod
@@ -45,7 +49,10 @@ class Columns(NamedTuple):
         names = (name for role in ("text", "label") for name in listed(value.get(role, "")))
         if not all(isinstance(name, str) for name in [*names, value.get("label_sep", "")]):
             return None
-        return cls(as_names(value.get("text")), as_names(value.get("label")), value.get("label_sep"))
+        if value.get("blank_labels") not in (None, *BLANK_LABELS):
+            return None
+        text, label = as_names(value.get("text")), as_names(value.get("label"))
+        return cls(text, label, value.get("label_sep"), value.get("blank_labels"))
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,7 @@ class ReadOptions:
     text_field: Names = ()
     label_field: Names = ()
     label_sep: str | None = None
+    blank_labels: BlankLabels | None = None
     skip_bad_rows: bool = False
     needs_text: bool = True
     needs_labels: bool = False
@@ -92,6 +100,10 @@ class ReadOptions:
     answers_each_line: bool = False  # a program may be talking through a pipe, and waiting for each reply
     label_is_known: bool = False  # from the file's name, so a table without a header is all text
     remembered: Columns | None = None  # those that a model was trained from: used where the file has them
+
+    def __post_init__(self) -> None:
+        if self.blank_labels not in (None, *BLANK_LABELS):
+            raise unknown("value of blank_labels", str(self.blank_labels), BLANK_LABELS)
 
 
 class Problem(NamedTuple):

@@ -163,7 +163,8 @@ def choose_fields(
 
     separators = options.label_sep, earlier.label_sep, remembered.label_sep
     text, label = (_source_names(role, chosen.get(role, (role,)), getattr(earlier, role)) for role in _ROLES)
-    columns = Columns(text, label, next((mark for mark in separators if mark is not None), None))
+    separator = next((mark for mark in separators if mark is not None), None)
+    columns = Columns(text, label, separator, options.blank_labels or earlier.blank_labels)
     joined = {role: parts for role, parts in chosen.items() if len(parts) > 1 or _is_path(parts[0], names)}
     has_flags = len(joined.get("label", ())) > 1 and not level_names(joined["label"])
     has_flags = has_flags and all(holds_flags(name, sample) for name in joined["label"])
@@ -177,7 +178,8 @@ def choose_fields(
     if passed_on is not None:
         writes_columns = columns != passed_on or fixed
     else:
-        is_plain = not joined and not options.passes_columns_on and is_found_again(columns, names, guessed)
+        must_pass_on = bool(joined or options.passes_columns_on or columns.blank_labels)
+        is_plain = not must_pass_on and is_found_again(columns, names, guessed)
         writes_columns = not columns.are_usual and not is_plain
     renamed = _renaming(chosen, joined, names, earlier)
     if writes_columns and passed_on is None and COLUMNS_FIELD in names:

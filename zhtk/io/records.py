@@ -9,9 +9,9 @@ from typing import Any
 from unicodedata import normalize
 
 from zhtk.core.errors import DataError, UsageError, listing, plural
-from zhtk.core.labels import NO_LABELS_CELL, listed
+from zhtk.core.labels import NO_LABELS_CELL, label_set, listed
 from zhtk.core.rows import Record
-from zhtk.io.batch import COLUMNS_FIELD, Batch, FieldChoice, Problem, ReadOptions
+from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, FieldChoice, Problem, ReadOptions
 from zhtk.io.failure import failure_of
 from zhtk.io.fields import choose_fields, first_row, is_indicator, spare_name
 from zhtk.io.joining import as_text, join_in_place
@@ -42,8 +42,10 @@ def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
     separator = options.label_sep if choice.columns.label_sep is None else choice.columns.label_sep
     if separator:
         _split_labels(batch.records, separator)
-    if separator is not None:
-        batch = replace(batch, choice=replace(choice, columns=choice.columns._replace(label_sep=separator)))
+    columns = choice.columns._replace(
+        label_sep=separator, blank_labels=options.blank_labels or choice.columns.blank_labels
+    )
+    batch = replace(batch, choice=replace(choice, columns=columns))
     if choice.has_indicator_labels or not _is_regular(batch.records, options):
         good, problems = [], list(batch.problems)
         for position, (line, record) in enumerate(zip(batch.lines, batch.records, strict=True)):
@@ -54,11 +56,26 @@ def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
             else:
                 good.append(position)
         batch = replace(batch.only(good), problems=problems)
+    if options.blank_labels:
+        _read_blank_labels(batch)
     if choice.writes_columns:
-        columns = choice.columns.to_field()
+        stored = choice.columns.to_field()
         for record in batch.records:
-            record[COLUMNS_FIELD] = columns
+            record[COLUMNS_FIELD] = stored
     return batch
+
+
+def _read_blank_labels(batch: Batch) -> None:
+    """Give each blank label the meaning that --blank-labels chose: `[]` for "none of these", or null."""
+    columns = batch.choice.columns
+    # An empty list is a blank, unless it comes from a cell that says [], or from 0/1 columns that are all 0.
+    is_empty_list_blank = not (columns.label_sep or len(columns.label) > 1 or batch.choice.has_indicator_labels)
+    for record in batch.records:
+        labels = label_set(record.get("label"))
+        is_blank = labels is None or (labels == () and is_empty_list_blank)
+        awaits_review = LABEL_BEFORE_FIELD in record and not label_set(record[LABEL_BEFORE_FIELD])
+        if is_blank and not awaits_review:
+            record["label"] = [] if columns.blank_labels == "none" else None
 
 
 def _split_labels(records: list[Record], separator: str) -> None:

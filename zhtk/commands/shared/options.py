@@ -8,7 +8,7 @@ from typer import Argument, Option
 from zhtk.core.labels import listed
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS, MatrixFormat, ReadFormat, WriteFormat
-from zhtk.io.batch import Columns, ReadOptions, as_names
+from zhtk.io.batch import BlankLabels, Columns, ReadOptions, as_names
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer, format_of
 
@@ -58,6 +58,9 @@ class Input:
     label_sep: Annotated[
         str | None, _input(metavar="MARK", help="the mark between several labels in one cell; '' for none")
     ] = None
+    blank_labels: Annotated[
+        BlankLabels | None, _input(help="what a blank label means: none of the classes, or not labelled yet")
+    ] = None
     sep: Annotated[str | None, _input(metavar="MARK", help="the mark between a table's cells, or tab or space")] = None
     format: Annotated[
         ReadFormat | None, _input("--from", metavar="FORMAT", help=f"the format: {', '.join(READ_FORMATS)}")
@@ -83,6 +86,7 @@ class Input:
             text_field=as_names(self.text_field),
             label_field=as_names(self.label_field),
             label_sep=self.label_sep,
+            blank_labels=self.blank_labels,
             skip_bad_rows=self.on_error == "skip",
         )
         return Reader(self.files or [], options)
