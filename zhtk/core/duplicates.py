@@ -1,0 +1,38 @@
+"""Finds the rows that are copies of each other, so that a split can keep them on one side."""
+
+import numpy as np
+
+from zhtk.core.arrays import Array
+from zhtk.core.hashing import fingerprints
+from zhtk.core.rows import Rows
+
+_BATCH_SIZE = 50_000  # rows whose tokens are joined at a time, to bound the memory
+
+
+def fingerprints_of_rows(rows: Rows) -> Array:
+    """Return a fingerprint of each row as the steps have left it: of its tokens if it has any, else of its text."""
+    batches = (rows.between(start, start + _BATCH_SIZE) for start in range(0, max(len(rows), 1), _BATCH_SIZE))
+    return np.concatenate([fingerprints(batch.spaced) for batch in batches])
+
+
+def merge_groups(groups: Array, after_steps: Array) -> Array:
+    """Return `groups` with those merged whose rows have the same fingerprint after the steps.
+
+    A merged group takes the smallest of its numbers. Rows that the steps have emptied are not copies of each other.
+    """
+    keys = np.where(after_steps == fingerprints([""])[0], groups, after_steps)
+    if np.array_equal(keys, groups):
+        return groups
+    group_ids, key_ids = np.unique(groups, return_inverse=True)[1], np.unique(keys, return_inverse=True)[1]
+    while True:
+        merged = _minimum_by(_minimum_by(groups, key_ids), group_ids)
+        if np.array_equal(merged, groups):
+            return groups
+        groups = merged
+
+
+def _minimum_by(values: Array, ids: Array) -> Array:
+    """Return, for each row, the smallest value among the rows that have its id."""
+    smallest = np.full(len(values), np.iinfo(values.dtype).max, values.dtype)
+    np.minimum.at(smallest, ids, values)
+    return np.asarray(smallest[ids])
