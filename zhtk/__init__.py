@@ -27,6 +27,11 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    """Return the public names, including those that have not been imported yet."""
+    return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})
+
+
 def __getattr__(name: str) -> object:
     """Each name is imported when it is first used, as some bring scikit-learn or NumPy with them."""
     if name in ("DataError", "UsageError", "ZhtkError"):

@@ -21,6 +21,8 @@ class Rows:
     tokens: Sequence[list[str]] | None = None
     vectors: "Vectors | None" = None
     heads: Sequence[list[int]] | None = None
+    # Flags the rows that are nobody's message, such as a class's keywords. Each copy of these counts as a text.
+    is_public: Sequence[bool] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -31,7 +33,11 @@ class Rows:
             None if self.tokens is None or other.tokens is None else joined(self.tokens, other.tokens),
             None if self.vectors is None or other.vectors is None else self.vectors.join([self.vectors, other.vectors]),
             None if self.heads is None or other.heads is None else joined(self.heads, other.heads),
+            None if self.is_public is None and other.is_public is None else [*self._flags(), *other._flags()],
         )
+
+    def _flags(self) -> Sequence[bool]:
+        return [False] * len(self) if self.is_public is None else self.is_public
 
     def between(self, start: int, end: int) -> "Rows":
         return self._select(lambda column: column[start:end], range(start, min(end, len(self))))
@@ -40,8 +46,10 @@ class Rows:
         return self._select(lambda column: taken(column, indices), indices)
 
     def _select(self, pick: Callable[[Sequence[Any]], Sequence[Any]], indices: "Sequence[int] | Array") -> "Rows":
-        tokens, heads = (None if column is None else pick(column) for column in (self.tokens, self.heads))
-        return Rows(pick(self.texts), tokens, None if self.vectors is None else self.vectors.take(indices), heads)
+        columns = self.tokens, self.heads, self.is_public
+        tokens, heads, is_public = (None if column is None else pick(column) for column in columns)
+        vectors = None if self.vectors is None else self.vectors.take(indices)
+        return Rows(pick(self.texts), tokens, vectors, heads, is_public)
 
     @property
     def spaced(self) -> list[str]:

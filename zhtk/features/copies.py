@@ -1,0 +1,147 @@
+"""Finds the rows that are copies of one text, so that they count once when a model decides what it may keep.
+
+A ticket that was sent twice is still one person's. So is one that was sent again with another number or a greeting.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from zhtk.core.arrays import Array, distinct_of, offsets, run_lengths, run_starts, segment_sums, sort_and_count
+from zhtk.core.hashing import GOLDEN, folded_points, hash_segments, lengths_of, mix, slices
+from zhtk.core.rows import Rows, taken
+
+# A text this short that this many rows hold, such as "转人工" or "E404", is what many people write.
+_SHORT_TEXT, _MANY_ROWS = 8, 10
+_SHINGLE_LENGTH = 5
+# A shingle (a run of characters) that more different texts hold is a stock phrase or a template, and links none.
+_MOST_VARIANTS = 6
+_LEAST_SHARED_SHINGLES = 5
+_LEAST_SHARED_FRACTION = 0.5  # of the rare shingles of the text that has fewer
+_CHARACTERS_AT_ONCE = 1 << 18
+
+
+def copy_groups(rows: Rows) -> Array:
+    """Return a number for each row, which is the same for rows that have the same text, or nearly the same."""
+    texts = rows.texts if lengths_of(rows.texts).any() else rows.spaced
+    hashes, is_short = _text_hashes(texts)
+    _, first_rows, text_of_row, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    groups: Array = first_rows[text_of_row]
+    stands_alone = is_short & (sizes[text_of_row] >= _MANY_ROWS)
+    if rows.is_public is not None:
+        stands_alone |= np.asarray(rows.is_public, bool)
+
+    distinct = np.sort(first_rows)
+    pairs = _near_copies(texts if len(distinct) == len(texts) else taken(texts, distinct))
+    groups = _first_of_component(len(texts), distinct[pairs])[groups]
+    # The numbers of rows that stand alone lie beyond all positions, so that no other row shares them.
+    groups[stands_alone] = len(texts) + np.flatnonzero(stands_alone)
+    return groups
+
+
+def rows_with_copies(groups: Array) -> Array:
+    """Return the positions of the rows whose group has other rows too."""
+    return np.flatnonzero(np.bincount(groups)[groups] > 1)
+
+
+def count_texts(words_of_rows: Iterable[Iterable[str]], rows: Rows) -> Counter[str]:
+    """Return the number of different texts that hold each word."""
+    groups = copy_groups(rows)
+    has_copies = np.bincount(groups)[groups] > 1
+    counts: Counter[str] = Counter()
+    words_of_group: dict[int, dict[str, None]] = defaultdict(dict)
+    for words, group, is_copy in zip(words_of_rows, groups.tolist(), has_copies.tolist(), strict=True):
+        if is_copy:
+            words_of_group[group].update(dict.fromkeys(words))
+        else:
+            counts.update(dict.fromkeys(words).keys())
+    for group_words in words_of_group.values():
+        counts.update(group_words.keys())
+    return counts
+
+
+def _text_hashes(texts: Sequence[str]) -> tuple[Array, Array]:
+    """Return a hash that ignores punctuation, spacing, case and a longer text's digits, and which texts are short."""
+    hashes, is_short = [], []
+    for start, end in slices(lengths_of(texts), _CHARACTERS_AT_ONCE):
+        points, lengths = folded_points(texts[start:end])
+        is_digit = (points >= ord("0")) & (points <= ord("9"))
+        other_lengths = segment_sums(~is_digit, offsets(lengths), np.int64)
+        without_digits = hash_segments(points[~is_digit], other_lengths)
+        hashes.append(np.where(other_lengths > _SHORT_TEXT, without_digits, hash_segments(points, lengths)))
+        is_short.append(lengths <= _SHORT_TEXT)
+    return np.concatenate(hashes), np.concatenate(is_short)
+
+
+def _near_copies(texts: Sequence[str]) -> Array:
+    """Return the pairs of positions of texts that share most of their rare shingles, as an array of two columns."""
+    position_bits = np.uint64(len(texts).bit_length())
+    entries, shingle_counts = _shingles(texts, position_bits)
+    shingles = entries >> position_bits
+    # Most shingles are in one text only, and need no more work.
+    equals_next = shingles[1:] == shingles[:-1]
+    is_shared = np.zeros(len(shingles), bool)
+    is_shared[1:] |= equals_next
+    is_shared[:-1] |= equals_next
+    shingles = shingles[is_shared]
+    holders = (entries[is_shared] - (shingles << position_bits)).view(np.int64)
+
+    sizes = run_lengths(run_starts(shingles), len(shingles))
+    is_rare = np.repeat(sizes <= _MOST_VARIANTS, sizes)
+    rare_counts = shingle_counts - np.bincount(holders[~is_rare], minlength=len(texts))
+    shingles, holders = shingles[is_rare], holders[is_rare]
+
+    meetings = []
+    for gap in range(1, _MOST_VARIANTS):
+        at = np.flatnonzero(shingles[gap:] == shingles[:-gap])
+        meetings.append(holders[at] * len(texts) + holders[at + gap])
+    codes, shared = sort_and_count(np.concatenate(meetings))
+    pairs = np.column_stack(np.divmod(codes, max(len(texts), 1)))
+    needed = np.maximum(_LEAST_SHARED_SHINGLES, _LEAST_SHARED_FRACTION * rare_counts[pairs].min(axis=1))
+    return np.asarray(pairs[shared >= needed])
+
+
+def _shingles(texts: Sequence[str], position_bits: np.uint64) -> tuple[Array, Array]:
+    """Return each text's distinct shingles, sorted, and how many each text has.
+
+    An entry holds the shingle's hash in its high bits, and the text's position in its low bits.
+    """
+    parts, counts = [], []
+    for start, end in slices(lengths_of(texts), _CHARACTERS_AT_ONCE):
+        points, lengths = folded_points(texts[start:end])
+        positions = np.repeat(np.arange(start, end, dtype=np.uint64), lengths)
+        size = max(len(points) - _SHINGLE_LENGTH + 1, 0)
+        hashes = np.zeros(size, np.uint64)
+        for place in range(_SHINGLE_LENGTH):
+            hashes *= GOLDEN
+            hashes += points[place : place + size]
+        is_within_text = positions[:size] == positions[_SHINGLE_LENGTH - 1 :]
+        entries = distinct_of((mix(hashes) << position_bits | positions[:size])[is_within_text])
+        holders = (entries - (entries >> position_bits << position_bits)).view(np.int64)
+        parts.append(entries)
+        counts.append(np.bincount(holders - start, minlength=end - start))
+    entries = np.concatenate(parts)
+    entries.sort()
+    return entries, np.concatenate(counts)
+
+
+def _first_of_component(size: int, pairs: Array) -> Array:
+    """Return, for each position, the first one that a chain of pairs links it to. This is union-find."""
+    parents: dict[int, int] = {}
+
+    def find(position: int) -> int:
+        while position in parents:
+            parent = parents[position]
+            parents[position] = parents.get(parent, parent)
+            position = parent
+        return position
+
+    for one, other in pairs.tolist():
+        first, last = sorted((find(one), find(other)))
+        if first != last:
+            parents[last] = first
+    firsts = np.arange(size)
+    for position in list(parents):
+        firsts[position] = find(position)
+    return firsts
