@@ -1,5 +1,6 @@
 """Writing probabilities into records, as `pred`, `score`, `top` and `reason`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from zhtk.io.records import set_aside
 from zhtk.models.labelling import DECIMALS, Labelling
 from zhtk.models.profile import UNFAMILIAR
 
-_FIELDS = ("pred", "score", "top", "reason")
+# What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.
+_ANSWER_DETAILS = re.compile(r"top|top\d+(_score)?|explanation")
 UNLIKE = "the text is unlike the training rows"
 
 
@@ -37,7 +39,7 @@ class Answers(NamedTuple):
 def write_predictions(
     records: list[Record], answers: Answers, labels: list[Any], labelling: Labelling, top: int, threshold: float | None
 ) -> None:
-    set_aside(records, [name for name in _FIELDS if name != "top" or top or "pred" in records[0]])
+    _set_aside_earlier_answer(records, top)
     scores, known = answers.scores, answers.known
     best = scores.max(axis=1).round(DECIMALS)
     if labelling.is_exclusive:  # nearly always, and several times quicker without lists
@@ -61,23 +63,42 @@ def write_predictions(
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
             record |= no_prediction("the text is empty" if is_empty else "the model knows nothing in the text", top)
     if threshold and labelling.is_exclusive:
-        may_back_off = np.flatnonzero(known & is_unsure & (answers.ceilings >= threshold))
-        _back_off(records, answers, may_back_off, list(map(str, labels)), threshold)
+        _back_off(records, answers, np.flatnonzero(known & is_unsure), list(map(str, labels)), threshold)
+
+
+def _set_aside_earlier_answer(records: list[Record], top: int) -> None:
+    """Rename the fields that an answer needs, and all that is left of an earlier answer."""
+    present = set().union(*records)
+    names = ["pred", "score", "reason"]
+    if top:
+        names.append("top")
+    if "pred" in present:
+        names += sorted(filter(_ANSWER_DETAILS.fullmatch, present.difference(names)))
+    set_aside(records, names)
 
 
 def _back_off(records: list[Record], answers: Answers, unsure: Array, paths: list[str], threshold: float) -> None:
-    """To the deepest level at which a branch, with all the classes below it, is sure enough."""
+    """Answer each unsure row with the deepest branch that is sure enough, if there is one."""
+    is_waiting = np.ones(len(unsure), bool)
+    for level, names, scores in likeliest_branches(answers, unsure, paths):
+        is_sure = is_waiting & (scores >= threshold)
+        reason = f"only level {level} reaches the threshold of {threshold:g}"
+        for row, name, score in zip(*(part[is_sure].tolist() for part in (unsure, names, scores)), strict=True):
+            records[row] |= {"pred": name, "score": score, "reason": reason}
+        is_waiting &= ~is_sure
+
+
+def likeliest_branches(answers: Answers, rows: Array, paths: list[str]) -> Iterator[tuple[int, Array, Array]]:
+    """Yield each upper level, deepest first, with the likeliest branch of each of these rows and its score.
+
+    A branch has the probability of all the classes below it together.
+    """
     for level in range(max(map(depth, paths)) - 1, 0, -1):
         branches, branch_of = np.unique([cut_to(path, level) for path in paths], return_inverse=True)
-        sums = np.zeros((len(branches), len(unsure)))
-        np.add.at(sums, branch_of, answers.probabilities[unsure].T)
-        scores = np.minimum(sums.max(axis=0), answers.ceilings[unsure]).round(DECIMALS)
-        names = branches[sums.argmax(axis=0)]
-        is_sure = scores >= threshold
-        for row, name, score in zip(*(part[is_sure].tolist() for part in (unsure, names, scores)), strict=True):
-            reason = f"only level {level} reaches the threshold of {threshold:g}"
-            records[row] |= {"pred": name, "score": score, "reason": reason}
-        unsure = unsure[~is_sure]
+        sums = np.zeros((len(branches), len(rows)))
+        np.add.at(sums, branch_of, answers.probabilities[rows].T)
+        scores = np.minimum(sums.max(axis=0), answers.ceilings[rows]).round(DECIMALS)
+        yield level, branches[sums.argmax(axis=0)], scores
 
 
 def likeliest(probabilities: Array, labels: list[Any], count: int) -> list[list[Record]]:

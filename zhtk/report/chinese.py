@@ -153,5 +153,11 @@ CHINESE = {
     "These are the {shown} largest of {count:,} classes.": ("这里只列出 {count:,} 个类别中最大的 {shown} 个。"),
     "What goes with what": "各指标的相关性",
     "The best cell's confusions": "最佳实验的混淆矩阵",
+    "{steps} (default)": "{steps}（默认）",
+    (
+        "(default) marks the recipe that train chose by itself. For a baseline with no preprocessing, "
+        "give train --steps ''."
+    ): "（默认）表示 train 自行选用的流程。要得到不做预处理的基线，请给 train 加上 --steps ''。",
+    "… stands for the steps that these recipes share: {steps}.": "… 代表这些流程共有的步骤：{steps}。",
     "For charts, install zhtk's plot extra.": "安装 zhtk 的 plot 扩展后可显示图表。",
 }
