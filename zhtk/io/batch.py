@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 from zhtk.core.errors import unknown
 from zhtk.core.labels import listed
 from zhtk.core.rows import Record
+from zhtk.io.left_out import LeftOut
 
 COLUMNS_FIELD = "_columns"
 PART_FIELD = "_part"  # train, valid or test, where the source was divided so
@@ -65,6 +66,7 @@ class FieldChoice:
     has_indicator_labels: bool = False  # [0, 1, 1] stands for the classes 1 and 2
     joined: dict[str, Names] = field(default_factory=dict)  # `text` or `label`, and the fields that it is made from
     has_flag_columns: bool = False  # the label's fields are a 0 or 1 for each class, and not levels
+    is_table: bool = False
 
 
 class Sheet(NamedTuple):
@@ -121,6 +123,7 @@ class Batch:
     problems: list[Problem] = field(default_factory=list)
     is_conversation: bool = False  # each line is owed a reply, a bad one too
     sheet: Sheet | None = None
+    left_out: dict[LeftOut, list[int]] = field(default_factory=dict)  # the lines, by the reason
 
     @property
     def origin(self) -> str:

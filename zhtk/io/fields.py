@@ -189,7 +189,7 @@ def choose_fields(
     labels = [value_at(row, chosen.get("label", ("label",))[0]) for row in sample]
     joined = {role: tuple(renamed.get(name, name) for name in parts) for role, parts in joined.items()}
     has_indicators = options.needs_labels and _are_indicators(labels)
-    return FieldChoice(renamed, columns, writes_columns, has_indicators, joined, has_flags)
+    return FieldChoice(renamed, columns, writes_columns, has_indicators, joined, has_flags, is_table=fixed)
 
 
 def is_found_again(columns: Columns, names: Sequence[str], guessed: dict[str, str] | None = None) -> bool:

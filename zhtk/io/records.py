@@ -12,10 +12,12 @@ from zhtk.core.errors import DataError, UsageError, listing, plural
 from zhtk.core.labels import NO_LABELS_CELL, label_set, listed
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, FieldChoice, Problem, ReadOptions
+from zhtk.io.error_values import blank_error_values
 from zhtk.io.failure import failure_of
-from zhtk.io.fields import choose_fields, first_row, is_indicator, spare_name
+from zhtk.io.fields import choose_fields, first_row, is_indicator
 from zhtk.io.joining import as_text, join_in_place
 from zhtk.io.label_cells import chosen_labels
+from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.runtime.notes import note
 
 SAMPLE_ROWS = 1000
@@ -38,6 +40,7 @@ def field_names(records: Iterable[Record]) -> list[str]:
 def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
     """With the fields that zhtk owns checked and mended. Rows that fail become problems."""
     choice = batch.choice
+    batch = _without_error_values(batch, options)
     join_in_place(batch.records, choice)
     separator = options.label_sep if choice.columns.label_sep is None else choice.columns.label_sep
     if separator:
@@ -65,17 +68,32 @@ def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
     return batch
 
 
+def _without_error_values(batch: Batch, options: ReadOptions) -> Batch:
+    """Blank the error values in a table's text and label, and in any label that the command needs."""
+    choice, found = batch.choice, {}
+    if choice.is_table:
+        found[LeftOut.ERROR_TEXT] = blank_error_values(batch, choice.joined.get("text", ("text",)))
+    if options.needs_labels or (choice.is_table and _has_label(batch)):
+        found[LeftOut.ERROR_LABEL] = blank_error_values(batch, choice.joined.get("label", ("label",)))
+    return replace(batch, left_out=batch.left_out | {reason: lines for reason, lines in found.items() if lines})
+
+
+def _has_label(table: Batch) -> bool:
+    return "label" in table.choice.joined or any("label" in record for record in table.records[:1])
+
+
 def _read_blank_labels(batch: Batch) -> None:
     """Give each blank label the meaning that --blank-labels chose: `[]` for "none of these", or null."""
     columns = batch.choice.columns
     # An empty list is a blank, unless it comes from a cell that says [], or from 0/1 columns that are all 0.
     is_empty_list_blank = not (columns.label_sep or len(columns.label) > 1 or batch.choice.has_indicator_labels)
-    for record in batch.records:
+    error_lines = set(batch.left_out.get(LeftOut.ERROR_LABEL, ()))  # a failed lookup does not say "none of these"
+    for line, record in zip(batch.lines, batch.records, strict=True):
         labels = label_set(record.get("label"))
         is_blank = labels is None or (labels == () and is_empty_list_blank)
         awaits_review = LABEL_BEFORE_FIELD in record and not label_set(record[LABEL_BEFORE_FIELD])
         if is_blank and not awaits_review:
-            record["label"] = [] if columns.blank_labels == "none" else None
+            record["label"] = [] if columns.blank_labels == "none" and line not in error_lines else None
 
 
 def _split_labels(records: list[Record], separator: str) -> None:
@@ -117,7 +135,11 @@ def choose_from(records: list[Record], options: ReadOptions, source: str) -> Fie
 def set_aside(records: list[Record], names: Iterable[str]) -> None:
     """Keep the user's values of fields that zhtk is about to write, in their place, as NAME_orig."""
     present = set().union(*records)
-    moves = {name: spare_name(name, present) for name in names if name in present}
+    names = list(names)
+    suffix = "_orig"  # the same for them all, so that fields which belong together can still be told
+    while any(name + suffix in present for name in names):
+        suffix += "_orig"
+    moves = {name: name + suffix for name in names if name in present}
     for name, spare in moves.items():
         note(f"the field '{name}' is kept as '{spare}'")
     if not moves:
@@ -207,6 +229,9 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
     )
     for problem in batch.problems:
         raise DataError(f"record {problem.line}: {problem.cause}")
+    left_out = LeftOutCounts()
+    left_out.add(batch.source, batch.left_out)
+    left_out.say()
     for name in "text", "label":
         values = [record.get(name) for record in batch.records]
         if _HALF_CHARACTER.search("".join([value for value in values if isinstance(value, str)])):
