@@ -1,33 +1,39 @@
-"""A copy of the user's workbook, with new cells beside the rows.
+"""A copy of the user's workbook, with new cells beside the rows."""
 
-The sheets' XML is edited where it stands. A library that loads and saves a workbook drops what it has no model of:
-charts, pictures, and the stored values of formulas.
-"""
-
-import posixpath
+import os
 import re
 import zipfile
 from dataclasses import dataclass, field
+from functools import partial
 from html import escape
+from itertools import islice
 from typing import Any, BinaryIO
 
-from xlsxwriter.utility import xl_col_to_name
-
-from zhtk.core.errors import DataError
+from zhtk.core.errors import DataError, plural
 from zhtk.io.batch import Sheet
-from zhtk.io.new_workbook import EXCEL_COLUMNS, check_fits_a_cell, width_of
-from zhtk.io.sheet_markup import place_of, sheet_paths
+from zhtk.io.cell_ranges import EXCEL_COLUMNS, CellRange, column_letters
+from zhtk.io.column_insertion import insert_columns
+from zhtk.io.column_placement import place_columns, ranges_of
+from zhtk.io.column_renaming import follow_renamed_columns
+from zhtk.io.formulas import edit_ranges
+from zhtk.io.new_workbook import width_of
+from zhtk.io.sheet_cells import ROW, SheetXml, with_values, without_spans
+from zhtk.io.workbook_parts import (
+    CONTENT_TYPES,
+    PREFIX,
+    WORKBOOK,
+    WorkbookParts,
+    edit_tags,
+    edit_texts,
+    find_tags,
+    get_attribute,
+    set_attribute,
+)
+from zhtk.runtime.notes import note
 
-_ROW = re.compile(rb"<((?:\w+:)?)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
-_CELL = re.compile(rb"<((?:\w+:)?)c\b([^>]*?)(?:/>|>.*?</\1c>)", re.DOTALL)
-_LINE = re.compile(rb"\br=.(\d+)")
-_LETTERS = re.compile(rb"\br=.([A-Z]+)")
-_STYLE = re.compile(rb" s=.\d+.")
-_SPANS = re.compile(rb" spans=.[\d: ]*.")
-_RANGE = re.compile(rb"(<(?:\w+:)?(dimension|autoFilter|table)\b[^>]*?\bref=.)([A-Z]+)(\d+):([A-Z]+)(\d+)")
-_COLUMN_END = re.compile(rb"<(?:\w+:)?col\b[^>]*\bmax=.(\d+)")
-_TABLE_LINK = re.compile(rb"Target=.([^\"']*tables/[^\"']*)")
-_NOT_IN_XML = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
+_XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
+# Excel keeps the range of each filter a second time, under such a name. The print area should grow with it.
+_NAMES_TO_WIDEN = r"definedName(?=[^>]*(?:_FilterDatabase|\.wvu\.FilterData|_xlnm\.Print_Area))"
 
 
 @dataclass
@@ -35,123 +41,184 @@ class Extension:
     """What one sheet gains."""
 
     sheet: Sheet
+    text_column: int
     names: list[str]  # of the new columns
-    renamed: dict[int, tuple[str, str]]  # columns of the user's whose name a new one takes, with the old and the new
+    renamed: dict[str, str]  # the new name of each column that must give up its own
     rows: dict[int, list[Any]] = field(default_factory=dict)  # by line
 
-    @property
-    def last_letters(self) -> bytes:
-        return str(xl_col_to_name(self.sheet.free_column + len(self.names) - 1)).encode()
+
+def can_be_copied(path: str) -> bool:
+    """Return whether a file is a workbook in Excel's XML format, whatever its name says."""
+    if not os.path.isfile(path) or not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return WORKBOOK in archive.namelist()
 
 
 def write_extended(file: BinaryIO, original: str, extensions: list[Extension]) -> None:
-    with zipfile.ZipFile(original) as source, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
-        paths, edited = sheet_paths(source), {}
+    """Write a copy of the workbook at `original`, with the new columns in its sheets."""
+    with zipfile.ZipFile(original) as archive:
+        parts = WorkbookParts(archive)
         for extension in extensions:
-            if extension.sheet.free_column + len(extension.names) > EXCEL_COLUMNS:
-                raise DataError(f"the sheet '{extension.sheet.name}' has no room for more columns. Write a .csv")
-            path = paths[extension.sheet.name]
-            edited[path] = _extended_sheet(source.read(path), extension)
-            edited |= {table: _extended_table(source.read(table), extension) for table in _tables_of(source, path)}
-        for name in dict.fromkeys(source.namelist()):
-            copy.writestr(name, edited.get(name) or source.read(name))
+            if extension.names and extension.rows:
+                _extend(parts, extension)
+        parts.remove("calcChain")  # it lists where the formulas were, and Excel makes it again
+        if parts.remove("vbaProject"):
+            note(f"{original}: its macros are not copied, as an .xlsx file cannot hold any")
+        if CONTENT_TYPES in archive.namelist():
+            parts[CONTENT_TYPES] = edit_tags(parts[CONTENT_TYPES], "Override", _as_plain_workbook)
+        parts.save(file)
 
 
-def _extended_sheet(xml: bytes, extension: Extension) -> bytes:
-    sheet, line = extension.sheet, 0
+def _as_plain_workbook(tag: str) -> str:
+    """Return the workbook's type as that of an .xlsx file. Excel refuses a template or an .xlsm under that name."""
+    return set_attribute(tag, "ContentType", _XLSX_TYPE) if get_attribute(tag, "PartName") == f"/{WORKBOOK}" else tag
 
-    def extend(row: re.Match[bytes]) -> bytes:
-        nonlocal line
-        prefix, attributes, cells = row[1], row[2], row[3] or b""
-        line = int(number[1]) if (number := _LINE.search(attributes)) else line + 1
-        if line == sheet.header_line:
-            values = dict(enumerate(extension.names, sheet.free_column))
-            values |= {column: new for column, (_, new) in extension.renamed.items()}
-        elif line in extension.rows:
-            values = dict(enumerate(extension.rows[line], sheet.free_column))
+
+def _extend(parts: WorkbookParts, extension: Extension) -> None:
+    sheet, count = extension.sheet, len(extension.names)
+    path = parts.sheets[sheet.name]
+    top, bottom = sheet.header_line or min(extension.rows), max(extension.rows)
+    texts = CellRange(extension.text_column, top, extension.text_column, bottom)
+    xml = SheetXml.split(parts[path])
+    first, table_path, needs_insertion = place_columns(parts, sheet.name, xml, texts, count)
+    if first + count > EXCEL_COLUMNS:
+        raise DataError(f"the sheet '{sheet.name}' has no room for more columns. Write a .csv")
+
+    renamed = dict(extension.renamed)
+    if table_path:
+        renamed |= _names_to_free(parts[table_path], extension)
+    if renamed or needs_insertion:
+        parts[path] = xml.join()
+        if renamed:
+            header = CellRange(sheet.first_column, top, first - 1, top)
+            follow_renamed_columns(parts, sheet.name, header, table_path, renamed)
+        if needs_insertion:
+            insert_columns(parts, sheet.name, first, count)
+            note(
+                f"sheet '{sheet.name}': to make room beside the rows, what stood right of column "
+                f"{column_letters(first - 1)} has moved {plural(count, 'column')} further right"
+            )
+        xml = SheetXml.split(parts[path])
+
+    headers: dict[int, dict[int, str]] = {}  # by line and column
+    if sheet.header_line:
+        headers[sheet.header_line] = dict(enumerate(extension.names, first))
+        for column, name in enumerate(sheet.fields, sheet.first_column):
+            if name in extension.renamed:
+                has_moved = needs_insertion and column >= first
+                headers[sheet.header_line][column + count if has_moved else column] = extension.renamed[name]
+    extended = CellRange(0, top, first + count - 1, bottom)  # the rows with their new columns
+    if table_path:
+        extended = ranges_of(parts[table_path], "table")[0].widened_to(extended.right)
+        parts[table_path] = _extended_table(parts[table_path], extension.names, extended)
+        for line, names in _table_header(parts[table_path], {*extension.names, *renamed.values()}).items():
+            headers[line] = headers.get(line, {}) | names
+
+    before = edit_tags(xml.before, "dimension", partial(_extent_with, CellRange(first, top, extended.right, bottom)))
+    before = _with_widths(before, xml.prefix, extension, first)
+    after = edit_tags(xml.after, "autoFilter|sortState", partial(_widened_tag, extended))
+    parts[path] = before + _with_new_cells(xml, extension.rows, headers, first) + after
+    parts[WORKBOOK] = _with_widened_names(parts[WORKBOOK], sheet.name, extended)
+
+
+def _names_to_free(table: str, extension: Extension) -> dict[str, str]:
+    """Return new names for a table's columns such as `Score`, as its names must differ by more than case."""
+    names = [get_attribute(tag, "name") for tag in find_tags(table, "tableColumn")]
+    needed = {name.lower() for name in [*extension.names, *extension.renamed.values()]}
+    taken = needed | {name.lower() for name in names}
+    renamed = {}
+    for name in names:
+        if name.lower() in needed and name not in extension.renamed:
+            spare = name
+            while spare.lower() in taken:
+                spare += "_orig"
+            taken.add(spare.lower())
+            renamed[name] = spare
+            note(f"the column '{name}' is kept as '{spare}', as the names in an Excel table ignore case")
+    return renamed
+
+
+def _with_new_cells(xml: SheetXml, rows: dict[int, list[Any]], headers: dict[int, dict[int, str]], first: int) -> str:
+    def extend(row: re.Match[str]) -> str:
+        line = int(row["line"])
+        if line in headers:
+            values = headers[line]
+        elif line in rows:
+            values = dict(enumerate(rows[line], first))
         else:
             return row[0]
-        cells = _with_cells(cells, values, line, prefix, is_header=line == sheet.header_line)
-        return b"<%srow%s>%s</%srow>" % (prefix, _SPANS.sub(b"", attributes), cells, prefix)
+        cells = with_values(row["content"] or "", values, line, xml.prefix, is_header=line in headers)
+        return f"{without_spans(row['start'])}>{cells}</{xml.prefix}row>"
 
-    start = re.search(rb"<((?:\w+:)?)sheetData\b", xml)
-    end = xml.rfind(b"sheetData>")
-    assert start  # the sheet was read from it
-    before, rows, after = xml[: start.start()], xml[start.start() : end], xml[end:]
-    before = _with_widths(_widened(before, extension), start[1], extension)
-    return before + _ROW.sub(extend, rows) + _widened(after, extension)
+    return ROW.sub(extend, xml.rows)
 
 
-def _with_cells(xml: bytes, values: dict[int, Any], line: int, prefix: bytes, is_header: bool) -> bytes:
-    cells, column = {}, -1
-    for cell in _CELL.finditer(xml):
-        column = place_of(letters[1], b"1")[1] if (letters := _LETTERS.search(cell[2])) else column + 1
-        cells[column] = cell[0]
-    for column, value in values.items():
-        model = cells[max((at for at in cells if at <= column), default=min(cells))] if is_header and cells else b""
-        style = _STYLE.search(model.partition(b">")[0])
-        if value is not None and value != "":
-            cells[column] = _cell(value, line, column, prefix.decode(), style[0].decode() if style else "")
-    return b"".join(cells[column] for column in sorted(cells))
+def _widened(cells: CellRange, extended: CellRange) -> CellRange:
+    """Return the range with the new columns, if it is a range of the rows. Else sorting would leave them behind."""
+    return cells.widened_to(extended.right) if cells.overlaps(extended) else cells
 
 
-def _cell(value: Any, line: int, column: int, prefix: str, style: str) -> bytes:
-    start = f'<{prefix}c r="{xl_col_to_name(column)}{line}"{style}'
-    if type(value) is float or (type(value) is int and abs(value) < 10**15):
-        return f"{start}><{prefix}v>{value}</{prefix}v></{prefix}c>".encode()
-    text = str(value)
-    check_fits_a_cell(text, line)
-    text = escape(_NOT_IN_XML.sub(lambda mark: f"_x{ord(mark[0]):04X}_", text), quote=False)
-    inner = f'<{prefix}is><{prefix}t xml:space="preserve">{text}</{prefix}t></{prefix}is>'
-    return f'{start} t="inlineStr">{inner}</{prefix}c>'.encode()
+def _widened_tag(extended: CellRange, tag: str) -> str:
+    text = get_attribute(tag, "ref")
+    if not text:
+        return tag
+    return set_attribute(tag, "ref", _widened(CellRange.parse(text), extended).to_text())
 
 
-def _widened(xml: bytes, extension: Extension) -> bytes:
-    """A filter that left the new columns out would sort the rows away from their predictions."""
-
-    def widen(found: re.Match[bytes]) -> bytes:
-        last = place_of(found[5], found[6])[1]
-        is_table = int(found[4]) == extension.sheet.header_line and last + 1 == extension.sheet.free_column
-        is_too_narrow = found[2] == b"dimension" and last < extension.sheet.free_column + len(extension.names)
-        letters = extension.last_letters if is_table or is_too_narrow else found[5]
-        return b"%s%s%s:%s%s" % (found[1], found[3], found[4], letters, found[6])
-
-    return _RANGE.sub(widen, xml)
+def _extent_with(added: CellRange, tag: str) -> str:
+    """Return a sheet's <dimension> with the new cells in it. Some readers look at nothing beyond it."""
+    old = CellRange.parse(get_attribute(tag, "ref") or "A1")
+    extent = old._replace(top=min(old.top, added.top), bottom=max(old.bottom, added.bottom)).widened_to(added.right)
+    return set_attribute(tag, "ref", extent.to_text())
 
 
-def _with_widths(xml: bytes, prefix: bytes, extension: Extension) -> bytes:
-    """Unless the user has set those columns' widths."""
-    first = extension.sheet.free_column + 1
-    if any(int(end) >= first for end in _COLUMN_END.findall(xml)):
-        return xml
-    sample = [extension.names, *list(extension.rows.values())[:100]]
-    widths = enumerate((max(width_of(cell or "") for cell in column) for column in zip(*sample, strict=True)), first)
-    columns = b"".join(
-        b'<%scol min="%d" max="%d" width="%d" customWidth="1"/>' % (prefix, at, at, w) for at, w in widths
+def _with_widened_names(workbook: str, sheet: str, extended: CellRange) -> str:
+    def widen(text: str) -> str:
+        cells = CellRange.parse(text)
+        widened = _widened(cells, extended)
+        return text if widened == cells else widened.to_text(absolute=True)
+
+    return edit_texts(workbook, _NAMES_TO_WIDEN, lambda formula: edit_ranges(formula, "", sheet, widen))
+
+
+def _with_widths(xml: str, prefix: str, extension: Extension, first: int) -> str:
+    """Return the start of a sheet with the new columns visible and wide enough, whatever was set for them."""
+    start, end = first + 1, first + len(extension.names)  # <col> numbers the columns from 1
+    tags = {}  # by their first column
+    for tag in find_tags(xml, "col"):
+        tag = tag.removesuffix(">").removesuffix("/") + "/>"
+        low, high = int(get_attribute(tag, "min") or 1), int(get_attribute(tag, "max") or 1)
+        if low < start:
+            tags[low] = set_attribute(tag, "max", min(high, start - 1))
+        if high > end:
+            tags[max(low, end + 1)] = set_attribute(tag, "min", max(low, end + 1))
+    sample = [extension.names, *islice(extension.rows.values(), 100)]
+    for number, cells in enumerate(zip(*sample, strict=True), start):
+        width = max(width_of(cell or "") for cell in cells)
+        tags[number] = f'<{prefix}col min="{number}" max="{number}" width="{width}" customWidth="1"/>'
+    xml = re.sub(rf"<{PREFIX}cols\s*/>|<{PREFIX}cols>.*?</{PREFIX}cols>", "", xml, flags=re.DOTALL)
+    return f"{xml}<{prefix}cols>{''.join(tags[number] for number in sorted(tags))}</{prefix}cols>"
+
+
+def _extended_table(xml: str, names: list[str], extended: CellRange) -> str:
+    """Return an Excel table with the new columns in its range and in its list of columns."""
+    ids = [int(get_attribute(tag, "id")) for tag in find_tags(xml, "tableColumn")]
+    close = re.search(rf"</({PREFIX})tableColumns>", xml)
+    assert close  # a table has at least one column
+    columns = "".join(
+        f'<{close[1]}tableColumn id="{number}" name="{escape(name)}"/>'
+        for number, name in enumerate(names, max(ids) + 1)
     )
-    close = b"</%scols>" % prefix
-    xml = xml.replace(b"<%scols/>" % prefix, b"")
-    return xml.replace(close, columns + close) if close in xml else b"%s<%scols>%s%s" % (xml, prefix, columns, close)
+    xml = xml.replace(close[0], columns + close[0])
+    xml = edit_tags(xml, "tableColumns", lambda tag: set_attribute(tag, "count", len(ids) + len(names)))
+    return edit_tags(xml, "table|autoFilter|sortState", partial(_widened_tag, extended))
 
 
-def _tables_of(archive: zipfile.ZipFile, sheet_path: str) -> list[str]:
-    folder, name = posixpath.split(sheet_path)
-    links = f"{folder}/_rels/{name}.rels"
-    targets = _TABLE_LINK.findall(archive.read(links)) if links in archive.namelist() else []
-    paths = (posixpath.normpath(posixpath.join("/", folder, target.decode()))[1:] for target in targets)
-    return [path for path in paths if path in archive.namelist()]
-
-
-def _extended_table(xml: bytes, extension: Extension) -> bytes:
-    """An Excel table lists its columns, and their names must be those in its header's cells."""
-    for old, new in extension.renamed.values():
-        xml = re.sub(rb'(tableColumn\b[^>]*\bname=")%s"' % old.encode(), rb'\g<1>%s"' % new.encode(), xml)
-    widened = _widened(xml, extension)
-    close = re.search(rb"</((?:\w+:)?)tableColumns>", xml)
-    if widened == xml or not close:
-        return xml
-    ids = list(map(int, re.findall(rb"tableColumn\b[^>]*?\bid=.(\d+)", xml)))
-    added = enumerate((escape(name).encode() for name in extension.names), max(ids) + 1)
-    columns = b"".join(b'<%stableColumn id="%d" name="%s"/>' % (close[1], at, name) for at, name in added)
-    widened = re.sub(rb"(tableColumns count=.)\d+", rb"\g<1>%d" % (len(ids) + len(extension.names)), widened)
-    return widened.replace(close[0], columns + close[0])
+def _table_header(xml: str, changed: set[str]) -> dict[int, dict[int, str]]:
+    """Return the cells to write so that a table's header says what its list of columns does, as Excel demands."""
+    if get_attribute(find_tags(xml, "table")[0], "headerRowCount") == "0":
+        return {}
+    cells = ranges_of(xml, "table")[0]
+    names = [get_attribute(tag, "name") for tag in find_tags(xml, "tableColumn")]
+    return {cells.top: {column: name for column, name in enumerate(names, cells.left) if name in changed}}

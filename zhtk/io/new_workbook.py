@@ -6,9 +6,12 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from zhtk.core.errors import DataError, excerpt, plural
+from zhtk.io.cell_ranges import EXCEL_COLUMNS, EXCEL_ROWS
+from zhtk.io.sheet_names import valid_sheet_name
 from zhtk.io.workbook import EXCEL_DIGITS
+from zhtk.runtime.notes import note
 
-EXCEL_ROWS, EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_EXCEL_CHARACTERS = 32_767
 _CHOICES_SHEET = "zhtk classes"
 
 
@@ -27,7 +30,12 @@ def write_workbook(
     offered = {header.index(name): values for name, values in choices.items() if name in header}
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
-        for name, rows in sheets:
+        taken = [_CHOICES_SHEET] if offered else []
+        for wanted, rows in sheets:
+            name = valid_sheet_name(wanted or "Sheet1", taken)
+            if wanted and name != wanted:
+                note(f"the sheet '{wanted}' is written as '{name}', as Excel would not accept its name")
+            taken.append(name)
             _write_sheet(book, book.add_worksheet(name), chain([header], rows), offered)
         if offered:
             _write_choices(book.add_worksheet(_CHOICES_SHEET), offered)

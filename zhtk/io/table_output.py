@@ -2,21 +2,25 @@
 
 import pickle
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from zhtk.core.labels import NO_LABELS_CELL, shown
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Batch, Sheet
-from zhtk.io.fields import is_found_again, spare_name
+from zhtk.io.fields import is_found_again
 from zhtk.io.jsonl import dumps
 from zhtk.io.records import field_names, set_aside
-from zhtk.io.source import extension
 from zhtk.io.spool import Spool
+from zhtk.runtime.notes import note
+
+if TYPE_CHECKING:
+    from zhtk.io.extended_workbook import Extension
 
 _TAKEN_NAMES = ("text", "label", "text_orig", "label_orig")
 _REMARK = re.compile(r"column\d+")
+_SET_ASIDE = re.compile(r"(.+?)(?:_orig)+")
 
 
 class TablePart(NamedTuple):
@@ -27,6 +31,7 @@ class TablePart(NamedTuple):
     lines: Sequence[int]
     source: str
     sheet: Sheet | None
+    text_column: int  # in the sheet
 
 
 def pack_table(batch: Batch, is_for_training: bool) -> bytes:
@@ -34,7 +39,16 @@ def pack_table(batch: Batch, is_for_training: bool) -> bytes:
     header = _header(batch, field_names(records), is_for_training)
     rows = [[_cell(record.get(name)) for name in header] for record in records]
     _join_labels(rows, records, list(header), batch.choice.columns.label_sep)
-    return pickle.dumps(TablePart(header, rows, batch.lines, batch.source, batch.sheet))
+    return pickle.dumps(TablePart(header, rows, batch.lines, batch.source, batch.sheet, _text_column(batch)))
+
+
+def _text_column(batch: Batch) -> int:
+    """Return the column of the batch's sheet that holds the text, or its last part."""
+    if not batch.sheet:
+        return 0
+    names = batch.choice.joined.get("text", ("text",))
+    positions = [position for position, name in enumerate(batch.sheet.fields) if name in names]
+    return batch.sheet.first_column + max(positions, default=0)
 
 
 def _header(batch: Batch, names: list[str], is_for_training: bool) -> dict[str, str]:
@@ -96,8 +110,8 @@ def _cell(value: Any) -> Any:
 class WholeTable:
     """The last row may bring a new column, so the rows wait here until the header is known."""
 
-    def __init__(self, spool: Spool[TablePart], packed: Iterable[bytes]) -> None:
-        self._spool = spool
+    def __init__(self, spool: Spool[TablePart], packed: Iterable[bytes], edit_name: Callable[[str], str]) -> None:
+        self._spool, self._edit_name = spool, edit_name
         self.header: dict[str, str] = {}
         self._origins: set[tuple[str, bool]] = set()
         for content in packed:
@@ -114,8 +128,11 @@ class WholeTable:
                 part = part._replace(rows=rows)
             yield part
 
+    def _shown_names(self) -> list[str]:
+        return [self._edit_name(name) for name in self.header.values()]
+
     def rows(self) -> Iterator[list[Any]]:
-        yield from [list(self.header.values())] if self.header else []
+        yield from [self._shown_names()] if self.header else []
         for part in self._parts():
             yield from part.rows
 
@@ -124,36 +141,55 @@ class WholeTable:
         from zhtk.io.new_workbook import write_workbook
 
         source, is_workbook = next(iter(self._origins)) if len(self._origins) == 1 else ("", False)
-        if is_workbook and only_adds_fields and self._extend(file, source):
-            return
-        groups = groupby(self._parts(), lambda part: part.sheet.name if is_workbook and part.sheet else None)
-        sheets = ((name, (row for part in parts for row in part.rows)) for name, parts in groups)
-        write_workbook(file, list(self.header.values()), sheets, choices)
+        if is_workbook and only_adds_fields:
+            from zhtk.io.extended_workbook import can_be_copied, write_extended
 
-    def _extend(self, file: BinaryIO, source: str) -> bool:
-        from zipfile import is_zipfile
-
-        from zhtk.io.extended_workbook import Extension, write_extended
-
-        if extension(source) != ".xlsx" or not is_zipfile(source):
-            return False
-        parts = [part for part in self._parts() if part.sheet]
-        own = {name for part in parts if part.sheet for name in part.sheet.fields} | {COLUMNS_FIELD, PART_FIELD}
-        taken = {name: spare for name in own if (spare := spare_name(name, own)) in self.header}
-        new = [
-            name
-            for name in self.header
-            if name in taken or not (name in own or name in taken.values() or _REMARK.fullmatch(name))
-        ]
-        places = [list(self.header).index(name) for name in new]
-        extensions: dict[str, Extension] = {}
-        for part in parts:
-            assert part.sheet
-            columns = enumerate(part.sheet.fields, part.sheet.first_column)
-            renamed = {column: (name, taken[name]) for column, name in columns if name in taken}
-            found = extensions.setdefault(part.sheet.name, Extension(part.sheet, new, renamed))
-            found.rows.update(
-                (line, [row[at] for at in places]) for line, row in zip(part.lines, part.rows, strict=True)
+            if can_be_copied(source):
+                write_extended(file, source, self._extensions())
+                return
+            note(
+                f"{source}: only the values of the rows that were read are written. To keep its other sheets, "
+                "formulas and formats, save it as an .xlsx file and give that file's name"
             )
-        write_extended(file, source, list(extensions.values()) if new else [])
-        return True
+        groups = groupby(self._parts(), lambda part: part.sheet.name if is_workbook and part.sheet else None)
+        sheets = (
+            (name and self._edit_name(name), (row for part in parts for row in part.rows)) for name, parts in groups
+        )
+        write_workbook(file, self._shown_names(), sheets, choices)
+
+    def _extensions(self) -> list["Extension"]:
+        """Return what each sheet gains: the fields that were added to its rows, and new names for its own."""
+        from zhtk.io.extended_workbook import Extension
+
+        fields_of: dict[Sheet, set[str]] = {}
+        for part in self._spool:
+            if part.sheet:
+                fields_of.setdefault(part.sheet, set()).update(part.header)
+        renamed = {sheet: _fields_set_aside(sheet, fields) for sheet, fields in fields_of.items()}
+        added: set[str] = set()
+        for sheet, fields in fields_of.items():
+            kept = {renamed[sheet].get(name, name) for name in sheet.fields} | {COLUMNS_FIELD, PART_FIELD}
+            added.update(name for name in fields - kept if not _REMARK.fullmatch(name))
+
+        extensions: dict[Sheet, Extension] = {}
+        for part in self._spool:
+            if not (sheet := part.sheet) or not part.rows:
+                continue
+            if sheet not in extensions:
+                kept = {renamed[sheet].get(name, name) for name in sheet.fields}
+                names = [name for name in self.header if name in added and name not in kept]
+                extensions[sheet] = Extension(sheet, part.text_column, names, renamed[sheet])
+            for line, row in zip(part.lines, part.rows, strict=True):
+                cells = dict(zip(part.header, row, strict=True))
+                extensions[sheet].rows[line] = [cells.get(name) for name in extensions[sheet].names]
+        return list(extensions.values())
+
+
+def _fields_set_aside(sheet: Sheet, fields: set[str]) -> dict[str, str]:
+    """Return the new name of each of a sheet's columns that `set_aside` renamed, given the fields of its rows."""
+    renamed = {}
+    for name in fields.difference(sheet.fields):
+        found = _SET_ASIDE.fullmatch(name)
+        if found and found[1] in sheet.fields:
+            renamed[found[1]] = name
+    return renamed

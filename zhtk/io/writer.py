@@ -20,7 +20,7 @@ from zhtk.runtime.interrupts import uninterrupted
 from zhtk.runtime.notes import note
 
 _EXTENSIONS = {
-    **{f".{name}": name for name in (*WRITE_FORMATS, *MATRIX_FORMATS, "xls", "parquet", "zhtk")},
+    **{f".{name}": name for name in (*WRITE_FORMATS, *MATRIX_FORMATS, "xls", "xlsm", "xlsb", "ods", "parquet", "zhtk")},
     ".ft": "fasttext",
     ".svm": "svmlight",
     ".libsvm": "svmlight",
@@ -43,6 +43,7 @@ class Writer:
     """`is_rewrite` says that it gets all that was read. `is_for_training` keeps the choice of columns in a table.
 
     `only_adds_fields` says that every row comes back as it was, so that a workbook can keep all else that it holds.
+    `edit_name` changes the name of each column and sheet in a new table.
     """
 
     def __init__(
@@ -54,8 +55,9 @@ class Writer:
         is_rewrite: bool = False,
         is_for_training: bool = False,
         only_adds_fields: bool = False,
+        edit_name: Callable[[str], str] = str,
     ) -> None:
-        self._only_adds_fields = only_adds_fields
+        self._only_adds_fields, self.edit_name = only_adds_fields, edit_name
         self.choices: dict[str, list[Any]] = {}  # for drop-downs in a workbook, by column
         self.may_be_empty, self._is_for_training = may_be_empty, is_for_training
         self.path = None if path == "-" else path
@@ -137,7 +139,7 @@ class Writer:
                 yield pack.content
 
         with spooling(TablePart) as spool:
-            table = WholeTable(spool, contents())
+            table = WholeTable(spool, contents(), self.edit_name)
             if self.format == "xlsx":
                 table.write_workbook(file, self._only_adds_fields, self.choices)
             else:

@@ -1,0 +1,26 @@
+"""Names for sheets that Excel accepts."""
+
+import re
+from collections.abc import Collection
+
+_MAX_LENGTH = 31  # in UTF-16 units, so an emoji counts twice
+_FORBIDDEN = re.compile(r"[:*?/\\\0-\x1f\ufffe\uffff]")
+_RESERVED = "history"
+
+
+def valid_sheet_name(wanted: str, taken: Collection[str]) -> str:
+    """Return the nearest name that Excel allows, and that differs from those taken by more than case."""
+    allowed = _FORBIDDEN.sub("_", wanted).replace("[", "(").replace("]", ")").strip("'")
+    if not allowed.strip():
+        allowed = "Sheet"
+    unavailable = {_RESERVED, *(name.lower() for name in taken)}
+    name, number = _shortened(allowed, _MAX_LENGTH), 1
+    while name.lower() in unavailable:
+        number += 1
+        ending = f" ({number})"
+        name = _shortened(allowed, _MAX_LENGTH - len(ending)) + ending
+    return name
+
+
+def _shortened(name: str, length: int) -> str:
+    return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore").rstrip("'")
