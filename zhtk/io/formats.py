@@ -6,17 +6,17 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from zhtk.core.errors import DataError
+from zhtk.core.errors import DataError, listing
 from zhtk.core.rows import Record
-from zhtk.io import dialects
-from zhtk.io.batch import Chunk, ReadOptions
+from zhtk.io import dialects, doccano, label_studio, rasa
+from zhtk.io.batch import Chunk, FieldChoice, ReadOptions
+from zhtk.io.column_names import role_of
 from zhtk.io.head import FileHead
-from zhtk.io.jsonl import Dialect, json_values, jsonl_chunks, value_chunks
-from zhtk.io.lines import line_chunks, parse_fasttext, parse_plain
+from zhtk.io.jsonl import Dialect, json_values, jsonl_chunks, parse_jsonl, value_chunks
+from zhtk.io.lines import is_fasttext, line_chunks, parse_fasttext, parse_plain
 from zhtk.runtime.notes import note
 
-_FASTTEXT = re.compile(rb"(?:^|\s)__label__")
-_RASA_YAML = re.compile(rb"^nlu:[ \t]*\r?$", re.MULTILINE)
+_HEADER_CELLS = 10  # enough to recognise a header, and few enough to be quick on a long text
 
 
 class BinaryFormat(NamedTuple):
@@ -53,9 +53,28 @@ def _json(head: FileHead, dialect: Dialect = list) -> Iterator[Chunk]:
     return table_chunks([Cells(rows, range(1, len(rows) + 1))], head.source, head.options)
 
 
+def _plain_json(head: FileHead) -> Iterator[Chunk]:
+    if head.options.needs_labels and not head.options.blank_labels:
+        return doccano.refuse_ambiguous_empty_labels(_json(head))
+    return _json(head)
+
+
+def _label_studio(head: FileHead) -> Iterator[Chunk]:
+    """Return the rows of an export. It is gone through twice, as a question may first be answered in its last task."""
+    if head.is_json:
+        tasks = (task for _, task in json_values(head.text, head.source) if isinstance(task, dict))
+    else:
+        batches = (parse_jsonl(block, head.source, 1, FieldChoice()) for block in head.buffer_blocks())
+        tasks = (task for batch in batches for task in batch.records)
+    questions = label_studio.questions_in(tasks)
+    if len(questions) > 1 and not head.options.label_field:
+        note(f"{head.source}: each of its questions is a field: {listing(questions)}. --label-field chooses the label")
+    dialect = partial(label_studio.from_label_studio, questions=questions, label_field=head.options.label_field)
+    return _json(head, dialect)
+
+
 def _document(head: FileHead, records_in: Callable[[Record], Iterable[Record]]) -> Iterator[Chunk]:
-    document = head.document if head.content.lstrip().startswith(b"{") else dialects.parse_yaml(head.text, head.source)
-    records = iter(records_in(document))
+    records = iter(records_in(head.document))
     if (first := next(records, None)) is None:
         raise DataError(f"{head.source}: no rows were found in it. See --from")
     return value_chunks(enumerate(chain([first], records), 1), head.source, head.options)
@@ -84,10 +103,6 @@ def _one_document(fits: Callable[[Record], bool], records_in: Callable[[Record],
     return TextFormat(lambda head: fits(head.document), partial(_document, records_in=records_in))
 
 
-def _is_rasa(head: FileHead) -> object:
-    return head.extension in (".yml", ".yaml") or _RASA_YAML.search(head.start) or dialects.is_rasa(head.document)
-
-
 BINARY_FORMATS = {
     "xlsx": BinaryFormat(b"PK\x03\x04", _workbook),
     "xls": BinaryFormat(b"\xd0\xcf\x11\xe0\xa1\xb1", _workbook),
@@ -97,31 +112,46 @@ BINARY_FORMATS = {
 TEXT_FORMATS = {
     "csv": TextFormat(lambda head: head.is_named_table, partial(_table_or_lines, is_table=True)),
     "tsv": TextFormat(lambda head: False, partial(_table_or_lines, is_table=True)),
-    "rasa": TextFormat(_is_rasa, partial(_document, records_in=dialects.from_rasa)),
+    "rasa": TextFormat(rasa.is_rasa, rasa.rasa_chunks),
     "pandas": _one_document(dialects.is_pandas, dialects.from_pandas),
     "keyed": _one_document(dialects.is_keyed, dialects.from_keyed),
     "wrapped": _one_document(dialects.is_wrapped, dialects.from_wrapped),
-    "label-studio": _records(dialects.is_label_studio, dialects.from_label_studio),
-    "doccano": _records(dialects.is_doccano, dialects.from_doccano),
+    "label-studio": TextFormat(lambda head: label_studio.is_label_studio(head.first_record), _label_studio),
+    "doccano": _records(doccano.is_doccano, doccano.from_doccano),
     "instruction": _records(dialects.is_instruction, dialects.from_instruction),
     "chat": _records(dialects.is_chat, dialects.from_chat),
-    "json": TextFormat(lambda head: head.is_json, _json),
-    "jsonl": TextFormat(lambda head: head.is_jsonl, _json),
-    "fasttext": TextFormat(lambda head: _FASTTEXT.search(head.start), partial(_lines, parse=parse_fasttext)),
+    "json": TextFormat(lambda head: head.is_json, _plain_json),
+    "jsonl": TextFormat(lambda head: head.is_jsonl, _plain_json),
+    "fasttext": TextFormat(lambda head: is_fasttext(head.content), partial(_lines, parse=parse_fasttext)),
     "lines": TextFormat(lambda head: False, _lines),
 }
-_PLAIN = {"csv", "json", "jsonl", "fasttext"}
+_PLAIN = {"csv", "json", "jsonl", "fasttext", "lines"}
+# In a folder of classes, a file of any other extension is plain text.
+RECORD_EXTENSIONS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".yml", ".yaml"}
 
 
 def format_of_text(head: FileHead) -> str | None:
     """None where only the separators can tell a table from plain lines."""
     if head.options.format:
         return head.options.format
+    if head.options.label_is_known and head.extension not in RECORD_EXTENSIONS and not head.options.separator:
+        return _format_in_class_folder(head)
     if head.start.count(b"\0") > 1 + len(head.start) // 400 and not head.start.startswith(b"{"):
         raise DataError(f"{head.source}: not text, nor a format that zhtk reads. For UTF-16, try --encoding utf-16-le")
     if head.extension in (".xlsx", ".xls") and head.start.lstrip().startswith(b"<"):
         raise DataError(f"{head.source}: this is a web page named as a workbook. Open it in Excel and save it as .xlsx")
     return next((name for name, format in TEXT_FORMATS.items() if format.fits(head)), None)
+
+
+def _format_in_class_folder(head: FileHead) -> str:
+    """Return the format of a text file in a folder. It is plain lines, unless it plainly has labels of its own."""
+    if is_fasttext(head.content):
+        return "fasttext"
+    if head.start.startswith(b'{"') and b'"label"' in head.start:
+        return "jsonl"
+    first_line = head.start.partition(b"\n")[0].decode(errors="replace")
+    cells = re.split("[\t,]", first_line, maxsplit=_HEADER_CELLS)
+    return "csv" if {"text", "label"} <= {role_of(cell, head.options) for cell in cells} else "lines"
 
 
 def text_chunks(head: FileHead, format: str | None) -> Iterator[Chunk]:

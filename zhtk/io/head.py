@@ -39,6 +39,12 @@ class FileHead:
         """All of the file."""
         return chain([self.content], self._rest)
 
+    def buffer_blocks(self) -> list[bytes]:
+        """Read the whole file into memory and return its blocks, which `blocks` can then still give."""
+        rest = list(self._rest)
+        self._rest = iter(rest)
+        return [self.content, *rest]
+
     @cached_property
     def text(self) -> str:
         return decode(whole(self.blocks, self.source), self.source)

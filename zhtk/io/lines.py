@@ -13,6 +13,10 @@ from zhtk.runtime.notes import note
 
 LABEL_PREFIX = "__label__"
 _LABEL = re.compile(rf"(?:^|[ \t]+|(?<=,)){LABEL_PREFIX}([^ \t]*?)(?:,(?=[ \t]*{LABEL_PREFIX})|(?![^ \t]))(?: ,(?= ))?")
+_LABEL_ANYWHERE = re.compile(rb'(?:^"?|\s)__label__')
+_LABEL_AT_LINE_START = re.compile(rb'[\r\n]"?__label__')
+_SAMPLE_BYTES = 8192
+_DOCCANO_COMMENT = " __comment__"
 _TEXT_AS_LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}")
 _LINE_BREAKS = re.compile(r"[\r\n\v\f\0]+")
 # fastText ends a label at a space, but not at this one.
@@ -45,11 +49,25 @@ def parse_plain(line: str) -> Record:
     return {"text": line}
 
 
+def is_fasttext(head: bytes) -> bool:
+    """Return whether the start of a file has fastText's labels. Its first rows may be unlabelled."""
+    return bool(_LABEL_ANYWHERE.search(head[:_SAMPLE_BYTES]) or _LABEL_AT_LINE_START.search(head))
+
+
 def parse_fasttext(line: str) -> Record:
+    """Return the text and the labels of a line. doccano's comments after the text become a field."""
+    if line.startswith(f'"{LABEL_PREFIX}') or (line.startswith('" ') and line.endswith('"')):
+        line = line[1:].removesuffix('"').replace('""', '"')  # doccano quotes a line that has a comma, as in CSV
+    line, *comments = line.split(_DOCCANO_COMMENT)
     parts = _LABEL.split(line)
     labels = [label.replace(_LABEL_SPACE, " ") for label in parts[1::2]]
     text = "".join(parts[::2]).strip(" \t")
-    return {"text": text, "label": labels if len(labels) > 1 else labels[0]} if labels else {"text": text}
+    record: Record = {"text": text}
+    if labels:
+        record["label"] = labels if len(labels) > 1 else labels[0]
+    if comments:
+        record["Comments"] = comments
+    return record
 
 
 def dump_fasttext(records: list[Record]) -> bytes:

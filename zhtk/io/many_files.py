@@ -32,6 +32,7 @@ class FileJob:
     signature: Any
     options: ReadOptions
     format: str
+    edit_name: Callable[[str], str] = str  # for the names of columns and sheets
     folder: Path = Path()
     scratch: Path = Path()
     processes: int = 1
@@ -129,6 +130,7 @@ def _write(job: FileJob, file: _File) -> int | None:
             return None
     aside = str(job.scratch / f"{key}{target.suffix}")
     sink = Writer(aside, job.format, may_be_empty=True)
+    sink.edit_name = job.edit_name
     rows = sink.write(Reader([file.source], job.options).map(partial(sink.edit_and_pack, job.edit), job.processes))
     mark.write_bytes(f"{signature} {file_digest(aside)}".encode())
     target.parent.mkdir(parents=True, exist_ok=True)
