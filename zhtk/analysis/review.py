@@ -6,15 +6,15 @@ from typing import Any
 from zhtk.core.hierarchy import LEVEL_MARK
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, Columns
 from zhtk.io.records import set_aside
-
-_OF_AN_EARLIER_ROUND = ("suggested", "doubt", "pred", "score", "reason", "top", "file", "sheet", "line")
+from zhtk.io.review_rows import without_audit_fields
 
 
 def review_sheet(batches: list[Batch], rows: list[int], added: dict[str, list[Any]], trained_from: Columns) -> Batch:
     """Some rows of them all, each with where it stands in the input, and with room for a label."""
     places = [(batch, at) for batch in batches for at in range(len(batch.records))]
     places = [places[row] for row in rows]
-    records = [_fresh(batch.records[at]) for batch, at in places]
+    records = [without_audit_fields(batch.records[at]) for batch, at in places]
+    batches = [batch for batch in batches if batch.records] or batches  # a merged review sheet is left empty
     if len({batch.source for batch in batches}) > 1:
         added = added | {"file": [batch.source for batch, _ in places]}
     if len({batch.sheet.name for batch in batches if batch.sheet}) > 1:
@@ -34,13 +34,6 @@ def review_sheet(batches: list[Batch], rows: list[int], added: dict[str, list[An
         if COLUMNS_FIELD in record:
             record[COLUMNS_FIELD] = choice.columns.to_field()
     return Batch(batches[0].source, records, lines, choice)
-
-
-def _fresh(record: dict[str, Any]) -> dict[str, Any]:
-    if LABEL_BEFORE_FIELD not in record:
-        return dict(record)
-    stale = (*_OF_AN_EARLIER_ROUND, LABEL_BEFORE_FIELD)
-    return {name: value for name, value in record.items() if name.removesuffix("_score").rstrip("123") not in stale}
 
 
 def drop_downs(sheet: Batch, labels: list[Any]) -> dict[str, list[Any]]:

@@ -11,11 +11,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from zhtk.core.errors import DataError, UpstreamError, UsageError, plural, unknown
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS
-from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, as_names, place
+from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk, Problem, ReadOptions, as_names, place
 from zhtk.io.garbled import check_not_garbled
 from zhtk.io.opening import STDIN, file_chunks
 from zhtk.io.protection import protect
 from zhtk.io.records import conform_in_place
+from zhtk.io.review_files import may_hold_reviews
+from zhtk.io.system_files import without_system_files
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.notes import listening, note
 from zhtk.runtime.parallel import ordered_map
@@ -23,6 +25,7 @@ from zhtk.runtime.parallel import ordered_map
 Result = TypeVar("Result")
 
 _PLACES_SHOWN = 5
+_ROWS_HELD = 50_000  # of a pipe or a folder, in case that reviewed rows follow them
 
 
 class _Processed(NamedTuple, Generic[Result]):
@@ -31,11 +34,12 @@ class _Processed(NamedTuple, Generic[Result]):
     rows: int  # that were given to the task, or answered by it
     problems: list[Problem]
     notes: list[str]
+    reviewed_rows: int
 
 
 class Reader:
     def __init__(self, paths: Sequence[str], options: ReadOptions) -> None:
-        self.paths = list(paths) or [STDIN]
+        self.paths = without_system_files(paths) or [STDIN]
         self.options = options
         try:
             "1".encode(options.encoding or "utf-8")
@@ -55,14 +59,15 @@ class Reader:
 
     def map(self, task: Callable[[Batch], Result], jobs: int | None = 1) -> Iterator[Result]:
         """The task's result for each batch, in order. Rows before a bad one still get theirs."""
-        rows = skipped = 0
+        rows = skipped = reviewed_rows = 0
         places: list[str] = []
-        with closing(ordered_map(partial(_process, task, self.options), self._chunks(), jobs)) as outcomes:
+        with closing(ordered_map(partial(_process, task, self.options), self._merged_chunks(), jobs)) as outcomes:
             for outcome in outcomes:
                 for message in outcome.notes:
                     note(message)
                 yield outcome.result
                 rows += outcome.rows
+                reviewed_rows += outcome.reviewed_rows
                 for problem in outcome.problems:
                     if problem.upstream:
                         raise UpstreamError(problem.cause)
@@ -73,11 +78,38 @@ class Reader:
                     protect(outcome.source)
                     if len(places) < _PLACES_SHOWN:
                         places.append(f"\n  {where}: {problem.cause}")
+        if 0 < reviewed_rows < rows and not self.options.keeps_names:
+            self._report_unmerged(reviewed_rows)
         if skipped:
             rest = f"\n  and {skipped - len(places):,} more" if skipped > len(places) else ""
             if not rows:
                 raise DataError(f"every row is bad, so there is nothing to go on with:{''.join(places)}{rest}")
             note(f"skipped {plural(skipped, 'bad row')}:{''.join(places)}{rest}")
+
+    def _report_unmerged(self, reviewed_rows: int) -> None:
+        message = (
+            f"the input has {plural(reviewed_rows, 'reviewed row')} that came too late to replace the originals. "
+            "Give the review sheets as files of their own, beside the other rows"
+        )
+        if self.options.needs_labels:
+            raise DataError(message)
+        note(message)
+
+    def _merged_chunks(self) -> Iterator[Chunk]:
+        """Return the chunks, with review sheets merged into the other rows. Input without any is streamed."""
+        chunks: Iterator[Chunk] = (partial(_conformed, chunk, self.options) for chunk in self._chunks())
+        files = [path for path in self.paths if path != STDIN and os.path.isfile(path)]
+        if self.options.keeps_names:
+            return chunks
+        if any(map(may_hold_reviews, files)):
+            max_rows = None
+        elif self.options.needs_labels and len(files) < len(self.paths):
+            max_rows = _ROWS_HELD  # such a command answers only once its input has ended, so nobody waits longer
+        else:
+            return chunks
+        from zhtk.io.review_chunks import merged_chunks
+
+        return merged_chunks(chunks, max_rows, stops_at_bad_row=not self.options.skip_bad_rows)
 
     def _chunks(self) -> Iterator[Chunk]:
         for path in self.paths:
@@ -109,10 +141,14 @@ def _unchanged(batch: Batch) -> Batch:
     return batch
 
 
+def _conformed(chunk: Chunk, options: ReadOptions) -> Batch:
+    return conform_in_place(chunk(), options)
+
+
 def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _Processed[Result]:
     notes: dict[str, None] = {}
     with listening(notes.setdefault):
-        batch = conform_in_place(chunk(), options)
+        batch = chunk()
         problems = sorted(batch.problems)
         fatal = next((problem for problem in problems if problem.upstream or not options.skip_bad_rows), None)
         if fatal:
@@ -121,4 +157,5 @@ def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk
         if options.needs_text:
             check_not_garbled(batch)
         rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
-        return _Processed(task(batch), batch.origin, rows, problems, list(notes))
+        reviewed_rows = len([record for record in batch.records if LABEL_BEFORE_FIELD in record])
+        return _Processed(task(batch), batch.origin, rows, problems, list(notes), reviewed_rows)
