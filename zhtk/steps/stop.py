@@ -1,12 +1,15 @@
 import re
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
-from zhtk.core.errors import UsageError
+from zhtk.core.errors import UsageError, listing
 from zhtk.core.options import Settings, repeated
+from zhtk.runtime.notes import note
 from zhtk.steps.base import WordStep, lexicon_option
 from zhtk.text.memo import Memo
 from zhtk.text.phrases import Phrases
+from zhtk.text.stoplists import NEGATIONS
 from zhtk.text.tags import TAGS
 
 _TAG = re.compile(r"[a-z]{1,2}|nrt|nrfg|eng")
@@ -35,6 +38,20 @@ class Stop(WordStep):
 
     def check(self) -> None:
         self._dropped_tags, self._kept_tags = _tags(self.settings.pos), _tags(self.settings.keep_pos)
+        if self.may_open_paths:  # the user is choosing the words now, and not loading a model that has them
+            self._note_removed_negations()
+
+    def _note_removed_negations(self) -> None:
+        """Say so if the user's list or tags remove negations, as public stop lists do."""
+        if not (self._dropped_tags or self._kept_tags) and all(lexicon.is_built_in for lexicon in self.lexicons):
+            return
+        # Every English word has one tag, so only a list singles out English negations.
+        candidates = [word for word in NEGATIONS if not word.isascii() or word in self._stops.whole]
+        if removed := [word for word in candidates if self.edit_words([word]) == [""]]:
+            note(
+                f"stop removes negations, which can reverse what a text means: {listing(removed)}. "
+                f"To keep them, add --keep {shlex.quote(','.join(removed))}"
+            )
 
     @cached_property
     def _by_tag(self) -> Memo[str]:

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -15,21 +13,16 @@ from zhtk.io.protection import protect
 from zhtk.io.reader import read
 from zhtk.io.source import extension
 from zhtk.io.text import read_text
+from zhtk.runtime.notes import note
 from zhtk.text.stoplists import STOP_LISTS
+from zhtk.text.word_lists import content_lines, is_dictionary, words_in_line
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the folder inside the package; a checkout has it beside the package.
 BUILT_IN_FOLDER = _PACKAGE / "lexicons" if (_PACKAGE / "lexicons").is_dir() else _PACKAGE.parent / "lexicons"
 
-_REMARK = re.compile(r"\s#\s.*")
-_HASHTAG = re.compile(r"#[^#\s][^#]*#")
 _SECTIONS = ("words", "stop", "terms")
-_HEADERS = {"word", "words", "term", "terms", "stopword", "stopwords", "词", "词语", "词汇", "术语", "停用词"}
-_SEPARATOR = re.compile(r"\s*(?:[\t，;、]|(?<!\d),|,(?!\d{3}))\s*|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
-_TAG = r"(?:[a-z]|[abdnrtvz]g|a[dn]|df|m[gq]|n[rstwxz]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|eng)"
-_DICTIONARY_FIELDS = re.compile(
-    rf"(?:[\s,，;]+\d+(?:\.0)?(?:[\s,，;]+[a-zA-Z]{{1,5}})?|(?<![\0-~])[\s,，;]+{_TAG})?[\s,，;]*$"
-)
+_BINARY_DICTIONARIES = (".scel", ".qcel", ".qpyd", ".bdict", ".bcd", ".bin")  # of input methods
 
 
 @dataclass(frozen=True)
@@ -99,8 +92,8 @@ def find_lexicon(name: str) -> Lexicon:
     """The lexicon that a user names: built in, a file, or `name@digest`."""
     if name in built_in_names():
         return _built_in(name)
-    if os.path.exists(name):
-        lexicon = parse_lexicon(cache.public_name(name), _read(name))
+    if os.path.exists(path := os.path.expanduser(name)):
+        lexicon = parse_lexicon(cache.public_name(name), _read(path))
         if not (lexicon.words or lexicon.stop or lexicon.terms):
             raise DataError(f"{name}: the lexicon has no words")
         return lexicon
@@ -111,10 +104,12 @@ def find_lexicon(name: str) -> Lexicon:
 
 def _read(path: str) -> str:
     protect(path)
+    if extension(path) in _BINARY_DICTIONARIES:
+        raise DataError(f"{path} is an input method's binary dictionary. Export it as text, with a word on each line")
     if extension(path) not in (".xlsx", ".xls"):
         return read_text(path)
-    rows = read(path, header=False, needs_text=False)
-    return "\n".join("\t".join(str(cell) for cell in row.values() if cell != "") for row in rows)
+    rows = read(path, header=False, keeps_names=True, needs_text=False)
+    return "\n".join("\t".join(" ".join(str(cell).split()) for cell in row.values()) for row in rows)
 
 
 def find_by_digest(reference: str) -> Lexicon:
@@ -136,12 +131,11 @@ def find_by_digest(reference: str) -> Lexicon:
 def parse_lexicon(name: str, text: str) -> Lexicon:
     sections: dict[str, set[str]] = {section: set() for section in _SECTIONS}
     current = sections["words"]
-    # A lone # is an entry: public stop lists hold it among their symbols.
-    lines = [_REMARK.sub("", line).strip() for line in text.splitlines()]
-    lines = [line for line in lines if line == "#" or line[:1] not in "#" or _HASHTAG.fullmatch(line)]
-    if lines and _SEPARATOR.split(lines[0])[0].lower() in _HEADERS and _SEPARATOR.search(lines[0]):
-        del lines[0]
-    is_dictionary = 2 * sum(bool(re.search(r"[\s,]\d+(?:\s+\w+)?$", line)) for line in lines) > max(len(lines), 2)
+    lines = content_lines(text)
+    has_annotations = is_dictionary(lines)
+    if has_annotations:
+        example = words_in_line(lines[-1], in_dictionary=True)
+        note(f"{name}: read as a dictionary, with one word on each line. The last is '{listing(example)}'")
     for line in lines:
         if line.lower() in ("[stop]", "[terms]"):
             current = sections[line.lower()[1:-1]]
@@ -153,20 +147,5 @@ def parse_lexicon(name: str, text: str) -> Lexicon:
             for section, entries in sections.items():
                 entries.update(getattr(lexicon, section))
         else:
-            current.update(_entries(line, is_dictionary))
+            current.update(words_in_line(line, has_annotations))
     return Lexicon(name, *(tuple(sorted(entries)) for entries in sections.values()))
-
-
-def _entries(line: str, is_dictionary: bool) -> Iterable[str]:
-    """The words of one line, without jieba's frequency and part of speech."""
-    if line.isalnum() or not any(map(str.isalnum, line)):
-        return [line]
-    line = line[1:-1] if line.startswith('["') and line.endswith('"]') else line
-    fields = _DICTIONARY_FIELDS.search(line)
-    word = line[: fields.start()] if fields else line
-    # `iPhone 15` and `vitamin c` are names, unless the file is plainly a dictionary.
-    ends_a_name = word[-1:].isascii() and re.fullmatch(r" \w+", line[len(word) :])
-    if ends_a_name and not is_dictionary:
-        word = line
-    pieces = (piece.strip('"') for piece in _SEPARATOR.split(word))
-    return [" ".join(piece.split()) for piece in pieces if piece.strip()]

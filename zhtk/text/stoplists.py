@@ -1,10 +1,16 @@
-"""The built-in stop lists that come from libraries, less their negations and question words."""
+"""The built-in stop lists that come from libraries, and the negations that a stop list should keep."""
 
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from zhtk.runtime.lazy import import_extra
+
+_CHINESE_NEGATIONS = (
+    "不 没 没有 未 无 非 别 勿 莫 否 甭 不是 不能 不会 不要 不用 不必 不可 不可以 不行 不得 不再 不够 不太 "
+    "没法 无法 未能 尚未 从未 从不 并不 并非 并没有 决不 绝不 毫不 毫无 沒 沒有 無 別 不會 無法"
+)
+NEGATIONS = (*_CHINESE_NEGATIONS.split(), "no", "not", "nor", "never", "cannot", "can't", "don't")
 
 _ENGLISH_KEPT = r"no|nor|not|cannot|\w+n't|(?:how|what|when|where|which|who|whom|whose|why)(?:'\w+)?"
 _ARABIC_NEGATIONS = (
