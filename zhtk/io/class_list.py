@@ -1,6 +1,5 @@
 """A list of classes: a line for each, with its label and perhaps a name, a description or keywords."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,8 +7,9 @@ from typing import Any
 
 from zhtk.core.errors import DataError, excerpt
 from zhtk.core.labels import class_name, folded
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import ReadOptions, place
 from zhtk.io.column_names import role_of
+from zhtk.io.delimited import split_cells
 from zhtk.io.reader import read
 from zhtk.io.source import extension
 from zhtk.io.text import read_text
@@ -77,16 +77,27 @@ def _wide(rows: list[list[str]], header: int) -> list[list[str]]:
 
 def _text_rows(path: str) -> list[list[str]]:
     text = read_text(path).removeprefix("\ufeff")
-    lines = [line for line in text.splitlines() if line.strip() and not line.startswith(("# ", "```"))]
+    # Comments become empty lines, so that an error can give the right line number.
+    all_lines = ["" if line.startswith(("# ", "```")) else line for line in text.splitlines()]
+    lines = [line for line in all_lines if line.strip()]
     if lines and lines[0].lstrip().startswith(("{", '["')):
         raise DataError(f"{path} looks like JSON. {_ADVICE}")
     separators = Counter(found[0] for line in lines if (found := re.search(r"[\t,;]", line.rstrip())))
     separator = max(separators, key=separators.__getitem__, default="")
     if separator == "\t" or (separator and '"' in text):  # a spreadsheet's, whose quoted cells may hold anything
-        rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator))
+        rows = _quoted_rows(all_lines, separator, path)
     else:
         rows = [_BETWEEN_CELLS.split(line.strip()) for line in lines]
     return [[cell.strip() for cell in row] for row in rows]
+
+
+def _quoted_rows(lines: list[str], separator: str, path: str) -> list[list[str]]:
+    rows = []
+    for cells in split_cells(["\n".join(lines).encode()], separator):
+        if cells.problems:
+            raise DataError(f"{place(path, cells.problems[0].line)}: {cells.problems[0].cause}")
+        rows += cells.rows
+    return rows
 
 
 def _sheet_rows(path: str) -> list[list[str]]:
