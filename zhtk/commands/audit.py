@@ -15,8 +15,9 @@ from zhtk.core.errors import DataError, UsageError, plural
 from zhtk.core.labels import label_set
 from zhtk.core.options import parse_settings
 from zhtk.core.rows import Record, identifying_texts
-from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, ReadOptions
 from zhtk.io.reader import Reader
+from zhtk.io.review_guard import check_not_the_source, check_untouched
 from zhtk.io.writer import Writer
 from zhtk.models.labelling import DECIMALS
 from zhtk.models.model import Model
@@ -63,6 +64,8 @@ def audit(
     model = load_model(model_path, device) if picks_unsure else None
     source = rows_in.reader(ReadOptions(remembered=model.columns) if model else ReadOptions(needs_labels=True))
     sink = Writer(output.output, output.to, is_for_training=True)
+    if sink.path:
+        check_untouched(sink.path)
     if model:
         sheet, labels = _worth_labelling(model, top, source), model.labels
     else:
@@ -74,6 +77,8 @@ def audit(
 
         terminal.show(records.review(sheet.records))
     else:
+        if sink.path and source.reads_pipe:
+            check_not_the_source(sink.path, sheet.records, LABEL_BEFORE_FIELD)
         sink.choices = drop_downs(sheet, labels)
         sink.write([sink.pack(sheet)])
 

@@ -44,7 +44,7 @@ def run(words: Sequence[str]) -> int:
     name = words[0]
     prefix = f"zhtk {name}" if name in COMMANDS else "zhtk"
     marks = pipe_marks.Marks(prefix)
-    inputs = ProtectedInputs(marks.add_source)
+    inputs = ProtectedInputs(marks.add_source, marks.add_piped_content)
     feeds_pipe = name not in COMMANDS or COMMANDS[name].writes_records
     failure = None  # for the commands after this one
     try:
@@ -117,7 +117,8 @@ def _pass_on(message: str) -> None:
     """A shell reports only the last command's status, so the failure itself goes down the pipe."""
     if not sys.stdout.isatty():
         from zhtk.io.failure import failure_line
+        from zhtk.text.identifiers import masked
 
         with suppress(OSError):
-            sys.stdout.buffer.write(failure_line(printable(message)))
+            sys.stdout.buffer.write(failure_line(printable(masked(message))))
             sys.stdout.buffer.flush()

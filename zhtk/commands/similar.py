@@ -11,6 +11,7 @@ from zhtk.commands.shared.printing import showing_progress, wants_table
 from zhtk.core.errors import DataError, UsageError
 from zhtk.features.vector_sources import DEFAULT_VECTORS
 from zhtk.io.records import set_aside
+from zhtk.io.review_guard import check_not_the_source
 from zhtk.runtime.notes import note
 
 
@@ -55,4 +56,6 @@ def similar(
 
         terminal.show(tables.rows(list(enumerate(found, 1)), is_styled=True))
         return
+    if sink.path and source.reads_pipe:
+        check_not_the_source(sink.path, found, "similarity")
     sink.write([sink.pack(replace(batches[0], records=found, lines=range(len(found)), sheet=None))])

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from zhtk.core.errors import DataError
 from zhtk.io.protection import check_output
+from zhtk.io.review_files import may_hold_reviews
 
 _OPEN_FILE = re.compile(r"/dev/(?:stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
@@ -36,6 +37,10 @@ def replacing(path: str, is_rewrite: bool = False) -> Iterator[BinaryIO]:
                         os.chmod(aside, stat.S_IMODE(os.stat(target).st_mode))
                     yield file
                 check_output(path, is_rewrite)  # only now is all known that an earlier command has read
+                if may_hold_reviews(path):
+                    from zhtk.io.review_guard import check_keeps_reviews
+
+                    check_keeps_reviews(path, aside)
                 os.replace(aside, target)
         finally:
             with suppress(OSError):

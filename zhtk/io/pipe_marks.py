@@ -6,6 +6,7 @@ them; elsewhere nothing here has any effect.
 """
 
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -13,16 +14,28 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from zhtk.io.protection import PipedContent
+
 # Each line of a mark is a process id, one of these events, and its detail.
-_STARTED, _READ, _ENDED, _FAILED = "started", "read", "ended", "failed"
+_STARTED, _READ, _PIPED, _ENDED, _FAILED = "started", "read", "piped", "ended", "failed"
 _DIRECT = "direct"
 _SECONDS_TO_DIE = 0.3  # for the system to close a killed process's other files, once it has closed its pipe
 _STALE_SECONDS = 24 * 3600
+_NAMED_DESCRIPTOR = re.compile(rb"/(?:dev|proc/self)/fd/(\d+)")  # what a shell passes for <(...) and >(...)
 
 
 class Upstream(NamedTuple):
     sources: list[tuple[int, int]]  # the device and inode of each file that was read
+    piped: list[PipedContent]  # what other programs sent to the earlier commands
     failure: str | None
+
+
+class _Process(NamedTuple):
+    """A running program, and the pipes that its command line connects it to."""
+
+    is_zhtk: bool
+    inputs: set[str]
+    outputs: set[str]
 
 
 class Marks:
@@ -39,13 +52,18 @@ class Marks:
     def add_source(self, identity: tuple[int, int]) -> None:
         self._write(_READ, "{} {}".format(*identity))
 
+    def add_piped_content(self, content: PipedContent) -> None:
+        self._write(_PIPED, f"{content.pipe} {content.size} {content.checksum}")
+
     def end(self, failure: str | None) -> None:
         if not self._files:
             return
         if failure:
             self._spread()  # a slow shell may not have started the later commands at first
         self._write(_FAILED if failure else _ENDED, " ".join((failure or "").split()))
-        awaited = {pipe for process, pipe in _readers() if _is_zhtk(process)}
+        awaited = {pipe for process in _pipe_readers() if process.is_zhtk for pipe in process.inputs}
+        if failure:  # behind `grep` the mark is the only sign of it, and its reader may not have started yet
+            awaited |= self._files.keys() - {self._own_pipe}
         for pipe, file in self._files.items():
             # The reader removes the mark. If none will, and no other writer is at work, this does.
             if pipe not in awaited and not _unfinished(_events(file)):
@@ -58,10 +76,10 @@ class Marks:
         """`grep` and its like pass on no failure, so the pipes behind them are marked too."""
         import fcntl
 
-        readers, pipes = list(_readers()), [self._own_pipe]
+        readers, pipes = list(_pipe_readers()), [self._own_pipe]
         for pipe in pipes:
-            outputs = {_pipe_of(process, 1) for process, read in readers if read == pipe}
-            pipes += outputs.difference(pipes, [None])
+            outputs = {output for process in readers if pipe in process.inputs for output in process.outputs}
+            pipes += outputs.difference(pipes)
         for pipe in filter(None, pipes):
             if pipe in self._files:
                 continue
@@ -89,7 +107,7 @@ def read_mark(descriptor: int) -> Upstream:
             raise FileNotFoundError
         file = os.open(_path(pipe), os.O_RDONLY)
     except OSError:
-        return Upstream([], None)
+        return Upstream([], [], None)
     try:
         # Behind `head`, the input ends while the writer lives on. A direct writer that has not ended is dead.
         deadline = time.monotonic() + _SECONDS_TO_DIE
@@ -107,7 +125,16 @@ def read_mark(descriptor: int) -> Upstream:
     failures = [detail for _, event, detail in events if event == _FAILED]
     failures += [f"{command} was killed, perhaps for lack of memory" for command in dead]
     identities = (detail.split() for _, event, detail in events if event == _READ)
-    return Upstream([(int(device), int(inode)) for device, inode in identities], next(iter(failures), None))
+    sources = [(int(device), int(inode)) for device, inode in identities]
+    contents = (detail.split() for _, event, detail in events if event == _PIPED)
+    piped = [PipedContent(name, int(size), int(checksum)) for name, size, checksum in contents]
+    return Upstream(sources, piped, next(iter(failures), None))
+
+
+def has_mark(descriptor: int) -> bool:
+    """Return whether a zhtk command writes to this pipe, or to an earlier one in the same line."""
+    pipe = _pipe_of("self", descriptor)
+    return bool(pipe and _folder() and os.path.exists(_path(pipe)))
 
 
 def discard_mark(descriptor: int) -> None:
@@ -151,19 +178,24 @@ def _pipe_of(process: str, descriptor: int) -> str | None:
     return None
 
 
-def _readers() -> Iterator[tuple[str, str]]:
-    """Each process of this one's job whose stdin is a pipe, and that pipe."""
-    group = os.getpgrp()
+def _pipe_readers() -> Iterator[_Process]:
+    """Yield each process that reads a pipe, in any process group: `timeout` and `setsid` start their own.
+
+    Only stdin, stdout and the pipes that are named as arguments count. A script that captures a command's output
+    holds its pipe too, but deals with a failure itself.
+    """
     for process in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError):
-            if os.getpgid(int(process)) == group and (pipe := _pipe_of(process, 0)):
-                yield process, pipe
-
-
-def _is_zhtk(process: str) -> bool:
-    with suppress(OSError), open(f"/proc/{process}/cmdline", "rb") as file:
-        return b"zhtk" in file.read()
-    return False
+            stdin, stdout = _pipe_of(process, 0), _pipe_of(process, 1)
+            with open(f"/proc/{process}/cmdline", "rb", buffering=0) as file:
+                command_line = file.read()
+            inputs, outputs = {stdin} if stdin else set(), {stdout} if stdout else set()
+            for descriptor in map(int, _NAMED_DESCRIPTOR.findall(command_line)):
+                if pipe := _pipe_of(process, descriptor):
+                    is_written = os.lstat(f"/proc/{process}/fd/{descriptor}").st_mode & stat.S_IWUSR
+                    (outputs if is_written else inputs).add(pipe)
+            if inputs:
+                yield _Process(b"zhtk" in command_line, inputs, outputs)
 
 
 def _path(pipe: str) -> str:

@@ -13,6 +13,7 @@ from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk, Problem, ReadOptions, as_names, place
 from zhtk.io.garbled import check_not_garbled
+from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.io.opening import STDIN, file_chunks
 from zhtk.io.protection import protect
 from zhtk.io.records import conform_in_place
@@ -35,6 +36,7 @@ class _Processed(NamedTuple, Generic[Result]):
     problems: list[Problem]
     notes: list[str]
     reviewed_rows: int
+    left_out: dict[LeftOut, list[int]]
 
 
 class Reader:
@@ -54,6 +56,11 @@ class Reader:
                 raise DataError(f"cannot read {path}: no such file")
             protect(sys.stdin.fileno() if path == STDIN else path, may_be_rewritten=True)
 
+    @property
+    def reads_pipe(self) -> bool:
+        """Whether some rows come from another program, and not from a file or folder that was named."""
+        return any(path == STDIN or not (os.path.isfile(path) or os.path.isdir(path)) for path in self.paths)
+
     def __iter__(self) -> Iterator[Batch]:
         return self.map(_unchanged)
 
@@ -61,10 +68,12 @@ class Reader:
         """The task's result for each batch, in order. Rows before a bad one still get theirs."""
         rows = skipped = reviewed_rows = 0
         places: list[str] = []
+        left_out = LeftOutCounts()
         with closing(ordered_map(partial(_process, task, self.options), self._merged_chunks(), jobs)) as outcomes:
             for outcome in outcomes:
                 for message in outcome.notes:
                     note(message)
+                left_out.add(outcome.source, outcome.left_out)
                 yield outcome.result
                 rows += outcome.rows
                 reviewed_rows += outcome.reviewed_rows
@@ -78,6 +87,7 @@ class Reader:
                     protect(outcome.source)
                     if len(places) < _PLACES_SHOWN:
                         places.append(f"\n  {where}: {problem.cause}")
+        left_out.say()
         if 0 < reviewed_rows < rows and not self.options.keeps_names:
             self._report_unmerged(reviewed_rows)
         if skipped:
@@ -130,7 +140,8 @@ class Reader:
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
     """The records of a file or folder in any format.
 
-    Options: text_field, label_field and sheet, each one or a list; label_sep, sep, format, encoding, header.
+    Options: text_field, label_field and sheet, each one or a list; label_sep, blank_labels, sep, format, encoding,
+    header.
     """
     options["separator"], options["sheets"] = options.pop("sep", None), options.pop("sheet", None)
     options |= {name: as_names(options.get(name)) for name in ("text_field", "label_field", "sheets")}
@@ -158,4 +169,4 @@ def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk
             check_not_garbled(batch)
         rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
         reviewed_rows = len([record for record in batch.records if LABEL_BEFORE_FIELD in record])
-        return _Processed(task(batch), batch.origin, rows, problems, list(notes), reviewed_rows)
+        return _Processed(task(batch), batch.origin, rows, problems, list(notes), reviewed_rows, batch.left_out)

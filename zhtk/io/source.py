@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from io import FileIO
+from itertools import chain
 
 from zhtk.core.errors import DataError, UpstreamError
 from zhtk.io import pipe_marks
-from zhtk.io.protection import protect, protect_content, protect_id
+from zhtk.io.protection import PipedContent, protect, protect_content, protect_id
 
 MAX_WHOLE_FILE_BYTES = 2 << 30
 _PIPE_BYTES = 1 << 20
@@ -54,16 +55,30 @@ def _of_pipe(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
 
         with suppress(OSError):  # the usual 64 KiB make small batches, and the commands wait on each other
             fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    size = checksum = 0
+    if first := next(pieces, None):
+        pieces = chain([first], pieces)
+        # An earlier command says which files it read, and its output may well equal an old result.
+        yield from pieces if pipe_marks.has_mark(file.fileno()) else _protecting_content(pieces, file)
+    upstream = pipe_marks.read_mark(file.fileno())
+    for identity in upstream.sources:
+        protect_id(identity)
+    for content in upstream.piped:
+        protect_content(content, is_own=False)
+    if upstream.failure:
+        raise UpstreamError(upstream.failure)
+
+
+def _protecting_content(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
+    """Yield the pieces, and protect whichever file another program has taken them from."""
+    name = f"{os.getpid()}:{os.fstat(file.fileno()).st_ino}"
+    size = checksum = announced_size = 0
     for piece in pieces:
         size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+        if size >= 2 * announced_size:  # a later `head` may stop this command before its input ends
+            protect_content(PipedContent(name, size, checksum), is_own=True)
+            announced_size = size
         yield piece
-    protect_content(size, checksum)
-    sources, failure = pipe_marks.read_mark(file.fileno())
-    for identity in sources:
-        protect_id(identity)
-    if failure:
-        raise UpstreamError(failure)
+    protect_content(PipedContent(name, size, checksum), is_own=True)
 
 
 def gunzipped(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
