@@ -63,7 +63,9 @@ def _header(batch: Batch, names: list[str], is_for_training: bool) -> dict[str, 
         elif len(parts) > 1:
             own.pop(f"{role}_orig", None)
     header = {name: own.get(name, name) for name in names}
-    is_plain = is_found_again(columns, list(header.values())) and columns.label_sep is None
+    is_plain = (
+        is_found_again(columns, list(header.values())) and columns.label_sep is None and columns.blank_labels is None
+    )
     if not columns.are_usual and (is_plain or not (is_for_training or "_steps" in names)):
         header.pop(COLUMNS_FIELD, None)
     return header
