@@ -21,11 +21,25 @@ _NAMES = {
     ),
 }
 _GROUPS = {role: [set(group.split()) for group in groups] for role, groups in _NAMES.items()}
+TEXT_NAMES = set().union(*_GROUPS["text"])
 # Parts of longer names, such as 来电内容 or review_text.
 _HINTS = {
     "text": ("text", "content", "question", "文本", "内容", "问题", "描述", "标题", "详情", "正文", "內容", "詳情"),
     "label": ("label", "category", "class", "标签", "类别", "分类", "类型", "类目", "類別", "分類"),
 }
+# Names of columns that may hold sentences, but not those to be classified.
+_REPLY = re.compile(
+    r"答[复覆案]|回[复覆答访]|[处處办辦]理|办结|解决|解答|话术|repl(?:y|ies)|answer|respon[sd]|resolution|solution"
+)
+_SIDE_NOTE = re.compile(
+    r"地[址点點]|位置|备注|備註|名称|名稱|姓名|单位|部门|机构|来源|关键[词字]|链接|邮箱|address|remark|keyword|name$|^notes?$"
+)
+# Longer names that say whose words the column holds, or that it holds the very thing that was sent.
+_MESSAGE = re.compile(
+    r"来电|來電|诉求|訴求|投[诉訴]|咨询|諮詢|留言|反映|举报|提问|评[论价]|評[論價]|短信|消息|正文|原始|原文"
+    r"|(?:工[单單]|问题|問題|事[件项]|用户|客户|市民)(?:[内內]容|描述|[详詳]情|文本|问题)"
+    r"|review|comment|message|complaint|question|query|tweet|customer|user|ticket|issue|raw|full|clean"
+)
 _TITLE = re.compile(r".{0,8}(?:标题|主题|標題|主題|主旨)|(?:(?!job)[a-z]+_?)?(?:title|subject|headline)")
 _LEVEL = re.compile(r"第?([一二三四五1-5])[级級层層]|(?:level|lvl?|tier|(?<![a-z])l|(?<=category)l)_?([1-5])(?!\d)")
 _BARE_NUMBER = re.compile(r"([一二三四五1-5])$")
@@ -59,6 +73,25 @@ def usual_names(role: str, names: Sequence[str]) -> list[str]:
         if found := [name for name in names if plain(name) in group]:
             return [role] if role in found else found
     return [name for name in names if hints_at(role, name)]
+
+
+def names_label(name: str) -> bool:
+    return role_of(name, ReadOptions()) == "label" or hints_at("label", name)
+
+
+def is_reply(name: str) -> bool:
+    """Tell whether the name is one for what the office answered or did, as 答复内容 is."""
+    return bool(_REPLY.search(plain(name))) and not plain(name).startswith(("待", "需"))
+
+
+def is_side_note(name: str) -> bool:
+    """Tell whether the name is one for an address, a remark or the like."""
+    return bool(_SIDE_NOTE.search(plain(name)))
+
+
+def is_vague(name: str) -> bool:
+    """Tell whether the name only ends as a text's does, as 典型问题 and 反馈内容 do, and could mean another column."""
+    return plain(name) not in TEXT_NAMES and not _MESSAGE.search(plain(name))
 
 
 def is_title(name: str) -> bool:

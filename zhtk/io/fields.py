@@ -9,6 +9,7 @@ from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Columns, FieldChoice, Names, ReadOptions
 from zhtk.io.column_names import hints_at, is_title, level_names, numbered_names, plain, role_of, usual_names
 from zhtk.io.joining import holds_flags, value_at
+from zhtk.io.text_column import TextCandidates
 from zhtk.runtime.notes import note
 
 _ROLES = "text", "label"
@@ -87,13 +88,33 @@ class _Chooser:
     def _usual(self, role: str, free: list[str]) -> Names:
         if role in free:
             return (role,)
-        if joined := self._title_and_body(free) if role == "text" else self._levels(free):
-            return joined
-        found = usual_names(role, free) or [name for name in free if name == self.guessed.get(role)]
-        if not found and role == "label":
-            if flags := self._flag_columns(free):
-                return flags
-            found = list(numbered_names(free))
+        return self._usual_text(free) if role == "text" else self._usual_label(free)
+
+    def _usual_text(self, free: list[str]) -> Names:
+        # A program's records to predict are read by their names alone, so that no row's answer depends on the others.
+        goes_by_names = not self.fixed and self.options.remembered is not None
+        candidates = TextCandidates(free, () if goes_by_names else self.sample)
+        joined = self._title_and_body(candidates.names)
+        named = list(joined) or usual_names("text", candidates.names)
+        if not named:
+            if self.guessed.get("text") in candidates.names:
+                return (self.guessed["text"],)
+            needs_no_text = "tokens" in self.names or "vector" in self.names
+            return () if needs_no_text else self._only("text", candidates.by_values())
+        if joined or len(named) == 1:
+            rivals = candidates.instead_of(named)
+            return self._only("text", [*named, *rivals]) if rivals else tuple(named)
+        return self._only("text", named)
+
+    def _usual_label(self, free: list[str]) -> Names:
+        if levels := self._levels(free):
+            return levels
+        if found := usual_names("label", free) or [name for name in free if name == self.guessed.get("label")]:
+            return self._only("label", found)
+        return self._flag_columns(free) or self._only("label", numbered_names(free))
+
+    def _only(self, role: str, found: Sequence[str]) -> Names:
+        """Return the one column that fits the role. Several are refused, if the command needs that role."""
         if len(found) > 1 and (self.options.needs_text if role == "text" else self.options.needs_labels):
             raise DataError(
                 f"{self.source}: the {role} could be {listing(found)}. Choose with --{role}-field, which repeats "
@@ -143,10 +164,12 @@ def choose_fields(
     source: str,
     fixed: bool = False,
     guessed: dict[str, str] | None = None,
+    is_said: bool = False,
 ) -> FieldChoice:
     """`sample` is the first records. `fixed` means that later rows bring no other fields.
 
     `guessed` has the columns that look like the text and the label, for when no name says so.
+    `is_said` means that a note has named the columns already.
     """
     if options.keeps_names:
         return FieldChoice()
@@ -171,9 +194,11 @@ def choose_fields(
     if options.remembered is not None and not options.text_field and "text" in chosen:
         _note_doubtful_text(text, names, remembered.text, source)
     is_news = any(len(joined.get(role, ())) > 1 and not getattr(options, f"{role}_field") for role in _ROLES)
-    is_asked = options.says_columns and (fixed or not columns.are_usual)
-    if is_asked or (is_news and passed_on is None and options.remembered is None):
-        note(_what_is_taken({role: getattr(columns, role) or chosen[role] for role in chosen}, has_flags))
+    is_news = is_news or _is_guess(chosen.get("text", ()), options)
+    is_asked = options.needs_labels or (options.says_columns and (fixed or not columns.are_usual))
+    if not is_said and (is_asked or (is_news and passed_on is None and options.remembered is None)):
+        taken = {role: getattr(columns, role) or chosen[role] for role in chosen}
+        note(_what_is_taken(taken, has_flags, options.label_is_known))
 
     if passed_on is not None:
         writes_columns = columns != passed_on or fixed
@@ -222,10 +247,17 @@ def _source_names(role: str, chosen: Names, earlier: Names) -> Names:
     return () if _are_same(names, (role,)) else names
 
 
-def _what_is_taken(taken: dict[str, Names], has_flags: bool) -> str:
+def _is_guess(text: Names, options: ReadOptions) -> bool:
+    """Tell whether the text's column was chosen by its values, as neither the user nor its name says that it is."""
+    return bool(text) and not options.text_field and not usual_names("text", text)
+
+
+def _what_is_taken(taken: dict[str, Names], has_flags: bool, label_is_known: bool) -> str:
     text, label = (" and ".join(f"'{excerpt(name)}'" for name in taken.get(role, ())) for role in _ROLES)
     if len(taken.get("label", ())) > 1:
         label = f"the 0/1 columns {listing(taken['label'])}" if has_flags else f"{label}, as levels"
+    elif label_is_known and not label:
+        label = "the name of the file or folder"
     return "; ".join(f"the {role} is {names or 'missing'}" for role, names in (("text", text), ("label", label)))
 
 

@@ -5,6 +5,7 @@ A header is known first by its names. Failing that, it is a first row that is un
 
 import re
 from collections import Counter
+from itertools import takewhile
 from typing import NamedTuple
 
 from zhtk.io.batch import ReadOptions
@@ -14,9 +15,15 @@ TextRows = list[list[str]]
 
 _MOST_TITLE_ROWS = 20
 _LONGEST_NAME = 30
+_LONGEST_SECOND_NAME = 10  # in Han characters or words
+_FEWEST_IDS = 5
 _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 _CODE = re.compile(r"[a-zA-Z_-]{0,8}\d[\d./_: -]*")  # an id or a date
 _IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
+_LONG_IDENTIFIER = re.compile(r"[a-zA-Z_][\w.-]*", re.ASCII)
+_ENGLISH_NAME = re.compile(r"[a-zA-Z_][\w.-]*(?: \w+){0,3}", re.ASCII)
+_IN_BRACKETS = re.compile(r"[(（].*[)）]|单位[:：].*")
+_HAN = re.compile(r"[\u3400-\u9fff]")
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")  # a Han character is about a word
 
 
@@ -84,14 +91,35 @@ def _is_unlike_data(first: list[str], below: TextRows) -> bool:
     """Whether a row of unusual names is a header all the same."""
     columns = [Counter(_column(below, column)) for column in range(len(first))]
     pairs = list(zip(first, columns, strict=True))
-    if any(_NUMBER.fullmatch(cell) or len(cell) > _LONGEST_NAME or cell in values for cell, values in pairs):
-        return False
-    if any(hints_at("label", cell) for cell in first):
-        return True
     filled = [(cell, values) for cell, values in pairs if cell and values]
-    heads_codes = any(all(map(_CODE.fullmatch, values)) and not _CODE.fullmatch(cell) for cell, values in filled)
+    others = [row for row in below if row != first]  # a header may come again
+    other_values = (Counter(_column(others, column)) for column in range(len(first)))
+    codes = [values for cell, values in zip(first, other_values, strict=True) if cell and _heads_codes(cell, values)]
+    # A word above a column of ids, or above two of numbers, is a name even beside a year or a survey's long question.
+    if len(codes) > 1 or any(values.total() == len(values) >= _FEWEST_IDS for values in codes):
+        return True
+    if any(_NUMBER.fullmatch(cell) or cell in values or not _may_be_name(cell) for cell, values in pairs):
+        return False
+    if codes or any(hints_at("label", cell) for cell in first):
+        return True
+    are_all_english = len(filled) > 1 and all(_ENGLISH_NAME.fullmatch(cell) for cell, _ in filled)
+    if are_all_english and any(_heads_chinese(cell, values) for cell, values in filled):
+        return True
     heads_classes = any(_is_closed_set(values) for _, values in filled)
-    return heads_codes or (heads_classes and _is_too_short_for_a_text(first, below))
+    return heads_classes and _is_too_short_for_a_text(first, below)
+
+
+def _may_be_name(cell: str) -> bool:
+    return len(cell) <= _LONGEST_NAME or bool(_LONG_IDENTIFIER.fullmatch(cell))
+
+
+def _heads_codes(cell: str, values: Counter[str]) -> bool:
+    return bool(values) and all(map(_CODE.fullmatch, values)) and not _CODE.fullmatch(cell)
+
+
+def _heads_chinese(cell: str, values: Counter[str]) -> bool:
+    """Tell whether the cell is an English name, above values that are all Chinese."""
+    return bool(_ENGLISH_NAME.fullmatch(cell)) and values.total() >= 3 and all(map(_HAN.search, values))
 
 
 def _is_closed_set(values: Counter[str]) -> bool:
@@ -112,7 +140,42 @@ def has_usual_name(header: list[str], options: ReadOptions) -> bool:
     return any(_role_or_hint(name, options) for name in header)
 
 
-def continues_header(header: list[str], below: list[str], options: ReadOptions) -> bool:
+def continues_header(header: list[str], rows: TextRows, options: ReadOptions) -> bool:
+    """Tell whether the first of the rows below a header is more of it: names in another language, or units."""
+    return _repeats_names(header, rows[0], options) or _describes_columns(header, rows, options)
+
+
+def _describes_columns(header: list[str], rows: TextRows, options: ReadOptions) -> bool:
+    """Tell whether the first row holds names or units, and no cell that is like the values below it."""
+    below = list(takewhile(lambda row: row != header, rows[1:]))
+    cells = [
+        (name, cell, Counter(_column(below, at)))
+        for at, (name, cell) in enumerate(zip(header, rows[0], strict=False))
+        if cell
+    ]
+    if any(
+        _CODE.fullmatch(cell) or cell in values or count_words(cell) > _LONGEST_SECOND_NAME for _, cell, values in cells
+    ):
+        return False
+    names = sum(_have_one_role(name, cell, options) for name, cell, _ in cells)
+    english = sum(_heads_chinese(cell, values) for _, cell, values in cells)
+    above_codes = [cell for _, cell, values in cells if values.total() >= 3 and _heads_codes(cell, values)]
+    units = sum(cell in above_codes or bool(_IN_BRACKETS.fullmatch(cell)) for _, cell, _ in cells)
+    if units == len(cells) and (above_codes or units > 1):
+        return True
+    # One sign is not enough: a text may end in 问题, or be in English.
+    has_new_class = any(_is_closed_set(values) for _, _, values in cells)
+    if names and has_new_class:
+        return True
+    return names + english > 0 and names + english + units > 1
+
+
+def _have_one_role(name: str, other: str, options: ReadOptions) -> bool:
+    role = _role_or_hint(name, options)
+    return role is not None and role == _role_or_hint(other, options)
+
+
+def _repeats_names(header: list[str], below: list[str], options: ReadOptions) -> bool:
     """A header cell that is merged down repeats its name. A row's text does not, whatever its other cells hold."""
     roles = [(_role_or_hint(name, options), role_of(cell, options)) for name, cell in zip(header, below, strict=False)]
     if {upper for upper, lower in roles if upper == lower} >= {"text", "label"}:  # the names again, in another language
@@ -132,6 +195,11 @@ def is_column_numbers(row: list[str]) -> bool:
     return len(cells) > 1 and cells == list(map(str, range(len(cells))))
 
 
+def count_words(value: str) -> int:
+    """Count the words at the start of a cell, which is enough to tell a sentence from a name."""
+    return len(_WORD.findall(value[:200]))
+
+
 class _Wordiness(NamedTuple):
     """Of a column. These compare in order, and the text's is the greater."""
 
@@ -141,7 +209,7 @@ class _Wordiness(NamedTuple):
 
     @classmethod
     def of(cls, values: list[str]) -> "_Wordiness":
-        words = sum(len(_WORD.findall(value[:200])) for value in values)
+        words = sum(map(count_words, values))
         return cls(not all(map(_CODE.fullmatch, values)), len(set(values)) / len(values), words / len(values))
 
 

@@ -1,4 +1,4 @@
-"""What calamine does not tell of an .xlsx sheet: stray far cells, padded numbers, and formulas without values."""
+"""What calamine does not tell of an .xlsx sheet: stray cells, totals, padded numbers, formulas without values."""
 
 import html
 import posixpath
@@ -18,6 +18,7 @@ _CELL = rb"<(?:\w+:)?c (?=[^>]*\br=.([A-Z]+)(\d+))"
 _FILLED_CELL = re.compile(_CELL + rb"[^>]*(?<!/)>")
 _WIDE = re.compile(rb" r=.[A-Z]{2}")
 _ROW_NUMBER = re.compile(rb"row [^>]*?\br=.(\d+)")
+_HIDDEN_ROW = re.compile(rb"<(?:\w+:)?row [^>]*\bhidden=.(?:1|true)\b[^>]*(?<!/)>(?!\s*</)")
 _FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>([^<]*)</(?:\w+:)?f>)"
 _NO_VALUE = rb"\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c>"
 _HAS_FORMULA = re.compile(rb"f(?<=[<:]f)[ >/]")
@@ -29,7 +30,8 @@ _FORMAT_PART = re.compile(r'(0)|"([^"]*)"|\\(.)|([- ()])')
 class Markup:
     def __init__(self, archive: zipfile.ZipFile, sheet: str) -> None:
         self._archive, self._sheet = archive, sheet
-        self._xml = archive.read(path) if (path := sheet_paths(archive).get(sheet)) else b""
+        self._path = sheet_paths(archive).get(sheet, "")
+        self._xml = archive.read(self._path) if self._path else b""
 
     def check_extent(self, source: str) -> None:
         last_row = _ROW_NUMBER.search(self._xml, max(self._xml.rfind(b"row r="), 0))
@@ -56,6 +58,26 @@ class Markup:
             return {}
         found = _UNCOMPUTED.findall(self._xml)
         return {place_of(column, row): "=" + html.unescape(text.decode()) for column, row, text in found}
+
+    def totals_lines(self) -> set[int]:
+        """Return the lines, counted from 1, of the totals rows of the sheet's Excel tables."""
+        folder, name = posixpath.split(self._path)
+        links_path, members = f"{folder}/_rels/{name}.rels", self._archive.namelist()
+        if links_path not in members:
+            return set()
+        lines = set()
+        for link in ElementTree.fromstring(self._archive.read(links_path)):
+            path = posixpath.normpath(posixpath.join("/", folder, link.get("Target", "")))[1:]
+            if link.get("Type", "").endswith("/table") and path in members:
+                table = ElementTree.fromstring(self._archive.read(path))
+                last_line = re.search(r"\d+$", table.get("ref", ""))
+                if last_line and table.get("totalsRowCount", "0") != "0":
+                    lines.add(int(last_line[0]))
+        return lines
+
+    def count_hidden_rows(self) -> int:
+        """Count the rows that have cells and are hidden, by hand or by a filter."""
+        return len(_HIDDEN_ROW.findall(self._xml)) if b"hidden=" in self._xml else 0
 
     def padded_cells(self) -> dict[Place, str]:
         """The number format of each cell that shows leading zeros, as 000000 shows 121 as 000121."""

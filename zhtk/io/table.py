@@ -1,7 +1,7 @@
 """Rows of cells as records."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -9,16 +9,21 @@ from typing import Any
 
 import orjson
 
-from zhtk.io.batch import COLUMNS_FIELD, Batch, Chunk, FieldChoice, Problem, ReadOptions
+from zhtk.core.errors import DataError, listing
+from zhtk.io.batch import COLUMNS_FIELD, Batch, Chunk, FieldChoice, Problem, ReadOptions, place
+from zhtk.io.error_values import is_error_value
 from zhtk.io.fields import choose_fields
 from zhtk.io.header import continues_header, find_header, guess_columns, has_usual_name, is_column_numbers
 from zhtk.io.label_cells import label_in_cell
+from zhtk.io.left_out import LeftOut
+from zhtk.io.other_rows import OtherRows, starts_as_totals
 from zhtk.io.protection import protect
 from zhtk.io.records import SAMPLE_ROWS
 from zhtk.runtime.notes import note
 
 Row = list[Any]
 
+_MOST_HEADER_ROWS = 3
 _JSON_COLUMNS = {"tokens", "vector", "heads", "pos"}
 
 
@@ -30,6 +35,7 @@ class Cells:
     lines: Sequence[int]
     problems: list[Problem] = field(default_factory=list)
     separator: str | None = None  # None in a sheet, where a cell beyond the table is a remark and not a broken row
+    totals_lines: Collection[int] = frozenset()  # as a workbook marks them, in the whole of the sheet
 
     @property
     def head(self) -> list[tuple[int, Row]]:
@@ -42,6 +48,7 @@ class Layout:
 
     first_line: int  # of the data
     header: Row
+    other_rows: OtherRows
     header_line: int | None
     names: list[str]  # zhtk's, of each column
     choice: FieldChoice
@@ -62,6 +69,8 @@ def table_chunks(grids: Iterable[Cells], source: str, options: ReadOptions) -> I
 
 def find_layout(grid: Cells, source: str, options: ReadOptions) -> Layout:
     head = grid.head
+    if len(head) > 2 and (head[-1][0] in grid.totals_lines or starts_as_totals(head[-1][1])):
+        head.pop()  # it would spoil a column of ids or of classes
     lines, rows = [line for line, _ in head], [[str(cell).strip() for cell in row] for _, row in head]
     is_numbered = options.header is not False and is_column_numbers(rows[0])
     header_at, first_data = (0, 1) if is_numbered else find_header(rows, lines, options)
@@ -71,8 +80,9 @@ def find_layout(grid: Cells, source: str, options: ReadOptions) -> Layout:
     if header_at is not None:
         if not options.header and not has_usual_name(rows[header_at], options):
             note(f"{source}: line {lines[header_at]} is taken as the header. If it is a row, give --header no")
-        if rows[first_data:] and continues_header(rows[header_at], rows[first_data], options):
-            note(f"{source}: passed over line {lines[first_data]}, as the lower half of the header")
+        last_possible = min(len(rows), header_at + _MOST_HEADER_ROWS)
+        while first_data < last_possible and continues_header(rows[header_at], rows[first_data:], options):
+            note(f"{source}: passed over line {lines[first_data]}, as more of the header: {_shown(rows[first_data])}")
             protect(source)
             first_data += 1
     data = rows[first_data:]
@@ -80,29 +90,46 @@ def find_layout(grid: Cells, source: str, options: ReadOptions) -> Layout:
     names = _column_names(header, data, grid.separator)
     is_nameless = not header or is_numbered
     guessed = guess_columns(names, _whole_rows(data, len(names))) if len(names) <= 2 or is_nameless else {}
-    if is_nameless and guessed and not (options.text_field or options.label_field or options.keeps_names):
-        if options.says_columns or len(names) > 2:
+    is_by_looks = (
+        is_nameless and bool(guessed) and not (options.text_field or options.label_field or options.keeps_names)
+    )
+    if is_by_looks:
+        if options.says_columns or options.needs_labels or len(names) > 1:
             taken = (f"column {names.index(name) + 1} is the {role}" for role, name in guessed.items())
             note(f"{source}: no column has a name. By their looks, {' and '.join(taken)}")
         names = [{name: role for role, name in guessed.items()}.get(name, name) for name in names]
-        options = replace(options, says_columns=False)
-    sample = [dict(zip(names, row, strict=False)) for row in data]
+    sample = [{name: cell for name, cell in zip(names, row, strict=False) if not is_error_value(cell)} for row in data]
     for record in sample:
         if COLUMNS_FIELD in record:
             record[COLUMNS_FIELD] = _from_json(record[COLUMNS_FIELD])
         for name in record.keys() & {"label", "labels", *options.label_field}:
             record[name] = label_in_cell(record[name])
-    choice = choose_fields(names, sample, options, source, fixed=True, guessed=guessed)
+    choice = choose_fields(names, sample, options, source, fixed=True, guessed=guessed, is_said=is_by_looks)
     first_line = lines[first_data - 1] + 1 if first_data else 0
     header_line = None if header_at is None else lines[header_at]
-    return Layout(first_line, header, header_line, [choice.renamed.get(name, name) for name in names], choice)
+    names = [choice.renamed.get(name, name) for name in names]
+    rows_above = [_filled_up(row, len(names)) for _, row in head[:first_data]]
+    text_column, label_column = (_column_of(role, names, choice) for role in ("text", "label"))
+    other_rows = OtherRows(header, rows_above, text_column, label_column, grid.totals_lines)
+    return Layout(first_line, header, other_rows, header_line, names, choice)
+
+
+def _shown(row: list[str]) -> str:
+    return listing(filter(None, row), 5)
+
+
+def _column_of(role: str, names: list[str], choice: FieldChoice) -> int | None:
+    """Return the position of the text's or the label's column. Of several that are joined, it is the last."""
+    name = choice.joined.get(role, (role,))[-1]
+    return names.index(name) if name in names else None
 
 
 def table_records(grid: Cells, source: str, layout: Layout) -> Batch:
     names = layout.names
-    is_regular = set(map(len, grid.rows)) == {len(names)} and layout.header not in grid.rows
+    is_regular = set(map(len, grid.rows)) == {len(names)}
     if not (is_regular and all(map(_filled, grid.rows)) and grid.lines[0] >= layout.first_line):
-        grid = _data_rows(grid, source, layout)
+        grid = _data_rows(grid, layout)
+    grid, left_out = _without_other_rows(grid, source, layout.other_rows)
     records = [dict(zip(names, row)) for row in grid.rows]  # noqa: B905 (the keyword doubles the cost)
     if grid.separator is None and max(map(len, grid.rows), default=0) > len(names):
         for record, row in zip(records, grid.rows, strict=True):
@@ -117,27 +144,47 @@ def table_records(grid: Cells, source: str, layout: Layout) -> Batch:
         for name in _JSON_COLUMNS.intersection(names):
             for record in records:
                 record[name] = _from_json(record[name])
-    return Batch(source, records, grid.lines, layout.choice, list(grid.problems))
+    return Batch(source, records, grid.lines, layout.choice, list(grid.problems), left_out=left_out)
 
 
-def _data_rows(grid: Cells, source: str, layout: Layout) -> Cells:
+def _without_other_rows(grid: Cells, source: str, other_rows: OtherRows) -> tuple[Cells, dict[LeftOut, list[int]]]:
+    """Return the table without its totals and repeated headers, and the lines that those were on."""
+    found = other_rows.find(grid.rows, grid.lines)
+    if not found:
+        return grid, {}
+    left_out: dict[LeftOut, list[int]] = {}
+    for position, reason in sorted(found.items()):
+        if reason is LeftOut.HEADER and other_rows.changes_order(grid.rows[position]):
+            raise DataError(
+                f"{place(source, grid.lines[position])}: the header comes again, with its columns in another order. "
+                "Give each table as a file or sheet of its own"
+            )
+        left_out.setdefault(reason, []).append(grid.lines[position])
+    kept = [position for position in range(len(grid.rows)) if position not in found]
+    rows, lines = [grid.rows[position] for position in kept], [grid.lines[position] for position in kept]
+    return replace(grid, rows=rows, lines=lines), left_out
+
+
+def _data_rows(grid: Cells, layout: Layout) -> Cells:
     """Without titles, headers and empty rows, and with short rows filled up."""
     width, rows, lines, problems = len(layout.names), [], [], list(grid.problems)
     for line, row in zip(grid.lines, grid.rows, strict=True):
         if line < layout.first_line or not _filled(row):
             continue
-        if row == layout.header:  # as after `cat a.csv b.csv`
-            note(f"{source}: passed over line {line}, which repeats the header")
-        elif _filled(row[width:]) and grid.separator and layout.names[-1] == "text":
+        if _filled(row[width:]) and grid.separator and layout.names[-1] == "text":
             rows.append([*row[: width - 1], grid.separator.join(row[width - 1 :])])
             lines.append(line)
         elif _filled(row[width:]) and grid.separator:
             cause = f"{_used_width(row)} cells, but the table has {width} columns. Put quotes around the text"
             problems.append(Problem(line, cause))
         else:
-            rows.append(row + [""] * (width - len(row)))
+            rows.append(_filled_up(row, width))
             lines.append(line)
     return Cells(rows, lines, problems, grid.separator)
+
+
+def _filled_up(row: Row, width: int) -> Row:
+    return row + [""] * (width - len(row))
 
 
 def _from_json(cell: Any) -> Any:

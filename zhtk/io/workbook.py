@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from zhtk.core.errors import DataError, listing
+from zhtk.core.errors import DataError, listing, plural
 from zhtk.io.archive import open_zip
-from zhtk.io.batch import Batch, Chunk, Problem, ReadOptions, Sheet, in_sheet
+from zhtk.io.batch import Batch, Chunk, Names, Problem, ReadOptions, Sheet, in_sheet
 from zhtk.io.header import has_usual_name
 from zhtk.io.parts import in_part, parts_among, wanted_parts
 from zhtk.io.sheet_markup import Markup, padded
@@ -21,6 +21,7 @@ from zhtk.runtime.notes import listening, note
 
 EXCEL_DIGITS = 15
 _GRID_ROWS = 4000
+_FEW_ROWS = 20  # a cover or a summary has no more
 
 
 class _Uncomputed(str):
@@ -36,6 +37,10 @@ class _Table:
     first_column: int
     free_column: int
     has_uncomputed: bool
+    hidden_rows: int
+
+    def count_rows(self) -> int:
+        return sum(len(grid.rows) for grid in self.grids)
 
     def layout(self, source: str, options: ReadOptions) -> Layout:
         return find_layout(next(grid for grid in self.grids if grid.head), in_sheet(source, self.name), options)
@@ -82,25 +87,67 @@ def _wanted_tables(content: bytes, source: str, options: ReadOptions) -> list[_T
         return list(filter(None, tables))
 
     if options.sheets:
-        return filled(list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets)))
+        names = list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets))
+        chosen = filled(names)
+        _note_sheets(
+            chosen, {"which --sheet does not name": [n for n in book.sheet_names if n not in names]}, source, options
+        )
+        return chosen
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    hidden = [name for name in book.sheet_names if name not in visible]
     tables = filled(visible)
     headers = [_text_header(table, options) for table in tables]
     if not any(headers):
-        for hidden in filled([name for name in book.sheet_names if name not in visible]):
-            if not tables or _text_header(hidden, options):
-                raise DataError(f"{source}: the rows are on the hidden sheet '{hidden.name}'. Name it with --sheet")
-    # A cover sheet may come before the data, and a summary after it.
-    first = next(filter(None, headers), None)
-    chosen = [table for table, header in zip(tables, headers, strict=True) if first and header == first] or tables[:1]
-    if len(tables) > 1:
-        others = listing(table.name for table in tables if all(table is not one for one in chosen))
-        left = f", and not {others}, whose columns differ. See --sheet" if others else ""
-        note(f"{source}: reading the sheet{'s' * (len(chosen) > 1)} {listing(table.name for table in chosen)}{left}")
+        for table in filled(hidden):
+            if not tables or _text_header(table, options):
+                raise DataError(f"{source}: the rows are on the hidden sheet '{table.name}'. Name it with --sheet")
+    chosen = _data_tables(tables, headers, options)
+    different = [table.name for table in tables if all(table is not one for one in chosen)]
+    _note_sheets(chosen, {"whose columns differ": different, "which the workbook hides": hidden}, source, options)
     return chosen
 
 
-def _text_header(table: _Table, options: ReadOptions) -> tuple[str, ...] | None:
+def _data_tables(tables: list[_Table], headers: list[Names | None], options: ReadOptions) -> list[_Table]:
+    """Return the sheets that hold the rows. A cover or a list of classes may come before them, and a summary after."""
+    if not tables:
+        return []
+    largest = max(tables, key=_Table.count_rows)
+    # Where no name says which column is the text, only its size speaks for a sheet.
+    likely = [
+        header
+        for table, header in zip(tables, headers, strict=True)
+        if header and (table is largest or options.text_field or has_usual_name(list(header), options))
+    ]
+    if not likely:
+        return [next((table for table in tables if table.count_rows() > _FEW_ROWS), tables[0])]
+    # A sheet with the very same header belongs with them, even if its own rows leave the text's column in doubt.
+    with listening(lambda _: None):
+        header_row = tables[headers.index(likely[0])].layout("", replace(options, needs_labels=False)).header
+    return [
+        table
+        for table, header in zip(tables, headers, strict=True)
+        if header == likely[0] or header_row in table.grids[0].rows[:_FEW_ROWS]
+    ]
+
+
+def _note_sheets(chosen: list[_Table], passed_over: dict[str, list[str]], source: str, options: ReadOptions) -> None:
+    """Name the sheets that are read, and all that are not. `passed_over` has their names by the reason."""
+    others = [f", and not {_quoted(names)}, {reason}" for reason, names in passed_over.items() if names]
+    is_asked = options.needs_labels or options.says_columns
+    if chosen and (others or is_asked or len(chosen) > 1):
+        sheets = "the sheets" if len(chosen) > 1 else "the sheet"
+        advice = ". To choose the sheets, give --sheet for each" if others and not options.sheets else ""
+        note(f"{source}: reading {sheets} {_quoted([table.name for table in chosen])}{''.join(others)}{advice}")
+    for table in chosen:
+        if table.hidden_rows:
+            note(f"{in_sheet(source, table.name)}: also reading {plural(table.hidden_rows, 'hidden row')}")
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names)
+
+
+def _text_header(table: _Table, options: ReadOptions) -> Names | None:
     """What the sheet's header calls the text. Sheets that agree on it are one table, whatever else they hold."""
     try:
         with listening(lambda _: None):
@@ -108,7 +155,7 @@ def _text_header(table: _Table, options: ReadOptions) -> tuple[str, ...] | None:
     except DataError:
         return None
     names = layout.choice.columns.text or ("text",)
-    is_named = has_usual_name(list(names), options) or bool(options.text_field) or len(table.grids[0].rows) > 20
+    is_named = has_usual_name(list(names), options) or bool(options.text_field) or table.count_rows() > _FEW_ROWS
     return tuple(name.strip().lower() for name in names) if layout.header and is_named else None
 
 
@@ -119,13 +166,14 @@ def _table(book: Any, name: str, markup: Markup | None, source: str) -> _Table |
     if not sheet.height:
         return None
     formulas, formats = (markup.uncomputed_formulas(), markup.padded_cells()) if markup else ({}, {})
-    grids = list(_grids(sheet, formulas, formats))
+    totals_lines = markup.totals_lines() if markup else set()
+    grids = [replace(grid, totals_lines=totals_lines) for grid in _grids(sheet, formulas, formats)]
     if not any(grid.head for grid in grids):
         return None
     first_column = min([sheet.start[1], *(column for _, column in formulas)])
     merged_ends = (column + 1 for _, (_, column) in sheet.merged_cell_ranges or ())
     free_column = max([first_column + len(grids[0].rows[0]), *merged_ends])
-    return _Table(name, grids, first_column, free_column, bool(formulas))
+    return _Table(name, grids, first_column, free_column, bool(formulas), markup.count_hidden_rows() if markup else 0)
 
 
 def _without_uncomputed(chunk: Chunk) -> Batch:
