@@ -11,6 +11,7 @@ from zhtk.analysis.corpus import Corpus
 from zhtk.analysis.stats import typical_words
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import excerpt
+from zhtk.text.identifiers import masked
 
 _KEYWORDS = 8
 _TYPICAL = 3
@@ -31,7 +32,7 @@ def summarise(corpus: Corpus, placed: Array, points: Array, clusters: Array) -> 
     for number, rows in enumerate(members):
         distinct = rows[np.sort(np.unique(corpus.groups[rows], return_index=True)[1])[:_TYPICAL]]
         one = {"cluster": number, "rows": len(rows), "keywords": keywords.get(str(number), [])}
-        one["typical"] = [excerpt(corpus.texts[row], _LONGEST_TEXT) for row in distinct]
+        one["typical"] = [excerpt(masked(corpus.texts[row]), _LONGEST_TEXT) for row in distinct]
         if len(labels := corpus.classes[rows][corpus.classes[rows] >= 0]):
             counts = np.bincount(labels)
             one |= {"label": corpus.class_names[counts.argmax()], "purity": float(counts.max() / len(labels))}

@@ -1,8 +1,8 @@
 """A data set as arrays of word numbers, for counting."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, count
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from zhtk.core.column import ColumnBuilder
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints, lengths_of, slices
 from zhtk.core.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, shown
-from zhtk.core.rows import taken
+from zhtk.core.rows import identifying_texts, taken
 from zhtk.io.batch import Batch
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
-from zhtk.steps.mask import texts_to_show
+from zhtk.text.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
 
 _TOKENS_AT_ONCE = 1 << 20
@@ -34,6 +34,7 @@ class Part(NamedTuple):
     groups: Array
     labels: list[LabelSet | None]
     was_cut: bool
+    identifying: Counter[str]
 
 
 def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
@@ -44,9 +45,13 @@ def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
     tokens = [record["tokens"] if "tokens" in record else next(cut) for record in records]
     number: dict[str, int] = defaultdict(count().__next__)
     numbers = np.fromiter(map(number.__getitem__, chain.from_iterable(tokens)), np.int32)
-    texts = texts_to_show(records)
+    texts = identifying_texts(records)
     labels = label_sets([record.get("label") for record in records])
-    return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut))
+    identifying = Counter[str]()
+    for text, row in zip(texts, tokens, strict=True):
+        if words := identifying_words(text, row):
+            identifying.update(token for token in row if token in words)
+    return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut), identifying)
 
 
 @dataclass
@@ -59,15 +64,18 @@ class Corpus:
     classes: Array  # -1 where unlabelled
     class_sets: list[LabelSet]  # a multi-label row's whole set is its class here; see `by_label`
     was_cut: bool
+    identifying: Counter[str]  # how often each word was part of an identifier, such as a phone number
 
     @classmethod
     def join(cls, parts: Iterable[Part]) -> "Corpus":
         number: dict[str, int] = defaultdict(count().__next__)
         kept, texts = [], ColumnBuilder[str]()
+        identifying = Counter[str]()
         for part in (part for part in parts if part.texts):
+            identifying.update(part.identifying)
             texts.extend(part.texts)
             numbers = np.fromiter(map(number.__getitem__, part.words), np.int32)[part.numbers]
-            kept.append(part._replace(words=[], numbers=numbers, texts=[]))
+            kept.append(part._replace(words=[], numbers=numbers, texts=[], identifying=Counter()))
         if not kept:
             raise DataError("the input is empty: there are no rows")
         classes, sets = number_sets(one_spelling([label for part in kept for label in part.labels]))
@@ -83,6 +91,7 @@ class Corpus:
             np.array(classes),
             sets,
             any(part.was_cut for part in kept),
+            identifying,
         )
 
     def by_label(self) -> "Corpus":
@@ -94,8 +103,14 @@ class Corpus:
         classes, names = number_sets([one for at in self.classes.tolist() for one in sets[at]])
         numbers = self.numbers[ragged_positions(offsets(self.sizes)[rows], self.sizes[rows])]
         texts = taken(self.texts, rows)
-        return Corpus(
-            self.words, numbers, self.sizes[rows], texts, self.groups[rows], np.array(classes), names, self.was_cut
+        return replace(
+            self,
+            numbers=numbers,
+            sizes=self.sizes[rows],
+            texts=texts,
+            groups=self.groups[rows],
+            classes=np.array(classes),
+            class_sets=names,
         )
 
     @cached_property
@@ -111,6 +126,12 @@ class Corpus:
         counts = np.zeros(len(self.words), np.int64)
         np.add.at(counts, self.numbers, 1)  # bincount would first copy them all to 64 bits
         return counts
+
+    @cached_property
+    def is_identifying(self) -> Array:
+        """Flag the words that no report may show: those that are mostly part of an identifier."""
+        in_identifiers = np.array([self.identifying.get(word, 0) for word in self.words], np.int64)
+        return np.asarray(2 * in_identifiers >= np.maximum(self.word_counts, 1))
 
     @cached_property
     def class_sizes(self) -> Array:

@@ -21,6 +21,7 @@ from zhtk.io.batch import Batch
 from zhtk.models.model import ROWS_AT_ONCE, Model
 from zhtk.models.profile import UNFAMILIAR, texts_of, words_and_characters
 from zhtk.runtime.notes import note, progress
+from zhtk.text.identifiers import identifying_words
 
 MOST_ROWS = 20_000
 _OTHERS_LEVEL = 0.005
@@ -77,6 +78,8 @@ def drift(model: Model, batches: Iterable[Batch]) -> Drift:
         trained, _, unfamiliar = profile.sizes.tolist()
         found["unfamiliar"] = _rise(unfamiliar, trained, int(is_unfamiliar.sum()), len(records), _LEAST_MORE_UNFAMILIAR)
         words = words_and_characters(texts)
+        for text, row in zip(texts, words, strict=True):
+            row -= identifying_words(text, row)  # the report shows these words, and the recipe may have no `mask`
         is_low = best < profile.low_score
         new = new_words(profile, words, is_low)
         is_new = any(word["by_chance"] < _MOST_BY_CHANCE for word in new)
@@ -139,7 +142,8 @@ def _confidence(model: Model, sure: int, rows: int) -> Check | None:
     if not model.valid or not (coverage := model.valid.get("coverage")):
         return None
     scored = model.valid["rows"]
-    usual = round(scored * next((at["coverage"] for at in coverage if at["threshold"] == _SURE), 0))
+    shares = (at["coverage"] - at.get("backed_off", 0) for at in coverage if at["threshold"] == _SURE)
+    usual = round(scored * next(shares, 0))
     doubt = _rise(scored - usual, scored, rows - sure, rows, _LEAST_LESS_SURE)
     return doubt | {"before": 1 - doubt["before"], "now": 1 - doubt["now"]}
 

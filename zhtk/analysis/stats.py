@@ -8,6 +8,7 @@ from zhtk.analysis.corpus import Corpus
 from zhtk.core.arrays import Array, offsets, run_starts
 from zhtk.core.errors import excerpt
 from zhtk.core.hashing import lengths_of
+from zhtk.text.identifiers import masked
 from zhtk.text.normalised import equal_texts
 
 _BINS = 10
@@ -19,7 +20,8 @@ def describe(corpus: Corpus, top: int) -> dict[str, Any]:
     counts, by_label = corpus.word_counts, corpus.by_label()
     characters = lengths_of(corpus.texts)
     is_blank = np.array([not text.strip() for text in corpus.texts])
-    commonest = np.argsort(-counts, kind="stable")[:top].tolist()
+    by_count = np.argsort(-counts, kind="stable")
+    commonest = by_count[~corpus.is_identifying[by_count]][:top].tolist()
     return {
         "rows": len(corpus.texts),
         "unlabelled": int((corpus.classes < 0).sum()),
@@ -72,7 +74,7 @@ def _duplicates(corpus: Corpus, rows: Array) -> dict[str, Any]:
     disagreeing = np.unique(groups[1:][(groups[1:] == groups[:-1]) & (classes[1:] != classes[:-1])])
     examples = [
         {
-            "text": excerpt(corpus.texts[labelled[groups == group][0]], 200),
+            "text": excerpt(masked(corpus.texts[labelled[groups == group][0]]), 200),
             "labels": [corpus.class_names[at] for at in np.unique(classes[groups == group])],
         }
         for group in disagreeing[:_CONFLICTS_SHOWN]
@@ -94,6 +96,7 @@ def typical_words(corpus: Corpus, top: int) -> dict[str, list[str]]:
     class_share = corpus.class_sizes[classes] / total
     spread = np.sqrt(word_share * (1 - word_share) * class_share * (1 - class_share)) + 1e-12
     strength = (together / total - word_share * class_share) / spread
+    strength[corpus.is_identifying[words]] = 0
     typical: dict[str, list[str]] = {}
     bounds = np.searchsorted(classes, np.arange(len(corpus.class_names) + 1))
     for name, start, end in zip(corpus.class_names, bounds[:-1], bounds[1:], strict=True):

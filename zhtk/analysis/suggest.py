@@ -56,7 +56,7 @@ def _stop_words(corpus: Corpus) -> Iterator[tuple[str, str]]:
     found = np.flatnonzero((rows >= max(_LEAST_ROWS, _LEAST_SHARE * total)) & (information < limit))
     for word in found[np.argsort(-rows[found] * (limit - information[found]), kind="stable")]:
         text = corpus.words[word]
-        if text.isalpha() and not _MEANINGFUL.search(text):
+        if text.isalpha() and not corpus.is_identifying[word] and not _MEANINGFUL.search(text):
             yield text, f"in {rows[word] / total:.1%} of rows; tells {information[word]:.1%} of the label"
 
 
@@ -65,6 +65,7 @@ def _terms(corpus: Corpus) -> Iterator[tuple[str, str]]:
     is_piece = np.array(
         [bool(_HAN.fullmatch(w)) and w not in function_words and not _MEANINGFUL.search(w) for w in corpus.words], bool
     )
+    is_piece &= ~corpus.is_identifying
     found = [candidate for size in (2, 3) for candidate in _cohesive_runs(corpus, is_piece, size)]
     # A fragment, such as 研发 费 from 研发 费 加计, is nearly as frequent as the longer run that holds it.
     longer: dict[tuple[str, ...], int] = {}

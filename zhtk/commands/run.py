@@ -32,4 +32,4 @@ def run(
     else:
         recipe.remember()
         source = rows_in.reader(ReadOptions(passes_columns_on=True))
-        stream_each_file(source, recipe.apply_in_place, str(recipe), many, output, jobs)
+        stream_each_file(source, recipe.apply_in_place, str(recipe), many, output, jobs, recipe.hides_originals)

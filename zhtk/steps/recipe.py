@@ -75,6 +75,10 @@ class Recipe:
     def needs_fit(self) -> bool:
         return any(step.needs_fit for step in self.steps)
 
+    @property
+    def hides_originals(self) -> bool:
+        return any(step.hides_originals for step in self.steps)
+
     def makes(self, field: str) -> bool:
         return any(step.makes == field for step in self.steps)
 
@@ -121,7 +125,7 @@ class Recipe:
 
     @without_collecting()
     def _run(self, rows: Rows, run_step: Callable[[Step, Rows], Rows]) -> Rows:
-        own_vectors, steps = rows.vectors, self.steps
+        own_vectors, is_public, steps = rows.vectors, rows.is_public, self.steps
         if len(rows) > _ROWS_FOR_PROCESSES and rows.heads is None and steps and steps[0].phase is Phase.EDITING:
             editing = self.phases().editing
             rows, steps = editing._in_parts(rows), steps[len(editing.steps) :]
@@ -130,8 +134,8 @@ class Recipe:
                 raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
             if rows.heads is not None and not step.makes:
                 raise UsageError(f"{step.name} would edit tokens that 'heads' points at. Run it before parsing")
-            rows = run_step(step, rows)
-        return rows if rows.vectors is not None else replace(rows, vectors=own_vectors)
+            rows = run_step(step, replace(rows, is_public=is_public))  # a step makes new rows, without these flags
+        return replace(rows, vectors=own_vectors if rows.vectors is None else rows.vectors, is_public=is_public)
 
     def _in_parts(self, rows: Rows) -> Rows:
         """On all cores, and into the kind of container that the rows came in."""
@@ -146,7 +150,7 @@ class Recipe:
         return Rows(texts.finish(), tokens.finish() or None)
 
     def _part(self, rows: Rows, start: int) -> bytes:
-        part = self.apply(replace(rows, vectors=None).between(start, start + _PART_ROWS))
+        part = self.apply(replace(rows, vectors=None, is_public=None).between(start, start + _PART_ROWS))
         return marshal.dumps((list(part.texts), list(part.tokens or ())), 2)  # in half of pickle's time
 
     # On records
@@ -171,11 +175,13 @@ class Recipe:
     def apply_in_place(self, records: list[Record]) -> None:
         if self.steps:
             for group in _by_history(records):
+                self._hide_originals(group)
                 self.write_into(group, self.apply(self.rows_of(group)))
 
     def fitted_on_records(self, records: list[Record]) -> tuple["Recipe", Rows]:
         if len(_by_history(records)) > 1:
             raise DataError("the rows have been through different steps, so nothing can be fitted on them together")
+        self._hide_originals(records)
         classes = _classes([record.get("label") for record in records])
         return self.fitted(self.rows_of(records), classes, for_model=False)
 
@@ -192,7 +198,6 @@ class Recipe:
     @without_collecting()
     def write_into(self, records: list[Record], rows: Rows) -> None:
         """Put what the steps made of records of one history into them."""
-        self._hide_originals(records)
         if not self.steps[0].makes:  # else the text is as it was
             for record, text in zip(records, rows.texts, strict=True):
                 if text != record.get("text", ""):
@@ -212,13 +217,17 @@ class Recipe:
             record["_steps"] = spelling
 
     def _hide_originals(self, records: list[Record]) -> None:
+        """Make what `mask` leaves of each record its original, so that the steps have nothing else to keep."""
         before, rest = self.split_before(lambda step: step.hides_originals)
-        for step in rest.steps[:1]:
-            texts = (before + Recipe([step])).apply(self.rows_of(records)).texts
-            for record, text in zip(records, texts, strict=True):
-                step.hide_originals(record)
+        if not rest.steps:
+            return
+        rows = self.rows_of(records)  # this refuses an order that cannot work, while the records are still whole
+        if before.steps:  # `norm` may bring to light what `mask` would not see
+            for record, text in zip(records, before.apply(rows).texts, strict=True):
                 if "text" in record:
                     record["text"] = text
+        for record in records:
+            rest.steps[0].hide_originals(record)
 
     # As a scikit-learn transformer
 

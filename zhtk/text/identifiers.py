@@ -1,81 +1,111 @@
-"""Finding what identifies a person in a text, by its form: amounts, dates and document numbers have other forms."""
+"""Finding and hiding what identifies a person in a text. Amounts, dates and document numbers stay."""
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+KINDS = ("PHONE", "ID", "CARD", "EMAIL", "URL", "IP", "USER", "PLATE")
 
 # Full-width letters, digits and the marks within identifiers, but not ，or ？, which end them.
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F) if chr(code).isalnum() or chr(code) in "@.-+/:_()"}
-_NARROW |= {0x3000: ord(" "), 0xA0: ord(" "), 0x2013: ord("-"), 0x2014: ord("-")}
+_NARROW |= dict.fromkeys(map(ord, "\u3000\xa0\t\u2009\u202f\u200b\u200c\u200d\u2060\ufeff"), ord(" "))
+_NARROW |= dict.fromkeys(map(ord, "‐‑‒–—―−"), ord("-"))
+_NOT_NARROW = re.compile(f"[{''.join(map(chr, _NARROW))}]")  # `translate` is slow on a whole Chinese text
+_HAN_DIGITS = "零〇一幺二三四五六七八九"
+_DIGIT_OR_HAN = rf"[\d{_HAN_DIGITS}]"
+_TO_DIGITS = str.maketrans(_HAN_DIGITS, "001123456789")
+_THREE_HAN_DIGITS = re.compile(f"[{_HAN_DIGITS}][{_HAN_DIGITS}]{{2}}")
+# A mobile number in Han digits, or partly so, and any long run of Han digits.
+_SPOKEN_NUMBER = re.compile(
+    rf"""(?<!\d) (?=\d{{0,8}}[ -]?[{_HAN_DIGITS}]{{3}}) [1一幺][3-9三四五六七八九] (?:[ -]?{_DIGIT_OR_HAN}){{9}} (?!\d)
+    | [{_HAN_DIGITS}] (?:[ -]?[{_HAN_DIGITS}]){{6,}}""",
+    re.VERBOSE,
+)
 _LETTER = "[a-zA-Zａ-ｚＡ-Ｚ]"
-# Far quicker to look for: an @, a URL's slash or www, seven digits in a row, or a plate's three after a letter.
+_BETWEEN_DIGITS = r"[^\w,，%]"
+# Most texts hold none of these, which are far quicker to look for than the forms themselves: seven digits, three
+# after a letter, digits in Han, an @, a link's slash or www, a WeChat account, or a placeholder in lower case.
 _SUSPECT = re.compile(
-    rf"""[0-9０-９@＠/／.．] (?:
-        (?<=[@＠]) | (?<=[:：a-zA-Zａ-ｚＡ-Ｚ][/／]) | (?<=[wWｗＷ]{{3}}[.．])
-      | (?<=\d) (?: (?:\D{{0,2}}\d){{6}} | (?:(?<={_LETTER}.)|(?<={_LETTER}..)) (?:{_LETTER}{{0,3}}\d){{2}} )
+    rf"""[0-9０-９@＠/／.．?_<微三四五六七八九] (?:
+        (?<=\d) (?: (?:(?:{_BETWEEN_DIGITS}{{1,3}}+|_)?\d){{6}} | (?<={_LETTER}\d)(?:{_LETTER}{{0,3}}\d){{2}}
+                  | (?<={_LETTER}\W\d)(?:\d{{0,4}}/|(?:{_LETTER}{{0,3}}\d){{2}}) )
+      | (?<=[三四五六七八九]) (?: (?:[ -]?{_DIGIT_OR_HAN}){{5}} | (?<={_DIGIT_OR_HAN}{{4}}) )
+      | (?<=\W) (?: (?<=[@＠]) | (?<=[:：a-zA-Zａ-ｚＡ-Ｚ][/／]) | (?<=[wWｗＷ]{{3}}[.．])
+                     | (?<=[a-z]\?)\w{{1,30}}= | (?<=<)[a-z]{{2,5}}> )
+      | 信.{{0,4}}{_LETTER} | (?<=wxid_)
     )""",
     re.VERBOSE,
 )
-_IN_URL = r"[a-z0-9._~:/?\#@!$&*+=%;-]"
-_MONTH_AND_DAY = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
-_NUMBER_STARTS = r"(?<![\d¥￥$]) (?<!\d\.(?=\d{1,10}(?!\d)))"
-_NUMBER_ENDS = r"(?!\d | \.\d{1,2}(?!\d) | [元万亿])"
-_IDENTIFIER = re.compile(
-    rf"""
-      (?P<EMAIL> (?<![a-z0-9._%+-]) [a-z0-9._%+-]{{1,64}}+ @ [a-z0-9-]{{1,63}}+ (?:\.[a-z0-9-]{{1,63}}+){{1,5}} )
-    | (?P<URL>
-        (?: (?:https?|ftp):// | (?<![a-z0-9])www\.
-          | (?<![a-z0-9.-]) (?:[a-z0-9-]{{1,63}}+\.){{1,4}} (?:com|cn|org|io|me|cc|top)/ )
-        {_IN_URL}+ (?<![.?!;:]) )
-    | (?P<USER> (?<![a-z0-9]) @(?!\d)
-        (?: [\w·-]{{1,20}}+ (?=[ :@]) | [a-z_][a-z0-9_-]{{0,30}} | [\w·-]{{1,8}}+(?!\w) | \w{{3}} ) )
-    | (?P<PLATE> [京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼] [a-hj-np-z] [·. -]?
-        (?=(?:[a-z]{{0,3}}\d){{3}}) (?: [a-hj-np-z0-9]{{5,6}} | [a-hj-np-z0-9]{{4}}[挂学警港澳] ) (?![a-z0-9]) )
-    | {_NUMBER_STARTS} (?:
-        (?P<ID> [1-8]\d{{5}} [ ]? (?:19|20)\d\d{_MONTH_AND_DAY} [ ]? \d{{3}}[\dx] )
-      | (?P<PHONE> (?:(?:\+|00)?86[ -]? | \(\+?86\)[ ]?)? 1[3-9]\d [ -]? \d{{4}} [ -]? \d{{4}}
-          | (?: \(0(?:10|2\d|[3-9]\d\d)\)[ ]? | 0(?:10|2\d|[3-9]\d\d)[ -] ) [2-9]\d{{2,3}} [ -]? \d{{4}}
-          | \+[1-9]\d{{0,2}} [ -] \d{{3,4}} [ -]? \d{{3,4}} (?:[ -]?\d{{3,4}})? )
-      | (?P<DIGITS> \d{{4}}(?:[ -]\d{{4}}){{3}}(?:[ -]\d{{3}})? | \d{{7,19}} )
-      ) {_NUMBER_ENDS}
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_LANDLINE = re.compile(r"0(?:10|2\d|[3-9]\d\d)[2-9]\d{6,7}")
-# What the words before a run of digits say of it, and the lengths that it may then have.
-_CUES = {
-    "PHONE": (re.compile(r"(?:电话|座机|固话|传真|手机|致电|tel)\D{0,4}$", re.IGNORECASE), range(7, 13)),
-    "ID": (re.compile(r"(?:身份证|证件号)\D{0,4}$"), range(15, 19)),
-    "CARD": (re.compile(r"(?:卡号|银行卡|信用卡|账号|帐号|账户)\D{0,4}$"), range(12, 20)),
-}
-_DOCUMENT_CUE = re.compile(r"(?:代码|发票号|单号|编号|文号|税号|流水号)\D{0,4}$")
-_CUE_REACH = 10
+_LOWERED_PLACEHOLDER = re.compile(f"<({'|'.join(KINDS).lower()})>")
+_PART = re.compile(r"[a-z]+|\d+|[^\W_]")
+_MAX_PASSES = 3
 
 
-def masked(text: str) -> str:
-    """With a placeholder, such as <PHONE>, for each identifier."""
+class Identifier(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def may_need_masking(text: str) -> bool:
+    """Return False for most texts that `masked` would leave as they are, and for no other."""
+    return _SUSPECT.search(text) is not None
+
+
+def masked(text: str, column: str = "") -> str:
+    """Return the text with a placeholder, such as <PHONE>, for each identifier. A link keeps its host."""
     if not _SUSPECT.search(text):
         return text
-    narrow, pieces, done = text.translate(_NARROW), [], 0
-    for found in _IDENTIFIER.finditer(narrow):
-        kind = found.lastgroup
-        if kind == "DIGITS":
-            kind = _kind_of_digits(
-                re.sub(r"\D", "", found[0]), narrow[max(found.start() - _CUE_REACH, 0) : found.start()]
-            )
-        if kind:
-            pieces += [text[done : found.start()], f"<{kind}>"]
-            done = found.end()
+    # A model's recipe is run again on rows that are masked already, so a second pass must change nothing.
+    for _ in range(_MAX_PASSES):
+        found = find_identifiers(text, column)
+        if not found:
+            break
+        text = with_placeholders(text, found)
+    # For the same reason: in `lower | mask`, the second run of `lower` would change the placeholders.
+    return _LOWERED_PLACEHOLDER.sub(lambda placeholder: placeholder[0].upper(), text)
+
+
+def with_placeholders(text: str, identifiers: Iterable[Identifier]) -> str:
+    """Return the text with each of these identifiers, which are in order, replaced by its placeholder."""
+    pieces, done = [], 0
+    for start, end, kind in identifiers:
+        pieces += [text[done:start], f"<{kind}>"]
+        done = end
     return "".join([*pieces, text[done:]])
 
 
-def _kind_of_digits(digits: str, before: str) -> str | None:
-    if _DOCUMENT_CUE.search(before) or (digits.startswith(("400", "800")) and len(digits) == 10):
-        return None
-    if _LANDLINE.fullmatch(digits):
-        return "PHONE"
-    if len(digits) >= 16 and (digits.startswith("62") or (digits[0] in "3456" and _passes_luhn(digits))):
-        return "CARD"
-    return next((kind for kind, (cue, lengths) in _CUES.items() if len(digits) in lengths and cue.search(before)), None)
+def narrowed(text: str) -> str:
+    """Return a text of the same length with plain digits, letters, spaces and dashes."""
+    text = _NOT_NARROW.sub(lambda character: character[0].translate(_NARROW), text)
+    if not _THREE_HAN_DIGITS.search(text):
+        return text
+    return _SPOKEN_NUMBER.sub(lambda number: number[0].translate(_TO_DIGITS), text)
 
 
-def _passes_luhn(digits: str) -> bool:
-    return sum(sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits))) % 10 == 0
+def find_identifiers(text: str, column: str = "") -> list[Identifier]:
+    """Return the identifiers in a text, in order. The name of its `column` counts as the words before it."""
+    if not _SUSPECT.search(text):
+        return []
+    # Compiling the patterns takes longer than masking a small file that has no need of them.
+    from zhtk.text.identifier_forms import find_spans
+
+    return [Identifier(*span) for span in find_spans(narrowed(text), column)]
+
+
+def identifying_words(text: str, words: Iterable[str]) -> set[str]:
+    """Return those of the words cut from a text that are, or hold, a part of one of its identifiers."""
+    identifiers = find_identifiers(text)
+    if not identifiers:
+        return set()
+    parts = {part for start, end, _ in identifiers for part in _parts_of(text[start:end])}
+    found = set()
+    for word in words:
+        own = _parts_of(word)
+        if own and (parts.issuperset(own) or any(len(part) > 2 and part in parts for part in own)):
+            found.add(word)
+    return found
+
+
+def _parts_of(text: str) -> list[str]:
+    return _PART.findall(text.translate(_NARROW).lower())

@@ -12,11 +12,13 @@ from zhtk.core.rows import Record, Rows
 from zhtk.io import MATRIX_FORMATS
 from zhtk.io.batch import ReadOptions
 from zhtk.io.opening import STDIN
+from zhtk.io.protection import check_output
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer
 from zhtk.runtime.parallel import cores
 from zhtk.steps.recipe import Recipe
+from zhtk.text.identifiers import masked
 
 if TYPE_CHECKING:
     from zhtk.core.vectors import Vectors
@@ -29,7 +31,13 @@ def stream(source: Reader, edit: Edit, sink: Writer, jobs: int | None) -> None:
 
 
 def stream_each_file(
-    source: Reader, edit: Edit, signature: object, many: ManyFiles, output: Destination, jobs: int | None
+    source: Reader,
+    edit: Edit,
+    signature: object,
+    many: ManyFiles,
+    output: Destination,
+    jobs: int | None,
+    masks_names: bool = False,
 ) -> None:
     """`signature` holds all that decides what `edit` does."""
     if not many.out_dir or output.output or STDIN in source.paths:
@@ -37,6 +45,8 @@ def stream_each_file(
     from zhtk.io.many_files import FileJob, run_on_files
 
     job = FileJob(edit, signature, source.options, output.to or "jsonl")
+    if masks_names:
+        job.edit_name = masked
     with showing_progress():
         run_on_files(job, source.paths, many.out_dir, jobs or cores(), many.scheduler)
 
@@ -47,11 +57,11 @@ def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | 
     is_streamed = not recipe.needs_fit and output.format not in MATRIX_FORMATS
     source = rows_in.reader(ReadOptions(passes_columns_on=True, answers_at_once=is_streamed and not output.output))
     if is_streamed:
-        stream(source, recipe.apply_in_place, output.writer(), jobs)
+        stream(source, recipe.apply_in_place, _record_writer(recipe, output), jobs)
         return recipe
     if output.format in MATRIX_FORMATS and not recipe.makes("vector"):
         raise UsageError(f"{output.format} holds vectors, so the recipe must end in vectorize")
-    sink = matrix_writer(output) if output.format in MATRIX_FORMATS else output.writer()
+    sink = matrix_writer(output) if output.format in MATRIX_FORMATS else _record_writer(recipe, output)
     with showing_progress():
         batches = list(source)
         records = [record for batch in batches for record in batch.records]
@@ -63,6 +73,17 @@ def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | 
         recipe.write_into(records, rows)
     sink.write(map(sink.pack, batches))
     return recipe
+
+
+def _record_writer(recipe: Recipe, output: Destination) -> Writer:
+    """Return the writer for a recipe's records. Masked rows keep no original, so they never replace their input."""
+    if not recipe.hides_originals:
+        return output.writer()
+    sink = output.writer(is_rewrite=False)
+    if sink.path is None:
+        check_output(1)
+    sink.edit_name = masked
+    return sink
 
 
 def _feature_names(recipe: Recipe, rows: Rows) -> list[str] | None:
