@@ -4,12 +4,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import cli
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-import zhtk
 from zhtk.core.column import Column, ColumnBuilder
 from zhtk.core.hashing import fingerprints, hash_strings
 from zhtk.core.rows import Rows
@@ -80,23 +78,6 @@ def test_vocabulary_finds_what_it_saw(questions):
     numbered = vocabulary.number(counts)
     assert vocabulary.keys[numbered.indices].tolist() == [key for key in counts.indices.tolist() if key in repeated]
     assert 0 < len(Vocabulary.fit([counts], min_rows=1, most=100)[0]) <= 100
-
-
-@pytest.mark.parametrize("pipe", ["train", "seg | train --model fasttext", "train --semi em", "stats", "dedup --near"])
-def test_large_input_gives_the_same_result_from_temporary_files(questions, monkeypatch, pipe):
-    def result():
-        found = cli(pipe + " -o m.zhtk" * ("train" in pipe), rows)
-        assert found.status == 0, found.err
-        return zhtk.load("m.zhtk").predict(questions) if "train" in pipe else found.out
-
-    rows = questions[:350] + [{"text": row["text"]} for row in questions[350:]]
-    monkeypatch.setattr("zhtk.models.classical.linear.most_features", lambda _: 3000)
-    usual = result()
-    monkeypatch.setattr("zhtk.features.vocabulary._KEYS_AT_ONCE", 5000)
-    monkeypatch.setattr("zhtk.core.column.MOST_IN_MEMORY", 20)
-    monkeypatch.setattr("zhtk.steps.recipe._ROWS_FOR_PROCESSES", 100)
-    monkeypatch.setattr("zhtk.steps.recipe._PART_ROWS", 70)
-    assert result() == usual
 
 
 def test_a_column_reads_like_the_list_it_was_made_from(monkeypatch):

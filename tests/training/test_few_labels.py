@@ -9,7 +9,7 @@ from helpers import cli, topical
 import zhtk
 from zhtk.core.hashing import fingerprints
 from zhtk.evaluation import thresholds
-from zhtk.training import semi
+from zhtk.training.weak_labels import semi
 
 
 def unlabelled(rows):

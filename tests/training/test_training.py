@@ -252,7 +252,7 @@ def test_bad_model_files_are_refused_by_name(model_file, damage):
 
 
 def test_among_very_many_rows_the_scored_model_is_the_saved_one(monkeypatch):
-    monkeypatch.setattr("zhtk.training.validation._PLENTY_OF_ROWS", 6000)
+    monkeypatch.setattr("zhtk.training.validation._LARGE_DATA_ROWS", 6000)
     model = zhtk.train(topical(6000, 0), steps="")
     assert (model.training["refit"], model.valid["rows"]) == (False, pytest.approx(150, abs=5))
     assert model.valid["accuracy"] > 0.8 and model.profile.sizes[1] == model.valid["rows"]

@@ -23,7 +23,7 @@ class Doubts(NamedTuple):
 def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> Doubts:
     """From the mean of each kind's calibrated out-of-fold scores. The kinds share the first one's steps."""
     first = plans[0]
-    _, learning, examples = first.prepare(data)
+    data, _, learning, examples = first.prepare(data)
     splits = fold_splits(data, fold_count, first.seed, data.classes >= 0, keeps_repeats=True)
     if len(splits) < 2:
         raise DataError("there are too few distinct texts to check one against the others")

@@ -3,7 +3,7 @@
 import pickle
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from zhtk.core.arrays import Array, run_starts
 from zhtk.core.hashing import fingerprints, hash_strings
-from zhtk.core.labels import LabelSet, label_sets, number_sets
+from zhtk.core.labels import LabelSet, in_order, label_set, label_sets, number_sets
 from zhtk.core.rows import working_texts
 from zhtk.io.batch import Batch
 from zhtk.io.spellings import one_spelling
@@ -100,7 +100,25 @@ def deduplicate(keys: Array, digests: list[Digest], policy: str) -> tuple[Array,
         if len(by_label) > 1:
             conflicts.append(by_label)
             commonest = max(by_label, key=Counter(labels).__getitem__)
-            choices = {"keep": survivors, "first": survivors[:1], "majority": [by_label[commonest]], "drop": []}
-            survivors = choices[policy]
+            if policy in ("first", "merge"):
+                survivors = survivors[:1]
+            elif policy == "majority":
+                survivors = [by_label[commonest]]
+            elif policy == "drop":
+                survivors = []
         stays[survivors] = True
     return stays, sorted(conflicts, key=lambda rows: min(rows.values()))
+
+
+def with_merged_labels(batches: Iterable[Batch], conflicts: list[dict[LabelSet, int]]) -> Iterator[Batch]:
+    """Yield the batches with each label as a list. The first row of a conflicting text gets the labels of all."""
+    merged = {min(rows.values()): in_order(name for names in rows for name in names) for rows in conflicts}
+    row = 0
+    for batch in batches:
+        for record in batch.records:
+            if row in merged:
+                record["label"] = list(merged[row])
+            elif (names := label_set(record.get("label"))) is not None:
+                record["label"] = list(names)
+            row += 1
+        yield batch

@@ -11,7 +11,7 @@ from zhtk.core.arrays import Array, is_among
 from zhtk.core.errors import excerpt
 from zhtk.models.profile import Profile, word_keys
 from zhtk.text.identifiers import masked
-from zhtk.training.profiling import is_ordinary
+from zhtk.training.off_topic import is_ordinary
 
 _LEAST_RISE = 2.5  # times as common as in training
 _LEAST_SHARE, _LEAST_ROWS = 0.005, 4

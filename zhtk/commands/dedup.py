@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from zhtk.analysis.dedup import Likeness, deduplicate, digest, keys_of, texts_at
+from zhtk.analysis.dedup import Likeness, deduplicate, digest, keys_of, texts_at, with_merged_labels
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import Input, Jobs, Output
 from zhtk.commands.shared.printing import showing_progress
@@ -19,6 +19,7 @@ _OUTCOMES = {
     "keep": "one row of each label is kept. See --conflicts",
     "first": "the first label is kept",
     "majority": "the commonest label is kept",
+    "merge": "each text's labels are merged into a list",
     "drop": "they are dropped",
 }
 
@@ -35,7 +36,8 @@ def dedup(
         Option(metavar="SHARE", min=0.6, max=1, help=f"for --near: least share of character pairs (default: {_NEAR})"),
     ] = None,
     conflicts: Annotated[
-        Literal["keep", "first", "majority", "drop"], Option(help="which labels of one text stay")
+        Literal["keep", "first", "majority", "merge", "drop"],
+        Option(help="which labels of one text stay; merge puts them all in one list"),
     ] = "keep",
     output: Output,
     jobs: Jobs = None,
@@ -55,7 +57,8 @@ def dedup(
             stays, conflicting = deduplicate(
                 keys_of(digests, batches, likeness, similarity or _NEAR), digests, conflicts
             )
-        sink.write(map(sink.pack, chosen(batches, stays.tolist())))
+        labelled = with_merged_labels(batches, conflicting) if conflicts == "merge" else batches
+        sink.write(map(sink.pack, chosen(labelled, stays.tolist())))
         shown_rows = conflicting[:_CONFLICTS_SHOWN]
         texts = texts_at(batches, [min(rows.values()) for rows in shown_rows])
     note(f"removed {len(stays) - stays.sum():,} of {plural(len(stays), 'row')}")

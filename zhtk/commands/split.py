@@ -11,10 +11,11 @@ from zhtk.commands.shared.options import AsJson, Input, Seed, To
 from zhtk.commands.shared.printing import print_json, wants_table
 from zhtk.core import splits
 from zhtk.core.arrays import Array
+from zhtk.core.duplicates import merge_groups
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.hashing import fingerprints
 from zhtk.core.labels import LabelSet, class_sizes, label_sets, main_classes, number_sets
-from zhtk.core.rows import identifying_texts
+from zhtk.core.rows import identifying_texts, working_texts
 from zhtk.io.batch import Batch, ReadOptions, chosen
 from zhtk.io.protection import check_output
 from zhtk.io.spellings import one_spelling
@@ -52,6 +53,7 @@ def split(
         raise DataError("the input is empty: there are no rows")
     labels, texts = one_spelling(label_sets([record.get("label") for record in records])), identifying_texts(records)
     classes, groups = np.array(number_sets(main_classes(labels))[0]), fingerprints(texts)
+    groups = merge_groups(groups, fingerprints(working_texts(records)))
     stays = is_repeated_often(classes, groups, texts)
     parts = splits.split(classes, groups, [shares[name] for name in paths], seed, stays)
     summary = _write(paths, format, batches, parts, labels)

@@ -22,9 +22,10 @@ from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
 from zhtk.training.advice import wordvec_advice
+from zhtk.training.conflicts import report_conflicts
 from zhtk.training.plan import Plan, SemiMethod
-from zhtk.training.summary import summary_of
-from zhtk.training.train import run
+from zhtk.training.summary import baseline_warning, summary_of
+from zhtk.training.train import fit_model
 
 _AUTO, _AUTO_SECONDS = "auto", 60
 
@@ -99,16 +100,23 @@ def train(
     check_destination(output or os.path.join(os.curdir, ".zhtk"))
     with showing_progress():
         data = plan.gather(source, trusts_labels=bool(rows_in.label_field))
-        if data.left_out:
-            note("to learn from those too, add --semi self")
+        if data.left_out and data.labelling.is_exclusive:
+            note("to learn from those too, add --semi em")
+        conflicts = report_conflicts(data)
         data = data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation") if valid else data
-        tuning = None
+        tuning, validation = None, None
         if tune_seconds:
             from zhtk.grid.tuning import tune
 
-            plan, tuning = tune(plan, data, tune_seconds, chooses_kind)
-        model = run(plan, data)
+            plan, validation, tuning = tune(plan, data, tune_seconds, chooses_kind)
+        model = fit_model(plan, data, validation)
     summary = summary_of(model, _save(model, output), time.perf_counter() - started, plan.settings, data.left_out)
+    if plan.uses_default_steps(data):
+        summary["default_steps"] = True
+    if conflicts:
+        summary["conflicts"] = conflicts
+    if warning := baseline_warning(summary):
+        note(warning)
     if tuning:
         files = {"valid": valid, "teacher": teacher, "classes": classes}
         summary["tuning"] = tuning | {"command": _command(plan, str(data.recipe + data.pending), rows_in, files)}

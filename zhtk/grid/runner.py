@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import sha256
@@ -24,7 +24,7 @@ from zhtk.runtime.notes import note, progress
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset, label_matrix
 from zhtk.training.plan import Plan
-from zhtk.training.train import run as run_training
+from zhtk.training.train import fit_model
 from zhtk.training.trials import Split
 from zhtk.training.validation import fold_splits
 
@@ -51,10 +51,16 @@ class Grid:
         data.labelling.require_one_label("grid")
         self.setup, self.training_data = setup, data
         self.cells = design.cells(data)
+        self.errors: dict[int, str] = {}
+        self.steps_seconds = [0.0] * len(self.cells)
         self.added = [(data.pending + design.recipe(cell.typed)).on(setup.device) for cell in self.cells]
         data = self._with_extra(data, setup.valid, "--valid")
         valid_end = len(data)
-        data = self.data = self._with_extra(data, setup.test, "--test")
+        data = self._with_extra(data, setup.test, "--test")
+        self._cell_rows, self._learning_steps = self._run_fixed_steps(data.rows)
+        data = self.data = self._with_duplicates_grouped(data)
+        self._note_overlap("--valid", len(self.training_data), valid_end)
+        self._note_overlap("--test", valid_end, len(data))
         self.examples = data.examples(data.rows, setup.seed, setup.device)
         unseen = class_sizes(data.truths).keys() - set(data.class_names)
         self.true_names = [*data.class_names, *sorted(unseen)]
@@ -71,18 +77,22 @@ class Grid:
             self.splits.append(Split(~data.is_extra, is_test))
         self.runs = [list(self._runs_of(at, cell)) for at, cell in enumerate(self.cells)]
         self.outcomes: dict[Run, RunResult] = {}
-        self.errors: dict[int, str] = {}
         self._limits: dict[str, int] = {}
-        self.steps_seconds = [0.0] * len(self.cells)
 
     def _with_extra(self, data: Dataset, records: list[Record] | None, option: str) -> Dataset:
-        if records is None:
-            return data
-        extended = data.with_extra(records, option)
-        groups = extended.groups[len(data) :]
-        if overlap := int(np.isin(groups, self.training_data.groups).sum()):
-            note(f"{overlap:,} of the {plural(len(groups), 'row')} of {option} are also training rows")
-        return extended
+        return data if records is None else data.with_extra(records, option)
+
+    def _with_duplicates_grouped(self, data: Dataset) -> Dataset:
+        """Group the rows that any cell's steps make identical, since all cells share their folds."""
+        cell_of_recipe = {str(recipe): at for at, recipe in enumerate(self.added) if at not in self.errors}
+        for at in cell_of_recipe.values():
+            with suppress(ZhtkError):  # the cell's own runs will report it
+                data = data.group_duplicates(self._cell_rows[at], self._learning_steps[at])
+        return data
+
+    def _note_overlap(self, option: str, start: int, end: int) -> None:
+        if overlap := int(np.isin(self.data.groups[start:end], self.data.labelled_groups).sum()):
+            note(f"{overlap:,} of the {plural(end - start, 'row')} of {option} are also training rows")
 
     def _runs_of(self, at: int, cell: Cell) -> Iterator[Run]:
         seeds = self.setup.seeds or (_USUAL_SEEDS if cell.new_classifier().is_stochastic else 1)
@@ -95,7 +105,7 @@ class Grid:
         return cell in self.errors or all(run in self.outcomes for run in self.runs[cell])
 
     def execute(self, on_finished_cell: Callable[[], object]) -> None:
-        workload = self._workload()
+        workload = Workload(self.examples, self.cells, self._cell_rows, self._learning_steps, self.splits)
         with closing(Store(self._data_digest())) as store:
             signatures = {run: self._signature(run) for runs in self.runs for run in runs}
             for run, signature in signatures.items():
@@ -153,14 +163,15 @@ class Grid:
             self._limits[variant] = min(self.setup.jobs, limit or self.setup.jobs)
         return self._limits[variant]
 
-    def _workload(self) -> Workload:
+    def _run_fixed_steps(self, input_rows: Rows) -> tuple[list[Rows], list[Recipe]]:
+        """Return each cell's rows after the steps that need no fit for each split, and the steps that remain."""
         prefixes: dict[str, tuple[Rows, float]] = {}
         rows, learning = [], []
         for at, added in enumerate(self.added):
             progress("running the steps", at, len(self.added))
             editing, frozen, rest = added.phases()
             alone = editing.steps + frozen.steps
-            done = self.examples.rows, 0.0
+            done = input_rows, 0.0
             try:
                 for length, step in enumerate(alone, 1):
                     if (prefix := str(Recipe(alone[:length]))) not in prefixes:
@@ -174,7 +185,7 @@ class Grid:
             rows.append(done[0])
             learning.append(rest)
             self.steps_seconds[at] = done[1]
-        return Workload(self.examples, self.cells, rows, learning, self.splits)
+        return rows, learning
 
     def _tasks(self, runs: list[Run]) -> list[list[Run]]:
         """Quick runs of one recipe and split go together, to share features. Slow ones go alone, to lose little."""
@@ -237,7 +248,7 @@ def train_cell(design: Design, cell: Cell, data: Dataset, setup: Setup) -> Model
     holdout = None if classifier.is_refitted else 0  # a kind that is not fitted again would never learn from a holdout
     device = setup.device if classifier.uses_gpu else "auto"
     plan = Plan(cell.kind, design.recipe(cell.typed), cell.all_settings, holdout, setup.seed, device)
-    model = run_training(plan, data)
+    model = fit_model(plan, data)
     model.training["valid"] = None
     model.training["scoring"] = {"method": "none", "reason": "a grid chose it on these rows"}
     return model

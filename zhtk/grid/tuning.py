@@ -15,6 +15,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, ZhtkError, plural
 from zhtk.core.f1 import macro_f1_of_sets
 from zhtk.core.options import Option
+from zhtk.core.rows import Rows
 from zhtk.core.splits import folds
 from zhtk.evaluation.significance import Difference, ScoredRows, difference_of_means
 from zhtk.models import DEFAULT_KIND, kind_class
@@ -28,7 +29,7 @@ from zhtk.training.dataset import Dataset
 from zhtk.training.plan import DEFAULT_HOLDOUT, Plan
 from zhtk.training.summary import Tuning
 from zhtk.training.trials import Learner, Split, scored_rows
-from zhtk.training.validation import MOST_ROWS_FOR_FOLDS, validation_for
+from zhtk.training.validation import MOST_ROWS_FOR_FOLDS, Validation, validation_for
 
 _AUTO_KINDS = (DEFAULT_KIND, "wordvec", "semantic", "fasttext", "svm", "lr", "nb")
 _OPTIONAL_STEPS = ("seg", "stop", "desym", "nonum")
@@ -77,7 +78,8 @@ class _Bench:
         with listening(lambda _: None), watching(None):
             key = choice.steps if choice.steps is not None or plan.steps else choice.kind
             if key not in self.prepared:
-                self.prepared[key] = plan.prepare(self.data)[1:]
+                prepared = plan.prepare(self.data)
+                self.prepared[key] = prepared.learning_steps, prepared.examples
             values, known = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold(splits)
         labelling = self.data.labelling
         if labelling.is_exclusive:
@@ -105,14 +107,15 @@ class _Bench:
         return ScoredRows(self.data.classes[at], self.data.groups[at], fold_of, len(self.data.labels))
 
 
-def tune(plan: Plan, data: Dataset, seconds: float, chooses_kind: bool) -> tuple[Plan, Tuning]:
-    """The plan to train, whose scored rows are those that were set aside."""
+def tune(plan: Plan, data: Dataset, seconds: float, chooses_kind: bool) -> tuple[Plan, Validation, Tuning]:
+    """Return the plan to train, the rows that were set aside to score it on, and a summary of the search."""
     started = time.perf_counter()
     if not data.is_extra.any() and plan.holdout is None:
         is_few = (data.classes >= 0).sum() <= MOST_ROWS_FOR_FOLDS and plan.new_classifier().is_refitted
         plan = replace(plan, holdout=_SET_ASIDE if is_few else DEFAULT_HOLDOUT)
-    with listening(lambda _: None):
-        aside = validation_for(data, plan).splits
+    data = _with_duplicates_grouped(plan, data)
+    validation = validation_for(data, plan)
+    aside = validation.splits
     rows = np.flatnonzero((data.classes >= 0) & (aside[0].train if aside else ~data.is_extra))
     if len(np.unique(data.groups[rows])) < 2 * _FOLDS:
         raise DataError("there are too few labelled rows to tune on")
@@ -134,7 +137,18 @@ def tune(plan: Plan, data: Dataset, seconds: float, chooses_kind: bool) -> tuple
     spent = round(time.perf_counter() - started, 1)
     gain, p = (found.delta, found.p) if found else (None, None)
     tuning = Tuning(trials=search.trials, seconds=spent, kept=is_kept, gain=gain, p=p, command="")
-    return bench.plan_for(best) if is_kept else plan, tuning
+    return bench.plan_for(best) if is_kept else plan, validation, tuning
+
+
+def _with_duplicates_grouped(plan: Plan, data: Dataset) -> Dataset:
+    """Group the rows that the plan's steps make identical, or that the steps which the search may add do."""
+    with listening(lambda _: None):
+        prepared = plan.prepare(data)
+    if plan.steps is not None or data.pending.steps or data.rows.vectors:
+        return prepared.data
+    rows = Rows(prepared.examples.rows.texts, prepared.examples.rows.tokens)
+    optional = Recipe(" | ".join(name for name in _OPTIONAL_STEPS if name != "seg" or rows.tokens is None))
+    return prepared.data.group_duplicates(optional.apply(rows), Recipe())
 
 
 def _say(found: Difference | None, is_kept: bool, trials: int) -> None:

@@ -32,6 +32,7 @@ class Scoring(TypedDict):
     method: Literal["cross-validation", "holdout", "file", "none"]
     folds: NotRequired[int]
     reason: NotRequired[str]  # why there are none
+    unscored_classes: NotRequired[list[str]]  # too small to hold rows out from
 
 
 class Headline(TypedDict):
@@ -53,6 +54,12 @@ Help = TypedDict(
 )
 
 
+class Baseline(Headline):
+    """The score of always giving the most common answer."""
+
+    labels: list[str]
+
+
 class Training(TypedDict):
     rows: int
     class_rows: dict[str, int]
@@ -60,6 +67,7 @@ class Training(TypedDict):
     refit: bool
     scoring: Scoring
     valid: Report | None
+    baseline: NotRequired[Baseline]
     semi: NotRequired[Help]
     teacher: NotRequired[Help]
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets
+from zhtk.core.duplicates import fingerprints_of_rows, merge_groups
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints, lengths_of
 from zhtk.core.hierarchy import ancestors
@@ -35,7 +36,8 @@ class Dataset:
     labelling: Labelling
     labels: list[Any]
     class_names: list[str]
-    groups: Array  # equal for duplicates
+    fingerprints: Array  # of the original texts
+    groups: Array  # equal for duplicates. `group_duplicates` adds the rows that the steps make identical
     columns: Columns
     originals: Sequence[str]
     left_out: int  # unlabelled rows
@@ -56,7 +58,33 @@ class Dataset:
 
     @property
     def is_unlabelled(self) -> Array:
-        return np.asarray((self.classes < 0) & (True if self.branches is None else self.branches == ""))
+        return np.asarray((self.classes < 0) & ~self.has_branch)
+
+    @property
+    def has_branch(self) -> Array:
+        """A mask of the rows that are labelled only to an upper level, where that is not a class."""
+        return np.zeros(len(self), bool) if self.branches is None else np.asarray(self.branches != "")
+
+    @property
+    def class_sizes(self) -> Array:
+        """The number of training rows in each class."""
+        classes = self.soft_labels.indices if self.soft_labels else self.classes[self.classes >= 0]
+        return np.bincount(classes, minlength=len(self.labels))
+
+    @property
+    def labelled_groups(self) -> Array:
+        """The groups of the labelled training rows."""
+        return np.asarray(self.groups[~self.is_unlabelled & ~self.is_extra])
+
+    def group_duplicates(self, rows: Rows, learning_steps: Recipe) -> "Dataset":
+        """Return a copy in which rows are also duplicates if the steps make them identical.
+
+        `rows` are this data set's rows before `learning_steps`. Those are fitted here only to find the duplicates.
+        """
+        token_steps, _ = learning_steps.split_before(lambda step: bool(step.makes))
+        if token_steps.steps:
+            _, rows = token_steps.fitted(rows, None, for_model=True)
+        return replace(self, groups=merge_groups(self.groups, fingerprints_of_rows(rows)))
 
     def examples(self, rows: Rows, seed: int, device: str) -> Examples:
         return Examples(
@@ -79,13 +107,15 @@ class Dataset:
             raise DataError(f"the {what} rows have no labels")
         if self.labelling.is_exclusive and any(truth is not None and len(truth) != 1 for truth in truths):
             raise DataError(f"the {what} rows are multi-label, but the training rows are not")
+        new_fingerprints = fingerprints(identifying_texts(labelled))
         return replace(
             self,
             rows=self.rows + rows_from_originals(self.recipe, self.own_fields, labelled),
             truths=self.truths + [truth for truth in truths if truth is not None],
             classes=np.append(self.classes, np.full(len(labelled), -1)),
             soft_labels=self.soft_labels and stack([self.soft_labels, label_matrix([()] * len(labelled), [])]),
-            groups=np.append(self.groups, fingerprints(identifying_texts(labelled))),
+            fingerprints=np.append(self.fingerprints, new_fingerprints),
+            groups=np.append(self.groups, new_fingerprints),
             originals=joined(self.originals, original_texts(labelled)),
             is_extra=np.append(self.is_extra, np.ones(len(labelled), bool)),
             extra_unlabelled=len(records) - len(labelled),

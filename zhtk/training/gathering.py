@@ -1,31 +1,17 @@
-"""Gathering labelled rows from a stream, and checking that its recipe is what it claims."""
+"""Makes a `Dataset` from a stream of records: finds its classes, and checks its labels and its recipe."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.column import ColumnBuilder
 from zhtk.core.errors import DataError, plural
-from zhtk.core.hashing import fingerprints
 from zhtk.core.hierarchy import ancestors
-from zhtk.core.labels import (
-    LabelSet,
-    as_written,
-    class_name,
-    class_sizes,
-    label_set,
-    label_sets,
-    listed,
-    main_classes,
-    natural_order,
-)
-from zhtk.core.rows import Record, Rows, identifying_texts, original_texts, taken
-from zhtk.core.vectors import Vectors
-from zhtk.io.batch import LABEL_BEFORE_FIELD, PART_FIELD, Batch, Columns, place
+from zhtk.core.labels import LabelSet, class_name, class_sizes, folded, label_set, main_classes, natural_order
+from zhtk.core.rows import Rows, taken
+from zhtk.io.batch import PART_FIELD, Batch
 from zhtk.io.class_list import ClassList
 from zhtk.io.records import no_labelled_rows
 from zhtk.io.spellings import one_spelling
@@ -34,118 +20,12 @@ from zhtk.models.model import Model
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.base import Phase
 from zhtk.steps.recipe import Recipe
-from zhtk.training.class_checks import check_classes, check_not_joined, id_column
+from zhtk.training.class_checks import check_classes, check_not_joined
+from zhtk.training.collector import RowCollector
 from zhtk.training.dataset import Dataset, label_matrix
-from zhtk.training.revisions import replaced_rows
+from zhtk.training.levels import check_levels_nest, unfinished_branches
 
-MAX_CLASSES = 10_000
-_REPLAYED_ROWS = 300
-
-
-class _Gathering:
-    def __init__(self, keeps_unlabelled: bool) -> None:
-        self.keeps_unlabelled = keeps_unlabelled
-        self.texts, self.originals, self.tokens = ColumnBuilder[str](), ColumnBuilder[str](), ColumnBuilder[list[str]]()
-        self.heads: list[list[int]] = []
-        self.vectors: list[Vectors] = []
-        self.truths: list[LabelSet | None] = []
-        self.groups: list[Array] = []
-        self.written: dict[str, Any] = {}
-        self.places: list[tuple[str, Sequence[int]]] = []
-        self.history: tuple[str, bool, bool] | None = None
-        self.recipe = Recipe()
-        self.columns = Columns()
-        self.first: list[Record] = []
-        self.positions: list[Array] = []  # among all the rows that were read
-        self.labels_before: dict[int, LabelSet | None] = {}  # of the rows that audit wrote
-        self.read = self.in_other_parts = 0
-        self.unlabelled = 0
-
-    def add(self, batch: Batch) -> None:
-        self.first = self.first or batch.records[:1]
-        positions, self.read = np.arange(self.read, self.read + len(batch.records)), self.read + len(batch.records)
-        truths = label_sets([record.get("label") for record in batch.records])
-        fields = set().union(*batch.records)
-        if None in truths or PART_FIELD in fields:
-            wanted = [at for at, record in enumerate(batch.records) if self._is_wanted(record, truths[at])]
-            batch, truths, positions = batch.only(wanted), [truths[at] for at in wanted], positions[wanted]
-        if not (records := batch.records):
-            return
-        if LABEL_BEFORE_FIELD in fields:
-            numbered = enumerate(records, len(self.truths))
-            self.labels_before |= {
-                at: label_set(r[LABEL_BEFORE_FIELD]) for at, r in numbered if LABEL_BEFORE_FIELD in r
-            }
-        self.positions.append(positions)
-        self._check_history(batch)
-        if not self.written.keys() >= {name for truth in set(truths) for name in truth or ()}:
-            self.name_classes(label for record in records for label in listed(record.get("label")))
-        self.truths += truths
-        if len(self.written) > MAX_CLASSES:
-            raise id_column(len(self.written), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
-        self.originals.extend(original_texts(records))
-        if self.recipe.steps:  # else they are the originals
-            self.texts.extend([record.get("text", "") for record in records])
-        if "tokens" in records[0]:
-            self.tokens.extend([record["tokens"] for record in records])
-            self.heads += [record["heads"] for record in records if "heads" in record] if "heads" in fields else []
-        if "vector" in records[0] and not self.recipe.makes("vector"):
-            self.vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
-        self.groups.append(fingerprints(identifying_texts(records)))
-        self.places.append((batch.origin, batch.lines))
-        self.columns = batch.choice.columns if self.columns.are_usual else self.columns
-
-    def _is_wanted(self, record: Record, truth: LabelSet | None) -> bool:
-        if record.get(PART_FIELD, "train") != "train":
-            self.in_other_parts += 1
-            return False
-        is_reviewed = LABEL_BEFORE_FIELD in record
-        self.unlabelled += truth is None and not is_reviewed
-        return truth is not None or is_reviewed or self.keeps_unlabelled
-
-    def name_classes(self, labels: Iterable[Any]) -> None:
-        for label in labels:
-            if (name := class_name(label)) and name not in self.written:
-                self.written[name] = as_written(label)
-
-    def _check_history(self, batch: Batch) -> None:
-        histories = [(record.get("_steps", ""), "tokens" in record, "vector" in record) for record in batch.records]
-        if self.history is None:
-            self.history, self.recipe = histories[0], Recipe.of_stream(histories[0][0])
-        if histories.count(self.history) < len(histories):
-            at = next(at for at, history in enumerate(histories) if history != self.history)
-            raise DataError(
-                f"{batch.where(at)}: this row has {_describe(*histories[at])}, but the first has "
-                f"{_describe(*self.history)}. Send all rows through the same steps"
-            )
-
-    def take_back_reviewed(self, texts: Sequence[str]) -> list[int]:
-        """Returns the rows that stay."""
-        spelt = one_spelling([*self.truths, *self.labels_before.values()])
-        self.truths, before = (
-            spelt[: len(self.truths)],
-            dict(zip(self.labels_before, spelt[len(self.truths) :], strict=True)),
-        )
-        dropped = replaced_rows(texts, self.truths, before)
-        newly_labelled = sum(earlier is None and self.truths[row] is not None for row, earlier in before.items())
-        self.unlabelled = max(self.unlabelled - newly_labelled, 0)
-        kept = [
-            row
-            for row, truth in enumerate(self.truths)
-            if row not in dropped and (truth is not None or self.keeps_unlabelled)
-        ]
-        origins = [(source, line) for source, lines in self.places for line in lines]
-        self.places = [(origins[row][0], [origins[row][1]]) for row in kept]
-        self.truths = [self.truths[row] for row in kept]
-        self.groups, self.positions = [np.concatenate(self.groups)[kept]], [np.concatenate(self.positions)[kept]]
-        return kept
-
-    def where(self, row: int) -> str:
-        for source, lines in self.places:
-            if row < len(lines):
-                return place(source, lines[row])
-            row -= len(lines)
-        raise IndexError(row)
+_REPLAYED_ROWS = 300  # the size of the sample on which a stream's steps are run again, as a check
 
 
 def gather(
@@ -155,86 +35,100 @@ def gather(
     trusts_labels: bool = False,
     classes: ClassList | None = None,
 ) -> Dataset:
-    """`trusts_labels` says that the user named the label's column, so it is one however many classes it has."""
-    if classes and not keeps_unlabelled:  # without any label, the unlabelled rows are all there is
+    """Read the training rows.
+
+    `trusts_labels` says that the user named the label's column, so it is one however many classes it has.
+    """
+    if classes and not keeps_unlabelled:  # if no row has a label, the unlabelled rows are all there is to learn from
         batches = list(batches)
         keeps_unlabelled = all(label_set(row.get("label")) is None for batch in batches for row in batch.records)
-    found = _Gathering(keeps_unlabelled)
+    collector = RowCollector(keeps_unlabelled)
     for batch in batches:
-        found.add(batch)
-        progress("reading rows", len(found.truths))
-    if found.in_other_parts:
+        collector.add(batch)
+        progress("reading rows", len(collector.truths))
+    if collector.other_part_count:
         note(
-            f"left out {plural(found.in_other_parts, 'row')} whose {PART_FIELD} is not train. "
+            f"left out {plural(collector.other_part_count, 'row')} whose {PART_FIELD} is not train. "
             "zhtk eval scores on the test part, and --valid takes a part's own file or folder"
         )
-    if not classes and (found.history is None or not (found.written or teacher)):
-        raise no_labelled_rows(found.unlabelled, found.first)
-    originals = found.originals.finish()
-    rows = Rows(found.texts.finish() if found.recipe.steps else originals, found.tokens.finish() or None)
-    if found.heads and not found.recipe.phases().learning.makes("heads"):
-        if len(found.heads) < len(rows):
-            raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
-        rows = replace(rows, heads=found.heads)
-    rows = replace(rows, vectors=Vectors.join(found.vectors)) if found.vectors else rows
-    if found.labels_before:
-        kept = found.take_back_reviewed(originals)
-        rows, originals = rows.take(kept), taken(originals, kept)
-    left_out = 0 if keeps_unlabelled else found.unlabelled
+    if not classes and not (collector.truths and (collector.written_labels or teacher)):
+        raise no_labelled_rows(collector.unlabelled_count, collector.first_records)
+    rows, originals = collector.finish()
+    _check_blank_labels(collector)
+    left_out = 0 if keeps_unlabelled else collector.unlabelled_count
     if left_out:
         note(f"left out {plural(left_out, 'unlabelled row')}")
-    given = teacher.labels if teacher else list(classes or ())
-    spelt = one_spelling([*found.truths, *((str(class_name(label)),) for label in given)])
-    truths, names = spelt[: len(found.truths)], sorted(class_sizes(spelt), key=natural_order)
+
+    given_labels = teacher.labels if teacher else list(classes or ())
+    truths, names = _truths_and_names(collector.truths, given_labels)
     labelling = labelling_for({len(truth) for truth in set(truths) if truth is not None})
     if labelling.is_exclusive:
-        branches = ancestors(names)
-        names = [name for name in names if name not in branches]
-        if found.columns.label_sep is None:
-            check_not_joined(names)
-    found.name_classes([*given, *names])
-    if teacher:
-        labelling = teacher.labelling if labelling.is_exclusive else labelling
-    elif not classes:
+        names = _single_label_classes(names, rows, truths, collector, teacher)
+        labelling = teacher.labelling if teacher else labelling
+    if not teacher and not classes:
         sizes = class_sizes(truths)
         check_classes(Counter({name: sizes[name] for name in names}), trusts_labels)
     elif len(names) < 2:
         raise DataError(f"there is only the class '{names[0]}'. Training needs at least two")
-    whole = found.recipe
-    recipe, pending = whole.split_before(lambda step: step.needs_fit or step.phase is Phase.LEARNING)
-    own_fields = ["tokens"] if rows.tokens and not whole.makes("tokens") else []
-    if any(step.makes != "vector" for step in pending.steps):
-        # What the stream's own fit removed is gone, so these rows start again from the original text.
-        if own_fields:
-            raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
-        rows = recipe.apply(Rows(originals, vectors=rows.vectors))
-    elif recipe.steps and not own_fields:
-        _check_replay(recipe, Rows(rows.texts, rows.tokens), originals, found)
-    if rows.heads and not whole.makes("heads"):  # they point at these very tokens, which therefore are the user's too
-        own_fields = ["tokens", "heads"]
-    own_fields += ["vector"] * bool(found.vectors)
+    collector.remember_labels([*given_labels, *names])
+
+    recipe, pending = collector.recipe.split_before(lambda step: step.needs_fit or step.phase is Phase.LEARNING)
     return Dataset(
-        rows,
-        recipe,
-        pending,
-        own_fields,
-        truths,
-        _main_classes(truths, names),
-        None if labelling.is_exclusive else label_matrix(truths, names),
-        labelling,
-        [found.written[name] for name in names],
-        names,
-        np.concatenate(found.groups or [fingerprints([])]),
-        found.columns,
-        originals,
-        left_out,
-        np.zeros(len(rows), bool),
-        np.concatenate(found.positions or [np.zeros(0, np.int64)]),
+        rows=_rows_before_fitted_steps(rows, originals, recipe, pending, collector),
+        recipe=recipe,
+        pending=pending,
+        own_fields=_own_fields(rows, collector.recipe),
+        truths=truths,
+        classes=_main_classes(truths, names),
+        soft_labels=None if labelling.is_exclusive else label_matrix(truths, names),
+        labelling=labelling,
+        labels=[collector.written_labels[name] for name in names],
+        class_names=names,
+        fingerprints=collector.fingerprints,
+        groups=collector.fingerprints,
+        columns=collector.columns,
+        originals=originals,
+        left_out=left_out,
+        is_extra=np.zeros(len(rows), bool),
+        positions=collector.positions,
     )
 
 
+def _check_blank_labels(collector: RowCollector) -> None:
+    """Refuse a sheet of tags in which a blank cell could mean "no tag" as well as "not labelled yet"."""
+    columns, place = collector.columns, collector.first_blank_among_labels
+    says_no_tag_otherwise = () in collector.truths
+    if place and columns.label_sep and not (columns.blank_labels or says_no_tag_otherwise):
+        raise DataError(
+            f"{place}: the label is blank, here and in {plural(collector.unlabelled_count, 'row')} in all. "
+            "If a blank means that no label applies, give --blank-labels none. "
+            "If those rows are not labelled yet, give --blank-labels unlabelled"
+        )
+
+
+def _truths_and_names(
+    truths: list[LabelSet | None], given_labels: list[Any]
+) -> tuple[list[LabelSet | None], list[str]]:
+    """Return the rows' labels with each class spelt one way, and the names of those classes and the given ones."""
+    respelt = one_spelling([*truths, *((str(class_name(label)),) for label in given_labels)])
+    return respelt[: len(truths)], sorted(class_sizes(respelt), key=natural_order)
+
+
+def _single_label_classes(
+    names: list[str], rows: Rows, truths: list[LabelSet | None], collector: RowCollector, teacher: Model | None
+) -> list[str]:
+    """Return the names that are classes, as against the upper levels of classes."""
+    check_levels_nest(class_sizes(truths), collector.columns.label)
+    teacher_classes = set(map(folded, teacher.class_names)) if teacher else set()
+    branches = unfinished_branches(rows, truths, collector.fingerprints, names)
+    names = [name for name in names if name not in branches or folded(name) in teacher_classes]
+    if collector.columns.label_sep is None:
+        check_not_joined(names)
+    return names
+
+
 def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
-    """A row with none of the labels goes with the commonest class, in splits and in weighting."""
+    """Return one class for each row, or -1. A row with none of the labels goes with the commonest class."""
     number: dict[LabelSet | None, int] = {None: -1, **{(name,): at for at, name in enumerate(names)}}
     number |= {(branch,): -1 for branch in ancestors(names).difference(names)}
     if not number.keys() >= set(truths):
@@ -243,19 +137,44 @@ def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
     return np.array(list(map(number.__getitem__, truths)), np.int64)
 
 
-def _describe(spelling: str, has_tokens: bool, has_vector: bool) -> str:
-    steps = f"the steps '{spelling}'" if spelling else "no steps"
-    return f"{steps} and {'tokens' if has_tokens else 'no tokens'}{' and a vector' * has_vector}"
+def _own_fields(rows: Rows, recipe: Recipe) -> list[str]:
+    """Return the fields that the user made, and must therefore also bring for prediction."""
+    fields = []
+    if rows.heads and not recipe.makes("heads"):
+        fields = ["tokens", "heads"]  # heads point at these very tokens, so the tokens are the user's too
+    elif _has_own_tokens(rows, recipe):
+        fields = ["tokens"]
+    if rows.vectors is not None:
+        fields.append("vector")
+    return fields
 
 
-def _check_replay(recipe: Recipe, rows: Rows, originals: Sequence[str], found: _Gathering) -> None:
-    """A model replays its recipe on raw text, so that must give what training saw."""
+def _has_own_tokens(rows: Rows, recipe: Recipe) -> bool:
+    return bool(rows.tokens) and not recipe.makes("tokens")
+
+
+def _rows_before_fitted_steps(
+    rows: Rows, originals: Sequence[str], recipe: Recipe, pending: Recipe, collector: RowCollector
+) -> Rows:
+    """Return the rows as they are after `recipe`. The `pending` steps will be fitted again for each split."""
+    has_own_tokens = _has_own_tokens(rows, collector.recipe)
+    if any(step.makes != "vector" for step in pending.steps):
+        # What the stream's own fit removed is gone, so these rows start again from the original text.
+        if has_own_tokens:
+            raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
+        return recipe.apply(Rows(originals, vectors=rows.vectors))
+    if recipe.steps and not has_own_tokens:
+        _check_replay(recipe, Rows(rows.texts, rows.tokens), originals, collector)
+    return rows
+
+
+def _check_replay(recipe: Recipe, rows: Rows, originals: Sequence[str], collector: RowCollector) -> None:
+    """Refuse rows that the recipe does not give from their original text, since a model will run it on raw text."""
     sample = np.linspace(0, len(rows) - 1, min(len(rows), _REPLAYED_ROWS)).round().astype(int).tolist()
-    cutting = recipe.phases().editing
-    held, replayed = rows.take(sample), cutting.apply(Rows(taken(originals, sample)))
+    received, replayed = rows.take(sample), recipe.phases().editing.apply(Rows(taken(originals, sample)))
     for at, row in enumerate(sample):
-        if held.between(at, at + 1) != replayed.between(at, at + 1):
+        if received.between(at, at + 1) != replayed.between(at, at + 1):
             raise DataError(
-                f"{found.where(row)}: the steps '{recipe}' do not give this row from its original text, so something "
-                "else has edited it and a model could not repeat that. Edit the rows before the first step"
+                f"{collector.where(row)}: the steps '{recipe}' do not give this row from its original text, so "
+                "something else has edited it and a model could not repeat that. Edit the rows before the first step"
             )

@@ -1,82 +1,82 @@
-"""From held-out scores to calibrated probabilities and a report."""
+"""Turns a model's scores on held-out rows into a calibration and a report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.f1 import macro_f1
 from zhtk.core.scores import Report
-from zhtk.core.splits import folds
 from zhtk.evaluation.outcomes import Evaluation, Outcomes, outcomes_of
 from zhtk.models.base import Scores
 from zhtk.models.calibration import MOST_NUMBERS, Calibration
 from zhtk.models.predictions import Answers
 from zhtk.training.dataset import Dataset, label_matrix
 
-# Folds share training rows, and the model itself has more than any: rows are worth this much less than new ones.
+# Widens the confidence interval of a cross-validated score. Folds share training rows, so this many of their rows
+# are worth one independent row.
 _FOLD_DEPENDENCE = 1.8
-_CHOOSING_PARTS = 5
-_MOST_SHORTFALL = 0.015  # over all rows: the most that ceilings can add to the calibration error
 
 
-class HeldOut:
-    """The rows that a training run is scored on."""
+class HeldOutScores:
+    """The scores of rows that the model was not fitted on, beside their true labels."""
 
-    def __init__(self, data: Dataset, rows: Array, is_folded: bool) -> None:
-        self._data, self._groups = data, data.groups[rows]
-        self.ceilings = np.ones(len(rows))
+    def __init__(self, data: Dataset, rows: Array, scores: Scores, is_cross_validated: bool) -> None:
+        self.rows = rows  # positions in `data`
+        self._data, self._scores, self._is_cross_validated = data, scores, is_cross_validated
         self._truths = [data.truths[row] or () for row in rows.tolist()]
-        self._matrix = label_matrix(self._truths, data.class_names)
-        repeats = np.unique(self._groups, return_counts=True)[1]  # which are all right or all wrong together
-        self._dependence = float((repeats**2).sum() / len(rows)) * (_FOLD_DEPENDENCE if is_folded else 1)
+        self._label_matrix = label_matrix(self._truths, data.class_names)
+        # A row that is labelled only to an upper level cannot tell a right class from a wrong one.
+        self._can_calibrate = scores.known & ~data.has_branch[rows]
 
-    def calibration(self, scores: Scores) -> Calibration:
-        at = np.flatnonzero(scores.known)
+    @cached_property
+    def calibration(self) -> Calibration:
+        at = np.flatnonzero(self._can_calibrate)
         if not len(at):
             return Calibration()
-        return self._data.labelling.fit_calibration(scores.values[at], self._matrix.take_rows(at))
+        return self._data.labelling.fit_calibration(self._scores.values[at], self._label_matrix.take_rows(at))
 
-    def report(self, scores: Scores, calibration: Calibration) -> Report:
-        evaluation = Evaluation.of(self._outcomes(scores, calibration))
-        return evaluation.report(self._data.class_names, dependence=self._dependence)
+    @property
+    def true_classes(self) -> Array:
+        """Each row's class. A label that the model lacks gets the number after the last class."""
+        classes = np.full(len(self.rows), len(self._data.class_names))
+        classes[self._label_matrix.row_of_entry] = self._label_matrix.indices
+        return classes
 
-    def _outcomes(self, scores: Scores, calibration: Calibration) -> Iterator[Outcomes]:
-        labelling, step = self._data.labelling, max(MOST_NUMBERS // scores.values.shape[1], 1)
-        for start in range(0, len(self._truths), step):
-            part = slice(start, start + step)
-            probabilities = labelling.probabilities(scores.values[part], calibration)
-            answers = Answers(probabilities, scores.known[part], self.ceilings[part])
-            yield outcomes_of(answers, self._truths[part], self._data.class_names, labelling)
+    @property
+    def predicted_classes(self) -> Array:
+        """Each row's best class. A row with no prediction gets a number that matches no true class."""
+        return np.where(self._scores.known, self._scores.values.argmax(axis=1), len(self._data.class_names) + 1)
 
-    def best_scores(self, scores: Scores, calibration: Calibration) -> Array:
-        step = max(MOST_NUMBERS // scores.values.shape[1], 1)
-        parts = (scores.values[start : start + step] for start in range(0, len(scores.values), step))
-        best = np.concatenate([self._data.labelling.probabilities(part, calibration).max(axis=1) for part in parts])
-        return np.asarray(np.minimum(best, self.ceilings) * scores.known)
+    def top_probabilities(self) -> Array:
+        """Return each row's highest probability, or 0 if the model knows nothing in the row."""
+        best = np.concatenate([probabilities.max(axis=1) for _, probabilities in self._probabilities_in_batches()])
+        return np.asarray(best * self._scores.known)
 
-    def harmlessness(self, scores: Scores, calibration: Calibration) -> Callable[[Array], bool]:
-        """A test of ceilings: the scores that they lower may fall only a little short of those rows' accuracy."""
-        at = np.flatnonzero(scores.known)[:: 1 + scores.values.size // MOST_NUMBERS]
-        probabilities = self._data.labelling.probabilities(scores.values[at], calibration)
-        truth = self._matrix.take_rows(at).dense(0, scores.values.shape[1])
-        best, is_right = probabilities.max(axis=1), truth[np.arange(len(at)), probabilities.argmax(axis=1)]
+    def top_class_outcomes(self) -> tuple[Array, Array]:
+        """Return the positions of the rows that can be judged, and whether the best class of each is right."""
+        best = self._scores.values.argmax(axis=1)
+        is_hit = self._label_matrix.indices == best[self._label_matrix.row_of_entry]
+        is_right = np.bincount(self._label_matrix.row_of_entry[is_hit], minlength=len(best)) > 0
+        return np.flatnonzero(self._can_calibrate), is_right[self._can_calibrate]
 
-        def is_harmless(ceilings: Array) -> bool:
-            shortfall = (is_right - ceilings[at])[ceilings[at] < best].sum() / len(at)
-            return bool(shortfall <= _MOST_SHORTFALL)
+    def report(self, score_caps: Array | None = None) -> Report:
+        """Return the scores as `eval` reports them. `score_caps` come from the off-topic detector."""
+        evaluation = Evaluation.of(self._outcomes(np.ones(len(self.rows)) if score_caps is None else score_caps))
+        # Copies of one text are all right or all wrong together, so they count as fewer rows too.
+        copies = np.unique(self._data.groups[self.rows], return_counts=True)[1]
+        dependence = float((copies**2).sum() / len(self.rows))
+        if self._is_cross_validated:
+            dependence *= _FOLD_DEPENDENCE
+        return evaluation.report(self._data.class_names, dependence=dependence)
 
-        return is_harmless if len(at) else lambda _: False
+    def _outcomes(self, score_caps: Array) -> Iterator[Outcomes]:
+        for batch, probabilities in self._probabilities_in_batches():
+            answers = Answers(probabilities, self._scores.known[batch], score_caps[batch])
+            yield outcomes_of(answers, self._truths[batch], self._data.class_names, self._data.labelling)
 
-    def choices(self, first: Scores, second: Scores, seed: int) -> Array:
-        """For each row, whether the other rows prefer `second`. A row that chose its own method would flatter it."""
-        count = len(self._data.class_names)
-        true = np.full(len(self._truths), count)
-        true[self._matrix.row_of_entry] = self._matrix.indices
-        guesses = [np.where(scores.known, scores.values.argmax(axis=1), count + 1) for scores in (first, second)]
-        part_of, prefers_second = folds(true, self._groups, _CHOOSING_PARTS, seed), np.zeros(len(true), bool)
-        for part in np.unique(part_of):
-            others = part_of != part
-            one, other = (macro_f1(true[others], guess[others], None, count + 1) for guess in guesses)
-            prefers_second[part_of == part] = other >= one
-        return prefers_second
+    def _probabilities_in_batches(self) -> Iterator[tuple[slice, Array]]:
+        batch_size = max(MOST_NUMBERS // self._scores.values.shape[1], 1)
+        for start in range(0, len(self.rows), batch_size):
+            batch = slice(start, start + batch_size)
+            yield batch, self._data.labelling.probabilities(self._scores.values[batch], self.calibration)

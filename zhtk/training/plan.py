@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from zhtk.core.errors import UsageError, unknown
 from zhtk.features.neural import devices
@@ -21,6 +21,15 @@ from zhtk.training.trials import check_vectors
 DEFAULT_HOLDOUT = 0.1
 SemiMethod = Literal["self", "co", "graph", "em"]
 SEMI_METHODS = get_args(SemiMethod)
+
+
+class Prepared(NamedTuple):
+    """A data set after the steps that need no fitting for each split."""
+
+    data: Dataset  # with its duplicates grouped
+    fixed_steps: Recipe  # those that were run, beyond the stream's own
+    learning_steps: Recipe  # those that are still to be fitted, for each split
+    examples: Examples
 
 
 @dataclass
@@ -65,17 +74,22 @@ class Plan:
             data.labelling.require_one_label(self.kind, ". Use linear, fasttext, a network or a pretrained kind")
         return data
 
-    def prepare(self, data: Dataset) -> tuple[Recipe, Recipe, Examples]:
-        """The added steps that treat each row alone, those that learn, and the examples between the two."""
+    def prepare(self, data: Dataset) -> Prepared:
+        """Run the steps that treat each row alone, and find the rows that the steps make identical."""
         editing, frozen, learning = self._added_steps(data).phases()
         progress("running the steps")
-        done, rows = (editing + frozen).fitted(data.rows, None, for_model=True)
-        return done, learning, replace(data.examples(rows, self.seed, self.device), resume=self.resume)
+        fixed_steps, rows = (editing + frozen).fitted(data.rows, None, for_model=True)
+        data = data.group_duplicates(rows, learning)
+        examples = replace(data.examples(rows, self.seed, self.device), resume=self.resume)
+        return Prepared(data, fixed_steps, learning, examples)
+
+    def uses_default_steps(self, data: Dataset) -> bool:
+        return self.steps is None and not (data.recipe.steps or data.pending.steps or data.own_fields)
 
     def _added_steps(self, data: Dataset) -> Recipe:
         """The steps still to run on the data set's rows."""
         steps = self.steps
-        if steps is None and not (data.recipe.steps or data.pending.steps or data.own_fields):
+        if self.uses_default_steps(data):
             steps = Recipe(kind_class(self.kind).default_recipe)
             note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
         added = data.pending + (steps or Recipe())

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
+from zhtk.core.errors import listing
 from zhtk.core.scores import Report
-from zhtk.models.manifest import Help, Scoring
+from zhtk.models.manifest import Baseline, Help, Scoring
 from zhtk.models.model import Model
 
 
@@ -26,6 +27,10 @@ class Summary(TypedDict):
     refit: bool
     scoring: Scoring
     valid: Report | None
+    baseline: NotRequired[Baseline]
+    beats_baseline: NotRequired[bool]
+    default_steps: NotRequired[bool]  # present if the user gave no steps, so that the kind used its own
+    conflicts: NotRequired[int]  # texts that occur with different labels
     set: NotRequired[dict[str, Any]]
     unlabelled: NotRequired[int]  # rows that were left out
     semi: NotRequired[Help]
@@ -45,6 +50,9 @@ def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, A
         scoring=training["scoring"],
         valid=model.valid,
     )
+    if model.valid and "baseline" in training:
+        summary["baseline"] = training["baseline"]
+        summary["beats_baseline"] = model.valid["accuracy"] > training["baseline"]["accuracy"]
     if settings:
         summary["set"] = dict(settings)
     if left_out:
@@ -54,3 +62,18 @@ def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, A
     if "teacher" in training:
         summary["teacher"] = training["teacher"]
     return summary
+
+
+def baseline_warning(summary: Summary) -> str | None:
+    """Return a warning if the model is right no more often than the most common answer is."""
+    scores, baseline = summary["valid"], summary.get("baseline")
+    if not scores or not baseline or summary["beats_baseline"]:
+        return None
+    answer = listing(map(repr, baseline["labels"])) or "no label"
+    warning = (
+        f"the model does not beat always answering {answer}: that is right in {baseline['accuracy']:.1%} of the rows, "
+        f"and the model in {scores['accuracy']:.1%}. "
+    )
+    if scores["macro_f1_ci"][0] > baseline["macro_f1"]:
+        return warning + "It does find rows of the smaller classes, so its macro-F1 is higher"
+    return warning + "Check that the text says enough to tell the classes apart, or label more rows"

@@ -14,7 +14,7 @@ from zhtk.core.rows import Rows
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.runtime.notes import progress, watching
 from zhtk.steps.recipe import Recipe
-from zhtk.training.branches import with_paths_completed
+from zhtk.training.levels import with_paths_completed
 
 _UNSEEN_GAP = 30  # how far below all others a class stands that has no training row
 

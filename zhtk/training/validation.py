@@ -1,11 +1,11 @@
-"""Which rows a model is scored on: folds of all of them, a held-out share, or another file's."""
+"""Chooses the rows that a model is scored on: folds of all of them, a held-out share, or another file's."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import DataError, plural
+from zhtk.core.errors import DataError, listing, plural
 from zhtk.core.hashing import lengths_of
 from zhtk.core.rows import taken
 from zhtk.core.splits import folds, split
@@ -16,19 +16,27 @@ from zhtk.training.plan import DEFAULT_HOLDOUT, Plan
 from zhtk.training.repeats import is_repeated_often
 from zhtk.training.trials import Split
 
-MOST_ROWS_FOR_FOLDS = 5000  # beyond this, a tenth is enough to score on
-_FOLDS, _FOLDS_OF_FEW = 5, 10  # on few rows, a model of four fifths is clearly worse than one of all
-_FEW_CHARACTERS = 50_000
-# Among so many rows, so small a share is not missed: the model that is scored is the one that is saved.
-_PLENTY_OF_ROWS, _SMALL_SHARE, _ENOUGH_TO_SCORE = 100_000, 0.025, 20_000
-_MOST_SCORES = 50_000_000  # held-out rows × classes
+MOST_ROWS_FOR_FOLDS = 5000  # beyond this, a held-out tenth is enough to score on
+_FOLDS = 5
+# On little text, a model of four fifths of the rows is clearly worse than one of all, so there are more folds.
+_SMALL_DATA_FOLDS, _SMALL_DATA_CHARACTERS = 10, 50_000
+# From this many rows on, a small share is held out, and the model that is scored is saved without a refit.
+_LARGE_DATA_ROWS, _LARGE_DATA_HOLDOUT, _MAX_HOLDOUT_ROWS = 100_000, 0.025, 20_000
+# A class that would give fewer held-out rows than this stays whole in training, if there is no refit.
+_MIN_HELD_OUT_PER_CLASS = 2
+_MAX_SHARE_IN_SMALL_CLASSES = 0.05  # if such classes hold more of the rows, the model is refitted after all
+_MAX_SCORES = 50_000_000  # held-out rows × classes
 
 
 @dataclass
 class Validation:
     scoring: Scoring
     splits: list[Split] = field(default_factory=list)
-    is_missed: bool = True  # whether the held-out rows are enough to be worth a second fit
+    needs_refit: bool = False  # whether the saved model is fitted again, on all the training rows
+
+    def scored_extra(self, data: Dataset) -> Array:
+        """Return a mask of the scored rows that come from another file."""
+        return np.asarray(self.splits[0].scored & data.is_extra)
 
 
 def validation_for(data: Dataset, plan: Plan) -> Validation:
@@ -36,52 +44,92 @@ def validation_for(data: Dataset, plan: Plan) -> Validation:
         return _on_extra_rows(data, plan)
     if plan.holdout == 0:
         return Validation({"method": "none", "reason": "--holdout is 0"})
-    is_labelled = data.classes >= 0
+    is_labelled = ~data.is_unlabelled
     may_score = is_labelled & ~_seen_by_teacher(data, plan, is_labelled)
     if not may_score.any():
         cause = "the teacher may have trained on every labelled row" if is_labelled.any() else "no row has a label"
-        return _none(f"{cause}. Give other labelled rows with --valid")
-    classes_of_texts = data.classes[is_labelled][np.unique(data.groups[is_labelled], return_index=True)[1]]
-    if np.bincount(classes_of_texts).max() < 2 and not plan.teacher:
-        return _none("no class has two different texts, one to learn from and one to try")
-    is_plenty = plan.holdout is None and is_labelled.sum() >= _PLENTY_OF_ROWS and plan.new_classifier().is_refitted
-    if plan.holdout is None and may_score.sum() <= MOST_ROWS_FOR_FOLDS and plan.new_classifier().is_refitted:
-        splits = fold_splits(data, _FOLDS_OF_FEW if _is_little(data) else _FOLDS, plan.seed, may_score)
-        return Validation({"method": "cross-validation", "folds": len(splits)}, splits)
-    usual = min(_SMALL_SHARE, _ENOUGH_TO_SCORE / is_labelled.sum()) if is_plenty else DEFAULT_HOLDOUT
-    share = plan.holdout or min(usual, _MOST_SCORES / len(data.labels) / is_labelled.sum())
-    share = min(share * is_labelled.sum() / may_score.sum(), 1)
-    at = np.flatnonzero(may_score)
-    parts = split(data.classes[at], data.groups[at], [1 - share, share], plan.seed, _repeated(data, at))
-    if not parts.any():
-        return _none("there are too few different texts to hold any out")
-    return Validation({"method": "holdout"}, [_scoring(data, at[parts == 1])], is_missed=not is_plenty)
+        return _not_scored(f"{cause}. Give other labelled rows with --valid")
+    if not plan.teacher and not _a_class_has_two_texts(data):
+        return _not_scored("no class has two different texts, one to learn from and one to test on")
+    can_refit = plan.new_classifier().is_refitted
+    if plan.holdout is None and can_refit:
+        if may_score.sum() <= MOST_ROWS_FOR_FOLDS:
+            splits = fold_splits(data, _SMALL_DATA_FOLDS if _is_small(data) else _FOLDS, plan.seed, may_score)
+            return Validation({"method": "cross-validation", "folds": len(splits)}, splits, needs_refit=True)
+        if is_labelled.sum() >= _LARGE_DATA_ROWS and (validation := _small_holdout(data, may_score, plan.seed)):
+            return validation
+    share = plan.holdout or _limited_share(data, DEFAULT_HOLDOUT)
+    splits = _holdout_splits(data, may_score, share * is_labelled.sum() / may_score.sum(), plan.seed)
+    if not splits:
+        return _not_scored("there are too few different texts to hold any out")
+    return Validation({"method": "holdout"}, splits, needs_refit=can_refit)
+
+
+def _small_holdout(data: Dataset, may_score: Array, seed: int) -> Validation | None:
+    """Hold out so few of very many rows that no refit is needed. Return None if most classes are too small for it."""
+    share = _limited_share(data, min(_LARGE_DATA_HOLDOUT, _MAX_HOLDOUT_ROWS / may_score.sum()))
+    sizes = data.class_sizes
+    is_small_class = (sizes > 0) & (sizes * share < _MIN_HELD_OUT_PER_CLASS)
+    is_in_small_class = (data.classes >= 0) & is_small_class[data.classes]
+    if is_in_small_class.sum() > _MAX_SHARE_IN_SMALL_CLASSES * may_score.sum():
+        return None
+    # The copies of a held-out text leave training with it, so those of a small class's rows must stay too.
+    splits = _holdout_splits(data, may_score & ~np.isin(data.groups, data.groups[is_in_small_class]), share, seed)
+    if not splits:
+        return None
+    scoring: Scoring = {"method": "holdout"}
+    if names := [data.class_names[at] for at in np.flatnonzero(is_small_class)]:
+        scoring["unscored_classes"] = names
+        note(
+            f"{plural(len(names), 'class')} had too few rows to hold any out. All their rows are trained on, and the "
+            f"score does not cover them: {listing(map(repr, names))}. To score them too, give --holdout 0.1"
+        )
+    return Validation(scoring, splits)
+
+
+def _limited_share(data: Dataset, share: float) -> float:
+    """Return `share`, or less if the scores of so many held-out rows would take too much memory."""
+    return float(min(share, _MAX_SCORES / len(data.labels) / (~data.is_unlabelled).sum()))
+
+
+def _holdout_splits(data: Dataset, may_score: Array, share: float, seed: int) -> list[Split]:
+    """Return one split that holds out `share` of the `may_score` rows, or none if that leaves no row to score."""
+    at, share = np.flatnonzero(may_score), min(share, 1)
+    parts = split(data.classes[at], data.groups[at], [1 - share, share], seed, _is_repeated_often(data, at))
+    return [_split_scoring(data, at[parts == 1])] if parts.any() else []
 
 
 def fold_splits(data: Dataset, count: int, seed: int, may_score: Array, keeps_repeats: bool = False) -> list[Split]:
-    """There are fewer than `count` only if there are fewer different texts."""
+    """Return `count` stratified folds of the `may_score` rows, or fewer if there are fewer different texts."""
     at = np.flatnonzero(may_score)
-    at = at if keeps_repeats else at[~_repeated(data, at)]
+    if not keeps_repeats:
+        at = at[~_is_repeated_often(data, at)]
     fold_of = folds(data.classes[at], data.groups[at], count, seed)
-    return [_scoring(data, at[fold_of == fold]) for fold in np.unique(fold_of)]
+    return [_split_scoring(data, at[fold_of == fold]) for fold in np.unique(fold_of)]
 
 
-def _is_little(data: Dataset) -> bool:
-    return int(lengths_of(data.rows.texts).sum()) + 10 * len(data) <= _FEW_CHARACTERS
+def _a_class_has_two_texts(data: Dataset) -> bool:
+    has_class = data.classes >= 0
+    first_copies = np.unique(data.groups[has_class], return_index=True)[1]
+    return bool(np.bincount(data.classes[has_class][first_copies], minlength=1).max() >= 2)
 
 
-def _repeated(data: Dataset, at: Array) -> Array:
+def _is_small(data: Dataset) -> bool:
+    return int(lengths_of(data.rows.texts).sum()) + 10 * len(data) <= _SMALL_DATA_CHARACTERS
+
+
+def _is_repeated_often(data: Dataset, at: Array) -> Array:
     return is_repeated_often(data.classes[at], data.groups[at], taken(data.originals, at))
 
 
-def _scoring(data: Dataset, at: Array) -> Split:
-    """Training leaves out by text, so that it gets no unlabelled copy of a scored row either."""
+def _split_scoring(data: Dataset, at: Array) -> Split:
+    """Return the split that scores these rows. Their copies are not trained on either, even unlabelled ones."""
     is_scored = np.zeros(len(data), bool)
     is_scored[at] = True
     return Split(~np.isin(data.groups, data.groups[at]) & ~data.is_extra, is_scored)
 
 
-def _none(reason: str) -> Validation:
+def _not_scored(reason: str) -> Validation:
     note(f"the model is not scored: {reason}")
     return Validation({"method": "none", "reason": reason})
 
@@ -96,9 +144,9 @@ def _on_extra_rows(data: Dataset, plan: Plan) -> Validation:
 
 
 def _seen_by_teacher(data: Dataset, plan: Plan, among: Array) -> Array:
-    """A student would repeat what its teacher has learnt by heart."""
+    """Return which of the `among` rows the teacher may have trained on. Its student would know them by heart too."""
     is_seen = np.zeros(len(data), bool)
     if plan.teacher:
-        seen, groups, own = plan.teacher.seen, data.groups[among], data.groups[data.classes >= 0]
-        is_seen[among] = seen.suspects(groups) | np.isin(groups, own[seen.suspects(own)])
+        seen, asked, labelled = plan.teacher.seen, data.fingerprints[among], data.fingerprints[data.classes >= 0]
+        is_seen[among] = seen.suspects(asked) | np.isin(asked, labelled[seen.suspects(labelled)])
     return is_seen

@@ -1,12 +1,10 @@
 """The words that a model keeps in readable form, so that `explain` can name its strongest ones."""
 
-from collections import Counter
-from itertools import chain
-
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.hashing import lengths_of
+from zhtk.features.copies import count_texts
 from zhtk.models.base import Examples
 from zhtk.text.segmenter import Segmenter
 
@@ -33,5 +31,5 @@ def common_words(examples: Examples, is_trained: Array) -> list[str]:
         cut = Segmenter().cut([text[:_LONGEST_ROW] for text in rows.texts])
     else:
         cut = [tokens[:_LONGEST_ROW] for tokens in rows.tokens]
-    counts = Counter(chain.from_iterable(map(dict.fromkeys, cut)))
+    counts = count_texts(cut, rows)
     return sorted(word for word, count in counts.most_common(_MOST_WORDS) if count > 1 and word.isalpha())

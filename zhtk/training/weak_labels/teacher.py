@@ -6,14 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from zhtk.core.arrays import Array
+from zhtk.core.errors import DataError, listing, plural
 from zhtk.core.labels import folded
 from zhtk.core.sparse import Sparse, stack
 from zhtk.models.base import Examples
 from zhtk.models.model import ROWS_AT_ONCE, Model
-from zhtk.runtime.notes import progress
+from zhtk.runtime.notes import note, progress
 
 _LEAST_SHARE = 0.02
 _LABELS_WEIGHT = 0.5
+# Classes that hold less than this share of the teacher's rows may be lost, with a note. It may never predict them.
+_MAX_LOST_SHARE = 0.02
 
 
 def teach(teacher: Model, examples: Examples, originals: Sequence[str], is_asked: Array) -> Examples:
@@ -41,4 +44,26 @@ def teach(teacher: Model, examples: Examples, originals: Sequence[str], is_asked
         soft_labels[soft_labels < np.minimum(_LEAST_SHARE, soft_labels.max(axis=1, keepdims=True))] = 0
         part = Sparse.from_dense(soft_labels)
         parts.append(part.normalised(1) if examples.labelling.is_exclusive else part)
-    return replace(examples, classes=classes, soft_labels=stack(parts))
+    taught = replace(examples, classes=classes, soft_labels=stack(parts))
+    if not (classes >= 0).any():
+        raise DataError("the teacher knows nothing in any of these rows")
+    _check_classes_are_taught(teacher, taught, columns)
+    return taught
+
+
+def _check_classes_are_taught(teacher: Model, taught: Examples, columns: list[int]) -> None:
+    """Refuse rows that lack some of the teacher's classes, as the student would never answer with those."""
+    has_rows = np.bincount(taught.classes[taught.classes >= 0], minlength=taught.class_count) > 0
+    if not taught.labelling.is_exclusive:
+        has_rows[taught.targets.indices[taught.targets.values >= 0.5]] = True
+    lost = [name for name, column in zip(teacher.class_names, columns, strict=True) if not has_rows[column]]
+    if not lost:
+        return
+    message = (
+        f"no row is of {plural(len(lost), 'class')} that the teacher has, so the new model would never answer "
+        f"{listing(map(repr, lost))}. Add rows of those classes, with or without labels"
+    )
+    sizes = teacher.training["class_rows"]
+    if sum(sizes.get(name, 0) for name in lost) > _MAX_LOST_SHARE * sum(sizes.values()):
+        raise DataError(message)
+    note(message)

@@ -1,0 +1,193 @@
+"""Collects a stream of records into the columns that training needs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zhtk.core.arrays import Array
+from zhtk.core.column import ColumnBuilder
+from zhtk.core.errors import DataError
+from zhtk.core.hashing import fingerprints
+from zhtk.core.labels import LabelSet, as_written, class_name, label_set, label_sets, listed
+from zhtk.core.rows import Record, Rows, identifying_texts, original_texts, taken
+from zhtk.core.vectors import Vectors
+from zhtk.io.batch import LABEL_BEFORE_FIELD, PART_FIELD, Batch, Columns, place
+from zhtk.io.spellings import one_spelling
+from zhtk.steps.recipe import Recipe
+from zhtk.training.class_checks import id_column
+from zhtk.training.revisions import replaced_rows
+
+MAX_CLASSES = 10_000
+
+
+class _History(NamedTuple):
+    """What was done to a record before it reached `train`."""
+
+    steps: str
+    has_tokens: bool
+    has_vector: bool
+
+    def __str__(self) -> str:
+        steps = f"the steps '{self.steps}'" if self.steps else "no steps"
+        tokens = "tokens" if self.has_tokens else "no tokens"
+        return f"{steps}, {tokens} and a vector" if self.has_vector else f"{steps} and {tokens}"
+
+
+class RowCollector:
+    """Takes batches with `add`, and gives their rows with `finish`. It counts the rows that it leaves out."""
+
+    def __init__(self, keeps_unlabelled: bool) -> None:
+        self.keeps_unlabelled = keeps_unlabelled
+        self.recipe = Recipe()  # the steps that the rows have been through
+        self.columns = Columns()
+        self.first_records: list[Record] = []  # for an error message, if no row has a label
+        self.truths: list[LabelSet | None] = []
+        self.written_labels: dict[str, Any] = {}  # each class's label, as the input first wrote it
+        self.unlabelled_count = 0
+        self.other_part_count = 0  # rows of a source's valid or test part
+        self.first_blank_among_labels: str | None = None  # where a blank label has labelled rows after it
+        self._texts, self._originals = ColumnBuilder[str](), ColumnBuilder[str]()
+        self._tokens = ColumnBuilder[list[str]]()
+        self._heads: list[list[int]] = []
+        self._vectors: list[Vectors] = []
+        self._fingerprints = [fingerprints([])]
+        self._positions = [np.zeros(0, np.int64)]
+        self._places: list[tuple[str, Sequence[int]]] = []
+        self._history: _History | None = None
+        self._labels_before: dict[int, LabelSet | None] = {}  # of the rows that audit wrote
+        self._first_blank: dict[str, str] = {}  # by file or sheet
+        self._read_count = 0
+
+    @property
+    def fingerprints(self) -> Array:
+        return np.concatenate(self._fingerprints)
+
+    @property
+    def positions(self) -> Array:
+        """Of the collected rows, among all the rows that were read."""
+        return np.concatenate(self._positions)
+
+    def add(self, batch: Batch) -> None:
+        self.first_records = self.first_records or batch.records[:1]
+        positions = np.arange(self._read_count, self._read_count + len(batch.records))
+        self._read_count += len(batch.records)
+        truths = label_sets([record.get("label") for record in batch.records])
+        fields = set().union(*batch.records)
+        if LABEL_BEFORE_FIELD not in fields:
+            self._look_for_blank_among_labels(batch, truths)
+        if None in truths or PART_FIELD in fields:
+            wanted = [at for at, record in enumerate(batch.records) if self._count_and_keep(record, truths[at])]
+            batch, truths, positions = batch.only(wanted), [truths[at] for at in wanted], positions[wanted]
+        if not batch.records:
+            return
+        self._check_history(batch)
+        if LABEL_BEFORE_FIELD in fields:
+            for at, record in enumerate(batch.records, len(self.truths)):
+                if LABEL_BEFORE_FIELD in record:
+                    self._labels_before[at] = label_set(record[LABEL_BEFORE_FIELD])
+        self._add_labels(batch.records, truths)
+        self._add_columns(batch, has_heads="heads" in fields)
+        self._positions.append(positions)
+        self._places.append((batch.origin, batch.lines))
+        if self.columns.are_usual:
+            self.columns = batch.choice.columns
+
+    def _look_for_blank_among_labels(self, batch: Batch, truths: list[LabelSet | None]) -> None:
+        start = 0
+        if batch.origin not in self._first_blank and None in truths:
+            start = truths.index(None)
+            self._first_blank[batch.origin] = batch.where(start)
+        if batch.origin in self._first_blank and any(truths[start:]):
+            self.first_blank_among_labels = self.first_blank_among_labels or self._first_blank[batch.origin]
+
+    def _count_and_keep(self, record: Record, truth: LabelSet | None) -> bool:
+        """Return whether to keep the record, and count it if it is unlabelled or not for training."""
+        if record.get(PART_FIELD, "train") != "train":
+            self.other_part_count += 1
+            return False
+        if truth is not None or LABEL_BEFORE_FIELD in record:
+            return True
+        self.unlabelled_count += 1
+        return self.keeps_unlabelled
+
+    def _add_labels(self, records: list[Record], truths: list[LabelSet | None]) -> None:
+        if not self.written_labels.keys() >= {name for truth in set(truths) for name in truth or ()}:
+            self.remember_labels(label for record in records for label in listed(record.get("label")))
+        self.truths += truths
+        if len(self.written_labels) > MAX_CLASSES:
+            raise id_column(len(self.written_labels), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
+
+    def remember_labels(self, labels: Iterable[Any]) -> None:
+        for label in labels:
+            if (name := class_name(label)) and name not in self.written_labels:
+                self.written_labels[name] = as_written(label)
+
+    def _add_columns(self, batch: Batch, has_heads: bool) -> None:
+        records = batch.records
+        self._originals.extend(original_texts(records))
+        if self.recipe.steps:  # without steps, the texts are the originals
+            self._texts.extend([record.get("text", "") for record in records])
+        if "tokens" in records[0]:
+            self._tokens.extend([record["tokens"] for record in records])
+            if has_heads:
+                self._heads += [record["heads"] for record in records if "heads" in record]
+        if "vector" in records[0] and not self.recipe.makes("vector"):
+            self._vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
+        self._fingerprints.append(fingerprints(identifying_texts(records)))
+
+    def _check_history(self, batch: Batch) -> None:
+        # Plain tuples, as there is one for every row.
+        histories = [(record.get("_steps", ""), "tokens" in record, "vector" in record) for record in batch.records]
+        if self._history is None:
+            self._history = _History(*histories[0])
+            self.recipe = Recipe.of_stream(self._history.steps)
+        if histories.count(self._history) < len(histories):
+            at = next(at for at, history in enumerate(histories) if history != self._history)
+            raise DataError(
+                f"{batch.where(at)}: this row has {_History(*histories[at])}, but the first has {self._history}. "
+                "Send all rows through the same steps"
+            )
+
+    def finish(self) -> tuple[Rows, Sequence[str]]:
+        """Return the rows and their original texts. A reviewed row has replaced the row that it was copied from."""
+        originals = self._originals.finish()
+        rows = Rows(self._texts.finish() if self.recipe.steps else originals, self._tokens.finish() or None)
+        if self._heads and not self.recipe.phases().learning.makes("heads"):
+            if len(self._heads) < len(rows):
+                raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
+            rows = replace(rows, heads=self._heads)
+        if self._vectors:
+            rows = replace(rows, vectors=Vectors.join(self._vectors))
+        if not self._labels_before:
+            return rows, originals
+        kept = self._merge_reviews(originals)
+        return rows.take(kept), taken(originals, kept)
+
+    def _merge_reviews(self, texts: Sequence[str]) -> list[int]:
+        """Drop the rows that reviewed rows replace, and return the positions of those that stay."""
+        respelt = one_spelling([*self.truths, *self._labels_before.values()])
+        before = dict(zip(self._labels_before, respelt[len(self.truths) :], strict=True))
+        truths = respelt[: len(self.truths)]
+        dropped = replaced_rows(texts, truths, before)
+        newly_labelled = sum(earlier is None and truths[row] is not None for row, earlier in before.items())
+        self.unlabelled_count = max(self.unlabelled_count - newly_labelled, 0)
+        kept = [
+            row
+            for row, truth in enumerate(truths)
+            if row not in dropped and (truth is not None or self.keeps_unlabelled)
+        ]
+        places = [(source, [line]) for source, lines in self._places for line in lines]
+        self._places = [places[row] for row in kept]
+        self.truths = [truths[row] for row in kept]
+        self._fingerprints, self._positions = [self.fingerprints[kept]], [self.positions[kept]]
+        return kept
+
+    def where(self, row: int) -> str:
+        """Return the file and line of a collected row, for a message."""
+        for source, lines in self._places:
+            if row < len(lines):
+                return place(source, lines[row])
+            row -= len(lines)
+        raise IndexError(row)
