@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli
 
 import zhtk
 from zhtk.core.hashing import fingerprints
@@ -40,12 +39,14 @@ def test_the_order_of_one_rows_characters_is_not_kept(questions):
 
 
 def test_no_one_text_can_be_confirmed_but_an_overlap_shows(questions, model_file):
+    """The model was saved with another cache than this test's, as if on another computer."""
     seen, draw = zhtk.load(model_file).seen, random.Random(0)
     decoys = [{"text": f"发票{draw.random()}", "label": "发票丢失"} for _ in range(1000)]
     assert np.mean(seen.matches(fingerprints([row["text"] for row in decoys]))) == pytest.approx(0.25, abs=0.05)
 
     def overlap(rows):
-        return cli(f"eval -m {model_file}", rows).json["train_overlap"]
+        return seen.overlap(fingerprints([row["text"] for row in rows])).rows
 
-    assert (overlap(questions[:1]), overlap(questions[:1] * 50), overlap(decoys), overlap(questions)) == (0, 0, 0, 400)
+    assert [overlap(questions[:1]), overlap(questions[:1] * 50), overlap(decoys)] == [None, None, None]
+    assert overlap(questions) == 400
     assert overlap(questions[:200] + decoys[:400]) == pytest.approx(200, abs=35)

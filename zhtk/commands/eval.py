@@ -20,6 +20,8 @@ from zhtk.io.opening import STDIN
 from zhtk.io.reader import Reader
 from zhtk.io.source import extension
 from zhtk.io.writer import Writer
+from zhtk.report.evaluation_sentences import swap_warnings, warnings_of
+from zhtk.report.language import Translator, translator
 
 if TYPE_CHECKING:
     from zhtk.evaluation.swap import Pairing
@@ -85,14 +87,16 @@ def evaluate(
         deque(rows_to_write(), maxlen=0)
     for scores, path, model in zip(reports, paths, models, strict=False):
         scores.update({"model": path, "kind": model.classifier.kind, "steps": str(model.recipe)})
-    swap = pairing.result(*reports) if pairing else None
+    for scores in reports:
+        scores["warnings"] = warnings_of(scores, Translator("en"))
+    swap = pairing.result(totals, reports) if pairing else None
+    if swap:
+        swap["warnings"] = swap_warnings(swap, Translator("en"))
     if page:
-        from zhtk.report.evaluation_page import evaluation_page
-        from zhtk.report.language import translator
+        from zhtk.report.evaluation_page import evaluation_page, swap_page
 
-        print_bytes(
-            evaluation_page(reports[-1], swap, totals[-1], rows_in.files or [], translator(lang)).encode(), page
-        )
+        rest = totals[-1].examples(), rows_in.files or [], translator(lang)
+        print_bytes((swap_page(swap, *rest) if swap else evaluation_page(reports[0], *rest)).encode(), page)
     if wants_table(as_json):
         from zhtk.report import evaluation as tables
         from zhtk.report import terminal

@@ -17,9 +17,12 @@ class Confusion(TypedDict):
 
 
 class Coverage(TypedDict):
+    """What `predict --threshold` does with all the labelled rows, the off-topic ones too."""
+
     threshold: float
-    coverage: float
-    accuracy: float
+    coverage: float  # the share of the rows that get an answer
+    accuracy: float  # the share of the answers that is right. With several labels a row, each label is an answer
+    backed_off: NotRequired[float]  # the share of the rows whose answer has backed off to an upper level
 
 
 class AtPrecision(TypedDict):
@@ -28,6 +31,8 @@ class AtPrecision(TypedDict):
     precision: NotRequired[float]
     recall: NotRequired[float]
     answers: NotRequired[int]
+    coverage: NotRequired[float]  # these two as in `Coverage`
+    backed_off: NotRequired[float]
 
 
 class LevelScores(TypedDict):
@@ -45,8 +50,13 @@ class OffTopic(TypedDict):
     sure: float  # share of the off-topic rows with a score of 0.8 or more
 
 
-class Report(TypedDict):
+class TrainedOn(TypedDict):
     rows: int
+    classes: int
+
+
+class Report(TypedDict):
+    rows: int  # that the scores below count
     accuracy: float
     macro_f1: float
     micro_f1: float
@@ -55,6 +65,7 @@ class Report(TypedDict):
     classes: dict[str, ClassScores]
     confusions: list[Confusion]
     no_prediction: int
+    labelled: NotRequired[int]  # all rows with a label: also off-topic ones, and those with only an upper level
     unlabelled: NotRequired[int]
     levels: NotRequired[list[LevelScores]]  # of a hierarchy, from the top
     multilabel: NotRequired[bool]
@@ -66,7 +77,10 @@ class Report(TypedDict):
     off_topic: NotRequired[OffTopic]
     unseen_labels: NotRequired[list[str]]
     absent_classes: NotRequired[list[str]]
-    train_overlap: NotRequired[int]
+    train_overlap: NotRequired[int | None]  # of the labelled rows; None if the model cannot tell
+    train_overlap_is_estimate: NotRequired[bool]
     model: NotRequired[str]  # the file, its kind and its steps
     kind: NotRequired[str]
     steps: NotRequired[str]
+    trained_on: NotRequired[TrainedOn]
+    warnings: NotRequired[list[str]]  # in English, as the terminal shows them

@@ -1,6 +1,7 @@
 """Scoring labels that are paths, level by level."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from zhtk.core.hierarchy import ancestors, cut_to, depth
 from zhtk.core.labels import LabelSet, in_order
@@ -8,36 +9,46 @@ from zhtk.core.scores import LevelScores
 from zhtk.evaluation.metrics import Pair, score
 
 
-def branches_in(pairs: Counter[Pair], class_names: list[str]) -> set[str]:
-    """The paths that stop short of a class."""
+def branches_in(pairs: Iterable[Pair], class_names: list[str]) -> set[str]:
+    """Return the paths that have longer ones below them. A model may also have such a path as a class."""
     names = {name for pair in pairs for labels in pair for name in labels or ()}
-    return ancestors(names.union(class_names)).difference(class_names)
+    return ancestors(names.union(class_names))
 
 
-def at_level(pairs: Counter[Pair], branches: set[str], level: int) -> Counter[Pair]:
-    """A row that is not labelled so deep is left out, and a prediction that stops short is none."""
+def deepest_level(pairs: Iterable[Pair]) -> int:
+    """Return the deepest level to which any row is labelled."""
+    return max((depth(name) for true, _ in pairs for name in true), default=1)
 
-    def stops_short(labels: LabelSet | None) -> bool:
-        return any(name in branches and depth(name) < level for name in labels or ())
+
+def pair_at_level(pair: Pair, branches: set[str], level: int) -> Pair | None:
+    """Return a row's label and prediction cut to a level, or None if the row is not labelled so deep.
+
+    A prediction that stops short of the level stays as it is, and so is wrong.
+    """
 
     def cut(labels: LabelSet) -> LabelSet:
         return in_order(cut_to(name, level) for name in labels)
 
-    found: Counter[Pair] = Counter()
-    for (true, guess), count in pairs.items():
-        if not stops_short(true):
-            found[cut(true), None if guess is None or stops_short(guess) else cut(guess)] += count
-    return found
+    true, guess = pair
+    if any(name in branches and depth(name) < level for name in true):
+        return None
+    return cut(true), None if guess is None else cut(guess)
 
 
 def by_level(pairs: Counter[Pair], branches: set[str]) -> list[Counter[Pair]]:
-    """From the top, as far down as any row is labelled."""
-    deepest = max((depth(name) for true, _ in pairs for name in true), default=1)
-    return [at_level(pairs, branches, level) for level in range(1, deepest + 1)]
+    """Return the pairs at each level from the top, as far down as any row is labelled."""
+    levels = []
+    for level in range(1, deepest_level(pairs) + 1):
+        found: Counter[Pair] = Counter()
+        for pair, count in pairs.items():
+            if cut_pair := pair_at_level(pair, branches, level):
+                found[cut_pair] += count
+        levels.append(found)
+    return levels
 
 
-def level_scores(pairs: Counter[Pair], dependence: float) -> LevelScores:
-    found = score(pairs, dependence)
+def level_scores(pairs: Counter[Pair], dependence: float, off_topic: str | None) -> LevelScores:
+    found = score(pairs, dependence, off_topic)
     return {
         "rows": found["rows"],
         "accuracy": found["accuracy"],

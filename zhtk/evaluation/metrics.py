@@ -42,14 +42,24 @@ class _PairTable:
         return float(np.var(draws))
 
 
-def score(pairs: Mapping[Pair, int], dependence: float = 1) -> Report:
+def with_rejection(pair: Pair, off_topic: str | None) -> Pair:
+    """Return the pair, with the off-topic class as its prediction if a row that has a class got no answer.
+
+    Rejecting an ordinary row thus costs the off-topic class precision.
+    """
+    true, guess = pair
+    return (true, (off_topic,)) if off_topic and true and not guess else pair
+
+
+def score(pairs: Mapping[Pair, int], dependence: float = 1, off_topic: str | None = None) -> Report:
     """Every row counts: no prediction is a wrong one. Macro averages cover the true classes.
 
-    `dependence` is how many rows are worth one independent row.
+    `dependence` is how many rows are worth one independent row. `off_topic` is the class that no answer stands for.
     """
     ordered = sorted(pairs, key=lambda pair: (pair[0], pair[1] or (), pair[1] is None))
     names = sorted({name for true, _ in ordered for name in true}, key=natural_order)
-    cells, counts = _PairTable(ordered, names), np.array([pairs[pair] for pair in ordered])
+    cells = _PairTable([with_rejection(pair, off_topic) for pair in ordered], names)
+    counts = np.array([pairs[pair] for pair in ordered])
     right, support, claimed = cells.class_counts(counts)
     f1 = 2 * right[:-1] / (support + claimed)[:-1]
     rows, macro = int(counts.sum()), mean_f1(right, support, claimed)

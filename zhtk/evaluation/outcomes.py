@@ -3,23 +3,36 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import DataError
-from zhtk.core.hierarchy import ancestors
-from zhtk.core.labels import LabelSet, natural_order
-from zhtk.core.scores import Report
+from zhtk.core.hierarchy import is_below
+from zhtk.core.labels import LabelSet, folded, natural_order
+from zhtk.core.scores import OffTopic, Report
 from zhtk.evaluation import thresholds
-from zhtk.evaluation.levels import branches_in, by_level, level_scores
+from zhtk.evaluation.levels import branches_in, by_level, deepest_level, level_scores, pair_at_level
 from zhtk.evaluation.metrics import Pair, score
+from zhtk.evaluation.thresholds import ANSWER, NO_FLOOR
 from zhtk.io.spellings import one_spelling
 from zhtk.models.labelling import DECIMALS, Labelling
-from zhtk.models.predictions import Answers
+from zhtk.models.predictions import Answers, likeliest_branches
 
 TOP = 3
+_LOWEST_FOR_SEVERAL = 0.5  # of a multi-label row's classes below this score, only the best is kept
+_SURE, _USUALLY_KEPT = 0.8, 0.95
+
+
+class Candidates(NamedTuple):
+    """The labels that `predict` gives some rows at one threshold or another. A row's best label comes first."""
+
+    rows: Array
+    names: list[str]
+    scores: Array
+    floors: Array  # a label is given at the thresholds above its floor, up to its score
 
 
 @dataclass
@@ -27,46 +40,104 @@ class Outcomes:
     """How the predictions for some rows turned out."""
 
     pairs: list[Pair]  # for each row
-    answers: Array | None  # for each predicted label, its probability and whether it is right; None if unknown
-    in_top: int | None  # rows with their label among the three likeliest; None if unknown
+    answers: Array | None  # of the type `ANSWER`; None if the scores are unknown
+    calibration: Array | None  # for each predicted label, its probability and whether it is right
+    in_top: list[bool] | None  # whether each row's label is among the three likeliest; None if unknown
     is_multilabel: bool
 
 
-def outcomes_of(given: Answers, truths: Sequence[LabelSet], names: list[str], labelling: Labelling) -> Outcomes:
+def outcomes_of(
+    given: Answers, truths: Sequence[LabelSet], names: list[str], labelling: Labelling, off_topic: str | None = None
+) -> Outcomes:
+    """Return how a model's answers turned out. `names` are its classes, and to predict `off_topic` is to reject."""
     probabilities, known, _ = given
     is_chosen = labelling.choose(probabilities) & known[:, None]
     in_order = np.array(sorted(range(len(names)), key=lambda at: natural_order(names[at])))
-    rows, classes = np.nonzero(is_chosen[:, in_order])
-    classes = in_order[classes]
-    chosen = list(map(names.__getitem__, classes.tolist()))
+    chosen = list(map(names.__getitem__, in_order[np.nonzero(is_chosen[:, in_order])[1]].tolist()))
     spans = zip(pairwise(offsets(is_chosen.sum(axis=1)).tolist()), known.tolist(), strict=True)
     guesses = [tuple(chosen[start:end]) if is_known else None for (start, end), is_known in spans]
-    is_right = [name in truths[row] for row, name in zip(rows.tolist(), chosen, strict=True)]
-    answers = np.column_stack([given.scores[rows, classes].round(DECIMALS), is_right])
-    if branches := ancestors(names).difference(names):  # a row labelled with one cannot tell right from wrong below it
-        answers = answers[np.array([branches.isdisjoint(truths[row]) for row in rows.tolist()], bool)]
-    in_top = _count_in_top(probabilities, known, truths, names) if labelling.is_exclusive else None
-    return Outcomes(list(zip(truths, guesses, strict=True)), answers, in_top, not labelling.is_exclusive)
+    if labelling.is_exclusive:
+        candidates, in_top = _best_and_branches(given, names), _is_in_top(probabilities, known, truths, names)
+    else:
+        candidates, in_top = _likely_labels(given, names, labelling), None
+    answers, calibration = check_candidates(candidates, truths, off_topic)
+    return Outcomes(list(zip(truths, guesses, strict=True)), answers, calibration, in_top, not labelling.is_exclusive)
 
 
-def _count_in_top(probabilities: Array, known: Array, truths: Sequence[LabelSet], names: list[str]) -> int:
+def _best_and_branches(given: Answers, names: list[str]) -> Candidates:
+    """Return each row's likeliest class, and the branches that it backs off to as the threshold rises."""
+    known, all_scores = np.flatnonzero(given.known), given.scores
+    highest = all_scores.max(axis=1)[known].round(DECIMALS)
+    labels = list(map(names.__getitem__, all_scores.argmax(axis=1)[known].tolist()))
+    rows, scores, floors = [known], [highest], [np.full(len(known), NO_FLOOR)]
+    for _, branches, branch_scores in likeliest_branches(given, known, names):
+        is_surer = branch_scores > highest
+        rows.append(known[is_surer])
+        labels += branches[is_surer].tolist()
+        scores.append(branch_scores[is_surer])
+        floors.append(highest[is_surer])
+        highest = np.maximum(highest, branch_scores)
+    return Candidates(np.concatenate(rows), labels, np.concatenate(scores), np.concatenate(floors))
+
+
+def _likely_labels(given: Answers, names: list[str], labelling: Labelling) -> Candidates:
+    """Return each multi-label row's best class, and its other classes that are more likely than not."""
+    all_scores = given.scores
+    is_kept = labelling.choose(all_scores, _LOWEST_FOR_SEVERAL)
+    is_kept[np.arange(len(is_kept)), all_scores.argmax(axis=1)] = True
+    rows, classes = np.nonzero(is_kept & given.known[:, None])
+    scores = all_scores[rows, classes].round(DECIMALS)
+    order = np.lexsort((-scores, rows))
+    labels = list(map(names.__getitem__, classes[order].tolist()))
+    return Candidates(rows[order], labels, scores[order], np.full(len(rows), NO_FLOOR))
+
+
+def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_topic: str | None) -> tuple[Array, Array]:
+    """Compare labels with the truth, and return the `answers` and the `calibration` of `Outcomes`.
+
+    With levels, an answer is right if it agrees with the row's label as far down as both go.
+    """
+    rows, names, scores, floors = candidates
+    pairs = list(zip(names, map(truths.__getitem__, rows.tolist()), strict=True))
+    distinct = set(pairs)
+    too_deep = {(name, truth) for name, truth in distinct if any(is_below(name, true) for true in truth)}
+    right = {(name, truth) for name, truth in distinct if name in truth or any(is_below(true, name) for true in truth)}
+    is_too_deep = np.array([pair in too_deep for pair in pairs], bool)
+    is_right = np.array([pair in right for pair in pairs], bool)
+    # A row that is labelled only to an upper level cannot show whether the probability of a class below is fair.
+    calibration = np.column_stack([scores, is_right])[(floors == NO_FLOOR) & ~is_too_deep]
+
+    rejections = {name for name in set(names) if off_topic and folded(name) == folded(off_topic)}
+    is_answer = np.array([name not in rejections for name in names], bool)
+    answers = np.zeros(int(is_answer.sum()), ANSWER)
+    answers["score"], answers["floor"] = scores[is_answer], floors[is_answer]
+    answers["is_right"] = (is_right | is_too_deep)[is_answer]
+    answers["is_first"] = (np.diff(rows[is_answer], prepend=-1) != 0) | (answers["floor"] != NO_FLOOR)
+    return answers, calibration
+
+
+def _is_in_top(probabilities: Array, known: Array, truths: Sequence[LabelSet], names: list[str]) -> list[bool]:
     number: dict[LabelSet, int] = {(name,): at for at, name in enumerate(names)}
     true = np.array([number.get(truth, -1) for truth in truths], np.int64)
     own = probabilities[np.arange(len(true)), true][:, None]
     # Ties go to the earlier class, as they do in `top`.
     is_ahead = (probabilities > own) | ((probabilities == own) & (np.arange(len(names)) < true[:, None]))
-    return int((known & (true >= 0) & (is_ahead.sum(axis=1) < TOP)).sum())
+    return list((known & (true >= 0) & (is_ahead.sum(axis=1) < TOP)).tolist())
 
 
 @dataclass
 class Evaluation:
     """The sum of many outcomes."""
 
-    pairs: Counter[Pair] = field(default_factory=Counter)
+    threshold: float | None = None  # at which the pairs were predicted
+    off_topic: str | None = None  # the class of the rows that should be rejected
+    pairs: Counter[Pair] = field(default_factory=Counter)  # these and the next four leave out the off-topic rows
     answers: list[Array | None] = field(default_factory=list)
-    in_top: list[int | None] = field(default_factory=list)
+    calibration: list[Array | None] = field(default_factory=list)
+    in_top: Counter[LabelSet] | None = field(default_factory=Counter)  # by the rows' label
     is_multilabel: bool = False
-    stray_rows: int = 0  # off-topic ones among the pairs, which have no part in `answers` and `in_top`
+    off_topic_pairs: Counter[Pair] = field(default_factory=Counter)
+    off_topic_answers: list[Array | None] = field(default_factory=list)
 
     @classmethod
     def of(cls, parts: Iterable[Outcomes]) -> "Evaluation":
@@ -78,62 +149,107 @@ class Evaluation:
     def add(self, outcomes: Outcomes) -> None:
         self.pairs.update(outcomes.pairs)
         self.answers.append(outcomes.answers)
-        self.in_top.append(outcomes.in_top)
+        self.calibration.append(outcomes.calibration)
+        if self.in_top is None or outcomes.in_top is None:
+            self.in_top = None
+        else:
+            self.in_top.update(true for true, _ in compress(outcomes.pairs, outcomes.in_top))
         self.is_multilabel |= outcomes.is_multilabel
 
-    def report(
-        self,
-        class_names: list[str] | None,
-        precision: float | None = None,
-        dependence: float = 1,
-        strays: Array | None = None,
-    ) -> Report:
-        """`class_names` are the model's, if it is known. For `dependence`, see `score`.
+    def add_off_topic(self, outcomes: Outcomes) -> None:
+        self.off_topic_pairs.update(outcomes.pairs)
+        self.off_topic_answers.append(outcomes.answers)
 
-        `strays` are the scores of answers to off-topic rows, which count against a threshold's precision.
-        """
-        pairs = self._pairs_in_one_spelling(class_names or [])
+    @property
+    def rejection_class(self) -> str | None:
+        """The off-topic class if its rows are scored. They are only with a threshold, which lets them be right."""
+        return None if self.threshold is None else self.off_topic
+
+    def report(self, class_names: list[str] | None, precision: float | None = None, dependence: float = 1) -> Report:
+        """Return all the figures. `class_names` are the model's, if it is known. For `dependence`, see `score`."""
+        pairs: Counter[Pair] = Counter()
+        for pair, respelt in self._in_one_spelling(class_names or []).items():
+            pairs[respelt] += self.pairs[pair] + self.off_topic_pairs[pair]
         branches = branches_in(pairs, class_names or [])
         levels = by_level(pairs, branches) if branches else [pairs]
-        report = score(levels[-1], dependence)
+        report = score(levels[-1], dependence, self.rejection_class)
+        report["labelled"] = self.pairs.total() + self.off_topic_pairs.total()
         if branches:
-            report["levels"] = [level_scores(level, dependence) for level in levels]
-        rows = report["rows"] - self.stray_rows
+            report["levels"] = [level_scores(level, dependence, self.rejection_class) for level in levels]
+        if self.threshold is not None:
+            report["threshold"] = self.threshold
         if self.is_multilabel:
             report["multilabel"] = True
-        elif None not in self.in_top:
-            report["top3_accuracy"] = sum(filter(None, self.in_top)) / max(rows, 1)
-        known = [part for part in self.answers if part is not None]
-        if len(known) == len(self.answers):
-            self._add_thresholds(
-                report, rows, np.concatenate(known), precision, np.zeros(0) if strays is None else strays
-            )
-        elif precision is not None:
-            raise DataError("--precision needs each prediction's probability in 'score', as zhtk predict writes it")
+        elif self.in_top is not None and branches.isdisjoint(report["classes"]):
+            hits = sum(count for true, count in self.in_top.items() if branches.isdisjoint(true))
+            rows = report["rows"] - (self.off_topic_pairs.total() if self.rejection_class else 0)
+            report["top3_accuracy"] = hits / max(rows, 1)
+        self._add_calibration_error(report)
+        self._add_thresholds(report, precision)
         if class_names:
-            report["unseen_labels"] = sorted(report["classes"].keys() - set(class_names) - branches)
-            report["absent_classes"] = [name for name in class_names if name not in report["classes"]]
+            expected = branches | {self.off_topic}
+            report["unseen_labels"] = sorted(report["classes"].keys() - set(class_names) - expected)
+            present = report["classes"].keys() | expected
+            report["absent_classes"] = [name for name in class_names if name not in present]
         return report
 
-    def _pairs_in_one_spelling(self, known: list[str]) -> Counter[Pair]:
-        """Each part has settled on spellings of its own."""
-        respelt = one_spelling([labels for pair in self.pairs for labels in pair], known)
-        pairs: Counter[Pair] = Counter()
-        for true, guess, count in zip(respelt[::2], respelt[1::2], self.pairs.values(), strict=True):
-            pairs[true or (), guess] += count
-        return pairs
+    def as_scored(self, class_names: list[str] | None) -> dict[Pair, Pair]:
+        """Return each pair that counts in the report's main scores, with the spelling and level that it has there."""
+        respelt = self._in_one_spelling(class_names or [])
+        branches, level = branches_in(respelt.values(), class_names or []), deepest_level(respelt.values())
+        cut = {pair: pair_at_level(spelt, branches, level) for pair, spelt in respelt.items()}
+        return {pair: scored for pair, scored in cut.items() if scored}
 
-    def _add_thresholds(
-        self, report: Report, rows: int, answers: Array, precision: float | None, strays: Array
-    ) -> None:
-        if self.is_multilabel:  # below a half, only each row's best class is there to see
-            answers = answers[answers[:, 0] >= 0.5]
-        scores, is_right = answers.T
-        if len(scores):
-            report["calibration_error"] = thresholds.calibration_error(scores, is_right)
-        if not self.is_multilabel:
-            report["coverage"] = thresholds.coverage(scores, is_right, max(rows, len(scores)))
+    def _in_one_spelling(self, known: list[str]) -> dict[Pair, Pair]:
+        """Return each scored pair with one spelling for each class, as each part has settled on its own."""
+        pairs = [*self.pairs, *self.off_topic_pairs] if self.rejection_class else list(self.pairs)
+        respelt = one_spelling([labels for pair in pairs for labels in pair], known)
+        sides = zip(pairs, respelt[::2], respelt[1::2], strict=True)
+        return {pair: (true or (), guess) for pair, true, guess in sides}
+
+    def _add_calibration_error(self, report: Report) -> None:
+        calibration = _joined(self.calibration)
+        if calibration is None:
+            return
+        if self.is_multilabel:
+            calibration = calibration[calibration[:, 0] >= _LOWEST_FOR_SEVERAL]
+        if len(calibration):
+            report["calibration_error"] = thresholds.calibration_error(*calibration.T)
+
+    def _add_thresholds(self, report: Report, precision: float | None) -> None:
+        answers, rows = _joined(self.answers + self.off_topic_answers), report["labelled"]
+        if answers is None:
+            if precision is not None:
+                raise DataError("--precision needs each prediction's probability in 'score', as zhtk predict writes it")
+            return
+        lowest = _LOWEST_FOR_SEVERAL if self.is_multilabel else 0
+        chosen = [] if self.threshold is None else [self.threshold]  # by the user or for the precision
         if precision is not None:
-            labels = sum(one["support"] for one in report["classes"].values()) - self.stray_rows
-            scores, is_right = np.append(scores, strays), np.append(is_right, np.zeros(len(strays)))
-            report["at_precision"] = thresholds.threshold_for(precision, scores, is_right, labels)
+            labels = sum(len(true) * count for (true, _), count in self.pairs.items())
+            report["at_precision"] = thresholds.threshold_for(precision, answers, rows, labels, lowest)
+            if (found := report["at_precision"]["threshold"]) is not None:
+                chosen.append(found)
+        if self.off_topic_pairs:
+            report["off_topic"] = self._off_topic_scores(chosen[0] if chosen else None)
+            chosen.append(report["off_topic"]["threshold"])
+        report["coverage"] = thresholds.coverage(answers, rows, chosen, lowest)
+
+    def _off_topic_scores(self, threshold: float | None) -> OffTopic:
+        ordinary, strays = _joined(self.answers), _joined(self.off_topic_answers)
+        assert ordinary is not None and strays is not None
+        rows = self.off_topic_pairs.total()
+        if threshold is None:
+            threshold = thresholds.threshold_keeping(_USUALLY_KEPT, ordinary, self.pairs.total())
+        return {
+            "rows": rows,
+            "threshold": threshold,
+            "rejected": (rows - thresholds.rows_answered(threshold, strays)) / rows,
+            "kept": thresholds.rows_answered(threshold, ordinary) / self.pairs.total(),
+            "sure": thresholds.rows_answered(_SURE, strays) / rows,
+        }
+
+
+def _joined(parts: list[Array | None]) -> Array | None:
+    """Return the parts as one array, or None if any of them is unknown."""
+    known = [part for part in parts if part is not None]
+    return np.concatenate(known) if len(known) == len(parts) else None

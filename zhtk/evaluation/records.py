@@ -1,10 +1,8 @@
 """The outcomes of a batch of labelled records: by a model, or by the predictions that they hold."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,17 +13,17 @@ from zhtk.core.hashing import fingerprints
 from zhtk.core.hierarchy import is_below
 from zhtk.core.labels import LabelSet, class_name, folded, label_set, label_sets, listed
 from zhtk.core.rows import Record, identifying_texts, original_texts
-from zhtk.core.scores import OffTopic, Report
+from zhtk.core.scores import Report
 from zhtk.evaluation.metrics import Pair
-from zhtk.evaluation.outcomes import TOP, Evaluation, Outcomes, outcomes_of
+from zhtk.evaluation.outcomes import TOP, Candidates, Evaluation, Outcomes, check_candidates, outcomes_of
+from zhtk.evaluation.thresholds import NO_FLOOR
 from zhtk.io.batch import Batch
 from zhtk.io.records import no_labelled_rows
 from zhtk.io.spellings import one_spelling
-from zhtk.models.labelling import DECIMALS
 from zhtk.models.model import Model
+from zhtk.models.seen import Overlap
 
 OFF_TOPIC = "(off-topic)"
-_SURE, _USUALLY_KEPT = 0.8, 0.95
 _EXAMPLES = 3  # of each confusion
 
 
@@ -40,10 +38,10 @@ class Judge(NamedTuple):
 class Judged(NamedTuple):
     batch: Batch  # the labelled rows. The wrong ones have their predictions
     outcomes: Outcomes | None = None  # of those that are not off-topic
+    off_topic_outcomes: Outcomes | None = None
     pairs: Sequence[Pair] = ()  # for each labelled row
-    best: Array = np.zeros(0)  # each one's highest score, or -1 if it is rejected whatever the threshold
-    is_stray: Array = np.zeros(0, bool)
-    fingerprints: Array = np.zeros(0, np.uint64)  # if there is a model
+    fingerprints: Array = np.zeros(0, np.uint64)  # of each one's original text, if there is a model
+    after_steps: Array = np.zeros(0, np.uint64)  # its fingerprint after the model's steps
     unlabelled: int = 0
     first: Sequence[Record] = ()  # the first row, to show if none has a label
 
@@ -56,113 +54,143 @@ class Judged(NamedTuple):
         return self.batch.only([at for at, is_right in enumerate(self.is_right) if not is_right])
 
 
-@dataclass
 class Totals:
-    """Of all the batches that have been judged."""
+    """The sum of all the batches that have been judged."""
 
-    judge: Judge
-    evaluation: Evaluation = field(default_factory=Evaluation)
-    stray_pairs: Counter[Pair] = field(default_factory=Counter)
-    parts: list[Judged] = field(default_factory=list)  # without their rows
-    examples: dict[Pair, list[str]] = field(default_factory=dict)  # texts of each confusion, where they are known
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.evaluation = Evaluation(judge.threshold, judge.off_topic)
+        self._class_names = judge.model.class_names if judge.model else None
+        self._parts: list[Judged] = []  # without their rows
+        self._examples: dict[Pair, list[str]] = {}
 
     def add(self, judged: Judged) -> None:
         if judged.outcomes:
             self.evaluation.add(judged.outcomes)
-        self.stray_pairs.update(compress(judged.pairs, judged.is_stray.tolist()))
+        if judged.off_topic_outcomes:
+            self.evaluation.add_off_topic(judged.off_topic_outcomes)
         for pair, text in zip(judged.pairs, original_texts(judged.batch.records), strict=False):
-            if not agree(*pair) and len(texts := self.examples.setdefault(pair, [])) < _EXAMPLES:
-                texts.append(text)
-        self.parts.append(judged._replace(batch=judged.batch.only([]), outcomes=None, pairs=()))
+            if not agree(*pair):
+                texts = self._examples.setdefault(pair, [])
+                if len(texts) < _EXAMPLES and text not in texts:
+                    texts.append(text)
+        self._parts.append(
+            judged._replace(batch=judged.batch.only([]), outcomes=None, off_topic_outcomes=None, pairs=())
+        )
 
     def report(self, precision: float | None) -> Report:
-        model, threshold, off_topic = self.judge
-        unlabelled = sum(part.unlabelled for part in self.parts)
+        model, _, off_topic = self.judge
+        unlabelled = sum(part.unlabelled for part in self._parts)
+        if self.evaluation.off_topic_pairs and not self.evaluation.pairs:
+            raise DataError("every labelled row is off-topic. Give some rows of the model's classes too")
         if not self.evaluation.pairs:
-            raise no_labelled_rows(unlabelled, [row for part in self.parts for row in part.first][:1])
-        best, is_stray = (np.concatenate([getattr(part, name) for part in self.parts]) for name in ("best", "is_stray"))
-        if off_topic and not is_stray.any():
+            raise no_labelled_rows(unlabelled, [row for part in self._parts for row in part.first][:1])
+        if off_topic and not self.evaluation.off_topic_pairs:
             raise DataError(f"--off-topic '{off_topic}' is neither a file with rows nor the label of any row")
-        evaluation, strays = self.evaluation, best[is_stray]
-        if threshold is not None:  # only then can they be rejected, and so be right
-            evaluation = replace(evaluation, pairs=evaluation.pairs + self.stray_pairs, stray_rows=len(strays))
-        report = evaluation.report(model.class_names if model else None, precision, strays=strays[strays >= 0])
+        report = self.evaluation.report(self._class_names, precision)
         report["unlabelled"] = unlabelled
-        if threshold is not None:
-            report["threshold"] = threshold
-        if off_topic:
-            report["off_topic"] = _off_topic(report, best[~is_stray], strays)
-            report["unseen_labels"] = [name for name in report.get("unseen_labels", ()) if name != off_topic]
         if model:
-            prints = np.concatenate([part.fingerprints for part in self.parts])[~is_stray]
-            report["train_overlap"] = round(model.seen.share_seen(prints) * len(prints))
+            overlap = self.overlap()
+            report["train_overlap"] = overlap.rows
+            if overlap.is_estimate:
+                report["train_overlap_is_estimate"] = True
+            report["trained_on"] = {"rows": model.training["rows"], "classes": len(model.labels)}
         return report
 
+    def overlap(self) -> Overlap:
+        """Return which of the labelled rows the model was trained on."""
+        assert self.judge.model
+        originals = np.concatenate([part.fingerprints for part in self._parts])
+        return self.judge.model.seen.overlap(originals, np.concatenate([part.after_steps for part in self._parts]))
 
-def _off_topic(report: Report, ordinary: Array, strays: Array) -> OffTopic:
-    found = report["at_precision"]["threshold"] if "at_precision" in report else None
-    usual = max(float(np.quantile(ordinary, 1 - _USUALLY_KEPT, method="lower")), 0)
-    threshold = report.get("threshold", usual if found is None else found)
-    return {
-        "rows": len(strays),
-        "threshold": threshold,
-        "rejected": float((strays < threshold).mean()),
-        "kept": float((ordinary >= threshold).mean()),
-        "sure": float((strays >= _SURE).mean()),
-    }
+    def as_scored(self) -> dict[Pair, Pair]:
+        """Return each pair that counts in the report's main scores, in the form that it has there."""
+        return self.evaluation.as_scored(self._class_names)
+
+    def examples(self) -> dict[Pair, list[str]]:
+        """Return a few texts for each of the report's confusions, if the batches came with their rows."""
+        found: dict[Pair, list[str]] = {}
+        for pair, scored in self.as_scored().items():
+            found[scored] = [*found.get(scored, []), *self._examples.get(pair, [])][:_EXAMPLES]
+        return found
 
 
 def judged_by(judge: Judge, batch: Batch) -> Judged:
+    """Return how the model's predictions for a batch turned out or, without a model, those that the rows hold."""
     model, threshold, off_topic = judge
     sets = label_sets([record.get("label") for record in batch.records])
     labelled = batch.only([position for position, labels in enumerate(sets) if labels is not None])
-    records, truths = labelled.records, [labels for labels in sets if labels is not None]
-    if not records:
+    truths = [labels for labels in sets if labels is not None]
+    if not truths:
         return Judged(labelled, unlabelled=len(sets), first=batch.records[:1])
-    is_stray = np.array([bool(off_topic) and set(map(folded, truth)) == {folded(str(off_topic))} for truth in truths])
-    ordinary, prints = np.flatnonzero(~is_stray).tolist(), np.zeros(0, np.uint64)
+    is_stray = np.array([_is_only(off_topic, truth) for truth in truths])
+    ordinary, strays = np.flatnonzero(~is_stray).tolist(), np.flatnonzero(is_stray).tolist()
+    records, judged = labelled.records, Judged(labelled, unlabelled=sets.count(None))
     if model:
-        answers, prints = model.answers(model.prepare(records)), fingerprints(identifying_texts(records))
-        truths = [labels or () for labels in one_spelling(truths, model.class_names)]
-        labelled = replace(labelled, records=(records := list(map(dict, records))))
+        records = list(map(dict, records))
+        prepared = model.prepare(records)
+        judged = judged._replace(
+            batch=replace(labelled, records=records),
+            fingerprints=fingerprints(identifying_texts(records)),
+            after_steps=model.fingerprints_after_steps(records, prepared),
+        )
+        answers, known_names = model.answers(prepared), model.class_names
         model.write_predictions(records, answers, threshold=threshold)
-        best = np.where(answers.known, answers.scores.max(axis=1).round(DECIMALS), -1)
-        own = [truths[row] for row in ordinary]
-        outcomes = outcomes_of(answers.take(ordinary), own, model.class_names, model.labelling)
         guesses = label_sets([record["pred"] for record in records])
     else:
-        guesses, best = _as_written(labelled, threshold, needs_scores=threshold is not None or bool(off_topic))
-        known = {name for guess in guesses for name in guess or ()}
-        truths = [labels or () for labels in one_spelling(truths, known)]
-        outcomes = _as_predicted([records[row] for row in ordinary], [truths[row] for row in ordinary])
-    if off_topic:
-        is_rejected = np.array([not guess or set(map(folded, guess)) == {folded(off_topic)} for guess in guesses])
-        best[is_rejected & np.array([bool(guess) for guess in guesses])] = -1
-        for row in np.flatnonzero(is_stray).tolist():
-            truths[row], guesses[row] = (off_topic,), (off_topic,) if is_rejected[row] else guesses[row]
+        guesses = _as_written(labelled, threshold, needs_scores=threshold is not None or bool(off_topic))
+        known_names = sorted({name for record in records for name in label_set(record["pred"]) or ()})
+    truths = [labels or () for labels in one_spelling(truths, known_names)]
+    for row in strays:
+        truths[row] = (str(off_topic),)
+        if not guesses[row] or _is_only(off_topic, guesses[row]):
+            guesses[row] = truths[row]
     pairs = list(zip(truths, guesses, strict=True))
-    outcomes.pairs = [pairs[row] for row in ordinary]
-    return Judged(labelled, outcomes, pairs, best, is_stray, prints, sets.count(None))
+
+    def outcomes_for(rows: list[int]) -> Outcomes | None:
+        if not rows:
+            return None
+        own = [truths[row] for row in rows]
+        if model:
+            found = outcomes_of(answers.take(rows), own, known_names, model.labelling, off_topic)
+        else:
+            found = _as_predicted([records[row] for row in rows], own, off_topic)
+        return replace(found, pairs=[pairs[row] for row in rows])
+
+    return judged._replace(outcomes=outcomes_for(ordinary), off_topic_outcomes=outcomes_for(strays), pairs=pairs)
 
 
-def _as_written(batch: Batch, threshold: float | None, needs_scores: bool) -> tuple[list[LabelSet | None], Array]:
-    """The predictions that the rows hold, less those below the threshold, and each row's highest score."""
-    guesses, best = [], []
+def _is_only(name: str | None, labels: LabelSet | None) -> bool:
+    """Return whether the labels are this one class, in any spelling."""
+    return bool(name and labels and set(map(folded, labels)) == {folded(name)})
+
+
+def _as_written(batch: Batch, threshold: float | None, needs_scores: bool) -> list[LabelSet | None]:
+    """Return the predictions that the rows hold, less those below the threshold."""
+    guesses = []
     for position, record in enumerate(batch.records):
         if "pred" not in record:
             raise DataError(f"{batch.where(position)}: no 'pred' to score. Give a model with -m, or run predict first")
-        pred, scores = (
-            record["pred"],
-            [score for score in map(_probability, listed(record.get("score"))) if score is not None],
-        )
-        if needs_scores and label_set(pred) and len(scores) != len(listed(pred)):
+        pred = record["pred"]
+        scored = _scored_labels(record) if needs_scores else []
+        if scored is None:
             raise DataError(f"{batch.where(position)}: a threshold needs the probability of 'pred' in 'score'")
-        if threshold and label_set(pred):
-            kept = [name for name, score in zip(listed(pred), scores, strict=True) if score >= threshold]
+        if threshold and scored:
+            kept = [name for name, score in scored if score >= threshold]
             pred = kept if kept or isinstance(pred, list) else None
         guesses.append(label_set(pred))
-        best.append(max(scores, default=-1.0))
-    return guesses, np.array(best)
+    return guesses
+
+
+def _scored_labels(record: Record) -> list[tuple[str, float]] | None:
+    """Return a row's predicted labels with their scores, best first, or None if a label has no probability."""
+    names = [name for name in map(class_name, listed(record["pred"])) if name]
+    if not names:
+        return []
+    scores = [score for score in map(_probability, listed(record.get("score"))) if score is not None]
+    if len(names) != len(scores):
+        return None
+    return sorted(zip(names, scores, strict=True), key=lambda entry: -entry[1])
 
 
 def _probability(score: Any) -> float | None:
@@ -178,34 +206,35 @@ def agree(true: LabelSet, guess: LabelSet | None) -> bool:
     return true == guess or (guess is not None and len(true) == len(guess) == 1 and is_below(guess[0], true[0]))
 
 
-def _as_predicted(records: list[Record], truths: list[LabelSet]) -> Outcomes:
+def _as_predicted(records: list[Record], truths: list[LabelSet], off_topic: str | None) -> Outcomes:
+    """Return how the predictions that the rows hold turned out, without their pairs."""
+    candidates = _written_candidates(records)
+    answers, calibration = check_candidates(candidates, truths, off_topic) if candidates else (None, None)
     is_multilabel = any(isinstance(record["pred"], list) for record in records)
-    return Outcomes([], _answers(records, truths), _listed_in_top(records, truths), is_multilabel)
+    return Outcomes([], answers, calibration, _listed_in_top(records, truths), is_multilabel)
 
 
-def _answers(records: list[Record], truths: list[LabelSet]) -> Array | None:
-    answers: list[tuple[Any, bool]] = []
-    for record, truth in zip(records, truths, strict=True):
-        names = [name for name in map(class_name, listed(record["pred"])) if name]
-        scores = list(map(_probability, listed(record.get("score"))))
-        if names and len(names) != len(scores):
+def _written_candidates(records: list[Record]) -> Candidates | None:
+    """Return the labels that the rows hold as predictions, or None if any has no probability."""
+    rows, names, scores = [], [], []
+    for row, record in enumerate(records):
+        scored = _scored_labels(record)
+        if scored is None:
             return None
-        answers += (
-            (score, name in truth or any(is_below(true, name) for true in truth))
-            for name, score in zip(names, scores, strict=False)
-            if not any(is_below(name, true) for true in truth)
-        )
-    are_probabilities = all(score is not None for score, _ in answers)
-    return np.array(answers, np.float64).reshape(-1, 2) if are_probabilities else None
+        for name, score in scored:
+            rows.append(row)
+            names.append(name)
+            scores.append(score)
+    return Candidates(np.array(rows, np.int64), names, np.array(scores, np.float64), np.full(len(rows), NO_FLOOR))
 
 
-def _listed_in_top(records: list[Record], truths: list[LabelSet]) -> int | None:
-    """From the `top` that predict wrote, if it is long enough."""
+def _listed_in_top(records: list[Record], truths: list[LabelSet]) -> list[bool] | None:
+    """Return whether each row's label is in the `top` that predict wrote, or None if that is too short."""
     tops: list[Any] = [record.get("top") for record in records]
     if not all(isinstance(top, list) and (len(top) >= TOP or not top) for top in tops):
         return None
     likeliest = ([class_name(one.get("label")) for one in top[:TOP] if isinstance(one, dict)] for top in tops)
-    return sum(
+    return [
         len(truth) == 1 and folded(truth[0]) in map(folded, filter(None, names))
         for truth, names in zip(truths, likeliest, strict=True)
-    )
+    ]

@@ -1,12 +1,29 @@
 """How far a score can be trusted: what a user needs to send doubtful rows to a person."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from zhtk.core.arrays import Array, run_starts
+from zhtk.core.arrays import Array
 from zhtk.core.scores import AtPrecision, Coverage
+from zhtk.models.labelling import DECIMALS
+
+# One answer that `predict` gives a row at each threshold above `floor`, up to and including `score`.
+# A row has several if it has several labels, or if its answer backs off to an upper level as the threshold rises.
+ANSWER = np.dtype(
+    [
+        ("score", np.float64),
+        ("floor", np.float64),
+        ("is_right", bool),
+        ("is_first", bool),  # of those that the row gets together, so counting these counts rows
+    ]
+)
+NO_FLOOR = -1.0
 
 _BINS = 15
 _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_FEWEST_DECIMALS = 2
+_ROUNDING_LOSS = 0.02  # the share of the answers that may be given up for a threshold with fewer decimals
 
 
 def calibration_error(scores: Array, is_right: Array) -> float:
@@ -15,30 +32,78 @@ def calibration_error(scores: Array, is_right: Array) -> float:
     return float(np.abs(np.bincount(bins, scores - is_right)).sum() / len(scores))
 
 
-def coverage(scores: Array, is_right: Array, rows: int) -> list[Coverage]:
-    """At each threshold, the share of rows that get an answer, and the share of those answers that is right."""
-    answered = ((threshold, is_right[scores >= threshold]) for threshold in _THRESHOLDS)
-    return [
-        {"threshold": threshold, "coverage": len(answers) / rows, "accuracy": float(answers.mean())}
-        for threshold, answers in answered
-        if len(answers)
-    ]
+def given_at(threshold: float, answers: Array) -> Array:
+    """Return the answers that `predict` gives at this threshold."""
+    return np.asarray(answers[(answers["floor"] < threshold) & (threshold <= answers["score"])])
 
 
-def threshold_for(precision: float, scores: Array, is_right: Array, labels: int) -> AtPrecision:
-    """The lowest threshold whose answers reach a precision. `labels` counts the true ones."""
-    order = np.argsort(-scores, kind="stable")
-    scores, right = scores[order], np.cumsum(is_right[order])
-    # A threshold cannot part equal scores.
-    answers = np.append(run_starts(scores), len(scores))[1:]
-    enough = answers[right[answers - 1] >= precision * answers - 1e-9]
-    if not len(enough):
-        return {"wanted": precision, "threshold": None}
-    count = int(enough[-1])
-    return {
-        "wanted": precision,
-        "threshold": float(scores[count - 1]),
-        "precision": float(right[count - 1] / count),
-        "recall": float(right[count - 1] / max(labels, 1)),
-        "answers": count,
+def rows_answered(threshold: float, answers: Array) -> int:
+    """Return how many rows get an answer at this threshold."""
+    return int(given_at(threshold, answers)["is_first"].sum())
+
+
+def coverage(answers: Array, rows: int, also: Iterable[float] = (), lowest: float = 0) -> list[Coverage]:
+    """Return the share of rows answered, and of answers right, at the usual thresholds and at those in `also`."""
+    thresholds = sorted(threshold for threshold in {*_THRESHOLDS, *also} if threshold >= lowest)
+    found = (_coverage_at(threshold, answers, rows) for threshold in thresholds)
+    return [entry for entry in found if entry["coverage"]]
+
+
+def _coverage_at(threshold: float, answers: Array, rows: int) -> Coverage:
+    given = given_at(threshold, answers)
+    entry: Coverage = {
+        "threshold": threshold,
+        "coverage": int(given["is_first"].sum()) / rows,
+        "accuracy": int(given["is_right"].sum()) / max(len(given), 1),
     }
+    if backed_off := int((given["floor"] != NO_FLOOR).sum()):
+        entry["backed_off"] = backed_off / rows
+    return entry
+
+
+def threshold_for(precision: float, answers: Array, rows: int, labels: int, lowest: float = 0) -> AtPrecision:
+    """Return a low threshold, with few decimals, whose answers reach a precision. `labels` counts the true ones."""
+    options = [
+        _lowest_threshold(precision, answers, places, lowest) for places in range(_FEWEST_DECIMALS, DECIMALS + 1)
+    ]
+    counts = {threshold: len(given_at(threshold, answers)) for threshold in options if threshold is not None}
+    if not counts:
+        return {"wanted": precision, "threshold": None}
+    enough = (1 - _ROUNDING_LOSS) * max(counts.values())
+    threshold = next(threshold for threshold, count in counts.items() if count >= enough)
+    entry = _coverage_at(threshold, answers, rows)
+    found: AtPrecision = {
+        "wanted": precision,
+        "threshold": threshold,
+        "precision": entry["accuracy"],
+        "recall": int(given_at(threshold, answers)["is_right"].sum()) / max(labels, 1),
+        "answers": counts[threshold],
+        "coverage": entry["coverage"],
+    }
+    if "backed_off" in entry:
+        found["backed_off"] = entry["backed_off"]
+    return found
+
+
+def threshold_keeping(share: float, answers: Array, rows: int) -> float:
+    """Return the highest threshold of two decimals at which this share of the rows is answered, or else 0."""
+    candidates = np.unique(_rounded_down(answers["score"], _FEWEST_DECIMALS))
+    keeping = candidates[_counts_at(candidates, answers[answers["is_first"]]) >= share * rows - 1e-9]
+    return float(keeping[-1]) if len(keeping) else 0.0
+
+
+def _lowest_threshold(precision: float, answers: Array, decimals: int, lowest: float) -> float | None:
+    candidates = np.unique(_rounded_down(answers["score"], decimals))
+    given, right = _counts_at(candidates, answers), _counts_at(candidates, answers[answers["is_right"]])
+    reaching = candidates[(candidates >= lowest) & (given > 0) & (right >= precision * given - 1e-9)]
+    return float(reaching[0]) if len(reaching) else None
+
+
+def _counts_at(thresholds: Array, answers: Array) -> Array:
+    """Return how many answers are given at each threshold: those that have begun, less those that have ended."""
+    begun, ended = (np.searchsorted(np.sort(answers[bound]), thresholds) for bound in ("floor", "score"))
+    return np.asarray(begun - ended)
+
+
+def _rounded_down(scores: Array, decimals: int) -> Array:
+    return np.asarray(np.floor(scores * 10**decimals + 1e-7) / 10**decimals)

@@ -1,14 +1,20 @@
-"""Where steps leave a user's lexicons and word vectors, named by digest, for a later `train` to find."""
+"""The user's cache of small files.
+
+Steps leave a user's lexicons and word vectors here, named by digest, for a later `train` to find. A saved model
+leaves the fingerprints of its training rows, for a later `eval`.
+"""
 
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from zhtk.core.errors import DataError
 from zhtk.io.atomic import replacing
 
 REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")
+_MAX_FINGERPRINT_BYTES = 256 << 20  # of all models together
 
 
 class NotCachedError(DataError):
@@ -51,6 +57,39 @@ def keep(content: bytes) -> None:
         except (OSError, DataError):
             continue
         return
+
+
+def keep_fingerprints(key: str, content: bytes) -> None:
+    """Store a model's fingerprints where only this user can read them, and drop the oldest if there are too many.
+
+    A failure is ignored, as `eval` can do without them.
+    """
+    folder = _fingerprint_folder()
+    with suppress(OSError, DataError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(str(folder / key)) as file:
+            file.write(digest_of(content).encode() + b"\n" + content)
+        total = len(content)
+        others = [path for path in folder.iterdir() if path.name != key]
+        for path in sorted(others, key=os.path.getmtime, reverse=True):
+            total += path.stat().st_size
+            if total > _MAX_FINGERPRINT_BYTES:
+                path.unlink()
+
+
+def fetch_fingerprints(key: str) -> bytes | None:
+    """Return what was stored under this key, or None if it is missing or damaged."""
+    try:
+        digest, _, content = (_fingerprint_folder() / key).read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    return content if digest == digest_of(content).encode() else None
+
+
+def _fingerprint_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("zhtk") / "training-rows"
 
 
 def _folders() -> Iterator[Path]:

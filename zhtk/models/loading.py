@@ -14,7 +14,7 @@ from zhtk.models.labelling import LABELLINGS
 from zhtk.models.manifest import Manifest, migrated
 from zhtk.models.model import Model
 from zhtk.models.profile import Profile
-from zhtk.models.seen import SeenTexts
+from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.steps import step_class
 from zhtk.steps.recipe import Recipe
 from zhtk.text.lexicon import Lexicon
@@ -60,7 +60,7 @@ def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Mode
         Calibration(sharpness, offset, power),
         Columns(as_names(manifest["fields"]["text"]), as_names(manifest["fields"]["label"]), manifest["label_sep"]),
         state.arrays["words"],
-        SeenTexts(tuple(seen)),
+        SeenTexts(tuple(seen), cache_key=cache_key_of(manifest["steps"], state.arrays)),
         manifest["training"],
         Profile.from_state(state.part("profile")) if "profile" in state else None,
     )

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from zhtk.core.arrays import Array, nest
+from zhtk.core.duplicates import fingerprints_of_rows
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.labels import class_name
-from zhtk.core.rows import Record, Rows
+from zhtk.core.rows import Record, Rows, original_texts
 from zhtk.core.scores import Report
 from zhtk.core.version import VERSION
 from zhtk.io.batch import Columns, ReadOptions, as_stored
@@ -24,7 +25,7 @@ from zhtk.models.manifest import Manifest, Training
 from zhtk.models.originals import rows_from_originals
 from zhtk.models.predictions import Answers, write_predictions
 from zhtk.models.profile import Profile
-from zhtk.models.seen import SeenTexts
+from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.parallel import ordered_map, spare_processes
 from zhtk.steps.recipe import Recipe
@@ -113,6 +114,13 @@ class Model:
     def prepare(self, records: list[Record]) -> Rows:
         return rows_from_originals(self.recipe, self.own_fields, records)
 
+    def fingerprints_after_steps(self, records: list[Record], prepared: Rows) -> Array:
+        """Return the fingerprint of each record as training finds copies: after the steps that learn nothing."""
+        editing, _, learning = self.recipe.phases()
+        if learning.steps and "tokens" not in self.own_fields:
+            prepared = editing.apply(Rows(original_texts(records)))
+        return fingerprints_of_rows(prepared)
+
     def manifest(self) -> Manifest:
         names: Any = self.labelling.name, self.own_fields
         sharpness, offset, power = self.calibration
@@ -141,6 +149,7 @@ class Model:
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
         file.write(os.fspath(path), file.Contents(dict(self.manifest()), lexicons, arrays))
+        self.seen.keep_in_cache(cache_key_of(str(self.recipe), arrays))
 
 
 @cache

@@ -86,13 +86,6 @@ CHINESE = {
     "ties": "平",
     "losses": "负",
     "Recommendation": "建议",
-    (
-        "{measure} changes by {delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p {p}). "
-        "Rows fixed: {fixed:,}. Rows broken: {broken:,}."
-    ): (
-        "{measure} 变化 {delta:+.2f} 个百分点（95% 区间 {low:+.2f} 至 {high:+.2f}，p {p}）。"
-        "改对 {fixed:,} 行，改错 {broken:,} 行。"
-    ),
     "Macro-F1 is the mean F1 of the classes, small and large alike. Brackets hold its 95% interval.": (
         "宏平均 F1 是各类别 F1 的平均值，大类小类同等看待。括号内是它的 95% 区间。"
     ),
@@ -104,11 +97,9 @@ CHINESE = {
     "The new model is really better.": "新模型确实更好。",
     "The new model is really worse.": "新模型确实更差。",
     "These rows cannot tell the two models apart.": "这些数据分不出两个模型的高下。",
-    "It is right on {accuracy:.1%} of {rows:,} rows.": ("在 {rows:,} 行中，它答对了 {accuracy:.1%}。"),
     "{rows:,} rows in {classes:,} classes": "{rows:,} 行，{classes:,} 个类别",
     "Model and rows": "模型与数据",
     "Routing": "自动分派",
-    "Rows whose score is below the threshold go to a person.": "得分低于阈值的行转人工处理。",
     "Levels": "各层级",
     "Old": "旧",
     "New": "新",
@@ -116,22 +107,11 @@ CHINESE = {
     "Classes, weakest first": "各类别（由弱到强）",
     "Sent to": "被分到",
     "Examples": "例子",
-    "Commonest mistakes": "最常见的错误",
     "Phone numbers and the like are masked.": "电话号码等信息已隐去。",
-    "No threshold makes {wanted:.0%} of its answers right.": ("没有哪个阈值能让 {wanted:.0%} 的回答正确。"),
-    "At {threshold:g}, it rejects {rejected:.1%} of {rows:,} off-topic texts, and keeps {kept:.1%} of others.": (
-        "阈值为 {threshold:g} 时，{rows:,} 条无关文本中有 {rejected:.1%} 被拒绝，其余文本保留 {kept:.1%}。"
-    ),
-    "About {rows:,} of these rows were also training rows, so new texts will do worse.": (
-        "其中约 {rows:,} 行也是训练数据，因此在新文本上的表现会差一些。"
-    ),
     "Tested on": "测试数据",
     "Date": "日期",
     "Old and new": "新旧对比",
     "Classes that got worse": "变差的类别",
-    "At a threshold of {threshold:g}, it routes {share:.1%} of rows, and {precision:.1%} of those rightly.": (
-        "阈值为 {threshold:g} 时，它自动分派 {share:.1%} 的行，其中 {precision:.1%} 正确。"
-    ),
     "Model": "模型",
     "Trained on": "训练数据",
     "Threshold": "阈值",
@@ -160,4 +140,86 @@ CHINESE = {
     ): "（默认）表示 train 自行选用的流程。要得到不做预处理的基线，请给 train 加上 --steps ''。",
     "… stands for the steps that these recipes share: {steps}.": "… 代表这些流程共有的步骤：{steps}。",
     "For charts, install zhtk's plot extra.": "安装 zhtk 的 plot 扩展后可显示图表。",
+    (
+        "It is not known whether any of these rows were training rows. "
+        "Only the computer that trained the model can check that exactly."
+    ): ("无法确定这些行里有没有训练数据。只有训练该模型的那台电脑才能准确核对。"),
+    "An estimated {count:,} of these {rows:,} rows were also training rows, which inflates the score.": (
+        "这 {rows:,} 行中估计有 {count:,} 行也是训练数据，得分因此偏高。"
+    ),
+    "Training rows, which inflate the score: {count:,} of these {rows:,}.": (
+        "这 {rows:,} 行中有 {count:,} 行也是训练数据，得分因此偏高。"
+    ),
+    "The model never saw these labels, so their rows count as wrong: {names}.": (
+        "模型没有学过这些类别，它们的行都算答错：{names}。"
+    ),
+    "Rows with no prediction, which count as wrong: {count:,}.": "有 {count:,} 行未作答，算作答错。",
+    "Not scored, as no row here has them: {names}.": "测试数据里没有这些类别，因此未评分：{names}。",
+    "Off-topic rows, which count in the figures for thresholds but not in accuracy or F1: {count:,}.": (
+        "有 {count:,} 行无关文本，计入各阈值下的数字，但不计入准确率和 F1。"
+    ),
+    "Rows labelled only to an upper level, which are not in the deepest level's score: {count:,}.": (
+        "有 {count:,} 行只标到上级类别，不计入最细一级的得分。"
+    ),
+    "Unlabelled rows, which are left out: {count:,}.": "有 {count:,} 行没有标签，未参与评分。",
+    "Old model: {warning}": "旧模型：{warning}",
+    "New model: {warning}": "新模型：{warning}",
+    "No threshold makes {wanted:g}% of its answers right.": ("没有哪个阈值能让 {wanted:g}% 的回答正确。"),
+    "At {threshold:g}, it finds {recall} of the true labels.": (
+        "阈值为 {threshold:g} 时，它能找出 {recall} 的真实标签。"
+    ),
+    "At {threshold:g}, it rejects {rejected} of the {rows:,} off-topic rows, and keeps {kept} of the others.": (
+        "阈值为 {threshold:g} 时，{rows:,} 行无关文本中有 {rejected} 被拒绝，其余的行保留 {kept}。"
+    ),
+    (
+        "At a threshold of {threshold:g}, it gives a label to {routed} of all {rows:,} rows, "
+        "and {right} of the labels that it gives are right."
+    ): ("阈值为 {threshold:g} 时，全部 {rows:,} 行中有 {routed} 得到标签，所给标签中 {right} 正确。"),
+    (
+        "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly. "
+        "That includes {backed_off} of all rows that get only an upper level."
+    ): (
+        "阈值为 {threshold:g} 时，它自动分派全部 {rows:,} 行中的 {routed}，其中 {right} 正确。"
+        "这包括只分到上级类别的行，占全部的 {backed_off}。"
+    ),
+    "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly.": (
+        "阈值为 {threshold:g} 时，它自动分派全部 {rows:,} 行中的 {routed}，其中 {right} 正确。"
+    ),
+    "No verdict: training rows decide this comparison. Test on rows that neither model was trained on.": (
+        "无法下结论：比较结果受训练数据左右。请改用两个模型都没有学过的数据测试。"
+    ),
+    "No verdict: a model has none of these rows' classes, so it was made for another task.": (
+        "无法下结论：有模型不含这些数据的任何类别，它是为别的任务训练的。"
+    ),
+    "{measure} changes by {change}. Rows fixed: {fixed:,}. Rows broken: {broken:,}.": (
+        "{measure} 变化 {change}。改对 {fixed:,} 行，改错 {broken:,} 行。"
+    ),
+    "On the {rows:,} rows that neither model is known to have seen, it changes by {change}.": (
+        "去掉可能是训练数据的行后，在其余 {rows:,} 行上变化 {change}。"
+    ),
+    "{delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p {p})": (
+        "{delta:+.2f} 个百分点（95% 区间 {low:+.2f} 至 {high:+.2f}，p {p}）"
+    ),
+    "The rest of this page describes the new model": "以下内容均针对新模型",
+    "Is the new model better than the old?": "新模型比旧模型好吗？",
+    "It is right on {accuracy} of the {rows:,} rows that have a full class, out of {all:,}.": (
+        "全部 {all:,} 行中有 {rows:,} 行标有完整类别，它答对了其中的 {accuracy}。"
+    ),
+    "It gets all the labels right on {accuracy} of {rows:,} rows.": (
+        "在 {rows:,} 行中，有 {accuracy} 的行标签全部正确。"
+    ),
+    "It is right on {accuracy} of {rows:,} rows.": "在 {rows:,} 行中，它答对了 {accuracy}。",
+    "(off-topic)": "（无关文本）",
+    "no label": "无标签",
+    "standard input": "标准输入",
+    "Labels right": "标签正确率",
+    "Of all {rows:,} rows, those with no answer at the threshold go to a person.": (
+        "全部 {rows:,} 行中，在该阈值下未作答的行转人工处理。"
+    ),
+    "Routing an off-topic row is always wrong.": "分派无关文本一律算错。",
+    "An answer is right if it agrees with the label as far down as both go.": (
+        "回答与标签在二者都有的层级上一致，即算正确。"
+    ),
+    "Upper level only": "只到上级",
+    "Mistakes of the weakest classes, and the commonest of all": "薄弱类别的错误，以及最常见的错误",
 }

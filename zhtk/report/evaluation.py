@@ -1,22 +1,28 @@
 """The terminal report of `eval`, and the parts of it that `train` shows too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.core.errors import listing, plural
 from zhtk.core.labels import shown
-from zhtk.core.scores import AtPrecision, ClassScores, Report
-from zhtk.report.evaluation_page import rows_answerable, swap_sentence
-from zhtk.report.language import translator
+from zhtk.core.scores import ClassScores, Report
+from zhtk.report.evaluation_sentences import (
+    difference_sentences,
+    swap_warnings,
+    threshold_sentences,
+    verdict_sentence,
+    warnings_of,
+)
+from zhtk.report.language import Translator
 from zhtk.report.terminal import MOST_CLASSES, bar, facts, percent, table, text
 
 if TYPE_CHECKING:
     from zhtk.evaluation.swap import Swap
 
 _WORST_CONFUSIONS = 10
+_ENGLISH = Translator("en")
 
 
 def headline(scores: Report) -> list[tuple[str, object]]:
@@ -54,22 +60,24 @@ def weakest_classes(scores: Report, count: int) -> list[tuple[str, ClassScores]]
     return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])[:count]
 
 
-def _caveats(scores: Report) -> Iterator[str]:
-    if overlap := scores.get("train_overlap"):
-        yield f"About {overlap:,} of these {scores['rows']:,} rows are also training rows, which inflates the score."
-    if unseen := scores.get("unseen_labels"):
-        yield f"The model never saw these labels, so their rows count as wrong: {listing(unseen)}."
-    if scores["no_prediction"]:
-        yield f"Counted as wrong: {plural(scores['no_prediction'], 'row')} with no prediction."
-    if absent := scores.get("absent_classes"):
-        yield f"Not scored, as no row here has them: {listing(absent)}."
-    if scores.get("unlabelled"):
-        yield f"Left out: {plural(scores['unlabelled'], 'unlabelled row')}."
-
-
 def caveat_lines(scores: Report) -> Iterator[RenderableType]:
-    if caveats := list(_caveats(scores)):
-        yield Text("\n").join(text(caveat, "yellow") for caveat in caveats)
+    """Yield the warnings about these scores, if there are any."""
+    yield from _lines(warnings_of(scores, _ENGLISH), "yellow")
+
+
+def _lines(sentences: Iterable[str], style: str = "") -> Iterator[RenderableType]:
+    if lines := [text(sentence, style) for sentence in sentences]:
+        yield Text("\n").join(lines)
+
+
+def _coverage_table(scores: Report) -> RenderableType:
+    headers = [">threshold", ">answered", ">labels right" if scores.get("multilabel") else ">right"]
+    rows = [[f"{at['threshold']:g}", percent(at["coverage"]), percent(at["accuracy"])] for at in scores["coverage"]]
+    if any("backed_off" in at for at in scores["coverage"]):
+        headers.append(">upper level only")
+        for row, at in zip(rows, scores["coverage"], strict=True):
+            row.append(percent(at.get("backed_off", 0)))
+    return table(headers, rows, f"With --threshold, of all {scores['labelled']:,} rows")
 
 
 def evaluation(scores: Report) -> Iterator[RenderableType]:
@@ -89,10 +97,7 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
         )
         yield table(["label", "predicted as", ">rows"], pairs, "Worst confusions")
     if scores.get("coverage"):
-        rows = (
-            [f"{at['threshold']:.2f}", percent(at["coverage"]), percent(at["accuracy"])] for at in scores["coverage"]
-        )
-        yield table([">threshold", ">answered", ">right"], rows, "With --threshold")
+        yield _coverage_table(scores)
     others = {
         "top-3 accuracy": scores.get("top3_accuracy"),
         "weighted F1": scores["weighted_f1"],
@@ -101,14 +106,7 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
     figures = [(name, percent(value)) for name, value in others.items() if value is not None]
     yield facts([*headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
     yield from level_table(scores)
-    if "at_precision" in scores:
-        yield text(_at_precision(scores["at_precision"], scores), "bold")
-    if found := scores.get("off_topic"):
-        yield text(
-            f"At a threshold of {found['threshold']:g}, {found['rejected']:.1%} of {found['rows']:,} off-topic rows "
-            f"are rejected, and {found['kept']:.1%} of the others are kept.",
-            "bold",
-        )
+    yield from _lines(threshold_sentences(scores, _ENGLISH), "bold")
     yield from caveat_lines(scores)
 
 
@@ -122,19 +120,7 @@ def comparison(swap: "Swap") -> Iterator[RenderableType]:
         cells = ([one["class"], f"{one['rows']:,}", percent(one["old"]), percent(one["new"])] for one in worse)
         yield table(["class", ">rows", ">old F1", ">new F1"], cells, "Classes that got worse")
     colour = {"better": "green", "worse": "red"}.get(swap["verdict"], "yellow")
-    yield text(swap_sentence(swap, translator("en")), f"bold {colour}")
-    for name, side in sides.items():
-        yield from (
-            text(f"{name}: {caveat}", "yellow")
-            for caveat in _caveats(side)
-            if "training rows" in caveat or "never saw" in caveat
-        )
-
-
-def _at_precision(found: AtPrecision, scores: Report) -> str:
-    if found["threshold"] is None:
-        return f"No threshold reaches a precision of {found['wanted']:g} on these rows."
-    start = f"With predict --threshold {found['threshold']:g}, {found['precision']:.1%} of answers are right"
-    if scores.get("multilabel"):
-        return f"{start}, and they find {found['recall']:.1%} of the labels."
-    return f"{start}, and {found['answers'] / rows_answerable(scores):.1%} of rows get one."
+    yield text(verdict_sentence(swap, _ENGLISH), f"bold {colour}")
+    yield from _lines(difference_sentences(swap, _ENGLISH))
+    yield from _lines((f"New model: {sentence}" for sentence in threshold_sentences(swap["new"], _ENGLISH)), "bold")
+    yield from _lines(swap_warnings(swap, _ENGLISH), "yellow")

@@ -1,155 +1,201 @@
-"""`eval` as a page for someone who must decide whether to use the model."""
+"""`eval` as a page for someone who must decide whether to use the model.
+
+Every figure comes from the result that `eval` also prints. The page adds only examples of the mistakes.
+"""
 
 import datetime
 import os
-from collections import Counter
-from collections.abc import Iterator
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from zhtk.core.errors import excerpt
-from zhtk.core.labels import shown
-from zhtk.core.scores import Report
-from zhtk.evaluation.records import Totals, agree
+from zhtk.core.hierarchy import LEVEL_MARK
+from zhtk.core.labels import listed
+from zhtk.core.scores import ClassScores, Confusion, Report
+from zhtk.evaluation.metrics import Pair
+from zhtk.evaluation.records import OFF_TOPIC
+from zhtk.report.evaluation_sentences import (
+    difference_sentences,
+    share,
+    swap_warnings,
+    threshold_sentences,
+    verdict_sentence,
+    warnings_of,
+)
 from zhtk.report.language import Translator
 from zhtk.report.table import Table
-from zhtk.report.web import document, paragraph, table_section
+from zhtk.report.web import document, paragraph, section, table_section, warning_list
 from zhtk.text.identifiers import masked
 
 if TYPE_CHECKING:
     from zhtk.evaluation.swap import Swap
 
-_CONFUSIONS = 15
+Examples = dict[Pair, list[str]]
+
+_COMMONEST_CONFUSIONS = 15
+_WEAK_F1 = 0.8  # a class below it is weak
+_FEWEST_WEAK_CLASSES, _MOST_WEAK_CLASSES = 5, 30
+_CONFUSIONS_OF_A_CLASS = 2
 _LONGEST_EXAMPLE = 80
 
 
-def evaluation_page(scores: Report, swap: "Swap | None", totals: Totals, files: list[str], t: Translator) -> str:
-    opening = [paragraph(swap_sentence(swap, t), "lead") if swap else ""]
-    opening += [paragraph(sentence, "lead" * (at == 0)) for at, sentence in enumerate(_summary(scores, t))]
-    tables = [_about(scores, totals, files, t), _routing(scores, t), _levels(scores, t)]
-    tables += _comparison(swap, t) if swap else []
-    sections = [
-        *map(table_section, [*tables, _classes(scores, t)]),
-        table_section(_confusions(totals, t), is_wide=True),
+def evaluation_page(scores: Report, examples: Examples, files: list[str], t: Translator) -> str:
+    """Return the page for one model's scores."""
+    opening = [
+        paragraph(_accuracy_sentence(scores, t), "lead"),
+        *map(paragraph, threshold_sentences(scores, t)),
+        warning_list(map(_with_readable_paths, warnings_of(scores, t))),
     ]
+    sections = _sections(scores, os.path.basename(scores.get("model", "")), examples, files, t)
     return document(t("How well does the model sort these texts?"), t.language, opening, sections)
 
 
-def rows_answerable(scores: Report) -> int:
-    """Without a threshold, the off-topic rows are not among `rows`."""
-    return scores["rows"] + (scores["off_topic"]["rows"] if "off_topic" in scores and "threshold" not in scores else 0)
-
-
-def swap_sentence(swap: "Swap", t: Translator) -> str:
-    verdicts = {
-        "better": t("The new model is really better."),
-        "worse": t("The new model is really worse."),
-        "no real difference": t("These rows cannot tell the two models apart."),
-    }
-    low, high = (100 * bound for bound in swap["delta_ci"])
-    figures = t(
-        "{measure} changes by {delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p {p}). "
-        "Rows fixed: {fixed:,}. Rows broken: {broken:,}.",
-        measure=t("Macro-F1") if swap["measure"] == "macro_f1" else t("Accuracy"),
-        delta=100 * swap["delta"],
-        low=low,
-        high=high,
-        p="< 0.001" if swap["p"] < 0.001 else f"= {swap['p']:.3f}",
-        fixed=swap["fixed"],
-        broken=swap["broken"],
-    )
-    return f"{verdicts[swap['verdict']]} {figures}"
-
-
-def _summary(scores: Report, t: Translator) -> Iterator[str]:
-    yield t("It is right on {accuracy:.1%} of {rows:,} rows.", accuracy=scores["accuracy"], rows=scores["rows"])
-    if (found := scores.get("at_precision")) and found["threshold"] is None:
-        yield t("No threshold makes {wanted:.0%} of its answers right.", wanted=found["wanted"])
-    elif found:
-        yield t(
-            "At a threshold of {threshold:g}, it routes {share:.1%} of rows, and {precision:.1%} of those rightly.",
-            threshold=found["threshold"],
-            share=min(found["answers"] / rows_answerable(scores), 1),
-            precision=found["precision"],
-        )
-    if stray := scores.get("off_topic"):
-        yield t(
-            "At {threshold:g}, it rejects {rejected:.1%} of {rows:,} off-topic texts, and keeps {kept:.1%} of others.",
-            **stray,
-        )
-    if overlap := scores.get("train_overlap"):
-        yield t("About {rows:,} of these rows were also training rows, so new texts will do worse.", rows=overlap)
-
-
-def _about(scores: Report, totals: Totals, files: list[str], t: Translator) -> Table:
-    low, high = scores["macro_f1_ci"]
-    rows = [
-        [t("Tested on"), ", ".join(map(os.path.basename, files)) or "stdin"],
-        [t("Date"), str(datetime.date.today())],
+def swap_page(swap: "Swap", examples: Examples, files: list[str], t: Translator) -> str:
+    """Return the page that compares two models, and then describes the new one, whose `examples` these are."""
+    opening = [
+        paragraph(verdict_sentence(swap, t), "lead"),
+        warning_list(map(_with_readable_paths, swap_warnings(swap, t))),
+        *map(paragraph, difference_sentences(swap, t)),
     ]
-    if model := totals.judge.model:
-        trained = t("{rows:,} rows in {classes:,} classes", rows=model.training["rows"], classes=len(model.labels))
-        rows[:0] = [[t("Model"), f"{os.path.basename(scores['model'])} ({scores['kind']})"], [t("Trained on"), trained]]
+    names = _distinct_names(swap["old"]["model"], swap["new"]["model"])
+    about_new = [_accuracy_sentence(swap["new"], t), *threshold_sentences(swap["new"], t)]
+    sections = [
+        table_section(_old_and_new(swap, names, t)),
+        table_section(_worse_classes(swap, t)),
+        section(t("The rest of this page describes the new model"), "".join(map(paragraph, about_new)), is_wide=True),
+        *_sections(swap["new"], names[1], examples, files, t),
+    ]
+    return document(t("Is the new model better than the old?"), t.language, opening, sections)
+
+
+def _sections(scores: Report, model_name: str, examples: Examples, files: list[str], t: Translator) -> list[str]:
+    tables = [_about(scores, model_name, files, t), _routing(scores, t), _levels(scores, t), _classes(scores, t)]
+    return [*map(table_section, tables), table_section(_confusions(scores, examples, t), is_wide=True)]
+
+
+def _accuracy_sentence(scores: Report, t: Translator) -> str:
+    figures = {"accuracy": share(scores["accuracy"]), "rows": scores["rows"], "all": scores["labelled"]}
+    if scores["rows"] < scores["labelled"]:
+        return t("It is right on {accuracy} of the {rows:,} rows that have a full class, out of {all:,}.", **figures)
+    if scores.get("multilabel"):
+        return t("It gets all the labels right on {accuracy} of {rows:,} rows.", **figures)
+    return t("It is right on {accuracy} of {rows:,} rows.", **figures)
+
+
+def _with_readable_paths(text: str) -> str:
+    return text.replace(LEVEL_MARK, " › ")
+
+
+def _class_names(labels: str | list[str], t: Translator) -> str:
+    """Return one label, or several, as the page shows them."""
+    names = [t("(off-topic)") if name == OFF_TOPIC else _with_readable_paths(name) for name in listed(labels)]
+    return ", ".join(names) or t("no label")
+
+
+def _distinct_names(old: str, new: str) -> list[str]:
+    """Return the names of two model files, with as many of their folders as it takes to tell them apart."""
+    paths = [PurePath(os.path.abspath(path)).parts for path in (old, new)]
+    length = 1
+    while paths[0] != paths[1] and paths[0][-length:] == paths[1][-length:]:
+        length += 1
+    return [str(PurePath(*parts[-length:])) for parts in paths]
+
+
+def _trained_on(scores: Report, t: Translator) -> str:
+    return t("{rows:,} rows in {classes:,} classes", **scores["trained_on"])
+
+
+def _about(scores: Report, model_name: str, files: list[str], t: Translator) -> Table:
+    rows = []
+    if model_name:
+        rows.append([t("Model"), f"{model_name} ({scores['kind']})"])
+        rows.append([t("Trained on"), _trained_on(scores, t)])
+    rows.append([t("Tested on"), ", ".join(map(os.path.basename, files)) or t("standard input")])
+    rows.append([t("Date"), str(datetime.date.today())])
     if "threshold" in scores:
         rows.append([t("Threshold"), f"{scores['threshold']:g}"])
-    rows.append([t("Macro-F1"), f"{scores['macro_f1']:.1%} ({low:.1%} – {high:.1%})"])
+    low, high = map(share, scores["macro_f1_ci"])
+    rows.append([t("Macro-F1"), f"{share(scores['macro_f1'])} ({low} – {high})"])
     legend = t("Macro-F1 is the mean F1 of the classes, small and large alike. Brackets hold its 95% interval.")
     return Table(t("Model and rows"), ["", ""], rows, legend)
 
 
 def _routing(scores: Report, t: Translator) -> Table:
-    rows = [
-        [f"{at['threshold']:g}", f"{at['coverage']:.1%}", f"{at['accuracy']:.1%}"] for at in scores.get("coverage", ())
-    ]
-    headers = [f">{name}" for name in (t("Threshold"), t("Routed"), t("Of those, right"))]
-    return Table(t("Routing"), headers, rows, t("Rows whose score is below the threshold go to a person."))
+    entries = scores.get("coverage", [])
+    headers = [t("Threshold"), t("Routed"), t("Labels right") if scores.get("multilabel") else t("Of those, right")]
+    rows = [[f"{at['threshold']:g}", share(at["coverage"]), share(at["accuracy"])] for at in entries]
+    legend = [t("Of all {rows:,} rows, those with no answer at the threshold go to a person.", rows=scores["labelled"])]
+    if "off_topic" in scores:
+        legend.append(t("Routing an off-topic row is always wrong."))
+    if "levels" in scores:
+        legend.append(t("An answer is right if it agrees with the label as far down as both go."))
+    if any("backed_off" in at for at in entries):
+        headers.append(t("Upper level only"))
+        for row, at in zip(rows, entries, strict=True):
+            row.append(share(at.get("backed_off", 0)))
+    return Table(t("Routing"), [f">{header}" for header in headers], rows, " ".join(legend))
 
 
 def _levels(scores: Report, t: Translator) -> Table:
     levels = enumerate(scores.get("levels", ()), 1)
-    rows = [[str(at), f"{one['rows']:,}", f"{one['macro_f1']:.1%}", f"{one['accuracy']:.1%}"] for at, one in levels]
+    rows = [[str(at), f"{one['rows']:,}", share(one["macro_f1"]), share(one["accuracy"])] for at, one in levels]
     return Table(t("Levels"), [f">{name}" for name in (t("Level"), t("Rows"), t("Macro-F1"), t("Accuracy"))], rows)
 
 
-def _comparison(swap: "Swap", t: Translator) -> list[Table]:
-    sides = {t("Old"): swap["old"], t("New"): swap["new"]}
-    both = [
-        [name, os.path.basename(side["model"]), f"{side['macro_f1']:.1%}", f"{side['accuracy']:.1%}"]
-        for name, side in sides.items()
+def _old_and_new(swap: "Swap", names: list[str], t: Translator) -> Table:
+    sides = zip([t("Old"), t("New")], names, [swap["old"], swap["new"]], strict=True)
+    rows = [
+        [side, name, _trained_on(scores, t), share(scores["macro_f1"]), share(scores["accuracy"])]
+        for side, name, scores in sides
     ]
-    worse = [
-        [one["class"], f"{one['rows']:,}", f"{one['old']:.1%}", f"{one['new']:.1%}"] for one in swap["worse_classes"]
+    return Table(t("Old and new"), ["", t("Model"), t("Trained on"), f">{t('Macro-F1')}", f">{t('Accuracy')}"], rows)
+
+
+def _worse_classes(swap: "Swap", t: Translator) -> Table:
+    rows = [
+        [_class_names(one["class"], t), f"{one['rows']:,}", share(one["old"]), share(one["new"])]
+        for one in swap["worse_classes"]
     ]
+    headers = [t("Class"), *(f">{name}" for name in (t("Rows"), t("Old"), t("New")))]
     legend = t("F1 of each class. That of a small class changes much by chance.")
-    return [
-        Table(t("Old and new"), ["", t("Model"), f">{t('Macro-F1')}", f">{t('Accuracy')}"], both),
-        Table(
-            t("Classes that got worse"), [t("Class"), f">{t('Rows')}", *(f">{name}" for name in sides)], worse, legend
-        ),
-    ]
+    return Table(t("Classes that got worse"), headers, rows, legend)
+
+
+def _weakest_first(scores: Report) -> list[tuple[str, ClassScores]]:
+    return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])
 
 
 def _classes(scores: Report, t: Translator) -> Table:
     rows = [
-        [name, f"{one['support']:,}", f"{one['precision']:.1%}", f"{one['recall']:.1%}", f"{one['f1']:.1%}"]
-        for name, one in sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])
+        [_class_names(name, t), f"{one['support']:,}", share(one["precision"]), share(one["recall"]), share(one["f1"])]
+        for name, one in _weakest_first(scores)
     ]
     legend = t("Precision: of the rows sent to the class, those that belong there. Recall: of its rows, those found.")
     headers = [t("Class"), *(f">{name}" for name in (t("Rows"), t("Precision"), t("Recall"), "F1"))]
     return Table(t("Classes, weakest first"), headers, rows, legend)
 
 
-def _confusions(totals: Totals, t: Translator) -> Table:
-    wrong = Counter({pair: rows for pair, rows in totals.evaluation.pairs.items() if not agree(*pair)})
-    rows = [
-        [
-            shown(true),
-            shown(guess) if guess else t("no answer"),
-            f"{count:,}",
-            "\n".join(
-                excerpt(" ".join(masked(text).split()), _LONGEST_EXAMPLE) for text in totals.examples[true, guess]
-            ),
-        ]
-        for (true, guess), count in wrong.most_common(_CONFUSIONS)
-    ]
+def _confusions(scores: Report, examples: Examples, t: Translator) -> Table:
+    rows = []
+    for confusion in _confusions_to_show(scores):
+        label, pred = confusion["label"], confusion["pred"]
+        texts = examples.get((tuple(listed(label)), None if pred is None else tuple(listed(pred))), [])
+        excerpts = [excerpt(" ".join(masked(text).split()), _LONGEST_EXAMPLE) for text in texts]
+        sent_to = _class_names(pred, t) if pred else t("no answer")
+        rows.append([_class_names(label, t), sent_to, f"{confusion['rows']:,}", "\n".join(excerpts)])
     headers = [t("Class"), t("Sent to"), f">{t('Rows')}", t("Examples")]
-    return Table(t("Commonest mistakes"), headers, rows, t("Phone numbers and the like are masked."))
+    title = t("Mistakes of the weakest classes, and the commonest of all")
+    return Table(title, headers, rows, t("Phone numbers and the like are masked."))
+
+
+def _confusions_to_show(scores: Report) -> list[Confusion]:
+    """Return the commonest mistakes of each weak class, weakest first, and then the commonest of all."""
+    weak_count = sum(one["f1"] < _WEAK_F1 for one in scores["classes"].values())
+    weak_count = min(max(weak_count, _FEWEST_WEAK_CLASSES), _MOST_WEAK_CLASSES)
+    confusions, chosen = scores["confusions"], []
+    for name, _ in _weakest_first(scores)[:weak_count]:
+        missed = [one for one in confusions if name in listed(one["label"]) and name not in listed(one["pred"])]
+        claimed = [one for one in confusions if name in listed(one["pred"]) and name not in listed(one["label"])]
+        chosen += (missed + claimed)[:_CONFUSIONS_OF_A_CLASS]
+    chosen += confusions[:_COMMONEST_CONFUSIONS]
+    return [confusion for at, confusion in enumerate(chosen) if confusion not in chosen[:at]]

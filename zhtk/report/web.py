@@ -21,6 +21,7 @@ th, td { padding: .2em .7em; text-align: left; vertical-align: top } th { font-w
 .map th[scope=col] { text-align: center }
 .tall th[scope=col] { writing-mode: vertical-lr; text-align: right; padding: .4em .2em }
 .tall td { padding: .1em .25em; min-width: 1.2em } .tall { font-size: .8em }
+.warnings { background: #fff6df; border-left: 4px solid #d9960a; padding: .6em 1em .6em 2em; overflow-wrap: anywhere }
 .legend { color: #566273; font-size: .85em; max-width: 40em } svg { max-width: 100%; height: auto }
 """
 
@@ -47,6 +48,12 @@ def document(title: str, language: str, opening: Iterable[str], sections: Iterab
 
 def paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{safe(text)}</p>' if text else ""
+
+
+def warning_list(warnings: Iterable[str]) -> str:
+    """Return the warnings in a box that stands out, or nothing if there are none."""
+    items = "".join(f"<li>{safe(warning)}</li>" for warning in warnings)
+    return f'<ul class="warnings">{items}</ul>' if items else ""
 
 
 def section(title: str, body: str, legend: str = "", is_wide: bool = False) -> str:

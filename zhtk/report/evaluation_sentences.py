@@ -1,0 +1,168 @@
+"""The sentences about `eval`'s result, which its terminal report, its JSON and its web page all share."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from zhtk.core.errors import listing
+from zhtk.core.scores import Coverage, Report
+from zhtk.report.language import Translator
+
+if TYPE_CHECKING:
+    from zhtk.evaluation.swap import PairedTest, Swap
+
+_MOST_DECIMALS = 6
+
+
+def share(fraction: float) -> str:
+    """Return a fraction as a percentage with one decimal, or more if it would then look like all or nothing."""
+    for decimals in range(1, _MOST_DECIMALS):
+        if not 0 < fraction < 1 or 0 < round(100 * fraction, decimals) < 100:
+            break
+    return f"{fraction:.{decimals}%}"
+
+
+def warnings_of(scores: Report, t: Translator) -> list[str]:
+    """Return all that a reader must know before trusting these scores."""
+    return [*_about_the_model(scores, t), *_about_the_rows(scores, t)]
+
+
+def swap_warnings(swap: "Swap", t: Translator) -> list[str]:
+    """Return the warnings about each of two models, and then those about the rows that they share."""
+    return [
+        *(t("Old model: {warning}", warning=warning) for warning in _about_the_model(swap["old"], t)),
+        *(t("New model: {warning}", warning=warning) for warning in _about_the_model(swap["new"], t)),
+        *_about_the_rows(swap["new"], t),
+    ]
+
+
+def _about_the_model(scores: Report, t: Translator) -> Iterator[str]:
+    overlap, rows = scores.get("train_overlap", 0), scores.get("labelled", scores["rows"])
+    if overlap is None:
+        yield t(
+            "It is not known whether any of these rows were training rows. "
+            "Only the computer that trained the model can check that exactly."
+        )
+    elif scores.get("train_overlap_is_estimate"):
+        yield t(
+            "An estimated {count:,} of these {rows:,} rows were also training rows, which inflates the score.",
+            count=overlap,
+            rows=rows,
+        )
+    elif overlap:
+        yield t("Training rows, which inflate the score: {count:,} of these {rows:,}.", count=overlap, rows=rows)
+    if unseen := scores.get("unseen_labels"):
+        yield t("The model never saw these labels, so their rows count as wrong: {names}.", names=_quoted(unseen))
+    if scores["no_prediction"]:
+        yield t("Rows with no prediction, which count as wrong: {count:,}.", count=scores["no_prediction"])
+    if absent := scores.get("absent_classes"):
+        yield t("Not scored, as no row here has them: {names}.", names=_quoted(absent))
+
+
+def _about_the_rows(scores: Report, t: Translator) -> Iterator[str]:
+    if "off_topic" in scores and "threshold" not in scores:
+        yield t(
+            "Off-topic rows, which count in the figures for thresholds but not in accuracy or F1: {count:,}.",
+            count=scores["off_topic"]["rows"],
+        )
+    if "levels" in scores and (short := scores["levels"][0]["rows"] - scores["rows"]):
+        yield t(
+            "Rows labelled only to an upper level, which are not in the deepest level's score: {count:,}.", count=short
+        )
+    if scores.get("unlabelled"):
+        yield t("Unlabelled rows, which are left out: {count:,}.", count=scores["unlabelled"])
+
+
+def _quoted(names: list[str]) -> str:
+    return listing(f"'{name}'" for name in names)
+
+
+def threshold_sentences(scores: Report, t: Translator) -> Iterator[str]:
+    """Yield what happens at the threshold that was given, and at the one that was found for a precision."""
+    found = scores.get("at_precision")
+    if found and found["threshold"] is None:
+        yield t("No threshold makes {wanted:g}% of its answers right.", wanted=100 * found["wanted"])
+    chosen = {scores.get("threshold"), found["threshold"] if found else None}
+    for entry in scores.get("coverage", ()):
+        if entry["threshold"] in chosen:
+            yield _routing_sentence(entry, scores, t)
+    if found and found["threshold"] is not None and scores.get("multilabel"):
+        yield t(
+            "At {threshold:g}, it finds {recall} of the true labels.",
+            threshold=found["threshold"],
+            recall=share(found["recall"]),
+        )
+    if stray := scores.get("off_topic"):
+        yield t(
+            "At {threshold:g}, it rejects {rejected} of the {rows:,} off-topic rows, and keeps {kept} of the others.",
+            threshold=stray["threshold"],
+            rejected=share(stray["rejected"]),
+            rows=stray["rows"],
+            kept=share(stray["kept"]),
+        )
+
+
+def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
+    figures = {
+        "threshold": entry["threshold"],
+        "routed": share(entry["coverage"]),
+        "rows": scores["labelled"],
+        "right": share(entry["accuracy"]),
+    }
+    if scores.get("multilabel"):
+        return t(
+            "At a threshold of {threshold:g}, it gives a label to {routed} of all {rows:,} rows, "
+            "and {right} of the labels that it gives are right.",
+            **figures,
+        )
+    if "backed_off" in entry:
+        return t(
+            "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly. "
+            "That includes {backed_off} of all rows that get only an upper level.",
+            backed_off=share(entry["backed_off"]),
+            **figures,
+        )
+    return t(
+        "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly.",
+        **figures,
+    )
+
+
+def verdict_sentence(swap: "Swap", t: Translator) -> str:
+    """Return whether the new model is better, or why these rows cannot say."""
+    if swap.get("reason") == "train_overlap":
+        return t("No verdict: training rows decide this comparison. Test on rows that neither model was trained on.")
+    if swap.get("reason") == "unseen_labels":
+        return t("No verdict: a model has none of these rows' classes, so it was made for another task.")
+    if swap["verdict"] == "better":
+        return t("The new model is really better.")
+    if swap["verdict"] == "worse":
+        return t("The new model is really worse.")
+    return t("These rows cannot tell the two models apart.")
+
+
+def difference_sentences(swap: "Swap", t: Translator) -> Iterator[str]:
+    """Yield the figures behind a verdict."""
+    measure = t("Macro-F1") if swap["measure"] == "macro_f1" else t("Accuracy")
+    yield t(
+        "{measure} changes by {change}. Rows fixed: {fixed:,}. Rows broken: {broken:,}.",
+        measure=measure,
+        change=_change(swap, t),
+        fixed=swap["fixed"],
+        broken=swap["broken"],
+    )
+    if fair := swap.get("without_overlap"):
+        yield t(
+            "On the {rows:,} rows that neither model is known to have seen, it changes by {change}.",
+            rows=fair["rows"],
+            change=_change(fair, t),
+        )
+
+
+def _change(test: "PairedTest", t: Translator) -> str:
+    return t(
+        "{delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f}, p {p})",
+        delta=100 * test["delta"],
+        low=100 * test["delta_ci"][0],
+        high=100 * test["delta_ci"][1],
+        p="< 0.001" if test["p"] < 0.001 else f"= {test['p']:.3f}",
+    )
