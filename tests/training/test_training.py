@@ -22,7 +22,18 @@ def accuracy(model, rows):
 
 def test_the_main_pipe(questions):
     run = cli("seg | stop --lexicon tax | train --model fasttext", questions).json
-    assert list(run) == ["model", "kind", "steps", "rows", "seconds", "refit", "scoring", "valid"]
+    assert list(run) == [
+        "model",
+        "kind",
+        "steps",
+        "rows",
+        "seconds",
+        "refit",
+        "scoring",
+        "valid",
+        "baseline",
+        "beats_baseline",
+    ]
     assert (run["model"], run["rows"], run["refit"]) == ("fasttext.zhtk", 400, True)
     assert run["valid"]["macro_f1"] > 0.75
     assert cli("predict -m fasttext.zhtk --text 你好，请问增值税发票丢了怎么办？").json["pred"] == "发票丢失"

@@ -10,14 +10,12 @@ from zhtk.core.arrays import Array
 from zhtk.core.column import ColumnBuilder
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints
-from zhtk.core.labels import LabelSet, as_written, class_name, label_set, label_sets, listed
-from zhtk.core.rows import Record, Rows, identifying_texts, original_texts, taken
+from zhtk.core.labels import LabelSet, as_written, class_name, label_sets, listed
+from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.core.vectors import Vectors
-from zhtk.io.batch import LABEL_BEFORE_FIELD, PART_FIELD, Batch, Columns, place
-from zhtk.io.spellings import one_spelling
+from zhtk.io.batch import PART_FIELD, Batch, Columns, place
 from zhtk.steps.recipe import Recipe
 from zhtk.training.class_checks import id_column
-from zhtk.training.revisions import replaced_rows
 
 MAX_CLASSES = 10_000
 
@@ -43,6 +41,7 @@ class RowCollector:
         self.recipe = Recipe()  # the steps that the rows have been through
         self.columns = Columns()
         self.first_records: list[Record] = []  # for an error message, if no row has a label
+        self.sources: dict[str, None] = {}  # the files that were read, in order
         self.truths: list[LabelSet | None] = []
         self.written_labels: dict[str, Any] = {}  # each class's label, as the input first wrote it
         self.unlabelled_count = 0
@@ -56,7 +55,6 @@ class RowCollector:
         self._positions = [np.zeros(0, np.int64)]
         self._places: list[tuple[str, Sequence[int]]] = []
         self._history: _History | None = None
-        self._labels_before: dict[int, LabelSet | None] = {}  # of the rows that audit wrote
         self._first_blank: dict[str, str] = {}  # by file or sheet
         self._read_count = 0
 
@@ -70,23 +68,19 @@ class RowCollector:
         return np.concatenate(self._positions)
 
     def add(self, batch: Batch) -> None:
+        self.sources[batch.source] = None
         self.first_records = self.first_records or batch.records[:1]
         positions = np.arange(self._read_count, self._read_count + len(batch.records))
         self._read_count += len(batch.records)
         truths = label_sets([record.get("label") for record in batch.records])
         fields = set().union(*batch.records)
-        if LABEL_BEFORE_FIELD not in fields:
-            self._look_for_blank_among_labels(batch, truths)
+        self._look_for_blank_among_labels(batch, truths)
         if None in truths or PART_FIELD in fields:
             wanted = [at for at, record in enumerate(batch.records) if self._count_and_keep(record, truths[at])]
             batch, truths, positions = batch.only(wanted), [truths[at] for at in wanted], positions[wanted]
         if not batch.records:
             return
         self._check_history(batch)
-        if LABEL_BEFORE_FIELD in fields:
-            for at, record in enumerate(batch.records, len(self.truths)):
-                if LABEL_BEFORE_FIELD in record:
-                    self._labels_before[at] = label_set(record[LABEL_BEFORE_FIELD])
         self._add_labels(batch.records, truths)
         self._add_columns(batch, has_heads="heads" in fields)
         self._positions.append(positions)
@@ -107,7 +101,7 @@ class RowCollector:
         if record.get(PART_FIELD, "train") != "train":
             self.other_part_count += 1
             return False
-        if truth is not None or LABEL_BEFORE_FIELD in record:
+        if truth is not None:
             return True
         self.unlabelled_count += 1
         return self.keeps_unlabelled
@@ -151,7 +145,7 @@ class RowCollector:
             )
 
     def finish(self) -> tuple[Rows, Sequence[str]]:
-        """Return the rows and their original texts. A reviewed row has replaced the row that it was copied from."""
+        """Return the rows and their original texts."""
         originals = self._originals.finish()
         rows = Rows(self._texts.finish() if self.recipe.steps else originals, self._tokens.finish() or None)
         if self._heads and not self.recipe.phases().learning.makes("heads"):
@@ -160,29 +154,7 @@ class RowCollector:
             rows = replace(rows, heads=self._heads)
         if self._vectors:
             rows = replace(rows, vectors=Vectors.join(self._vectors))
-        if not self._labels_before:
-            return rows, originals
-        kept = self._merge_reviews(originals)
-        return rows.take(kept), taken(originals, kept)
-
-    def _merge_reviews(self, texts: Sequence[str]) -> list[int]:
-        """Drop the rows that reviewed rows replace, and return the positions of those that stay."""
-        respelt = one_spelling([*self.truths, *self._labels_before.values()])
-        before = dict(zip(self._labels_before, respelt[len(self.truths) :], strict=True))
-        truths = respelt[: len(self.truths)]
-        dropped = replaced_rows(texts, truths, before)
-        newly_labelled = sum(earlier is None and truths[row] is not None for row, earlier in before.items())
-        self.unlabelled_count = max(self.unlabelled_count - newly_labelled, 0)
-        kept = [
-            row
-            for row, truth in enumerate(truths)
-            if row not in dropped and (truth is not None or self.keeps_unlabelled)
-        ]
-        places = [(source, [line]) for source, lines in self._places for line in lines]
-        self._places = [places[row] for row in kept]
-        self.truths = [truths[row] for row in kept]
-        self._fingerprints, self._positions = [self.fingerprints[kept]], [self.positions[kept]]
-        return kept
+        return rows, originals
 
     def where(self, row: int) -> str:
         """Return the file and line of a collected row, for a message."""

@@ -118,7 +118,7 @@ def _single_label_classes(
     names: list[str], rows: Rows, truths: list[LabelSet | None], collector: RowCollector, teacher: Model | None
 ) -> list[str]:
     """Return the names that are classes, as against the upper levels of classes."""
-    check_levels_nest(class_sizes(truths), collector.columns.label)
+    check_levels_nest(class_sizes(truths), collector.columns.label, list(collector.sources))
     teacher_classes = set(map(folded, teacher.class_names)) if teacher else set()
     branches = unfinished_branches(rows, truths, collector.fingerprints, names)
     names = [name for name in names if name not in branches or folded(name) in teacher_classes]

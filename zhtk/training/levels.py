@@ -4,6 +4,7 @@ A branch is a path that has classes below it, such as `供水` above `供水##�
 either "none of the classes below", or "nobody has chosen among them yet".
 """
 
+import os
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ _MAX_SAMPLE_ROWS, _FOLDS = 5000, 4
 _MAX_AUC_OF_UNFINISHED_LABELS = 0.7
 
 
-def check_levels_nest(sizes: Counter[str], columns: Sequence[str]) -> None:
+def check_levels_nest(sizes: Counter[str], columns: Sequence[str], sources: list[str]) -> None:
     """Refuse label columns that answer separate questions, such as a topic and a mood."""
     for level in range(1, len(columns)):
         pairs: Counter[tuple[str, str]] = Counter()
@@ -40,8 +41,9 @@ def check_levels_nest(sizes: Counter[str], columns: Sequence[str]) -> None:
         upper, lower = columns[level - 1], columns[level]
         if _nesting_error(Counter({pair[::-1]: rows for pair, rows in pairs.items()})) <= _MAX_NESTING_ERROR:
             raise DataError(f"'{lower}' looks like the level above '{upper}'. Name the upper level's column first")
+        files = shlex.join(sources) if all(map(os.path.exists, sources)) else "FILE"
         commands = "".join(
-            f"\n  zhtk train FILE --label-field {shlex.quote(name)} -o {shlex.quote(name + '.zhtk')}"
+            f"\n  zhtk train {files} --label-field {shlex.quote(name)} -o {shlex.quote(name + '.zhtk')}"
             for name in columns
         )
         raise DataError(

@@ -74,6 +74,7 @@ def baseline_warning(summary: Summary) -> str | None:
         f"the model does not beat always answering {answer}: that is right in {baseline['accuracy']:.1%} of the rows, "
         f"and the model in {scores['accuracy']:.1%}. "
     )
-    if scores["macro_f1_ci"][0] > baseline["macro_f1"]:
+    random_guessing_f1 = 1 / max(len(scores["classes"]), 1)
+    if scores["macro_f1_ci"][0] > max(baseline["macro_f1"], random_guessing_f1):
         return warning + "It does find rows of the smaller classes, so its macro-F1 is higher"
     return warning + "Check that the text says enough to tell the classes apart, or label more rows"

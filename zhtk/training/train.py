@@ -13,6 +13,7 @@ from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions, as_names
 from zhtk.io.class_list import class_list, read_class_list
 from zhtk.io.records import as_batch
+from zhtk.io.reviews import merge_reviews
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
@@ -77,7 +78,7 @@ def train(
         blank_labels=blank_labels,
         needs_labels=True,
     )
-    data = plan.gather([as_batch(records, options)], trusts_labels=bool(label_field))
+    data = plan.gather(merge_reviews([as_batch(records, options)]), trusts_labels=bool(label_field))
     if valid is not None:
         options = ReadOptions(needs_labels=True, remembered=data.columns, blank_labels=blank_labels)
         data = data.with_extra(as_batch(valid, options).records, "validation")
