@@ -129,13 +129,13 @@ def _is_in_top(probabilities: Array, known: Array, truths: Sequence[LabelSet], n
 class Evaluation:
     """The sum of many outcomes."""
 
-    threshold: float | None = None  # at which the pairs were predicted
-    off_topic: str | None = None  # the class of the rows that should be rejected
     pairs: Counter[Pair] = field(default_factory=Counter)  # these and the next four leave out the off-topic rows
     answers: list[Array | None] = field(default_factory=list)
     calibration: list[Array | None] = field(default_factory=list)
     in_top: Counter[LabelSet] | None = field(default_factory=Counter)  # by the rows' label
     is_multilabel: bool = False
+    threshold: float | None = None  # at which the pairs were predicted
+    off_topic: str | None = None  # the class of the rows that should be rejected
     off_topic_pairs: Counter[Pair] = field(default_factory=Counter)
     off_topic_answers: list[Array | None] = field(default_factory=list)
 

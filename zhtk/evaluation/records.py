@@ -59,7 +59,7 @@ class Totals:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.evaluation = Evaluation(judge.threshold, judge.off_topic)
+        self.evaluation = Evaluation(threshold=judge.threshold, off_topic=judge.off_topic)
         self._class_names = judge.model.class_names if judge.model else None
         self._parts: list[Judged] = []  # without their rows
         self._examples: dict[Pair, list[str]] = {}
