@@ -47,7 +47,7 @@ Sub SortDescending(cells)
     Dim keys(0) As New com.sun.star.table.TableSortField
     keys(0).Field = 0
     keys(0).IsAscending = False
-    cells.sort(Array(Setting("SortFields", keys()), Setting("ContainsHeader", True)))
+    cells.sort(Array(Setting("SortFields", keys()), Setting("ContainsHeader", True), Setting("IsSortColumns", False)))
 End Sub
 
 Sub Save(book, url)

@@ -1,9 +1,10 @@
 """A copy of the user's workbook, with new cells beside the rows."""
 
+import io
 import os
 import re
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from html import escape
 from itertools import islice
@@ -15,9 +16,10 @@ from zhtk.io.cell_ranges import EXCEL_COLUMNS, CellRange, column_letters
 from zhtk.io.column_insertion import insert_columns
 from zhtk.io.column_placement import place_columns, ranges_of
 from zhtk.io.column_renaming import follow_renamed_columns
-from zhtk.io.formulas import edit_ranges
+from zhtk.io.formulas import edit_formulas, edit_ranges, with_sheets_renamed
 from zhtk.io.new_workbook import width_of
 from zhtk.io.sheet_cells import ROW, SheetXml, with_values, without_spans
+from zhtk.io.sheet_names import valid_sheet_names
 from zhtk.io.workbook_parts import (
     CONTENT_TYPES,
     PREFIX,
@@ -47,27 +49,59 @@ class Extension:
     rows: dict[int, list[Any]] = field(default_factory=dict)  # by line
 
 
-def can_be_copied(path: str) -> bool:
-    """Return whether a file is a workbook in Excel's XML format, whatever its name says."""
-    if not os.path.isfile(path) or not zipfile.is_zipfile(path):
+def write_extended(file: BinaryIO, original: str, extensions: list[Extension]) -> bool:
+    """Write a copy of the workbook at `original`, with the new columns in its sheets.
+
+    Return False, having written nothing, if it cannot be opened again: it came through a pipe, or was compressed.
+    """
+    if original == "stdin" or not os.path.isfile(original):
         return False
-    with zipfile.ZipFile(path) as archive:
-        return WORKBOOK in archive.namelist()
+    if zipfile.is_zipfile(original):  # a workbook's name may say otherwise
+        with zipfile.ZipFile(original) as archive:
+            if WORKBOOK in archive.namelist():
+                _write_copy(file, WorkbookParts(archive), extensions)
+                return True
+
+    from zhtk.io.workbook_values import copy_values
+
+    values = io.BytesIO()
+    names = copy_values(original, values)
+    if names is None:
+        return False
+    note(f"{original}: the copy has the values of every sheet. To keep formulas and formats too, save it as .xlsx")
+    renamed = [replace(one, sheet=one.sheet._replace(name=names[one.sheet.name])) for one in extensions]
+    with zipfile.ZipFile(values) as archive:
+        _write_copy(file, WorkbookParts(archive), renamed)
+    return True
 
 
-def write_extended(file: BinaryIO, original: str, extensions: list[Extension]) -> None:
-    """Write a copy of the workbook at `original`, with the new columns in its sheets."""
-    with zipfile.ZipFile(original) as archive:
-        parts = WorkbookParts(archive)
-        for extension in extensions:
-            if extension.names and extension.rows:
-                _extend(parts, extension)
-        parts.remove("calcChain")  # it lists where the formulas were, and Excel makes it again
-        if parts.remove("vbaProject"):
-            note(f"{original}: its macros are not copied, as an .xlsx file cannot hold any")
-        if CONTENT_TYPES in archive.namelist():
-            parts[CONTENT_TYPES] = edit_tags(parts[CONTENT_TYPES], "Override", _as_plain_workbook)
-        parts.save(file)
+def _write_copy(file: BinaryIO, parts: WorkbookParts, extensions: list[Extension]) -> None:
+    for extension in extensions:
+        if extension.names:
+            _extend(parts, extension)
+    _mend_sheet_names(parts)
+    parts.remove("calcChain")  # it lists where the formulas were, and Excel makes it again
+    if parts.remove("vbaProject"):
+        note("the workbook's macros are not copied, as an .xlsx file cannot hold any")
+    if CONTENT_TYPES in parts:
+        parts[CONTENT_TYPES] = edit_tags(parts[CONTENT_TYPES], "Override", _as_plain_workbook)
+    parts.save(file)
+
+
+def _mend_sheet_names(parts: WorkbookParts) -> None:
+    """Rename the sheets whose names Excel forbids. Other programs write such names."""
+    new_names = {old: new for old, new in valid_sheet_names(parts.sheets).items() if new != old}
+    if not new_names:
+        return
+
+    def rename(attribute: str, tag: str) -> str:
+        old = get_attribute(tag, attribute)
+        return set_attribute(tag, attribute, new_names[old]) if old in new_names else tag
+
+    edit_formulas(parts, lambda formula, _: with_sheets_renamed(formula, new_names))
+    parts[WORKBOOK] = edit_tags(parts[WORKBOOK], "sheet", partial(rename, "name"))
+    for cache in parts.linked(WORKBOOK, "pivotCacheDefinition"):
+        parts[cache] = edit_tags(parts[cache], "worksheetSource", partial(rename, "sheet"))
 
 
 def _as_plain_workbook(tag: str) -> str:

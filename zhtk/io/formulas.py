@@ -8,16 +8,17 @@ from zhtk.io.cell_ranges import EXCEL_COLUMNS, EXCEL_ROWS, CellRange, column_let
 from zhtk.io.workbook_parts import WORKBOOK, WorkbookParts, edit_tags, edit_texts, get_attribute, set_attribute
 
 _NAME = r"""[^\s!'"()\[\]{}+\-*/^&=<>,;:%$#@]"""
+_SHEET = rf"(?:'(?:[^']|'')+'|(?:\[\d+\])?{_NAME}+(?::{_NAME}+)?)!"
 _COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?\d+"
 IN_BRACKETS = r"(?:'.|[^\[\]'])"  # within a table's brackets, ' escapes the next character
 TOKEN = re.compile(
     rf"""
     "(?P<string>(?:[^"]|"")*)"
-    | (?P<sheet>(?:'(?:[^']|'')+'|(?:\[\d+\])?{_NAME}+(?::{_NAME}+)?)!)?
+    | (?P<sheet>{_SHEET})?
       (?P<cells>{_COLUMN}{_ROW}(?::{_COLUMN}{_ROW})?|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW})(?!{_NAME}|[(\[!])
+    | (?P<sheet_of_name>{_SHEET})
     | (?P<table>{_NAME}*)(?P<columns>\[(?:{IN_BRACKETS}|\[{IN_BRACKETS}*\])*\])
-    | '(?:[^']|'')+'
-    | (?P<name>{_NAME}+)
+    | {_NAME}+
     """,
     re.VERBOSE,
 )
@@ -65,10 +66,28 @@ def refers_to_sheet(token: re.Match[str], sheet: str, formula_sheet: str) -> boo
     """Return whether a token of a formula on `formula_sheet` is a cell or a range of `sheet`."""
     if not _is_range(token):
         return False
-    name = token["sheet"][:-1] if token["sheet"] else formula_sheet
-    if name.startswith("'"):
-        name = name[1:-1].replace("''", "'")
+    name = _sheet_name(token["sheet"]) if token["sheet"] else formula_sheet
     return name.lower() == sheet.lower()
+
+
+def _sheet_name(prefix: str) -> str:
+    """Return the name in the start of a reference, such as `Sheet1!` or `'May''s rows'!`."""
+    name = prefix.removesuffix("!")
+    return name[1:-1].replace("''", "'") if name.startswith("'") else name
+
+
+def with_sheets_renamed(formula: str, new_names: dict[str, str]) -> str:
+    """Return the formula with the new name of each sheet that it refers to."""
+    new_names = {old.lower(): new for old, new in new_names.items()}
+
+    def rename(token: re.Match[str]) -> str:
+        prefix = token["sheet"] or token["sheet_of_name"]
+        if not prefix or _sheet_name(prefix).lower() not in new_names:
+            return token[0]
+        quoted = new_names[_sheet_name(prefix).lower()].replace("'", "''")
+        return f"'{quoted}'!{token[0].removeprefix(prefix)}"
+
+    return TOKEN.sub(rename, formula)
 
 
 def _is_range(token: re.Match[str]) -> bool:

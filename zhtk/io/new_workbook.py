@@ -9,7 +9,6 @@ from zhtk.core.errors import DataError, excerpt, plural
 from zhtk.io.cell_ranges import EXCEL_COLUMNS, EXCEL_ROWS
 from zhtk.io.sheet_names import valid_sheet_name
 from zhtk.io.workbook import EXCEL_DIGITS
-from zhtk.runtime.notes import note
 
 _EXCEL_CHARACTERS = 32_767
 _CHOICES_SHEET = "zhtk classes"
@@ -33,8 +32,6 @@ def write_workbook(
         taken = [_CHOICES_SHEET] if offered else []
         for wanted, rows in sheets:
             name = valid_sheet_name(wanted or "Sheet1", taken)
-            if wanted and name != wanted:
-                note(f"the sheet '{wanted}' is written as '{name}', as Excel would not accept its name")
             taken.append(name)
             _write_sheet(book, book.add_worksheet(name), chain([header], rows), offered)
         if offered:
@@ -50,14 +47,14 @@ def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], offered: dict
 
     sheet.freeze_panes(1, 0)
     bold = book.add_format({"bold": True})
-    styles = {kind: book.add_format({"num_format": style}) for kind, style in _NUMBER_STYLES.items()}
+    styles = number_styles(book)
     widths, line = dict.fromkeys(offered, 16), 0
     for line, row in enumerate(rows):
         if line >= EXCEL_ROWS or len(row) > EXCEL_COLUMNS:
             raise DataError(f"Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns. Write a .csv")
         for column, cell in enumerate(row):
             if cell is not None and cell != "":
-                _write_cell(sheet, line, column, cell, styles.get(type(cell)) if line else bold)
+                write_cell(sheet, line, column, cell, styles.get(type(cell)) if line else bold)
                 if line < 100:
                     widths[column] = max(widths.get(column, 0), width_of(cell))
     for column, width in widths.items():
@@ -74,7 +71,7 @@ def _write_choices(sheet: Any, offered: dict[int, Sequence[Any]]) -> None:
     for line in range(max(map(len, offered.values()))):
         for column, values in offered.items():
             if line < len(values):
-                _write_cell(sheet, line, column, values[line], None)
+                write_cell(sheet, line, column, values[line], None)
 
 
 def width_of(cell: Any) -> int:
@@ -99,7 +96,13 @@ _NUMBER_STYLES = {
 }
 
 
-def _write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> None:
+def number_styles(book: Any) -> dict[type, Any]:
+    """Add to an XlsxWriter workbook the formats of whole numbers, dates and times, and return them by type."""
+    return {kind: book.add_format({"num_format": style}) for kind, style in _NUMBER_STYLES.items()}
+
+
+def write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> None:
+    """Write a value as what it is, so that a text never becomes a formula or a number."""
     kind = type(cell)
     if kind is bool:
         sheet.write_boolean(line, column, cell)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from zhtk.runtime.notes import note
+
 _MAX_LENGTH = 31  # in UTF-16 units, so an emoji counts twice
 _FORBIDDEN = re.compile(r"[:*?/\\\0-\x1f\ufffe\uffff]")
 _RESERVED = "history"
@@ -10,6 +12,22 @@ _RESERVED = "history"
 
 def valid_sheet_name(wanted: str, taken: Collection[str]) -> str:
     """Return the nearest name that Excel allows, and that differs from those taken by more than case."""
+    name = _nearest_valid(wanted, taken)
+    if name != wanted:
+        note(f"the sheet '{wanted}' is written as '{name}', as Excel would not accept its name")
+    return name
+
+
+def valid_sheet_names(wanted: Collection[str]) -> dict[str, str]:
+    """Return a valid name for each sheet of a workbook. A name that is valid already stays."""
+    names = {name: name for name in wanted if _nearest_valid(name, ()) == name}
+    for name in wanted:
+        if name not in names:
+            names[name] = valid_sheet_name(name, names.values())
+    return names
+
+
+def _nearest_valid(wanted: str, taken: Collection[str]) -> str:
     allowed = _FORBIDDEN.sub("_", wanted).replace("[", "(").replace("]", ")").strip("'")
     if not allowed.strip():
         allowed = "Sheet"

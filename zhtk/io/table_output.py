@@ -144,14 +144,13 @@ class WholeTable:
 
         source, is_workbook = next(iter(self._origins)) if len(self._origins) == 1 else ("", False)
         if is_workbook and only_adds_fields:
-            from zhtk.io.extended_workbook import can_be_copied, write_extended
+            from zhtk.io.extended_workbook import write_extended
 
-            if can_be_copied(source):
-                write_extended(file, source, self._extensions())
+            if write_extended(file, source, self._extensions()):
                 return
             note(
-                f"{source}: only the values of the rows that were read are written. To keep its other sheets, "
-                "formulas and formats, save it as an .xlsx file and give that file's name"
+                f"{source}: only the rows that were read are written. For a copy of the whole workbook, "
+                "give the name of its file, not compressed"
             )
         groups = groupby(self._parts(), lambda part: part.sheet.name if is_workbook and part.sheet else None)
         sheets = (
@@ -164,26 +163,27 @@ class WholeTable:
         from zhtk.io.extended_workbook import Extension
 
         fields_of: dict[Sheet, set[str]] = {}
+        text_columns: dict[Sheet, int] = {}
         for part in self._spool:
-            if part.sheet:
+            if part.sheet and part.rows:
                 fields_of.setdefault(part.sheet, set()).update(part.header)
+                text_columns[part.sheet] = part.text_column
         renamed = {sheet: _fields_set_aside(sheet, fields) for sheet, fields in fields_of.items()}
-        added: set[str] = set()
-        for sheet, fields in fields_of.items():
-            kept = {renamed[sheet].get(name, name) for name in sheet.fields} | {COLUMNS_FIELD, PART_FIELD}
-            added.update(name for name in fields - kept if not _REMARK.fullmatch(name))
+        own = {sheet: {renamed[sheet].get(name, name) for name in sheet.fields} for sheet in fields_of}
+        # Every sheet gets the same columns, even if only one of them has a `reason` to put there.
+        added = {name for sheet in own for name in fields_of[sheet] - own[sheet] if not _REMARK.fullmatch(name)}
+        added -= {COLUMNS_FIELD, PART_FIELD}
 
-        extensions: dict[Sheet, Extension] = {}
+        extensions = {}
+        for sheet in fields_of:
+            names = [name for name in self.header if name in added and name not in own[sheet]]
+            extensions[sheet] = Extension(sheet, text_columns[sheet], names, renamed[sheet])
         for part in self._spool:
-            if not (sheet := part.sheet) or not part.rows:
-                continue
-            if sheet not in extensions:
-                kept = {renamed[sheet].get(name, name) for name in sheet.fields}
-                names = [name for name in self.header if name in added and name not in kept]
-                extensions[sheet] = Extension(sheet, part.text_column, names, renamed[sheet])
-            for line, row in zip(part.lines, part.rows, strict=True):
-                cells = dict(zip(part.header, row, strict=True))
-                extensions[sheet].rows[line] = [cells.get(name) for name in extensions[sheet].names]
+            if part.sheet and part.rows:
+                extension = extensions[part.sheet]
+                for line, row in zip(part.lines, part.rows, strict=True):
+                    cells = dict(zip(part.header, row, strict=True))
+                    extension.rows[line] = [cells.get(name) for name in extension.names]
         return list(extensions.values())
 
 

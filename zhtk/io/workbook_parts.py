@@ -76,6 +76,9 @@ class WorkbookParts:
         self._paths = dict.fromkeys(archive.namelist())
         self.sheets = sheet_paths(archive)  # the path of each sheet, by its name
 
+    def __contains__(self, path: str) -> bool:
+        return path in self._paths
+
     def __getitem__(self, path: str) -> str:
         content = self._edited[path] if path in self._edited else self._archive.read(path)
         return content.decode(errors="surrogateescape")
