@@ -91,8 +91,9 @@ def test_rows_that_the_teacher_knows_never_score_its_student():
     assert 100 < student.valid["rows"] <= 200
     assert student.valid["accuracy"] < 0.65
     assert zhtk.train(noise[:1300], teacher=teacher).valid is None
-    assert 120 < zhtk.train(FEW, teacher=teacher, valid=noise).valid["rows"] <= 200
-    assert zhtk.train(FEW, teacher=teacher, valid=noise[1300:]).valid["rows"] == 200
+    few = [row | {"label": "ab"[at % 2]} for at, row in enumerate(FEW)]
+    assert 120 < zhtk.train(few, teacher=teacher, valid=noise).valid["rows"] <= 200
+    assert zhtk.train(few, teacher=teacher, valid=noise[1300:]).valid["rows"] == 200
     assert (
         zhtk.train(unlabelled(TEST), teacher=teacher)
         .seen.matches(fingerprints([row["text"] for row in noise[:1300]]))

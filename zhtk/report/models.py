@@ -34,7 +34,7 @@ def _scored(run: Summary | Training) -> list[tuple[str, object]]:
     scores, scoring = run["valid"], run["scoring"]
     if not scores:
         return [("not scored", scoring.get("reason", ""))]
-    rows = scores["levels"][0]["rows"] if "levels" in scores else scores["rows"]
+    rows = scores.get("labelled", scores["rows"])
     ways = {
         "cross-validation": f"by {scoring.get('folds')}-fold cross-validation on {plural(rows, 'row')}",
         "holdout": f"on {plural(rows, 'held-out row')}",

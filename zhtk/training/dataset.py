@@ -44,6 +44,7 @@ class Dataset:
     is_extra: Array  # the rows of other files, which are only ever scored
     positions: Array  # of the rows among all that were read
     extra_unlabelled: int = 0
+    fingerprints_after_steps: Array | None = None  # set by `group_duplicates`
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -81,10 +82,12 @@ class Dataset:
 
         `rows` are this data set's rows before `learning_steps`. Those are fitted here only to find the duplicates.
         """
+        after_steps = fingerprints_of_rows(rows)
+        groups = merge_groups(self.groups, after_steps)
         token_steps, _ = learning_steps.split_before(lambda step: bool(step.makes))
         if token_steps.steps:
-            _, rows = token_steps.fitted(rows, None, for_model=True)
-        return replace(self, groups=merge_groups(self.groups, fingerprints_of_rows(rows)))
+            groups = merge_groups(groups, fingerprints_of_rows(token_steps.fitted(rows, None, for_model=True)[1]))
+        return replace(self, groups=groups, fingerprints_after_steps=after_steps)
 
     def examples(self, rows: Rows, seed: int, device: str) -> Examples:
         return Examples(

@@ -157,7 +157,9 @@ def _assemble(
     training: Training,
 ) -> Model:
     data = prepared.data
-    seen = SeenTexts.of(data.fingerprints[is_trained & ~data.is_unlabelled])
+    assert data.fingerprints_after_steps is not None
+    is_seen = is_trained & ~data.is_unlabelled
+    seen = SeenTexts.of(data.fingerprints[is_seen], data.fingerprints_after_steps[is_seen])
     if plan.teacher:
         seen += plan.teacher.seen
     return Model(
