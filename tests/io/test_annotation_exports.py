@@ -105,6 +105,12 @@ def test_two_questions_never_share_the_label(name):
     assert labels_in(name, label_field="first") == [["退款"]] * 4000 + [None]
 
 
+def test_a_rare_question_does_not_become_the_label_by_its_name():
+    save_json("tasks.json", [task(reason="退款")] * 3 + [task(reason="退款", sentiment="负面")])
+    with pytest.raises(zhtk.DataError, match=r"'reason' \(4 answers\), 'sentiment' \(1 answer\).*--label-field"):
+        labels_in("tasks.json")
+
+
 def test_the_only_question_may_be_named():
     save_json("tasks.json", [task(), task(reason="退款")])
     assert labels_in("tasks.json") == labels_in("tasks.json", label_field="reason") == [None, ["退款"]]

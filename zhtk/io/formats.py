@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from zhtk.core.errors import DataError, listing
+from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.io import dialects, doccano, label_studio, rasa
 from zhtk.io.batch import Chunk, FieldChoice, ReadOptions
@@ -66,9 +66,7 @@ def _label_studio(head: FileHead) -> Iterator[Chunk]:
     else:
         batches = (parse_jsonl(block, head.source, 1, FieldChoice()) for block in head.buffer_blocks())
         tasks = (task for batch in batches for task in batch.records)
-    questions = label_studio.questions_in(tasks)
-    if len(questions) > 1 and not head.options.label_field:
-        note(f"{head.source}: each of its questions is a field: {listing(questions)}. --label-field chooses the label")
+    questions = label_studio.questions_in(tasks, head.source, head.options)
     dialect = partial(label_studio.from_label_studio, questions=questions, label_field=head.options.label_field)
     return _json(head, dialect)
 

@@ -1,10 +1,15 @@
 """Label Studio's exports: tasks, each with its data and its annotators' answers to one or more questions."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from zhtk.core.errors import DataError, plural
 from zhtk.core.rows import Record
+from zhtk.io.batch import ReadOptions
+from zhtk.io.column_names import usual_names
 from zhtk.io.json_shapes import as_object, objects_in
 from zhtk.io.label_cells import chosen_labels
+from zhtk.runtime.notes import note
 
 
 def is_label_studio(task: Record) -> bool:
@@ -12,9 +17,23 @@ def is_label_studio(task: Record) -> bool:
     return isinstance(task.get("data"), dict) and bool(task.keys() & {"annotations", "completions"})
 
 
-def questions_in(tasks: Iterable[Record]) -> list[str]:
-    """Return the names of the questions that any task has an answer to, in the order of their first answer."""
-    return list(dict.fromkeys(question for task in tasks for question in _answers(task)))
+def questions_in(tasks: Iterable[Record], source: str, options: ReadOptions) -> list[str]:
+    """Return the names of the questions that any task has an answer to.
+
+    Of several, the one with a usual name for a label becomes the label. That is refused if another has more answers.
+    """
+    counts = Counter(question for task in tasks for question in _answers(task))
+    questions = list(counts)
+    if len(questions) < 2 or options.label_field:
+        return questions
+    described = ", ".join(f"'{question}' ({plural(count, 'answer')})" for question, count in counts.items())
+    named = usual_names("label", questions)
+    is_clear = len(named) == 1 and counts[named[0]] == max(counts.values())
+    is_remembered = options.remembered is not None and any(name in counts for name in options.remembered.label)
+    if options.needs_labels and not is_clear and not is_remembered:
+        raise DataError(f"{source}: it has several questions: {described}. Choose the label with --label-field")
+    note(f"{source}: each of its questions is a field: {described}. --label-field chooses the label")
+    return questions
 
 
 def from_label_studio(tasks: list[Record], questions: Sequence[str], label_field: Sequence[str]) -> list[Record]:
