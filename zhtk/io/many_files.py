@@ -33,6 +33,7 @@ class FileJob:
     options: ReadOptions
     format: str
     edit_name: Callable[[str], str] = str  # for the names of columns and sheets
+    only_adds_fields: bool = False  # so a workbook can be copied whole
     folder: Path = Path()
     scratch: Path = Path()
     processes: int = 1
@@ -129,7 +130,7 @@ def _write(job: FileJob, file: _File) -> int | None:
         if mark.read_bytes() == f"{signature} {file_digest(str(target))}".encode():
             return None
     aside = str(job.scratch / f"{key}{target.suffix}")
-    sink = Writer(aside, job.format, may_be_empty=True)
+    sink = Writer(aside, job.format, may_be_empty=True, only_adds_fields=job.only_adds_fields)
     sink.edit_name = job.edit_name
     rows = sink.write(Reader([file.source], job.options).map(partial(sink.edit_and_pack, job.edit), job.processes))
     mark.write_bytes(f"{signature} {file_digest(aside)}".encode())
