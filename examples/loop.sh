@@ -6,7 +6,8 @@ work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 zhtk split "$1" --valid 0 --test 0.25 -o "$work" > /dev/null
 
-for steps in 'seg' 'seg | stop --lexicon tax'; do
+# The empty recipe is the baseline. With no --steps at all, train would use its default recipe.
+for steps in '' 'seg | stop --lexicon tax'; do
     for kind in svm nb; do
         zhtk train "$work/train.jsonl" --steps "$steps" --model "$kind" --holdout 0 -o "$work/model.zhtk"
         zhtk eval -m "$work/model.zhtk" "$work/test.jsonl"

@@ -198,7 +198,7 @@ def test_reports(questions):
     assert page == cli("report --to html", results).out
     assert "&lt;b&gt;&amp;_出口退税" in page
     assert not [part for part in ("<b>", "<script", "src=", 'href="h', "url(h") if part in page]
-    assert page.count("<svg") == 2
+    assert page.count('class="times"><svg') == page.count('class="changes"') == 1
     assert page.count('class="map') == 3
     assert r"\textless{}\_\%" in cli("report --to latex", results).out
     assert r"\<\_%" in cli("report --to markdown", results).out
@@ -242,5 +242,6 @@ def test_the_shell_loop_example():
         ("svm", False),
         ("nb", False),
     ]
+    assert {row["steps"] for row in rows if row["baseline"]} == {""}
     assert np.all([row["train_seconds"] > 0 and row["macro_f1"] > 0.6 for row in rows])
     assert "<svg" in Path("loop.html").read_text(encoding="utf-8")

@@ -10,6 +10,7 @@ class ResultRow(TypedDict, total=False):
     model: Required[str]  # the kind
     set: dict[str, Any]
     name: str  # in a preset
+    default_steps: bool  # `train` was given no steps, and used its default recipe
     baseline: bool
     error: str  # and then there are no scores
     macro_f1: float

@@ -1,35 +1,48 @@
 """A comparison's charts: alone for the page, or together as one figure."""
 
+import math
 import textwrap
+from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from zhtk.core.errors import DataError, excerpt
+from zhtk.core.errors import DataError
 from zhtk.grid.rows import ResultRow
 from zhtk.report.comparison import Comparison, model_of, points, seconds_of
 from zhtk.report.plotting import Figure, colours, drawn, inline_svg
 from zhtk.report.text import printable
 
 _ROW_INCHES = 0.2
+_LINE_INCHES = 0.15
+_LABEL_WIDTH = 48  # characters a line
+_PHONE_INCHES = 3.6  # a chart of this width hardly shrinks on a phone, so its text stays legible
 _MOST_CHANGES = 120  # beyond this, the largest
 _MOST_IN_A_LEGEND = 32
 _MARKERS = "osD^vP"
 
 
 def _label(text: str) -> str:
-    return excerpt(printable(text), 60)
+    """Wrap a label over several lines. It is never cut short, since its end may be all that sets it apart."""
+    return textwrap.fill(printable(text), _LABEL_WIDTH, break_on_hyphens=False)
 
 
-def _changed(comparison: Comparison) -> list[ResultRow]:
+def _extra_inches(labels: Iterable[str]) -> float:
+    """Return how much taller each row must be, for the label with the most lines to fit."""
+    return _LINE_INCHES * max((_label(label).count("\n") for label in labels), default=0)
+
+
+def changed_rows(comparison: Comparison) -> list[ResultRow]:
+    """Return the rows that have a change from a baseline or, of very many, those that changed most."""
     rows = [row for row in comparison.rows if row.get("delta") is not None and not row.get("baseline")]
     least = min(sorted((abs(row["delta"] or 0) for row in rows), reverse=True)[:_MOST_CHANGES], default=0)
     return [row for row in rows if abs(row["delta"] or 0) >= least][:_MOST_CHANGES]
 
 
 def _changes(axes: Any, comparison: Comparison) -> None:
-    rows, colour_of = _changed(comparison), dict(zip(comparison.models, colours(len(comparison.models)), strict=True))
+    rows = changed_rows(comparison)
+    colour_of = dict(zip(comparison.models, colours(len(comparison.models)), strict=True))
     for at, row in enumerate(rows):
         colour = colour_of[model_of(row)]
         if bounds := row.get("delta_ci"):
@@ -41,7 +54,7 @@ def _changes(axes: Any, comparison: Comparison) -> None:
     axes.grid(axis="x")
 
 
-def _times(axes: Any, comparison: Comparison) -> None:
+def _times(axes: Any, comparison: Comparison, has_legend_below: bool = False) -> None:
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
     rows = [row for row in comparison.rows if seconds_of(row) > 0]
@@ -59,11 +72,19 @@ def _times(axes: Any, comparison: Comparison) -> None:
     axes.set(xlabel=comparison.t("seconds"), ylabel=comparison.t("Macro-F1"))
     axes.grid()
     if 1 < len(comparison.models) <= _MOST_IN_A_LEGEND:
-        legend = axes.legend(
-            loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + (len(comparison.models) > 16)
-        )
+        if has_legend_below:
+            legend = axes.figure.legend(loc="outside lower left", frameon=False, ncols=_legend_columns(comparison))
+        else:
+            columns = 2 if len(comparison.models) > 16 else 1
+            legend = axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=columns)
         for handle in legend.legend_handles:
             handle.set_sizes([28])
+
+
+def _legend_columns(comparison: Comparison) -> int:
+    """Return how many columns of model names fit under a chart that is as wide as a phone."""
+    mark_width = 9  # in characters
+    return max(1, _LABEL_WIDTH // (max(map(len, comparison.models)) + mark_width))
 
 
 def shades(comparison: Comparison) -> dict[int, float]:
@@ -92,20 +113,13 @@ def _heat_map(axes: Any, comparison: Comparison) -> None:
     axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(len(down) - 0.5, -0.5))
 
 
-def changes_chart(comparison: Comparison) -> str:
-    def draw(figure: Figure) -> None:
-        longest = max(len(_label(comparison.label_of(row))) for row in rows)
-        figure.set_size_inches(3.6 + 0.07 * longest, 0.7 + _ROW_INCHES * len(rows))
-        _changes(figure.subplots(), comparison)
-
-    return inline_svg(draw) if (rows := _changed(comparison)) else ""
-
-
 def time_chart(comparison: Comparison) -> str:
     def draw(figure: Figure) -> None:
-        longest = max(len(_label(model)) for model in comparison.models)
-        figure.set_size_inches(4.6 + 0.07 * longest * (1 + (len(comparison.models) > 16)), 3.3)
-        _times(figure.subplots(), comparison)
+        legend_rows = math.ceil(len(comparison.models) / _legend_columns(comparison))
+        has_legend = 1 < len(comparison.models) <= _MOST_IN_A_LEGEND
+        legend_inches = legend_rows * (_ROW_INCHES + _extra_inches(comparison.models)) if has_legend else 0
+        figure.set_size_inches(_PHONE_INCHES, 2.8 + legend_inches)
+        _times(figure.subplots(), comparison, has_legend_below=True)
 
     return inline_svg(draw) if any(map(seconds_of, comparison.rows)) else ""
 
@@ -113,9 +127,11 @@ def time_chart(comparison: Comparison) -> str:
 def whole_figure(comparison: Comparison, format: str) -> bytes:
     if not comparison.rows:
         raise DataError("every cell failed, so there is nothing to draw")
-    t, (down, across, _), changes = comparison.t, comparison.score_map(), len(_changed(comparison))
-    panels = [(t("Macro-F1 by recipe and model"), _heat_map, 0.8 + 0.24 * len(down))]
-    panels += [(t("Change from the baseline"), _changes, 0.9 + _ROW_INCHES * changes)] * bool(changes)
+    t, (down, across, _) = comparison.t, comparison.score_map()
+    panels = [(t("Macro-F1 by recipe and model"), _heat_map, 0.8 + (0.24 + _extra_inches(down)) * len(down))]
+    if changes := [comparison.label_of(row) for row in changed_rows(comparison)]:
+        height = 0.9 + (_ROW_INCHES + _extra_inches(changes)) * len(changes)
+        panels.append((t("Change from the baseline"), _changes, height))
     panels += [(t("Score against time"), _times, 3.4)] * any(map(seconds_of, comparison.rows))
     notes = comparison.description() + [map_legend(comparison), changes_legend(comparison)] * comparison.is_tested
     caption = [line for note in notes for line in textwrap.wrap(printable(note), 75 if t.language == "zh" else 125)]

@@ -51,7 +51,7 @@ def collect(batches: Iterable[Batch]) -> list[ResultRow]:
 
 
 def _averaged(runs: list[Record]) -> list[Record]:
-    """Training runs that differ only in their seed are repeats. A model's shortest recipe is its baseline."""
+    """Training runs that differ only in their seed are repeats, and give one row."""
     repeats = defaultdict(list)
     for at, run in enumerate(runs):
         # An `eval` alone does not show how its model was made, so it is a repeat of nothing.
@@ -66,6 +66,8 @@ def _averaged(runs: list[Record]) -> list[Record]:
             for name in ("set", "name", "rows", "macro_f1_ci", "classes", "confusions")
             if name in found[0]
         }
+        if any(run.get("default_steps") for run in found):
+            row["default_steps"] = True
         for name in "macro_f1", "accuracy", "train_seconds":
             if values := [run[name] for run in found if name in run]:
                 row |= {name: mean(values)} | ({f"{name}_sd": stdev(values)} if len(values) > 1 else {})
@@ -75,10 +77,27 @@ def _averaged(runs: list[Record]) -> list[Record]:
             is_telling = file and all(repeats[other][0].get("model") != file for other in alike)
             row["model"] = f"{kind} ({file if is_telling else len(rows) + 1})"
         rows[row["model"], key[1], steps] = row
-    for cell, row in rows.items():
-        base = rows[min((other for other in rows if other[:2] == cell[:2]), key=lambda other: len(other[2]))]
-        row |= {"baseline": row is base, "delta": row["macro_f1"] - base["macro_f1"]}
+    rows_by_model = defaultdict(list)
+    for (model, settings, _), row in rows.items():
+        rows_by_model[model, settings].append(row)
+    for model_rows in rows_by_model.values():
+        base = _baseline(model_rows)
+        for row in model_rows:
+            row["baseline"] = row is base
+            row["delta"] = None if base is None else row["macro_f1"] - base["macro_f1"]
     return list(rows.values())
+
+
+def _baseline(rows: list[Record]) -> Record | None:
+    """Return the row that one model's other rows are compared with: the one with the shortest recipe.
+
+    A row with the default recipe was often meant to have no steps. Unless another row truly has none, the baseline
+    that the user wanted is then missing, and no other row takes its place.
+    """
+    shortest = min(rows, key=lambda row: len(row["steps"]))
+    if shortest["steps"] and any(row.get("default_steps") for row in rows):
+        return None
+    return shortest
 
 
 def _made_from(run: Record) -> list[Any]:

@@ -12,6 +12,7 @@ from zhtk.report.language import Translator
 from zhtk.report.table import Table
 
 _MOST_IN_A_MATRIX = 5  # models, whose columns must fit a terminal or a printed page
+_LONG_RECIPE = 40  # characters
 
 
 class Advice(NamedTuple):
@@ -25,6 +26,16 @@ def plain_steps(row: ResultRow) -> list[str]:
         if row["steps"]
         else []
     )
+
+
+def _shared_start(recipes: list[list[str]]) -> list[str]:
+    """Return the steps that all of the recipes start with."""
+    shared = []
+    for steps in zip(*recipes, strict=False):
+        if len(set(steps)) > 1:
+            break
+        shared.append(steps[0])
+    return shared
 
 
 def model_of(row: ResultRow) -> str:
@@ -57,12 +68,38 @@ class Comparison:
     def __post_init__(self) -> None:
         self.rows = [row for row in self.all_rows if "error" not in row]
         self.models = list(dict.fromkeys(map(model_of, self.all_rows)))
+        self._default_steps = {row["steps"] for row in self.all_rows if row.get("default_steps")}
+        self._spellings: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for row in self.all_rows:
+            self._spellings[tuple(plain_steps(row))].add(row["steps"])
+        self._shared_steps = self._steps_to_abbreviate()
         self.recipes = list(dict.fromkeys(map(self.recipe_of, self.all_rows)))
         self.best = max(self.rows, key=lambda row: row["macro_f1"], default=None)
         self.is_tested = any("tied_with_best" in row for row in self.rows)
 
+    def _steps_of(self, row: ResultRow) -> list[str]:
+        """Return the row's steps, with the digests of its lexicons only where two files have the same name."""
+        steps = plain_steps(row)
+        return row["steps"].split(" | ") if len(self._spellings[tuple(steps)]) > 1 else steps
+
+    def _steps_to_abbreviate(self) -> list[str]:
+        """Return the first steps of long recipes, if they all share them. Labels then show only what differs."""
+        recipes = {row["steps"]: self._steps_of(row) for row in self.all_rows if row["steps"] and "name" not in row}
+        if len(recipes) < 2 or max(len(" | ".join(steps)) for steps in recipes.values()) <= _LONG_RECIPE:
+            return []
+        shared = _shared_start(list(recipes.values()))
+        return shared if len(" | ".join(shared)) > _LONG_RECIPE // 2 else []
+
     def recipe_of(self, row: ResultRow) -> str:
-        return str(row.get("name") or " | ".join(plain_steps(row)) or self.t("no steps"))
+        if row.get("name"):
+            return row["name"]
+        if not row["steps"]:
+            return self.t("no steps")
+        steps = self._steps_of(row)
+        if self._shared_steps and len(steps) > len(self._shared_steps):
+            steps = ["…", *steps[len(self._shared_steps) :]]
+        recipe = " | ".join(steps)
+        return self.t("{steps} (default)", steps=recipe) if row["steps"] in self._default_steps else recipe
 
     def label_of(self, row: ResultRow) -> str:
         return " · ".join(self._names(row)) or model_of(row)
@@ -95,6 +132,16 @@ class Comparison:
             found.append(t("Model: {name}.", name=self.models[0]))
         if len(self.recipes) == 1:
             found.append(t("Recipe: {name}.", name=self.recipes[0]))
+        if self._shared_steps:
+            shared = " | ".join(self._shared_steps)
+            found.append(t("… stands for the steps that these recipes share: {steps}.", steps=shared))
+        if self._default_steps and all(row["steps"] for row in self.all_rows):
+            found.append(
+                t(
+                    "(default) marks the recipe that train chose by itself. For a baseline with no preprocessing, "
+                    "give train --steps ''."
+                )
+            )
         return found + self._definitions()
 
     def _definitions(self) -> list[str]:

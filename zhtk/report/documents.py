@@ -24,8 +24,9 @@ _NARROW = 110  # columns of a terminal
 _ROWS_A_PAGE = 36
 
 _CSV_COLUMNS = (
-    "name baseline macro_f1 macro_f1_sd accuracy accuracy_sd delta delta_low delta_high p significant tied_with_best "
-    "test_macro_f1 test_accuracy vocab features train_seconds test_seconds steps_seconds data training_rows rows error"
+    "name default_steps baseline macro_f1 macro_f1_sd accuracy accuracy_sd delta delta_low delta_high p significant "
+    "tied_with_best test_macro_f1 test_accuracy vocab features train_seconds test_seconds steps_seconds data "
+    "training_rows rows error"
 )
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},

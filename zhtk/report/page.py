@@ -1,4 +1,4 @@
-"""A comparison as one HTML page. Its heat maps are tables, so only its two charts need the plot extra."""
+"""A comparison as one HTML page. Only its chart of times needs the plot extra: the rest is text that can wrap."""
 
 from importlib.util import find_spec
 from itertools import product
@@ -12,10 +12,24 @@ from zhtk.report.web import document, heat_map, paragraph, safe, section, shaded
 
 _MOST_CLASSES = 40
 _RELATIVE = ("vocab", "train_seconds", "test_seconds", "accuracy")
+# Recipes can be long, so labels wrap. What is still too wide for a phone scrolls, and does not shrink.
+_STYLE = """<style>
+p { overflow-wrap: anywhere }
+.map.scores th[scope=row] { min-width: 8em; max-width: 30em; white-space: normal; overflow-wrap: anywhere }
+.map.scores td { vertical-align: middle }
+.times { width: 28em; max-width: 100% } .times svg { width: 100% }
+.changes { width: 40em; max-width: 100%; font-size: .92em }
+.changes > div { display: flex; flex-wrap: wrap; align-items: center; gap: 0 1em; border-bottom: 1px solid #e4e8ee }
+.changes .name { flex: 1 1 14em; overflow-wrap: anywhere }
+.changes .change { flex: 1 1 14em; display: flex; align-items: center; font-variant-numeric: tabular-nums }
+.changes svg { flex: 1; width: 0; height: 1.6em } .changes .points { width: 4em; text-align: right }
+.changes .unit { margin: 0; max-width: none; text-align: right }
+@media (max-width: 30em) { body { padding: 0 1em } th, td { padding: .2em .35em } }
+</style>"""
 
 
 def page(comparison: Comparison) -> str:
-    t, opening, sections = comparison.t, [], []
+    t, opening, sections = comparison.t, [_STYLE], []
     for advice in comparison.advice():
         opening.append(paragraph(advice.sentence) + (f"<pre>{safe(advice.command)}</pre>" if advice.command else ""))
     opening += map(paragraph, comparison.description())
@@ -24,11 +38,12 @@ def page(comparison: Comparison) -> str:
         sections.append(section(t("Macro-F1 by recipe and model"), _score_map(comparison), legend))
         if find_spec("matplotlib"):
             legend = t("Seconds for the steps, training and prediction. The largest mark is the best.")
-            sections.append(section(t("Score against time"), charts.time_chart(comparison), legend))
-            legend = charts.changes_legend(comparison) * comparison.is_tested
-            sections.append(section(t("Change from the baseline"), charts.changes_chart(comparison), legend))
+            if chart := charts.time_chart(comparison):
+                sections.append(section(t("Score against time"), f'<div class="times">{chart}</div>', legend))
         else:
             opening.append(paragraph(t("For charts, install zhtk's plot extra."), "legend"))
+        legend = charts.changes_legend(comparison) if comparison.is_tested else ""
+        sections.append(section(t("Change from the baseline"), _changes_chart(comparison), legend))
         legend = t("Pearson's r over the cells, each relative to its baseline.")
         sections.append(section(t("What goes with what"), _correlation_map(comparison), legend))
         sections.append(section(t("The best cell's confusions"), *_confusion_map(comparison)))
@@ -46,7 +61,37 @@ def _score_map(comparison: Comparison) -> str:
         )
         for place, row in rows.items()
     }
-    return heat_map(down, across, cells, "tall" * (len(across) > 10))
+    return heat_map(down, across, cells, "scores tall" if len(across) > 10 else "scores")
+
+
+def _changes_chart(comparison: Comparison) -> str:
+    """Return a line for each row: its label, its change and interval on a common scale, and the change in points."""
+    rows = charts.changed_rows(comparison)
+    if not rows:
+        return ""
+    values = [0.0]
+    for row in rows:
+        values += [row["delta"] or 0, *(row.get("delta_ci") or ())]
+    low = min(values)
+    span = (max(values) - low) or 1
+
+    def x(value: float) -> str:
+        return f"{4 + 92 * (value - low) / span:.1f}%"
+
+    lines = []
+    for row in rows:
+        marks = f'<line x1="{x(0)}" x2="{x(0)}" y2="100%" stroke="#566273" stroke-width="1"/>'
+        if bounds := row.get("delta_ci"):
+            marks += f'<line x1="{x(bounds[0])}" x2="{x(bounds[1])}" y1="50%" y2="50%"/>'
+        fill = "#2166ac" if row.get("significant") else "#fff"
+        marks += f'<circle cx="{x(row["delta"] or 0)}" cy="50%" r="4" fill="{fill}"/>'
+        lines.append(
+            f'<div><span class="name">{safe(comparison.label_of(row))}</span><span class="change">'
+            f'<svg stroke="#2166ac" stroke-width="1.5">{marks}</svg>'
+            f'<span class="points">{points(row["delta"], signed=True)}</span></span></div>'
+        )
+    unit = paragraph(comparison.t("points of macro-F1"), "legend unit")
+    return f'<div class="changes">{unit}{"".join(lines)}</div>'
 
 
 def _correlation_map(comparison: Comparison) -> str:
