@@ -1,55 +1,21 @@
 """`zhtk serve` on loopback, as its callers see it."""
 
-import http.client
+import gzip
 import json
-import os
 import re
 import shutil
 import signal
-import subprocess
-import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 from helpers import ZHTK, cli, parse
+from serving import TEXT, ask, connect, serving, wait_until
 
 import zhtk
 
 pytestmark = pytest.mark.slow
-TEXT = "增值税发票丢了怎么办"
-
-
-@contextmanager
-def serving(model, *options, start=ZHTK):
-    command = [*start, "serve", "-m", str(model), "--port", "0", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            process.port = int(re.search(r":(\d+)/", process.stderr.readline())[1])
-            yield process
-        finally:
-            process.kill()
-
-
-def connect(server):
-    return closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=30))
-
-
-def ask(server, path, body=None, **headers):
-    with connect(server) as connection:
-        content = body if isinstance(body, bytes | None) else json.dumps(body).encode()
-        connection.request("GET" if body is None else "POST", path, content, headers)
-        response = connection.getresponse()
-        content = response.read().decode()
-        return response.status, json.loads(content) if "json" in response.getheader("content-type") else content
-
-
-def wait_until(is_so):
-    deadline = time.monotonic() + 20
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +39,8 @@ def test_it_answers_with_the_records_of_predict(server, model_file):
 def test_a_client_that_offers_http_2_is_answered(server):
     as_java_sends = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAAAAIAAAAB"}
     with connect(server) as connection:
-        for _ in range(2):
-            connection.request("POST", "/predict", json.dumps({"text": TEXT}), as_java_sends)
+        for headers in {}, as_java_sends, as_java_sends, {}:
+            connection.request("POST", "/predict", json.dumps({"text": TEXT}), headers)
             assert json.load(connection.getresponse())["predictions"][0]["pred"] == "发票丢失"
 
 
@@ -98,13 +64,89 @@ def test_it_describes_itself(server):
         ({"texts": ["a"], "treshold": 0.5}, 400, "treshold"),
         ({"text": "a", "threshold": 2}, 400, "threshold"),
         ({"texts": ["a"] * 1001}, 400, "at most 1000"),
-        ({"id": 1}, 400, "which field is the text"),
+        ({"id": 1}, 400, 'needs a string in "text". It has "id"'),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_bad_requests_get_the_cause(server, body, status, cause):
     found, reply = ask(server, "/predict", body)
     assert found == status and cause in reply["error"]
+
+
+def request_in(charset, text=TEXT):
+    return json.dumps({"text": text}, ensure_ascii=False).encode(charset)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "declared", "text"),
+    [
+        ("utf-8-sig", "", TEXT),
+        ("utf-16", "", TEXT),
+        ("utf-16-be", "; charset=UTF-16BE", TEXT),
+        ("gbk", "; charset=GBK", TEXT),
+        ("gbk", ';charset="gb2312"', "朱镕基"),
+        ("gbk", "; charset=gbk", "税"),  # these two bytes are also valid UTF-8
+        ("big5", "; charset=big5", "發票遺失"),
+        ("utf-8", "; charset=ISO-8859-1", TEXT),
+    ],
+)
+def test_a_body_is_read_by_its_byte_order_mark_or_charset(server, encoding, declared, text):
+    reply = ask(server, "/predict", request_in(encoding, text), **{"Content-Type": "application/json" + declared})
+    assert reply == ask(server, "/predict", {"text": text})
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "cause"),
+    [
+        (gzip.compress(request_in("utf-8")), {"Content-Encoding": "gzip"}, 415, "'gzip'"),
+        (gzip.compress(request_in("utf-8")), {}, 415, "'gzip'"),
+        (zlib.compress(request_in("utf-8")), {"Content-Encoding": "deflate"}, 415, "'deflate'"),
+        (b"{}", {"Content-Type": "application/json; charset=klingon"}, 415, "'klingon'"),
+        (b"{}", {"Content-Type": "application/json; charset=zlib"}, 415, "'zlib'"),
+        (request_in("gbk"), {}, 400, "name its charset"),
+        (request_in("utf-8"), {"Content-Type": "application/json; charset=gbk"}, 400, "the body is UTF-8"),
+    ],
+    ids=range(7),
+)
+def test_a_body_that_cannot_be_read_is_refused_by_name(server, body, headers, status, cause):
+    found, reply = ask(server, "/predict", body, **headers)
+    assert found == status and cause in reply["error"]
+
+
+def test_replies_name_their_charset(server):
+    with connect(server) as connection:
+        for path in "/", "/health", "/info", "/metrics", "/openapi.json", "/predict", "/absent":
+            connection.request("GET", path)
+            with connection.getresponse() as response:
+                assert "charset=utf-8" in response.getheader("content-type") and response.read()
+
+
+def test_a_text_that_lost_its_chinese_gets_no_answer(server, model_file):
+    lost = ["个税APP上2023年的记录".encode("ascii", "replace").decode(), "APP?????", "APP" + "\ufffd" * 6]
+    typed = ["发票丢了????????", "APP???", "what?? the APP does not open", "发票丢了怎么办\ufffd\ufffd"]
+    predictions = ask(server, "/predict", {"texts": lost + typed})[1]["predictions"]
+    assert all(row["pred"] is None and "Send UTF-8" in row["reason"] for row in predictions[: len(lost)])
+    assert predictions[len(lost) :] == zhtk.load(model_file).predict(typed)
+
+
+def test_a_missing_field_is_named_and_the_log_is_masked(questions):
+    zhtk.train([{"问题": row["text"], "label": row["label"]} for row in questions], steps="seg").save("own.zhtk")
+    record = {
+        "问题": f"{TEXT}，请回电139 2468 1357",
+        "caller": {"numbers": [13924681357], "mail": "wang@example.org"},
+        "13924681357": "110105199003071239",
+    }
+    with serving("own.zhtk", "--log", "log.jsonl") as server:
+        for body in {"id": 1, "city": 2}, [{"问题": TEXT}, {"id": 1}], {"问题": {"body": TEXT}}:
+            error = ask(server, "/predict", body)[1]["error"]
+            assert 'in "问题", or in "text"' in error and "--" not in error
+        for path in "/predict", "/explain":
+            assert ask(server, path, record)[1]["predictions"][0]["caller"] == record["caller"]
+        ask(server, "/predict", {"texts": [row["text"] for row in questions[:50]]})
+    log = Path("log.jsonl").read_text(encoding="utf-8")
+    first_lines = re.sub(r'"score":[\d.]+', "", "".join(log.splitlines()[:2]))
+    assert "<PHONE>" in log and not re.search(r"2468|1357|wang|19900307", first_lines)
+    assert cli("drift -m own.zhtk log.jsonl").json["rows"] == 52
 
 
 def test_an_oversized_body_is_refused_before_it_is_sent(server):
@@ -168,27 +210,3 @@ def test_requests_share_batches_overload_gets_503_and_sigterm_finishes(model_fil
             server.send_signal(signal.SIGTERM)
             assert connection.getresponse().status == 200
         assert server.wait(20) == 0
-
-
-@pytest.mark.skipif(not shutil.which("chromedriver") and not os.environ.get("CI"), reason="needs Chromium's driver")
-def test_the_page_in_a_browser(server):
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    quiet = (
-        "--headless --disable-gpu --disable-background-networking --disable-component-update --disable-dev-shm-usage"
-    )
-    for flag in [*quiet.split(), "--lang=en", *["--no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-
-        def find(selector):
-            return browser.find_element("css selector", selector)
-
-        browser.get(f"http://127.0.0.1:{server.port}/")
-        find("#text").send_keys(f"<b>{TEXT}\n")
-        wait_until(lambda: "发票丢失" in find("#top").text)
-        assert "丢" in find("#words").text and not browser.find_elements("css selector", "b")
-        find("#language").click()
-        assert find("h1").text == "试一试模型"

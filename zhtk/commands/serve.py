@@ -22,7 +22,7 @@ def serve(
     ] = None,
     threshold: Threshold = None,
     log: Annotated[
-        str | None, Option(metavar="FILE", help="append each answered record, with its text, for zhtk drift")
+        str | None, Option(metavar="FILE", help="append each answered record, masked, for zhtk drift")
     ] = None,
     device: Device = "auto",
 ) -> None:

@@ -8,6 +8,7 @@ from zhtk.io.batch import Batch
 _LOST = re.compile("\\?\\?|\ufffd\ufffd|锟斤拷")
 _SAMPLE_ROWS = 200
 _LEAST_ROWS = 3
+_MAX_TYPED_MARKS = 3  # as in "why???"
 
 
 def check_not_garbled(batch: Batch) -> None:
@@ -22,6 +23,17 @@ def check_not_garbled(batch: Batch) -> None:
             "of encoding. A PowerShell 5 pipe does that: name the file in place of piping it. Else export it again "
             "as UTF-8"
         )
+
+
+def is_garbled(text: str) -> bool:
+    """Return whether one text, judged alone, has lost much of itself. This asks for more than a file's rows need."""
+    if not _is_lost(text):
+        return False
+    if text.isascii():
+        is_emphatic_question = text.count("?") <= _MAX_TYPED_MARKS and "?" not in text.rstrip("?! ")
+        return not is_emphatic_question
+    lost_characters = text.count("\ufffd") + 3 * text.count("锟斤拷")
+    return 2 * lost_characters >= len(text) - sum(map(str.isascii, text)) and lost_characters > _MAX_TYPED_MARKS
 
 
 def _is_lost(text: str) -> bool:

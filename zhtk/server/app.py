@@ -20,16 +20,19 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from zhtk.core.errors import ZhtkError
-from zhtk.io.jsonl import dump_lines, dumps
+from zhtk.io.jsonl import dumps
 from zhtk.runtime.notes import listening, note
 from zhtk.server.batching import Batcher, OverloadError
+from zhtk.server.bodies import as_utf8
+from zhtk.server.connections import BODY_SECONDS
+from zhtk.server.log import write_log
 from zhtk.server.metrics import Metrics
-from zhtk.server.requests import MAX_BODY_BYTES, openapi_document, parse_job
+from zhtk.server.requests import MAX_BODY_BYTES, openapi_document, parse_job, withdraw_garbled_answers
 from zhtk.server.served import ServedModel
 
 _POLL_SECONDS = 0.25
-_BODY_SECONDS = 10
 _MAX_ARRIVING_BYTES = 64 << 20  # of all the bodies that are still being sent
+_JSON = "application/json; charset=utf-8"  # PowerShell 5 reads a reply as Latin-1 unless it is told
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
     "connect-src 'self'; img-src data:; frame-ancestors 'none'"
@@ -49,7 +52,7 @@ class Service:
     served: ServedModel
     token: str | None = None
     threshold: float | None = None
-    log: BinaryIO | None = None  # for the answered records
+    log: BinaryIO | None = None  # for the answered records, masked
 
     def __post_init__(self) -> None:
         self._metrics = Metrics()
@@ -62,7 +65,7 @@ class Service:
             Route("/predict", self._classify, methods=["POST"]),
             Route("/explain", self._classify, methods=["POST"]),
             Route("/health", self._open(lambda: _json(self._health()))),
-            Route("/openapi.json", self._open(lambda: Response(document, media_type="application/json"))),
+            Route("/openapi.json", self._open(lambda: Response(document, media_type=_JSON))),
             Route("/", self._open(lambda: Response(page, 200, _PAGE_HEADERS, "text/html"))),
             Route("/info", self._guarded(lambda: _json(self.served.current.about))),
             Route("/metrics", self._guarded(self._exposition)),
@@ -106,7 +109,8 @@ class Service:
         started = time.perf_counter()
         try:
             self._check_access(request)
-            response = await self._answer(await self._body(request), request.scope["path"] == "/explain")
+            body = as_utf8(await self._body(request), request.headers)
+            response = await self._answer(body, request.scope["path"] == "/explain")
         except HTTPException as error:
             response = _refusal(request, error)
         except ZhtkError as error:
@@ -125,12 +129,10 @@ class Service:
         with listening(lambda _: None):  # notes would quote what callers send
             job = parse_job(body, model, explains, self.threshold)
         await self._batcher.answer(job, model, len(body))
+        withdraw_garbled_answers(job)
         self._metrics.count(job.records)
         if self.log and job.records:
-            try:
-                self.log.write(dump_lines(job.records))
-            except OSError as error:
-                note(f"cannot write the log: {error.strerror}")
+            await asyncio.to_thread(write_log, self.log, job.records)
         return _json({"predictions": job.records})
 
     async def _body(self, request: Request) -> bytes:
@@ -139,7 +141,7 @@ class Service:
             raise too_large
         body = bytearray()
         try:
-            async with asyncio.timeout(_BODY_SECONDS):
+            async with asyncio.timeout(BODY_SECONDS):
                 async for piece in request.stream():
                     body += piece
                     self._arriving_bytes += len(piece)
@@ -148,7 +150,8 @@ class Service:
                     if self._arriving_bytes > _MAX_ARRIVING_BYTES:
                         raise OverloadError
         except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, f"the body did not arrive within {_BODY_SECONDS} seconds") from None
+            message = f"the body did not arrive within {BODY_SECONDS} seconds"
+            raise HTTPException(408, message, {"Connection": "close"}) from None
         finally:
             self._arriving_bytes -= len(body)
         return bytes(body)
@@ -169,7 +172,7 @@ class Service:
 
 
 def _json(content: Any, status: int = 200, headers: Any = None) -> Response:
-    return Response(dumps(content), status, headers, "application/json")
+    return Response(dumps(content), status, headers, _JSON)
 
 
 def _refusal(_: Request, error: Exception) -> Response:

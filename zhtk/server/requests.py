@@ -1,22 +1,30 @@
 """What a request may hold, and the OpenAPI document that says so."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from zhtk.core.errors import DataError
-from zhtk.core.rows import Record
+from zhtk.core.errors import DataError, excerpt
+from zhtk.core.rows import Record, original_texts
 from zhtk.core.version import VERSION
 from zhtk.io.batch import ReadOptions
+from zhtk.io.garbled import is_garbled
 from zhtk.io.jsonl import parse_object
 from zhtk.io.records import as_batch
 from zhtk.models.model import Model
+from zhtk.models.predictions import no_prediction
 
 MAX_BODY_BYTES = 1 << 20
 MAX_TEXTS = 1000
 MAX_CHARACTERS_TO_EXPLAIN = 20_000
 _MOST_TOP = 100
+_MAX_FIELDS_NAMED = 8
+_GARBLED = (
+    "the text's characters were lost before it was sent, and question marks or the like took their place. Send UTF-8. "
+    "In PowerShell 5, add -ContentType 'application/json; charset=utf-8'"
+)
 
 
 class Query(BaseModel):
@@ -82,11 +90,47 @@ def parse_job(body: bytes, model: Model, explains: bool, usual_threshold: float 
     else:
         records = [{name: value for name, value in given.items() if name not in ("top", "threshold")}]
     if model.own_fields or not all(record.keys() == {"text"} and type(record["text"]) is str for record in records):
-        needs = ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"]))
-        records = as_batch(records, needs).records
+        records = _read_records(records, model)
     if explains and sum(len(record.get("text", "")) for record in records) > MAX_CHARACTERS_TO_EXPLAIN:
         raise DataError(f"/explain takes up to {MAX_CHARACTERS_TO_EXPLAIN:,} characters at once")
     return Job(records, query.top or 0, usual_threshold if query.threshold is None else query.threshold, explains)
+
+
+def _read_records(records: list[Record], model: Model) -> list[Record]:
+    """Find the model's fields in the records. The reader's errors name options, so a caller is told the field."""
+    needs = ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"]))
+    try:
+        return as_batch(records, needs).records
+    except DataError:
+        if model.own_fields:
+            wanted = _quoted(model.own_fields)
+            has_fields = [all(name in record for name in model.own_fields) for record in records]
+        else:
+            columns = model.columns.text
+            wanted = f'its text as a string in {_quoted(columns)}, or in "text"' if columns else 'a string in "text"'
+            has_fields = [_has_strings(record, ["text"]) or _has_strings(record, columns) for record in records]
+        if all(has_fields):
+            raise
+        position = has_fields.index(False)
+        present = _quoted(list(records[position])[:_MAX_FIELDS_NAMED]) or "no fields"
+        raise DataError(f"record {position + 1} needs {wanted}. It has {present}") from None
+
+
+def _has_strings(record: Record, names: Sequence[str]) -> bool:
+    return bool(names) and all(isinstance(record.get(name), str) for name in names)
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return " and ".join(f'"{excerpt(name)}"' for name in names)
+
+
+def withdraw_garbled_answers(job: Job) -> None:
+    """Take back the prediction for each text that lost its Chinese, as it rests on the few letters that are left."""
+    for record, text in zip(job.records, original_texts(job.records), strict=True):
+        if is_garbled(text):
+            record.update(no_prediction(_GARBLED, job.top))
+            if job.explains:
+                record["explanation"] = None
 
 
 def openapi_document(needs_token: bool) -> bytes:

@@ -3,34 +3,16 @@
 import gc
 import signal
 import socket
+from functools import partial
 
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from zhtk.core.errors import ZhtkError
 from zhtk.runtime.notes import note
 from zhtk.server.app import Service
+from zhtk.server.connections import KEEP_ALIVE_SECONDS, Connections, TrackedProtocol, connection_limit
 
-_MOST_CONNECTIONS = 2000
 _SECONDS_TO_FINISH = 30
-
-
-class _Protocol(HttpToolsProtocol):
-    """httptools drops the body of a request that offers HTTP/2, as Java's client does by default.
-
-    So such a connection goes to uvicorn's other parser, which would cost all callers a third of the speed.
-    """
-
-    def data_received(self, data: bytes) -> None:
-        if self.cycle is not None or b"\r\nupgrade:" not in data.lower():
-            super().data_received(data)
-            return
-        self.connections.discard(self)
-        other = H11Protocol(self.config, self.server_state, self.app_state)
-        other.connection_made(self.transport)
-        self.transport.set_protocol(other)
-        other.data_received(data)
 
 
 def run_server(service: Service, host: str, port: int) -> None:
@@ -40,21 +22,31 @@ def run_server(service: Service, host: str, port: int) -> None:
         )
     except OSError as error:
         raise ZhtkError(f"cannot listen on {host}:{port}: {error.strerror}. See --host and --port") from None
-    settings = uvicorn.Config(
-        service.app(),
-        access_log=False,
-        log_level="error",
-        server_header=False,
-        proxy_headers=False,
-        http=_Protocol,
-        ws="none",
-        limit_concurrency=_MOST_CONNECTIONS,
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-    )
-    server = uvicorn.Server(settings)
+    server = uvicorn.Server(_settings(service))
     # uvicorn finishes its requests at these, and then raises them again. Being told to stop is no failure.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, server.handle_exit)
     gc.set_threshold(10_000, 10, 10)  # unlike a pipe's records, requests leave cycles behind
     note(f"listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
     server.run([listener])
+
+
+def _settings(service: Service) -> uvicorn.Config:
+    limit = connection_limit()
+    connections = Connections(limit)
+    settings = uvicorn.Config(
+        connections.timing(service.app()),
+        access_log=False,
+        log_level="error",
+        server_header=False,
+        proxy_headers=False,
+        http="h11",  # httptools is quicker, but drops the body of a request that offers HTTP/2, as Java's client does
+        ws="none",
+        limit_concurrency=limit + limit // 10,  # reached only when every connection waits for the model; gives a 503
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    settings.load()
+    tracked_protocol = partial(TrackedProtocol, connections, settings.http_protocol_class)
+    settings.http_protocol_class = tracked_protocol  # type: ignore[assignment]
+    return settings
