@@ -58,6 +58,7 @@ def evaluate(
     counts: a null `pred`, or a class that the model never saw, is an error.
 
     With two models, test whether the second is really better, and list the classes that got worse.
+    There is no verdict if rows that a model was trained on decide it.
     """
     paths = paths or []
     if len(paths) > 2:

@@ -83,10 +83,22 @@ def score(pairs: Mapping[Pair, int], dependence: float = 1, off_topic: str | Non
         "classes": classes,
         "confusions": [
             {"label": _spelt(label), "pred": None if guess is None else _spelt(guess), "rows": count}
-            for (label, guess), count in wrong.most_common(_CONFUSIONS)
+            for (label, guess), count in _confusions_to_keep(wrong)
         ],
         "no_prediction": sum(count for (_, guess), count in pairs.items() if guess is None),
     }
+
+
+def _confusions_to_keep(wrong: Counter[Pair]) -> list[tuple[Pair, int]]:
+    """Return the commonest mistakes, and also the commonest one of each class that those leave out."""
+    kept: list[tuple[Pair, int]] = []
+    covered: set[str] = set()
+    for (true, guess), count in wrong.most_common():
+        missed = set(true).difference(guess or ())
+        if len(kept) < _CONFUSIONS or not missed <= covered:
+            kept.append(((true, guess), count))
+            covered |= missed
+    return kept
 
 
 def _spelt(labels: LabelSet) -> str | list[str]:

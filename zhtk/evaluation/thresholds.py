@@ -22,7 +22,7 @@ NO_FLOOR = -1.0
 
 _BINS = 15
 _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_FEWEST_DECIMALS = 2
+_FEWEST_DECIMALS, _USUAL_DECIMALS = 2, 3  # more than the usual only where no such threshold will do
 _ROUNDING_LOSS = 0.02  # the share of the answers that may be given up for a threshold with fewer decimals
 
 
@@ -63,10 +63,12 @@ def _coverage_at(threshold: float, answers: Array, rows: int) -> Coverage:
 
 def threshold_for(precision: float, answers: Array, rows: int, labels: int, lowest: float = 0) -> AtPrecision:
     """Return a low threshold, with few decimals, whose answers reach a precision. `labels` counts the true ones."""
-    options = [
-        _lowest_threshold(precision, answers, places, lowest) for places in range(_FEWEST_DECIMALS, DECIMALS + 1)
-    ]
-    counts = {threshold: len(given_at(threshold, answers)) for threshold in options if threshold is not None}
+    counts: dict[float, int] = {}
+    for decimals in range(_FEWEST_DECIMALS, DECIMALS + 1):
+        if counts and decimals > _USUAL_DECIMALS:
+            break
+        if (option := _lowest_threshold(precision, answers, decimals, lowest)) is not None:
+            counts[option] = len(given_at(option, answers))
     if not counts:
         return {"wanted": precision, "threshold": None}
     enough = (1 - _ROUNDING_LOSS) * max(counts.values())

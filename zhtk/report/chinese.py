@@ -144,10 +144,10 @@ CHINESE = {
         "It is not known whether any of these rows were training rows. "
         "Only the computer that trained the model can check that exactly."
     ): ("无法确定这些行里有没有训练数据。只有训练该模型的那台电脑才能准确核对。"),
-    "An estimated {count:,} of these {rows:,} rows were also training rows, which inflates the score.": (
+    "The model was trained on an estimated {count:,} of these {rows:,} rows, which inflates its score.": (
         "这 {rows:,} 行中估计有 {count:,} 行也是训练数据，得分因此偏高。"
     ),
-    "Training rows, which inflate the score: {count:,} of these {rows:,}.": (
+    "The model was trained on {count:,} of these {rows:,} rows, which inflates its score.": (
         "这 {rows:,} 行中有 {count:,} 行也是训练数据，得分因此偏高。"
     ),
     "The model never saw these labels, so their rows count as wrong: {names}.": (
@@ -219,6 +219,15 @@ CHINESE = {
     "Routing an off-topic row is always wrong.": "分派无关文本一律算错。",
     "An answer is right if it agrees with the label as far down as both go.": (
         "回答与标签在二者都有的层级上一致，即算正确。"
+    ),
+    "Off-topic rows, which count as right if they are rejected: {count:,}.": (
+        "有 {count:,} 行无关文本，被拒绝即算答对。"
+    ),
+    "The models have different levels, so they are compared on the {rows:,} rows that both can score.": (
+        "两个模型的层级不同，因此只在二者都能评分的 {rows:,} 行上比较。"
+    ),
+    "An answer that stops short of a level is wrong at that level. The main scores are those of the deepest.": (
+        "回答没有细到某一级时，在该级算错。总得分取最细一级。"
     ),
     "Upper level only": "只到上级",
     "Mistakes of the weakest classes, and the commonest of all": "薄弱类别的错误，以及最常见的错误",

@@ -34,7 +34,7 @@ Examples = dict[Pair, list[str]]
 
 _COMMONEST_CONFUSIONS = 15
 _WEAK_F1 = 0.8  # a class below it is weak
-_FEWEST_WEAK_CLASSES, _MOST_WEAK_CLASSES = 5, 30
+_FEWEST_WEAK_CLASSES, _MOST_WEAK_CLASSES = 5, 100
 _CONFUSIONS_OF_A_CLASS = 2
 _LONGEST_EXAMPLE = 80
 
@@ -133,13 +133,19 @@ def _routing(scores: Report, t: Translator) -> Table:
         headers.append(t("Upper level only"))
         for row, at in zip(rows, entries, strict=True):
             row.append(share(at.get("backed_off", 0)))
-    return Table(t("Routing"), [f">{header}" for header in headers], rows, " ".join(legend))
+    return Table(
+        t("Routing"), [f">{header}" for header in headers], rows, ("" if t.language == "zh" else " ").join(legend)
+    )
 
 
 def _levels(scores: Report, t: Translator) -> Table:
     levels = enumerate(scores.get("levels", ()), 1)
     rows = [[str(at), f"{one['rows']:,}", share(one["macro_f1"]), share(one["accuracy"])] for at, one in levels]
-    return Table(t("Levels"), [f">{name}" for name in (t("Level"), t("Rows"), t("Macro-F1"), t("Accuracy"))], rows)
+    headers = [f">{name}" for name in (t("Level"), t("Rows"), t("Macro-F1"), t("Accuracy"))]
+    legend = t(
+        "An answer that stops short of a level is wrong at that level. The main scores are those of the deepest."
+    )
+    return Table(t("Levels"), headers, rows, legend)
 
 
 def _old_and_new(swap: "Swap", names: list[str], t: Translator) -> Table:

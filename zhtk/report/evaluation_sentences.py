@@ -28,11 +28,19 @@ def warnings_of(scores: Report, t: Translator) -> list[str]:
 
 def swap_warnings(swap: "Swap", t: Translator) -> list[str]:
     """Return the warnings about each of two models, and then those about the rows that they share."""
-    return [
+    warnings = [
         *(t("Old model: {warning}", warning=warning) for warning in _about_the_model(swap["old"], t)),
         *(t("New model: {warning}", warning=warning) for warning in _about_the_model(swap["new"], t)),
         *_about_the_rows(swap["new"], t),
     ]
+    if not swap["old"]["rows"] == swap["new"]["rows"] == swap["rows"]:
+        warnings.append(
+            t(
+                "The models have different levels, so they are compared on the {rows:,} rows that both can score.",
+                rows=swap["rows"],
+            )
+        )
+    return warnings
 
 
 def _about_the_model(scores: Report, t: Translator) -> Iterator[str]:
@@ -44,12 +52,16 @@ def _about_the_model(scores: Report, t: Translator) -> Iterator[str]:
         )
     elif scores.get("train_overlap_is_estimate"):
         yield t(
-            "An estimated {count:,} of these {rows:,} rows were also training rows, which inflates the score.",
+            "The model was trained on an estimated {count:,} of these {rows:,} rows, which inflates its score.",
             count=overlap,
             rows=rows,
         )
     elif overlap:
-        yield t("Training rows, which inflate the score: {count:,} of these {rows:,}.", count=overlap, rows=rows)
+        yield t(
+            "The model was trained on {count:,} of these {rows:,} rows, which inflates its score.",
+            count=overlap,
+            rows=rows,
+        )
     if unseen := scores.get("unseen_labels"):
         yield t("The model never saw these labels, so their rows count as wrong: {names}.", names=_quoted(unseen))
     if scores["no_prediction"]:
@@ -63,6 +75,10 @@ def _about_the_rows(scores: Report, t: Translator) -> Iterator[str]:
         yield t(
             "Off-topic rows, which count in the figures for thresholds but not in accuracy or F1: {count:,}.",
             count=scores["off_topic"]["rows"],
+        )
+    elif "off_topic" in scores:
+        yield t(
+            "Off-topic rows, which count as right if they are rejected: {count:,}.", count=scores["off_topic"]["rows"]
         )
     if "levels" in scores and (short := scores["levels"][0]["rows"] - scores["rows"]):
         yield t(
