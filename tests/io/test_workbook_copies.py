@@ -350,6 +350,21 @@ def test_a_pivot_table_keeps_its_field(model):
     assert '<cacheField name="score_orig"/>' in read_part("b.xlsx", "xl/cache.xml")
 
 
+def test_a_table_that_a_query_fills_has_a_field_for_each_column(model):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        table_sheet(book)
+    link = '<Relationships><Relationship Type="http://example.org/queryTable" Target="../query.xml"/></Relationships>'
+    fields = "".join(f'<queryTableField id="{number + 4}" tableColumnId="{number}"/>' for number in (1, 2, 3))
+    query = f'<queryTableRefresh nextId="9"><queryTableFields count="3">{fields}</queryTableFields></queryTableRefresh>'
+    edit_part("a.xlsx", "xl/tables/_rels/table1.xml.rels", lambda _: link)
+    edit_part("a.xlsx", "xl/query.xml", lambda _: query)
+    assert predict(model, "a.xlsx", "b.xlsx") == 0
+    refresh = ElementTree.fromstring(read_part("b.xlsx", "xl/query.xml"))
+    assert refresh.attrib == {"nextId": "11", "unboundColumnsRight": "2"} and refresh[0].get("count") == "5"
+    assert refresh[0][-1].attrib == {"id": "10", "dataBound": "0", "tableColumnId": "5"}
+    assert openpyxl.load_workbook("b.xlsx").active.tables["T"].tableColumns[-1].queryTableFieldId == 10
+
+
 def add_part(path, kind, name, content):
     link = f'<Relationship Id="{kind}" Type="http://example.org/{kind}" Target="{name}"/></Relationships>'
     entry = f'<Override PartName="/xl/{name}" ContentType="application/xml"/></Types>'

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from zhtk.io.cell_ranges import EXCEL_ROWS, CellRange, column_number
 from zhtk.io.sheet_cells import SheetXml
-from zhtk.io.workbook_parts import PREFIX, WorkbookParts, find_tags, get_attribute
+from zhtk.io.workbook_parts import PREFIX, WorkbookParts, ranges_of
 
 _FILLED_CELL = re.compile(rf"<{PREFIX}c\s[^>]*?\br=.([A-Z]+)(\d+)[^>]*(?<!/)>(?!</)")
 _SHAPE_START = re.compile(rf"<{PREFIX}from>\s*<{PREFIX}col>(\d+)")
@@ -57,12 +57,6 @@ def place_columns(parts: WorkbookParts, sheet: str, xml: SheetXml, texts: CellRa
         taken |= set(map(int, _SHAPE_START.findall(parts[drawing])))
     is_taken = any(needed.left <= column <= needed.right for column in taken)
     return Placement(needed.left, table_path, is_taken or any(map(needed.overlaps, obstacles + merged)))
-
-
-def ranges_of(xml: str, name: str) -> list[CellRange]:
-    """Return the range of each element with that name."""
-    texts = [get_attribute(tag, "ref") for tag in find_tags(xml, name)]
-    return [CellRange.parse(text) for text in texts if text]
 
 
 def _last_column(

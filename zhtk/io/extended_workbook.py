@@ -6,7 +6,6 @@ import re
 import zipfile
 from dataclasses import dataclass, field, replace
 from functools import partial
-from html import escape
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -14,8 +13,9 @@ from zhtk.core.errors import DataError, plural
 from zhtk.io.batch import Sheet
 from zhtk.io.cell_ranges import EXCEL_COLUMNS, CellRange, column_letters
 from zhtk.io.column_insertion import insert_columns
-from zhtk.io.column_placement import place_columns, ranges_of
+from zhtk.io.column_placement import place_columns
 from zhtk.io.column_renaming import follow_renamed_columns
+from zhtk.io.excel_tables import add_table_columns, header_cells, names_to_free
 from zhtk.io.formulas import edit_formulas, edit_ranges, with_sheets_renamed
 from zhtk.io.new_workbook import width_of
 from zhtk.io.sheet_cells import ROW, SheetXml, with_values, without_spans
@@ -30,6 +30,7 @@ from zhtk.io.workbook_parts import (
     find_tags,
     get_attribute,
     set_attribute,
+    widened_tag,
 )
 from zhtk.runtime.notes import note
 
@@ -121,7 +122,7 @@ def _extend(parts: WorkbookParts, extension: Extension) -> None:
 
     renamed = dict(extension.renamed)
     if table_path:
-        renamed |= _names_to_free(parts[table_path], extension)
+        renamed |= names_to_free(parts[table_path], extension.names, extension.renamed)
     if renamed or needs_insertion:
         parts[path] = xml.join()
         if renamed:
@@ -135,42 +136,30 @@ def _extend(parts: WorkbookParts, extension: Extension) -> None:
             )
         xml = SheetXml.split(parts[path])
 
-    headers: dict[int, dict[int, str]] = {}  # by line and column
-    if sheet.header_line:
-        headers[sheet.header_line] = dict(enumerate(extension.names, first))
-        for column, name in enumerate(sheet.fields, sheet.first_column):
-            if name in extension.renamed:
-                has_moved = needs_insertion and column >= first
-                headers[sheet.header_line][column + count if has_moved else column] = extension.renamed[name]
+    headers = _own_header_cells(extension, first, moved_by=count if needs_insertion else 0)
     extended = CellRange(0, top, first + count - 1, bottom)  # the rows with their new columns
     if table_path:
-        extended = ranges_of(parts[table_path], "table")[0].widened_to(extended.right)
-        parts[table_path] = _extended_table(parts[table_path], extension.names, extended)
-        for line, names in _table_header(parts[table_path], {*extension.names, *renamed.values()}).items():
+        extended = add_table_columns(parts, table_path, extension.names)
+        for line, names in header_cells(parts[table_path], {*extension.names, *renamed.values()}).items():
             headers[line] = headers.get(line, {}) | names
 
     before = edit_tags(xml.before, "dimension", partial(_extent_with, CellRange(first, top, extended.right, bottom)))
     before = _with_widths(before, xml.prefix, extension, first)
-    after = edit_tags(xml.after, "autoFilter|sortState", partial(_widened_tag, extended))
+    after = edit_tags(xml.after, "autoFilter|sortState", partial(widened_tag, extended))
     parts[path] = before + _with_new_cells(xml, extension.rows, headers, first) + after
     parts[WORKBOOK] = _with_widened_names(parts[WORKBOOK], sheet.name, extended)
 
 
-def _names_to_free(table: str, extension: Extension) -> dict[str, str]:
-    """Return new names for a table's columns such as `Score`, as its names must differ by more than case."""
-    names = [get_attribute(tag, "name") for tag in find_tags(table, "tableColumn")]
-    needed = {name.lower() for name in [*extension.names, *extension.renamed.values()]}
-    taken = needed | {name.lower() for name in names}
-    renamed = {}
-    for name in names:
-        if name.lower() in needed and name not in extension.renamed:
-            spare = name
-            while spare.lower() in taken:
-                spare += "_orig"
-            taken.add(spare.lower())
-            renamed[name] = spare
-            note(f"the column '{name}' is kept as '{spare}', as the names in an Excel table ignore case")
-    return renamed
+def _own_header_cells(extension: Extension, first: int, moved_by: int) -> dict[int, dict[int, str]]:
+    """Return the names to write into the header that was read, by line and column."""
+    sheet = extension.sheet
+    if not sheet.header_line:
+        return {}
+    names = dict(enumerate(extension.names, first))
+    for column, name in enumerate(sheet.fields, sheet.first_column):
+        if name in extension.renamed:
+            names[column + moved_by if column >= first else column] = extension.renamed[name]
+    return {sheet.header_line: names}
 
 
 def _with_new_cells(xml: SheetXml, rows: dict[int, list[Any]], headers: dict[int, dict[int, str]], first: int) -> str:
@@ -188,18 +177,6 @@ def _with_new_cells(xml: SheetXml, rows: dict[int, list[Any]], headers: dict[int
     return ROW.sub(extend, xml.rows)
 
 
-def _widened(cells: CellRange, extended: CellRange) -> CellRange:
-    """Return the range with the new columns, if it is a range of the rows. Else sorting would leave them behind."""
-    return cells.widened_to(extended.right) if cells.overlaps(extended) else cells
-
-
-def _widened_tag(extended: CellRange, tag: str) -> str:
-    text = get_attribute(tag, "ref")
-    if not text:
-        return tag
-    return set_attribute(tag, "ref", _widened(CellRange.parse(text), extended).to_text())
-
-
 def _extent_with(added: CellRange, tag: str) -> str:
     """Return a sheet's <dimension> with the new cells in it. Some readers look at nothing beyond it."""
     old = CellRange.parse(get_attribute(tag, "ref") or "A1")
@@ -210,8 +187,9 @@ def _extent_with(added: CellRange, tag: str) -> str:
 def _with_widened_names(workbook: str, sheet: str, extended: CellRange) -> str:
     def widen(text: str) -> str:
         cells = CellRange.parse(text)
-        widened = _widened(cells, extended)
-        return text if widened == cells else widened.to_text(absolute=True)
+        if cells.overlaps(extended) and cells.right < extended.right:
+            return cells.widened_to(extended.right).to_text(absolute=True)
+        return text
 
     return edit_texts(workbook, _NAMES_TO_WIDEN, lambda formula: edit_ranges(formula, "", sheet, widen))
 
@@ -233,26 +211,3 @@ def _with_widths(xml: str, prefix: str, extension: Extension, first: int) -> str
         tags[number] = f'<{prefix}col min="{number}" max="{number}" width="{width}" customWidth="1"/>'
     xml = re.sub(rf"<{PREFIX}cols\s*/>|<{PREFIX}cols>.*?</{PREFIX}cols>", "", xml, flags=re.DOTALL)
     return f"{xml}<{prefix}cols>{''.join(tags[number] for number in sorted(tags))}</{prefix}cols>"
-
-
-def _extended_table(xml: str, names: list[str], extended: CellRange) -> str:
-    """Return an Excel table with the new columns in its range and in its list of columns."""
-    ids = [int(get_attribute(tag, "id")) for tag in find_tags(xml, "tableColumn")]
-    close = re.search(rf"</({PREFIX})tableColumns>", xml)
-    assert close  # a table has at least one column
-    columns = "".join(
-        f'<{close[1]}tableColumn id="{number}" name="{escape(name)}"/>'
-        for number, name in enumerate(names, max(ids) + 1)
-    )
-    xml = xml.replace(close[0], columns + close[0])
-    xml = edit_tags(xml, "tableColumns", lambda tag: set_attribute(tag, "count", len(ids) + len(names)))
-    return edit_tags(xml, "table|autoFilter|sortState", partial(_widened_tag, extended))
-
-
-def _table_header(xml: str, changed: set[str]) -> dict[int, dict[int, str]]:
-    """Return the cells to write so that a table's header says what its list of columns does, as Excel demands."""
-    if get_attribute(find_tags(xml, "table")[0], "headerRowCount") == "0":
-        return {}
-    cells = ranges_of(xml, "table")[0]
-    names = [get_attribute(tag, "name") for tag in find_tags(xml, "tableColumn")]
-    return {cells.top: {column: name for column, name in enumerate(names, cells.left) if name in changed}}

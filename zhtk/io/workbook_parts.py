@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import BinaryIO
 from xml.etree import ElementTree
 
+from zhtk.io.cell_ranges import CellRange
 from zhtk.io.sheet_markup import sheet_paths
 
 WORKBOOK = "xl/workbook.xml"
@@ -60,6 +61,20 @@ def set_attribute(tag: str, name: str, value: object) -> str:
         return tag[: found.start()] + attribute + tag[found.end() :]
     end = -2 if tag.endswith("/>") else -1
     return tag[:end] + attribute + tag[end:]
+
+
+def ranges_of(xml: str, name: str) -> list[CellRange]:
+    """Return the range of each element with that name."""
+    texts = [get_attribute(tag, "ref") for tag in find_tags(xml, name)]
+    return [CellRange.parse(text) for text in texts if text]
+
+
+def widened_tag(extended: CellRange, tag: str) -> str:
+    """Return a tag, such as a filter's, with its range reaching the right edge of `extended` if the two overlap."""
+    text = get_attribute(tag, "ref")
+    if not text or not CellRange.parse(text).overlaps(extended):
+        return tag
+    return set_attribute(tag, "ref", CellRange.parse(text).widened_to(extended.right).to_text())
 
 
 def _links_path(path: str) -> str:
