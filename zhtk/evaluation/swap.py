@@ -91,10 +91,15 @@ class Pairing:
         def test_on(is_used: Array) -> PairedTest:
             return _paired_test(measure, true[is_used], before[is_used], after[is_used], groups[is_used])
 
+        test = test_on(is_scored)
         swap: Swap = {
             "old": old,
             "new": new,
-            **test_on(is_scored),
+            "rows": test["rows"],
+            "verdict": test["verdict"],
+            "delta": test["delta"],
+            "delta_ci": test["delta_ci"],
+            "p": test["p"],
             "measure": measure,
             "fixed": self._fixed,
             "broken": self._broken,
