@@ -8,7 +8,6 @@ from helpers import cli, topical
 
 import zhtk
 from zhtk.core.hashing import fingerprints
-from zhtk.evaluation import thresholds
 from zhtk.training.weak_labels import semi
 
 
@@ -137,9 +136,19 @@ def test_eval_tells_how_far_to_trust_a_score():
     found = cli("eval --precision 0.85", rows).json
     assert found["calibration_error"] == pytest.approx((0.2 + 0 + 1.1) / 10)
     assert {"threshold": 0.7, "coverage": 0.8, "accuracy": 0.875} in found["coverage"]
-    assert found["at_precision"] == {"wanted": 0.85, "threshold": 0.75, "precision": 0.875, "recall": 0.7, "answers": 8}
+    assert found["at_precision"] == {
+        "wanted": 0.85,
+        "threshold": 0.75,
+        "precision": 0.875,
+        "recall": 0.7,
+        "answers": 8,
+        "coverage": 0.8,
+    }
     assert "top3_accuracy" not in found
-    assert thresholds.threshold_for(0.9, np.array([0.5]), np.array([0]), 1)["threshold"] is None
+    assert (
+        cli("eval --precision 0.9", [{"label": "a", "pred": "b", "score": 0.5}]).json["at_precision"]["threshold"]
+        is None
+    )
     assert "'score'" in cli("eval --precision 0.9", [{"label": "a", "pred": "a"}]).err
 
 
