@@ -208,7 +208,7 @@ def _is_disputed(history: RowHistory) -> bool:
 def _overrules_the_file(history: RowHistory) -> bool:
     """Return whether the original row has a label that none of its reviews has seen or given."""
     seen = {label for row in history.reviews for label in (row.review.before, row.review.after)}
-    return history.label is not None and history.label not in seen and _outcome(history) == "changed"
+    return bool(history.label) and history.label not in seen and _outcome(history) == "changed"
 
 
 def _are_alike(text: str, other: str) -> bool:
