@@ -126,7 +126,7 @@ def _routing(scores: Report, t: Translator) -> Table:
     rows = [[f"{at['threshold']:g}", share(at["coverage"]), share(at["accuracy"])] for at in entries]
     legend = [t("Of all {rows:,} rows, those with no answer at the threshold go to a person.", rows=scores["labelled"])]
     if "off_topic" in scores:
-        legend.append(t("Routing an off-topic row is always wrong."))
+        legend.append(t("Routing an off-topic row is wrong, and to answer “off-topic” is not to route."))
     if "levels" in scores:
         legend.append(t("An answer is right if it agrees with the label as far down as both go."))
     if any("backed_off" in at for at in entries):
