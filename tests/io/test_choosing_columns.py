@@ -7,6 +7,7 @@ from tables import LABELS, REPLIES, TEXTS, read_with_notes, save_csv, save_workb
 
 import zhtk
 from zhtk import DataError
+from zhtk.io.batch import Columns
 
 CODES = [f"Q{number}-b;" for number in range(len(TEXTS))]
 ADDRESSES = [f"幸福路东段第{number}号院门口" for number in range(len(TEXTS))]
@@ -61,6 +62,7 @@ def test_the_one_column_that_is_left_is_the_text():
     assert texts_of({"corpus": short, "up": LABELS, "down": CODES}, label_field=["up", "down"]) == short
     assert texts_of({"编号": CODES, "corpus": TEXTS, "渠道": LABELS, "类别": LABELS}) == TEXTS
     assert read_with_notes("a.csv")[1] == ["the text is 'corpus'; the label is '类别'"]
+    assert "the text is taken from 'corpus'" in read_with_notes("a.csv", remembered=Columns())[1][0]
     with pytest.raises(DataError, match="cannot tell which field is the text"):
         texts_of({"编号": CODES, "收货地址": ADDRESSES, "类别": LABELS})
 

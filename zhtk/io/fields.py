@@ -280,7 +280,7 @@ def _note_doubtful_text(taken: Names, names: Sequence[str], remembered: Names, s
         return
     others = (name for name in names if name not in (*taken, "text"))
     has_rivals = any(role_of(name, ReadOptions()) == "text" or hints_at("text", name) for name in others)
-    if remembered or has_rivals or len(taken) > 1:
+    if remembered or has_rivals or len(taken) > 1 or not usual_names("text", taken):
         now, then = (" and ".join(f"'{name}'" for name in group) for group in (taken, remembered))
         trained = f", and the model was trained on {then}" if remembered else ""
         note(f"{source}: the text is taken from {now}{trained}. For another column, give --text-field")

@@ -21,6 +21,7 @@ _SUBTOTAL = re.compile(r".+(?:汇总|小计|合计|计数|total)")  # Excel's Su
 _FIGURE = re.compile(r"[-+¥￥$]?\d[\d,.]*[%条件个行项笔次元]?|=(?:sum|subtotal|count)\w*\(.*")
 _FILLERS = ("", "-", "--", "—", "——", "/")
 _NO_TEXT = re.compile("|".join([_TOTAL.pattern, _FIGURE.pattern, *_FILLERS]))
+_STARTS_OF_NO_TEXT = {"", *"合总總小共汇匯gst", *"0123456789-+¥￥$=—/", *" \t\u3000\xa0\ufeff"}
 
 
 def starts_as_totals(row: Row) -> bool:
@@ -70,9 +71,11 @@ class OtherRows:
         column = self.text_column or 0
         names = {plain(str(cell)) for row in self.rows_above for cell in row} | TEXT_NAMES
         longest = max([_LONGEST_TOTAL, *(len(str(row[column])) for row in self.rows_above if column < len(row))])
-        cells = (str(row[column]) for row in rows)
-        short = [(position, plain(cell)) for position, cell in enumerate(cells) if len(cell) <= longest]
-        return [position for position, cell in short if cell in names or _NO_TEXT.fullmatch(cell)]
+        # Its first character rules out most texts, at a fraction of the cost.
+        starts = {name[:1] for name in names} | _STARTS_OF_NO_TEXT
+        cells = [str(row[column]) for row in rows]
+        short = [at for at, cell in enumerate(cells) if len(cell) <= longest and cell[:1].lower() in starts]
+        return [at for at in short if plain(cells[at]) in names or _NO_TEXT.fullmatch(plain(cells[at]))]
 
     def _is_header(self, row: Row) -> bool:
         if row in self.rows_above or (self.header and self._has_names_in_place(row)):
