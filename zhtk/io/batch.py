@@ -76,7 +76,6 @@ class Sheet(NamedTuple):
     header_line: int | None = None
     fields: Names = ()  # zhtk's name for each column
     first_column: int = 0
-    free_column: int = 0  # the first to the right of all that the sheet holds
 
 
 @dataclass(frozen=True)

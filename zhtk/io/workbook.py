@@ -35,7 +35,6 @@ class _Table:
     name: str
     grids: list[Cells]
     first_column: int
-    free_column: int
     has_uncomputed: bool
     hidden_rows: int
 
@@ -66,7 +65,7 @@ def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterat
 
 def _table_chunks(table: _Table, source: str, options: ReadOptions) -> Iterator[Chunk]:
     layout = table.layout(source, options)
-    sheet = Sheet(table.name, layout.header_line, tuple(layout.names), table.first_column, table.free_column)
+    sheet = Sheet(table.name, layout.header_line, tuple(layout.names), table.first_column)
     for grid in table.grids:
         chunk = partial(_batch, grid, source, layout, sheet)
         yield partial(_without_uncomputed, chunk) if table.has_uncomputed else chunk
@@ -171,9 +170,7 @@ def _table(book: Any, name: str, markup: Markup | None, source: str) -> _Table |
     if not any(grid.head for grid in grids):
         return None
     first_column = min([sheet.start[1], *(column for _, column in formulas)])
-    merged_ends = (column + 1 for _, (_, column) in sheet.merged_cell_ranges or ())
-    free_column = max([first_column + len(grids[0].rows[0]), *merged_ends])
-    return _Table(name, grids, first_column, free_column, bool(formulas), markup.count_hidden_rows() if markup else 0)
+    return _Table(name, grids, first_column, bool(formulas), markup.count_hidden_rows() if markup else 0)
 
 
 def _without_uncomputed(chunk: Chunk) -> Batch:
