@@ -10,6 +10,7 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.hierarchy import cut_to, depth
 from zhtk.core.rows import Record, original_texts
+from zhtk.io.batch import LABEL_BEFORE_FIELD
 from zhtk.io.records import set_aside
 from zhtk.models.labelling import DECIMALS, Labelling
 from zhtk.models.profile import UNFAMILIAR
@@ -72,7 +73,7 @@ def _set_aside_earlier_answer(records: list[Record], top: int) -> None:
     names = ["pred", "score", "reason"]
     if top:
         names.append("top")
-    if "pred" in present:
+    if present & {"pred", "top1_score", LABEL_BEFORE_FIELD}:  # the last marks audit's rows, which list classes too
         names += sorted(filter(_ANSWER_DETAILS.fullmatch, present.difference(names)))
     set_aside(records, names)
 

@@ -216,7 +216,9 @@ CHINESE = {
     "Of all {rows:,} rows, those with no answer at the threshold go to a person.": (
         "全部 {rows:,} 行中，在该阈值下未作答的行转人工处理。"
     ),
-    "Routing an off-topic row is wrong, and to answer “off-topic” is not to route.": "分派无关文本算错；判为无关文本的行不算分派。",
+    "Routing an off-topic row is wrong, and to answer “off-topic” is not to route.": (
+        "分派无关文本算错；判为无关文本的行不算分派。"
+    ),
     "An answer is right if it agrees with the label as far down as both go.": (
         "回答与标签在二者都有的层级上一致，即算正确。"
     ),
