@@ -40,18 +40,17 @@ def copy_groups(rows: Rows) -> Array:
     return groups
 
 
-def rows_with_copies(groups: Array) -> Array:
-    """Return the positions of the rows whose group has other rows too."""
-    return np.flatnonzero(np.bincount(groups)[groups] > 1)
+def has_copies(groups: Array) -> Array:
+    """Return, for each row, whether its group has other rows too."""
+    return np.asarray(np.bincount(groups)[groups] > 1)
 
 
 def count_texts(words_of_rows: Iterable[Iterable[str]], rows: Rows) -> Counter[str]:
     """Return the number of different texts that hold each word."""
     groups = copy_groups(rows)
-    has_copies = np.bincount(groups)[groups] > 1
     counts: Counter[str] = Counter()
     words_of_group: dict[int, dict[str, None]] = defaultdict(dict)
-    for words, group, is_copy in zip(words_of_rows, groups.tolist(), has_copies.tolist(), strict=True):
+    for words, group, is_copy in zip(words_of_rows, groups.tolist(), has_copies(groups).tolist(), strict=True):
         if is_copy:
             words_of_group[group].update(dict.fromkeys(words))
         else:

@@ -42,12 +42,11 @@ class Embeddings:
         bags = Sparse(offsets(lengths_of(rows)), found, np.ones(len(found), np.float32)).select(found >= 0)
         return Vectors(bags.normalised(1).times(self.table), self.table.shape[1])
 
-    def of_several_rows(self, rows: list[list[str]]) -> "Embeddings":
-        """Without the words of one row alone, and in an order that is no row's."""
-        frequencies = Counter(itertools.chain.from_iterable(map(set, rows)))
-        words = sorted(word for word in self.words if frequencies[word] > 1)
+    def of_several_rows(self, text_counts: Counter[str]) -> "Embeddings":
+        """Return these embeddings without the words of one text alone, and in an order that is no row's."""
+        words = sorted(word for word in self.words if text_counts[word] > 1)
         if not words:
-            raise DataError("there is nothing to learn word vectors from: no word occurs in two rows")
+            raise DataError("there is nothing to learn word vectors from: no word occurs in two different rows")
         return Embeddings(words, self.table[[self.number[word] for word in words]])
 
     def to_state(self) -> dict[str, Array]:
@@ -83,6 +82,7 @@ class Embeddings:
         from gensim.models.fasttext import load_facebook_vectors
 
         progress("reading word vectors")
+        path = os.path.expanduser(path)
         protect(path)
         opener: Callable[..., Any] = gzip.open if path.lower().endswith(".gz") else open
         try:

@@ -13,6 +13,8 @@ import numpy as np
 
 from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_sums, sort_and_count
 from zhtk.core.hashing import GOLDEN, CharacterTable, code_points, hash_segments, lengths_of, mix
+from zhtk.core.rows import Rows
+from zhtk.features.copies import copy_groups
 from zhtk.features.ngrams import KEY_BITS
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.text.jieba_files import jieba_file
@@ -59,8 +61,10 @@ class Familiarity:
     @classmethod
     def learn(cls, texts: list[str]) -> tuple["Familiarity", "Familiarity"]:
         """One for new texts, and one for these, which judges each as if it had been left out."""
-        (han, han_rows), (words, word_rows), (pairs, pair_rows) = (_rows_of_each(*units) for units in _units(texts))
-        # What one row alone holds may be a name.
+        groups = copy_groups(Rows(texts))
+        counted = [_rows_of_each(keys, bounds, groups) for keys, bounds in _units(texts)]
+        (han, han_rows), (words, word_rows), (pairs, pair_rows) = counted
+        # What one text alone holds may be a name.
         words, word_rows = words[word_rows > 1], word_rows[word_rows > 1]
         pairs, pair_rows = pairs[pair_rows > 1], pair_rows[pair_rows > 1]
         background_keys, shares = _background()
@@ -90,9 +94,10 @@ class Familiarity:
         return np.asarray(sums / np.sqrt(np.maximum(sizes, 1)))
 
 
-def _rows_of_each(keys: Array, bounds: Array) -> tuple[Array, Array]:
+def _rows_of_each(keys: Array, bounds: Array, groups: Array) -> tuple[Array, Array]:
+    """Return the distinct keys, and how many rows hold each. Rows of one group count once."""
     distinct, numbers = np.unique(keys, return_inverse=True)
-    rows = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    rows = np.repeat(groups, np.diff(bounds))
     pairs = sort_and_count(rows * len(distinct) + numbers)[0]
     return distinct, np.bincount(pairs % max(len(distinct), 1), minlength=len(distinct))
 

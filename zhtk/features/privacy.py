@@ -1,7 +1,7 @@
-"""What a model may keep of an n-gram that one row alone holds, and that could therefore identify its author.
+"""What a model may keep of an n-gram that one text alone holds, and that could therefore identify its author.
 
 Only what says nothing by itself: a character, or an ordinary word. Longer runs could be chained back into the row, and
-a number or a name could be looked up.
+a number or a name could be looked up. Copies of one text count once: see `copies.py`.
 """
 
 import re
@@ -24,9 +24,9 @@ _LETTERS = r"[^\W\d_\u2e80-\U0003ffff]{1,16}"
 _PROSE = re.compile(rf"(?<!\S){_LETTERS}(?: {_LETTERS})+(?=[.,!?;:]?(?!\S))")
 
 
-def may_keep(keys: Array, frequencies: Array, rows: Rows, families: Sequence[Family]) -> Array:
-    """For each n-gram's key, given the number of rows that hold it."""
-    is_kept: Array = frequencies > 1
+def may_keep(keys: Array, text_counts: Array, rows: Rows, families: Sequence[Family]) -> Array:
+    """Return whether a model may keep each n-gram, given the number of different texts that hold it."""
+    is_kept: Array = text_counts > 1
     if not is_kept.all() and (words := ordinary_words(rows)):
         is_kept |= is_among(keys, keys_of_words(words, families))
     # Three digits in a row recur by chance, and together they would show which numbers were seen.

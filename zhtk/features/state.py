@@ -3,16 +3,26 @@
 import numpy as np
 
 from zhtk.core.arrays import Array, unnest, unpack_json
-from zhtk.core.errors import DamagedModelError
+from zhtk.core.errors import DamagedModelError, UsageError
 from zhtk.core.sparse import STORED_PARTS
 from zhtk.features.ngrams import KEY_BITS, family_of
 
+MAX_WEIGHT_BYTES = 8 << 30  # a file that unpacks to more is not opened
 _LARGEST = 1e15  # sums and products of a few such numbers still fit a float32
 
 
 def require(holds: object, problem: str) -> None:
     if not holds:
         raise DamagedModelError(problem)
+
+
+def check_model_size(size: int, what: str, advice: str) -> None:
+    """Refuse weights of this many bytes if a model file that held them could not be opened again."""
+    if size > MAX_WEIGHT_BYTES:
+        raise UsageError(
+            f"{what} would take {size / (1 << 30):,.1f} GiB, and a model file can hold "
+            f"{MAX_WEIGHT_BYTES / (1 << 30):g} GiB at most. {advice}"
+        )
 
 
 class State:

@@ -13,9 +13,10 @@ from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
 from zhtk.features.checkpoints import BERT, checkpoint_files
+from zhtk.features.copies import count_texts
 from zhtk.features.embeddings import Embeddings
 from zhtk.features.ngrams import Family, contiguous
-from zhtk.features.state import State
+from zhtk.features.state import State, check_model_size
 from zhtk.features.vector_files import VectorFile
 from zhtk.features.vectorizer import TfidfWeighting, Vectorizer, hashed, shared_buckets
 from zhtk.features.vocabulary import Vocabulary
@@ -197,14 +198,16 @@ class WordVectorMean(Strategy):
         return Embeddings.from_state(self.state)
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
-        self.embeddings = self._file.embeddings if self._file else self._train(words_of(rows), for_model)
+        self.embeddings = self._file.embeddings if self._file else self._train(rows, for_model)
+        if for_model:
+            check_model_size(self.embeddings.table.nbytes, "the word vectors", "Use fewer words, or shorter vectors")
         self.state.update(self.embeddings.to_state())
 
-    def _train(self, words: list[list[str]], for_model: bool) -> Embeddings:
-        settings = self.settings
+    def _train(self, rows: Rows, for_model: bool) -> Embeddings:
+        settings, words = self.settings, words_of(rows)
         gensims = {"sg": settings.algorithm == "skip-gram", "window": settings.window, "min_count": settings.min_df}
         embeddings = Embeddings.train(words, settings.dim, settings.seed, settings.epochs, **gensims)
-        return embeddings.of_several_rows(words) if for_model else embeddings
+        return embeddings.of_several_rows(count_texts(words, rows)) if for_model else embeddings
 
     def vectors(self, rows: Rows) -> Vectors:
         return self.embeddings.mean(words_of(rows))

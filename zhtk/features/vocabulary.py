@@ -1,6 +1,7 @@
 """Numbering the n-grams that training saw, and finding them again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from zhtk.core.arrays import Array, offsets, segment_sums, sort_and_count
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, SparseBuilder
+from zhtk.features.copies import copy_groups, has_copies
 from zhtk.features.ngrams import KEY_BITS, Family, count, part_between, part_bounds
 from zhtk.features.privacy import may_keep
 from zhtk.runtime.notes import progress
@@ -99,7 +101,8 @@ def learn_vocabulary(
 ) -> tuple[Vocabulary, Sparse, Array, Array]:
     """The vocabulary, the rows' counts of it, the number of rows of each n-gram, and of n-grams in each row.
 
-    One that is `for_model` will be saved, so it leaves out what could identify a row.
+    One that is `for_model` will be saved, so it leaves out what could identify a row. Copies of one text count
+    once towards that, and towards `min_rows`.
     """
     progress("counting n-grams")
     bounds = part_bounds(rows)
@@ -107,15 +110,33 @@ def learn_vocabulary(
     counted = dict(zip(sampled, thread_map(lambda at: count(part_between(rows, at), families), sampled), strict=True))
     vocabulary, frequencies = Vocabulary.fit(list(counted.values()), min_rows, most)
     if for_model:
-        is_kept = may_keep(vocabulary.keys, frequencies, rows, families)
+        text_counts = frequencies - _repeats_in_copies(rows, counted, vocabulary)
+        is_kept = (text_counts >= min_rows) & may_keep(vocabulary.keys, text_counts, rows, families)
         vocabulary, frequencies = Vocabulary(vocabulary.keys[is_kept]), frequencies[is_kept]
     if not len(vocabulary):
         raise DataError(
-            "there is nothing to learn from: the texts are empty after the steps, or no n-gram is in enough rows"
+            "there is nothing to learn from: the texts are empty after the steps, or no n-gram is in enough rows. "
+            "Copies of one text count as one row"
         )
 
     counts, totals, in_all = number_rows(rows, families, vocabulary, counted)
     return vocabulary, counts, frequencies if in_all is None else in_all, totals
+
+
+def _repeats_in_copies(rows: Rows, counted: dict[tuple[int, int], Sparse], vocabulary: Vocabulary) -> Array:
+    """Return, for each n-gram, how many of the counted rows that hold it only repeat a text that holds it too."""
+    if sum(end - start for start, end in counted) < len(rows):
+        rows = replace(rows, vectors=None).take(np.concatenate([np.arange(*bounds) for bounds in counted]))
+    groups = copy_groups(rows)
+    has_copy = has_copies(groups)
+    found, start = [], 0
+    for counts in counted.values():
+        copies = np.flatnonzero(has_copy[start : start + len(counts.lengths)])
+        known = vocabulary.number(counts.take_rows(copies))
+        found.append(np.repeat(groups[start + copies], known.lengths) * len(vocabulary) + known.indices)
+        start += len(counts.lengths)
+    pairs, sizes = sort_and_count(np.concatenate(found))
+    return np.bincount(pairs % max(len(vocabulary), 1), sizes - 1, len(vocabulary)).astype(np.int64)
 
 
 def number_rows(

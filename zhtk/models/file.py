@@ -14,13 +14,14 @@ from safetensors import SafetensorError
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DamagedModelError, DataError, UsageError
+from zhtk.features import state
 from zhtk.io.atomic import check_writable, is_stream, replacing
 from zhtk.io.protection import protect
 
 FORMAT = 2
-MAX_UNPACKED_BYTES = 8 << 30
 _FIRST_NAME_AT = 30  # in a zip, even one that is cut short
 _MAX_TEXT_BYTES = 256 << 20
+_CHECKSUM_BYTES = 64
 _MANIFEST, _WEIGHTS, _CHECKSUM = "manifest.json", "weights.safetensors", "checksum"
 
 
@@ -49,11 +50,20 @@ def _has_manifest(path: str) -> bool:
 
 def write(path: str, contents: Contents) -> None:
     check_destination(path)
+    advice = "Nothing was saved. Use a smaller kind or checkpoint, or fewer features"
+    # First by the arrays' sizes, as packing them takes as much memory again.
+    state.check_model_size(sum(array.nbytes for array in contents.arrays.values()), "this model", advice)
     members = {
         _MANIFEST: orjson.dumps({"format": FORMAT} | contents.manifest, option=orjson.OPT_INDENT_2),
         **{f"lexicons/{digest}.json": content.encode() for digest, content in contents.lexicons.items()},
         _WEIGHTS: safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in contents.arrays.items()}),
     }
+    state.check_model_size(len(members[_WEIGHTS]), "this model", advice)
+    if sum(len(content) for name, content in members.items() if name != _WEIGHTS) + _CHECKSUM_BYTES > _MAX_TEXT_BYTES:
+        raise UsageError(
+            f"this model's lexicons and labels take more than the {_MAX_TEXT_BYTES >> 20} MiB that a model file "
+            "can hold. Nothing was saved. Use smaller lexicons"
+        )
     # Stored, not deflated: weights barely shrink, and every prediction would pay to unpack them.
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
@@ -86,7 +96,7 @@ def _read(path: str) -> Contents:
         if _MANIFEST not in sizes:
             raise DamagedModelError(f"it has no {_MANIFEST}")
         if (
-            sizes.get(_WEIGHTS, 0) > MAX_UNPACKED_BYTES
+            sizes.get(_WEIGHTS, 0) > state.MAX_WEIGHT_BYTES
             or sum(sizes.values()) - sizes.get(_WEIGHTS, 0) > _MAX_TEXT_BYTES
         ):
             raise DataError(f"{path} unpacks to more than the limit for a model file")

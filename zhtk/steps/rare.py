@@ -6,6 +6,7 @@ from itertools import chain
 from zhtk.core.arrays import Array, pack_json, unpack_json
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
+from zhtk.features.copies import count_texts
 from zhtk.features.state import State
 from zhtk.steps.base import Phase, WordStep
 
@@ -27,18 +28,19 @@ class Rare(WordStep):
     needs_fit = True
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
-        self._count(self.words_of(rows), for_model)
+        self._count(rows, self.words_of(rows), for_model)
 
     def fit_apply(self, rows: Rows, classes: Array | None, for_model: bool) -> Rows:
         cut = self.words_of(rows)
-        self._count(cut, for_model)
+        self._count(rows, cut, for_model)
         return self.edit_rows(rows, cut)
 
-    def _count(self, cut: list[list[str]], for_model: bool) -> None:
+    def _count(self, rows: Rows, cut: list[list[str]], for_model: bool) -> None:
         if for_model and self.settings.min_df == 1:  # every word qualifies, and a list of them would hold one row's
             self.state = {"keeps_all": pack_json(True)}
             return
-        frequencies = Counter(chain.from_iterable(map(set, cut)))
+        # A model keeps these words in clear, so there the copies of one text count once.
+        frequencies = count_texts(cut, rows) if for_model else Counter(chain.from_iterable(map(set, cut)))
         kept = sorted(word for word, count in frequencies.items() if count >= self.settings.min_df)
         self.state = {"kept": pack_json(kept)}
 

@@ -5,7 +5,7 @@ Wang and Manning's NBSVM. Everything folds into one table, so a prediction is a 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class Linear(NgramTable):
         """The rows' amounts, and in how many rows each n-gram occurs. The first shard chooses the n-grams."""
         is_dense = class_count <= _MOST_DENSE
         first, *others = shard_rows(rows) if is_dense else [np.arange(len(rows))]
-        rows, most = Rows(rows.texts, rows.tokens), most_features(class_count if is_dense else 2)
+        rows, most = replace(rows, vectors=None, heads=None), most_features(class_count if is_dense else 2)
         counts, frequencies = self.learn_vocabulary(rows.take(first) if others else rows, most)
         shards = [Shard(first, _amounts_as_bytes(counts), bool(others))]
         for at in others:

@@ -1,5 +1,6 @@
 """Keyword rules that a person can read and edit: a decision list, where the first rule that matches wins."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,7 +54,7 @@ class Rules(Kind):
     def fit(self, examples: Examples) -> None:
         rows = _folded(examples.rows)
         if path := self.settings.file:
-            rules = list(parse_rules(read_text(path), path, examples.class_names))
+            rules = list(parse_rules(read_text(os.path.expanduser(path)), path, examples.class_names))
             note("rules that were induced from these rows have seen the held-out ones, which flatters the score")
         else:
             rules = self._induce(rows, examples)
@@ -133,7 +134,7 @@ class Rules(Kind):
         return Scores(np.log(probabilities), known)
 
     def files_read(self) -> list[Path]:
-        return [Path(self.settings.file)] if self.settings.file else []
+        return [Path(os.path.expanduser(self.settings.file))] if self.settings.file else []
 
     def readable_files(self) -> dict[str, str]:
         if self.settings.file:
@@ -156,7 +157,7 @@ def _is_rule(rule: object) -> bool:
 
 
 def _folded(rows: Rows) -> Rows:
-    return Rows(list(map(str.lower, rows.spaced)))
+    return Rows(list(map(str.lower, rows.spaced)), is_public=rows.is_public)
 
 
 def parse_rules(text: str, source: str, class_names: list[str]) -> Iterator[Rule]:

@@ -13,7 +13,7 @@ from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams import contiguous
-from zhtk.features.state import State
+from zhtk.features.state import State, check_model_size
 from zhtk.features.vectorizer import Vectorizer, Weighting
 from zhtk.models.base import Examples, Kind, Scores, Terms
 from zhtk.models.classical.ngram_table import most_features
@@ -52,6 +52,9 @@ class VectorKind(Kind):
     def score_vectors(self, vectors: Vectors) -> Array:
         raise NotImplementedError
 
+    def check_size(self, size: int, class_count: int) -> None:
+        """Refuse, before fitting, weights that are known to be too many for a model file."""
+
     def new_vectorizer(self, class_count: int) -> Vectorizer:
         settings = self.settings
         families = contiguous("unit", settings.char_ngrams) + contiguous("word", settings.word_ngrams)
@@ -74,6 +77,7 @@ class VectorKind(Kind):
             vectorizer = self.new_vectorizer(examples.class_count)
             vectors = vectorizer.fit(examples.rows)
             self.state |= nest("vectorizer", vectorizer.state)
+        self.check_size(vectors.size, examples.class_count)
         self.state["size"] = np.array([vectors.size])
         progress("fitting")
         self.fit_vectors(vectors, examples)
@@ -107,6 +111,10 @@ class VectorKind(Kind):
 
 class LinearKind(VectorKind):
     """Predicts with one product, so it needs no library but NumPy."""
+
+    def check_size(self, size: int, class_count: int) -> None:
+        what = f"the weights of {size:,} features for {class_count:,} classes"
+        check_model_size(4 * size * class_count, what, "Use fewer features or buckets, or use --model linear")
 
     def keep(self, table: Array, bias: Array, present: Array, class_count: int, scale: float = 1) -> None:
         """Store features × classes weights, of the classes that are `present`."""

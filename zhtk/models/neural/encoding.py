@@ -8,6 +8,7 @@ from zhtk.core.arrays import Array, is_among, offsets, segment_sums, sort_and_co
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.hashing import GOLDEN, code_points, hash_segments, hash_strings, lengths_of, mix
 from zhtk.core.rows import Rows
+from zhtk.features.copies import copy_groups
 from zhtk.features.neural.batches import Sequences, Windows
 from zhtk.features.ngrams import KEY_BITS, item_hashes
 from zhtk.features.privacy import ordinary_words
@@ -56,10 +57,10 @@ def key_of(hashes: Array) -> Array:
 
 
 def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
-    """What occurs in two rows or more, and ordinary words. On large data, the commonest of them."""
+    """Return what occurs in two different texts or more, and ordinary words. On large data, the commonest of them."""
     lengths, columns, _ = _keys(rows, layout, ngrams)
-    row_of = np.repeat(np.arange(len(rows), dtype=np.uint64), lengths)
-    # A row's number is mixed into each key, so that equal sums are repeats within one row.
+    row_of = np.repeat(copy_groups(rows).astype(np.uint64), lengths)
+    # A text's number is mixed into each key, so that equal sums are repeats within one text or its copies.
     keys = np.concatenate([key_of(column) for column in columns])
     once_a_row = np.unique(keys.view(np.uint64) + np.tile(mix(row_of), len(columns)), return_index=True)[1]
     keys, frequencies = sort_and_count(keys[once_a_row])

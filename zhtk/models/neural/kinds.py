@@ -1,5 +1,6 @@
 """The neural kinds, apart from their networks, so that listing them needs no PyTorch."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -101,7 +102,7 @@ class Network(NeuralKind):
 
     def files_read(self) -> list[Path]:
         source = self.settings.embeddings
-        return [] if source in ("random", "word2vec") else [Path(source)]
+        return [] if source in ("random", "word2vec") else [Path(os.path.expanduser(source))]
 
 
 class TextCnn(Network):

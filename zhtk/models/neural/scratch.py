@@ -11,6 +11,7 @@ from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import Rows
 from zhtk.features.embeddings import Embeddings
 from zhtk.features.neural.batches import Sequences, Windows
+from zhtk.features.state import check_model_size
 from zhtk.features.vocabulary import Vocabulary
 from zhtk.models.base import Examples
 from zhtk.models.neural.backend import Backend
@@ -46,6 +47,8 @@ class FromScratch(Backend):
         if given:
             self.settings.dim = given.table.shape[1]
         net = self.empty_net(examples.class_count)
+        size = sum(weight.numel() * (2 if _is_table(name) else 4) for name, weight in net.state_dict().items())
+        check_model_size(size, "this network", "Make its layers smaller, for example with --set dim=128")
         net.table.weight[1:].normal_(0, _RANDOM_SPREAD)
         if given:
             places = vocabulary.locate(key_of(hash_strings(given.words)))
@@ -76,6 +79,9 @@ class FromScratch(Backend):
 
     def stored(self, net: Net) -> dict[str, Array]:
         """The embeddings are nearly all of the file, and half floats hold them well enough."""
-        return {
-            name: array.astype(np.float16) if "table." in name else array for name, array in super().stored(net).items()
-        }
+        arrays = super().stored(net)
+        return {name: array.astype(np.float16) if _is_table(name) else array for name, array in arrays.items()}
+
+
+def _is_table(weight_name: str) -> bool:
+    return "table." in weight_name
