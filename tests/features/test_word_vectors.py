@@ -114,7 +114,7 @@ def test_a_hubs_vectors_are_downloaded_once_and_travel_in_the_model():
         asked = len(server.requests)
         again = cli(f"{TRAIN}team/vectors", ROWS, hub_at(server.server_port))
         server.shutdown()
-    assert "downloading team/vectors" in first.err and "GET" in server.requests
+    assert first.status == 0 and "GET" in server.requests
     assert again.status == 0 and "downloading" not in again.err and len(server.requests) == asked
     empty = hub_at(server.server_port) | {"HF_HOME": os.path.abspath("other")}
     assert cli(f"predict -m m.zhtk --text {topic_words(3)[7]}", env=empty).records[0]["pred"] == "t3"

@@ -7,14 +7,17 @@ import pytest
 from helpers import ROOT
 
 import zhtk
+from zhtk.core.arrays import pack_json, unpack_json
 from zhtk.models import file
 
 CLASSICAL = "linear fasttext lr nb knn rf sgnb rules ensemble many-steps many-classes multi-label word2vec"
+NAMES = [*CLASSICAL.split(), "textcnn", "bert"]
+SINCE_FORMAT_2 = ["wordvec", "semantic"]
 
 
-def saved(name):
-    zhtk.load(ROOT / "tests" / "models" / "1" / f"{name}.zhtk").save("good.zhtk")
-    return file.read("good.zhtk")
+def saved(version, name):
+    """Return the file's own contents, with its own format number."""
+    return file.read(str(ROOT / "tests" / "models" / str(version) / f"{name}.zhtk"))
 
 
 def is_refused(contents):
@@ -35,19 +38,37 @@ def array_edits(array):
         yield "infinite", np.full_like(array, np.inf)
 
 
-@pytest.mark.parametrize("name", [*CLASSICAL.split(), "textcnn", "bert"])
-def test_edited_arrays(name):
-    contents = saved(name)
-    assert not is_refused(contents)
+def accepted_edits(contents, keys):
     accepted = []
-    keys = [key for key in contents.arrays if not key.startswith("seen.")]
-    for key in keys[:12] if name == "bert" else keys:
+    for key in keys:
         for edit, array in array_edits(contents.arrays[key]):
             arrays = {other: found for other, found in (contents.arrays | {key: array}).items() if found is not None}
             if not is_refused(contents._replace(arrays=arrays)):
                 accepted.append((key, edit))
+    return accepted
+
+
+@pytest.mark.parametrize(
+    ("version", "name"), [*((1, name) for name in NAMES), *((2, name) for name in NAMES + SINCE_FORMAT_2)]
+)
+def test_edited_arrays(version, name):
+    contents = saved(version, name)
+    assert contents.manifest["format"] == version and not is_refused(contents)
+    # Fewer fingerprints are still fingerprints.
+    keys = [key for key in contents.arrays if not key.startswith(("seen.", "trained_on"))]
+    encoder_keys = sorted(key for key in keys if ".body." in key)
+    accepted = accepted_edits(contents, [key for key in keys if key not in encoder_keys[3:]])
     # Fewer trees are still a forest.
     assert accepted == [("classifier.roots", "shorter")] * (name == "rf")
+
+
+@pytest.mark.parametrize(
+    "edit", [{"method": "other"}, {"has_middle": False}, {"after": []}, {"mask": -1}, {"dense": [[32]]}, {"other": 1}]
+)
+def test_an_edited_pooling(edit):
+    contents, key = saved(2, "semantic"), "classifier.encoder.pooling"
+    pooling = pack_json(unpack_json(contents.arrays[key]) | edit)
+    assert is_refused(contents._replace(arrays=contents.arrays | {key: pooling}))
 
 
 @pytest.mark.parametrize(
@@ -71,8 +92,11 @@ def test_edited_arrays(name):
         ("format", "2"),
     ],
 )
-def test_an_edited_manifest(path, value):
-    contents = saved("linear")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_edited_manifest(version, path, value):
+    if version == 1 and path in ("labelling", "seen_divisors"):
+        pytest.skip("format 1 has no such field")
+    contents = saved(version, "linear")
     part = manifest = copy.deepcopy(contents.manifest)
     *parents, key = path.split(".")
     for parent in parents:

@@ -14,7 +14,7 @@ class VectorFile:
     def __init__(self, name: str, may_open_paths: bool) -> None:
         self._content: bytes | None = None
         self.reference = name
-        if may_open_paths and os.path.isfile(name):
+        if may_open_paths and os.path.isfile(os.path.expanduser(name)):
             self._content = safetensors.numpy.save(Embeddings.read(name).to_state())
             self.reference = f"{cache.public_name(name)}@{cache.digest_of(self._content)}"
         elif may_open_paths and not cache.REFERENCE.fullmatch(name):

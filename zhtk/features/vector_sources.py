@@ -1,7 +1,6 @@
 """Where pretrained word vectors come from: a spaCy model, installed or on a hub, or a user's folder or file."""
 
 import os
-import re
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from zhtk.core.errors import DataError
+from zhtk.features import hub
 from zhtk.features.checkpoints import checkpoint_files
 from zhtk.features.embeddings import Embeddings
 from zhtk.features.murmur import murmur_hashes
@@ -18,9 +18,7 @@ from zhtk.runtime.notes import note, progress
 DEFAULT_VECTORS = "spacy/zh_core_web_md"
 MOST_WORDS = 100_000  # of a file, which lists the commonest first. They all go into the model
 _SPACY_FILES = ("vocab/key2row", "vocab/vectors")
-_HUB_NAME = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
 _FILE_ENDINGS = (".vec", ".txt", ".bin", ".gz")
-_SECONDS_TO_ANSWER = 5
 
 
 def load_vectors(name: str) -> WordVectors:
@@ -46,7 +44,7 @@ def _on_this_machine(name: str) -> Path | None:
     installed = find_spec(package) if package.isidentifier() else None  # found, and not imported: that needs spaCy
     if installed and installed.submodule_search_locations:
         return _within(Path(installed.submodule_search_locations[0]))
-    if not _HUB_NAME.fullmatch(name) or name.lower().endswith(_FILE_ENDINGS):
+    if "/" not in name or not hub.is_hub_name(name) or name.lower().endswith(_FILE_ENDINGS):
         raise DataError(f"cannot read the word vectors {name}: no such file or folder")
     return None
 
@@ -63,23 +61,10 @@ def _within(folder: Path) -> Path:
 
 
 def _from_the_hub(name: str) -> Path:
-    import huggingface_hub as hub
-
-    cached = [hub.try_to_load_from_cache(name, file) for file in _SPACY_FILES]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parents[1]
     try:
-        # Unlike a download, this does not try again for minutes.
-        size = hub.get_hf_file_metadata(hub.hf_hub_url(name, _SPACY_FILES[1]), timeout=_SECONDS_TO_ANSWER).size or 0
-        note(f"downloading {name}, {size / 1e6:.0f} MB of word vectors, once")
-        paths = [hub.hf_hub_download(name, file) for file in _SPACY_FILES]
-        return Path(paths[0]).parents[1]
-    except Exception as error:  # the hub's client passes on those of whichever HTTP library it has
-        cause = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
-        raise DataError(
-            f"cannot download the word vectors {name}: {cause}. Set HF_ENDPOINT to a mirror of the Hugging Face hub, "
-            "or fetch them elsewhere and give their folder with --set vectors=FOLDER"
-        ) from None
+        return hub.fetch_folder(name, _SPACY_FILES)
+    except hub.HubError as error:
+        raise DataError(f"{error}, or fetch the word vectors elsewhere and use --set vectors=FOLDER") from None
 
 
 @lru_cache(maxsize=1)

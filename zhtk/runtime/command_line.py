@@ -15,6 +15,7 @@ from zhtk.core.errors import UsageError, unknown
 from zhtk.core.options import Option
 
 _TEXTS = (str, str | None, list[str] | None)
+_PATH_METAVARS = ("FILE", "FOLDER", "LEXICON")
 
 
 class StrictCommand(TyperCommand):
@@ -42,6 +43,8 @@ class StrictCommand(TyperCommand):
                 ctx.params[parameter.name] = parameter.default
         elif value is not None and parameter.name in self.texts:
             value = expanded(value) if parameter.nargs < 0 and sys.platform == "win32" else value
+            if parameter.metavar in _PATH_METAVARS:
+                value = _with_home(value) if isinstance(value, str) else [_with_home(path) for path in value]
             ctx.params[parameter.name] = list(value) if isinstance(value, tuple) else value
         else:
             parameter.handle_parse_result(ctx, given, [])
@@ -61,6 +64,11 @@ class StrictCommand(TyperCommand):
                 raise unknown("option", given, flags) from None
             message = error.format_message().replace("Value error, ", "").replace("Input should", "it must").rstrip(".")
             raise UsageError(f"{message[0].lower()}{message[1:]}. See 'zhtk {self.name} --help'") from None
+
+
+def _with_home(path: str) -> str:
+    """Return the path with a leading `~` replaced. A shell leaves it in `--output=~/x`, and inside a quoted recipe."""
+    return os.path.expanduser(path) if path == "~" or path.startswith(("~/", f"~{os.sep}")) else path
 
 
 def expanded(paths: Sequence[str]) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ _STRATEGIES: dict[str, type[Strategy]] = {
 @dataclass
 class _MethodSettings(Settings):
     method: Literal["tfidf", "count", "binary", "hash", "word2vec", "bert"] = option(
-        "tfidf", "word2vec is the mean of the words' vectors, and bert of an encoder's last layer"
+        "tfidf", "word2vec is the mean of the words' vectors; bert is an encoder's, pooled as its checkpoint says"
     )
 
 

@@ -1,8 +1,6 @@
 """Sun et al.'s ChineseBERT on a stock BERT: each character's embedding is fused with its pinyin's and its glyph's."""
 
 import json
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from torch import Tensor, nn
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import listing
+from zhtk.features.checkpoints import folder_with
 from zhtk.runtime.lazy import import_extra
 
 _SLOTS = 8  # letters and tone of one syllable
@@ -41,8 +40,7 @@ def fuse(embeddings: Any, ids: Tensor) -> Any:
 def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
     """The encoder, the tokenizer and the pinyin tables, from the published layout."""
     transformers = import_extra("transformers", "neural")
-    hub = import_extra("huggingface_hub", "neural")
-    folder = Path(name if os.path.isdir(name) else hub.snapshot_download(name, allow_patterns=_FILES))
+    folder = folder_with(name, _FILES)
     config, pinyin_map, syllables = (
         json.loads((folder / file).read_bytes()) for file in _FILES if file.endswith(".json")
     )

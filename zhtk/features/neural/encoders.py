@@ -1,5 +1,6 @@
 """Pretrained encoders: fetching one, and keeping all but its weights in a model's state. No remote code runs."""
 
+import copy
 import os
 import pickle
 from collections.abc import Iterator
@@ -18,14 +19,17 @@ from torch import Tensor, nn
 from zhtk.core.arrays import Array, offsets, pack_json, segment_sums, unpack_json
 from zhtk.core.errors import DamagedModelError, DataError, ZhtkError, listing
 from zhtk.core.hashing import lengths_of
+from zhtk.features.checkpoints import CONFIG, checkpoint_folder, folder_with, local_folder
 from zhtk.features.neural import chinesebert
 from zhtk.features.neural.batches import Sequences, Windows
+from zhtk.features.state import check_model_size
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 
 # These name code to fetch and run, or a path of the machine that trained.
 _UNSAFE_SETTINGS = ("_", "auto_map", "attn_implementation", "experts_implementation", "quantization_config", "custom_")
 _CHARACTERS_A_TOKEN = 20  # more text than this for each position is cut before the tokenizer sees it
+_T5_TYPES = ("t5", "mt5", "umt5")
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -60,13 +64,18 @@ def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array],
     transformers = transformers_library()
     progress(f"loading {name}")
     try:
-        _check_fetched(Path(name))
+        if folder := local_folder(name):
+            _check_fetched(folder)
         if is_chinesebert:
             body, tokenizer, pinyin = chinesebert.load(name)
         else:
-            tokenizer, pinyin = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False), None
-            body, found = transformers.AutoModel.from_pretrained(
-                name,
+            config = transformers.AutoConfig.from_pretrained(folder_with(name, [CONFIG]), trust_remote_code=False)
+            _check_size(name, config)
+            # From a folder, transformers asks the network for nothing.
+            folder = checkpoint_folder(name)
+            tokenizer, pinyin = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False), None
+            body, found = _auto_class(config).from_pretrained(
+                folder,
                 trust_remote_code=False,
                 attn_implementation="eager",
                 dtype=torch.float32,
@@ -78,12 +87,16 @@ def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array],
             if any("glyph_embeddings" in key for key in found["unexpected_keys"]):
                 raise ValueError("it is a ChineseBERT, so use --model chinesebert")
         _check_vocabulary(tokenizer, body.config.vocab_size)
+        if not is_chinesebert:
+            _check_encodes_text(body)
         about = {
             "config": body.config.to_dict(),
             "tokenizer": tokenizer.backend_tokenizer.to_str(),
             "special": tokenizer.all_special_ids,
             "pinyin": pinyin,
         }
+    except ZhtkError:
+        raise
     except (
         OSError,
         ValueError,
@@ -95,12 +108,34 @@ def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array],
         pickle.UnpicklingError,
         SafetensorError,
     ) as error:
-        source = "the folder" if os.path.isdir(name) else "the hub's"
         cause = (str(error) or repr(error)).strip().splitlines()[0].rstrip(".")
-        advice = "Check the name and the network, or give a folder that holds the checkpoint"
-        raise DataError(f"cannot load {source} {name}: {cause}. {advice}") from None
+        raise DataError(f"cannot load the checkpoint '{name}': {cause}") from None
     about["config"] = {key: value for key, value in _safe(about["config"]).items() if "label" not in key}
     return {"about": pack_json(about)}, Encoder(_with_quick_attention(body))
+
+
+def _auto_class(config: Any) -> Any:
+    """Return the class that loads this kind of checkpoint. Of a T5, that is only its encoder."""
+    transformers = transformers_library()
+    return transformers.AutoModelForTextEncoding if config.model_type in _T5_TYPES else transformers.AutoModel
+
+
+def _check_size(name: str, config: Any) -> None:
+    """Refuse an encoder that no model file can hold, before its weights are downloaded or read."""
+    with torch.device("meta"):  # shapes only, with no memory behind them
+        body = _auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
+    size = torch.float32.itemsize * sum(weight.numel() for weight in body.state_dict().values())
+    check_model_size(size, f"the checkpoint '{name}', in 32-bit numbers,", "Choose a smaller checkpoint")
+
+
+def _check_encodes_text(body: Any) -> None:
+    """Refuse a network that needs more than token ids, such as a decoder's input or a picture."""
+    try:
+        with torch.no_grad():
+            _ = body(input_ids=torch.tensor([[1, 2, 3, 4, 5, 6, 7, 8]])).last_hidden_state
+    except (ValueError, TypeError, AttributeError):
+        kind = body.config.model_type
+        raise ValueError(f"a '{kind}' network is not a text encoder. Choose one like BERT, RoBERTa or T5") from None
 
 
 def _check_fetched(folder: Path) -> None:
@@ -163,7 +198,7 @@ class Reading:
 
         config = transformers.AutoConfig.for_model(**_safe(self._about["config"]))
         with no_init_weights():
-            body = transformers.AutoModel.from_config(config, trust_remote_code=False, attn_implementation="eager")
+            body = _auto_class(config).from_config(config, trust_remote_code=False, attn_implementation="eager")
         if self._about["pinyin"]:
             chinesebert.add_fusion(body)
         return Encoder(_with_quick_attention(body))

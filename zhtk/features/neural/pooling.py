@@ -1,19 +1,18 @@
 """From an encoder's layers to one vector for a text."""
 
-import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from zhtk.core.errors import DataError
+from zhtk.features.checkpoints import checkpoint_folder
 from zhtk.features.neural.encoders import Reading, transformers_library
+from zhtk.features.neural.sentence_modules import METHODS, Dense, DenseShape, SentenceModules, read_sentence_modules
 
 # The encoder is asked to fill in a topic and an opinion. What it would put there describes the text well.
 _BEFORE, _AFTER = "[MASK][MASK]类：", "。总之很[MASK]。"
-_METHODS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max", "lasttoken": "lasttoken"}
 
 
 class Pooling(NamedTuple):
@@ -22,10 +21,21 @@ class Pooling(NamedTuple):
     before: Sequence[int] = []  # the tokens of a prompt around the text
     after: Sequence[int] = []
     mask: int = 0  # the token of its blanks
+    dense: Sequence[Sequence[Any]] = []  # the `DenseShape` of each layer that follows the pooling
+    normalize: bool = False  # whether the result of that is scaled to unit length
 
     @property
     def blocks(self) -> int:
         return 1 + self.has_middle + bool(self.before) + bool(self.after)
+
+    def check(self, vocabulary_size: int) -> None:
+        """Raise a ValueError for a pooling that only an edited model file can hold."""
+        if self.method not in METHODS.values():
+            raise ValueError(f"there is no pooling '{self.method}'")
+        if not all(type(token) is int and 0 <= token < vocabulary_size for token in (*self.before, *self.after)):
+            raise ValueError("the prompt has tokens that are not in the vocabulary")
+        if (self.before or self.after) and not (self.mask in self.before and self.mask in self.after):
+            raise ValueError("the prompt has no blanks")
 
 
 PLAIN_MEAN = Pooling()
@@ -37,7 +47,9 @@ class Pooler(nn.Module):
     def __init__(self, body: Any, pooling: Pooling) -> None:
         super().__init__()
         self.body, self.pooling = body, pooling
-        self.size: int = body.config.hidden_size * pooling.blocks
+        shapes = [DenseShape(*shape) for shape in pooling.dense]
+        self.dense = nn.Sequential(*map(Dense, shapes))
+        self.size: int = (shapes[-1].out_features if shapes else body.config.hidden_size) * pooling.blocks
         if pooling.before:
             from transformers.models.bert.modeling_bert import BertPredictionHeadTransform
 
@@ -51,7 +63,8 @@ class Pooler(nn.Module):
             text = slice(1 + len(pooling.before), max(ids.shape[1] - 1 - len(pooling.after), 2 + len(pooling.before)))
         outputs = self.body(input_ids=ids, output_hidden_states=pooling.has_middle)
         last = outputs.last_hidden_state.float()
-        blocks = [_pooled(last[:, text], pooling.method)]
+        pooled = self.dense(_pooled(last[:, text], pooling.method)).float()
+        blocks = [nn.functional.normalize(pooled, dim=1) if pooling.normalize else pooled]
         if pooling.has_middle:
             depth = len(outputs.hidden_states) - 1
             middle = outputs.hidden_states[5 * depth // 12 : 9 * depth // 12 + 1]
@@ -69,10 +82,30 @@ def _pooled(states: Tensor, method: str) -> Tensor:
     return states.amax(dim=1) if method == "max" else states[:, 0 if method == "cls" else -1]
 
 
+def own_pooling(name: str, body: Any) -> Pooler:
+    """Return the pooling that the checkpoint was trained with, or else the mean of the last layer."""
+    modules = read_sentence_modules(name, body.config.hidden_size)
+    return _with_modules(body, modules, Pooling(normalize=modules.normalize)) if modules else Pooler(body, PLAIN_MEAN)
+
+
+def _with_modules(body: Any, modules: SentenceModules, pooling: Pooling) -> Pooler:
+    pooler = Pooler(body, pooling._replace(method=modules.method, dense=[list(shape) for shape, _ in modules.dense]))
+    for layer, (_, weights) in zip(pooler.dense, modules.dense, strict=True):
+        layer.load_state_dict(weights)
+    return pooler
+
+
 def rich_pooling(name: str, body: Any, reading: Reading) -> Pooler:
     """The most that this checkpoint offers."""
-    if method := _sentence_transformers_method(name):
-        return Pooler(body, Pooling(method, has_middle=True))
+    if body.config.is_encoder_decoder and hasattr(body, "decoder"):
+        raise DataError(
+            f"the checkpoint '{name}' is a '{body.config.model_type}' network, which has a decoder. "
+            "Choose an encoder like BERT, RoBERTa or T5"
+        )
+    if modules := read_sentence_modules(name, body.config.hidden_size):
+        # The blocks of a vector must be of one length.
+        keeps_size = not modules.dense or modules.dense[-1][0].out_features == body.config.hidden_size
+        return _with_modules(body, modules, Pooling(has_middle=keeps_size))
     blank = reading.ids_of("[MASK]")
     to_words = _masked_word_layer(name) if len(blank) == 1 and body.config.model_type in ("bert", "ernie") else None
     if to_words is None:
@@ -84,28 +117,6 @@ def rich_pooling(name: str, body: Any, reading: Reading) -> Pooler:
 
 def _masked_word_layer(name: str) -> nn.Module | None:
     loader = transformers_library().AutoModelForMaskedLM
-    whole, found = loader.from_pretrained(name, trust_remote_code=False, output_loading_info=True)
+    whole, found = loader.from_pretrained(checkpoint_folder(name), trust_remote_code=False, output_loading_info=True)
     layer: nn.Module = whole.cls.predictions.transform
     return None if any(".transform." in key for key in found["missing_keys"]) else layer
-
-
-def _sentence_transformers_method(name: str) -> str | None:
-    try:
-        folders = [module["path"] for module in _json(name, "modules.json") or () if module["type"].endswith("Pooling")]
-        config = _json(name, f"{folders[0]}/config.json") if folders else None
-        if config is None:
-            return None
-        chosen = [method for key, method in _METHODS.items() if config.get(f"pooling_mode_{key}")]
-        method = chosen[0] if chosen else config.get("pooling_mode")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise DataError(f"cannot read how {name} pools its tokens: {error!r}") from None
-    return str(method) if method in _METHODS.values() else "mean"
-
-
-def _json(name: str, file: str) -> Any:
-    """None if the checkpoint has no such file."""
-    from transformers.utils.hub import cached_file
-
-    quietly = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
-    path = cached_file(name, file, **quietly)
-    return json.loads(Path(path).read_bytes()) if path else None

@@ -1,8 +1,6 @@
 """A frozen encoder's vector for each text. Its state holds the whole encoder, so a model that uses it works offline."""
 
-import os
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +8,11 @@ import torch
 
 from zhtk.core.arrays import Array, nest, pack_json, unnest, unpack_json
 from zhtk.core.hashing import lengths_of, slices
+from zhtk.features.checkpoints import local_folder
 from zhtk.features.neural import devices
 from zhtk.features.neural.batches import predict
 from zhtk.features.neural.encoders import Reading, download, from_a_model_file
-from zhtk.features.neural.pooling import PLAIN_MEAN, Pooler, Pooling, rich_pooling
+from zhtk.features.neural.pooling import PLAIN_MEAN, Pooler, Pooling, own_pooling, rich_pooling
 from zhtk.runtime.notes import progress
 
 _LONGEST_SENTENCE = 512
@@ -28,6 +27,7 @@ class SentenceEmbedder:
         self.state, self._remembers = state, remembers
         self.reading = Reading(state)
         self.pooling = Pooling(**unpack_json(state["pooling"])) if "pooling" in state else PLAIN_MEAN
+        self.pooling.check(self.reading.vocabulary_size)
         self._remembered: dict[torch.dtype, dict[str, Array]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,24 +73,27 @@ class SentenceEmbedder:
 
 
 def fetch_embedder(name: str, is_rich: bool = False) -> SentenceEmbedder:
-    """One for all who ask, until the checkpoint changes. Unless it `is_rich`, it gives the mean of the last layer."""
+    """One for all who ask, until the checkpoint changes. Unless it `is_rich`, it pools as the checkpoint says."""
     with devices.GENERATOR_LOCK:
         return _fetch(name, is_rich, _version(name))
 
 
 def _version(name: str) -> Any:
-    if not os.path.isdir(name):
+    folder = local_folder(name)
+    if folder is None:
         return None
-    return frozenset((file.resolve(), file.lstat().st_mtime_ns) for file in Path(name).glob("*"))
+    return frozenset(
+        (file.resolve(), file.lstat().st_mtime_ns) for file in [*folder.glob("*"), *folder.glob("[0-9]*/*")]
+    )
 
 
 @lru_cache(maxsize=2)
 def _fetch(name: str, is_rich: bool, _version: object) -> SentenceEmbedder:
     state, encoder = download(name)
-    pooler = Pooler(encoder.body, PLAIN_MEAN)
-    if is_rich:
-        pooler = rich_pooling(name, encoder.body, Reading(state))
-        state["pooling"] = pack_json(pooler.pooling._asdict())
+    pooler = rich_pooling(name, encoder.body, Reading(state)) if is_rich else own_pooling(name, encoder.body)
+    # Defaults are left out, so that an earlier zhtk can open a model that needs nothing new.
+    changed = {key: value for key, value in pooler.pooling._asdict().items() if value != getattr(PLAIN_MEAN, key)}
+    state["pooling"] = pack_json(changed)
     weights = {key: weight.numpy() for key, weight in pooler.state_dict().items()}
     embedder = SentenceEmbedder(state | nest("net", weights), remembers=True)
     embedder.pooler = pooler

@@ -75,7 +75,8 @@ class Semantic(Blend):
 
     def vectors(self, rows: Rows) -> Array:
         vectors = self._embedder.embed(without_han_spaces(rows.spaced), self.device, self.settings.precision)
-        require("weights" not in self.state or len(self.head.weights) == vectors.shape[1], "its head does not fit")
+        fits = "weights" not in self.state or len(self.head.weights) == vectors.shape[1]
+        require(fits, "the model is damaged: its weights do not fit its encoder")
         return vectors
 
     def description_directions(self, descriptions: Rows, scales: Array) -> list[Array]:
