@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
-from unicodedata import category, normalize
+from unicodedata import category
 
 from zhtk.core.hierarchy import LEVEL_MARK, ancestors
+from zhtk.core.unicode import normalize
 
 # A row's classes, in their natural order. It is empty for "none of these"; an unlabelled row has None.
 LabelSet = tuple[str, ...]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from zhtk.core.options import Settings, repeated
 from zhtk.core.rows import Rows
+from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
 from zhtk.text.memo import Memo
 from zhtk.text.phrases import Phrases
@@ -103,4 +104,4 @@ def _mend(text: str, tokens: list[str]) -> list[str]:
 
 def _fold(text: str) -> str:
     """`norm` and `lower` may have edited the tokens since they were cut from the text."""
-    return unicodedata.normalize("NFKC", text).lower()
+    return normalize("NFKC", text).lower()

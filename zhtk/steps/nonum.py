@@ -1,11 +1,11 @@
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
+from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
 from zhtk.text.phrases import Phrases
 from zhtk.text.scripts import SPACED_ALNUM
@@ -84,4 +84,4 @@ def _cut_apart(text: str, tokens: list[str]) -> Iterable[tuple[int, int]]:
 
 def _fold(text: str) -> str:
     """`norm` and `lower` may have edited the tokens since they were cut from the text."""
-    return unicodedata.normalize("NFKC", text).lower()
+    return normalize("NFKC", text).lower()

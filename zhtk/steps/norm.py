@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from zhtk.core.options import Settings, option
+from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
 from zhtk.text.memo import Memo
 
@@ -48,7 +49,7 @@ class Norm(EditingStep):
         # These are most of the changes, and this is quicker than a call for each.
         text = text.replace("，", ",").replace("？", "?").replace("！", "!").replace("：", ":")
         if _SUSPECT.search(text):
-            text = unicodedata.normalize("NFC", _SUSPECT.sub(self._replace, text))
+            text = normalize("NFC", _SUSPECT.sub(self._replace, text))
         if " " in text:
             text = " ".join(text.split())
         return _simplify(text) if self.settings.simplify else text

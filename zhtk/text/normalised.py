@@ -9,6 +9,7 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import taken
+from zhtk.core.unicode import normalize
 from zhtk.text.segmenter import unicode_pattern
 
 # What carries no meaning: white space and punctuation, but for signs, and marks between or just before numbers.
@@ -33,7 +34,7 @@ def equal_texts(texts: Sequence[str], fingerprints: Array) -> Array:
 def normalised(text: str) -> str:
     """Equal for texts that differ only in width, letter case, white space, or punctuation that changes no number."""
     plain = text if unicodedata.is_normalized("NFKC", text) else "".join(map(_narrow, text))
-    plain = unicodedata.normalize("NFC", plain).lower()
+    plain = normalize("NFC", plain).lower()
     if " " in plain:
         plain = unicode_pattern(_SPACED_MARK).sub("", " ".join(plain.split()))
     return str(unicode_pattern(_MEANINGLESS).sub("", plain)) or text.strip()
