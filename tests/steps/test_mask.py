@@ -18,6 +18,7 @@ HIDDEN = {
         "159  8765  4321",
         "159\u200b8765\u200b4321",
         "015987654321",
+        "159 87 65 43 21",
         "15987654321.0",
         "幺五九八七六五四三二幺",
         "159八七六五4321",
@@ -38,7 +39,7 @@ HIDDEN = {
     ],
     "CARD": ["6222021234567890123", "4111 1111 1111 1111", "621700 9876543210987"],
     "EMAIL": ["li.lei+tax@example.org", "lilei＠163。com", "李雷@example.org"],
-    "USER": ["@li_lei", "@王小明", "wxid_lilei"],
+    "USER": ["wxid_lilei"],
     "PLATE": ["京A12345", "粤b·d12345", "新A54321"],
 }
 
@@ -59,9 +60,10 @@ def test_identifiers_become_placeholders(kind, text):
         ("护照G87654321丢了", "护照<ID>丢了"),
         ("微信号：li_lei，QQ 87654321", "微信号：<USER>，QQ <USER>"),
         ("车牌新R9000P", "车牌<PLATE>"),
-        ("回复@税务小助手:好的//@爱吃鱼的猫:转发", "回复<USER>:好的//<USER>:转发"),
-        ("@爱吃鱼的猫\u2005发票丢了", "<USER>\u2005发票丢了"),
-        ("@lilei发票丢了", "<USER>发票丢了"),
+        ("回复@税务小助手:好的//@爱吃鱼的猫:转发", "回复@:好的//@:转发"),
+        ("@爱吃鱼的猫\u2005发票丢了", "@\u2005发票丢了"),
+        ("@lilei发票丢了", "@发票丢了"),
+        ("@王小明 发票丢了", "@ 发票丢了"),
         ("见https://example.org/a?id=13812345678。", "见https://example.org/<URL>。"),
         ("见t.cn/Ab3领奖，bit.ly/x?name=李雷&b=1", "见t.cn/<URL>领奖，bit.ly/<URL>"),
         ("example.org:8080/lilei", "example.org:8080/<URL>"),
@@ -87,6 +89,7 @@ def test_only_the_identifier_goes(text, expected):
         "全电发票24442000000012345678",
         "税号91110108551385082Q",
         "单价@5元，新iPhone15，ASP.NET/C#，新Y7000P",
+        "电话费1234567元，手机内存128 256 512",
         "0.15987654321，3.14159265358，一二三四五六七八九十",
         "www.example.org和https://12366.chinatax.gov.cn",
         "@客服我要退款",
@@ -102,7 +105,18 @@ def test_other_text_stays(text):
 def test_masking_twice_changes_nothing():
     """`mask | train` runs the recipe again on masked rows, and refuses them if they change."""
     pieces = [text for texts in HIDDEN.values() for text in texts]
-    pieces += ["电话", "卡号", "金额", "http://", "a.com", "87654321", "小李", *"@/.- :、1a元"] * 3
+    pieces += [
+        "电话",
+        "卡号",
+        "金额",
+        "http://",
+        "a.com",
+        "87654321",
+        "小李",
+        "@li_lei",
+        "@王小明",
+        *"@/.- :、1a元",
+    ] * 3
     draw = random.Random(0)
     for _ in range(3000):
         once = masked("".join(draw.choices(pieces, k=5)))

@@ -15,8 +15,8 @@ class MaskSettings(Settings):
 
 
 class Mask(EditingStep):
-    """Replace phone, id and card numbers, e-mail addresses, the paths of links, @names and plates with placeholders
-    such as <PHONE>. Every column is masked, and no original is kept.
+    """Replace phone, id and card numbers, e-mail addresses, the paths of links and plates with placeholders such as
+    <PHONE>, and an @name with a bare @. Every column is masked, and no original is kept.
 
     Amounts, dates, document numbers, hotlines such as 12366 and a link's host stay. So do people's names and
     addresses, and an @name that cannot be told from the message after it.

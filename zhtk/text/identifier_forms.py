@@ -23,7 +23,7 @@ _SURNAMES = (
 _PERSON = f"[{_SURNAMES}]{_HAN}{{1,2}}"
 _HOST = r"(?:[a-z0-9-]{1,63}+\.){1,6}"
 _TOP_DOMAINS = (
-    "com|net|org|edu|gov|info|biz|cn|hk|tw|mo|jp|kr|sg|uk|us|ru|de|io|me|cc|co|tv|ly|gl|gd|im|la|be|pw|tk"
+    "com|net|org|edu|gov|info|biz|cn|hk|tw|mo|jp|kr|sg|uk|us|ru|de|io|me|ai|to|cc|co|tv|ly|gl|gd|im|la|be|pw|tk"
     "|top|xyz|vip|club|site|shop|link|app|dev|ink|icu|fun|ltd|wang|xin|work|live|online|store|tech"
 )
 _IN_PATH = r"[a-z0-9._~:/?\#@!$&*+=%;-]"
@@ -37,13 +37,10 @@ _ENDS = r"(?:\.0(?!\d))? (?!\d)"  # a spreadsheet may have made a float of it
 _NO_FRACTION = r"(?: (?<!\d{3}\.) | (?<=\d{11}\.) ) (?: (?<!0\.) | (?<=\d0\.) ) (?!14159265)"
 _MOBILE = rf"""(?= 1[ -]?[3-9] ) (?:
       \d{{11}}
-    | (?! (?:19\d\d {_GAP} (?:19|20)\d\d) | (?:\d{{4}} {_GAP} \d{{2}} \D) )  # not years, or a date
-      (?: \d{{3}} {_GAP} \d{{4}} (?:{_GAP})? \d{{4}} | \d{{7}} {_GAP} \d{{4}} | \d{{4}} {_GAP} \d{{7}}
-        | \d{{3}} {_GAP} \d{{3}} {_GAP} \d{{5}} | \d{{3}} {_GAP} \d{{5}} {_GAP} \d{{3}}
-        | \d{{4}} {_GAP} \d{{3}} {_GAP} \d{{4}} | \d{{4}} {_GAP} \d{{4}} {_GAP} \d{{3}}
-        | \d{{3}} {_GAP} \d{{4}} {_GAP} \d{{2}} {_GAP} \d{{2}} )
+    # In groups: the first has three digits or more, and none has one. Years and dates can look like that too.
+    | (?! 19\d\d {_GAP} (?: (?:19|20)\d\d | \d\d\D ) ) \d{{3}} (?: (?:{_GAP}(?=\d\d))? \d ){{8}}
     | \d (?:[ -]\d){{10}} (?![ -]\d)
-    | \d{{3}} [._*·/] \d{{4}} [._*·/] \d{{4}} | \d{{4}} \. \d{{3}} \. \d{{4}} | \d{{4}} \. \d{{4}} \. \d{{3}}
+    | \d{{3}} [._*·/~～,，] \d{{4}} [._*·/~～,，] \d{{4}} | \d{{4}} \. \d{{3}} \. \d{{4}} | \d{{4}} \. \d{{4}} \. \d{{3}}
     )"""
 _MONTH, _DAY = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 
@@ -55,7 +52,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 # Each matches the end of the text before a number. A few words, or other numbers of a list, may follow the cue.
 _CUES = {
     kind: _pattern(
-        rf"(?:{words}) [^\d{_HIDDEN}<>。;；]{{0,5}} (?: [\d{_HIDDEN}-]{{7,20}} [ 、/,，或和]{{1,2}} ){{0,3}} $"
+        rf"(?:{words}) (?!费|内存|价|款|型号|余额) [^\d{_HIDDEN}<>。;；]{{0,5}} (?: [\d{_HIDDEN}-]{{7,20}} [ 、/,，或和]{{1,2}} ){{0,3}} $"
     )
     for kind, words in CUE_WORDS.items()
 }
@@ -189,19 +186,20 @@ _PERSONAL_HOST = _pattern(
         | lofter\.com | qzone\.qq\.com | blog\.(?:163|sohu)\.com ) $ )"""
 )
 
-_FORMS_WITH_AT = (
+_EMAIL_AND_HANDLE_FORMS = (
     Form(
         "EMAIL",
         _pattern(
             rf"""(?: (?<![a-z0-9._%+-]) [a-z0-9._%+-]{{1,64}}+ | {_PERSON} | (?<=邮箱|郵箱|箱[:： ]) {_HAN}{{1,4}} )?
             (?: @ {_HOST} [a-z]{{2,24}}+
-              | (?<=[a-z0-9]) [ ]?@[ ]? [a-z0-9-]{{1,63}}+ [ ]?[.。、点][ ]? (?:com|cn|net|org) (?:\.cn)? (?![a-z]) )"""
+              | (?<=[a-z0-9]) [ ]? (?:[@\#]|[(\[]at[)\]]) [ ]?
+                [a-z0-9-]{{1,63}}+ [ ]?[.。、点][ ]? (?:com|cn|net|org) (?:\.cn)? (?![a-z]) )"""
         ),
         _is_no_host,
     ),
     # Chinese has no spaces to show where a handle ends and the message begins, so only these are certain.
     Form(
-        "USER",
+        "HANDLE",
         _pattern(
             rf"""@ (?<![a-z0-9{_HIDDEN}]@) (?<!<USER>@) (?:
                 (?<=回复@|回覆@|回復@|//@) [\w·-]{{1,20}}+ (?=[ ]?[:：])  # Weibo's replies and reposts
@@ -234,7 +232,9 @@ _PLATE_FORMS = (
         _is_plate,
     ),
 )
-_ANY_NUMBER = _pattern(rf"{_STARTS} (?<!\d\.) \d{{2,19}}+ (?: (?:[ -]\d{{2,13}}){{1,5}} )? {_ENDS}")
+_CARD_NUMBER = _pattern(
+    rf"{_STARTS} (?<!\d\.) (?! 1[3-9]\d{{9}}\D ) (?: \d{{12,22}} | \d{{3,8}} (?:[ -]\d{{2,13}}){{1,5}} ) {_ENDS}"
+)
 _PHONE_NUMBER = _pattern(
     rf"""{_STARTS} (?<!\d\.) (?:
         \d{{7,12}} | \(?\d{{2,4}}\)? [ -]? \d{{3,4}} [ -] \d{{3,4}} | \(?\d{{2,4}}[ )-]{{1,2}}\d{{6,8}}
@@ -252,6 +252,7 @@ _NUMBER_FORMS = (
         ),
         _is_card,
     ),
+    Form("CARD", _CARD_NUMBER, _after_cue("CARD", 12, 22)),
     Form("PHONE", _pattern(rf"{_STARTS} (?: 1[3-9]\d{{9}} ){{2,4}} {_ENDS}"), _is_no_document),
     Form(
         "PHONE",
@@ -283,16 +284,15 @@ _NUMBER_FORMS = (
         _is_foreign_phone,
     ),
     Form("ID", _pattern(rf"{_STARTS} \d (?:[ -]?\d){{13,16}} [ -]?[\dx] {_ENDS}"), _after_cue("ID", 15, 18)),
-    Form("CARD", _ANY_NUMBER, _after_cue("CARD", 12, 19)),
     Form("PHONE", _PHONE_NUMBER, _after_cue("PHONE", 7, 12)),
     Form("USER", _pattern(rf"{_STARTS} [1-9]\d{{6,10}} {_ENDS}"), _after_cue("USER", 7, 11)),
 )
 # Each group is tried only on a text that passes its quick test. Where two forms overlap, the earlier one wins.
 _GROUPS = (
-    (re.compile("@"), _FORMS_WITH_AT),
+    (re.compile(r"[@#]|at[)\]]"), _EMAIL_AND_HANDLE_FORMS),
     (re.compile("[信xX](?:(?<=信)|(?<=[vwVW].))"), _ACCOUNT_FORMS),
     (re.compile(r"[\u4e00-\u9fff][a-zA-Z]"), _PLATE_FORMS),
-    (re.compile(r"\d(?:[ ()._*·/-]{0,3}\d){6}|\d{6}[ ]?\("), _NUMBER_FORMS),
+    (re.compile(r"\d(?:[ ()._*·/~～,，-]{0,3}\d){6}|\d{6}[ ]?\("), _NUMBER_FORMS),
 )
 _MAY_HOLD_LINK = re.compile(r"[.:](?:(?<=:)//|(?<=[wW]{3}\.)|[a-zA-Z]{2,6}[:/?])")
 

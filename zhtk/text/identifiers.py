@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-KINDS = ("PHONE", "ID", "CARD", "EMAIL", "URL", "IP", "USER", "PLATE")
+_NAMED_KINDS = ("PHONE", "ID", "CARD", "EMAIL", "URL", "IP", "USER", "PLATE")
+# A handle leaves its @ alone. A word in its place would be read as part of the message, and can change the class.
+PLACEHOLDERS = {kind: f"<{kind}>" for kind in _NAMED_KINDS} | {"HANDLE": "@"}
 
 # Full-width letters, digits and the marks within identifiers, but not ，or ？, which end them.
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F) if chr(code).isalnum() or chr(code) in "@.-+/:_()"}
@@ -22,21 +24,21 @@ _SPOKEN_NUMBER = re.compile(
     re.VERBOSE,
 )
 _LETTER = "[a-zA-Zａ-ｚＡ-Ｚ]"
-_BETWEEN_DIGITS = r"[^\w,，%]"
+_BETWEEN_DIGITS = r"[^\w%]"
 # Most texts hold none of these, which are far quicker to look for than the forms themselves: seven digits, three
-# after a letter, digits in Han, an @, a link's slash or www, a WeChat account, or a placeholder in lower case.
+# after a letter, digits in Han, an @, a part of a link, a WeChat account, or a placeholder in lower case.
 _SUSPECT = re.compile(
     rf"""[0-9０-９@＠/／.．?_<微三四五六七八九] (?:
         (?<=\d) (?: (?:(?:{_BETWEEN_DIGITS}{{1,3}}+|_)?\d){{6}} | (?<={_LETTER}\d)(?:{_LETTER}{{0,3}}\d){{2}}
                   | (?<={_LETTER}\W\d)(?:\d{{0,4}}/|(?:{_LETTER}{{0,3}}\d){{2}}) )
       | (?<=[三四五六七八九]) (?: (?:[ -]?{_DIGIT_OR_HAN}){{5}} | (?<={_DIGIT_OR_HAN}{{4}}) )
       | (?<=\W) (?: (?<=[@＠]) | (?<=[:：a-zA-Zａ-ｚＡ-Ｚ][/／]) | (?<=[wWｗＷ]{{3}}[.．])
-                     | (?<=[a-z]\?)\w{{1,30}}= | (?<=<)[a-z]{{2,5}}> )
+                     | (?<=\w\.)(?:com|cn|net|org) | (?<=[a-z]\?)\w{{1,30}}= | (?<=<)[a-z]{{2,5}}> )
       | 信.{{0,4}}{_LETTER} | (?<=wxid_)
     )""",
     re.VERBOSE,
 )
-_LOWERED_PLACEHOLDER = re.compile(f"<({'|'.join(KINDS).lower()})>")
+_LOWERED_PLACEHOLDER = re.compile(f"<({'|'.join(_NAMED_KINDS).lower()})>")
 _PART = re.compile(r"[a-z]+|\d+|[^\W_]")
 _MAX_PASSES = 3
 
@@ -70,7 +72,7 @@ def with_placeholders(text: str, identifiers: Iterable[Identifier]) -> str:
     """Return the text with each of these identifiers, which are in order, replaced by its placeholder."""
     pieces, done = [], 0
     for start, end, kind in identifiers:
-        pieces += [text[done:start], f"<{kind}>"]
+        pieces += [text[done:start], PLACEHOLDERS[kind]]
         done = end
     return "".join([*pieces, text[done:]])
 

@@ -17,7 +17,7 @@ _CODE = re.compile(
     r"(?<![\w+(])(?=(?:[a-z +().*-]{0,3}\d){6}|\d\.\d+e)[a-z\d+(][a-z\d +().*-]*(?<=[a-z\d)])", re.A | re.I
 )
 _ACCOUNT_NAME = re.compile(r"[a-z\d][\w.-]{4,}", re.ASCII | re.IGNORECASE)
-_OTHER_NAMES = {"USER": "微信$|^(?:vx|wx)$", "PHONE": "联系号|手提|^号码$", "CARD": "account[ _]?(?:no|num)|iban"}
+_OTHER_NAMES = {"USER": "微信$|^(?:vx|wx)$", "PHONE": "联系号|^号码$", "CARD": "account[ _]?(?:no|num)|iban"}
 
 
 @lru_cache(maxsize=4096)

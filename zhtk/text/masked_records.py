@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from zhtk.core.rows import Record
-from zhtk.text.identifiers import masked, may_need_masking, with_placeholders
+from zhtk.text.identifiers import PLACEHOLDERS, masked, may_need_masking, with_placeholders
 from zhtk.text.identifying_columns import find_in_cell, kind_of_column
 
 _SHORTEST_REPEAT = 7  # a shorter identifier may stand in another field by chance
@@ -50,7 +50,7 @@ def masked_tokens(tokens: list[str]) -> list[str]:
 
 
 def _masked_fields(fields: dict[Any, Any], column: str, hidden: dict[str, str]) -> dict[Any, Any]:
-    """Return the fields with their names and values masked. `hidden` gains each identifier, with its kind."""
+    """Return the fields with their names and values masked. `hidden` gains each identifier, with its placeholder."""
     result = {}
     repeated_names = 1
     for name, value in fields.items():
@@ -85,7 +85,9 @@ def _masked_value(value: Any, column: str, hidden: dict[str, str]) -> Any:
     found = find_in_cell(text, column)
     if not found:
         return value
-    hidden.update({text[start:end].removesuffix(".0"): kind for start, end, kind in found if kind != "URL"})
+    hidden.update(
+        {text[start:end].removesuffix(".0"): PLACEHOLDERS[kind] for start, end, kind in found if kind != "URL"}
+    )
     return masked(with_placeholders(text, found), column)
 
 
@@ -96,10 +98,9 @@ def _without_repeats(value: Any, hidden: dict[str, str]) -> Any:
     if isinstance(value, list):
         return [_without_repeats(item, hidden) for item in value]
     if isinstance(value, int | float):
-        kind = hidden.get(str(value).removesuffix(".0"))
-        return f"<{kind}>" if kind else value
+        return hidden.get(str(value).removesuffix(".0"), value)
     if isinstance(value, str):
-        for identifier, kind in hidden.items():
+        for identifier, placeholder in hidden.items():
             if identifier in value:
-                value = masked(re.sub(rf"(?<!\d){re.escape(identifier)}(?!\d)", f"<{kind}>", value))
+                value = masked(re.sub(rf"(?<!\d){re.escape(identifier)}(?!\d)", placeholder, value))
     return value
