@@ -23,6 +23,11 @@ def test_blank_cells_at_the_end_are_not_labelled_yet():
     assert "--semi" not in result.err  # it cannot learn several labels a row
 
 
+def test_labelled_rows_with_no_text_are_left_out_and_counted():
+    result = cli("train", [*topical(40, 0), {"text": " ", "label": "t0"}, {"text": "", "label": "t9"}])
+    assert result.json["rows"] == 40 and "left out 2 labelled rows whose text is empty" in result.err
+
+
 def test_a_text_with_one_row_for_each_label_is_counted_and_can_be_merged():
     rows = topical(60, 0)
     rows += [row | {"label": "急"} for row in rows[:7]] + rows[20:23]

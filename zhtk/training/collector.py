@@ -45,6 +45,7 @@ class RowCollector:
         self.truths: list[LabelSet | None] = []
         self.written_labels: dict[str, Any] = {}  # each class's label, as the input first wrote it
         self.unlabelled_count = 0
+        self.no_text_count = 0  # labelled rows with nothing to learn from
         self.other_part_count = 0  # rows of a source's valid or test part
         self.first_blank_among_labels: str | None = None  # where a blank label has labelled rows after it
         self._texts, self._originals = ColumnBuilder[str](), ColumnBuilder[str]()
@@ -75,8 +76,9 @@ class RowCollector:
         truths = label_sets([record.get("label") for record in batch.records])
         fields = set().union(*batch.records)
         self._look_for_blank_among_labels(batch, truths)
-        if None in truths or PART_FIELD in fields:
-            wanted = [at for at, record in enumerate(batch.records) if self._count_and_keep(record, truths[at])]
+        texts = list(map(str.strip, identifying_texts(batch.records)))
+        if None in truths or PART_FIELD in fields or "" in texts:
+            wanted = [at for at, row in enumerate(zip(batch.records, texts, truths, strict=True)) if self._keeps(*row)]
             batch, truths, positions = batch.only(wanted), [truths[at] for at in wanted], positions[wanted]
         if not batch.records:
             return
@@ -96,10 +98,13 @@ class RowCollector:
         if batch.origin in self._first_blank and any(truths[start:]):
             self.first_blank_among_labels = self.first_blank_among_labels or self._first_blank[batch.origin]
 
-    def _count_and_keep(self, record: Record, truth: LabelSet | None) -> bool:
-        """Return whether to keep the record, and count it if it is unlabelled or not for training."""
+    def _keeps(self, record: Record, text: str, truth: LabelSet | None) -> bool:
+        """Return whether to keep the record, and count it if it has no text or label, or is not for training."""
         if record.get(PART_FIELD, "train") != "train":
             self.other_part_count += 1
+            return False
+        if truth is not None and not text and "vector" not in record:
+            self.no_text_count += 1
             return False
         if truth is not None:
             return True

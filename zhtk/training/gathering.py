@@ -51,6 +51,10 @@ def gather(
             f"left out {plural(collector.other_part_count, 'row')} whose {PART_FIELD} is not train. "
             "zhtk eval scores on the test part, and --valid takes a part's own file or folder"
         )
+    if collector.no_text_count and not collector.written_labels:
+        raise DataError("there is nothing to learn from: the text is empty in every labelled row. See --text-field")
+    if collector.no_text_count:
+        note(f"left out {plural(collector.no_text_count, 'labelled row')} whose text is empty")
     if not classes and not (collector.truths and (collector.written_labels or teacher)):
         raise no_labelled_rows(collector.unlabelled_count, collector.first_records)
     rows, originals = collector.finish()
