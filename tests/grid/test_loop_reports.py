@@ -1,5 +1,7 @@
 """`report` on what a user's own loop over `train` prints."""
 
+from helpers import cli
+
 from zhtk.io.batch import Batch
 from zhtk.report.collected import collect
 from zhtk.report.comparison import Comparison
@@ -22,6 +24,13 @@ def test_a_default_recipe_is_marked_and_nothing_stands_in_for_no_preprocessing()
     for form in "markdown", "html", "latex", "svg":
         assert b"For a baseline with no preprocessing" in render(comparison, form)
     assert b"default_steps" in render(comparison, "csv")
+
+
+def test_what_train_prints_can_be_reported(questions):
+    summaries = [cli(f"train --model nb {steps}", questions[:100]).json for steps in ("", "--steps ''")]
+    default, bare = cli("report", summaries).records
+    assert default["default_steps"] and not default["baseline"]
+    assert bare["steps"] == "" and bare["baseline"]
 
 
 def test_a_row_with_no_steps_is_the_baseline():

@@ -34,7 +34,8 @@ def collect(batches: Iterable[Batch]) -> list[ResultRow]:
                 isinstance(record[name], _SHAPES[name]) for name in record.keys() & _SHAPES.keys()
             ):
                 raise DataError(f"{batch.where(position)}: not a result of zhtk grid, train or eval")
-            if {"baseline", "steps", "model"} <= record.keys():
+            # In a summary of `train`, "baseline" is an object: the scores of always giving one answer.
+            if isinstance(record.get("baseline"), bool) and {"steps", "model"} <= record.keys():
                 from_grid.append(record)
             elif "seconds" in record:
                 runs.append(record | record.get("valid", {}) | {"train_seconds": record["seconds"]})
