@@ -60,6 +60,7 @@ def test_no_kind_or_step_keeps_a_repeated_ticket(questions, kind, steps):
 def test_different_texts_are_not_copies():
     template = [f"请帮我查询一下明天从北京出发到{city}的高铁票" for city in "甲乙丙丁戊己庚辛壬癸"]
     texts = ["错误404", "错误500", "发票丢了怎么办", "社保断了怎么办", "", *template]
+    texts += ["word1 word2 word3", "word4 word5 word6"]
     assert len(set(copy_groups(Rows(texts)))) == len(texts)
 
 

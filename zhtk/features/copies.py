@@ -14,6 +14,7 @@ from zhtk.core.rows import Rows, taken
 
 # A text this short that this many rows hold, such as "转人工" or "E404", is what many people write.
 _SHORT_TEXT, _MANY_ROWS = 8, 10
+_MOST_DIGITS_IN_WORD = 4
 _SHINGLE_LENGTH = 5
 # A shingle (a run of characters) that more different texts hold is a stock phrase or a template, and links none.
 _MOST_VARIANTS = 6
@@ -61,16 +62,29 @@ def count_texts(words_of_rows: Iterable[Iterable[str]], rows: Rows) -> Counter[s
 
 
 def _text_hashes(texts: Sequence[str]) -> tuple[Array, Array]:
-    """Return a hash that ignores punctuation, spacing, case and a longer text's digits, and which texts are short."""
+    """Return a hash that ignores punctuation, spacing, case and a longer text's numbers, and which texts are short."""
     hashes, is_short = [], []
     for start, end in slices(lengths_of(texts), _CHARACTERS_AT_ONCE):
         points, lengths = folded_points(texts[start:end])
-        is_digit = (points >= ord("0")) & (points <= ord("9"))
-        other_lengths = segment_sums(~is_digit, offsets(lengths), np.int64)
-        without_digits = hash_segments(points[~is_digit], other_lengths)
-        hashes.append(np.where(other_lengths > _SHORT_TEXT, without_digits, hash_segments(points, lengths)))
+        is_kept = ~_is_in_number(points, lengths)
+        other_lengths = segment_sums(is_kept, offsets(lengths), np.int64)
+        without_numbers = hash_segments(points[is_kept], other_lengths)
+        hashes.append(np.where(other_lengths > _SHORT_TEXT, without_numbers, hash_segments(points, lengths)))
         is_short.append(lengths <= _SHORT_TEXT)
     return np.concatenate(hashes), np.concatenate(is_short)
+
+
+def _is_in_number(points: Array, lengths: Array) -> Array:
+    """Flag the digits of numbers. A few digits after a Latin letter are part of a word, as in "e404"."""
+    digits = np.flatnonzero((points >= ord("0")) & (points <= ord("9")))
+    text_of_digit = np.searchsorted(offsets(lengths), digits, side="right")
+    starts = run_starts(digits - np.arange(len(digits)) + text_of_digit)
+    sizes, firsts = run_lengths(starts, len(digits)), digits[starts]
+    begins_text = firsts == offsets(lengths)[text_of_digit[starts] - 1]
+    follows_letter = ~begins_text & (points[firsts - 1] >= ord("a")) & (points[firsts - 1] <= ord("z"))
+    flags = np.zeros(len(points), bool)
+    flags[digits] = np.repeat(~follows_letter | (sizes > _MOST_DIGITS_IN_WORD), sizes)
+    return flags
 
 
 def _near_copies(texts: Sequence[str]) -> Array:

@@ -32,7 +32,7 @@ class Dense(nn.Module):
     def __init__(self, shape: DenseShape) -> None:
         super().__init__()
         # It starts without random weights, as they are always loaded.
-        self.linear = nn.utils.skip_init(nn.Linear, shape.in_features, shape.out_features, shape.bias)
+        self.linear = nn.utils.skip_init(nn.Linear, shape.in_features, shape.out_features, shape.bias)  # type: ignore[no-untyped-call]
         self.activation = _ACTIVATIONS[shape.activation]()
 
     def forward(self, vectors: Tensor) -> Any:
