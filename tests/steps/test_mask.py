@@ -63,6 +63,7 @@ def test_identifiers_become_placeholders(kind, text):
         ("回复@税务小助手:好的//@爱吃鱼的猫:转发", "回复@:好的//@:转发"),
         ("@爱吃鱼的猫\u2005发票丢了", "@\u2005发票丢了"),
         ("@lilei发票丢了", "@发票丢了"),
+        ("@客服，发票丢了", "@，发票丢了"),
         ("@王小明 发票丢了", "@ 发票丢了"),
         ("见https://example.org/a?id=13812345678。", "见https://example.org/<URL>。"),
         ("见t.cn/Ab3领奖，bit.ly/x?name=李雷&b=1", "见t.cn/<URL>领奖，bit.ly/<URL>"),

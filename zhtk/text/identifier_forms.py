@@ -40,7 +40,8 @@ _MOBILE = rf"""(?= 1[ -]?[3-9] ) (?:
     # In groups: the first has three digits or more, and none has one. Years and dates can look like that too.
     | (?! 19\d\d {_GAP} (?: (?:19|20)\d\d | \d\d\D ) ) \d{{3}} (?: (?:{_GAP}(?=\d\d))? \d ){{8}}
     | \d (?:[ -]\d){{10}} (?![ -]\d)
-    | \d{{3}} [._*·/~～,，] \d{{4}} [._*·/~～,，] \d{{4}} | \d{{4}} \. \d{{3}} \. \d{{4}} | \d{{4}} \. \d{{4}} \. \d{{3}}
+    | \d{{3}} [._*·/~～,，] \d{{4}} [._*·/~～,，] \d{{4}}
+    | \d{{4}} \. \d{{3}} \. \d{{4}} | \d{{4}} \. \d{{4}} \. \d{{3}}
     )"""
 _MONTH, _DAY = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 
@@ -50,12 +51,9 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 # Each matches the end of the text before a number. A few words, or other numbers of a list, may follow the cue.
-_CUES = {
-    kind: _pattern(
-        rf"(?:{words}) (?!费|内存|价|款|型号|余额) [^\d{_HIDDEN}<>。;；]{{0,5}} (?: [\d{_HIDDEN}-]{{7,20}} [ 、/,，或和]{{1,2}} ){{0,3}} $"
-    )
-    for kind, words in CUE_WORDS.items()
-}
+_SOON_BEFORE = rf"""(?!费|内存|价|款|型号|余额) [^\d{_HIDDEN}<>。;；]{{0,5}}
+    (?: [\d{_HIDDEN}-]{{7,20}} [ 、/,，或和]{{1,2}} ){{0,3}} $"""
+_CUES = {kind: _pattern(f"(?:{words}) {_SOON_BEFORE}") for kind, words in CUE_WORDS.items()}
 # These keep a number in clear, so they must come right before it: not as in 金额有误请打13812345678.
 _RIGHT_BEFORE = r"[号號码碼为是达约共有了元:：\ ()]{0,4} $"
 _DOCUMENT_CUE = _pattern(
@@ -206,7 +204,8 @@ _EMAIL_AND_HANDLE_FORMS = (
               | [\w·-]{{1,20}}+ (?=\u2005)  # the space that WeChat puts after a mention
               | {_HAN}{{1,4}} _ [a-z0-9_]{{1,20}}+ (?!\w)
               | _?[a-z] [a-z0-9_-]{{2,30}}+
-              | (?:{_PERSON} | [小老][{_SURNAMES}]) (?!\w) )"""
+              | (?:{_PERSON} | [小老][{_SURNAMES}]) (?!\w)
+              | (?:(?:在线|人工)?客服 | 小助手 | 管理员 | 所有人) (?!\w) )"""
         ),
     ),
 )
