@@ -38,13 +38,14 @@ def stream_each_file(
     output: Destination,
     jobs: int | None,
     masks_names: bool = False,
+    only_adds_fields: bool = False,
 ) -> None:
     """`signature` holds all that decides what `edit` does."""
     if not many.out_dir or output.output or STDIN in source.paths:
         raise UsageError("--scheduler needs --out-dir, which needs input files by name, and takes the place of -o")
     from zhtk.io.many_files import FileJob, run_on_files
 
-    job = FileJob(edit, signature, source.options, output.to or "jsonl")
+    job = FileJob(edit, signature, source.options, output.to or "jsonl", only_adds_fields=only_adds_fields)
     if masks_names:
         job.edit_name = masked
     with showing_progress():
