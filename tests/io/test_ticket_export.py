@@ -43,7 +43,7 @@ def export():
 def test_it_trains_with_no_options_and_the_model_remembers():
     trained = cli("train 工单.xlsx -o m.zhtk")
     assert trained.json["rows"] == 80 and len(trained.json["valid"]["levels"]) == 2
-    assert "'标题' and '内容'" in trained.err and "not 汇总" in trained.err
+    assert "'标题' and '内容'" in trained.err and "not '汇总'" in trained.err
     assert cli("info m.zhtk").json["fields"] == {"text": ["标题", "内容"], "label": ["一级分类", "二级分类"]}
     assert len(zhtk.read("工单.xlsx", sheet="2月")) == 60 and len(zhtk.read("工单.xlsx", sheet=["2", "3"])) == 120
     assert zhtk.load("m.zhtk").predict({"标题": "乙乙", "内容": tickets(4, 9)[3][2]})["pred"] == "乙##t3"

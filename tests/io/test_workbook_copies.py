@@ -95,7 +95,7 @@ def filter_wider_than_the_rows(book):
 
 @case()
 def no_filter_beside_a_remark(book):
-    plain_sheet(book).write("F3", "待核对")
+    plain_sheet(book).write_column("F3", ["待核对"] * 6)
 
 
 @case("", "--top 2")
@@ -399,6 +399,19 @@ def test_a_workbook_is_copied_whatever_its_name(model, name):
     assert openpyxl.load_workbook("b.xlsx")["其他"]["A1"].value == "=SUM(工单!A:A)"
     listed = read_part("b.xlsx", "[Content_Types].xml") + read_part("b.xlsx", "xl/_rels/workbook.xml.rels")
     assert plain in listed and not re.search("macroEnabled|vbaProject|calcChain", listed)
+
+
+def test_each_of_many_workbooks_is_copied(model, folder):
+    options = ["--out-dir", "out", "--to", "xlsx", "--jobs", "1"]
+    assert run(["predict", "-m", str(model), str(folder / "two_tables_side_by_side.xlsx"), *options]) == 0
+    assert openpyxl.load_workbook("out/two_tables_side_by_side.xlsx").sheetnames == ["工单", "其他"]
+
+
+def test_the_classes_that_audit_listed_do_not_pass_for_the_new_answer(model):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        plain_sheet(book).write_row("D1", ["top1", "top1_score"])
+    assert predict(model, "a.xlsx", "b.xlsx") == 0
+    assert next(openpyxl.load_workbook("b.xlsx").active.values)[3:] == ("top1_orig", "top1_score_orig", "pred", "score")
 
 
 def test_an_old_workbook_keeps_the_values_of_every_sheet(model, capsys):

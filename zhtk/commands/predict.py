@@ -43,7 +43,7 @@ def predict(
     needs = ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"]))
     if many.is_asked_for:
         signature = [file_digest(str(model_path)), top, threshold]
-        stream_each_file(rows_in.reader(needs), add_predictions, signature, many, output, jobs)
+        stream_each_file(rows_in.reader(needs), add_predictions, signature, many, output, jobs, only_adds_fields=True)
         return
     if typed and wants_table(as_json) and not (output.output or output.to):
         from zhtk.report import records, terminal

@@ -67,7 +67,11 @@ def _last_column(
     merged: list[CellRange],
     obstacles: list[CellRange],
 ) -> int:
-    """Return the last column that belongs to the rows, where they are not in an Excel table."""
+    """Return the last column that belongs to the rows, where they are not in an Excel table.
+
+    With a filter, that is its last filled column, or the last column with a header that adjoins it. Without one, it is
+    the last of the columns that touch, where an empty column is passed over if a well-filled one follows.
+    """
     rows = texts._replace(left=0).widened_to(max(filled, default=0))
     beside = [cells.left for cells in obstacles if cells.left > texts.right and cells.overlaps(rows)]
     columns = [column for column in filled if column < min(beside, default=rows.right + 1)]
@@ -76,7 +80,7 @@ def _last_column(
         certain = [column for column in columns if column <= own_filter.right]
         adjoining = with_header.intersection(columns)
     else:
-        certain = [column for column in columns if 2 * filled[column] > filled[texts.left]]
+        certain = [column for column in columns if column in with_header and 2 * filled[column] > filled[texts.left]]
         adjoining = set(columns)
     last = max([texts.right, *certain])
 
@@ -85,6 +89,7 @@ def _last_column(
         if cells.overlaps(rows):
             merged_ends[cells.left] = max(cells.right, merged_ends.get(cells.left, 0))
     column = 0
+    # New cells must not be hidden under merged ones, and each column that is taken in may bring in more.
     while column <= last:
         last = max(last, merged_ends.get(column, 0))
         if column == last and column + 1 in adjoining:

@@ -1,4 +1,4 @@
-"""The values of an .xls, .xlsb or .ods workbook as an .xlsx file, each in its own cell."""
+"""The values of an old .xls workbook as an .xlsx file, each in its own cell."""
 
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
