@@ -31,7 +31,7 @@ class Mirror(BaseHTTPRequestHandler):
         if content:
             headers["ETag"] = headers["X-Xet-Hash"] = hashlib.sha256(content).hexdigest()
             headers["X-Xet-Refresh-Route"] = f"{constants.ENDPOINT}/xet-token"
-        else:
+        elif self.server.explains:
             headers["X-Error-Code"] = "EntryNotFound"
         self.send_response(200 if content else 404)
         for name, value in headers.items():
@@ -50,6 +50,7 @@ class Mirror(BaseHTTPRequestHandler):
 def mirror(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.requests, server.hangs, server.ended, server.folder = [], False, threading.Event(), tmp_path / "served"
+        server.explains = True
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(
@@ -60,6 +61,7 @@ def mirror(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
         monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setattr(hub, "_failures", {})
         sentences._fetch.cache_clear()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -78,10 +80,11 @@ def test_a_hub_that_hangs_is_given_up_on(mirror, monkeypatch, kind):
     mirror.hangs = True
     with pytest.raises(zhtk.DataError, match=r"did not answer.*HF_ENDPOINT.*(folder|FOLDER)"):
         train(kind)
+    monkeypatch.setattr(hub, "_SECONDS_TO_ANSWER", 30)
     started = time.monotonic()
     with pytest.raises(zhtk.DataError, match="HF_ENDPOINT"):
         train(kind)
-    assert time.monotonic() - started < 5 and len(mirror.requests) <= 1
+    assert time.monotonic() - started < 5  # the next fold or grid cell does not wait again
 
 
 @pytest.mark.parametrize(("kind", "layout"), [("semantic", "bert"), ("bert", "ernie"), ("chinesebert", "chinesebert")])
@@ -92,6 +95,12 @@ def test_a_checkpoint_comes_from_the_mirror_once_and_then_from_the_cache(mirror,
     mirror.requests, mirror.hangs = [], True
     sentences._fetch.cache_clear()
     assert train(kind).predict("发票") == first and not mirror.requests
+
+
+def test_a_mirror_may_answer_a_bare_404(mirror, checkpoints):
+    shutil.copytree(checkpoints["bert"], mirror.folder)
+    mirror.explains = False
+    assert train("semantic").predict("发票")["pred"] == "发票"
 
 
 def test_a_cache_that_another_program_filled_is_enough(mirror, monkeypatch, checkpoints):

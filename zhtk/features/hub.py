@@ -43,7 +43,6 @@ def cached_file(name: str, file: str) -> Path | None:
 def fetch_file(name: str, file: str) -> Path | None:
     """Return the path of a model's file, after downloading it if need be, or None if the model has no such file."""
     import huggingface_hub
-    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     found = huggingface_hub.try_to_load_from_cache(name, file)
     if found is not None:  # a path, or the cache's record that there is no such file
@@ -54,10 +53,9 @@ def fetch_file(name: str, file: str) -> Path | None:
         note(f"downloading {name}, {size / 1e6:,.0f} MB, once")
     try:
         return Path(huggingface_hub.hf_hub_download(name, file))
-    except RemoteEntryNotFoundError:
-        return None
     except Exception as error:  # the hub's client passes on those of whichever HTTP library it has
-        if _status_of(error) == 404:
+        # Some mirrors do not say what was not found, and the client then raises an error about the connection.
+        if 404 in (_status_of(error), _status_of(error.__cause__)):
             return None
         raise _unreachable(name, _first_line(error)) from None
 
@@ -125,6 +123,8 @@ def _probe(name: str, file: str) -> int:
         raise HubError(f"'{name}' is neither a folder here nor a public model on the hub. Check the name")
     if _status_of(outcome) == 404:
         return 0
+    if _status_of(outcome) in (401, 403):
+        raise _unreachable(name, f"the hub refused with status {_status_of(outcome)}, so the name may be wrong")
     raise _unreachable(name, _first_line(outcome))
 
 
@@ -132,7 +132,7 @@ def _unreachable(name: str, cause: str) -> HubError:
     return HubError(f"cannot download '{name}': {cause}. Set HF_ENDPOINT to a mirror of the Hugging Face hub")
 
 
-def _status_of(error: Exception) -> int | None:
+def _status_of(error: BaseException | None) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)
 
 

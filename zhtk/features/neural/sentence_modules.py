@@ -60,7 +60,7 @@ def read_sentence_modules(name: str, hidden_size: int) -> SentenceModules | None
         *(OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError),
         *(EOFError, pickle.UnpicklingError, SafetensorError),
     ) as error:
-        cause = str(error) if type(error) is ValueError else repr(error)
+        cause = str(error) if isinstance(error, ValueError) else repr(error)
         raise DataError(f"cannot read how '{name}' pools its tokens: {cause}") from None
 
 
