@@ -1,4 +1,4 @@
-"""What `mask` finds in made-up identifiers, what it removes from real texts, and what an @name costs a model.
+"""What `mask` finds in made-up identifiers, what it removes from real texts, and what they cost a model.
 
 With --hits it also prints what it removed from the real texts, for a person to read.
 """
@@ -24,7 +24,8 @@ IDENTIFIERS = """
 ⟦0086-23-63841952⟧ | 传真⟦023－63841952⟧ | 電話：⟦2867 3519⟧ | ⟦(+852) 5738 1946⟧ | ⟦0928-374-651⟧
 ⟦(07)731-8426⟧ | ⟦+886 (0)2 2738 4195⟧ | ⟦+60 12-738 4195⟧ | ⟦+49 30 73841952⟧ | ⟦(646) 555-0183⟧
 业主⟦51010719750623481X⟧ | 身份证号码是⟦510107 19750623 4816⟧ | ⟦510107-1975-0623-4816⟧ | 身份证⟦510107750623481⟧
-身份证号⟦5101071975062348⟧ | 香港身份證⟦R738419(2)⟧ | 統一編號⟦B173841952⟧ | 护照：⟦E73841952⟧ | 驾照⟦510107197506234816⟧
+身份证号⟦5101071975062348⟧ | 香港身份證⟦R738419(2)⟧ | 統一編號⟦B173841952⟧ | 护照：⟦E73841952⟧
+驾照⟦510107197506234816⟧
 打到⟦6214 8302 7384 1952⟧ | ⟦6230580000173841952⟧这张卡 | 信用卡⟦4012-8888-8888-1881⟧ | 银行账号⟦7384195200001826⟧
 ⟦6212 2617 0200 7384195⟧ | 社保卡号⟦A73841952⟧ | 存折⟦605738419520018264⟧
 ⟦he.xiaoyu@mail.example.edu.cn⟧ | 邮件发⟦18273645091@example.com⟧吧 | ⟦hxy-1975＠example．com⟧ | ⟦hxy[at]example.cn⟧
@@ -91,12 +92,12 @@ def real_texts() -> None:
 
 
 def names_in_front() -> None:
-    header("accuracy, from 2,000 rows", "plain", *(f"`{name}`" for name in NAMES))
+    header("accuracy, from 2,000 rows", "plain", *(f"`{name}`" for name in NAMES), "a phone number after")
     for name in "tax", "smp2017", "kuake_qic", "cic", "nlpcc_car":
         model, test = zhtk.train(rows_of(name, "train")[:2000]), rows_of(name, "test")[:2000]
         scores = []
-        for front in "", *NAMES:
-            answers = model.predict([front + record["text"] for record in test])
+        for front, back in ("", ""), *((front, "") for front in NAMES), ("", "，13577204418"):
+            answers = model.predict([front + record["text"] + back for record in test])
             right = sum(answer["pred"] == record["label"] for answer, record in zip(answers, test, strict=True))
             scores.append(f"{100 * right / len(test):.1f}")
         row(name, *scores)

@@ -130,6 +130,20 @@ def test_a_name_in_front_does_not_cost_the_answer(handle, model_file):
     assert [answer["pred"] for answer in answers] == ["发票丢失"] * 2
 
 
+def test_a_number_left_for_a_reply_does_not_cost_the_answer(questions):
+    """The few training rows with a phone number share a class, which a placeholder would come to stand for."""
+    callers = [{"text": f"{name}15987654321", "label": "回电"} for name in "赵钱孙李周吴"]
+    model = zhtk.train(questions + callers)
+    plain, with_number = model.predict(["发票丢了", "发票丢了 13698765432"])
+    assert (with_number["pred"], with_number["score"]) == (plain["pred"], plain["score"])
+
+
+def test_remove_keeps_a_placeholder_only_where_nothing_else_is_left():
+    records = zhtk.Recipe("mask --remove")(["打15987654321找我", "15987654321。"])
+    assert [record["text"] for record in records] == ["打 找我", "<PHONE>。"]
+    assert "1598" not in str(records)
+
+
 def test_a_links_host_decides_a_class():
     hosts = {"好": "tax.example.org", "坏": "lucky-prize.top"}
     rows = [
@@ -150,5 +164,6 @@ def test_nothing_remains_in_models_or_reports(questions):
     cli("train -o m.zhtk", rows)
     assert b"lilei" not in zipfile.ZipFile("m.zhtk").read("weights.safetensors")
     explained = cli("explain -m m.zhtk", rows[:1]).json["explanation"]
-    for report in cli("mask | stats", rows).out, cli("mask | cluster -k 3 -o out.jsonl", rows).out, str(explained):
+    for report in cli("mask | stats", rows).out, cli("mask | cluster -k 3 -o out.jsonl", rows).out:
         assert "phone" in report.lower() and "1381" not in report and "lilei" not in report
+    assert "1381" not in str(explained) and "lilei" not in str(explained)

@@ -63,7 +63,7 @@ def test_a_recipe_keeps_no_original(recipe):
     assert cli(recipe, [row]).out == out
 
 
-@pytest.mark.parametrize("recipe", ["mask | seg", "lower | mask"])
+@pytest.mark.parametrize("recipe", ["mask --remove | seg", "lower | mask"])
 def test_masked_rows_train_a_model_that_gives_the_users_rows_back(recipe, questions):
     rows = [row | {"text": row["text"] + "，Tel 15987654321"} for row in questions[:60]]
     trained = cli(f"{recipe} | train -o m.zhtk", rows)

@@ -227,9 +227,8 @@ class _Search:
         if self.bench.plan.steps is not None or data.pending.steps or "heads" in classifier.reads or data.rows.vectors:
             return None
         done = data.recipe.names + ["seg"] * ("tokens" in data.own_fields)
-        start = (
-            [] if done else [name for name in Recipe(classifier.default_recipe).names if name not in _OPTIONAL_STEPS]
-        )
+        default = Recipe("" if done else classifier.default_recipe)
+        start = [str(step) for step in default.steps if step.name not in _OPTIONAL_STEPS]
         needed = ["seg"] * ("text" not in classifier.reads)
         optional = (name for name in _OPTIONAL_STEPS if name not in done)
         return " | ".join(

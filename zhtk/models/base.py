@@ -126,7 +126,7 @@ class Kind:
     """A way to learn classes from rows."""
 
     settings: Settings
-    default_recipe: ClassVar[str] = "norm | mask | lower | seg"
+    default_recipe: ClassVar[str] = "norm | mask --remove | lower | seg"
     reads: tuple[str, ...] = ("text", "tokens")
     is_refitted: bool = True  # quick enough to cross-validate, and then to fit again on all rows
     is_fork_safe: bool = True  # whether worker processes can be forked once it has run

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Record, Rows
 from zhtk.steps.base import EditingStep
-from zhtk.text.identifiers import masked
+from zhtk.text.identifiers import masked, without_identifiers
 from zhtk.text.masked_records import is_plainly_clean, masked_record, masked_tokens
 
 
 @dataclass
 class MaskSettings(Settings):
+    remove: bool = option(False, "leave no placeholder in the text, as a model gives one too much weight")
     drop_raw: bool = option(False, "has no effect: mask never keeps an original")
 
 
@@ -27,11 +28,11 @@ class Mask(EditingStep):
     hides_originals = True
 
     def edit(self, text: str) -> str:
-        return masked(text)
+        return without_identifiers(text) if self.settings.remove else masked(text)
 
     def apply(self, rows: Rows) -> Rows:
-        tokens = None if rows.tokens is None else list(map(masked_tokens, rows.tokens))
-        return Rows(list(map(masked, rows.texts)), tokens)
+        tokens = None if rows.tokens is None else [masked_tokens(row, self.edit) for row in rows.tokens]
+        return Rows(list(map(self.edit, rows.texts)), tokens)
 
     def hide_originals(self, record: Record) -> None:
         record.pop("_raw", None)

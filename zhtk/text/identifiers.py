@@ -39,6 +39,7 @@ _SUSPECT = re.compile(
     re.VERBOSE,
 )
 _LOWERED_PLACEHOLDER = re.compile(f"<({'|'.join(_NAMED_KINDS).lower()})>")
+_NAMED_PLACEHOLDER = re.compile(f"<(?:{'|'.join(_NAMED_KINDS)})>")
 _PART = re.compile(r"[a-z]+|\d+|[^\W_]")
 _MAX_PASSES = 3
 
@@ -66,6 +67,15 @@ def masked(text: str, column: str = "") -> str:
         text = with_placeholders(text, found)
     # For the same reason: in `lower | mask`, the second run of `lower` would change the placeholders.
     return _LOWERED_PLACEHOLDER.sub(lambda placeholder: placeholder[0].upper(), text)
+
+
+def without_identifiers(text: str) -> str:
+    """Return the text with its identifiers deleted. A text that holds no other word keeps their placeholders."""
+    text = masked(text)
+    if "<" not in text:
+        return text
+    rest, count = _NAMED_PLACEHOLDER.subn(" ", text)
+    return " ".join(rest.split()) if count and _PART.search(rest.lower()) else text
 
 
 def with_placeholders(text: str, identifiers: Iterable[Identifier]) -> str:

@@ -1,6 +1,7 @@
 """Hiding identifiers everywhere in a record: in its fields' names, in nested values and in numbers."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -42,10 +43,10 @@ def _is_plain_name(name: Any) -> bool:
     return not may_need_masking(str(name)) and kind_of_column(str(name)) is None
 
 
-def masked_tokens(tokens: list[str]) -> list[str]:
+def masked_tokens(tokens: list[str], mask: Callable[[str], str] = masked) -> list[str]:
     """Return the tokens masked, also where a number was cut into several."""
     spaced = " ".join(tokens)
-    edited = masked(spaced)
+    edited = mask(spaced)
     return tokens if edited == spaced else edited.split()
 
 

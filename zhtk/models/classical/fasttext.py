@@ -43,7 +43,7 @@ class FastTextSettings(NgramSettings):
 
 class FastText(NgramTable):
     settings: FastTextSettings
-    default_recipe = "norm | mask | lower"
+    default_recipe = "norm | mask --remove | lower"
     is_stochastic = True
     uses_gpu = True
 
