@@ -49,7 +49,7 @@ class RulesSettings(Settings):
 
 class Rules(Kind):
     settings: RulesSettings
-    default_recipe = "norm | mask"
+    default_recipe = "norm | mask --remove"
 
     def fit(self, examples: Examples) -> None:
         rows = _folded(examples.rows)

@@ -39,7 +39,7 @@ class NeuralKind(Kind):
     is_stochastic = True
     uses_gpu = True
     learns_soft_labels = True
-    default_recipe = "norm | mask | lower"
+    default_recipe = "norm | mask --remove | lower"
     least_epochs: ClassVar[int] = 2
     cpu_rows_a_second: ClassVar[int] = 4000
 
@@ -171,7 +171,7 @@ class FastTextMlp(Network):
 
 class Wcam(Network):
     settings: HiddenSettings
-    default_recipe = "norm | mask | lower | seg"
+    default_recipe = "norm | mask --remove | lower | seg"
     reads = ("tokens",)
 
     def network(self) -> "type[EmbeddingNet]":
@@ -200,7 +200,7 @@ class CnnBiLstmAttention(Network):
 
 class SyntaxGcn(Network):
     settings: SyntaxGcnSettings
-    default_recipe = "norm | mask | lower | seg | parse"
+    default_recipe = "norm | mask --remove | lower | seg | parse"
     reads = ("heads",)
 
     def network(self) -> "type[EmbeddingNet]":
