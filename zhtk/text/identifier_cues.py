@@ -1,4 +1,4 @@
-"""What tells whether a bare number is an identifier, in a text and in a table alike."""
+"""What tells whether a bare number or name is an identifier, in a text and in a table alike."""
 
 import re
 
@@ -11,6 +11,8 @@ CUE_WORDS = {
     "|(?<![a-z])card(?![a-z])",
     "USER": "(?<![a-z])qq(?![a-z])|扣扣|微信号|微信號|wechat",
 }
+# The usual names of the accounts that people write to, after an @.
+SERVICE_ACCOUNTS = "(?:在线|人工)?客服|小助手|管理员|所有人"
 _DATE = re.compile(
     r"""(?:19|20)\d\d (?: (?:0[1-9]|1[0-2]) (?:0[1-9]|[12]\d|3[01]) | [ .-]\d\d?[ .-]\d\d? | [ .-](?:19|20)\d\d )""",
     re.VERBOSE,

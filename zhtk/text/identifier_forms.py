@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from zhtk.text.identifier_cues import CUE_WORDS, is_date
+from zhtk.text.identifier_cues import CUE_WORDS, SERVICE_ACCOUNTS, is_date
 
 _HIDDEN = "\0"  # stands for each character of an identifier that an earlier form has found
 _CUE_REACH = 60
@@ -205,7 +205,7 @@ _EMAIL_AND_HANDLE_FORMS = (
               | {_HAN}{{1,4}} _ [a-z0-9_]{{1,20}}+ (?!\w)
               | _?[a-z] [a-z0-9_-]{{2,30}}+
               | (?:{_PERSON} | [小老][{_SURNAMES}]) (?!\w)
-              | (?:(?:在线|人工)?客服 | 小助手 | 管理员 | 所有人) (?!\w) )"""
+              | (?:{SERVICE_ACCOUNTS}) (?!\w) )"""
         ),
     ),
 )

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from zhtk.text.identifier_cues import SERVICE_ACCOUNTS
+
 _NAMED_KINDS = ("PHONE", "ID", "CARD", "EMAIL", "URL", "IP", "USER", "PLATE")
 # A handle leaves its @ alone. A word in its place would be read as part of the message, and can change the class.
 PLACEHOLDERS = {kind: f"<{kind}>" for kind in _NAMED_KINDS} | {"HANDLE": "@"}
@@ -40,6 +42,7 @@ _SUSPECT = re.compile(
 )
 _LOWERED_PLACEHOLDER = re.compile(f"<({'|'.join(_NAMED_KINDS).lower()})>")
 _NAMED_PLACEHOLDER = re.compile(f"<(?:{'|'.join(_NAMED_KINDS)})>")
+_ADDRESSEE = re.compile(f"^@(?:{SERVICE_ACCOUNTS})")
 _PART = re.compile(r"[a-z]+|\d+|[^\W_]")
 _MAX_PASSES = 3
 
@@ -70,8 +73,13 @@ def masked(text: str, column: str = "") -> str:
 
 
 def without_identifiers(text: str) -> str:
-    """Return the text with its identifiers deleted. A text that holds no other word keeps their placeholders."""
+    """Return the text with its identifiers deleted. A text that holds no other word keeps their placeholders.
+
+    A leading @客服 goes too, with or without a space after it: it says who the message is for, and not what about.
+    """
     text = masked(text)
+    if text.startswith("@"):
+        text = _ADDRESSEE.sub("@", text)
     if "<" not in text:
         return text
     rest, count = _NAMED_PLACEHOLDER.subn(" ", text)
