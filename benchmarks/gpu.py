@@ -11,7 +11,7 @@ from harness import ENV, ROOT, header, row, run_parts
 from huggingface_hub import snapshot_download
 from neural import ZHANG, trained
 
-from zhtk.features.checkpoints import BERT
+from zhtk.features.encoders.checkpoints import BERT
 from zhtk.models.availability import is_at_hand
 
 PUBLISHED_BERT = 94.83

@@ -11,7 +11,7 @@ from collections import Counter
 from harness import DATA, header, row
 
 import zhtk
-from zhtk.text.identifiers import PLACEHOLDERS, find_identifiers, masked
+from zhtk.text.masking.identifiers import PLACEHOLDERS, find_identifiers, masked
 
 # Model-written, with made-up numbers, after the patterns were settled: write new ones before tuning on these.
 # The part between ⟦ and ⟧ must go, and the rest must stay.

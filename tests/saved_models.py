@@ -9,8 +9,8 @@ from checkpoints import make_checkpoint
 from helpers import QUESTIONS, write_vectors
 
 import zhtk
+from zhtk.io.model_file.archive import FORMAT
 from zhtk.models import CHECKPOINTS, KINDS, kind_class
-from zhtk.models.file import FORMAT
 
 TEXTS = ["你好，請問ＵＫｅｙ的发票丢了怎么办？", "社保 2024年 怎么补缴", "Invoices for 个税", ""]
 TINY = {"dim": 8, "hidden": 8, "filters": 8, "trees": 3}

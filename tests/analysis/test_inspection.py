@@ -62,3 +62,9 @@ def test_near_duplicates():
     result = cli("dedup --near", rows)
     assert [row["text"] for row in result.records] == [*texts, *others, edits[0]]
     assert "1 text with conflicting labels" in result.err
+
+
+def test_rows_of_vectors_alone_are_described():
+    rows = [{"vector": [at % 2, 1 - at % 2 + at / 100], "label": at % 2} for at in range(20)]
+    assert cli("stats", rows).json["rows"] == 20
+    assert len({row["cluster"] for row in cli("cluster -k 2", rows).records}) == 2

@@ -12,7 +12,7 @@ from huggingface_hub import constants
 
 import zhtk
 from zhtk.features import hub
-from zhtk.features.neural import sentences
+from zhtk.features.encoders import sentences
 
 ROWS = [{"text": f"{name}怎么{end}", "label": name} for end in "办理开缴" for name in ("发票", "社保")]
 

@@ -8,7 +8,7 @@ from helpers import ROOT
 
 import zhtk
 from zhtk.core.arrays import pack_json, unpack_json
-from zhtk.models import file
+from zhtk.io.model_file import archive as file
 
 CLASSICAL = "linear fasttext lr nb knn rf sgnb rules ensemble many-steps many-classes multi-label word2vec"
 NAMES = [*CLASSICAL.split(), "textcnn", "bert"]

@@ -55,3 +55,12 @@ def test_repeats_are_saved_explained_and_scored_alike_in_any_batch():
     entries, weights = kind.terms(rows)[:2]
     sums = segment_sums(weights(entries.indices) * entries.values[:, None], entries.indptr)
     assert sums + kind.state["bias"] == pytest.approx(kind.scores(rows).values, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["textcnn", "wcam", "bert", "chinesebert"])
+def test_all_of_a_long_text_counts(checkpoints, kind):
+    settings = {"checkpoint": str(checkpoints[kind]), "lr": 3e-3} if kind in checkpoints else {"dim": 16}
+    rows = [{"text": f"{name}怎么{end}", "label": name} for end in "办理开缴" * 5 for name in ("发票", "社保")]
+    model = zhtk.train(rows, kind, settings=settings | {"epochs": 30, "max_length": 16}, holdout=0)
+    answers = model.predict(["怎么办理" * 5 + row["text"] * 10 for row in rows[:2]])
+    assert [row["pred"] for row in answers] == ["发票", "社保"]

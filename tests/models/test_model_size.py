@@ -6,8 +6,8 @@ import pytest
 import transformers
 
 import zhtk
-from zhtk.features import state
-from zhtk.models import file
+from zhtk.io.model_file import archive as file
+from zhtk.io.model_file import state
 
 
 @pytest.mark.parametrize("kind", ["bert", "semantic"])

@@ -8,7 +8,7 @@ import pytest
 import zhtk
 from zhtk.core.labels import folded
 from zhtk.core.unicode import normalize
-from zhtk.text.identifiers import masked
+from zhtk.text.masking.identifiers import masked
 from zhtk.text.normalised import normalised
 
 MARKS = {

@@ -5,7 +5,7 @@ import pytest
 from helpers import cli
 
 import zhtk
-from zhtk.text.identifiers import masked
+from zhtk.text.masking.identifiers import masked
 
 HIDDEN = {
     "PHONE": [

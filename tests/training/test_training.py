@@ -11,7 +11,7 @@ from helpers import QUESTIONS, ZHTK, cli, jsonl, parse, topical
 
 import zhtk
 from zhtk import DataError, Recipe, ZhtkError
-from zhtk.models.file import FORMAT
+from zhtk.io.model_file.archive import FORMAT
 
 LIGHT = ["linear", "fasttext"]
 
@@ -277,7 +277,7 @@ def test_linear_learns_as_well_from_shards_of_a_file_in_order_of_class(monkeypat
 
     rows = sorted(topical(4000, 0), key=lambda row: row["label"])
     rows = [row | {"label": [row["label"], *["x"] * (row["text"] < "偀")]} for row in rows] if several else rows
-    monkeypatch.setattr("zhtk.features.ngrams._PART_CHARACTERS", 1000)
+    monkeypatch.setattr("zhtk.features.ngrams.counting._PART_CHARACTERS", 1000)
     whole = scores()
     monkeypatch.setattr("zhtk.models.classical.shards._MOST_PARTS", 30)
     sharded = scores()

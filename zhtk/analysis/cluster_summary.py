@@ -11,7 +11,7 @@ from zhtk.analysis.corpus import Corpus
 from zhtk.analysis.stats import typical_words
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import excerpt
-from zhtk.text.identifiers import masked
+from zhtk.text.masking.identifiers import masked
 
 _KEYWORDS = 8
 _TYPICAL = 3

@@ -18,7 +18,7 @@ from zhtk.core.rows import identifying_texts, taken
 from zhtk.io.batch import Batch
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
-from zhtk.text.identifiers import identifying_words
+from zhtk.text.masking.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
 
 _TOKENS_AT_ONCE = 1 << 20

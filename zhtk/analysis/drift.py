@@ -19,9 +19,9 @@ from zhtk.core.labels import listed
 from zhtk.core.rows import Record, identifying_texts, original_texts
 from zhtk.io.batch import Batch
 from zhtk.models.model import ROWS_AT_ONCE, Model
-from zhtk.models.profile import UNFAMILIAR, texts_of, words_and_characters
+from zhtk.models.off_topic.detector import UNFAMILIAR, texts_of, words_and_characters
 from zhtk.runtime.notes import note, progress
-from zhtk.text.identifiers import identifying_words
+from zhtk.text.masking.identifiers import identifying_words
 
 MOST_ROWS = 20_000
 _OTHERS_LEVEL = 0.005

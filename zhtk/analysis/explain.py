@@ -10,7 +10,7 @@ from zhtk.core.arrays import Array, offsets, unpack_json
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import lengths_of, slices
 from zhtk.core.rows import Record, Rows
-from zhtk.features.tracing import share_out
+from zhtk.features.ngrams.tracing import share_out
 from zhtk.io.records import set_aside
 from zhtk.models.base import Scores
 from zhtk.models.model import Model

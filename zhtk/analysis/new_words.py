@@ -9,8 +9,8 @@ from scipy.stats import hypergeom
 
 from zhtk.core.arrays import Array, is_among
 from zhtk.core.errors import excerpt
-from zhtk.models.profile import Profile, word_keys
-from zhtk.text.identifiers import masked
+from zhtk.models.off_topic.detector import Profile, word_keys
+from zhtk.text.masking.identifiers import masked
 from zhtk.training.off_topic import is_ordinary
 
 _LEAST_RISE = 2.5  # times as common as in training

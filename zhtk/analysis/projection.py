@@ -10,9 +10,9 @@ from zhtk.core.rows import Record, Rows
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.features.neighbours import neighbour_links
-from zhtk.features.ngrams import contiguous
-from zhtk.features.vectorizer import Vectorizer
-from zhtk.features.word_vectors import WordVectors
+from zhtk.features.ngrams.counting import contiguous
+from zhtk.features.ngrams.vectorizer import Vectorizer
+from zhtk.features.word_vectors.pretrained import WordVectors
 from zhtk.runtime.notes import progress
 from zhtk.steps.recipe import Recipe
 

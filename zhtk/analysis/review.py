@@ -6,7 +6,7 @@ from typing import Any
 from zhtk.core.hierarchy import LEVEL_MARK
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, Columns
 from zhtk.io.records import set_aside
-from zhtk.io.review_rows import without_audit_fields
+from zhtk.io.reviews.rows import without_audit_fields
 
 
 def review_sheet(batches: list[Batch], rows: list[int], added: dict[str, list[Any]], trained_from: Columns) -> Batch:

@@ -6,9 +6,9 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Record, Rows, original_texts, working_texts
 from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams import contiguous
-from zhtk.features.vector_sources import load_vectors
-from zhtk.features.vectorizer import Vectorizer
+from zhtk.features.ngrams.counting import contiguous
+from zhtk.features.ngrams.vectorizer import Vectorizer
+from zhtk.features.word_vectors.sources import load_vectors
 from zhtk.steps.recipe import Recipe
 
 

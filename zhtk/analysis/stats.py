@@ -8,7 +8,7 @@ from zhtk.analysis.corpus import Corpus
 from zhtk.core.arrays import Array, offsets, run_starts
 from zhtk.core.errors import excerpt
 from zhtk.core.hashing import lengths_of
-from zhtk.text.identifiers import masked
+from zhtk.text.masking.identifiers import masked
 from zhtk.text.normalised import equal_texts
 
 _BINS = 10

@@ -5,8 +5,8 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.hashing import fingerprints
 from zhtk.core.rows import Record, Rows, identifying_texts
-from zhtk.features.ngrams import contiguous
-from zhtk.features.vectorizer import hashed
+from zhtk.features.ngrams.counting import contiguous
+from zhtk.features.ngrams.vectorizer import hashed
 from zhtk.models.model import Model
 
 _ALIKE = 0.7  # the cosine of character pairs at which two texts are near-duplicates

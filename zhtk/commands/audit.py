@@ -17,7 +17,7 @@ from zhtk.core.options import parse_settings
 from zhtk.core.rows import Record, identifying_texts
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, ReadOptions
 from zhtk.io.reader import Reader
-from zhtk.io.review_guard import check_not_the_source, check_untouched
+from zhtk.io.reviews.guard import check_not_the_source, check_untouched
 from zhtk.io.writer import Writer
 from zhtk.models.labelling import DECIMALS
 from zhtk.models.model import Model

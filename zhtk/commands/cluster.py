@@ -8,10 +8,10 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Output, Seed
 from zhtk.commands.shared.printing import print_bytes, showing_progress, wants_table
 from zhtk.core.errors import UsageError
-from zhtk.io.atomic import check_writable
-from zhtk.io.jsonl import dumps
+from zhtk.io.files.atomic import check_writable
+from zhtk.io.files.source import extension
+from zhtk.io.formats.jsonl import dumps
 from zhtk.io.records import set_aside
-from zhtk.io.source import extension
 from zhtk.io.writer import write_all
 from zhtk.runtime.lazy import import_extra
 from zhtk.text.segmenter import Segmenter
@@ -64,7 +64,7 @@ def cluster(
     from zhtk.analysis import cluster as clustering
     from zhtk.analysis.cluster_summary import summarise
     from zhtk.analysis.projection import project, with_meaning
-    from zhtk.features.vector_sources import DEFAULT_VECTORS, load_vectors
+    from zhtk.features.word_vectors.sources import DEFAULT_VECTORS, load_vectors
     from zhtk.report import clusters, terminal
 
     with showing_progress():

@@ -10,7 +10,7 @@ from zhtk.commands.shared.printing import showing_progress
 from zhtk.core.errors import excerpt, listing, plural
 from zhtk.core.labels import LabelSet, shown
 from zhtk.io.batch import Batch, ReadOptions, chosen
-from zhtk.io.spool import spooling
+from zhtk.io.files.spool import spooling
 from zhtk.runtime.notes import note
 
 _NEAR = 0.8

@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from zhtk.analysis.scoring import OFF_TOPIC, Judge, Judged, Totals, judged_by
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Jobs, Lang, Threshold
 from zhtk.commands.shared.printing import print_bytes, print_json, wants_table
 from zhtk.commands.shared.saved_models import jobs_for, load_model
 from zhtk.core.errors import UsageError
 from zhtk.core.scores import Report
-from zhtk.evaluation.records import OFF_TOPIC, Judge, Judged, Totals, judged_by
-from zhtk.io.atomic import check_writable
 from zhtk.io.batch import Batch, Columns, ReadOptions
-from zhtk.io.opening import STDIN
+from zhtk.io.files.atomic import check_writable
+from zhtk.io.files.source import extension
+from zhtk.io.formats.opening import STDIN
 from zhtk.io.reader import Reader
-from zhtk.io.source import extension
 from zhtk.io.writer import Writer
 from zhtk.report.evaluation_sentences import swap_warnings, warnings_of
 from zhtk.report.language import Translator, translator
 
 if TYPE_CHECKING:
-    from zhtk.evaluation.swap import Pairing
+    from zhtk.analysis.swap import Pairing
 
 
 @command(
@@ -73,7 +73,7 @@ def evaluate(
     totals = [Totals(rules._replace(model=model)) for model in models] or [Totals(rules)]
     sink, pairing = Writer(errors, may_be_empty=True) if errors else None, None
     if len(models) == 2:
-        from zhtk.evaluation.swap import Pairing
+        from zhtk.analysis.swap import Pairing
 
         pairing = Pairing()
     reports: list[Report] = []

@@ -8,19 +8,19 @@ from zhtk.commands.shared.options import AsJson, Device, Input, Lang, Seed
 from zhtk.commands.shared.printing import showing_progress, wants_table
 from zhtk.core.errors import UsageError, ZhtkError
 from zhtk.core.options import parse_settings
-from zhtk.features.neural.devices import gpu_count
 from zhtk.grid.cells import Design
 from zhtk.grid.presets import Preset
 from zhtk.grid.results import Results
 from zhtk.grid.rows import ResultRow
 from zhtk.grid.runner import Grid, Setup, train_cell
-from zhtk.io.atomic import check_writable
 from zhtk.io.batch import ReadOptions
-from zhtk.io.protection import protect
-from zhtk.models.file import check_destination
+from zhtk.io.files.atomic import check_writable
+from zhtk.io.files.input_guard import protect
+from zhtk.io.model_file.archive import check_destination
 from zhtk.report.comparison import Comparison
 from zhtk.report.language import translator
 from zhtk.report.writing import format_of_report, write_report
+from zhtk.runtime.devices import gpu_count
 from zhtk.runtime.interrupts import Signalled
 from zhtk.runtime.notes import note
 from zhtk.runtime.parallel import cores

@@ -10,8 +10,8 @@ from typing import NoReturn
 
 from zhtk.commands import COMMANDS
 from zhtk.core.errors import UpstreamError, UsageError, ZhtkError
-from zhtk.io import pipe_marks
-from zhtk.io.protection import ProtectedInputs, file_id, protecting
+from zhtk.io.files import pipe_state
+from zhtk.io.files.input_guard import ProtectedInputs, file_id, protecting
 from zhtk.report.text import in_red, printable
 from zhtk.runtime.interrupts import Signalled, received_signal
 from zhtk.runtime.memory import is_for_want_of_memory
@@ -43,7 +43,7 @@ def run(words: Sequence[str]) -> int:
         words = [*words[1:2], "--help"]
     name = words[0]
     prefix = f"zhtk {name}" if name in COMMANDS else "zhtk"
-    marks = pipe_marks.Marks(prefix)
+    marks = pipe_state.Marks(prefix)
     inputs = ProtectedInputs(marks.add_source, marks.add_piped_content)
     feeds_pipe = name not in COMMANDS or COMMANDS[name].writes_records
     failure = None  # for the commands after this one
@@ -68,7 +68,7 @@ def run(words: Sequence[str]) -> int:
         if failure and file_id(1) not in inputs.may_be_rewritten:
             _pass_on(failure)
         marks.end(failure)
-        pipe_marks.discard_mark(0)
+        pipe_state.discard_mark(0)
 
 
 def _explained(error: BaseException) -> ZhtkError | Signalled | None:
@@ -117,7 +117,7 @@ def _pass_on(message: str) -> None:
     """A shell reports only the last command's status, so the failure itself goes down the pipe."""
     if not sys.stdout.isatty():
         from zhtk.io.failure import failure_line
-        from zhtk.text.identifiers import masked
+        from zhtk.text.masking.identifiers import masked
 
         with suppress(OSError):
             sys.stdout.buffer.write(failure_line(printable(masked(message))))

@@ -12,7 +12,7 @@ from zhtk.commands.shared.saved_models import jobs_for, load_model, typed_rows
 from zhtk.commands.shared.streaming import stream_each_file
 from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, ReadOptions
-from zhtk.io.digests import file_digest
+from zhtk.io.files.digests import file_digest
 from zhtk.io.writer import Packed, Writer
 from zhtk.models.predictions import no_prediction
 

@@ -7,7 +7,7 @@ from typer import Option
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import Device, ModelFile, Threshold
 from zhtk.core.errors import UsageError
-from zhtk.io.atomic import check_writable
+from zhtk.io.files.atomic import check_writable
 from zhtk.runtime.lazy import import_extra
 
 

@@ -9,9 +9,9 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Output
 from zhtk.commands.shared.printing import showing_progress, wants_table
 from zhtk.core.errors import DataError, UsageError
-from zhtk.features.vector_sources import DEFAULT_VECTORS
+from zhtk.features.word_vectors.sources import DEFAULT_VECTORS
 from zhtk.io.records import set_aside
-from zhtk.io.review_guard import check_not_the_source
+from zhtk.io.reviews.guard import check_not_the_source
 from zhtk.runtime.notes import note
 
 

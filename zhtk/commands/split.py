@@ -17,7 +17,7 @@ from zhtk.core.hashing import fingerprints
 from zhtk.core.labels import LabelSet, class_sizes, label_sets, main_classes, number_sets
 from zhtk.core.rows import identifying_texts, working_texts
 from zhtk.io.batch import Batch, ReadOptions, chosen
-from zhtk.io.protection import check_output
+from zhtk.io.files.input_guard import check_output
 from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer
 from zhtk.training.repeats import is_repeated_often

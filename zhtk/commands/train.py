@@ -11,11 +11,11 @@ from zhtk.commands.shared.options import AsJson, Device, Input, Parameters, Seed
 from zhtk.commands.shared.printing import print_json, showing_progress, wants_table
 from zhtk.core.errors import UsageError
 from zhtk.core.options import parse_settings
-from zhtk.io.atomic import claiming, replacing
 from zhtk.io.batch import ReadOptions
 from zhtk.io.class_list import read_class_list
+from zhtk.io.files.atomic import claiming, replacing
+from zhtk.io.model_file.archive import check_destination
 from zhtk.models import DEFAULT_KIND
-from zhtk.models.file import check_destination
 from zhtk.models.loading import load
 from zhtk.models.model import Model
 from zhtk.runtime.lazy import import_extra

@@ -11,10 +11,10 @@ from zhtk.commands.shared.saved_models import jobs_for, load_model
 from zhtk.commands.shared.streaming import matrix_writer, run_recipe, stream, write_matrix
 from zhtk.core.errors import UsageError
 from zhtk.core.rows import Record
-from zhtk.features.strategies import WordVectorMean
+from zhtk.features.vectorize_methods import WordVectorMean
 from zhtk.io import MATRIX_FORMATS
-from zhtk.io.atomic import check_writable
 from zhtk.io.batch import ReadOptions
+from zhtk.io.files.atomic import check_writable
 from zhtk.io.records import set_aside
 from zhtk.models.classical.vector_kind import VectorKind
 from zhtk.models.model import Model

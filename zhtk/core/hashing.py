@@ -8,6 +8,14 @@ import numpy as np
 from zhtk.core.arrays import Array, distinct_of, offsets, run_starts, segment_sums
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# An n-gram's key is 44 bits of hash above 4 bits that number its family. While sorting, 16 more bits hold its row.
+KEY_BITS = 48
+FAMILY_BITS = 4
+
+
+def family_of(keys: Array) -> Array:
+    """Return the number of the n-gram family that each key belongs to."""
+    return keys & ((1 << FAMILY_BITS) - 1)
 
 
 def mix(values: Array) -> Array:

@@ -12,9 +12,9 @@ from itertools import chain
 import numpy as np
 
 from zhtk.core.arrays import Array, is_among
-from zhtk.core.hashing import lengths_of
+from zhtk.core.hashing import family_of, lengths_of
 from zhtk.core.rows import Rows
-from zhtk.features.ngrams import Family, count, family_of, parts_of
+from zhtk.features.ngrams.counting import Family, count, parts_of
 from zhtk.text.segmenter import Segmenter, is_dictionary_word
 
 _MOST_CHARACTERS = 500_000  # with more text than this, one row's words add nothing to a model

@@ -17,7 +17,7 @@ from zhtk.core.rows import Record, Rows
 from zhtk.grid.cells import Cell, Design
 from zhtk.grid.runs import Run, RunResult, Workload, execute
 from zhtk.grid.store import Store
-from zhtk.io.digests import code_digest, library_versions, path_digest
+from zhtk.io.files.digests import code_digest, library_versions, path_digest
 from zhtk.models.model import Model
 from zhtk.runtime.executors import Lost, run_tasks
 from zhtk.runtime.notes import note, progress

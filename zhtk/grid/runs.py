@@ -9,11 +9,11 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.errors import ZhtkError
 from zhtk.core.rows import Rows
-from zhtk.features.ngrams import Family, count, parts_of
-from zhtk.features.vectorizer import Vectorizer
-from zhtk.features.vocabulary import Vocabulary
+from zhtk.features.ngrams.counting import Family, count, parts_of
+from zhtk.features.ngrams.vectorizer import Vectorizer
+from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.grid.cells import Cell
-from zhtk.io.digests import code_digest
+from zhtk.io.files.digests import code_digest
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import VectorKind
 from zhtk.runtime.notes import listening, watching

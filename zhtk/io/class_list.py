@@ -8,11 +8,11 @@ from typing import Any
 from zhtk.core.errors import DataError, excerpt
 from zhtk.core.labels import class_name, folded
 from zhtk.io.batch import ReadOptions, place
-from zhtk.io.column_names import role_of
-from zhtk.io.delimited import split_cells
+from zhtk.io.columns.names import role_of
+from zhtk.io.files.decoding import read_text
+from zhtk.io.files.source import extension
+from zhtk.io.formats.delimited import split_cells
 from zhtk.io.reader import read
-from zhtk.io.source import extension
-from zhtk.io.text import read_text
 
 ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
 

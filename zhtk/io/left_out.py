@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 
 from zhtk.core.errors import plural
-from zhtk.io.protection import protect
+from zhtk.io.files.input_guard import protect
 from zhtk.runtime.notes import note
 
 _LINES_SHOWN = 5

@@ -16,8 +16,8 @@ import orjson
 from zhtk.core.errors import DataError, UpstreamError, UsageError, ZhtkError, plural
 from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions
-from zhtk.io.digests import code_digest, file_digest, library_versions
-from zhtk.io.protection import check_output
+from zhtk.io.files.digests import code_digest, file_digest, library_versions
+from zhtk.io.files.input_guard import check_output
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
 from zhtk.runtime.executors import Lost, run_tasks

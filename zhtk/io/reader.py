@@ -12,13 +12,13 @@ from zhtk.core.errors import DataError, UpstreamError, UsageError, plural, unkno
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk, Problem, ReadOptions, as_names, place
+from zhtk.io.files.input_guard import protect
+from zhtk.io.files.system_files import without_system_files
+from zhtk.io.formats.opening import STDIN, file_chunks
 from zhtk.io.garbled import check_not_garbled
 from zhtk.io.left_out import LeftOut, LeftOutCounts
-from zhtk.io.opening import STDIN, file_chunks
-from zhtk.io.protection import protect
 from zhtk.io.records import conform_in_place
-from zhtk.io.review_files import may_hold_reviews
-from zhtk.io.system_files import without_system_files
+from zhtk.io.reviews.files import may_hold_reviews
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.notes import listening, note
 from zhtk.runtime.parallel import ordered_map
@@ -117,7 +117,7 @@ class Reader:
             max_rows = _ROWS_HELD  # such a command answers only once its input has ended, so nobody waits longer
         else:
             return chunks
-        from zhtk.io.review_chunks import merged_chunks
+        from zhtk.io.reviews.chunks import merged_chunks
 
         return merged_chunks(chunks, max_rows, stops_at_bad_row=not self.options.skip_bad_rows)
 
@@ -129,7 +129,7 @@ class Reader:
             if path != STDIN and os.path.isdir(path):
                 from pathlib import Path
 
-                from zhtk.io.folder import folder_chunks
+                from zhtk.io.formats.folder import folder_chunks
 
                 yield from folder_chunks(Path(path), self.options)
             else:

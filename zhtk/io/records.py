@@ -12,11 +12,11 @@ from zhtk.core.errors import DataError, UsageError, listing, plural
 from zhtk.core.labels import NO_LABELS_CELL, label_set, listed
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, FieldChoice, Problem, ReadOptions
-from zhtk.io.error_values import blank_error_values
+from zhtk.io.columns.error_values import blank_error_values
+from zhtk.io.columns.fields import choose_fields, first_row, is_indicator
+from zhtk.io.columns.joining import as_text, join_in_place
+from zhtk.io.columns.label_cells import chosen_labels
 from zhtk.io.failure import failure_of
-from zhtk.io.fields import choose_fields, first_row, is_indicator
-from zhtk.io.joining import as_text, join_in_place
-from zhtk.io.label_cells import chosen_labels
 from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.runtime.notes import note
 

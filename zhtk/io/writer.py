@@ -11,11 +11,11 @@ from typing import Any, BinaryIO, NamedTuple, cast
 from zhtk.core.errors import UsageError, ZhtkError
 from zhtk.core.rows import Record
 from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
-from zhtk.io.atomic import KeepOldFile, check_writable, is_stream, replacing
 from zhtk.io.batch import Batch
-from zhtk.io.jsonl import dump_lines
-from zhtk.io.protection import check_output
-from zhtk.io.source import extension
+from zhtk.io.files.atomic import KeepOldFile, check_writable, is_stream, replacing
+from zhtk.io.files.input_guard import check_output
+from zhtk.io.files.source import extension
+from zhtk.io.formats.jsonl import dump_lines
 from zhtk.runtime.interrupts import uninterrupted
 from zhtk.runtime.notes import note
 
@@ -77,10 +77,10 @@ class Writer:
         if self.format == "jsonl":
             return Packed(dump_lines(records), len(records))
         if self.format == "fasttext":
-            from zhtk.io.lines import dump_fasttext
+            from zhtk.io.formats.lines import dump_fasttext
 
             return Packed(dump_fasttext(records), len(records))
-        from zhtk.io.table_output import pack_table
+        from zhtk.io.formats.table_output import pack_table
 
         return Packed(pack_table(batch, self._is_for_training), len(records))
 
@@ -128,8 +128,8 @@ class Writer:
         return rows
 
     def _write_table(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
-        from zhtk.io.spool import spooling
-        from zhtk.io.table_output import TablePart, WholeTable
+        from zhtk.io.files.spool import spooling
+        from zhtk.io.formats.table_output import TablePart, WholeTable
 
         counts: list[int] = []
 
@@ -143,7 +143,7 @@ class Writer:
             if self.format == "xlsx":
                 table.write_workbook(file, self._only_adds_fields, self.choices)
             else:
-                from zhtk.io.delimited import dump_delimited
+                from zhtk.io.formats.delimited import dump_delimited
 
                 for content in dump_delimited(table.rows(), "," if self.format == "csv" else "\t"):
                     write_all(file, content)

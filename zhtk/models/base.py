@@ -12,9 +12,9 @@ from zhtk.core.errors import UsageError, duration
 from zhtk.core.options import Option, Settings, options_of, settings_class_of, settle
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, stack
-from zhtk.features.ngrams import Family
-from zhtk.features.state import State
-from zhtk.features.vocabulary import Vocabulary
+from zhtk.features.ngrams.counting import Family
+from zhtk.features.ngrams.vocabulary import Vocabulary
+from zhtk.io.model_file.state import State
 from zhtk.models.labelling import Labelling, OneLabel
 from zhtk.runtime.notes import note
 

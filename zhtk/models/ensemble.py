@@ -13,7 +13,7 @@ from zhtk.core.errors import UsageError, listing
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.splits import folds
-from zhtk.features.state import State
+from zhtk.io.model_file.state import State
 from zhtk.models import kind_class
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.stacking import member_weights

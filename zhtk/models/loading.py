@@ -5,15 +5,16 @@ import os
 from zhtk.core.arrays import unnest
 from zhtk.core.errors import DamagedModelError, DataError, UsageError
 from zhtk.core.labels import class_name
-from zhtk.features.state import State, require
 from zhtk.io.batch import Columns, as_names
-from zhtk.io.cache import digest_of
-from zhtk.models import KINDS, file, kind_class
+from zhtk.io.files.cache import digest_of
+from zhtk.io.model_file import archive
+from zhtk.io.model_file.state import State, require
+from zhtk.models import KINDS, kind_class
 from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import LABELLINGS
 from zhtk.models.manifest import Manifest, migrated
 from zhtk.models.model import Model
-from zhtk.models.profile import Profile
+from zhtk.models.off_topic.detector import Profile
 from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.steps import step_class
 from zhtk.steps.recipe import Recipe
@@ -22,20 +23,20 @@ from zhtk.text.lexicon import Lexicon
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
     """Open a model file. Nothing in it is run, and nothing outside it is read."""
-    model = restore(file.read(os.fspath(path)), os.fspath(path))
+    model = restore(archive.read(os.fspath(path)), os.fspath(path))
     model.classifier.device = device
     model.recipe.on(device)
     return model
 
 
-def restore(contents: file.Contents, path: str) -> Model:
+def restore(contents: archive.Contents, path: str) -> Model:
     try:
         manifest, arrays = migrated(contents.manifest, contents.arrays)
         if manifest["kind"] not in KINDS:
             raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
         return _restore(manifest, contents.lexicons, State(arrays))
     except (DamagedModelError, UsageError) as error:
-        raise file.damaged(path, error) from None
+        raise archive.damaged(path, error) from None
 
 
 def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Model:
@@ -89,7 +90,7 @@ class Information(Manifest):
 
 
 def information(path: str) -> Information:
-    contents = file.read(path)
+    contents = archive.read(path)
     model = restore(contents, path)
     sizes = {found.reference: len(found.words + found.stop + found.terms) for found in model.recipe.lexicons}
     manifest = model.manifest()

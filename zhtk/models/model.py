@@ -16,15 +16,15 @@ from zhtk.core.rows import Record, Rows, original_texts
 from zhtk.core.scores import Report
 from zhtk.core.version import VERSION
 from zhtk.io.batch import Columns, ReadOptions, as_stored
+from zhtk.io.model_file import archive
 from zhtk.io.records import as_batch
-from zhtk.models import file
 from zhtk.models.base import Kind, Scores
 from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import Labelling
 from zhtk.models.manifest import Manifest, Training
+from zhtk.models.off_topic.detector import Profile
 from zhtk.models.originals import rows_from_originals
 from zhtk.models.predictions import Answers, write_predictions
-from zhtk.models.profile import Profile
 from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.parallel import ordered_map, spare_processes
@@ -148,7 +148,7 @@ class Model:
         arrays |= nest("profile", self.profile.to_state()) if self.profile else {}
         for at, step in enumerate(self.recipe.steps):
             arrays |= nest(f"step{at}", step.state)
-        file.write(os.fspath(path), file.Contents(dict(self.manifest()), lexicons, arrays))
+        archive.write(os.fspath(path), archive.Contents(dict(self.manifest()), lexicons, arrays))
         self.seen.keep_in_cache(cache_key_of(str(self.recipe), arrays))
 
 

@@ -13,7 +13,7 @@ from zhtk.core.rows import Record, original_texts
 from zhtk.io.batch import LABEL_BEFORE_FIELD
 from zhtk.io.records import set_aside
 from zhtk.models.labelling import DECIMALS, Labelling
-from zhtk.models.profile import UNFAMILIAR
+from zhtk.models.off_topic.detector import UNFAMILIAR
 
 # What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.
 _ANSWER_DETAILS = re.compile(r"top|top\d+(_score)?|explanation")

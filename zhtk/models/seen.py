@@ -12,7 +12,7 @@ import numpy as np
 
 from zhtk.core.arrays import Array, distinct_of, is_among
 from zhtk.core.hashing import fingerprints as fingerprints_of
-from zhtk.io import cache
+from zhtk.io.files import cache
 
 _FALSE_MATCHES = 0.25
 _NO_FALSE_MATCHES = 1e-9  # format 1 kept whole fingerprints, whose rate of false matches is below this

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from zhtk.grid.rows import ResultRow
-from zhtk.io.delimited import dump_delimited
-from zhtk.io.jsonl import dump_lines
+from zhtk.io.formats.delimited import dump_delimited
+from zhtk.io.formats.jsonl import dump_lines
 from zhtk.report.comparison import Comparison, model_of, plain_steps
 from zhtk.report.table import Table
 from zhtk.report.text import printable

@@ -19,7 +19,7 @@ from zhtk.report.language import Translator
 from zhtk.report.terminal import MOST_CLASSES, bar, facts, percent, table, text
 
 if TYPE_CHECKING:
-    from zhtk.evaluation.swap import Swap
+    from zhtk.analysis.swap import Swap
 
 _WORST_CONFUSIONS = 10
 _ENGLISH = Translator("en")

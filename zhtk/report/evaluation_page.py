@@ -8,12 +8,12 @@ import os
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from zhtk.analysis.scoring import OFF_TOPIC
 from zhtk.core.errors import excerpt
 from zhtk.core.hierarchy import LEVEL_MARK
 from zhtk.core.labels import listed
 from zhtk.core.scores import ClassScores, Confusion, Report
 from zhtk.evaluation.metrics import Pair
-from zhtk.evaluation.records import OFF_TOPIC
 from zhtk.report.evaluation_sentences import (
     difference_sentences,
     share,
@@ -25,10 +25,10 @@ from zhtk.report.evaluation_sentences import (
 from zhtk.report.language import Translator
 from zhtk.report.table import Table
 from zhtk.report.web import document, paragraph, section, table_section, warning_list
-from zhtk.text.identifiers import masked
+from zhtk.text.masking.identifiers import masked
 
 if TYPE_CHECKING:
-    from zhtk.evaluation.swap import Swap
+    from zhtk.analysis.swap import Swap
 
 Examples = dict[Pair, list[str]]
 

@@ -8,7 +8,7 @@ from zhtk.core.scores import Coverage, Report
 from zhtk.report.language import Translator
 
 if TYPE_CHECKING:
-    from zhtk.evaluation.swap import PairedTest, Swap
+    from zhtk.analysis.swap import PairedTest, Swap
 
 _MOST_DECIMALS = 6
 

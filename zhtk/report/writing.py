@@ -4,7 +4,7 @@ import sys
 
 from zhtk.core.errors import UsageError, listing
 from zhtk.grid.rows import ResultRow
-from zhtk.io.source import extension
+from zhtk.io.files.source import extension
 from zhtk.io.writer import Writer, write_all
 from zhtk.report import documents
 from zhtk.report.comparison import Comparison

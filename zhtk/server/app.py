@@ -20,7 +20,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from zhtk.core.errors import ZhtkError
-from zhtk.io.jsonl import dumps
+from zhtk.io.formats.jsonl import dumps
 from zhtk.runtime.notes import listening, note
 from zhtk.server.batching import Batcher, OverloadError
 from zhtk.server.bodies import as_utf8

@@ -3,9 +3,9 @@
 from typing import BinaryIO
 
 from zhtk.core.rows import Record
-from zhtk.io.jsonl import dump_lines
+from zhtk.io.formats.jsonl import dump_lines
 from zhtk.runtime.notes import note
-from zhtk.text.masked_records import masked_record
+from zhtk.text.masking.records import masked_record
 
 
 def write_log(file: BinaryIO, records: list[Record]) -> None:

@@ -10,8 +10,8 @@ from zhtk.core.errors import DataError, excerpt
 from zhtk.core.rows import Record, original_texts
 from zhtk.core.version import VERSION
 from zhtk.io.batch import ReadOptions
+from zhtk.io.formats.jsonl import parse_object
 from zhtk.io.garbled import is_garbled
-from zhtk.io.jsonl import parse_object
 from zhtk.io.records import as_batch
 from zhtk.models.model import Model
 from zhtk.models.predictions import no_prediction

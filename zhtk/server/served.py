@@ -6,7 +6,7 @@ from typing import Any
 
 from zhtk.analysis.explain import Explainer
 from zhtk.core.errors import ZhtkError
-from zhtk.io.digests import file_digest
+from zhtk.io.files.digests import file_digest
 from zhtk.models.loading import load
 from zhtk.models.model import Model
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from zhtk.core.options import Option, Settings, options_of, repeated, settings_class_of, settle
 from zhtk.core.rows import Record, Rows
-from zhtk.io import cache
+from zhtk.io.files import cache
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps import step_entry
 from zhtk.text.lexicon import Lexicon, find_lexicon
@@ -22,7 +22,7 @@ from zhtk.text.spacing import rejoin
 
 if TYPE_CHECKING:
     from zhtk.core.arrays import Array
-    from zhtk.features.state import State
+    from zhtk.io.model_file.state import State
 
 
 class Phase(Enum):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Record, Rows
 from zhtk.steps.base import EditingStep
-from zhtk.text.identifiers import masked, without_identifiers
-from zhtk.text.masked_records import is_plainly_clean, masked_record, masked_tokens
+from zhtk.text.masking.identifiers import masked, without_identifiers
+from zhtk.text.masking.records import is_plainly_clean, masked_record, masked_tokens
 
 
 @dataclass

@@ -7,7 +7,7 @@ from zhtk.core.arrays import Array, pack_json, unpack_json
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.features.copies import count_texts
-from zhtk.features.state import State
+from zhtk.io.model_file.state import State
 from zhtk.steps.base import Phase, WordStep
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.labels import label_sets, number_sets
 from zhtk.core.rows import Record, Rows, original_texts
-from zhtk.io.cache import NotCachedError
+from zhtk.io.files.cache import NotCachedError
 from zhtk.io.records import as_records, set_aside
 from zhtk.io.spellings import one_spelling
 from zhtk.runtime.memory import without_collecting

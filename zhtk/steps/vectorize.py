@@ -7,8 +7,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import UsageError
 from zhtk.core.options import Settings, option, options_of, settings_class_of
 from zhtk.core.rows import Rows
-from zhtk.features.state import State
-from zhtk.features.strategies import (
+from zhtk.features.vectorize_methods import (
     Counts,
     CountSettings,
     EncoderMean,
@@ -19,6 +18,7 @@ from zhtk.features.strategies import (
     WordVectorMean,
     WordVectorSettings,
 )
+from zhtk.io.model_file.state import State
 from zhtk.steps.base import Phase, Step
 
 _STRATEGIES: dict[str, type[Strategy]] = {

@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from zhtk.core.errors import DataError, UsageError, ZhtkError, listing
-from zhtk.io import cache
-from zhtk.io.protection import protect
+from zhtk.io.files import cache
+from zhtk.io.files.decoding import read_text
+from zhtk.io.files.input_guard import protect
+from zhtk.io.files.source import extension
 from zhtk.io.reader import read
-from zhtk.io.source import extension
-from zhtk.io.text import read_text
 from zhtk.runtime.notes import note
 from zhtk.text.stoplists import STOP_LISTS
 from zhtk.text.word_lists import content_lines, is_dictionary, words_in_line

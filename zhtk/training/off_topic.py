@@ -13,9 +13,9 @@ from zhtk.core.hashing import lengths_of
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.features.copies import count_texts
-from zhtk.features.familiarity import Familiarity
 from zhtk.models.base import Examples
-from zhtk.models.profile import UNFAMILIAR, Profile, ceilings_at, texts_of, word_keys, words_and_characters
+from zhtk.models.off_topic.detector import UNFAMILIAR, Profile, ceilings_at, texts_of, word_keys, words_and_characters
+from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.text.segmenter import is_dictionary_word
 from zhtk.training.held_out import HeldOutScores
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 from zhtk.core.errors import UsageError, unknown
-from zhtk.features.neural import devices
 from zhtk.io.batch import Batch
 from zhtk.io.class_list import ClassList
 from zhtk.models import DEFAULT_KIND, KINDS, kind_class
 from zhtk.models.base import Examples, Kind
 from zhtk.models.model import Model
+from zhtk.runtime import devices
 from zhtk.runtime.notes import note, progress
 from zhtk.steps import check_order
 from zhtk.steps.recipe import Recipe

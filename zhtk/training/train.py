@@ -13,14 +13,14 @@ from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions, as_names
 from zhtk.io.class_list import class_list, read_class_list
 from zhtk.io.records import as_batch
-from zhtk.io.reviews import merge_reviews
+from zhtk.io.reviews.merging import merge_reviews
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
 from zhtk.models.loading import load
 from zhtk.models.manifest import Training
 from zhtk.models.model import Model
-from zhtk.models.profile import Profile
+from zhtk.models.off_topic.detector import Profile
 from zhtk.models.seen import SeenTexts
 from zhtk.runtime.parallel import meanwhile
 from zhtk.steps.recipe import Recipe

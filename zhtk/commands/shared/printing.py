@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TextIO
 
-from zhtk.io.jsonl import dumps
+from zhtk.io.formats.jsonl import dumps
 from zhtk.io.writer import Writer, write_all
 
 

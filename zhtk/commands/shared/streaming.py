@@ -11,14 +11,14 @@ from zhtk.core.labels import label_sets
 from zhtk.core.rows import Record, Rows
 from zhtk.io import MATRIX_FORMATS
 from zhtk.io.batch import ReadOptions
-from zhtk.io.opening import STDIN
-from zhtk.io.protection import check_output
+from zhtk.io.files.input_guard import check_output
+from zhtk.io.formats.opening import STDIN
 from zhtk.io.reader import Reader
 from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer
 from zhtk.runtime.parallel import cores
 from zhtk.steps.recipe import Recipe
-from zhtk.text.identifiers import masked
+from zhtk.text.masking.identifiers import masked
 
 if TYPE_CHECKING:
     from zhtk.core.vectors import Vectors
@@ -89,7 +89,7 @@ def _record_writer(recipe: Recipe, output: Destination) -> Writer:
 
 def _feature_names(recipe: Recipe, rows: Rows) -> list[str] | None:
     """Each column's n-gram. Only hashes are kept, so they are read off the rows."""
-    from zhtk.features.tracing import spell_out
+    from zhtk.features.ngrams.tracing import spell_out
     from zhtk.steps.vectorize import strategy_of
 
     strategy = strategy_of(recipe.steps)
@@ -102,7 +102,7 @@ def matrix_writer(output: Destination) -> Writer:
 
 
 def write_matrix(sink: Writer, records: list[Record], vectors: "Vectors | None", names: list[str] | None) -> None:
-    from zhtk.io.matrices import write_npz, write_svmlight
+    from zhtk.io.formats.matrices import write_npz, write_svmlight
 
     if vectors is None:
         raise DataError("the input is empty: there are no rows")

@@ -12,7 +12,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.core.splits import folds
-from zhtk.features.state import State
+from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.blends.heads import Head, block_scales, discriminant, standardised, weighted_sum
 from zhtk.models.calibration import MOST_NUMBERS

@@ -10,17 +10,17 @@ import numpy as np
 from zhtk.core.arrays import Array, nest, unnest
 from zhtk.core.options import option
 from zhtk.core.rows import Rows
-from zhtk.features.checkpoints import BERT, checkpoint_files
-from zhtk.features.neural import devices
-from zhtk.features.state import State, require
+from zhtk.features.encoders.checkpoints import BERT, checkpoint_files
+from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples
 from zhtk.models.blends.blend import Blend
 from zhtk.models.classical.linear import LinearSettings
+from zhtk.runtime import devices
 from zhtk.runtime.lazy import import_extra
 from zhtk.text.spacing import without_han_spaces
 
 if TYPE_CHECKING:
-    from zhtk.features.neural.sentences import SentenceEmbedder
+    from zhtk.features.encoders.sentences import SentenceEmbedder
 
 _ROWS_FITTED_A_SECOND = 1000
 _CHARACTERS_A_SECOND = 2000  # on a CPU
@@ -41,13 +41,13 @@ class Semantic(Blend):
     @cached_property
     def _embedder(self) -> "SentenceEmbedder":
         import_extra("torch", "neural")
-        from zhtk.features.neural.sentences import SentenceEmbedder
+        from zhtk.features.encoders.sentences import SentenceEmbedder
 
         return SentenceEmbedder(unnest("encoder", self.state))
 
     def load_knowledge(self) -> None:
         devices.choose(self.device)
-        from zhtk.features.neural.sentences import fetch_embedder
+        from zhtk.features.encoders.sentences import fetch_embedder
 
         self._embedder = fetch_embedder(self.settings.checkpoint, is_rich=True)
         self.state |= nest("encoder", self._embedder.state)

@@ -11,9 +11,9 @@ from zhtk.core.arrays import Array, nest
 from zhtk.core.hashing import lengths_of
 from zhtk.core.options import option
 from zhtk.core.rows import Rows
-from zhtk.features.state import State
-from zhtk.features.vector_sources import DEFAULT_VECTORS, load_vectors, vector_files
-from zhtk.features.word_vectors import WordVectors
+from zhtk.features.word_vectors.pretrained import WordVectors
+from zhtk.features.word_vectors.sources import DEFAULT_VECTORS, load_vectors, vector_files
+from zhtk.io.model_file.state import State
 from zhtk.models.base import Terms
 from zhtk.models.blends.blend import Blend
 from zhtk.models.classical.linear import LinearSettings

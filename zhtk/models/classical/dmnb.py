@@ -6,7 +6,7 @@ import numpy as np
 
 from zhtk.core.options import option
 from zhtk.core.vectors import Vectors
-from zhtk.features.vectorizer import Weighting
+from zhtk.features.ngrams.vectorizer import Weighting
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import WEIGHTING_HELP, LinearKind, VectorSettings
 

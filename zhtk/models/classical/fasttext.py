@@ -9,12 +9,12 @@ from zhtk.core.arrays import Array, aligned_zeros, offsets
 from zhtk.core.errors import ZhtkError
 from zhtk.core.options import option
 from zhtk.core.sparse import Sparse
-from zhtk.features.neural.devices import gpu_count
-from zhtk.features.ngrams import LETTERS, Family, contiguous
-from zhtk.features.state import State
+from zhtk.features.ngrams.counting import LETTERS, Family, contiguous
+from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, quantise_in_place
 from zhtk.models.labelling import Labelling
+from zhtk.runtime.devices import gpu_count
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 

@@ -9,7 +9,7 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.options import option
 from zhtk.core.vectors import Vectors
-from zhtk.features.state import State, require
+from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import VectorKind, VectorSettings
 

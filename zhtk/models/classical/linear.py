@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zhtk.core.arrays import Array, segment_sums
-from zhtk.core.hashing import slices
+from zhtk.core.hashing import family_of, slices
 from zhtk.core.options import option
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams import LETTERS, Family, contiguous, family_of
-from zhtk.features.state import State
-from zhtk.features.vocabulary import number_rows
+from zhtk.features.ngrams.counting import LETTERS, Family, contiguous
+from zhtk.features.ngrams.vocabulary import number_rows
+from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, most_features, quantise_in_place
 from zhtk.models.classical.shards import Shard, shard_rows

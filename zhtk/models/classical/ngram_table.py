@@ -10,8 +10,8 @@ from zhtk.core.arrays import Array
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, stack
-from zhtk.features.ngrams import Family, count, parts_of
-from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
+from zhtk.features.ngrams.counting import Family, count, parts_of
+from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.models.base import Kind, Scores, Terms
 
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"

@@ -11,15 +11,16 @@ import numpy as np
 
 from zhtk.core.arrays import Array, pack_json, run_starts, sort_and_count, unpack_json
 from zhtk.core.errors import DataError, excerpt, listing
+from zhtk.core.hashing import FAMILY_BITS, family_of
 from zhtk.core.labels import class_name, folded
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, stack
-from zhtk.features.ngrams import FAMILY_BITS, contiguous, count, family_of, parts_of
-from zhtk.features.state import State, require
-from zhtk.features.tracing import spell_out
-from zhtk.features.vocabulary import Vocabulary, learn_vocabulary
-from zhtk.io.text import read_text
+from zhtk.features.ngrams.counting import contiguous, count, parts_of
+from zhtk.features.ngrams.tracing import spell_out
+from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
+from zhtk.io.files.decoding import read_text
+from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.runtime.notes import note
 

@@ -14,8 +14,8 @@ from zhtk.core.arrays import Array, offsets, segment_sums
 from zhtk.core.options import option
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
-from zhtk.features.state import State
-from zhtk.features.vectorizer import Weighting
+from zhtk.features.ngrams.vectorizer import Weighting
+from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import ABSENT, WEIGHTING_HELP, VectorKind, VectorSettings
 from zhtk.runtime.parallel import thread_map

@@ -9,8 +9,8 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import advising_on_room
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams import part_bounds
-from zhtk.features.vocabulary import MOST_SAMPLED_PARTS
+from zhtk.features.ngrams.counting import part_bounds
+from zhtk.features.ngrams.vocabulary import MOST_SAMPLED_PARTS
 
 _MOST_PARTS = MOST_SAMPLED_PARTS  # in a shard, as the first is the sample that chooses the n-grams
 

@@ -11,7 +11,7 @@ from zhtk.core.options import option
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
-from zhtk.features.state import State, require
+from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples, Terms
 from zhtk.models.classical.linear import class_blocks
 from zhtk.models.classical.vector_kind import (

@@ -9,8 +9,8 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.options import option
 from zhtk.core.sparse import Sparse, stack
 from zhtk.core.vectors import Vectors
-from zhtk.features.state import State, require
-from zhtk.features.vectorizer import Weighting
+from zhtk.features.ngrams.vectorizer import Weighting
+from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, BalancedSettings, VectorKind, fitted
 from zhtk.runtime.notes import progress

@@ -12,9 +12,9 @@ from zhtk.core.errors import DataError
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams import contiguous
-from zhtk.features.state import State, check_model_size
-from zhtk.features.vectorizer import Vectorizer, Weighting
+from zhtk.features.ngrams.counting import contiguous
+from zhtk.features.ngrams.vectorizer import Vectorizer, Weighting
+from zhtk.io.model_file.state import State, check_model_size
 from zhtk.models.base import Examples, Kind, Scores, Terms
 from zhtk.models.classical.ngram_table import most_features
 from zhtk.runtime.interrupts import interruptibly

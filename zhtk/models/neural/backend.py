@@ -7,12 +7,12 @@ import torch
 
 from zhtk.core.arrays import Array, nest, unnest
 from zhtk.core.rows import Rows
-from zhtk.features.neural import devices
-from zhtk.features.neural.batches import Sequences, Windows, predict
+from zhtk.features.encoders.batches import Sequences, Windows, predict
 from zhtk.models.base import Examples, Scores
 from zhtk.models.neural.blocks import Net
 from zhtk.models.neural.kinds import NeuralKind
 from zhtk.models.neural.trainer import Trainer
+from zhtk.runtime import devices
 
 
 class Backend:

@@ -7,12 +7,12 @@ from torch import Tensor, nn
 
 from zhtk.core.arrays import Array
 from zhtk.core.sparse import Sparse
-from zhtk.features.neural.batches import Sequences
-from zhtk.features.neural.devices import GENERATOR_LOCK
+from zhtk.features.encoders.batches import Sequences
 from zhtk.models.base import Examples
 from zhtk.models.neural.blocks import EmbeddingTable, Net
 from zhtk.models.neural.settings import TrainerSettings
 from zhtk.models.neural.trainer import Trainer
+from zhtk.runtime.devices import GENERATOR_LOCK
 
 _OUTPUT_PACE = 0.05  # of the learning rate, which is the embeddings'
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from zhtk.core.arrays import Array, is_among, offsets, segment_sums, sort_and_count
 from zhtk.core.errors import DataError, UsageError
-from zhtk.core.hashing import GOLDEN, code_points, hash_segments, hash_strings, lengths_of, mix
+from zhtk.core.hashing import GOLDEN, KEY_BITS, code_points, hash_segments, hash_strings, lengths_of, mix
 from zhtk.core.rows import Rows
 from zhtk.features.copies import copy_groups
-from zhtk.features.neural.batches import Sequences, Windows
-from zhtk.features.ngrams import KEY_BITS, item_hashes
+from zhtk.features.encoders.batches import Sequences, Windows
+from zhtk.features.ngrams.counting import item_hashes
+from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.features.privacy import ordinary_words
-from zhtk.features.vocabulary import Vocabulary
 
 _MOST_EMBEDDINGS = 600_000
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from zhtk.core.rows import Rows
-from zhtk.features.neural.batches import Sequences, Windows
-from zhtk.features.neural.encoders import Encoder, Reading, download
+from zhtk.features.encoders.batches import Sequences, Windows
+from zhtk.features.encoders.loading import Encoder, Reading, download
 from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples
 from zhtk.models.neural.backend import Backend

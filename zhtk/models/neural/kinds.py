@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from zhtk.core.rows import Rows
-from zhtk.features.checkpoints import checkpoint_files
-from zhtk.features.neural.devices import gpu_count
-from zhtk.features.state import State
+from zhtk.features.encoders.checkpoints import checkpoint_files
+from zhtk.io.model_file.state import State
 from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.neural.settings import (
@@ -26,6 +25,7 @@ from zhtk.models.neural.settings import (
     TrainerSettings,
     TransformerSettings,
 )
+from zhtk.runtime.devices import gpu_count
 from zhtk.runtime.lazy import import_extra
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import Rows
-from zhtk.features.embeddings import Embeddings
-from zhtk.features.neural.batches import Sequences, Windows
-from zhtk.features.state import check_model_size
-from zhtk.features.vocabulary import Vocabulary
+from zhtk.features.encoders.batches import Sequences, Windows
+from zhtk.features.ngrams.vocabulary import Vocabulary
+from zhtk.features.word_vectors.word2vec import Embeddings
+from zhtk.io.model_file.state import check_model_size
 from zhtk.models.base import Examples
 from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import EmbeddingNet, Net

@@ -14,15 +14,15 @@ from zhtk.core.errors import ZhtkError, plural
 from zhtk.core.f1 import macro_f1_of_sets
 from zhtk.core.sparse import Sparse
 from zhtk.core.splits import split
-from zhtk.features.neural import devices
-from zhtk.features.neural.batches import Sequences, predict, shuffled_batches
+from zhtk.features.encoders.batches import Sequences, predict, shuffled_batches
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
 from zhtk.models.neural.blocks import EmbeddingTable, Net
-from zhtk.models.neural.checkpoints import Checkpoint
+from zhtk.models.neural.resume import Checkpoint
 from zhtk.models.neural.settings import (
     TrainerSettings,
 )
+from zhtk.runtime import devices
 from zhtk.runtime.interrupts import Signalled, uninterrupted
 from zhtk.runtime.notes import note, progress
 

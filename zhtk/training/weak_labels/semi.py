@@ -11,8 +11,8 @@ from zhtk.core.arrays import Array, offsets, softmax
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams import Family, contiguous
-from zhtk.features.vectorizer import Vectorizer
+from zhtk.features.ngrams.counting import Family, contiguous
+from zhtk.features.ngrams.vectorizer import Vectorizer
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples, Kind
 from zhtk.models.blends.blend import Blend

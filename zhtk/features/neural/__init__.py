@@ -1,1 +1,0 @@
-"""What pretrained encoders need to run, shared by `vectorize --method bert` and the neural kinds."""

@@ -1,0 +1,1 @@
+"""Counts, numbers and weights n-grams."""

@@ -1,0 +1,1 @@
+"""Trains, loads and applies word vectors."""

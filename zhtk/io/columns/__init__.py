@@ -1,0 +1,1 @@
+"""Decides which cells of a row are the text and the label."""

@@ -1,0 +1,233 @@
+"""Reading Excel workbooks: every sheet that holds the table."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from zhtk.core.errors import DataError, listing, plural
+from zhtk.io.batch import Batch, Chunk, Names, Problem, ReadOptions, Sheet, in_sheet
+from zhtk.io.columns.header import has_usual_name
+from zhtk.io.excel.sheet_markup import Markup, padded
+from zhtk.io.formats.archive import open_zip
+from zhtk.io.formats.splits import in_part, parts_among, wanted_parts
+from zhtk.io.formats.table import Cells, Layout, find_layout, table_records
+from zhtk.runtime.notes import listening, note
+
+EXCEL_DIGITS = 15
+_GRID_ROWS = 4000
+_FEW_ROWS = 20  # a cover or a summary has no more
+
+
+class _Uncomputed(str):
+    """A formula in the place of its value, which the file does not hold."""
+
+
+@dataclass
+class _Table:
+    """A sheet that has something in it."""
+
+    name: str
+    grids: list[Cells]
+    first_column: int
+    has_uncomputed: bool
+    hidden_rows: int
+
+    def count_rows(self) -> int:
+        return sum(len(grid.rows) for grid in self.grids)
+
+    def layout(self, source: str, options: ReadOptions) -> Layout:
+        return find_layout(next(grid for grid in self.grids if grid.head), in_sheet(source, self.name), options)
+
+
+def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
+    from python_calamine import CalamineError
+
+    try:
+        tables = _wanted_tables(content, source, options)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, ParseError) as error:
+        raise DataError(f"{source}: not a readable Excel workbook ({error})") from None
+    parts = None if options.sheets else parts_among([table.name for table in tables])
+    if not parts or None in parts:
+        for table in tables:
+            yield from _table_chunks(table, source, options)
+        return
+    wanted = wanted_parts(parts, source, options)
+    for table, part in zip(tables, parts, strict=True):
+        if part and part in wanted:
+            yield from in_part(_table_chunks(table, source, options), part)
+
+
+def _table_chunks(table: _Table, source: str, options: ReadOptions) -> Iterator[Chunk]:
+    layout = table.layout(source, options)
+    sheet = Sheet(table.name, layout.header_line, tuple(layout.names), table.first_column)
+    for grid in table.grids:
+        chunk = partial(_batch, grid, source, layout, sheet)
+        yield partial(_without_uncomputed, chunk) if table.has_uncomputed else chunk
+
+
+def _batch(grid: Cells, source: str, layout: Layout, sheet: Sheet) -> Batch:
+    return replace(table_records(grid, in_sheet(source, sheet.name), layout), source=source, sheet=sheet)
+
+
+def _wanted_tables(content: bytes, source: str, options: ReadOptions) -> list[_Table]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    archive = open_zip(content, source) if content.startswith(b"PK") else None
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+    def filled(names: list[str]) -> list[_Table]:
+        tables = (_table(book, name, Markup(archive, name) if archive else None, source) for name in names)
+        return list(filter(None, tables))
+
+    if options.sheets:
+        names = list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets))
+        chosen = filled(names)
+        _note_sheets(
+            chosen, {"which --sheet does not name": [n for n in book.sheet_names if n not in names]}, source, options
+        )
+        return chosen
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    hidden = [name for name in book.sheet_names if name not in visible]
+    tables = filled(visible)
+    headers = [_text_header(table, options) for table in tables]
+    if not any(headers):
+        for table in filled(hidden):
+            if not tables or _text_header(table, options):
+                raise DataError(f"{source}: the rows are on the hidden sheet '{table.name}'. Name it with --sheet")
+    chosen = _data_tables(tables, headers, options)
+    different = [table.name for table in tables if all(table is not one for one in chosen)]
+    _note_sheets(chosen, {"whose columns differ": different, "which the workbook hides": hidden}, source, options)
+    return chosen
+
+
+def _data_tables(tables: list[_Table], headers: list[Names | None], options: ReadOptions) -> list[_Table]:
+    """Return the sheets that hold the rows. A cover or a list of classes may come before them, and a summary after."""
+    if not tables:
+        return []
+    largest = max(tables, key=_Table.count_rows)
+    # Where no name says which column is the text, only its size speaks for a sheet.
+    likely = [
+        header
+        for table, header in zip(tables, headers, strict=True)
+        if header and (table is largest or options.text_field or has_usual_name(list(header), options))
+    ]
+    if not likely:
+        return [next((table for table in tables if table.count_rows() > _FEW_ROWS), tables[0])]
+    # A sheet with the very same header belongs with them, even if its own rows leave the text's column in doubt.
+    with listening(lambda _: None):
+        header_row = tables[headers.index(likely[0])].layout("", replace(options, needs_labels=False)).header
+    return [
+        table
+        for table, header in zip(tables, headers, strict=True)
+        if header == likely[0] or header_row in table.grids[0].rows[:_FEW_ROWS]
+    ]
+
+
+def _note_sheets(chosen: list[_Table], passed_over: dict[str, list[str]], source: str, options: ReadOptions) -> None:
+    """Name the sheets that are read, and all that are not. `passed_over` has their names by the reason."""
+    others = [f", and not {_quoted(names)}, {reason}" for reason, names in passed_over.items() if names]
+    is_asked = options.needs_labels or options.says_columns
+    if chosen and (others or is_asked or len(chosen) > 1):
+        sheets = "the sheets" if len(chosen) > 1 else "the sheet"
+        advice = ". To choose the sheets, give --sheet for each" if others and not options.sheets else ""
+        note(f"{source}: reading {sheets} {_quoted([table.name for table in chosen])}{''.join(others)}{advice}")
+    for table in chosen:
+        if table.hidden_rows:
+            note(f"{in_sheet(source, table.name)}: also reading {plural(table.hidden_rows, 'hidden row')}")
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names)
+
+
+def _text_header(table: _Table, options: ReadOptions) -> Names | None:
+    """What the sheet's header calls the text. Sheets that agree on it are one table, whatever else they hold."""
+    try:
+        with listening(lambda _: None):
+            layout = table.layout("", replace(options, needs_text=True, needs_labels=False))
+    except DataError:
+        return None
+    names = layout.choice.columns.text or ("text",)
+    is_named = has_usual_name(list(names), options) or bool(options.text_field) or table.count_rows() > _FEW_ROWS
+    return tuple(name.strip().lower() for name in names) if layout.header and is_named else None
+
+
+def _table(book: Any, name: str, markup: Markup | None, source: str) -> _Table | None:
+    if markup:
+        markup.check_extent(source)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    if not sheet.height:
+        return None
+    formulas, formats = (markup.uncomputed_formulas(), markup.padded_cells()) if markup else ({}, {})
+    totals_lines = markup.totals_lines() if markup else set()
+    grids = [replace(grid, totals_lines=totals_lines) for grid in _grids(sheet, formulas, formats)]
+    if not any(grid.head for grid in grids):
+        return None
+    first_column = min([sheet.start[1], *(column for _, column in formulas)])
+    return _Table(name, grids, first_column, bool(formulas), markup.count_hidden_rows() if markup else 0)
+
+
+def _without_uncomputed(chunk: Chunk) -> Batch:
+    batch, good, problems = chunk(), [], []
+    advice = "a formula with no stored value. Open the file in Excel and save it, which works the values out"
+    for position, record in enumerate(batch.records):
+        names = [name for name, cell in record.items() if isinstance(cell, _Uncomputed)]
+        if roles := {role for role in ("text", "label") if {role, *batch.choice.joined.get(role, ())} & set(names)}:
+            problems.append(Problem(batch.lines[position], f"the {max(roles)} is {advice}"))
+            continue
+        good.append(position)
+        for name in names:
+            record[name] = str(record[name])
+            note(f"{batch.source}: the column '{name}' is read as text where it has {advice}")
+    return replace(batch.only(good), problems=batch.problems + problems)
+
+
+def _find_sheet(wanted: str, names: list[str], source: str) -> str:
+    for name in names:
+        if name.strip().lower() == wanted.strip().lower():
+            return name
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise DataError(f"{source}: no sheet '{wanted}'. It has: {listing(names)}")
+
+
+def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]) -> Iterator[Cells]:
+    rows = sheet.to_python(preserve_errors=True)
+    top, left = sheet.start
+    for (row, column), format in formats.items():
+        if 0 <= row - top < sheet.height and 0 <= column - left < sheet.width:
+            number = _value(rows[row - top][column - left])
+            if type(number) is int and number >= 0:
+                rows[row - top][column - left] = padded(number, format)
+    if formulas:  # calamine takes them for empty, so they may lie beyond its range
+        first_row, first_column = map(min, zip((top, left), *formulas, strict=True))
+        last_row, last_column = map(max, zip(sheet.end, *formulas, strict=True))
+        rows = [[""] * (left - first_column) + row for row in [[]] * (top - first_row) + rows]
+        rows += [[]] * (last_row - first_row + 1 - len(rows))
+        rows = [row + [""] * (last_column - first_column + 1 - len(row)) for row in rows]
+        top, left = first_row, first_column
+        for (row, column), formula in formulas.items():
+            rows[row - top][column - left] = _Uncomputed(formula)
+    # A label merged down several rows belongs to each of them.
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if first >= top and 0 <= column - left < len(rows[0]):
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    for start in range(0, len(rows), _GRID_ROWS):
+        part = [list(map(_value, row)) for row in rows[start : start + _GRID_ROWS]]
+        first_line = top + start + 1
+        yield Cells(part, range(first_line, first_line + len(part)))
+
+
+def _value(cell: Any) -> Any:
+    if type(cell) is str:
+        return cell
+    if type(cell) is float and cell.is_integer():  # Excel stores every number as a float, of 15 digits
+        return int(cell) if abs(cell) < 10**EXCEL_DIGITS else Decimal(int(Decimal(repr(cell))))
+    return getattr(cell, "value", cell)  # an error, such as #N/A, as its text

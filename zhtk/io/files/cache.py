@@ -1,0 +1,102 @@
+"""The user's cache of small files.
+
+Steps leave a user's lexicons and word vectors here, named by digest, for a later `train` to find. A saved model
+leaves the fingerprints of its training rows, for a later `eval`.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from zhtk.core.errors import DataError
+from zhtk.io.files.atomic import replacing
+
+REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")
+_MAX_FINGERPRINT_BYTES = 256 << 20  # of all models together
+
+
+class NotCachedError(DataError):
+    def __init__(self, reference: str) -> None:
+        super().__init__(f"{reference} is not in this machine's cache")
+
+
+def digest_of(content: bytes) -> str:
+    from hashlib import sha256
+
+    return sha256(content).hexdigest()[:12]
+
+
+def public_name(path: str) -> str:
+    """A file's name as records show it: no folder, and nothing that needs quoting."""
+    return re.sub(r"[^\w.-]", "_", Path(path).name)
+
+
+def fetch(digest: str) -> bytes | None:
+    for folder in _folders():
+        try:
+            content = (folder / digest).read_bytes()
+        except OSError:
+            continue
+        if digest_of(content) == digest:
+            return content
+    return None
+
+
+def keep(content: bytes) -> None:
+    """If nowhere is writable, `train` says what to do."""
+    digest = digest_of(content)
+    if fetch(digest) is not None:
+        return
+    for folder in _folders():
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with replacing(str(folder / digest)) as file:
+                file.write(content)
+        except (OSError, DataError):
+            continue
+        return
+
+
+def keep_fingerprints(key: str, content: bytes) -> None:
+    """Store a model's fingerprints where only this user can read them, and drop the oldest if there are too many.
+
+    A failure is ignored, as `eval` can do without them.
+    """
+    folder = _fingerprint_folder()
+    with suppress(OSError, DataError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(str(folder / key)) as file:
+            file.write(digest_of(content).encode() + b"\n" + content)
+        total = len(content)
+        others = [path for path in folder.iterdir() if path.name != key]
+        for path in sorted(others, key=os.path.getmtime, reverse=True):
+            total += path.stat().st_size
+            if total > _MAX_FINGERPRINT_BYTES:
+                path.unlink()
+
+
+def fetch_fingerprints(key: str) -> bytes | None:
+    """Return what was stored under this key, or None if it is missing or damaged."""
+    try:
+        digest, _, content = (_fingerprint_folder() / key).read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    return content if digest == digest_of(content).encode() else None
+
+
+def _fingerprint_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("zhtk") / "training-rows"
+
+
+def _folders() -> Iterator[Path]:
+    from platformdirs import user_cache_path
+
+    yield user_cache_path("zhtk") / "by-digest"
+
+    from tempfile import gettempdir
+
+    yield Path(gettempdir()) / f"zhtk-by-digest-{os.getuid() if hasattr(os, 'getuid') else 'user'}"

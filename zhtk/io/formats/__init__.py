@@ -1,0 +1,1 @@
+"""Recognises, reads and writes each file format."""

@@ -1,0 +1,41 @@
+"""Zip files: workbooks are such, and others are read as the file or the folder that they hold."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+
+from zhtk.core.errors import DataError
+from zhtk.io.batch import Chunk, ReadOptions
+from zhtk.io.files.source import extension
+from zhtk.io.formats.folder import folder_chunks
+
+MAX_UNPACKED_BYTES = 2 << 30
+_OFFICE_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
+
+
+def open_zip(content: bytes, source: str) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content), metadata_encoding="utf-8")
+    except UnicodeDecodeError:  # Chinese Windows writes the members' names in GBK, and does not say so
+        archive = zipfile.ZipFile(io.BytesIO(content), metadata_encoding="gb18030")
+    if {"manifest.json", "checksum"} <= set(archive.namelist()):
+        raise DataError(f"{source}: this is a model file, not rows. Give it with -m")
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise DataError(f"{source}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+    archive.filename = source
+    return archive
+
+
+def is_plain_zip(content: bytes, source: str) -> bool:
+    try:
+        return _OFFICE_MEMBERS.isdisjoint(open_zip(content, source).namelist())
+    except zipfile.BadZipFile:
+        return extension(source) == ".zip"
+
+
+def archive_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
+    try:
+        yield from folder_chunks(zipfile.Path(open_zip(content, source)), options, may_be_one_file=True)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last for a password
+        raise DataError(f"{source}: not a readable zip file ({error})") from None

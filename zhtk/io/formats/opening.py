@@ -1,0 +1,90 @@
+"""Opening a file or a pipe, unpacking it, and handing it to its format."""
+
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+
+from zhtk.core.errors import DataError
+from zhtk.io.batch import Chunk, ReadOptions
+from zhtk.io.files.decoding import BLOCK_BYTES, MAX_LINE_BYTES, utf8_blocks
+from zhtk.io.files.input_guard import protect
+from zhtk.io.files.source import gunzipped, is_plain_file, pieces_of, whole
+from zhtk.io.formats import line_by_line
+from zhtk.io.formats.file_head import FileHead
+from zhtk.io.formats.registry import BINARY_FORMATS, format_of_text, text_chunks
+
+STDIN = "-"
+
+
+def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
+    source = "stdin" if path == STDIN else path
+    # Unbuffered, so that a read returns what has arrived and holds no lock when the program exits.
+    with _reading(source), open(sys.stdin.fileno() if path == STDIN else path, "rb", 0, closefd=path != STDIN) as file:
+        if path != STDIN or is_plain_file(file):
+            options = replace(options, answers_each_line=False)
+        yield from stream_chunks(pieces_of(file, source, BLOCK_BYTES), source, options)
+
+
+@contextmanager
+def _reading(source: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"cannot read {source}: {error.strerror or error}") from None
+    except zlib.error as error:
+        raise DataError(f"{source}: the gzip data is damaged ({error})") from None
+    except UnicodeError as error:
+        raise DataError(f"{source}: not text in that encoding ({error})") from None
+
+
+def stream_chunks(pieces: Iterator[bytes], source: str, options: ReadOptions, in_zip: bool = False) -> Iterator[Chunk]:
+    first, pieces = _peek(pieces, whole_line=options.answers_each_line)
+    if options.answers_each_line and line_by_line.opens_conversation(first, options):
+        encoding = options.encoding or (None if options.format else line_by_line.encoding_of_first_line(first))
+        return line_by_line.conversation_chunks(utf8_blocks(pieces, source, encoding), source, options)
+    if first.startswith(b"\x1f\x8b"):
+        first, pieces = _peek(gunzipped(pieces, BLOCK_BYTES))
+        options = replace(options, answers_each_line=False)
+    binary = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.magic)), None)
+    if binary != "xlsx" and (options.format or binary) not in BINARY_FORMATS:
+        return _text_chunks(FileHead(utf8_blocks(pieces, source, options.encoding), source, options))
+    protect(source)  # what is written in its place would not be of its kind
+    content = whole(pieces, source)
+    if binary == "xlsx" and not in_zip:
+        from zhtk.io.formats.archive import archive_chunks, is_plain_zip
+
+        if is_plain_zip(content, source):
+            return archive_chunks(content, source, replace(options, answers_each_line=False))
+    return BINARY_FORMATS[binary or str(options.format)].read(content, source, options)
+
+
+def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Iterator[bytes]]:
+    first = b""
+    for piece in pieces:
+        first += piece
+        if not whole_line or b"\n" in piece or len(first) > MAX_LINE_BYTES:
+            break
+    return first, chain([first], pieces)
+
+
+def _text_chunks(head: FileHead) -> Iterator[Chunk]:
+    if head.options.answers_each_line and _is_line_by_line(head):
+        return line_by_line.conversation_chunks(head.blocks, head.source, head.options)
+    return text_chunks(head, format_of_text(head)) if head.content.strip() else iter(())
+
+
+def _is_line_by_line(head: FileHead) -> bool:
+    """Whether several lines that arrived together are records or texts, and not a table or a JSON document."""
+    from zhtk.io.formats.delimited import find_separator
+
+    if b"\r" in head.content and b"\n" not in head.content:
+        return False
+    if not head.options.format and line_by_line.is_text_in_brackets(head.content):
+        return True
+    format = format_of_text(head)
+    if format is None:
+        return not find_separator(head.content, head.source, head.options, is_table=False)
+    return format in ("jsonl", "lines")

@@ -1,0 +1,1 @@
+"""Merges the review sheets that `audit` writes back into the rows that they came from."""

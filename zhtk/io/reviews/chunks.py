@@ -1,0 +1,39 @@
+"""Holding the input back, where it may have review sheets, until they can be merged into it."""
+
+import pickle
+from collections.abc import Iterator
+from copy import copy
+from functools import partial
+
+from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk
+from zhtk.io.files.spool import spooling
+
+
+def merged_chunks(chunks: Iterator[Chunk], max_rows: int | None, stops_at_bad_row: bool) -> Iterator[Chunk]:
+    """Yield the chunks with all review sheets merged. They wait in a temporary file until the input has ended.
+
+    If the first `max_rows` rows hold no reviewed row, they are let go, and the other chunks follow as they are.
+    """
+    with spooling(Batch) as batches:
+        rows, has_reviews, is_whole = 0, False, True
+        for chunk in chunks:
+            batch = chunk()
+            batches.add(pickle.dumps(batch))
+            rows += len(batch.records)
+            has_reviews = has_reviews or any(LABEL_BEFORE_FIELD in record for record in batch.records)
+            is_too_long = max_rows is not None and rows > max_rows and not has_reviews
+            if is_too_long or (stops_at_bad_row and batch.problems):
+                is_whole = False
+                break
+        if has_reviews and is_whole:
+            from zhtk.io.reviews.merging import merge_reviews
+
+            yield from map(_as_chunk, merge_reviews(batches))
+        else:
+            yield from map(_as_chunk, batches)
+    yield from chunks
+
+
+def _as_chunk(batch: Batch) -> Chunk:
+    """Return a chunk that can be sent to a worker process."""
+    return partial(copy, batch)

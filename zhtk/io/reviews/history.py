@@ -1,0 +1,96 @@
+"""Working out which reviews belong to which row, and which of them has the last word."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+from zhtk.core.rows import Record
+from zhtk.io.batch import FieldChoice
+from zhtk.io.reviews.rows import LabelKey, Review
+
+RowId = tuple[int, int]  # the number of the batch, and the position in it
+
+
+class ReviewedRow(NamedTuple):
+    """One row of a review sheet."""
+
+    row_id: RowId
+    text: str
+    review: Review
+    record: Record
+    choice: FieldChoice
+    sheet: str  # the file and the sheet that it stands in
+    where: str
+
+
+@dataclass
+class RowHistory:
+    """One row of the input, and its reviews from the oldest sheet to the newest."""
+
+    row_id: RowId
+    line: str | None
+    label: LabelKey
+    reviews: list[ReviewedRow] = field(default_factory=list)
+
+    def last_reviews(self) -> list[ReviewedRow]:
+        """Return the reviews that no other review follows. There are several only where sheets disagree.
+
+        A review that starts from another's result is the later one, whatever the files' times say. So the labels
+        that count are those which more reviews lead to than start from.
+        """
+        balance = Counter(row.review.after for row in self.reviews)
+        balance.subtract(row.review.before for row in self.reviews)
+        if changes := [row for row in self.reviews if row.review.is_change and balance[row.review.after] > 0]:
+            return changes
+        # Every review confirmed the label, or a later one undid the change.
+        return ([row for row in self.reviews if row.review.after == self.label] or self.reviews)[-1:]
+
+
+def assign_reviews(reviews: list[ReviewedRow], copies: list[RowHistory]) -> None:
+    """Add each review of one text to the history of one of the rows that have that text.
+
+    The rows of one sheet stand for different rows. Each takes the copy that has its line and its earlier label,
+    or else one that has that label, or else any.
+    """
+    by_line: dict[tuple[str | None, LabelKey], list[RowHistory]] = defaultdict(list)
+    by_label: dict[LabelKey, list[RowHistory]] = defaultdict(list)
+    for copy in copies:
+        by_line[copy.line, copy.label].append(copy)
+        by_label[copy.label].append(copy)
+    by_sheet: dict[str, list[ReviewedRow]] = defaultdict(list)
+    for row in reviews:
+        by_sheet[row.sheet].append(row)
+    for rows in by_sheet.values():
+        taken: set[RowId] = set()
+        # Each iterator goes on where it stopped, so that thousands of copies take linear time.
+        with_label: dict[LabelKey, Iterator[RowHistory]] = {}
+        remaining = iter(copies)
+        for row in sorted(rows, key=lambda row: not by_line.get((row.review.line, row.review.before))):
+            line, before, after = row.review
+            same_label = with_label.setdefault(before, iter(by_label[before]))
+            candidates = chain(by_line[line, before], same_label, remaining)
+            copy = next((copy for copy in candidates if copy.row_id not in taken), copies[0])
+            copy.reviews.append(row)
+            taken.add(copy.row_id)
+            by_line[copy.line, after].append(copy)
+            by_label[after].append(copy)
+
+
+def histories_without_original(reviews: list[ReviewedRow]) -> list[RowHistory]:
+    """Return the histories of a text that only review sheets hold. The first round's rows serve as the originals."""
+    rounds: dict[tuple[str, bool], dict[object, ReviewedRow]] = defaultdict(dict)
+    for row in reviews:
+        # Sheets that were joined into one stream share a name, but a sheet has either labelled or unlabelled rows.
+        place = (row.review.line, str(row.record.get("file")), str(row.record.get("sheet")))
+        rounds[row.sheet, row.review.before is None].setdefault(place if row.review.line else row.row_id, row)
+    results = {row.review.after for row in reviews if row.review.is_change}
+
+    def size_then_earliness(rows: dict[object, ReviewedRow]) -> tuple[int, bool]:
+        return len(rows), all(row.review.before not in results for row in rows.values())
+
+    first_round = max(rounds.values(), key=size_then_earliness).values()
+    copies = [RowHistory(row.row_id, row.review.line, row.review.before) for row in first_round]
+    assign_reviews(reviews, copies)
+    return copies

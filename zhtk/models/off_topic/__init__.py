@@ -1,0 +1,1 @@
+"""Detects texts that are unlike the training rows, and caps their scores."""

@@ -1,0 +1,1 @@
+"""Finds phone numbers and other identifiers, and replaces them."""
