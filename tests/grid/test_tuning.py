@@ -47,7 +47,7 @@ def test_noise_keeps_the_defaults_and_the_scored_rows_are_never_searched(questio
 
     monkeypatch.setattr(Learner, "fold", watched)
     data = Plan("nb").gather([as_batch([row | {"label": draw.choice("ab")} for row in questions], ReadOptions())])
-    plan, found = tuning.tune(Plan("nb"), data, 4, chooses_kind=False)
+    plan, _, found = tuning.tune(Plan("nb"), data, 4, chooses_kind=False)
     assert not found["kept"] and not plan.settings
     (split,) = validation_for(data, plan).splits
     assert touched == set(split.train.nonzero()[0].tolist())
