@@ -26,7 +26,7 @@ def test_training_from_temporary_files_gives_the_same_model(questions, monkeypat
     in_memory = predictions()
     monkeypatch.setattr("zhtk.features.ngrams.vocabulary._KEYS_AT_ONCE", 5000)
     monkeypatch.setattr("zhtk.core.column.MOST_IN_MEMORY", 20)
-    monkeypatch.setattr("zhtk.steps.recipe._ROWS_FOR_PROCESSES", 100)
-    monkeypatch.setattr("zhtk.steps.recipe._PART_ROWS", 70)
+    monkeypatch.setattr("zhtk.steps.running._ROWS_FOR_PROCESSES", 100)
+    monkeypatch.setattr("zhtk.steps.running._BATCH_ROWS", 70)
     assert predictions() == in_memory
     assert containers == [list, Column]

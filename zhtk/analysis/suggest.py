@@ -7,9 +7,10 @@ import numpy as np
 
 from zhtk.analysis.corpus import Corpus
 from zhtk.core.arrays import Array
+from zhtk.core.han import HAN
 from zhtk.text.lexicon import Lexicon, find_lexicon
 
-_HAN = re.compile("[\u3400-\u9fff]+")
+_HAN_WORD = re.compile(f"[{HAN}]+")
 # Negations and question words look silent about the label, yet removing them changes the meaning.
 _MEANINGFUL = re.compile("[不没无未非别否勿怎哪啥谁几何]|什么|多少|多久|^(?:no|not|nor|never|t|wh\\w+|how)$", re.I)
 _LEAST_SHARE = 0.005
@@ -62,9 +63,11 @@ def _stop_words(corpus: Corpus) -> Iterator[tuple[str, str]]:
 
 def _terms(corpus: Corpus) -> Iterator[tuple[str, str]]:
     function_words = set(find_lexicon("general").stop)
-    is_piece = np.array(
-        [bool(_HAN.fullmatch(w)) and w not in function_words and not _MEANINGFUL.search(w) for w in corpus.words], bool
-    )
+
+    def may_be_piece(word: str) -> bool:
+        return bool(_HAN_WORD.fullmatch(word)) and word not in function_words and not _MEANINGFUL.search(word)
+
+    is_piece = np.array([may_be_piece(word) for word in corpus.words], bool)
     is_piece &= ~corpus.is_identifying
     found = [candidate for size in (2, 3) for candidate in _cohesive_runs(corpus, is_piece, size)]
     # A fragment, such as 研发 费 from 研发 费 加计, is nearly as frequent as the longer run that holds it.

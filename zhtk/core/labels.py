@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import category
 
+from zhtk.core.han import WIDE
 from zhtk.core.hierarchy import LEVEL_MARK, ancestors
 from zhtk.core.unicode import normalize
 
@@ -16,7 +17,7 @@ LabelSet = tuple[str, ...]
 NO_LABELS_CELL = "[]"  # how a table tells "none of these" from a blank
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
-_SPACE_BESIDE_HAN = re.compile(r" (?=[\u2e80-\U0003ffff])|(?<=[\u2e80-\U0003ffff]) ")
+_SPACE_BESIDE_HAN = re.compile(f" (?=[{WIDE}])|(?<=[{WIDE}]) ")
 
 
 def class_name(label: Any) -> str | None:

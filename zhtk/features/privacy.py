@@ -12,6 +12,7 @@ from itertools import chain
 import numpy as np
 
 from zhtk.core.arrays import Array, is_among
+from zhtk.core.han import FIRST_CJK, WIDE
 from zhtk.core.hashing import family_of, lengths_of
 from zhtk.core.rows import Rows
 from zhtk.features.ngrams.counting import Family, count, parts_of
@@ -19,7 +20,7 @@ from zhtk.text.segmenter import Segmenter, is_dictionary_word
 
 _MOST_CHARACTERS = 500_000  # with more text than this, one row's words add nothing to a model
 _LONGEST_WORD = 4
-_LETTERS = r"[^\W\d_\u2e80-\U0003ffff]{1,16}"
+_LETTERS = rf"[^\W\d_{WIDE}]{{1,16}}"
 # Words of a spaced script that stand beside each other, as a user name or an address's part does not.
 _PROSE = re.compile(rf"(?<!\S){_LETTERS}(?: {_LETTERS})+(?=[.,!?;:]?(?!\S))")
 
@@ -39,7 +40,7 @@ def ordinary_words(rows: Rows) -> list[str]:
         return []
     text = "\n".join(rows.spaced)
     cut = Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens
-    words = {word for word in set(chain.from_iterable(cut)) if 1 < len(word) <= _LONGEST_WORD and word >= "\u2e80"}
+    words = {word for word in set(chain.from_iterable(cut)) if 1 < len(word) <= _LONGEST_WORD and word >= FIRST_CJK}
     prose = " ".join(_PROSE.findall(text)).split()
     return [*set(text), *filter(is_dictionary_word, words), *set(prose)]
 

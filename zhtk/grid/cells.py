@@ -12,7 +12,8 @@ from zhtk.grid import presets
 from zhtk.models import KINDS, kind_class
 from zhtk.models.base import Kind
 from zhtk.steps import check_order
-from zhtk.steps.recipe import Recipe, split_recipe
+from zhtk.steps.recipe import Recipe
+from zhtk.steps.spelling import split_recipe
 from zhtk.training.dataset import Dataset
 
 MOST_CELLS = 5000

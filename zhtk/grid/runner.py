@@ -176,7 +176,7 @@ class Grid:
                 for length, step in enumerate(alone, 1):
                     if (prefix := str(Recipe(alone[:length]))) not in prefixes:
                         # Loading a dictionary or an encoder is no part of the cost.
-                        loaded, _ = Recipe([step]).fitted(done[0].between(0, 1), None, for_model=True)
+                        loaded, _ = Recipe([step]).fitted_for_model(done[0].between(0, 1))
                         started = time.perf_counter()
                         prefixes[prefix] = loaded.apply(done[0]), done[1] + time.perf_counter() - started
                     done = prefixes[prefix]

@@ -10,10 +10,11 @@ from functools import cache
 from typing import Any
 
 from zhtk.core.errors import ZhtkError
+from zhtk.core.han import CJK
 from zhtk.runtime.lazy import import_extra
 
 Figure = Any
-_HAN = re.compile("[\u2e80-\u9fff]")
+_CJK_CHARACTER = re.compile(f"[{CJK}]")
 _CHINESE_FONTS = (
     "PingFang SC",
     "Microsoft YaHei",
@@ -49,7 +50,7 @@ def drawn(draw: Callable[[Figure], None], format: str) -> bytes:
         if (
             format != "svg"
             and not _chinese_font()
-            and any(_HAN.search(text.get_text()) for text in figure.findobj(Text))
+            and any(_CJK_CHARACTER.search(text.get_text()) for text in figure.findobj(Text))
         ):
             raise ZhtkError("no font here has Chinese. Install one, such as Noto Sans CJK, or write an .svg")
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)

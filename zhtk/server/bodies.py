@@ -9,9 +9,10 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 
 from zhtk.core.errors import DataError, excerpt
+from zhtk.core.han import COMMON_HAN
 
 _GZIP_START = b"\x1f\x8b"
-_HAN = re.compile("[\u4e00-\u9fff]")
+_HAN = re.compile(f"[{COMMON_HAN}]")
 # Python's name for each charset that a caller may declare, and the codec that reads it.
 _CODECS = {
     "utf-8": "utf-8",

@@ -3,19 +3,19 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
+from zhtk.core.han import COMMON_HAN
 from zhtk.core.options import Settings, repeated
 from zhtk.core.rows import Rows
-from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
+from zhtk.text.cut_names import spans_of_cut_names
 from zhtk.text.memo import Memo
-from zhtk.text.phrases import Phrases
 
 _ALNUM = "a-zA-Z0-9À-ÖØ-öø-ɏａ-ｚＡ-Ｚ０-９"
 # Numbers and names with marks that carry meaning: -500, 1.5%, 2024-01-05, ¥30, C++, Wi-Fi, 〔2019〕.
 _MEANINGFUL = re.compile(
     rf"""
     〔\d+〕
-    | (?:(?<![{_ALNUM}+\-%])(?<!\d[\u4e00-\u9fff])[-+−－±](?=[$¥￥€£]?\d))? (?:[$¥￥€£](?=\d))?
+    | (?:(?<![{_ALNUM}+\-%])(?<!\d[{COMMON_HAN}])[-+−－±](?=[$¥￥€£]?\d))? (?:[$¥￥€£](?=\d))?
       (?:(?<![\w.])\.(?=\d))?
       [{_ALNUM}]++
       (?: (?: [-_&'’] | \.(?=[a-z\d]) | (?<=\d)[/:：~～．－×*+](?=\d) | (?<=\d),(?=\d{{3}}(?!\d)) ) [{_ALNUM}]++ )*+
@@ -90,18 +90,11 @@ def _mend(text: str, tokens: list[str]) -> list[str]:
     if not _TOUCHING_MARK.search(text):
         return tokens
     marked = {name for name in _MEANINGFUL.findall(text) if not name.isalnum() and len(name) <= _LONGEST_NAME}
-    names = marked and marked.difference(tokens)
-    if not names:
+    if not marked:
         return tokens
     mended: list[str] = []
     done = 0
-    for start, end in Phrases(map(_fold, names), spaced=False).spans(list(map(_fold, tokens))):
-        if start >= done:
-            mended += [*tokens[done:start], "".join(tokens[start:end])]
-            done = end
+    for start, end in spans_of_cut_names(marked, tokens):
+        mended += [*tokens[done:start], "".join(tokens[start:end])]
+        done = end
     return mended + tokens[done:]
-
-
-def _fold(text: str) -> str:
-    """`norm` and `lower` may have edited the tokens since they were cut from the text."""
-    return normalize("NFKC", text).lower()

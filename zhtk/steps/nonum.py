@@ -1,13 +1,11 @@
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
-from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
-from zhtk.text.phrases import Phrases
+from zhtk.text.cut_names import spans_of_cut_names
 from zhtk.text.scripts import SPACED_ALNUM
 
 _DIGIT = re.compile(r"\d")
@@ -61,13 +59,10 @@ class Nonum(EditingStep):
             return tokens
         edit = self.edited_tokens.__getitem__
         edited = list(map(edit, tokens))
-        done = 0
-        for start, end in _cut_apart(text, tokens):
-            if start >= done:
-                whole = "".join(tokens[start:end])
-                kept = edit(whole) if _is_number(whole) else tokens[start:end]
-                edited[start:end] = [kept] + [[]] * (end - start - 1)
-                done = end
+        for start, end in spans_of_cut_names(_runs_with_digits(text), tokens):
+            whole = "".join(tokens[start:end])
+            kept = edit(whole) if _is_number(whole) else tokens[start:end]
+            edited[start:end] = [kept] + [[]] * (end - start - 1)
         return list(chain.from_iterable(edited))
 
 
@@ -75,13 +70,7 @@ def _is_number(run: str) -> bool:
     return bool(_DIGIT.search(run)) and not _LETTER.search(run)
 
 
-def _cut_apart(text: str, tokens: list[str]) -> Iterable[tuple[int, int]]:
-    """The spans of the numbers and names that `seg` cut at a mark. Only the text shows what was adjacent."""
-    runs = {run for piece in filter(_DIGIT.search, text.split()) for run in _RUN.findall(piece)}.difference(tokens)
-    names = [_fold(run) for run in runs if len(run) <= _LONGEST and _DIGIT.search(run)]
-    return Phrases(names, spaced=False).spans(list(map(_fold, tokens))) if names else ()
-
-
-def _fold(text: str) -> str:
-    """`norm` and `lower` may have edited the tokens since they were cut from the text."""
-    return normalize("NFKC", text).lower()
+def _runs_with_digits(text: str) -> list[str]:
+    """Return the numbers in the text, and the names that hold a digit."""
+    runs = [run for piece in filter(_DIGIT.search, text.split()) for run in _RUN.findall(piece)]
+    return [run for run in runs if len(run) <= _LONGEST and _DIGIT.search(run)]

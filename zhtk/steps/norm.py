@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
+from zhtk.core.han import COMMON_HAN
 from zhtk.core.options import Settings, option
 from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
 from zhtk.text.memo import Memo
 
 # Anything but ASCII, common Han and the Chinese punctuation that has no narrow form.
-_UNUSUAL = "[^ -~\u4e00-\u9fff、。《》“”]"
+_UNUSUAL = f"[^ -~{COMMON_HAN}、。《》“”]"
 _SUSPECT = re.compile(f"{_UNUSUAL}{_UNUSUAL}*")  # with + the search is twice as slow
 # The radicals of the supplement block that pass for whole characters. NFKC covers only Kangxi's.
 _RADICALS = dict(

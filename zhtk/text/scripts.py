@@ -2,6 +2,8 @@
 
 import re
 
+from zhtk.core.han import CJK
+
 EXTRA = "english"
 
 # Snowball names languages and simplemma has ISO codes. Users may give either.
@@ -18,15 +20,14 @@ CONTRACTED = re.compile(
     "|cannot|ll|re|ve|[dmst]|i(?:m|ve)|(?:you|they)(?:d|ll|re|ve)|(?:he|she|that|there|what)s"
 )
 
-_CJK = "\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff"
-SPACED_ALNUM = rf"[^\W_{_CJK}]"
+SPACED_ALNUM = rf"[^\W_{CJK}]"
 HAS_SPACED = re.compile(SPACED_ALNUM)
-HAS_CJK = re.compile(f"[{_CJK}]")
+HAS_CJK = re.compile(f"[{CJK}]")
 # Addresses and identifiers match whole, so that no part of one passes for a word.
 RUN = rf"""(?V1x)
     (?:https?://|www\.) [!-~]++
   | (?<![a-zA-Z0-9_.+\-]) [a-zA-Z0-9_.+\-]++ @ [a-zA-Z0-9_.\-]++
-  | [\w--[{_CJK}]]++ (?: ['’] [\w--[{_CJK}]]++ )*+
+  | [\w--[{CJK}]]++ (?: ['’] [\w--[{CJK}]]++ )*+
 """
 WORD = r"[\p{L}\p{M}\u200c'’]+"
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
+from zhtk.core.han import JIEBA_HAN
 from zhtk.core.rows import Rows
 
 # Stands in for a stretch that must stay whole while the engine cuts the rest.
 _HELD = "\0"
 # Beyond ASCII, common Han and Chinese punctuation. Only such rows need the slow Unicode patterns.
-_UNUSUAL = re.compile("[^ -~\u4e00-\u9fd5\u3000-\u301f！-／：-＠“”‘’…—·]")
-_HAN_WORD = re.compile("[\u4e00-\u9fd5]+")
+_UNUSUAL = re.compile(f"[^ -~{JIEBA_HAN}\u3000-\u301f！-／：-＠“”‘’…—·]")
+_HAN_WORD = re.compile(f"[{JIEBA_HAN}]+")
 _LATIN_OR_DIGIT = "a-zA-Z0-9\u00c0-\u024f"
 _WORD_EDGE = re.compile(f"(?<![{_LATIN_OR_DIGIT}])|(?![{_LATIN_OR_DIGIT}])")
 _JOINED_ASCII = re.compile(r"[._-](?<=[a-zA-Z0-9].)[a-zA-Z0-9][a-zA-Z0-9._-]*%?")

@@ -2,7 +2,9 @@
 
 import re
 
-_SPACE_BESIDE_HAN = re.compile(r"(?<=[\u2e80-\ua4cf\uf900-\U0003ffff]) | (?=[\u2e80-\ua4cf\uf900-\U0003ffff])")
+from zhtk.core.han import FIRST_CJK, UNSPACED
+
+_SPACE_BESIDE_HAN = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
 
 def without_han_spaces(texts: list[str]) -> list[str]:
@@ -16,7 +18,7 @@ def join_words(left: str, right: str) -> str:
 
 
 def _is_spaced(character: str) -> bool:
-    return character < "\u2e80" and character.isalnum()
+    return character < FIRST_CJK and character.isalnum()
 
 
 def rejoin(text: str, words: list[str], edited: list[str]) -> str:

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from zhtk.core.han import HAN
+
 _REMARK = re.compile(r"\s#\s.*")
 _HASHTAG = re.compile(r"#[^#\s][^#]*#")
 _RIME_HEADER = re.compile(r"^(?:---[ \t]*\n)?name:.*\n(?:.*\n){0,200}?\.\.\.[ \t]*$", re.MULTILINE)
@@ -15,10 +17,9 @@ _OTHER_COLUMNS = {"id", "freq", "frequency", "count", "df", "weight", "pos", "ta
 _OTHER_COLUMNS |= {"序号", "编号", "词频", "频次", "频率", "次数", "权重", "词性", "拼音", "释义", "詞頻", "詞性"}
 _MAX_TITLE_LINES = 3
 
-_HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
-_HAN_CHARACTER = re.compile(f"[{_HAN}]")
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
 _BETWEEN_CELLS = re.compile(r"[\t，;]|(?<!\d),|,(?!\d{3})")  # not the comma in 1,000
-_BETWEEN_WORDS = re.compile(rf"{_BETWEEN_CELLS.pattern}|、|(?<=[{_HAN}])\s+(?=[{_HAN}])")
+_BETWEEN_WORDS = re.compile(rf"{_BETWEEN_CELLS.pattern}|、|(?<=[{HAN}])\s+(?=[{HAN}])")
 _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][+-]?\d+)?%?")
 _TAG = re.compile(r"[a-z]|[abdnrtvz]g|a[dn]|df|m[gq]|n[rstwxz]|nrfg|nrt|r[rz]|u[dgjlvz]|v[dinq]|eng")
 _SYLLABLE = re.compile(r"(?:[zcs]h|[bpmfdtnlgkhjqxrzcsyw])?[aeiouv]{1,3}(?:ng(?![aeiou])|[nr](?![aeiouv]))?[0-5]?")

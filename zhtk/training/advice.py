@@ -1,7 +1,10 @@
 """What would likely score better."""
 
+import re
+
 import numpy as np
 
+from zhtk.core.han import HAN
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.model import Model
 from zhtk.training.dataset import Dataset
@@ -14,7 +17,7 @@ _SAMPLE = 200
 
 def wordvec_advice(model: Model, data: Dataset) -> str | None:
     rows, text = model.training["rows"], "".join(data.originals[:_SAMPLE])
-    is_chinese = 3 * sum("\u4e00" <= character <= "\u9fff" for character in text) > len(text)
+    is_chinese = 3 * len(re.findall(f"[{HAN}]", text)) > len(text)
     has_room = model.valid is not None and model.valid["macro_f1"] < _NEARLY_PERFECT
     if model.classifier.kind != DEFAULT_KIND or not 0 < rows <= _ROWS[-1] or not is_chinese or not has_room:
         return None

@@ -86,7 +86,7 @@ class Dataset:
         groups = merge_groups(self.groups, after_steps)
         token_steps, _ = learning_steps.split_before(lambda step: bool(step.makes))
         if token_steps.steps:
-            groups = merge_groups(groups, fingerprints_of_rows(token_steps.fitted(rows, None, for_model=True)[1]))
+            groups = merge_groups(groups, fingerprints_of_rows(token_steps.fitted_for_model(rows)[1]))
         return replace(self, groups=groups, fingerprints_after_steps=after_steps)
 
     def examples(self, rows: Rows, seed: int, device: str) -> Examples:

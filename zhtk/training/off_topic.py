@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array, is_among, offsets
+from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import lengths_of
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
@@ -72,7 +73,7 @@ def _word_matrix(texts: list[str]) -> tuple[Array, Sparse]:
 
 def is_ordinary(word: str) -> bool:
     """Return whether a word is one Chinese character or a dictionary word, and so not a name or a number."""
-    return word >= "\u2e80" and (len(word) == 1 or is_dictionary_word(word))
+    return word >= FIRST_CJK and (len(word) == 1 or is_dictionary_word(word))
 
 
 def fit_off_topic_detector(

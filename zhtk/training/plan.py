@@ -78,7 +78,7 @@ class Plan:
         """Run the steps that treat each row alone, and find the rows that the steps make identical."""
         editing, frozen, learning = self._added_steps(data).phases()
         progress("running the steps")
-        fixed_steps, rows = (editing + frozen).fitted(data.rows, None, for_model=True)
+        fixed_steps, rows = (editing + frozen).fitted_for_model(data.rows)
         data = data.group_duplicates(rows, learning)
         examples = replace(data.examples(rows, self.seed, self.device), resume=self.resume)
         return Prepared(data, fixed_steps, learning, examples)

@@ -73,7 +73,7 @@ class Learner:
         train = train + self.descriptions if self.descriptions else train
         fitting, applying = Stopwatch(), Stopwatch()
         with fitting.running():
-            steps, rows = self.steps.fitted(train.rows, train.classes, for_model=True)
+            steps, rows = self.steps.fitted_for_model(train.rows, train.classes)
             train = with_paths_completed(replace(train, rows=rows))
             train = (self.guess_labels(train) if self.guess_labels else train).labelled
         with applying.running():

@@ -13,7 +13,6 @@ from helpers import topical, write_vectors
 
 import zhtk
 from zhtk import DataError
-from zhtk.core.rows import Rows
 from zhtk.features.encoders.sentences import fetch_embedder
 
 TEXT = "发票丢了怎么办"
@@ -52,7 +51,7 @@ def last_layer(folder, auto_class=transformers.AutoModel):
 
 def vector(checkpoint):
     recipe = zhtk.Recipe(f"vectorize --method bert --checkpoint {checkpoint}")
-    return recipe.fitted(Rows([TEXT]), None, for_model=False)[1].vectors.data[0]
+    return recipe.fitted_on_records([{"text": TEXT}])[1].vectors.data[0]
 
 
 def assert_survives_saving(model):

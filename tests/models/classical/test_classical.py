@@ -36,7 +36,7 @@ def fit(kind, settings, examples):
 @pytest.fixture(scope="module", params=[10, 2])
 def data(request, questions):
     vectors = (
-        Recipe("vectorize --char-ngrams 2").fitted(Rows([row["text"] for row in questions]), None, False)[1].vectors
+        Recipe("vectorize --char-ngrams 2").fitted_on_records([{"text": row["text"]} for row in questions])[1].vectors
     )
     classes = np.unique([row["label"] for row in questions], return_inverse=True)[1] % request.param
     everything = examples_of(vectors, classes)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array, run_lengths, run_starts, sort_and_count
+from zhtk.core.han import is_han_in_ngrams
 from zhtk.core.hashing import (
     FAMILY_BITS,
     GOLDEN,
@@ -54,7 +55,7 @@ def contiguous(level: str, longest: int, edges: bool = False) -> list[Family]:
 def _character_class(character: str) -> int:
     if character.isspace():
         return _SPACE
-    if character in "〇々" or unicodedata.name(character, "CJK").startswith("CJK"):
+    if is_han_in_ngrams(character):
         return _HAN
     return _IN_RUN if unicodedata.category(character)[0] in "LMN" else _SYMBOL
 

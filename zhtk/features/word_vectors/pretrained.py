@@ -8,6 +8,7 @@ from itertools import chain, count
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets, ragged_positions, unit_rows
+from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import lengths_of
 from zhtk.core.sparse import Sparse
 from zhtk.features.word_vectors.murmur import murmur_hashes
@@ -62,7 +63,7 @@ class WordVectors:
     def _parts_of_distinct(self, words: list[str]) -> Sparse:
         """An unknown Chinese word counts as its characters, which together weigh about as much as a word."""
         found = self._find_in_any_case(words)
-        unknown = [at for at in np.flatnonzero(found < 0).tolist() if words[at] >= "\u2e80"]
+        unknown = [at for at in np.flatnonzero(found < 0).tolist() if words[at] >= FIRST_CJK]
         sizes = np.ones(len(words), np.int64)
         sizes[unknown] = [len(words[at]) for at in unknown]
         bounds, parts = offsets(sizes), np.repeat(found, sizes)
@@ -74,7 +75,7 @@ class WordVectors:
     def _find_in_any_case(self, words: list[str]) -> Array:
         """The `lower` step leaves `nba`, where the vectors may have only `NBA`."""
         found = self._find(words)
-        missing = [at for at in np.flatnonzero(found < 0).tolist() if words[at] < "\u2e80"]
+        missing = [at for at in np.flatnonzero(found < 0).tolist() if words[at] < FIRST_CJK]
         for recase in str.upper, str.title, str.lower:
             missing = [at for at in missing if found[at] < 0]
             found[missing] = self._find([recase(words[at]) for at in missing])

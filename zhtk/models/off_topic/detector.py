@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zhtk.core.arrays import Array
+from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import Rows
 from zhtk.io.model_file.state import State, require
@@ -58,7 +59,7 @@ def words_and_characters(texts: list[str]) -> list[set[str]]:
     """Of each text. A new term is often cut in several ways, and its characters stay the same."""
     rows = Segmenter().cut([text[:_LONGEST_TEXT].lower() for text in texts])
     words = [set(filter(str.isalpha, row)) for row in rows]
-    return [row.union(character for character in "".join(row) if character >= "\u2e80") for row in words]
+    return [row.union(character for character in "".join(row) if character >= FIRST_CJK) for row in words]
 
 
 def word_keys(words: list[str]) -> Array:

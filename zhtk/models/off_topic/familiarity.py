@@ -5,13 +5,13 @@ the training rows share add to it.
 """
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_sums, sort_and_count
+from zhtk.core.han import is_named_cjk
 from zhtk.core.hashing import GOLDEN, KEY_BITS, CharacterTable, code_points, hash_segments, lengths_of, mix
 from zhtk.core.rows import Rows
 from zhtk.features.copies import copy_groups
@@ -28,7 +28,7 @@ _TO_KEY = np.uint64(64 - KEY_BITS)
 
 
 def _folded(character: str) -> int:
-    if unicodedata.name(character, "").startswith("CJK"):
+    if is_named_cjk(character):
         return ord(character) | _HAN
     return ord(character.lower()[0]) if character.isalpha() else _OTHER
 

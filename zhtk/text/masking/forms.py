@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from zhtk.core.han import COMMON_HAN
 from zhtk.text.masking.cues import CUE_WORDS, SERVICE_ACCOUNTS, is_date
 
 _HIDDEN = "\0"  # stands for each character of an identifier that an earlier form has found
@@ -15,7 +16,7 @@ _CUE_REACH = 60
 
 Span = tuple[int, int, str]  # the start, end and kind of an identifier
 
-_HAN = "[\u4e00-\u9fff]"
+_HAN = f"[{COMMON_HAN}]"
 # Common surnames that seldom begin another word, unlike 高, 黄 or 马.
 _SURNAMES = (
     "王李张張刘劉陈陳杨楊赵趙吴吳徐孙孫朱郭郑鄭梁宋邓鄧冯馮韩韓曹彭肖袁潘蒋蔣蔡杜魏吕呂沈姚卢盧崔廖谭贾邹孟秦薛侯邵"
@@ -290,7 +291,7 @@ _NUMBER_FORMS = (
 _GROUPS = (
     (re.compile(r"[@#]|at[)\]]"), _EMAIL_AND_HANDLE_FORMS),
     (re.compile("[信xX](?:(?<=信)|(?<=[vwVW].))"), _ACCOUNT_FORMS),
-    (re.compile(r"[\u4e00-\u9fff][a-zA-Z]"), _PLATE_FORMS),
+    (re.compile(f"{_HAN}[a-zA-Z]"), _PLATE_FORMS),
     (re.compile(r"\d(?:[ ()._*·/~～,，-]{0,3}\d){6}|\d{6}[ ]?\("), _NUMBER_FORMS),
 )
 _MAY_HOLD_LINK = re.compile(r"[.:](?:(?<=:)//|(?<=[wW]{3}\.)|[a-zA-Z]{2,6}[:/?])")

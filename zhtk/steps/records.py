@@ -1,0 +1,102 @@
+"""Running steps on records: reading rows out of them, and writing the results back in.
+
+A record's history is what was done to it before: its `_steps`, and whether it has tokens.
+"""
+
+from collections.abc import Sequence
+
+from zhtk.core.errors import DataError
+from zhtk.core.rows import Record, Rows
+from zhtk.io.records import set_aside
+from zhtk.runtime.memory import without_collecting
+from zhtk.steps import LATENESS, check_order
+from zhtk.steps.base import Step
+from zhtk.steps.running import apply_steps, class_numbers, fit_steps
+from zhtk.steps.spelling import asks_for_tags, spelling_of, split_recipe
+
+
+@without_collecting()
+def apply_to_records(steps: Sequence[Step], records: list[Record]) -> None:
+    """Apply the steps, and write the results into the records."""
+    if not steps:
+        return
+    for group in _group_by_history(records):
+        _hide_originals(steps, group)
+        write_results(steps, group, apply_steps(steps, _rows_of(steps, group)))
+
+
+def fit_on_records(steps: Sequence[Step], records: list[Record]) -> tuple[list[Step], Rows]:
+    """Return copies of the steps that are fitted on the records, and the results for `write_results`."""
+    if len(_group_by_history(records)) > 1:
+        raise DataError("the rows have been through different steps, so nothing can be fitted on them together")
+    _hide_originals(steps, records)
+    classes = class_numbers([record.get("label") for record in records])
+    return fit_steps(steps, _rows_of(steps, records), classes, for_model=False)
+
+
+@without_collecting()
+def write_results(steps: Sequence[Step], records: list[Record], rows: Rows) -> None:
+    """Write the rows that the steps made into the records, which share one history, and extend their `_steps`."""
+    if not steps[0].makes:  # otherwise the text is as it was
+        for record, text in zip(records, rows.texts, strict=True):
+            if text != record.get("text", ""):
+                record.setdefault("_raw", record["text"])
+                record["text"] = text
+    vectors = None if rows.vectors is None else rows.vectors.to_fields()
+    for name, column in ("tokens", rows.tokens), ("vector", vectors), ("heads", rows.heads):
+        for record, value in zip(records, column or (), strict=False):
+            record[name] = value
+    earlier = records[0].get("_steps", "")
+    spelling = f"{earlier} | {spelling_of(steps)}" if earlier else spelling_of(steps)
+    if rows.tokens is not None and asks_for_tags(spelling):
+        _write_tags(records, rows.tokens, had_tags=asks_for_tags(earlier))
+    for record in records:
+        if earlier:
+            del record["_steps"]  # it stays the last field, so that a pipe and `run` write the same bytes
+        record["_steps"] = spelling
+
+
+def _group_by_history(records: list[Record]) -> list[list[Record]]:
+    """Return the records in groups of one history, since `cat` can mix streams."""
+    histories = [(record.get("_steps", ""), "tokens" in record) for record in records]
+    if len(set(histories)) == 1:
+        return [records]
+    groups: dict[tuple[str, bool], list[Record]] = {}
+    for history, record in zip(histories, records, strict=True):
+        groups.setdefault(history, []).append(record)
+    return list(groups.values())
+
+
+def _rows_of(steps: Sequence[Step], records: list[Record]) -> Rows:
+    """Return records of one history as rows. Raise an error if the steps cannot follow that history."""
+    first = records[0]
+    present = [field for field in ("tokens", *LATENESS) if field in first]
+    earlier = [words[0] for words in split_recipe(first.get("_steps", ""))]
+    check_order(earlier + [step.name for step in steps], present, len(steps))
+    tokens = [record["tokens"] for record in records] if "tokens" in first else None
+    heads = [record.get("heads", []) for record in records] if "heads" in first and tokens else None
+    return Rows([record.get("text", "") for record in records], tokens, None, heads)
+
+
+def _hide_originals(steps: Sequence[Step], records: list[Record]) -> None:
+    """If a step hides originals, as `mask` does, let it do so first, so that `_raw` keeps only what it leaves."""
+    position = next((position for position, step in enumerate(steps) if step.hides_originals), None)
+    if position is None:
+        return
+    rows = _rows_of(steps, records)  # this refuses an order that cannot work, while the records are still whole
+    if earlier_steps := steps[:position]:  # `norm` may reveal what `mask` would not see
+        for record, text in zip(records, apply_steps(earlier_steps, rows).texts, strict=True):
+            if "text" in record:
+                record["text"] = text
+    for record in records:
+        steps[position].hide_originals(record)
+
+
+def _write_tags(records: list[Record], tokens: Sequence[list[str]], had_tags: bool) -> None:
+    """Write each token's part-of-speech tag. Every later step writes them again, so that they match the tokens."""
+    from zhtk.text.tags import TAGS
+
+    if not had_tags:
+        set_aside(records, ["pos"])  # a field of that name is the user's own
+    for record, row in zip(records, tokens, strict=True):
+        record["pos"] = list(map(TAGS.__getitem__, row))

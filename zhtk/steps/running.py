@@ -1,0 +1,89 @@
+"""Fitting and applying a list of steps to rows, on several cores where the rows are many."""
+
+import marshal
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from zhtk.core.errors import UsageError
+from zhtk.core.labels import label_sets, number_sets
+from zhtk.core.rows import Rows
+from zhtk.io.files.cache import NotCachedError
+from zhtk.io.spellings import one_spelling
+from zhtk.runtime.memory import without_collecting
+from zhtk.runtime.parallel import ordered_map, spare_processes
+from zhtk.steps.base import Phase, Step
+from zhtk.steps.spelling import missing_file_error, spelling_of
+
+if TYPE_CHECKING:
+    from zhtk.core.arrays import Array
+
+_ROWS_FOR_PROCESSES = 30_000  # with more rows than this, the editing steps run in several processes
+_BATCH_ROWS = 4000  # the rows that one of those processes edits at a time
+
+
+def apply_steps(steps: Sequence[Step], rows: Rows) -> Rows:
+    """Return the rows after the steps. Any step that needs fitting must have been fitted."""
+    return _run(steps, rows, lambda step, rows: step.apply(rows))
+
+
+def fit_steps(steps: Sequence[Step], rows: Rows, classes: "Array | None", for_model: bool) -> tuple[list[Step], Rows]:
+    """Return copies of the steps that are fitted on the rows, and the rows after them.
+
+    `for_model` is passed to `Step.fit`: it says that what the steps learn will be saved.
+    """
+    copies = unfitted_copies(steps)
+    try:
+        return copies, _run(copies, rows, lambda step, rows: step.fit_apply(rows, classes, for_model))
+    except NotCachedError as error:
+        raise missing_file_error(error, spelling_of(steps)) from None
+
+
+def unfitted_copies(steps: Sequence[Step]) -> list[Step]:
+    """Return the steps with nothing learnt. An editing step learns nothing, so it is shared and not copied."""
+    return [step if step.phase is Phase.EDITING else step.unfitted() for step in steps]
+
+
+def class_numbers(labels: list[Any]) -> "Array":
+    """Return the number of each label's class, as `fit_steps` takes them."""
+    import numpy as np
+
+    return np.array(number_sets(one_spelling(label_sets(labels)))[0])
+
+
+@without_collecting()
+def _run(steps: Sequence[Step], rows: Rows, run_step: Callable[[Step, Rows], Rows]) -> Rows:
+    own_vectors, is_public = rows.vectors, rows.is_public
+    if len(rows) > _ROWS_FOR_PROCESSES and rows.heads is None:
+        editing = list(takewhile(lambda step: step.phase is Phase.EDITING, steps))
+        if editing:
+            rows, steps = _edit_on_all_cores(editing, rows), steps[len(editing) :]
+    for step in steps:
+        if step.needs and rows.tokens is None:
+            raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
+        if rows.heads is not None and not step.makes:
+            raise UsageError(f"{step.name} would edit tokens that 'heads' points at. Run it before parsing")
+        rows = run_step(step, replace(rows, is_public=is_public))  # a step makes new rows, without these flags
+    return replace(rows, vectors=own_vectors if rows.vectors is None else rows.vectors, is_public=is_public)
+
+
+def _edit_on_all_cores(editing: list[Step], rows: Rows) -> Rows:
+    """Return the edited rows. They may go to a temporary file, unless they came in as a list."""
+    from zhtk.core.column import ColumnBuilder
+
+    may_spill = not isinstance(rows.texts, list)
+    texts, tokens = ColumnBuilder[str](may_spill), ColumnBuilder[list[str]](may_spill)
+    starts = range(0, len(rows), _BATCH_ROWS)
+    for batch in ordered_map(partial(_edit_batch, editing, rows), starts, spare_processes()):
+        batch_texts, batch_tokens = marshal.loads(batch)
+        texts.extend(batch_texts)
+        tokens.extend(batch_tokens)
+    return Rows(texts.finish(), tokens.finish() or None)
+
+
+def _edit_batch(editing: list[Step], rows: Rows, start: int) -> bytes:
+    """Return the texts and tokens of one edited batch. marshal packs them in half of pickle's time."""
+    batch = apply_steps(editing, replace(rows, vectors=None, is_public=None).between(start, start + _BATCH_ROWS))
+    return marshal.dumps((list(batch.texts), list(batch.tokens or ())), 2)
