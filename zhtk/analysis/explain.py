@@ -14,7 +14,6 @@ from zhtk.features.ngrams.tracing import share_out
 from zhtk.io.records import set_aside
 from zhtk.models.base import Scores
 from zhtk.models.model import Model
-from zhtk.models.originals import rows_from_originals
 from zhtk.steps import LATENESS
 from zhtk.steps.vectorize import strategy_of
 from zhtk.text.segmenter import Segmenter
@@ -30,8 +29,8 @@ class Explainer:
     """A weight is in log odds: of the class against the average other class or, if multi-label, against none."""
 
     def __init__(self, model: Model) -> None:
-        if "vector" in model.own_fields or "heads" in model.own_fields:
-            raise DataError(f"this model reads your own {model.own_fields[-1]}, which zhtk cannot trace back to words")
+        if field := model.unexplainable_field:
+            raise DataError(f"this model reads your own {field}, which zhtk cannot trace back to words")
         self._model = model
         self._editing, self._describing = model.recipe.split_before(lambda step: step.makes in LATENESS)
         self._segmenter = Segmenter()
@@ -44,7 +43,7 @@ class Explainer:
         if not records:
             return
         model = self._model
-        rows = rows_from_originals(self._editing, model.own_fields, records)
+        rows = model.prepare(records, self._editing)
         set_aside(records, ["explanation"])
         for start, end in slices(lengths_of(rows.spaced), self._size):
             part = rows.between(start, end)
@@ -117,11 +116,10 @@ class Explainer:
     def strongest(self, count: int) -> list[dict[str, Any]]:
         """For each class, the common training words that speak most for it when they stand alone."""
         model, words = self._model, unpack_json(self._model.words)
-        has_tokens = model.recipe.makes("tokens") or "tokens" in model.own_fields
         best: list[list[tuple[float, str]]] = [[] for _ in model.labels]
         for start in range(0, len(words), self._size):
             part = words[start : start + self._size]
-            rows = Rows(["", *part], [[], *([word] for word in part)] if has_tokens else None)
+            rows = Rows(["", *part], [[], *([word] for word in part)] if model.reads_tokens else None)
             values, known = model.classifier.scores(self._describing.apply(rows))
             gains = (self._contrast(values[1:]) - self._contrast(values[:1])) * known[1:, None]
             for at, rows_of_class in enumerate(np.argsort(-gains, axis=0, kind="stable")[:count].T.tolist()):

@@ -11,7 +11,7 @@ from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.features.neighbours import neighbour_links
 from zhtk.features.ngrams.counting import contiguous
-from zhtk.features.ngrams.vectorizer import Vectorizer
+from zhtk.features.ngrams.vectorizer import tfidf_vectors
 from zhtk.features.word_vectors.pretrained import WordVectors
 from zhtk.runtime.notes import progress
 from zhtk.steps.recipe import Recipe
@@ -55,7 +55,7 @@ def _vectors(records: list[Record]) -> Vectors:
         return Vectors.from_fields([record["vector"] for record in records], "the input")
     if any("vector" in record for record in records):
         raise DataError("only some of the rows have a 'vector'. Send all rows through the same steps")
-    return Vectorizer(_FAMILIES, "sublinear", 1, _MOST_FEATURES).fit(_words(records), for_model=False)
+    return tfidf_vectors(_words(records), _FAMILIES, max_features=_MOST_FEATURES)
 
 
 def with_meaning(points: Array, records: list[Record], word_vectors: WordVectors) -> Array:

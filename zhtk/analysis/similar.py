@@ -7,7 +7,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record, Rows, original_texts, working_texts
 from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams.counting import contiguous
-from zhtk.features.ngrams.vectorizer import Vectorizer
+from zhtk.features.ngrams.vectorizer import tfidf_vectors
 from zhtk.features.word_vectors.sources import load_vectors
 from zhtk.steps.recipe import Recipe
 
@@ -20,8 +20,7 @@ def similarities(records: list[Record], queries: list[str], by: str, word_vector
     else:
         texts = working_texts(records) + recipe.phases().editing.apply(Rows(queries)).spaced
         if by == "ngrams":
-            vectorizer = Vectorizer(tuple(contiguous("unit", 2)), "sublinear")
-            both = vectorizer.fit(Recipe("norm | lower").apply(Rows(texts)), for_model=False)
+            both = tfidf_vectors(Recipe("norm | lower").apply(Rows(texts)), tuple(contiguous("unit", 2)))
         else:
             table = load_vectors(word_vectors).of_rows(Recipe("norm | seg").apply(Rows(texts)).tokens or [])
             both = Vectors(table, table.shape[1])

@@ -11,7 +11,6 @@ from zhtk.core.errors import UsageError, listing
 from zhtk.grid import presets
 from zhtk.models import KINDS, kind_class
 from zhtk.models.base import Kind
-from zhtk.steps import check_order
 from zhtk.steps.recipe import Recipe
 from zhtk.steps.spelling import split_recipe
 from zhtk.training.dataset import Dataset
@@ -90,9 +89,9 @@ class Design:
             ]
         return dict.fromkeys(_typed(start) + subset for start in self.steps or [""] for subset in presets.subsets(vary))
 
-    def _recipes_for(self, kind: str, data: Dataset, done: list[str]) -> presets.Recipes:
-        has_tokens = "tokens" in data.own_fields or "seg" in done
-        recipes = self._recipes(len(data), done + ["seg"] * has_tokens)
+    def _recipes_for(self, kind: str, data: Dataset) -> presets.Recipes:
+        has_tokens = "seg" in data.steps_done
+        recipes = self._recipes(len(data), data.steps_done)
         if preset := self.preset:
             classifier = kind_class(kind)(kind, {})
             return {
@@ -103,19 +102,18 @@ class Design:
         if self.vary or self.steps:
             return recipes
         # With no recipe named, what `train` would do by itself is among them. Where settings vary, it is the only one.
-        default = () if done or data.own_fields else _typed(kind_class(kind).default_recipe)
+        default = _typed(kind_class(kind).default_recipe) if data.is_raw_text else ()
         are_settings_varied = len(self.variants) > len(dict(self.variants)) and not self.lexicons
         return {default: None} if are_settings_varied else recipes | {default: None}
 
     def cells(self, data: Dataset) -> list[Cell]:
-        done = (data.recipe + data.pending).names
         cells: dict[tuple[int, str], Cell] = {}
         kinds: set[str] = set()
         for at, (kind, settings) in enumerate(self.variants):
             features = presets.feature_settings(self.preset, kind_class(kind)(kind, {})) if self.preset else {}
-            for typed, name in self._recipes_for(kind, data, done).items():
+            for typed, name in self._recipes_for(kind, data).items():
                 recipe = self.recipe(typed)
-                check_order(done + recipe.names, data.own_fields, len(recipe.steps))
+                data.check_next_steps(recipe)
                 cells.setdefault((at, str(recipe)), Cell(typed, kind, settings, name, kind not in kinds, features))
                 kinds.add(kind)
         return list(cells.values())

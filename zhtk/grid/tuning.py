@@ -226,7 +226,7 @@ class _Search:
         data, classifier = self.bench.data, kind_class(kind)(kind, {})
         if self.bench.plan.steps is not None or data.pending.steps or "heads" in classifier.reads or data.rows.vectors:
             return None
-        done = data.recipe.names + ["seg"] * ("tokens" in data.own_fields)
+        done = data.steps_done
         default = Recipe("" if done else classifier.default_recipe)
         start = [str(step) for step in default.steps if step.name not in _OPTIONAL_STEPS]
         needed = ["seg"] * ("text" not in classifier.reads)

@@ -23,7 +23,7 @@ from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import Labelling
 from zhtk.models.manifest import Manifest, Training
 from zhtk.models.off_topic.detector import Profile
-from zhtk.models.originals import rows_from_originals
+from zhtk.models.originals import required_fields, rows_from_originals
 from zhtk.models.predictions import Answers, write_predictions
 from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.runtime.memory import without_collecting
@@ -60,6 +60,31 @@ class Model:
     def is_fork_safe(self) -> bool:
         """If not, it runs on PyTorch, which uses all cores or a GPU by itself."""
         return self.classifier.is_fork_safe and all(step.is_fork_safe for step in self.recipe.steps)
+
+    @property
+    def starts_from_text(self) -> bool:
+        """Whether a text is all that it needs. If not, it was trained on fields that the user made."""
+        return not self.own_fields
+
+    @property
+    def required_fields(self) -> tuple[str, ...]:
+        """The fields that each record must have to get a prediction."""
+        return required_fields(self.own_fields)
+
+    @property
+    def reads_tokens(self) -> bool:
+        """Whether the rows that reach its classifier have tokens, from its recipe or from the user."""
+        return self.recipe.makes("tokens") or "tokens" in self.own_fields
+
+    @property
+    def reads_own_vectors(self) -> bool:
+        """Whether the user makes each row's vector."""
+        return "vector" in self.own_fields
+
+    @property
+    def unexplainable_field(self) -> str | None:
+        """The field that the user makes, and that zhtk cannot trace back to words, if there is one."""
+        return next((name for name in ("vector", "heads") if name in self.own_fields), None)
 
     @property
     def class_names(self) -> list[str]:
@@ -111,8 +136,9 @@ class Model:
             raise DataError("the model's scores are not numbers: its weights, or the rows' vectors, are far too large")
         return scores
 
-    def prepare(self, records: list[Record]) -> Rows:
-        return rows_from_originals(self.recipe, self.own_fields, records)
+    def prepare(self, records: list[Record], steps: Recipe | None = None) -> Rows:
+        """Return the records as rows after the recipe, or after `steps` if only its first steps are wanted."""
+        return rows_from_originals(self.recipe if steps is None else steps, self.own_fields, records)
 
     def fingerprints_after_steps(self, records: list[Record], prepared: Rows) -> Array:
         """Return the fingerprint of each record as training finds copies: after the steps that learn nothing."""

@@ -6,9 +6,14 @@ from zhtk.core.vectors import Vectors
 from zhtk.steps.recipe import Recipe
 
 
+def required_fields(own_fields: list[str]) -> tuple[str, ...]:
+    """Return the fields that each record must have: those that the user made for training, or else the text."""
+    return tuple(own_fields or ["text"])
+
+
 def rows_from_originals(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows:
     """`own_fields` are those that the user made for training, and must therefore bring again."""
-    for name in own_fields or ["text"]:
+    for name in required_fields(own_fields):
         if not all(name in record for record in records):
             source = f"your own {name}" if own_fields else name
             raise DataError(f"this model was trained on {source}, so each row needs '{name}', made the same way")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import mean
 from typing import NamedTuple
 
+from zhtk.grid import presets
 from zhtk.grid.rows import ResultRow, figure
 from zhtk.report.language import Translator
 from zhtk.report.table import Table
@@ -148,7 +149,7 @@ class Comparison:
         meanings = {}
         features: dict[str, dict[str, None]] = defaultdict(dict)
         for row in (row for row in self.all_rows if "name" in row):
-            own = [step for step in plain_steps(row) if step.startswith(("vectorize", "parse", "seg --mode char"))]
+            own = [step for step in plain_steps(row) if presets.is_feature_step(step)]
             meanings[row["name"]] = " | ".join(step for step in plain_steps(row) if step not in own) or self.t(
                 "no steps"
             )
@@ -157,7 +158,7 @@ class Comparison:
         if not meanings:
             return []
         added = [self.t("{kinds}: then {step}.", kinds=", ".join(kinds), step=step) for step, kinds in features.items()]
-        if "Pre_1" in meanings:
+        if presets.compares_words_with_characters(meanings):
             added.append(self.t("Without seg, a word is one character."))
         return ["; ".join(f"{name} = {steps}" for name, steps in meanings.items()) + ".", " ".join(added)]
 

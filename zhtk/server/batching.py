@@ -72,7 +72,7 @@ def _answer_all(batch: list[_Waiting]) -> dict[int, Exception]:
     alike = defaultdict(list)
     for at, (job, model, *_) in enumerate(batch):
         # A user's own vectors go alone: what is wrong with them must not fail another's request.
-        fields = at if model.own_fields else frozenset().union(*job.records)
+        fields = frozenset().union(*job.records) if model.starts_from_text else at
         alike[id(model), job.top, job.threshold, job.explains, fields].append(at)
     failures: dict[int, Exception] = {}
     for places in alike.values():

@@ -89,7 +89,8 @@ def parse_job(body: bytes, model: Model, explains: bool, usual_threshold: float 
         records = query.records if query.records is not None else [{"text": text} for text in query.texts or ()]
     else:
         records = [{name: value for name, value in given.items() if name not in ("top", "threshold")}]
-    if model.own_fields or not all(record.keys() == {"text"} and type(record["text"]) is str for record in records):
+    are_plain_texts = all(record.keys() == {"text"} and type(record["text"]) is str for record in records)
+    if not (model.starts_from_text and are_plain_texts):
         records = _read_records(records, model)
     if explains and sum(len(record.get("text", "")) for record in records) > MAX_CHARACTERS_TO_EXPLAIN:
         raise DataError(f"/explain takes up to {MAX_CHARACTERS_TO_EXPLAIN:,} characters at once")
@@ -98,13 +99,13 @@ def parse_job(body: bytes, model: Model, explains: bool, usual_threshold: float 
 
 def _read_records(records: list[Record], model: Model) -> list[Record]:
     """Find the model's fields in the records. The reader's errors name options, so a caller is told the field."""
-    needs = ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"]))
+    needs = ReadOptions(remembered=model.columns, needs_fields=model.required_fields)
     try:
         return as_batch(records, needs).records
     except DataError:
-        if model.own_fields:
-            wanted = _quoted(model.own_fields)
-            has_fields = [all(name in record for name in model.own_fields) for record in records]
+        if not model.starts_from_text:
+            wanted = _quoted(model.required_fields)
+            has_fields = [all(name in record for name in model.required_fields) for record in records]
         else:
             columns = model.columns.text
             wanted = f'its text as a string in {_quoted(columns)}, or in "text"' if columns else 'a string in "text"'

@@ -22,7 +22,7 @@ class Loaded:
     def open(cls, path: str, device: str) -> "Loaded":
         """Dictionaries and compiled code load here, so that no request waits for them."""
         model = load(path, device)
-        if not model.own_fields:
+        if model.starts_from_text:
             model.predict(_WARM_UP)
             Explainer(model).add_explanations([{"text": _WARM_UP}])
         return cls(model, {"model": os.path.basename(path), "sha256": file_digest(path), **model.manifest()})

@@ -21,6 +21,7 @@ from zhtk.io.spellings import one_spelling
 from zhtk.models.base import Examples
 from zhtk.models.labelling import Labelling
 from zhtk.models.originals import rows_from_originals
+from zhtk.steps import check_order
 from zhtk.steps.recipe import Recipe
 
 
@@ -48,6 +49,26 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def is_raw_text(self) -> bool:
+        """Whether the rows came with no steps, and with no field that the user made."""
+        return not (self.recipe.steps or self.pending.steps or self.own_fields)
+
+    @property
+    def has_own_vectors(self) -> bool:
+        return "vector" in self.own_fields
+
+    @property
+    def steps_done(self) -> list[str]:
+        """The names of the steps that the rows came with. Tokens that the user made count as `seg`."""
+        names = self.recipe.names + self.pending.names
+        return [*names, "seg"] if "tokens" in self.own_fields else names
+
+    def check_next_steps(self, steps: Recipe) -> None:
+        """Raise an error unless these steps can follow those that the rows came with."""
+        to_run = self.pending.names + steps.names
+        check_order(self.recipe.names + to_run, self.own_fields, len(to_run))
 
     @cached_property
     def branches(self) -> Array | None:

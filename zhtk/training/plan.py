@@ -12,7 +12,6 @@ from zhtk.models.base import Examples, Kind
 from zhtk.models.model import Model
 from zhtk.runtime import devices
 from zhtk.runtime.notes import note, progress
-from zhtk.steps import check_order
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset
 from zhtk.training.gathering import gather
@@ -84,7 +83,7 @@ class Plan:
         return Prepared(data, fixed_steps, learning, examples)
 
     def uses_default_steps(self, data: Dataset) -> bool:
-        return self.steps is None and not (data.recipe.steps or data.pending.steps or data.own_fields)
+        return self.steps is None and data.is_raw_text
 
     def _added_steps(self, data: Dataset) -> Recipe:
         """The steps still to run on the data set's rows."""
@@ -93,6 +92,6 @@ class Plan:
             steps = Recipe(kind_class(self.kind).default_recipe)
             note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
         added = data.pending + (steps or Recipe())
-        check_order(data.recipe.names + added.names, data.own_fields, len(added.steps))
-        check_vectors(self.new_classifier(), "vector" in data.own_fields or added.makes("vector"))
+        data.check_next_steps(steps or Recipe())
+        check_vectors(self.new_classifier(), data.has_own_vectors or added.makes("vector"))
         return added.on(self.device)

@@ -134,3 +134,11 @@ def _mutual_information(vectors: Vectors, classes: Array) -> Array:
 
 
 _SELECTORS = {"chi2": _chi_square, "mi": _mutual_information}
+
+
+def tfidf_vectors(rows: Rows, families: tuple[Family, ...], min_df: int = 1, max_features: int = 1 << 30) -> Vectors:
+    """Return sublinear TF-IDF vectors for comparing the rows with each other.
+
+    The vocabulary is thrown away, so it may hold n-grams that a saved model must leave out.
+    """
+    return Vectorizer(families, "sublinear", min_df, max_features).fit(rows, for_model=False)

@@ -12,7 +12,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams.counting import Family, contiguous
-from zhtk.features.ngrams.vectorizer import Vectorizer
+from zhtk.features.ngrams.vectorizer import tfidf_vectors
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples, Kind
 from zhtk.models.blends.blend import Blend
@@ -152,8 +152,8 @@ def _tfidf(examples: Examples, families: tuple[Family, ...]) -> Vectors:
         raise DataError("this --semi method reads text, and the rows have none. Use self or graph")
     if rows.tokens is None and _WORDS[0] in families:
         rows = Rows(rows.texts, Segmenter().cut(rows.texts))
-    vectorizer = Vectorizer(families, "sublinear", 1 + (len(rows) > 100), most_features(examples.class_count) // 2)
-    return vectorizer.fit(rows, for_model=False)
+    min_df = 2 if len(rows) > 100 else 1
+    return tfidf_vectors(rows, families, min_df, most_features(examples.class_count) // 2)
 
 
 def _labels(examples: Examples) -> Array:
