@@ -1,1 +1,4 @@
-"""Kinds that need PyTorch. `kinds` and `devices` can be imported without it."""
+"""The kinds of model that train a network with PyTorch.
+
+`kinds` and `settings` can be imported without PyTorch, so listing the kinds does not need it.
+"""

@@ -8,18 +8,21 @@ import torch
 from zhtk.core.arrays import Array, nest, unnest
 from zhtk.core.rows import Rows
 from zhtk.features.encoders.batches import Sequences, Windows, predict
-from zhtk.models.base import Examples, Scores
+from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.neural.blocks import Net
-from zhtk.models.neural.kinds import NeuralKind
+from zhtk.models.neural.settings import TrainerSettings
 from zhtk.models.neural.trainer import Trainer
 from zhtk.runtime import devices
 
 
 class Backend:
+    """The part of a neural kind that needs PyTorch. It keeps all that it learns in the kind's `state`."""
+
     embedding_lr = 0.0
 
-    def __init__(self, kind: NeuralKind) -> None:
+    def __init__(self, kind: Kind, settings: TrainerSettings) -> None:
         self.kind = kind
+        self.settings = settings
 
     def start(self, examples: Examples) -> Net:
         """The network before training. It puts in the state what `encode` and `empty_net` need."""
@@ -43,15 +46,12 @@ class Backend:
         return {name: weight.cpu().numpy() for name, weight in net.state_dict().items()}
 
     def fit(self, examples: Examples) -> None:
-        settings = self.kind.settings
         devices.choose(examples.device)  # fails before any slow work
-        settings.epochs = settings.epochs or self.kind.usual_epochs(len(examples))
-        settings.batch = settings.batch or self.kind.usual_batch(len(examples))
         with devices.GENERATOR_LOCK:
             torch.manual_seed(examples.seed)
             with devices.advising_on_memory():
                 net = self.start(examples)
-            Trainer(net, settings, examples, self.kind.kind, self.embedding_lr).fit(self.encode(examples.rows))
+            Trainer(net, self.settings, examples, self.kind.kind, self.embedding_lr).fit(self.encode(examples.rows))
         self.kind.state |= nest("net", self.stored(net)) | {"classes": np.array([examples.class_count])}
         self.kind.device = examples.device
 
@@ -68,7 +68,7 @@ class Backend:
         device, windows = devices.choose(self.kind.device), self.windows(rows)
         with devices.advising_on_memory():
             net = self.net.to(device)
-        precision: str = self.kind.settings.precision
+        precision: str = self.settings.precision
         if precision == "auto":
             precision = self.predicting_precision(device)
         values = predict(net, windows.parts, device, devices.number_type(device, precision))

@@ -15,7 +15,7 @@ from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples
 from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import Net
-from zhtk.models.neural.kinds import Pretrained
+from zhtk.models.neural.settings import PretrainedSettings
 
 _LOWEST_PACE = 0.35
 _OUTPUT_PACE = 5.0
@@ -38,7 +38,7 @@ class _WithOutput(Net):
 
 
 class FineTuning(Backend):
-    kind: Pretrained
+    settings: PretrainedSettings
 
     def predicting_precision(self, device: torch.device) -> str:
         """On a CPU, fp32 would take several times as long."""
@@ -49,17 +49,17 @@ class FineTuning(Backend):
         return Reading(self.kind.state)
 
     def start(self, examples: Examples) -> Net:
-        name = self.kind.settings.checkpoint = self.kind.settings.checkpoint or CHECKPOINTS[self.kind.kind]
+        name = self.settings.checkpoint = self.settings.checkpoint or CHECKPOINTS[self.kind.kind]
         state, encoder = download(name, is_chinesebert=self.kind.kind == "chinesebert")
         self.kind.state |= state
         self.kind.state["features"] = np.array([self._reading.vocabulary_size])
-        return _WithOutput(encoder, self.kind.settings.dropout, examples.class_count)
+        return _WithOutput(encoder, self.settings.dropout, examples.class_count)
 
     def empty_net(self, class_count: int) -> Net:
-        return _WithOutput(self._reading.empty_encoder(), self.kind.settings.dropout, class_count)
+        return _WithOutput(self._reading.empty_encoder(), self.settings.dropout, class_count)
 
     def encode(self, rows: Rows) -> Sequences:
-        return self._reading.encode(rows.spaced, self.kind.settings.max_length)
+        return self._reading.encode(rows.spaced, self.settings.max_length)
 
     def windows(self, rows: Rows) -> Windows:
-        return self._reading.windows(rows.spaced, self.kind.settings.max_length)
+        return self._reading.windows(rows.spaced, self.settings.max_length)

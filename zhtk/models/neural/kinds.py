@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from zhtk.core.rows import Rows
 from zhtk.features.encoders.checkpoints import checkpoint_files
@@ -26,11 +26,10 @@ from zhtk.models.neural.settings import (
     TransformerSettings,
 )
 from zhtk.runtime.devices import gpu_count
-from zhtk.runtime.lazy import import_extra
+from zhtk.runtime.lazy import import_extra, resolve
 
 if TYPE_CHECKING:
     from zhtk.models.neural.backend import Backend
-    from zhtk.models.neural.blocks import EmbeddingNet
 
 
 class NeuralKind(Kind):
@@ -56,6 +55,8 @@ class NeuralKind(Kind):
         return True
 
     def fit(self, examples: Examples) -> None:
+        self.settings.epochs = self.settings.epochs or self.usual_epochs(len(examples))
+        self.settings.batch = self.settings.batch or self.usual_batch(len(examples))
         self.backend.fit(examples)
 
     def scores(self, rows: Rows) -> Scores:
@@ -90,132 +91,19 @@ class NeuralKind(Kind):
 
 
 class Network(NeuralKind):
-    settings: EmbeddingSettings
+    """A kind that trains a network from scratch. `_network_kind` makes one subclass for each network."""
 
-    def network(self) -> "type[EmbeddingNet]":
-        raise NotImplementedError
+    settings: EmbeddingSettings
+    network: ClassVar[str]  # `module:class` in `networks/`. It is imported only to fit or predict
 
     def new_backend(self) -> "Backend":
         from zhtk.models.neural.scratch import FromScratch
 
-        return FromScratch(self)
+        return FromScratch(self, self.settings, resolve(f"models.neural.networks.{self.network}"))
 
     def files_read(self) -> list[Path]:
         source = self.settings.embeddings
         return [] if source in ("random", "word2vec") else [Path(os.path.expanduser(source))]
-
-
-class TextCnn(Network):
-    settings: FilterSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.textcnn import TextCnnNet
-
-        return TextCnnNet
-
-
-class TextRnn(Network):
-    settings: RecurrentSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.recurrent import TextRnnNet
-
-        return TextRnnNet
-
-
-class TextRnnAttention(Network):
-    settings: RecurrentSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.recurrent import TextRnnAttentionNet
-
-        return TextRnnAttentionNet
-
-
-class Rcnn(Network):
-    settings: RecurrentSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.recurrent import RcnnNet
-
-        return RcnnNet
-
-
-class Dpcnn(Network):
-    settings: DpcnnSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.dpcnn import DpcnnNet
-
-        return DpcnnNet
-
-
-class Transformer(Network):
-    settings: TransformerSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.transformer import TransformerNet
-
-        return TransformerNet
-
-
-class FastTextMlp(Network):
-    settings: FastTextMlpSettings
-    least_epochs = 3
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.fasttext_mlp import FastTextMlpNet
-
-        return FastTextMlpNet
-
-
-class Wcam(Network):
-    settings: HiddenSettings
-    default_recipe = "norm | mask --remove | lower | seg"
-    reads = ("tokens",)
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.wcam import WcamNet
-
-        return WcamNet
-
-
-class Concat(Network):
-    settings: ConcatSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.hybrids import ConcatNet
-
-        return ConcatNet
-
-
-class CnnBiLstmAttention(Network):
-    settings: CnnBiLstmSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.hybrids import CnnBiLstmAttentionNet
-
-        return CnnBiLstmAttentionNet
-
-
-class SyntaxGcn(Network):
-    settings: SyntaxGcnSettings
-    default_recipe = "norm | mask --remove | lower | seg | parse"
-    reads = ("heads",)
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.syntax_gcn import SyntaxGcnNet
-
-        return SyntaxGcnNet
-
-
-class Capsule(Network):
-    settings: CapsuleSettings
-
-    def network(self) -> "type[EmbeddingNet]":
-        from zhtk.models.neural.networks.capsule import CapsuleNet
-
-        return CapsuleNet
 
 
 class Pretrained(NeuralKind):
@@ -225,7 +113,7 @@ class Pretrained(NeuralKind):
     def new_backend(self) -> "Backend":
         from zhtk.models.neural.finetuning import FineTuning
 
-        return FineTuning(self)
+        return FineTuning(self, self.settings)
 
     def files_read(self) -> list[Path]:
         return checkpoint_files(self.settings.checkpoint or CHECKPOINTS[self.kind])
@@ -235,3 +123,39 @@ class Pretrained(NeuralKind):
 
     def usual_batch(self, rows: int) -> int:
         return 16 if rows < 1000 else 32
+
+
+def _network_kind(name: str, network: str, settings: type[EmbeddingSettings], **attributes: Any) -> type[Network]:
+    """Return a subclass of `Network` for this network and its settings, with any other class attributes.
+
+    As with `namedtuple`, `name` must be the name that the class is assigned to, so that pickle can find it.
+    """
+    body = {"__module__": __name__, "__annotations__": {"settings": settings}, "network": network, **attributes}
+    return type(name, (Network,), body)
+
+
+# The table of networks that are trained from scratch. `KINDS` refers to each row by its name.
+TextCnn = _network_kind("TextCnn", "textcnn:TextCnnNet", FilterSettings)
+TextRnn = _network_kind("TextRnn", "recurrent:TextRnnNet", RecurrentSettings)
+TextRnnAttention = _network_kind("TextRnnAttention", "recurrent:TextRnnAttentionNet", RecurrentSettings)
+Rcnn = _network_kind("Rcnn", "recurrent:RcnnNet", RecurrentSettings)
+Dpcnn = _network_kind("Dpcnn", "dpcnn:DpcnnNet", DpcnnSettings)
+Transformer = _network_kind("Transformer", "transformer:TransformerNet", TransformerSettings)
+FastTextMlp = _network_kind("FastTextMlp", "fasttext_mlp:FastTextMlpNet", FastTextMlpSettings, least_epochs=3)
+Concat = _network_kind("Concat", "hybrids:ConcatNet", ConcatSettings)
+CnnBiLstmAttention = _network_kind("CnnBiLstmAttention", "hybrids:CnnBiLstmAttentionNet", CnnBiLstmSettings)
+Capsule = _network_kind("Capsule", "capsule:CapsuleNet", CapsuleSettings)
+Wcam = _network_kind(
+    "Wcam",
+    "wcam:WcamNet",
+    HiddenSettings,
+    default_recipe="norm | mask --remove | lower | seg",
+    reads=("tokens",),
+)
+SyntaxGcn = _network_kind(
+    "SyntaxGcn",
+    "syntax_gcn:SyntaxGcnNet",
+    SyntaxGcnSettings,
+    default_recipe="norm | mask --remove | lower | seg | parse",
+    reads=("heads",),
+)

@@ -13,14 +13,11 @@ from zhtk.features.encoders.batches import Sequences, Windows
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.features.word_vectors.word2vec import Embeddings
 from zhtk.io.model_file.state import check_model_size
-from zhtk.models.base import Examples
+from zhtk.models.base import Examples, Kind
 from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import EmbeddingNet, Net
 from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary, windows_of
-from zhtk.models.neural.kinds import Network
-from zhtk.models.neural.settings import (
-    SequenceSettings,
-)
+from zhtk.models.neural.settings import EmbeddingSettings, SequenceSettings
 from zhtk.runtime.notes import note
 from zhtk.text.segmenter import words_of
 
@@ -29,12 +26,13 @@ _GIVEN_SPREAD = 0.3
 
 
 class FromScratch(Backend):
-    kind: Network
+    settings: EmbeddingSettings
 
-    def __init__(self, kind: Network) -> None:
-        super().__init__(kind)
-        self.settings, self.embedding_lr, self._architecture = kind.settings, kind.settings.embedding_lr, kind.network()
-        self._has_ngrams = not isinstance(kind.settings, SequenceSettings) or kind.settings.ngrams
+    def __init__(self, kind: Kind, settings: EmbeddingSettings, architecture: type[EmbeddingNet]) -> None:
+        super().__init__(kind, settings)
+        self.embedding_lr = settings.embedding_lr
+        self._architecture = architecture
+        self._has_ngrams = not isinstance(settings, SequenceSettings) or settings.ngrams
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -23,7 +23,10 @@ def _squash(vectors: Tensor) -> Tensor:
 
 
 class _Routing(nn.Module):
-    """Dynamic thresholds. Children share each parent's matrix, so it is applied to their sum, not to every vote."""
+    """Routes child capsules to the parent capsules that they agree with (dynamic routing).
+
+    All children share each parent's matrix, so it is applied once to their weighted sum, not to every child.
+    """
 
     def __init__(self, parents: int, rounds: int) -> None:
         super().__init__()
