@@ -23,3 +23,10 @@ def test_predicts_as_when_it_was_saved(path, case):
         assert bool(scores) == bool(top)
         for entry in top:
             assert scores[entry["label"]] == pytest.approx(entry["score"], abs=tolerance)
+
+
+@pytest.mark.parametrize(("path", "case"), SAVED)
+def test_predicts_the_same_after_it_is_saved_again(path, case, tmp_path):
+    model = zhtk.load(path)
+    model.save(tmp_path / "again.zhtk")
+    assert zhtk.load(tmp_path / "again.zhtk").predict(case["given"], top=3) == model.predict(case["given"], top=3)

@@ -158,7 +158,10 @@ class HashingSettings(RangeSettings):
 
 
 class Hashes(_NgramStrategy):
-    """Counts in a fixed number of buckets. Only a model learns anything: which of them it may use."""
+    """Counts in a fixed number of buckets. Only a model learns anything: which of them it may use.
+
+    With no `buckets` in the state, all of them are used.
+    """
 
     settings: HashingSettings
     needs_fit = False

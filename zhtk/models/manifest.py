@@ -1,13 +1,10 @@
-"""What a model file says of its model, the check that it has this shape, and how older formats are brought to it."""
+"""What a model file says of its model, and the check that it has this shape."""
 
 import types
 from typing import Any, Literal, NotRequired, TypedDict, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from zhtk.core.arrays import Array
 from zhtk.core.errors import DamagedModelError
 from zhtk.core.scores import Report
-
-_EXACT = 2**64 - 1  # as a divisor, it leaves fingerprints whole
 
 
 class StoredStep(TypedDict):
@@ -90,29 +87,8 @@ class Manifest(TypedDict):
     training: Training
 
 
-def migrated(manifest: dict[str, Any], arrays: dict[str, Array]) -> tuple[Manifest, dict[str, Array]]:
-    """Checked, and in the current format."""
-    if manifest["format"] == 1:
-        manifest, arrays = _from_format_1(manifest, arrays)
-    _check(manifest, Manifest, "manifest")
-    checked: Any = manifest
-    return checked, arrays
-
-
-def _from_format_1(manifest: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
-    for name in "calibration", "training":
-        _check(manifest.get(name), dict[str, Any], name)
-    calibration, training = dict(manifest["calibration"]), manifest["training"]
-    added = {
-        "labelling": "several" if calibration.pop("is_multilabel", False) else "one",
-        "calibration": calibration,
-        "seen_divisors": [_EXACT],
-        "training": {"scoring": {"method": "holdout" if training.get("valid") else "none"}} | training,
-    }
-    return manifest | added, {"seen.0" if name == "trained_on" else name: array for name, array in arrays.items()}
-
-
-def _check(value: Any, shape: Any, name: str) -> None:
+def check_shape(value: Any, shape: Any, name: str) -> None:
+    """Raise `DamagedModelError` unless this part of a manifest has the type `shape`."""
     if not _fits(value, shape, name):
         raise DamagedModelError(f"its '{name}' is missing or malformed")
 
@@ -122,7 +98,7 @@ def _fits(value: Any, shape: Any, name: str) -> bool:
     if is_typeddict(shape) and isinstance(value, dict):
         for key, part in get_type_hints(shape).items():
             if key in value or key in shape.__required_keys__:
-                _check(value.get(key, ...), part, key)
+                check_shape(value.get(key, ...), part, key)
         return True
     if origin in (Union, types.UnionType):
         return any(_fits(value, part, name) for part in parts)
@@ -133,3 +109,9 @@ def _fits(value: Any, shape: Any, name: str) -> bool:
     if origin is dict:
         return isinstance(value, dict) and all(_fits(item, parts[1], name) for item in value.values())
     return shape is Any or type(value) is shape or (shape is float and type(value) is int)
+
+
+def migrated(manifest: dict[str, Any], arrays: dict[str, Any]) -> tuple[Manifest, dict[str, Any]]:
+    from zhtk.models import migration
+
+    return migration.migrated(manifest, arrays)

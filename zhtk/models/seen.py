@@ -15,7 +15,7 @@ from zhtk.core.hashing import fingerprints as fingerprints_of
 from zhtk.io.files import cache
 
 _FALSE_MATCHES = 0.25
-_NO_FALSE_MATCHES = 1e-9  # format 1 kept whole fingerprints, whose rate of false matches is below this
+_NO_FALSE_MATCHES = 1e-9  # below this rate of false matches, the remainders are the whole fingerprints
 # The chances of taking false matches for an overlap. A warning costs less than leaving a quarter of the rows out.
 _ALPHA_TO_WARN = 0.02
 _ALPHA_TO_LEAVE_OUT = 0.001

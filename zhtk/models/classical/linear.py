@@ -171,26 +171,18 @@ class Linear(NgramTable):
 
     def check_state(self, state: State, class_count: int) -> None:
         features = state.keys(len(self.families()))
-        state.numbers("weights" if "weights" in state else "squares", features, least=0)
+        state.numbers("weights", features, least=0)
         state.numbers("step", 1, least=0)
         state.numbers("bias", class_count)
         state.matrix("table", features, class_count, may_be_dense=True)
 
-    @property
-    def _counts_repeats(self) -> bool:
-        """Older files, which hold the weights' squares, were fitted on presence alone."""
-        return "weights" in self.state
-
     def amounts(self, counts: Sparse) -> Sparse:
-        if not self._counts_repeats:
+        if "ignores_repeats" in self.state:  # set by `migration.py`, for a model that was fitted on presence alone
             return counts.present()
         return counts._replace(values=1 + np.log(counts.values, dtype=np.float32))
 
     def row_factors(self, rows: Sparse) -> Array:
-        if self._counts_repeats:
-            squares = np.square(self.state["weights"].take(rows.indices) * rows.values)
-        else:
-            squares = self.state["squares"].take(rows.indices)
+        squares = np.square(self.state["weights"].take(rows.indices) * rows.values).astype(np.float32, copy=False)
         return 1 / np.sqrt(np.maximum(segment_sums(squares, rows.indptr), 1e-12))
 
     def to_classes(self, sums: Array) -> Array:
