@@ -6,6 +6,7 @@ import socket
 from functools import partial
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from zhtk.core.errors import ZhtkError
 from zhtk.runtime.notes import note
@@ -34,19 +35,17 @@ def run_server(service: Service, host: str, port: int) -> None:
 def _settings(service: Service) -> uvicorn.Config:
     limit = connection_limit()
     connections = Connections(limit)
-    settings = uvicorn.Config(
+    # httptools is quicker than h11, but drops the body of a request that offers HTTP/2, as Java's client does.
+    protocol = partial(TrackedProtocol, connections, H11Protocol)
+    return uvicorn.Config(
         connections.timing(service.app()),
         access_log=False,
         log_level="error",
         server_header=False,
         proxy_headers=False,
-        http="h11",  # httptools is quicker, but drops the body of a request that offers HTTP/2, as Java's client does
+        http=protocol,  # type: ignore[arg-type]
         ws="none",
         limit_concurrency=limit + limit // 10,  # reached only when every connection waits for the model; gives a 503
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    settings.load()
-    tracked_protocol = partial(TrackedProtocol, connections, settings.http_protocol_class)
-    settings.http_protocol_class = tracked_protocol  # type: ignore[assignment]
-    return settings

@@ -4,7 +4,7 @@ import copy
 import os
 import pickle
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -171,7 +171,7 @@ def _safe(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_quick_attention(body: Any) -> Any:
-    if body._supports_sdpa:
+    with suppress(ValueError):  # raised for an architecture that has no such attention
         body.set_attn_implementation("sdpa")
     return body
 

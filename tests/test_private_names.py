@@ -1,0 +1,39 @@
+"""The private or undocumented names of other libraries that zhtk relies on.
+
+They are why pyproject.toml caps these libraries' versions. Run these tests before you raise a cap.
+"""
+
+import asyncio
+import inspect
+
+import pytest
+
+
+def test_typer():
+    """runtime/command_line.py and commands/app.py override parsing and help, to start without importing pydantic."""
+    from typer.core import TyperCommand, TyperGroup, TyperOption
+    from typer.main import get_command
+
+    assert callable(get_command)
+    assert {"parse_args", "make_parser", "make_context", "get_params", "format_help"} <= set(dir(TyperCommand))
+    assert {"list_commands", "get_command", "resolve_command", "format_help"} <= set(dir(TyperGroup))
+    assert hasattr(TyperOption, "handle_parse_result")
+
+
+def test_uvicorn():
+    """server/running.py wraps the HTTP protocol to time connections, and gives signals to the server."""
+    uvicorn = pytest.importorskip("uvicorn")
+    from uvicorn.protocols.http.h11_impl import H11Protocol
+
+    assert issubclass(H11Protocol, asyncio.Protocol)
+    assert hasattr(uvicorn.Server, "handle_exit")
+
+
+def test_transformers():
+    """features/encoders builds encoders without random weights, and reuses one BERT layer."""
+    pytest.importorskip("transformers")
+    from transformers.initialization import no_init_weights
+    from transformers.models.bert.modeling_bert import BertPredictionHeadTransform
+
+    assert callable(no_init_weights)
+    assert inspect.isclass(BertPredictionHeadTransform)
