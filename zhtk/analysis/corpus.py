@@ -17,9 +17,9 @@ from zhtk.core.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, 
 from zhtk.core.rows import identifying_texts, taken
 from zhtk.io.batch import Batch
 from zhtk.io.reader import Reader
-from zhtk.io.spellings import one_spelling
 from zhtk.text.masking.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
+from zhtk.text.spellings import one_spelling
 
 _TOKENS_AT_ONCE = 1 << 20
 

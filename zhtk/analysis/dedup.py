@@ -14,8 +14,8 @@ from zhtk.core.hashing import fingerprints, hash_strings
 from zhtk.core.labels import LabelSet, in_order, label_set, label_sets, number_sets
 from zhtk.core.rows import working_texts
 from zhtk.io.batch import Batch
-from zhtk.io.spellings import one_spelling
 from zhtk.text.normalised import normalised
+from zhtk.text.spellings import one_spelling
 
 Likeness = Literal["exact", "normalised", "near"]
 

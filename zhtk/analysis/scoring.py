@@ -15,13 +15,14 @@ from zhtk.core.labels import LabelSet, class_name, folded, label_set, label_sets
 from zhtk.core.rows import Record, identifying_texts, original_texts
 from zhtk.core.scores import Report
 from zhtk.evaluation.metrics import Pair
-from zhtk.evaluation.outcomes import TOP, Candidates, Evaluation, Outcomes, check_candidates, outcomes_of
+from zhtk.evaluation.outcomes import TOP, Candidates, Evaluation, Outcomes, check_candidates
 from zhtk.evaluation.thresholds import NO_FLOOR
 from zhtk.io.batch import Batch
 from zhtk.io.records import no_labelled_rows
-from zhtk.io.spellings import one_spelling
 from zhtk.models.model import Model
 from zhtk.models.seen import Overlap
+from zhtk.text.spellings import one_spelling
+from zhtk.training.model_outcomes import outcomes_of
 
 OFF_TOPIC = "(off-topic)"
 _EXAMPLES = 3  # of each confusion

@@ -2,6 +2,8 @@
 
 from typing import NotRequired, TypedDict
 
+DECIMALS = 6  # of the probabilities that users see, and that a threshold is compared with
+
 
 class ClassScores(TypedDict):
     precision: float

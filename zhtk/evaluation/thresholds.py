@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.scores import AtPrecision, Coverage
-from zhtk.models.labelling import DECIMALS
+from zhtk.core.scores import DECIMALS, AtPrecision, Coverage
 
 # One answer that `predict` gives a row at each threshold above `floor`, up to and including `score`.
 # A row has several if it has several labels, or if its answer backs off to an upper level as the threshold rises.

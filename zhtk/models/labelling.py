@@ -8,10 +8,9 @@ import numpy as np
 
 from zhtk.core.arrays import Array, sigmoid, softmax
 from zhtk.core.errors import DataError
+from zhtk.core.scores import DECIMALS
 from zhtk.core.sparse import Sparse
 from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sigmoid, fit_softmax, gaps_to_best
-
-DECIMALS = 6  # of the probabilities that users see, and that a threshold is compared with
 
 
 class Labelling(ABC):

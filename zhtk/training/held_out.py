@@ -7,11 +7,12 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.scores import Report
-from zhtk.evaluation.outcomes import Evaluation, Outcomes, outcomes_of
+from zhtk.evaluation.outcomes import Evaluation, Outcomes
 from zhtk.models.base import Scores
 from zhtk.models.calibration import MOST_NUMBERS, Calibration
 from zhtk.models.predictions import Answers
 from zhtk.training.dataset import Dataset, label_matrix
+from zhtk.training.model_outcomes import outcomes_of
 
 # Widens the confidence interval of a cross-validated score. Folds share training rows, so this many of their rows
 # are worth one independent row.
