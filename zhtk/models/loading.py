@@ -12,7 +12,8 @@ from zhtk.io.model_file.state import State, require
 from zhtk.models import KINDS, kind_class
 from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import LABELLINGS
-from zhtk.models.manifest import Manifest, migrated
+from zhtk.models.manifest import Manifest
+from zhtk.models.migration import migrated
 from zhtk.models.model import Model
 from zhtk.models.off_topic.detector import Profile
 from zhtk.models.seen import SeenTexts, cache_key_of

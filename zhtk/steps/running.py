@@ -11,11 +11,11 @@ from zhtk.core.errors import UsageError
 from zhtk.core.labels import label_sets, number_sets
 from zhtk.core.rows import Rows
 from zhtk.io.files.cache import NotCachedError
-from zhtk.io.spellings import one_spelling
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.parallel import ordered_map, spare_processes
 from zhtk.steps.base import Phase, Step
 from zhtk.steps.spelling import missing_file_error, spelling_of
+from zhtk.text.spellings import one_spelling
 
 if TYPE_CHECKING:
     from zhtk.core.arrays import Array

@@ -17,12 +17,12 @@ from zhtk.core.labels import LabelSet, label_sets
 from zhtk.core.rows import Record, Rows, identifying_texts, joined, original_texts
 from zhtk.core.sparse import Sparse, stack
 from zhtk.io.batch import Columns
-from zhtk.io.spellings import one_spelling
 from zhtk.models.base import Examples
 from zhtk.models.labelling import Labelling
 from zhtk.models.originals import rows_from_originals
 from zhtk.steps import check_order
 from zhtk.steps.recipe import Recipe
+from zhtk.text.spellings import one_spelling
 
 
 @dataclass

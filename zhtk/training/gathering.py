@@ -14,12 +14,12 @@ from zhtk.core.rows import Rows, taken
 from zhtk.io.batch import PART_FIELD, Batch
 from zhtk.io.class_list import ClassList
 from zhtk.io.records import no_labelled_rows
-from zhtk.io.spellings import one_spelling
 from zhtk.models.labelling import labelling_for
 from zhtk.models.model import Model
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.base import Phase
 from zhtk.steps.recipe import Recipe
+from zhtk.text.spellings import one_spelling
 from zhtk.training.class_checks import check_classes, check_not_joined
 from zhtk.training.collector import RowCollector
 from zhtk.training.dataset import Dataset, label_matrix
