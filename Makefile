@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# train prints a table on a terminal, but JSON in a pipe. There, report makes a table of it.
+AS_TABLE := $(if $(MAKE_TERMOUT),,| $(BIN)/zhtk report --to table)
 
 .PHONY: demo test lint parser vectors generated
 
 demo: $(VENV)/.core
 	cat examples/questions.jsonl | $(BIN)/zhtk seg | $(BIN)/zhtk stop --lexicon tax \
-		| $(BIN)/zhtk train --model fasttext -o demo.zhtk
-	$(BIN)/zhtk predict -m demo.zhtk --text '你好，请问增值税发票丢了怎么办？'
+		| $(BIN)/zhtk train --model fasttext -o demo.zhtk $(AS_TABLE)
+	$(BIN)/zhtk predict -m demo.zhtk --text '你好，请问增值税发票丢了怎么办？' | $(BIN)/zhtk show
 
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal

@@ -3,6 +3,7 @@
 from zhtk.commands import COMMANDS, load_command
 from zhtk.commands.shared.listing import parameters_of
 from zhtk.commands.shared.options import INPUT_PANEL
+from zhtk.steps import STEPS
 
 
 def row(option) -> str:
@@ -28,9 +29,9 @@ parts = [
     "Every step also takes these:",
     table(option for option in of_every_step if option not in of_input),
 ]
-for name, entry in COMMANDS.items():
+for name in COMMANDS:
     definition, parameters = load_command(name), parameters_of(name)
-    shared = of_every_step if entry.group == "steps" else of_input
+    shared = of_every_step if name in STEPS or name == "run" else of_input
     own = [option for option in parameters if option.flags and option not in shared]
     usage = " ".join(["zhtk", name, "[OPTION]...", *(found.usage for found in parameters if not found.flags)])
     parts += [f"## {name}", f"`{usage}`", definition.description(name)]

@@ -13,6 +13,8 @@ from zhtk.commands import COMMANDS
 
 # A package may import those after it.
 LAYERS = "commands server report analysis grid training evaluation models steps features text io runtime core".split()  # noqa: SIM905
+# The same holds for the packages inside io.
+IO_LAYERS = ["model_file", "reviews", "formats", "excel", "columns", "files"]
 LAZY_TABLES = {"commands/__init__.py", "models/__init__.py", "steps/__init__.py"}
 SOURCES = {
     path.relative_to(ROOT / "zhtk").as_posix(): ast.parse(path.read_text(encoding="utf-8"))
@@ -43,6 +45,14 @@ def test_imports_point_down():
         below = LAYERS[LAYERS.index(name.split("/")[0]) :]
         for imported in (found.split(".") for found in imports(tree)):
             assert imported[0] != "zhtk" or (imported[1:2] and imported[1] in below), (name, imported)
+
+
+def test_the_packages_of_io_import_one_way():
+    for name, tree in SOURCES.items():
+        if name.startswith("io/") and name.count("/") > 1:
+            above = IO_LAYERS[: IO_LAYERS.index(name.split("/")[1])]
+            forbidden = tuple(f"zhtk.io.{part}." for part in [*above, "reader", "writer"])
+            assert not [found for found in imports(tree) if found.startswith(forbidden)], name
 
 
 def test_no_command_imports_another():

@@ -11,44 +11,71 @@ if TYPE_CHECKING:
 
 
 class CommandEntry(NamedTuple):
-    group: str
     summary: str
     target: str
     writes_records: bool = False  # and so ends its output with an `_error` line if it fails
 
 
-COMMANDS = {
-    **{name: CommandEntry("steps", step.summary, "steps:step", True) for name, step in STEPS.items()},
-    "vectorize": CommandEntry("steps", STEPS["vectorize"].summary, "vectorize:vectorize", True),
-    "run": CommandEntry("steps", "apply a whole recipe in one process", "run:run", True),
-    "convert": CommandEntry("data", "rewrite rows in another format", "convert:convert", True),
-    "split": CommandEntry("data", "divide rows into train, valid and test files", "split:split"),
-    "dedup": CommandEntry("data", "remove repeated rows and report conflicting labels", "dedup:dedup", True),
-    "stats": CommandEntry("data", "describe a data set", "stats:stats"),
-    "show": CommandEntry("data", "print rows for people", "show:show"),
-    "keywords": CommandEntry("data", "add each text's top words", "keywords:keywords", True),
-    "similar": CommandEntry("data", "list the rows nearest to a text", "similar:similar", True),
-    "lexicon": CommandEntry("data", "list and show lexicons, or suggest one from your data", "lexicon:lexicon"),
-    "train": CommandEntry("models", "train a classifier, score it and save it", "train:train"),
-    "predict": CommandEntry("models", "classify raw text with a saved model", "predict:predict", True),
-    "eval": CommandEntry("models", "score a model, or predictions, against labels", "eval:evaluate"),
-    "info": CommandEntry("models", "show what is in a model file", "info:info"),
-    "models": CommandEntry("models", "list the kinds of model and their parameters", "models:models"),
-    "explain": CommandEntry(
-        "models", "show which words decided a prediction, or each class's strongest", "explain:explain", True
-    ),
-    "serve": CommandEntry("in service", "answer over HTTP, with a page to try the model", "serve:serve"),
-    "drift": CommandEntry("in service", "compare new traffic with what a model saw", "drift:drift"),
-    "grid": CommandEntry("experiments", "compare recipes and models, and test which differences are real", "grid:grid"),
-    "report": CommandEntry("experiments", "render results as a table, Markdown, LaTeX, CSV or HTML", "report:report"),
-    "cluster": CommandEntry(
-        "few labels", "group unlabelled rows by topic, and describe the groups", "cluster:cluster", True
-    ),
-    "audit": CommandEntry(
-        "few labels", "find the rows likeliest to be mislabelled, or most worth labelling", "audit:audit", True
-    ),
-    "completion": CommandEntry("shell", "print the completion script of a shell", "completion:completion"),
+def _step(name: str) -> CommandEntry:
+    return CommandEntry(STEPS[name].summary, "steps:step", writes_records=True)
+
+
+_ENGLISH_STEPS = ("stem", "lemma", "spell", "unglue")
+_MAIN_STEPS = ("seg", "stop", "desym")
+_MORE_STEPS = [name for name in STEPS if name not in (*_MAIN_STEPS, "vectorize", *_ENGLISH_STEPS)]
+
+# The commands under each heading of `zhtk --help`, in the order shown.
+COMMANDS_BY_HEADING = {
+    "The main job": {
+        **{name: _step(name) for name in _MAIN_STEPS},
+        "vectorize": CommandEntry(STEPS["vectorize"].summary, "vectorize:vectorize", writes_records=True),
+        "train": CommandEntry("train a classifier, score it and save it", "train:train"),
+        "eval": CommandEntry("score a model, or predictions, against labels", "eval:evaluate"),
+        "grid": CommandEntry("compare recipes and models, and test which differences are real", "grid:grid"),
+        "predict": CommandEntry("classify raw text with a saved model", "predict:predict", writes_records=True),
+    },
+    "Your data": {
+        "stats": CommandEntry("describe a data set", "stats:stats"),
+        "show": CommandEntry("print rows for people", "show:show"),
+        "convert": CommandEntry("rewrite rows in another format", "convert:convert", writes_records=True),
+        "split": CommandEntry("divide rows into train, valid and test files", "split:split"),
+        "dedup": CommandEntry("remove repeated rows and report conflicting labels", "dedup:dedup", writes_records=True),
+        "keywords": CommandEntry("add each text's top words", "keywords:keywords", writes_records=True),
+        "similar": CommandEntry("list the rows nearest to a text", "similar:similar", writes_records=True),
+        "lexicon": CommandEntry("list and show lexicons, or suggest one from your data", "lexicon:lexicon"),
+    },
+    "Few labels": {
+        "cluster": CommandEntry(
+            "group unlabelled rows by topic, and describe the groups", "cluster:cluster", writes_records=True
+        ),
+        "audit": CommandEntry(
+            "find the rows likeliest to be mislabelled, or most worth labelling", "audit:audit", writes_records=True
+        ),
+    },
+    "Models and results": {
+        "models": CommandEntry("list the kinds of model and their parameters", "models:models"),
+        "info": CommandEntry("show what is in a model file", "info:info"),
+        "explain": CommandEntry(
+            "show which words decided a prediction, or each class's strongest", "explain:explain", writes_records=True
+        ),
+        "report": CommandEntry("render results as a table, Markdown, LaTeX, CSV or HTML", "report:report"),
+    },
+    "In service": {
+        "serve": CommandEntry("answer over HTTP, with a page to try the model", "serve:serve"),
+        "drift": CommandEntry("compare new traffic with what a model saw", "drift:drift"),
+    },
+    "Shell": {
+        "completion": CommandEntry("print the completion script of a shell", "completion:completion"),
+    },
+    "More steps": {
+        "run": CommandEntry("apply a whole recipe in one process", "run:run", writes_records=True),
+        **{name: _step(name) for name in _MORE_STEPS},
+    },
+    "Steps for English": {
+        **{name: _step(name) for name in _ENGLISH_STEPS},
+    },
 }
+COMMANDS = {name: entry for entries in COMMANDS_BY_HEADING.values() for name, entry in entries.items()}
 # What other tools call these jobs.
 _OTHER_NAMES = {
     **dict.fromkeys(("tune", "autotune"), "train --tune 60"),

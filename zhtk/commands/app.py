@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from zhtk.commands import COMMANDS, load_command
+from zhtk.commands import COMMANDS, COMMANDS_BY_HEADING, load_command
 from zhtk.core.version import VERSION
 
 HELP_FLAGS = ["-h", "--help"]
@@ -20,8 +20,8 @@ class _LazyGroup(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         """For the root help: only a name and a summary."""
-        entry = COMMANDS[cmd_name]
-        return typer.core.TyperCommand(cmd_name, help=entry.summary, rich_help_panel=entry.group.capitalize())
+        heading = next(heading for heading, names in COMMANDS_BY_HEADING.items() if cmd_name in names)
+        return typer.core.TyperCommand(cmd_name, help=COMMANDS[cmd_name].summary, rich_help_panel=heading)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str, Any, list[str]]:
         name, *rest = args

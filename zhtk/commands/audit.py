@@ -15,7 +15,7 @@ from zhtk.core.errors import DataError, UsageError, plural
 from zhtk.core.labels import label_set
 from zhtk.core.options import parse_settings
 from zhtk.core.rows import Record, identifying_texts
-from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, ReadOptions
+from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Needs
 from zhtk.io.reader import Reader
 from zhtk.io.reviews.guard import check_not_the_source, check_untouched
 from zhtk.io.writer import Writer
@@ -62,7 +62,7 @@ def audit(
     if parameters and not kind:
         raise UsageError("--set needs --kind")
     model = load_model(model_path, device) if picks_unsure else None
-    source = rows_in.reader(ReadOptions(remembered=model.columns) if model else ReadOptions(needs_labels=True))
+    source = rows_in.reader(remembered=model.columns) if model else rows_in.reader(Needs(labels=True))
     sink = Writer(output.output, output.to, is_for_training=True)
     if sink.path:
         check_untouched(sink.path)

@@ -9,7 +9,7 @@ from zhtk.commands.shared.options import Input, Jobs, Output
 from zhtk.commands.shared.printing import showing_progress
 from zhtk.core.errors import excerpt, listing, plural
 from zhtk.core.labels import LabelSet, shown
-from zhtk.io.batch import Batch, ReadOptions, chosen
+from zhtk.io.batch import Batch, Needs, chosen
 from zhtk.io.files.spool import spooling
 from zhtk.runtime.notes import note
 
@@ -45,7 +45,7 @@ def dedup(
 ) -> None:
     """Keep the first of each set of rows with the same text (or tokens), and report those whose labels conflict.
     Rows with no text all stay."""
-    source, sink = rows_in.reader(ReadOptions(needs_labels=True)), output.writer()
+    source, sink = rows_in.reader(Needs(labels=True)), output.writer()
     likeness: Likeness = "near" if near or similarity else "normalised" if normalised else "exact"
     with spooling(Batch) as batches:
         digests = []

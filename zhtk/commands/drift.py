@@ -7,7 +7,7 @@ from zhtk.commands.shared.options import AsJson, Device, Input, ModelFile
 from zhtk.commands.shared.printing import print_json, showing_progress, wants_table
 from zhtk.commands.shared.saved_models import load_model
 from zhtk.core.errors import DriftError
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 
 
 @command("zhtk drift -m tickets.zhtk 五月.xlsx\nzhtk drift -m tickets.zhtk today.jsonl --check > drift.json")
@@ -23,7 +23,7 @@ def drift(
     Rows that share new words are grouped into candidate new classes. Where nothing has changed, it raises a false
     alarm at most one time in twenty."""
     model = load_model(model_path, device)
-    source = rows_in.reader(ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"])))
+    source = rows_in.reader(Needs(fields=model.required_fields), model.columns)
     from zhtk.analysis import drift as analysis
 
     with showing_progress():

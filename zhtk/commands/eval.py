@@ -14,7 +14,7 @@ from zhtk.commands.shared.printing import print_bytes, print_json, wants_table
 from zhtk.commands.shared.saved_models import jobs_for, load_model
 from zhtk.core.errors import UsageError
 from zhtk.core.scores import Report
-from zhtk.io.batch import Batch, Columns, ReadOptions
+from zhtk.io.batch import Batch, Columns, Needs
 from zhtk.io.files.atomic import check_writable
 from zhtk.io.files.source import extension
 from zhtk.io.formats.opening import STDIN
@@ -142,8 +142,8 @@ def _judge_all(
 
 
 def _reader(source: Input, columns: Columns | None) -> Reader:
-    needs = ReadOptions(needs_text=columns is not None, needs_labels=True, is_for_scoring=True, remembered=columns)
-    return source.reader(needs)
+    needs = Needs(text=columns is not None, labels=True, test_split_only=True)
+    return source.reader(needs, columns)
 
 
 def _judge(judges: list[Judge], batch: Batch, is_stray: bool, keeps_rows: bool) -> list[Judged]:

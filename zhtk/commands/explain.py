@@ -14,7 +14,7 @@ from zhtk.commands.shared.saved_models import jobs_for, load_model, typed_rows
 from zhtk.core.errors import unknown
 from zhtk.core.labels import class_name, folded
 from zhtk.core.rows import Record
-from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.batch import Batch, Needs
 from zhtk.models.model import Model
 
 
@@ -42,7 +42,7 @@ def explain(
     model = load_model(model_path, device)
     explainer, towards, typed = Explainer(model), _class_number(model, label), typed_rows(texts, rows_in.files, model)
     add_explanations = partial(explainer.add_explanations, towards=towards)
-    source, sink = rows_in.reader(ReadOptions(remembered=model.columns, answers_at_once=True)), output.writer()
+    source, sink = rows_in.reader(Needs(answers_at_once=True), model.columns), output.writer()
     is_shown = wants_table(as_json) and not (output.output or output.to)
     rows = 0
     if typed or rows_in.files or not (classes or sys.stdin.isatty()):

@@ -13,7 +13,7 @@ from zhtk.grid.presets import Preset
 from zhtk.grid.results import Results
 from zhtk.grid.rows import ResultRow
 from zhtk.grid.runner import Grid, Setup, train_cell
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.io.files.atomic import check_writable
 from zhtk.io.files.input_guard import protect
 from zhtk.io.model_file.archive import check_destination
@@ -92,7 +92,7 @@ def grid(
     design = Design(vary or (), steps or (), kinds or (), parse_settings(values or ()), preset, lexicons or ())
     if device in ("cuda", "mps") and not scheduler and not gpu_count(device):
         raise ZhtkError(f"no {device} device is available. Use --device auto")
-    source = rows_in.reader(ReadOptions(needs_labels=True))
+    source = rows_in.reader(Needs(labels=True))
     _check_files([valid, test], output, reports or [], save_best)
     with showing_progress():
         data = gather(source, trusts_labels=bool(rows_in.label_field))

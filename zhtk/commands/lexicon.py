@@ -6,7 +6,7 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Jobs
 from zhtk.commands.shared.printing import print_bytes, print_json, wants_table
 from zhtk.core.errors import UsageError, ZhtkError
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.runtime.parallel import cores
 from zhtk.text.lexicon import built_in_names, built_in_summary, find_lexicon
 from zhtk.text.segmenter import Segmenter
@@ -73,4 +73,4 @@ def _suggest(rows_in: Input, names: list[str], top: int, jobs: int) -> str:
 
     known = list(map(find_lexicon, names))
     segmenter = Segmenter(term for lexicon in known for term in lexicon.words + lexicon.terms)
-    return suggest_lexicon(read_corpus(rows_in.reader(ReadOptions(needs_labels=True)), segmenter, jobs), known, top)
+    return suggest_lexicon(read_corpus(rows_in.reader(Needs(labels=True)), segmenter, jobs), known, top)

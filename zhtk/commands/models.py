@@ -8,17 +8,18 @@ from zhtk.commands.shared.printing import print_json, wants_table
 from zhtk.models import KINDS, kind_class
 
 
-@command("zhtk models fasttext")
+@command("zhtk models\nzhtk models fasttext")
 def models(
     kinds: Annotated[list[str] | None, Argument(metavar="KIND", help="only these kinds")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the kinds of model, what each needs, and the parameters that 'zhtk train --set' takes."""
+    """List the kinds of model. Name a kind to see what it needs, and the parameters that 'zhtk train --set' takes."""
     found = list(map(_describe, kinds or KINDS))
     if wants_table(as_json):
-        from zhtk.report import models, terminal
+        from zhtk.report import terminal
+        from zhtk.report.kinds import kinds_overview, kinds_with_parameters
 
-        terminal.show(models.kinds(found))
+        terminal.show(kinds_with_parameters(found) if kinds else kinds_overview(found))
     else:
         print_json(found)
 

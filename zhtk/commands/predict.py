@@ -11,10 +11,11 @@ from zhtk.commands.shared.printing import wants_table
 from zhtk.commands.shared.saved_models import jobs_for, load_model, typed_rows
 from zhtk.commands.shared.streaming import stream_each_file
 from zhtk.core.rows import Record
-from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.batch import Batch, Needs
 from zhtk.io.files.digests import file_digest
 from zhtk.io.writer import Packed, Writer
-from zhtk.models.predictions import no_prediction
+from zhtk.models.model import Model
+from zhtk.models.predictions import no_prediction, withdraw_garbled
 
 
 @command(
@@ -39,11 +40,12 @@ def predict(
     A text that is unlike the training rows gets a low score, and a `reason` that says so."""
     model = load_model(model_path, device)
     typed, jobs = typed_rows(texts, rows_in.files, model), jobs_for(model, jobs)
-    add_predictions = partial(model.add_predictions, top=top or 0, threshold=threshold)
-    needs = ReadOptions(remembered=model.columns, needs_fields=tuple(model.own_fields or ["text"]))
+    add_predictions = partial(_add_predictions, model, top=top or 0, threshold=threshold)
+    needs = Needs(fields=model.required_fields)
     if many.is_asked_for:
         signature = [file_digest(str(model_path)), top, threshold]
-        stream_each_file(rows_in.reader(needs), add_predictions, signature, many, output, jobs, only_adds_fields=True)
+        source = rows_in.reader(needs, model.columns)
+        stream_each_file(source, add_predictions, signature, many, output, jobs, only_adds_fields=True)
         return
     if typed and wants_table(as_json) and not (output.output or output.to):
         from zhtk.report import records, terminal
@@ -52,12 +54,16 @@ def predict(
         terminal.show(records.predictions(typed[0].records))
         return
     is_live = output.output in (None, "-")
-    source = rows_in.reader(
-        replace(needs, answers_at_once=is_live, answers_each_line=is_live and output.format == "jsonl")
-    )
+    needs = replace(needs, answers_at_once=is_live, answers_each_line=is_live and output.format == "jsonl")
+    source = rows_in.reader(needs, model.columns)
     sink = output.writer(only_adds_fields=True)
     reply = partial(_edit_and_reply, add_predictions, top or 0, sink)
     sink.write(map(reply, typed) if typed else source.map(reply, jobs))
+
+
+def _add_predictions(model: Model, records: list[Record], top: int, threshold: float | None) -> None:
+    model.add_predictions(records, top, threshold)
+    withdraw_garbled(records, top)
 
 
 def _edit_and_reply(add_predictions: Callable[[list[Record]], None], top: int, sink: Writer, batch: Batch) -> Packed:

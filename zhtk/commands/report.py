@@ -5,7 +5,7 @@ from typer import Option
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Files, Lang
 from zhtk.core.errors import DataError
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import RAW_ROWS, ReadOptions
 from zhtk.io.reader import Reader
 from zhtk.report.collected import collect
 from zhtk.report.documents import ReportFormat
@@ -29,7 +29,7 @@ def report(
 ) -> None:
     """Render result rows as a table, Markdown, LaTeX, CSV, a self-contained HTML page or a figure. The rows
     are those of zhtk grid, or what zhtk train and zhtk eval print in a loop of your own."""
-    source = Reader(files or [], ReadOptions(needs_text=False, keeps_names=True))
+    source = Reader(files or [], ReadOptions(needs=RAW_ROWS))
     try:
         write_report(collect(source), output, "json" if as_json else to, lang)
     except (KeyError, TypeError) as error:

@@ -7,7 +7,7 @@ from zhtk.commands.shared.options import Input, Jobs, ManyFiles, StepOutput
 from zhtk.commands.shared.streaming import run_recipe, stream_each_file
 from zhtk.core.errors import UsageError
 from zhtk.io import MATRIX_FORMATS
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.steps.recipe import Recipe
 
 
@@ -31,5 +31,5 @@ def run(
         raise UsageError("--out-dir treats each file alone, and this needs all rows at once. Use -o")
     else:
         recipe.remember()
-        source = rows_in.reader(ReadOptions(passes_columns_on=True))
+        source = rows_in.reader(Needs(passes_columns_on=True))
         stream_each_file(source, recipe.apply_in_place, str(recipe), many, output, jobs, recipe.hides_originals)

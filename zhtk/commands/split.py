@@ -16,7 +16,7 @@ from zhtk.core.errors import DataError, UsageError
 from zhtk.core.hashing import fingerprints
 from zhtk.core.labels import LabelSet, class_sizes, label_sets, main_classes, number_sets
 from zhtk.core.rows import identifying_texts, working_texts
-from zhtk.io.batch import Batch, ReadOptions, chosen
+from zhtk.io.batch import Batch, Needs, chosen
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer
@@ -45,7 +45,7 @@ def split(
     shares, format = {"train": 1 - valid - test, "valid": valid, "test": test}, to or "jsonl"
     if shares["train"] <= 1e-9:
         raise UsageError("--valid and --test leave no rows to train on. Together they must be below 1")
-    source = rows_in.reader(ReadOptions(needs_labels=True, passes_columns_on=True))
+    source = rows_in.reader(Needs(labels=True, passes_columns_on=True))
     paths = _paths(shares, folder, format)
     batches = list(source)
     records = [record for batch in batches for record in batch.records]

@@ -7,7 +7,7 @@ from zhtk.analysis.stats import describe
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Jobs
 from zhtk.commands.shared.printing import print_json, wants_table
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.runtime.parallel import cores
 from zhtk.text.segmenter import Segmenter
 
@@ -22,7 +22,7 @@ def stats(
 ) -> None:
     """Describe a data set: class balance, lengths, vocabulary, the tokens typical of each class, and the empty,
     repeated and conflicting rows. Rows without tokens are cut as seg would."""
-    source = rows_in.reader(ReadOptions(needs_labels=True, says_columns=True))
+    source = rows_in.reader(Needs(labels=True, says_columns=True))
     found = describe(read_corpus(source, Segmenter(), jobs or cores()), top)
     if wants_table(as_json):
         from zhtk.report import data, terminal

@@ -11,7 +11,7 @@ from zhtk.commands.shared.options import AsJson, Device, Input, Parameters, Seed
 from zhtk.commands.shared.printing import print_json, showing_progress, wants_table
 from zhtk.core.errors import UsageError
 from zhtk.core.options import parse_settings
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.io.class_list import read_class_list
 from zhtk.io.files.atomic import claiming, replacing
 from zhtk.io.model_file.archive import check_destination
@@ -96,7 +96,7 @@ def train(
     taught_by, listed = load(teacher, device) if teacher else None, read_class_list(classes) if classes else None
     plan = Plan(kind, recipe, settings, holdout, seed, device, resume, semi, taught_by, listed)
     has_no_rows = listed and not rows_in.files and sys.stdin is not None and sys.stdin.isatty()
-    source = () if has_no_rows else rows_in.reader(ReadOptions(needs_labels=True))
+    source = () if has_no_rows else rows_in.reader(Needs(labels=True))
     check_destination(output or os.path.join(os.curdir, ".zhtk"))
     with showing_progress():
         data = plan.gather(source, trusts_labels=bool(rows_in.label_field))

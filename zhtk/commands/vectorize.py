@@ -13,7 +13,7 @@ from zhtk.core.errors import UsageError
 from zhtk.core.rows import Record
 from zhtk.features.vectorize_methods import WordVectorMean
 from zhtk.io import MATRIX_FORMATS
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.io.files.atomic import check_writable
 from zhtk.io.records import set_aside
 from zhtk.models.classical.vector_kind import VectorKind
@@ -56,10 +56,10 @@ def vectorize(
 
 def _apply(model: Model, rows_in: Input, output: StepOutput, jobs: int | None) -> None:
     kind = model.classifier
-    if not isinstance(kind, VectorKind) or "vector" in model.own_fields:
+    if not isinstance(kind, VectorKind) or model.reads_own_vectors:
         raise UsageError("the model has no vectoriser: train it after vectorize, or as a kind that reads vectors")
     is_matrix = output.format in MATRIX_FORMATS
-    source = rows_in.reader(ReadOptions(remembered=model.columns, answers_at_once=not is_matrix and not output.output))
+    source = rows_in.reader(Needs(answers_at_once=not is_matrix and not output.output), model.columns)
     if not is_matrix:
         stream(source, partial(_add_vectors, model, kind), output.writer(), jobs_for(model, jobs))
         return

@@ -12,6 +12,7 @@ from zhtk.io.left_out import LeftOut
 COLUMNS_FIELD = "_columns"
 PART_FIELD = "_part"  # train, valid or test, where the source was divided so
 LABEL_BEFORE_FIELD = "label_before"  # marks the rows that audit wrote, which stand for rows of another file
+SAMPLE_ROWS = 1000  # how many of the first rows decide the format, the header and the columns
 
 Names = tuple[str, ...]
 BlankLabels = Literal["none", "unlabelled"]  # a blank label means "none of these", or "not labelled yet"
@@ -79,7 +80,33 @@ class Sheet(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a command asks of the rows, whatever options the user gave."""
+
+    text: bool = True  # a row with no text is a bad row
+    labels: bool = False  # the label's column is chosen and checked
+    fields: Names = ()  # a row must have these, because a model starts from them
+    test_split_only: bool = False  # of a source that has train, valid and test splits
+    keeps_names: bool = False  # no column is renamed to `text` or `label`
+    says_columns: bool = False  # a note names the chosen columns, even where the choice is obvious
+    passes_columns_on: bool = False  # each record keeps the columns' names, even if a later command would find them
+    answers_at_once: bool = False  # the format is told from what has arrived, without waiting for a full sample
+    answers_each_line: bool = False  # another program may be waiting at the pipe for a reply to each line
+
+    @property
+    def reports_choices(self) -> bool:
+        """Whether notes name the chosen sheet and guessed columns, even where there is no other choice."""
+        return self.labels or self.says_columns
+
+
+# For files that hold results or lists, and no texts to classify.
+RAW_ROWS = Needs(text=False, keeps_names=True)
+
+
+@dataclass(frozen=True)
 class ReadOptions:
+    """How to read a source: the user's options, where None or () means "detect it", and the command's needs."""
+
     format: str | None = None
     encoding: str | None = None
     separator: str | None = None
@@ -90,17 +117,9 @@ class ReadOptions:
     label_sep: str | None = None
     blank_labels: BlankLabels | None = None
     skip_bad_rows: bool = False
-    needs_text: bool = True
-    needs_labels: bool = False
-    needs_fields: tuple[str, ...] = ()  # what a model starts from
-    says_columns: bool = False  # even where they are plain to see
-    is_for_scoring: bool = False  # so of a source in parts, only the test part is wanted
-    keeps_names: bool = False  # the rows are results, not texts
-    passes_columns_on: bool = False  # even those that a later command would find by itself
-    answers_at_once: bool = False  # tell the format from what has arrived, without waiting for a fair sample
-    answers_each_line: bool = False  # a program may be talking through a pipe, and waiting for each reply
-    label_is_known: bool = False  # from the file's name, so a table without a header is all text
-    remembered: Columns | None = None  # those that a model was trained from: used where the file has them
+    remembered: Columns | None = None  # the columns that a model was trained from, used where the file has them
+    label_is_known: bool = False  # the file's name gives the label, so a table without a header is all text
+    needs: Needs = Needs()
 
     def __post_init__(self) -> None:
         if self.blank_labels not in (None, *BLANK_LABELS):

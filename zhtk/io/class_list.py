@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from zhtk.core.errors import DataError, excerpt
+from zhtk.core.han import WIDE
 from zhtk.core.labels import class_name, folded
-from zhtk.io.batch import ReadOptions, place
+from zhtk.io.batch import RAW_ROWS, ReadOptions, place
 from zhtk.io.columns.names import role_of
 from zhtk.io.files.decoding import read_text
 from zhtk.io.files.source import extension
@@ -18,7 +19,7 @@ ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases
 
 _MOST_TITLE_LINES = 5
 _ADVICE = "Write a line for each class: its label, a tab, and a name or keywords"
-_HAN = "[\u2e80-\U0003ffff]"
+_HAN = f"[{WIDE}]"
 # Where there are no tabs. A space beside no Han character may be within a label, such as `real estate`.
 _BETWEEN_CELLS = re.compile(rf"\s*[,，;；:：=|]\s*|(?<={_HAN})\s+|\s+(?={_HAN})")
 _BETWEEN_PHRASES = re.compile(rf"[\t\n,，、;；|。]|(?<={_HAN})\s+(?={_HAN})")
@@ -101,5 +102,5 @@ def _quoted_rows(lines: list[str], separator: str, path: str) -> list[list[str]]
 
 
 def _sheet_rows(path: str) -> list[list[str]]:
-    records = read(path, header=False, keeps_names=True, needs_text=False)
+    records = read(path, header=False, needs=RAW_ROWS)
     return [[class_name(cell) or "" for cell in record.values()] for record in records]

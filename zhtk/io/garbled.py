@@ -1,11 +1,13 @@
 """Text whose Chinese was destroyed before it reached zhtk."""
 
 import re
+from collections.abc import Sequence
 
 from zhtk.core.errors import DataError, excerpt
 from zhtk.io.batch import Batch
 
-_LOST = re.compile("\\?\\?|\ufffd\ufffd|锟斤拷")
+_SIGNS_OF_LOSS = ("??", "\ufffd\ufffd", "锟斤拷")
+_LOST = re.compile("|".join(map(re.escape, _SIGNS_OF_LOSS)))
 _SAMPLE_ROWS = 200
 _LEAST_ROWS = 3
 _MAX_TYPED_MARKS = 3  # as in "why???"
@@ -23,6 +25,14 @@ def check_not_garbled(batch: Batch) -> None:
             "of encoding. A PowerShell 5 pipe does that: name the file in place of piping it. Else export it again "
             "as UTF-8"
         )
+
+
+def garbled_positions(texts: Sequence[str]) -> list[int]:
+    """Return the position of each garbled text."""
+    joined = "\n".join(texts)  # one search of all the texts is much quicker than one of each
+    if not any(sign in joined for sign in _SIGNS_OF_LOSS):
+        return []
+    return [position for position, text in enumerate(texts) if _LOST.search(text) and is_garbled(text)]
 
 
 def is_garbled(text: str) -> bool:

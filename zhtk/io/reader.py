@@ -14,7 +14,7 @@ from zhtk.io import READ_FORMATS
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk, Problem, ReadOptions, as_names, place
 from zhtk.io.files.input_guard import protect
 from zhtk.io.files.system_files import without_system_files
-from zhtk.io.formats.opening import STDIN, file_chunks
+from zhtk.io.formats.opening import STDIN, path_chunks
 from zhtk.io.garbled import check_not_garbled
 from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.io.records import conform_in_place
@@ -88,7 +88,7 @@ class Reader:
                     if len(places) < _PLACES_SHOWN:
                         places.append(f"\n  {where}: {problem.cause}")
         left_out.say()
-        if 0 < reviewed_rows < rows and not self.options.keeps_names:
+        if 0 < reviewed_rows < rows and not self.options.needs.keeps_names:
             self._report_unmerged(reviewed_rows)
         if skipped:
             rest = f"\n  and {skipped - len(places):,} more" if skipped > len(places) else ""
@@ -101,7 +101,7 @@ class Reader:
             f"the input has {plural(reviewed_rows, 'reviewed row')} that came too late to replace the originals. "
             "Give the review sheets as files of their own, beside the other rows"
         )
-        if self.options.needs_labels:
+        if self.options.needs.labels:
             raise DataError(message)
         note(message)
 
@@ -109,11 +109,11 @@ class Reader:
         """Return the chunks, with review sheets merged into the other rows. Input without any is streamed."""
         chunks: Iterator[Chunk] = (partial(_conformed, chunk, self.options) for chunk in self._chunks())
         files = [path for path in self.paths if path != STDIN and os.path.isfile(path)]
-        if self.options.keeps_names:
+        if self.options.needs.keeps_names:
             return chunks
         if any(map(may_hold_reviews, files)):
             max_rows = None
-        elif self.options.needs_labels and len(files) < len(self.paths):
+        elif self.options.needs.labels and len(files) < len(self.paths):
             max_rows = _ROWS_HELD  # such a command answers only once its input has ended, so nobody waits longer
         else:
             return chunks
@@ -126,14 +126,7 @@ class Reader:
             if path == STDIN and sys.stdin.isatty():
                 end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
                 note(f"no file was given: waiting for text or JSON, a row a line, from the keyboard. End with {end}")
-            if path != STDIN and os.path.isdir(path):
-                from pathlib import Path
-
-                from zhtk.io.formats.folder import folder_chunks
-
-                yield from folder_chunks(Path(path), self.options)
-            else:
-                yield from file_chunks(path, self.options)
+            yield from path_chunks(path, self.options)
 
 
 @without_collecting()
@@ -165,7 +158,7 @@ def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk
         if fatal:
             batch = batch.only([position for position, line in enumerate(batch.lines) if line < fatal.line])
         batch = replace(batch, problems=[problem for problem in problems if not fatal or problem < fatal])
-        if options.needs_text:
+        if options.needs.text:
             check_not_garbled(batch)
         rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
         reviewed_rows = len([record for record in batch.records if LABEL_BEFORE_FIELD in record])

@@ -11,7 +11,16 @@ from unicodedata import normalize
 from zhtk.core.errors import DataError, UsageError, listing, plural
 from zhtk.core.labels import NO_LABELS_CELL, label_set, listed
 from zhtk.core.rows import Record
-from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, FieldChoice, Problem, ReadOptions
+from zhtk.io.batch import (
+    COLUMNS_FIELD,
+    LABEL_BEFORE_FIELD,
+    SAMPLE_ROWS,
+    Batch,
+    FieldChoice,
+    Needs,
+    Problem,
+    ReadOptions,
+)
 from zhtk.io.columns.error_values import blank_error_values
 from zhtk.io.columns.fields import choose_fields, first_row, is_indicator
 from zhtk.io.columns.joining import as_text, join_in_place
@@ -20,7 +29,6 @@ from zhtk.io.failure import failure_of
 from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.runtime.notes import note
 
-SAMPLE_ROWS = 1000
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _TYPES: dict[str, set[type]] = {
     "text": {str},
@@ -73,7 +81,7 @@ def _without_error_values(batch: Batch, options: ReadOptions) -> Batch:
     choice, found = batch.choice, {}
     if choice.is_table:
         found[LeftOut.ERROR_TEXT] = blank_error_values(batch, choice.joined.get("text", ("text",)))
-    if options.needs_labels or (choice.is_table and _has_label(batch)):
+    if options.needs.labels or (choice.is_table and _has_label(batch)):
         found[LeftOut.ERROR_LABEL] = blank_error_values(batch, choice.joined.get("label", ("label",)))
     return replace(batch, left_out=batch.left_out | {reason: lines for reason, lines in found.items() if lines})
 
@@ -153,11 +161,11 @@ def set_aside(records: list[Record], names: Iterable[str]) -> None:
 def _is_regular(records: list[Record], options: ReadOptions) -> bool:
     """A check of whole columns, several times quicker than one of each row."""
     present = set().union(*records)
-    if not all(name in record for name in options.needs_fields if name != "text" for record in records):
+    if not all(name in record for name in options.needs.fields if name != "text" for record in records):
         return False
     if "_error" in present or ("_raw" in present and not all("_steps" in record for record in records)):
         return False
-    checked = (present & _TYPES.keys() | {"text"}) - (set() if options.needs_labels else {"label"})
+    checked = (present & _TYPES.keys() | {"text"}) - (set() if options.needs.labels else {"label"})
     for name in checked:
         blank = "" if name in ("_raw", "label") else None
         if not {type(record.get(name, blank)) for record in records} <= _TYPES[name]:
@@ -188,9 +196,9 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
         record["text"] = as_text(record["text"])
         if not isinstance(record["text"], str):
             return "the text is a list or an object, not a string. Give --text-field a path into it, as in text.0.body"
-    elif options.needs_text and "tokens" not in record and "vector" not in record:
+    elif options.needs.text and "tokens" not in record and "vector" not in record:
         return f"the row has no text, only: {listing(record) or 'no fields'}"
-    if missing := [name for name in options.needs_fields if name not in record]:
+    if missing := [name for name in options.needs.fields if name not in record]:
         return (
             f"the model was trained on {'' if missing == ['text'] else 'your own '}{missing[0]}, and the row has none"
         )
@@ -201,7 +209,7 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
         record["label"] = label = list(label)
     if isinstance(label, float) and label != label:
         record["label"] = None
-    if options.needs_labels and any(isinstance(part, list | dict) for part in listed(label)):
+    if options.needs.labels and any(isinstance(part, list | dict) for part in listed(label)):
         record["label"] = chosen_labels(label)
         if any(isinstance(part, list | dict) for part in listed(record["label"])):
             return "the label is an object, a nested list or, in 0/1 columns, another value. See --label-field"
@@ -242,7 +250,7 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
 
 
 def as_records(items: Any) -> list[Record]:
-    return as_batch(items, ReadOptions(passes_columns_on=True)).records
+    return as_batch(items, ReadOptions(needs=Needs(passes_columns_on=True))).records
 
 
 def no_labelled_rows(unlabelled: int, first: list[Record]) -> DataError:

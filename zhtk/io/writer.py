@@ -12,10 +12,11 @@ from zhtk.core.errors import UsageError, ZhtkError
 from zhtk.core.rows import Record
 from zhtk.io import MATRIX_FORMATS, WRITE_FORMATS
 from zhtk.io.batch import Batch
-from zhtk.io.files.atomic import KeepOldFile, check_writable, is_stream, replacing
+from zhtk.io.files.atomic import KeepOldFile, check_writable, is_stream
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.files.source import extension
 from zhtk.io.formats.jsonl import dump_lines
+from zhtk.io.output_file import replacing_output
 from zhtk.runtime.interrupts import uninterrupted
 from zhtk.runtime.notes import note
 
@@ -107,7 +108,7 @@ class Writer:
                 raise ZhtkError(f"cannot write the output: {error.strerror}") from None
             return
         with ExitStack() as stack:
-            file = stack.enter_context(replacing(self.path, self._is_rewrite))
+            file = stack.enter_context(replacing_output(self.path, self._is_rewrite))
             if self.path.lower().endswith(".gz"):
                 from gzip import GzipFile
 

@@ -24,7 +24,7 @@ from zhtk.models.labelling import Labelling
 from zhtk.models.manifest import Manifest, Training
 from zhtk.models.off_topic.detector import Profile
 from zhtk.models.originals import required_fields, rows_from_originals
-from zhtk.models.predictions import Answers, write_predictions
+from zhtk.models.predictions import Answers, withdraw_garbled, write_predictions
 from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.parallel import ordered_map, spare_processes
@@ -104,6 +104,7 @@ class Model:
         jobs = spare_processes() if len(starts) > _PARTS_FOR_PROCESSES and self.is_fork_safe else 1
         for start, answers in zip(starts, ordered_map(partial(self._answers_from, records), starts, jobs), strict=True):
             self.write_predictions(records[start : start + ROWS_AT_ONCE], answers, top, threshold)
+        withdraw_garbled(records, top)
         return records
 
     def _answers_from(self, records: list[Record], start: int) -> Answers:

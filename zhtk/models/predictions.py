@@ -11,6 +11,7 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.hierarchy import cut_to, depth
 from zhtk.core.rows import Record, original_texts
 from zhtk.io.batch import LABEL_BEFORE_FIELD
+from zhtk.io.garbled import garbled_positions
 from zhtk.io.records import set_aside
 from zhtk.models.labelling import DECIMALS, Labelling
 from zhtk.models.off_topic.detector import UNFAMILIAR
@@ -18,6 +19,10 @@ from zhtk.models.off_topic.detector import UNFAMILIAR
 # What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.
 _ANSWER_DETAILS = re.compile(r"top|top\d+(_score)?|explanation")
 UNLIKE = "the text is unlike the training rows"
+_GARBLED = (
+    "the text's characters were lost in a change of encoding, and question marks or the like took their place. "
+    "Give the text as UTF-8"
+)
 
 
 class Answers(NamedTuple):
@@ -107,6 +112,12 @@ def likeliest(probabilities: Array, labels: list[Any], count: int) -> list[list[
     scores = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64).round(DECIMALS)
     rows = zip(classes.tolist(), scores.tolist(), strict=True)
     return [[{"label": labels[at], "score": score} for at, score in zip(*row, strict=True)] for row in rows]
+
+
+def withdraw_garbled(records: list[Record], top: int) -> None:
+    """Take back the prediction for each text that lost its Chinese, as it rests on the few letters that are left."""
+    for position in garbled_positions(original_texts(records)):
+        records[position] |= no_prediction(_GARBLED, top)
 
 
 def no_prediction(reason: str, top: int) -> Record:

@@ -2,17 +2,15 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.text import Text
 
 from zhtk.core.errors import listing, plural
 from zhtk.core.labels import shown
 from zhtk.models.loading import Information
 from zhtk.models.manifest import Training
 from zhtk.report.evaluation import caveat_lines, class_table, headline, level_table, weakest_classes
-from zhtk.report.terminal import CommandLine, class_sizes, facts, percent, size, table, text
+from zhtk.report.terminal import CommandLine, class_sizes, facts, percent, size, text
 from zhtk.training.summary import Summary
 
 _WEAKEST = 5
@@ -85,22 +83,3 @@ def information(model: Information) -> Iterator[RenderableType]:
     ]
     yield facts(rows + _scored(run))
     yield class_sizes(run["class_rows"])
-
-
-def kinds(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:
-    for entry in entries:
-        needs = f"the {entry['extra']} extra" if entry["extra"] else "nothing more than the core"
-        reads, steps = " or ".join(entry["reads"]), entry["default_steps"] or "none"
-        yield Text.assemble(
-            (entry["kind"], "bold cyan"),
-            f"  {entry['summary']}\n",
-            (
-                f"Reads {reads}. Needs {needs}. Default steps: {steps}",
-                "dim",
-            ),
-        )
-        rows = (
-            [name, "auto" if about["default"] is None else about["default"], about["help"]]
-            for name, about in entry["parameters"].items()
-        )
-        yield table(["--set", ">default", ""], rows)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from zhtk.core.errors import DataError, excerpt
 from zhtk.core.rows import Record, original_texts
 from zhtk.core.version import VERSION
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs, ReadOptions
 from zhtk.io.formats.jsonl import parse_object
 from zhtk.io.garbled import is_garbled
 from zhtk.io.records import as_batch
@@ -99,9 +99,9 @@ def parse_job(body: bytes, model: Model, explains: bool, usual_threshold: float 
 
 def _read_records(records: list[Record], model: Model) -> list[Record]:
     """Find the model's fields in the records. The reader's errors name options, so a caller is told the field."""
-    needs = ReadOptions(remembered=model.columns, needs_fields=model.required_fields)
+    options = ReadOptions(remembered=model.columns, needs=Needs(fields=model.required_fields))
     try:
-        return as_batch(records, needs).records
+        return as_batch(records, options).records
     except DataError:
         if not model.starts_from_text:
             wanted = _quoted(model.required_fields)

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from zhtk.core.errors import DataError, UsageError, ZhtkError, listing
+from zhtk.io.batch import RAW_ROWS
 from zhtk.io.files import cache
 from zhtk.io.files.decoding import read_text
 from zhtk.io.files.input_guard import protect
@@ -108,7 +109,7 @@ def _read(path: str) -> str:
         raise DataError(f"{path} is an input method's binary dictionary. Export it as text, with a word on each line")
     if extension(path) not in (".xlsx", ".xls"):
         return read_text(path)
-    rows = read(path, header=False, keeps_names=True, needs_text=False)
+    rows = read(path, header=False, needs=RAW_ROWS)
     return "\n".join("\t".join(" ".join(str(cell).split()) for cell in row.values()) for row in rows)
 
 

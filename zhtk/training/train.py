@@ -10,7 +10,7 @@ import numpy as np
 from zhtk.core.arrays import Array, pack_json
 from zhtk.core.errors import UsageError
 from zhtk.core.rows import Record
-from zhtk.io.batch import ReadOptions, as_names
+from zhtk.io.batch import Needs, ReadOptions, as_names
 from zhtk.io.class_list import class_list, read_class_list
 from zhtk.io.records import as_batch
 from zhtk.io.reviews.merging import merge_reviews
@@ -76,11 +76,11 @@ def train(
         label_field=as_names(label_field),
         label_sep=label_sep,
         blank_labels=blank_labels,
-        needs_labels=True,
+        needs=Needs(labels=True),
     )
     data = plan.gather(merge_reviews([as_batch(records, options)]), trusts_labels=bool(label_field))
     if valid is not None:
-        options = ReadOptions(needs_labels=True, remembered=data.columns, blank_labels=blank_labels)
+        options = ReadOptions(remembered=data.columns, blank_labels=blank_labels, needs=Needs(labels=True))
         data = data.with_extra(as_batch(valid, options).records, "validation")
     return fit_model(plan, data)
 

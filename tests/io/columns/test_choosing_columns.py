@@ -7,7 +7,7 @@ from tables import LABELS, REPLIES, TEXTS, read_with_notes, save_csv, save_workb
 
 import zhtk
 from zhtk import DataError
-from zhtk.io.batch import Columns
+from zhtk.io.batch import Columns, Needs
 
 CODES = [f"Q{number}-b;" for number in range(len(TEXTS))]
 ADDRESSES = [f"幸福路东段第{number}号院门口" for number in range(len(TEXTS))]
@@ -70,9 +70,9 @@ def test_the_one_column_that_is_left_is_the_text():
 def test_columns_are_named_once_where_labels_are_needed(tmp_path):
     (tmp_path / "a.jsonl").write_text(jsonl([{"text": "好", "label": "甲"}] * 3), encoding="utf-8")
     assert read_with_notes("a.jsonl")[1] == []
-    assert read_with_notes("a.jsonl", needs_labels=True)[1] == ["the text is 'text'; the label is 'label'"]
+    assert read_with_notes("a.jsonl", needs=Needs(labels=True))[1] == ["the text is 'text'; the label is 'label'"]
     save_csv("a.csv", zip(LABELS, TEXTS, strict=True))
-    (said,) = read_with_notes("a.csv", needs_labels=True)[1]
+    (said,) = read_with_notes("a.csv", needs=Needs(labels=True))[1]
     assert "column 2 is the text and column 1 is the label" in said
 
 

@@ -10,6 +10,7 @@ from tables import LABELS, TEXTS, read_with_notes, save_csv, save_workbook
 
 import zhtk
 from zhtk import DataError
+from zhtk.io.batch import Needs
 from zhtk.io.formats import opening
 
 HEADER = ["编号", "内容", "类别", "金额"]
@@ -124,7 +125,7 @@ def test_error_values_in_levels_and_json():
     assert [record["label"] for record in zhtk.read("a.csv")] == ["物流", None]
     rows = [{"text": "太慢", "label": ["物流", "#N/A"]}, {"text": "坏了", "label": "#N/A"}]
     Path("a.jsonl").write_text(jsonl(rows), encoding="utf-8")
-    assert [record["label"] for record in read_with_notes("a.jsonl", needs_labels=True)[0]] == [["物流"], ""]
+    assert [record["label"] for record in read_with_notes("a.jsonl", needs=Needs(labels=True))[0]] == [["物流"], ""]
 
 
 def test_one_note_counts_all_the_chunks(monkeypatch):

@@ -8,10 +8,11 @@ import pytest
 from helpers import jsonl
 
 import zhtk
+from zhtk.io.batch import Needs
 
 
 def labels_in(path, **options):
-    return [row.get("label") for row in zhtk.read(path, needs_labels=True, **options)]
+    return [row.get("label") for row in zhtk.read(path, needs=Needs(labels=True), **options)]
 
 
 def save_zip(members):

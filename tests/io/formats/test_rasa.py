@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import zhtk
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs, ReadOptions
 from zhtk.io.reader import Reader
 from zhtk.runtime.notes import listening
 
@@ -113,7 +113,7 @@ def test_a_pattern_may_match_files_without_examples():
 def test_a_split_keeps_its_test_part_apart():
     test_data = OTHER_FILES["tests/test_nlu.yml"]
     write({"a/training_data.yml": YAML, "a/test_data.yml": test_data, "a/train_stories.yml": "stories: []\n"})
-    assert read("a", is_for_scoring=True)[0] == [("测试用的句子", "book")]
+    assert read("a", needs=Needs(test_split_only=True))[0] == [("测试用的句子", "book")]
     assert [row["_part"] for row in zhtk.read("a")] == ["test", "train", "train", "train"]
 
 

@@ -19,7 +19,8 @@ import zhtk
 from zhtk import DataError
 from zhtk.io.batch import Batch, ReadOptions
 from zhtk.io.files import decoding as text
-from zhtk.io.formats import archive, opening
+from zhtk.io.files import zips
+from zhtk.io.formats import opening
 from zhtk.io.writer import Writer
 from zhtk.text.lexicon import find_lexicon
 
@@ -310,7 +311,7 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(text, "MAX_LINE_BYTES", 1000)
     with pytest.raises(DataError, match="line 2: longer than the limit"):
         read("a.txt", "a\n" + "b" * 2000)
-    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(zips, "MAX_UNPACKED_BYTES", 1000)
     with zipfile.ZipFile("a.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(DataError, match="unpacks to more"):

@@ -15,7 +15,7 @@ from helpers import ZHTK, cli, jsonl, parse, topical
 import zhtk
 from zhtk.commands.main import run
 from zhtk.io import reader
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs, ReadOptions
 from zhtk.io.reader import Reader
 from zhtk.runtime.notes import listening
 
@@ -150,7 +150,7 @@ def test_reviews_at_the_end_of_a_long_pipe_are_refused(monkeypatch):
         Path("rows", name).mkdir(parents=True)
         Path("rows", name, "rows.jsonl").write_text(jsonl(rows), encoding="utf-8")
     with pytest.raises(zhtk.DataError, match="files of their own"):
-        list(Reader(["rows"], ReadOptions(needs_labels=True)))
+        list(Reader(["rows"], ReadOptions(needs=Needs(labels=True))))
 
 
 def test_ordinary_files_are_still_streamed():

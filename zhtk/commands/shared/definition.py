@@ -84,6 +84,10 @@ class _CommandWithExample(StrictCommand):
     example = ""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
+        for parameter in self.params:
+            if parameter.param_type_name == "argument":
+                # typer would show its Python type, such as `<list[str]>`, and has no setting to hide that.
+                parameter.display_type_rich = lambda ctx: None  # type: ignore[attr-defined]
         super().format_help(ctx, formatter)
         print_example(self.example)
 

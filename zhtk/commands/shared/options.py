@@ -8,7 +8,7 @@ from typer import Argument, Option
 from zhtk.core.labels import listed
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS, MatrixFormat, ReadFormat, WriteFormat
-from zhtk.io.batch import BlankLabels, Columns, ReadOptions, as_names
+from zhtk.io.batch import BlankLabels, Columns, Needs, ReadOptions, as_names
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer, format_of
 
@@ -74,10 +74,9 @@ class Input:
     header: Annotated[Literal["yes", "no"] | None, _input(help="whether a table's first row names its columns")] = None
     on_error: Annotated[Literal["stop", "skip"], _input(help="what to do at a bad row")] = "stop"
 
-    def reader(self, needs: ReadOptions | None = None) -> Reader:
-        """`needs` says what the command asks of the rows."""
-        options = replace(
-            needs or ReadOptions(),
+    def reader(self, needs: Needs | None = None, remembered: Columns | None = None) -> Reader:
+        """Return the reader of these files. `remembered` is the columns that a model was trained from."""
+        options = ReadOptions(
             format=self.format,
             encoding=self.encoding,
             separator=self.sep,
@@ -88,13 +87,15 @@ class Input:
             label_sep=self.label_sep,
             blank_labels=self.blank_labels,
             skip_bad_rows=self.on_error == "skip",
+            remembered=remembered,
+            needs=needs or Needs(),
         )
         return Reader(self.files or [], options)
 
     def rows_to_score(self, path: str, columns: Columns) -> list[Record]:
         """Of another file, which may use the training file's column names, or the usual ones."""
         other = replace(self, files=[path], text_field=None, label_field=None)
-        batches = other.reader(ReadOptions(needs_labels=True, remembered=columns))
+        batches = other.reader(Needs(labels=True), columns)
         return [record for batch in batches for record in batch.records]
 
     def as_words(self) -> list[str]:

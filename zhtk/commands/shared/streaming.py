@@ -10,7 +10,7 @@ from zhtk.core.errors import DataError, UsageError
 from zhtk.core.labels import label_sets
 from zhtk.core.rows import Record, Rows
 from zhtk.io import MATRIX_FORMATS
-from zhtk.io.batch import ReadOptions
+from zhtk.io.batch import Needs
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.formats.opening import STDIN
 from zhtk.io.reader import Reader
@@ -56,7 +56,7 @@ def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | 
     """Returns the recipe as it was fitted."""
     recipe.remember()
     is_streamed = not recipe.needs_fit and output.format not in MATRIX_FORMATS
-    source = rows_in.reader(ReadOptions(passes_columns_on=True, answers_at_once=is_streamed and not output.output))
+    source = rows_in.reader(Needs(passes_columns_on=True, answers_at_once=is_streamed and not output.output))
     if is_streamed:
         stream(source, recipe.apply_in_place, _record_writer(recipe, output), jobs)
         return recipe
@@ -102,7 +102,7 @@ def matrix_writer(output: Destination) -> Writer:
 
 
 def write_matrix(sink: Writer, records: list[Record], vectors: "Vectors | None", names: list[str] | None) -> None:
-    from zhtk.io.formats.matrices import write_npz, write_svmlight
+    from zhtk.io.matrices import write_npz, write_svmlight
 
     if vectors is None:
         raise DataError("the input is empty: there are no rows")

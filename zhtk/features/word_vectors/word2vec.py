@@ -17,9 +17,9 @@ from zhtk.core.errors import DataError, ZhtkError
 from zhtk.core.hashing import lengths_of
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
-from zhtk.io.files.atomic import replacing
 from zhtk.io.files.input_guard import protect
 from zhtk.io.files.source import extension
+from zhtk.io.output_file import replacing_output
 from zhtk.runtime.notes import progress
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores the rest
@@ -108,7 +108,7 @@ class Embeddings:
         return cls(words, loaded.vectors[: len(words)])
 
     def write(self, path: str) -> None:
-        with replacing(path) as file:
+        with replacing_output(path) as file:
             file.writelines(self._lines(is_binary=extension(path) == ".bin"))
 
     def _lines(self, is_binary: bool) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from zhtk.core.errors import DataError, excerpt, listing
 from zhtk.core.labels import class_name
 from zhtk.core.rows import Record
-from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Columns, FieldChoice, Names, ReadOptions
+from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Columns, FieldChoice, Names, Needs, ReadOptions
 from zhtk.io.columns.joining import holds_flags, value_at
 from zhtk.io.columns.names import hints_at, is_title, level_names, numbered_names, plain, role_of, usual_names
 from zhtk.io.columns.text_column import TextCandidates
@@ -115,7 +115,7 @@ class _Chooser:
 
     def _only(self, role: str, found: Sequence[str]) -> Names:
         """Return the one column that fits the role. Several are refused, if the command needs that role."""
-        if len(found) > 1 and (self.options.needs_text if role == "text" else self.options.needs_labels):
+        if len(found) > 1 and (self.options.needs.text if role == "text" else self.options.needs.labels):
             raise DataError(
                 f"{self.source}: the {role} could be {listing(found)}. Choose with --{role}-field, which repeats "
                 f"for {'a text in several columns' if role == 'text' else 'levels'}{first_row(self.sample)}"
@@ -171,13 +171,13 @@ def choose_fields(
     `guessed` has the columns that look like the text and the label, for when no name says so.
     `is_said` means that a note has named the columns already.
     """
-    if options.keeps_names:
+    if options.needs.keeps_names:
         return FieldChoice()
     passed_on = next((Columns.from_field(row[COLUMNS_FIELD]) for row in sample if COLUMNS_FIELD in row), None)
     earlier, remembered = passed_on or Columns(), options.remembered or Columns()
     guessed = {role: name for role, name in (guessed or {}).items() if not role_of(name, options)}
     chosen = _Chooser(names, sample, options, source, fixed, guessed, earlier).choose()
-    if options.needs_text and names and "text" not in chosen and "tokens" not in names and "vector" not in names:
+    if options.needs.text and names and "text" not in chosen and "tokens" not in names and "vector" not in names:
         raise DataError(
             f"{source}: cannot tell which field is the text: {listing(names)}. Give --text-field{first_row(sample)}"
         )
@@ -195,7 +195,7 @@ def choose_fields(
         _note_doubtful_text(text, names, remembered.text, source)
     is_news = any(len(joined.get(role, ())) > 1 and not getattr(options, f"{role}_field") for role in _ROLES)
     is_news = is_news or _is_guess(chosen.get("text", ()), options)
-    is_asked = options.needs_labels or (options.says_columns and (fixed or not columns.are_usual))
+    is_asked = options.needs.labels or (options.needs.says_columns and (fixed or not columns.are_usual))
     if not is_said and (is_asked or (is_news and passed_on is None and options.remembered is None)):
         taken = {role: getattr(columns, role) or chosen[role] for role in chosen}
         note(_what_is_taken(taken, has_flags, options.label_is_known))
@@ -203,7 +203,7 @@ def choose_fields(
     if passed_on is not None:
         writes_columns = columns != passed_on or fixed
     else:
-        must_pass_on = bool(joined or options.passes_columns_on or columns.blank_labels)
+        must_pass_on = bool(joined or options.needs.passes_columns_on or columns.blank_labels)
         is_plain = not must_pass_on and is_found_again(columns, names, guessed)
         writes_columns = not columns.are_usual and not is_plain
     renamed = _renaming(chosen, joined, names, earlier)
@@ -213,13 +213,13 @@ def choose_fields(
         note(f"the field '{name}' is kept as '{renamed[name]}'")
     labels = [value_at(row, chosen.get("label", ("label",))[0]) for row in sample]
     joined = {role: tuple(renamed.get(name, name) for name in parts) for role, parts in joined.items()}
-    has_indicators = options.needs_labels and _are_indicators(labels)
+    has_indicators = options.needs.labels and _are_indicators(labels)
     return FieldChoice(renamed, columns, writes_columns, has_indicators, joined, has_flags, is_table=fixed)
 
 
 def is_found_again(columns: Columns, names: Sequence[str], guessed: dict[str, str] | None = None) -> bool:
     """Whether a command with no options would take these columns from among those names."""
-    found = _Chooser(names, options=ReadOptions(needs_text=False), guessed=guessed or {}).choose()
+    found = _Chooser(names, options=ReadOptions(needs=Needs(text=False)), guessed=guessed or {}).choose()
     wanted = {"text": columns.text, "label": columns.label}
     return all(found.get(role) == own for role, own in wanted.items() if own and set(own) <= set(names))
 

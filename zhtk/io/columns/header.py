@@ -8,6 +8,7 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
+from zhtk.core.han import HAN
 from zhtk.io.batch import ReadOptions
 from zhtk.io.columns.names import hints_at, role_of
 
@@ -23,8 +24,8 @@ _IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
 _LONG_IDENTIFIER = re.compile(r"[a-zA-Z_][\w.-]*", re.ASCII)
 _ENGLISH_NAME = re.compile(r"[a-zA-Z_][\w.-]*(?: \w+){0,3}", re.ASCII)
 _IN_BRACKETS = re.compile(r"[(（].*[)）]|单位[:：].*")
-_HAN = re.compile(r"[\u3400-\u9fff]")
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")  # a Han character is about a word
+_HAN = re.compile(rf"[{HAN}]")
+_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")  # a Han character is about a word
 
 
 def find_header(rows: TextRows, lines: list[int], options: ReadOptions) -> tuple[int | None, int]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
+from zhtk.core.han import HAN
 from zhtk.core.rows import Record
 from zhtk.io.columns.header import count_words, is_label_like
 from zhtk.io.columns.names import is_reply, is_side_note, is_title, is_vague, names_label, usual_names
@@ -15,7 +16,7 @@ from zhtk.io.columns.names import is_reply, is_side_note, is_title, is_vague, na
 _FEWEST_ROWS = 3
 _FEWEST_WORDS = 4  # in a sentence
 _LONGEST_CODE = 40
-_CODE = re.compile(r"[^\s\u3400-\u9fff]*\d[^\s\u3400-\u9fff]*|[\d\W年月日时分秒]+")
+_CODE = re.compile(rf"[^\s{HAN}]*\d[^\s{HAN}]*|[\d\W年月日时分秒]+")
 
 
 class TextCandidates:

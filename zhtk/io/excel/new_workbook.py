@@ -8,10 +8,9 @@ from typing import Any, BinaryIO
 from zhtk.core.errors import DataError, excerpt, plural
 from zhtk.io.excel.cell_ranges import EXCEL_COLUMNS, EXCEL_ROWS
 from zhtk.io.excel.reading import EXCEL_DIGITS
-from zhtk.io.excel.sheet_names import valid_sheet_name
+from zhtk.io.excel.sheet_names import CHOICES_SHEET, valid_sheet_name
 
 _EXCEL_CHARACTERS = 32_767
-_CHOICES_SHEET = "zhtk classes"
 
 
 def write_workbook(
@@ -29,13 +28,13 @@ def write_workbook(
     offered = {header.index(name): values for name, values in choices.items() if name in header}
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
-        taken = [_CHOICES_SHEET] if offered else []
+        taken = [CHOICES_SHEET] if offered else []
         for wanted, rows in sheets:
             name = valid_sheet_name(wanted or "Sheet1", taken)
             taken.append(name)
             _write_sheet(book, book.add_worksheet(name), chain([header], rows), offered)
         if offered:
-            _write_choices(book.add_worksheet(_CHOICES_SHEET), offered)
+            _write_choices(book.add_worksheet(CHOICES_SHEET), offered)
         try:
             book.close()
         except FileCreateError as error:
@@ -61,7 +60,7 @@ def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], offered: dict
         sheet.set_column(column, column, width)
     for column, values in offered.items():
         # A new class may be typed in, so other values are not refused.
-        cells = f"='{_CHOICES_SHEET}'!{xl_range_abs(0, column, len(values) - 1, column)}"
+        cells = f"='{CHOICES_SHEET}'!{xl_range_abs(0, column, len(values) - 1, column)}"
         sheet.data_validation(1, column, line, column, {"validate": "list", "source": cells, "show_error": False})
 
 

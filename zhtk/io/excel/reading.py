@@ -13,10 +13,11 @@ from xml.etree.ElementTree import ParseError
 from zhtk.core.errors import DataError, listing, plural
 from zhtk.io.batch import Batch, Chunk, Names, Problem, ReadOptions, Sheet, in_sheet
 from zhtk.io.columns.header import has_usual_name
+from zhtk.io.columns.table import Cells, Layout, find_layout, table_records
 from zhtk.io.excel.sheet_markup import Markup, padded
-from zhtk.io.formats.archive import open_zip
-from zhtk.io.formats.splits import in_part, parts_among, wanted_parts
-from zhtk.io.formats.table import Cells, Layout, find_layout, table_records
+from zhtk.io.excel.sheet_names import CHOICES_SHEET
+from zhtk.io.files.zips import open_zip
+from zhtk.io.splits import in_part, parts_among, wanted_parts
 from zhtk.runtime.notes import listening, note
 
 EXCEL_DIGITS = 15
@@ -88,12 +89,11 @@ def _wanted_tables(content: bytes, source: str, options: ReadOptions) -> list[_T
     if options.sheets:
         names = list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets))
         chosen = filled(names)
-        _note_sheets(
-            chosen, {"which --sheet does not name": [n for n in book.sheet_names if n not in names]}, source, options
-        )
+        unnamed = [name for name in book.sheet_names if name not in names and name != CHOICES_SHEET]
+        _note_sheets(chosen, {"which --sheet does not name": unnamed}, source, options)
         return chosen
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    hidden = [name for name in book.sheet_names if name not in visible]
+    hidden = [name for name in book.sheet_names if name not in visible and name != CHOICES_SHEET]
     tables = filled(visible)
     headers = [_text_header(table, options) for table in tables]
     if not any(headers):
@@ -120,8 +120,9 @@ def _data_tables(tables: list[_Table], headers: list[Names | None], options: Rea
     if not likely:
         return [next((table for table in tables if table.count_rows() > _FEW_ROWS), tables[0])]
     # A sheet with the very same header belongs with them, even if its own rows leave the text's column in doubt.
+    without_labels = replace(options, needs=replace(options.needs, labels=False))
     with listening(lambda _: None):
-        header_row = tables[headers.index(likely[0])].layout("", replace(options, needs_labels=False)).header
+        header_row = tables[headers.index(likely[0])].layout("", without_labels).header
     return [
         table
         for table, header in zip(tables, headers, strict=True)
@@ -132,8 +133,7 @@ def _data_tables(tables: list[_Table], headers: list[Names | None], options: Rea
 def _note_sheets(chosen: list[_Table], passed_over: dict[str, list[str]], source: str, options: ReadOptions) -> None:
     """Name the sheets that are read, and all that are not. `passed_over` has their names by the reason."""
     others = [f", and not {_quoted(names)}, {reason}" for reason, names in passed_over.items() if names]
-    is_asked = options.needs_labels or options.says_columns
-    if chosen and (others or is_asked or len(chosen) > 1):
+    if chosen and (others or options.needs.reports_choices or len(chosen) > 1):
         sheets = "the sheets" if len(chosen) > 1 else "the sheet"
         advice = ". To choose the sheets, give --sheet for each" if others and not options.sheets else ""
         note(f"{source}: reading {sheets} {_quoted([table.name for table in chosen])}{''.join(others)}{advice}")
@@ -150,7 +150,7 @@ def _text_header(table: _Table, options: ReadOptions) -> Names | None:
     """What the sheet's header calls the text. Sheets that agree on it are one table, whatever else they hold."""
     try:
         with listening(lambda _: None):
-            layout = table.layout("", replace(options, needs_text=True, needs_labels=False))
+            layout = table.layout("", replace(options, needs=replace(options.needs, text=True, labels=False)))
     except DataError:
         return None
     names = layout.choice.columns.text or ("text",)

@@ -7,6 +7,7 @@ import zipfile
 from xml.etree import ElementTree
 
 from zhtk.core.errors import DataError
+from zhtk.io.excel.cell_ranges import column_number
 
 MAX_CELLS = 100_000_000
 _FEW_CELLS = 3_000_000  # a sheet is held as a full rectangle, so beyond this it must not be nearly empty
@@ -98,10 +99,7 @@ def padded(number: int, format: str) -> str:
 
 
 def place_of(letters: bytes, row: bytes) -> Place:
-    column = 0
-    for letter in letters:
-        column = 26 * column + letter - ord("A") + 1
-    return int(row) - 1, column - 1
+    return int(row) - 1, column_number(letters.decode())
 
 
 def sheet_paths(archive: zipfile.ZipFile) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from zhtk.runtime.notes import note
 
+CHOICES_SHEET = "zhtk classes"  # the hidden sheet that fills the drop-down lists of a review workbook
 _MAX_LENGTH = 31  # in UTF-16 units, so an emoji counts twice
 _FORBIDDEN = re.compile(r"[:*?/\\\0-\x1f\ufffe\uffff]")
 _RESERVED = "history"

@@ -3,14 +3,13 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import BinaryIO
 
 from zhtk.core.errors import DataError
 from zhtk.io.files.input_guard import check_output
-from zhtk.io.reviews.files import may_hold_reviews
 
 _OPEN_FILE = re.compile(r"/dev/(?:stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
@@ -20,8 +19,14 @@ class KeepOldFile(Exception):
 
 
 @contextmanager
-def replacing(path: str, is_rewrite: bool = False) -> Iterator[BinaryIO]:
-    """`is_rewrite` says that what is written holds all of the input, and so may take its place."""
+def replacing(
+    path: str, is_rewrite: bool = False, check: Callable[[str, str], None] | None = None
+) -> Iterator[BinaryIO]:
+    """Open a temporary file that takes the place of `path` once it is complete.
+
+    `is_rewrite` says that what is written holds all of the input, and so may take its place.
+    `check` gets `path` and the complete temporary file, and may raise to keep the old file.
+    """
     try:
         if is_stream(path):
             check_output(path)
@@ -37,10 +42,8 @@ def replacing(path: str, is_rewrite: bool = False) -> Iterator[BinaryIO]:
                         os.chmod(aside, stat.S_IMODE(os.stat(target).st_mode))
                     yield file
                 check_output(path, is_rewrite)  # only now is all known that an earlier command has read
-                if may_hold_reviews(path):
-                    from zhtk.io.reviews.guard import check_keeps_reviews
-
-                    check_keeps_reviews(path, aside)
+                if check:
+                    check(path, aside)
                 os.replace(aside, target)
         finally:
             with suppress(OSError):

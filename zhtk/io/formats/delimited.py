@@ -9,14 +9,13 @@ from itertools import islice
 from operator import methodcaller
 from typing import Any
 
-from zhtk.io.batch import Problem, ReadOptions
+from zhtk.io.batch import SAMPLE_ROWS, Problem, ReadOptions
 from zhtk.io.columns.header import is_label_like, named_header
 from zhtk.io.columns.names import hints_at
+from zhtk.io.columns.table import Cells, Row
 from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.files.decoding import MAX_LINE_BYTES, UNDECODABLE, count_lines, is_valid
 from zhtk.io.formats.lines import parse_lines, parse_plain
-from zhtk.io.formats.table import Cells, Row
-from zhtk.io.records import SAMPLE_ROWS
 from zhtk.runtime.notes import note
 
 ONE_COLUMN = "\x1f"  # a separator that never occurs, so that only quoting applies

@@ -29,8 +29,8 @@ class FileHead:
         for block in blocks:
             self.content += block
             is_long = len(self.content) > BLOCK_BYTES or count_lines(self.content) >= _SAMPLE_LINES
-            is_enough = options.answers_at_once or is_long or self.content.lstrip().startswith(b"{")
-            if options.answers_each_line or (is_enough and not self.content.isspace()):
+            is_enough = options.needs.answers_at_once or is_long or self.content.lstrip().startswith(b"{")
+            if options.needs.answers_each_line or (is_enough and not self.content.isspace()):
                 break
         self.start = self.content[:8192]
 

@@ -13,10 +13,10 @@ import orjson
 
 from zhtk.core.errors import DataError, ZhtkError
 from zhtk.core.rows import Record
-from zhtk.io.batch import Batch, Chunk, FieldChoice, Problem, ReadOptions, place
+from zhtk.io.batch import SAMPLE_ROWS, Batch, Chunk, FieldChoice, Problem, ReadOptions, place
 from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.files.decoding import UNDECODABLE, count_lines
-from zhtk.io.records import SAMPLE_ROWS, choose_from, renamed, whole_characters
+from zhtk.io.records import choose_from, renamed, whole_characters
 
 MAX_DEPTH = 200
 

@@ -30,7 +30,7 @@ def questions_in(tasks: Iterable[Record], source: str, options: ReadOptions) -> 
     named = usual_names("label", questions)
     is_clear = len(named) == 1 and counts[named[0]] == max(counts.values())
     is_remembered = options.remembered is not None and any(name in counts for name in options.remembered.label)
-    if options.needs_labels and not is_clear and not is_remembered:
+    if options.needs.labels and not is_clear and not is_remembered:
         raise DataError(f"{source}: it has several questions: {described}. Choose the label with --label-field")
     note(f"{source}: each of its questions is a field: {described}. --label-field chooses the label")
     return questions

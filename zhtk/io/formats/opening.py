@@ -1,22 +1,52 @@
-"""Opening a file or a pipe, unpacking it, and handing it to its format."""
+"""Opens a file, folder or pipe, unpacks it, and hands it to its format."""
 
+import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from zhtk.core.errors import DataError
 from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.files.decoding import BLOCK_BYTES, MAX_LINE_BYTES, utf8_blocks
 from zhtk.io.files.input_guard import protect
-from zhtk.io.files.source import gunzipped, is_plain_file, pieces_of, whole
+from zhtk.io.files.source import extension, gunzipped, is_plain_file, pieces_of, whole
 from zhtk.io.formats import line_by_line
 from zhtk.io.formats.file_head import FileHead
 from zhtk.io.formats.registry import BINARY_FORMATS, format_of_text, text_chunks
 
+if TYPE_CHECKING:
+    from zhtk.io.formats.folder import Entry
+
 STDIN = "-"
+# An OpenDocument file is a zip whose first member holds this type, uncompressed.
+_OPEN_DOCUMENT_SHEET = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
+_ZIP_HEADER_BYTES = 30  # before the name of the first member
+
+
+def path_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
+    """Return the rows of a file, a folder or stdin."""
+    if path == STDIN or not os.path.isdir(path):
+        return file_chunks(path, options)
+    from pathlib import Path
+
+    from zhtk.io.formats.folder import folder_chunks
+
+    return folder_chunks(Path(path), options, _entry_chunks)
+
+
+def _entry_chunks(file: "Entry", options: ReadOptions) -> Generator[Chunk, None, None]:
+    """Yield the rows of one file in a folder or in a zip file."""
+    if isinstance(file, os.PathLike):
+        protect(str(file))
+        yield from file_chunks(str(file), options)
+    else:
+        with file.open("rb") as member:
+            yield from stream_chunks(iter(partial(member.read, BLOCK_BYTES), b""), str(file), options, in_zip=True)
 
 
 def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
@@ -24,7 +54,7 @@ def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
     # Unbuffered, so that a read returns what has arrived and holds no lock when the program exits.
     with _reading(source), open(sys.stdin.fileno() if path == STDIN else path, "rb", 0, closefd=path != STDIN) as file:
         if path != STDIN or is_plain_file(file):
-            options = replace(options, answers_each_line=False)
+            options = _not_line_by_line(options)
         yield from stream_chunks(pieces_of(file, source, BLOCK_BYTES), source, options)
 
 
@@ -41,24 +71,33 @@ def _reading(source: str) -> Iterator[None]:
 
 
 def stream_chunks(pieces: Iterator[bytes], source: str, options: ReadOptions, in_zip: bool = False) -> Iterator[Chunk]:
-    first, pieces = _peek(pieces, whole_line=options.answers_each_line)
-    if options.answers_each_line and line_by_line.opens_conversation(first, options):
+    first, pieces = _peek(pieces, whole_line=options.needs.answers_each_line)
+    if options.needs.answers_each_line and line_by_line.opens_conversation(first, options):
         encoding = options.encoding or (None if options.format else line_by_line.encoding_of_first_line(first))
         return line_by_line.conversation_chunks(utf8_blocks(pieces, source, encoding), source, options)
     if first.startswith(b"\x1f\x8b"):
         first, pieces = _peek(gunzipped(pieces, BLOCK_BYTES))
-        options = replace(options, answers_each_line=False)
+        options = _not_line_by_line(options)
     binary = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.magic)), None)
     if binary != "xlsx" and (options.format or binary) not in BINARY_FORMATS:
         return _text_chunks(FileHead(utf8_blocks(pieces, source, options.encoding), source, options))
     protect(source)  # what is written in its place would not be of its kind
     content = whole(pieces, source)
+    if content.startswith(_OPEN_DOCUMENT_SHEET, _ZIP_HEADER_BYTES) or (binary and extension(source) == ".ods"):
+        raise DataError(f"{source}: zhtk does not read OpenDocument spreadsheets (.ods). Save it as .xlsx or .csv")
     if binary == "xlsx" and not in_zip:
-        from zhtk.io.formats.archive import archive_chunks, is_plain_zip
+        from zhtk.io.files.zips import is_plain_zip
 
         if is_plain_zip(content, source):
-            return archive_chunks(content, source, replace(options, answers_each_line=False))
+            from zhtk.io.formats.folder import zip_chunks
+
+            return zip_chunks(content, source, _not_line_by_line(options), _entry_chunks)
     return BINARY_FORMATS[binary or str(options.format)].read(content, source, options)
+
+
+def _not_line_by_line(options: ReadOptions) -> ReadOptions:
+    """Return the options for a file or for compressed input, where no program waits for a reply to each line."""
+    return replace(options, needs=replace(options.needs, answers_each_line=False))
 
 
 def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Iterator[bytes]]:
@@ -71,7 +110,7 @@ def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Ite
 
 
 def _text_chunks(head: FileHead) -> Iterator[Chunk]:
-    if head.options.answers_each_line and _is_line_by_line(head):
+    if head.options.needs.answers_each_line and _is_line_by_line(head):
         return line_by_line.conversation_chunks(head.blocks, head.source, head.options)
     return text_chunks(head, format_of_text(head)) if head.content.strip() else iter(())
 

@@ -6,9 +6,9 @@ from functools import partial
 
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
-from zhtk.io.batch import Batch, Chunk, ReadOptions
+from zhtk.io.batch import SAMPLE_ROWS, Batch, Chunk, ReadOptions
 from zhtk.io.columns.fields import choose_fields
-from zhtk.io.records import SAMPLE_ROWS, renamed
+from zhtk.io.records import renamed
 from zhtk.runtime.lazy import import_extra
 
 

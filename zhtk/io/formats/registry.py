@@ -10,8 +10,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.io.batch import Chunk, FieldChoice, ReadOptions
 from zhtk.io.columns.names import role_of
-from zhtk.io.formats import doccano, label_studio, rasa
-from zhtk.io.formats import json_dialects
+from zhtk.io.formats import doccano, json_dialects, label_studio, rasa
 from zhtk.io.formats.file_head import FileHead
 from zhtk.io.formats.jsonl import Dialect, json_values, jsonl_chunks, parse_jsonl, value_chunks
 from zhtk.io.formats.lines import is_fasttext, line_chunks, parse_fasttext, parse_plain
@@ -48,14 +47,14 @@ def _json(head: FileHead, dialect: Dialect = list) -> Iterator[Chunk]:
     values = json_values(head.text, head.source)
     if not isinstance(head.first_value, list):
         return value_chunks(values, head.source, head.options, dialect)
-    from zhtk.io.formats.table import Cells, table_chunks
+    from zhtk.io.columns.table import Cells, table_chunks
 
     rows = [row if isinstance(row, list) else [row] for _, row in values]
     return table_chunks([Cells(rows, range(1, len(rows) + 1))], head.source, head.options)
 
 
 def _plain_json(head: FileHead) -> Iterator[Chunk]:
-    if head.options.needs_labels and not head.options.blank_labels:
+    if head.options.needs.labels and not head.options.blank_labels:
         return doccano.refuse_ambiguous_empty_labels(_json(head))
     return _json(head)
 
@@ -80,8 +79,8 @@ def _document(head: FileHead, records_in: Callable[[Record], Iterable[Record]]) 
 
 
 def _table_or_lines(head: FileHead, is_table: bool) -> Iterator[Chunk]:
+    from zhtk.io.columns.table import table_chunks
     from zhtk.io.formats.delimited import find_separator, split_cells
-    from zhtk.io.formats.table import table_chunks
 
     options = head.options
     is_tsv = options.format == "tsv" and not options.separator

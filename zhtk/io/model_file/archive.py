@@ -14,9 +14,10 @@ from safetensors import SafetensorError
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DamagedModelError, DataError, UsageError
-from zhtk.io.files.atomic import check_writable, is_stream, replacing
+from zhtk.io.files.atomic import check_writable, is_stream
 from zhtk.io.files.input_guard import protect
 from zhtk.io.model_file import state
+from zhtk.io.output_file import replacing_output
 
 FORMAT = 2
 _FIRST_NAME_AT = 30  # in a zip, even one that is cut short
@@ -65,7 +66,7 @@ def write(path: str, contents: Contents) -> None:
             "can hold. Nothing was saved. Use smaller lexicons"
         )
     # Stored, not deflated: weights barely shrink, and every prediction would pay to unpack them.
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing_output(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
         archive.writestr(zipfile.ZipInfo(_CHECKSUM), _checksum(archive))

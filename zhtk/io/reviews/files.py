@@ -56,7 +56,8 @@ def _zip_has_marker(file: IO[bytes]) -> bool:
 
 
 def _has_marker(content: bytes) -> bool:
-    return any(marker in content for marker in _MARKERS)
+    lower_case = content.lower()
+    return any(marker in lower_case for marker in _MARKERS)
 
 
 def saved_at(path: str) -> tuple[float, float]:

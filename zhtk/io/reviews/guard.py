@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from zhtk.core.errors import UsageError, ZhtkError, plural
 from zhtk.core.rows import Record
-from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, ReadOptions
+from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, Needs, ReadOptions
 from zhtk.io.files.input_guard import ProtectedInputs, protecting
 from zhtk.io.formats.opening import file_chunks
 from zhtk.io.records import conform_in_place
@@ -58,7 +58,7 @@ def _batches_in(path: str) -> list[Batch]:
     """Return what can be read of a file that is about to be replaced."""
     batches: list[Batch] = []
     if os.path.isfile(path):
-        options = ReadOptions(needs_text=False)
+        options = ReadOptions(needs=Needs(text=False))
         # The file is no input of the command, and notes on how it was read would only confuse.
         with protecting(ProtectedInputs()), listening(lambda _: None), suppress(ZhtkError):
             for chunk in file_chunks(path, options):

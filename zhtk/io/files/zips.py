@@ -1,14 +1,10 @@
-"""Zip files: workbooks are such, and others are read as the file or the folder that they hold."""
+"""Opens zip files safely, and tells a plain one from a workbook, which is also a zip file."""
 
 import io
 import zipfile
-import zlib
-from collections.abc import Iterator
 
 from zhtk.core.errors import DataError
-from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.files.source import extension
-from zhtk.io.formats.folder import folder_chunks
 
 MAX_UNPACKED_BYTES = 2 << 30
 _OFFICE_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
@@ -32,10 +28,3 @@ def is_plain_zip(content: bytes, source: str) -> bool:
         return _OFFICE_MEMBERS.isdisjoint(open_zip(content, source).namelist())
     except zipfile.BadZipFile:
         return extension(source) == ".zip"
-
-
-def archive_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
-    try:
-        yield from folder_chunks(zipfile.Path(open_zip(content, source)), options, may_be_one_file=True)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last for a password
-        raise DataError(f"{source}: not a readable zip file ({error})") from None

@@ -10,7 +10,17 @@ from typing import Any
 import orjson
 
 from zhtk.core.errors import DataError, listing
-from zhtk.io.batch import COLUMNS_FIELD, Batch, Chunk, FieldChoice, Problem, ReadOptions, place
+from zhtk.io.batch import (
+    COLUMNS_FIELD,
+    LABEL_BEFORE_FIELD,
+    SAMPLE_ROWS,
+    Batch,
+    Chunk,
+    FieldChoice,
+    Problem,
+    ReadOptions,
+    place,
+)
 from zhtk.io.columns.error_values import is_error_value
 from zhtk.io.columns.fields import choose_fields
 from zhtk.io.columns.header import continues_header, find_header, guess_columns, has_usual_name, is_column_numbers
@@ -18,7 +28,6 @@ from zhtk.io.columns.label_cells import label_in_cell
 from zhtk.io.columns.non_data_rows import OtherRows, starts_as_totals
 from zhtk.io.files.input_guard import protect
 from zhtk.io.left_out import LeftOut
-from zhtk.io.records import SAMPLE_ROWS
 from zhtk.runtime.notes import note
 
 Row = list[Any]
@@ -91,10 +100,10 @@ def find_layout(grid: Cells, source: str, options: ReadOptions) -> Layout:
     is_nameless = not header or is_numbered
     guessed = guess_columns(names, _whole_rows(data, len(names))) if len(names) <= 2 or is_nameless else {}
     is_by_looks = (
-        is_nameless and bool(guessed) and not (options.text_field or options.label_field or options.keeps_names)
+        is_nameless and bool(guessed) and not (options.text_field or options.label_field or options.needs.keeps_names)
     )
     if is_by_looks:
-        if options.says_columns or options.needs_labels or len(names) > 1:
+        if options.needs.reports_choices or len(names) > 1:
             taken = (f"column {names.index(name) + 1} is the {role}" for role, name in guessed.items())
             note(f"{source}: no column has a name. By their looks, {' and '.join(taken)}")
         names = [{name: role for role, name in guessed.items()}.get(name, name) for name in names]
@@ -217,6 +226,8 @@ def _column_names(header: Row, data: list[list[str]], separator: str | None) -> 
     names: list[str] = []
     for column in range(width):
         name = str(header[column]) if _filled(header[column : column + 1]) else f"column{column + 1}"
+        if name.strip().lower() == LABEL_BEFORE_FIELD:  # a review sheet stays one if someone retypes its header
+            name = LABEL_BEFORE_FIELD
         while name in names:
             name += f"_{column + 1}"
         names.append(name)

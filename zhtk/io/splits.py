@@ -37,7 +37,7 @@ def parts_among(names: Sequence[str]) -> list[str | None] | None:
 
 def wanted_parts(parts: Sequence[str | None], source: str, options: ReadOptions) -> set[str]:
     present = [part for part in _WORDS if part in parts]
-    if options.is_for_scoring:
+    if options.needs.test_split_only:
         note(f"{source}: scoring on its {present[-1]} part alone")
         return {present[-1]}
     note(f"{source}: its parts are {listing(present)}. Each row has its own in {PART_FIELD}")

@@ -1,0 +1,19 @@
+"""Opens an output file that the user has named."""
+
+from contextlib import AbstractContextManager
+from typing import BinaryIO
+
+from zhtk.io.files.atomic import replacing
+from zhtk.io.reviews.files import may_hold_reviews
+
+
+def replacing_output(path: str, is_rewrite: bool = False) -> AbstractContextManager[BinaryIO]:
+    """Write a file as `replacing` does, but never over a review sheet whose new labels would be lost."""
+    return replacing(path, is_rewrite, check=_check_no_review_is_lost)
+
+
+def _check_no_review_is_lost(path: str, replacement: str) -> None:
+    if may_hold_reviews(path):
+        from zhtk.io.reviews.guard import check_keeps_reviews
+
+        check_keeps_reviews(path, replacement)
