@@ -15,7 +15,7 @@ from zhtk.commands import COMMANDS
 LAYERS = "commands server report analysis grid training evaluation models steps features text io runtime core".split()  # noqa: SIM905
 # The same holds for the packages inside io.
 IO_LAYERS = ["model_file", "reviews", "formats", "excel", "columns", "files"]
-LAZY_TABLES = {"commands/__init__.py", "models/__init__.py", "steps/__init__.py"}
+LAZY_TABLES = {"models/neural/kinds.py", "commands/__init__.py", "models/__init__.py", "steps/__init__.py"}
 SOURCES = {
     path.relative_to(ROOT / "zhtk").as_posix(): ast.parse(path.read_text(encoding="utf-8"))
     for path in (ROOT / "zhtk").glob("*/**/*.py")
@@ -53,6 +53,12 @@ def test_the_packages_of_io_import_one_way():
             above = IO_LAYERS[: IO_LAYERS.index(name.split("/")[1])]
             forbidden = tuple(f"zhtk.io.{part}." for part in [*above, "reader", "writer"])
             assert not [found for found in imports(tree) if found.startswith(forbidden)], name
+
+
+def test_evaluation_knows_neither_models_nor_files():
+    for name, tree in SOURCES.items():
+        if name.startswith("evaluation/"):
+            assert not [found for found in imports(tree) if found.startswith(("zhtk.models.", "zhtk.io."))], name
 
 
 def test_no_command_imports_another():

@@ -15,11 +15,11 @@ from zhtk.core.errors import DataError, UsageError, plural
 from zhtk.core.labels import label_set
 from zhtk.core.options import parse_settings
 from zhtk.core.rows import Record, identifying_texts
+from zhtk.core.scores import DECIMALS
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Needs
 from zhtk.io.reader import Reader
 from zhtk.io.reviews.guard import check_not_the_source, check_untouched
 from zhtk.io.writer import Writer
-from zhtk.models.labelling import DECIMALS
 from zhtk.models.model import Model
 from zhtk.models.predictions import likeliest
 from zhtk.runtime.notes import note, progress

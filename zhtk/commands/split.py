@@ -18,8 +18,8 @@ from zhtk.core.labels import LabelSet, class_sizes, label_sets, main_classes, nu
 from zhtk.core.rows import identifying_texts, working_texts
 from zhtk.io.batch import Batch, Needs, chosen
 from zhtk.io.files.input_guard import check_output
-from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer
+from zhtk.text.spellings import one_spelling
 from zhtk.training.repeats import is_repeated_often
 
 

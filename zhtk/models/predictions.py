@@ -10,10 +10,11 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.hierarchy import cut_to, depth
 from zhtk.core.rows import Record, original_texts
+from zhtk.core.scores import DECIMALS
 from zhtk.io.batch import LABEL_BEFORE_FIELD
 from zhtk.io.garbled import garbled_positions
 from zhtk.io.records import set_aside
-from zhtk.models.labelling import DECIMALS, Labelling
+from zhtk.models.labelling import Labelling
 from zhtk.models.off_topic.detector import UNFAMILIAR
 
 # What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.

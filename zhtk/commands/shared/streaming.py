@@ -14,11 +14,11 @@ from zhtk.io.batch import Needs
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.formats.opening import STDIN
 from zhtk.io.reader import Reader
-from zhtk.io.spellings import one_spelling
 from zhtk.io.writer import Writer
 from zhtk.runtime.parallel import cores
 from zhtk.steps.recipe import Recipe
 from zhtk.text.masking.identifiers import masked
+from zhtk.text.spellings import one_spelling
 
 if TYPE_CHECKING:
     from zhtk.core.vectors import Vectors
