@@ -109,9 +109,3 @@ def _fits(value: Any, shape: Any, name: str) -> bool:
     if origin is dict:
         return isinstance(value, dict) and all(_fits(item, parts[1], name) for item in value.values())
     return shape is Any or type(value) is shape or (shape is float and type(value) is int)
-
-
-def migrated(manifest: dict[str, Any], arrays: dict[str, Any]) -> tuple[Manifest, dict[str, Any]]:
-    from zhtk.models import migration
-
-    return migration.migrated(manifest, arrays)
