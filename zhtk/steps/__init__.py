@@ -1,13 +1,10 @@
 """The table of steps. A new step is one file and one row here."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from zhtk.core.errors import UsageError, unknown
 from zhtk.runtime.lazy import resolve
-
-if TYPE_CHECKING:
-    from zhtk.steps.base import Step
 
 
 class StepEntry(NamedTuple):
@@ -47,8 +44,9 @@ def step_entry(name: str) -> StepEntry:
     return STEPS[name]
 
 
-def step_class(name: str) -> "type[Step]":
-    found: type[Step] = resolve(f"steps.{step_entry(name).target}")
+def step_class(name: str) -> type[Any]:
+    """Import and return the subclass of `Step` that has this name. `Step` is not named here, as it reads the table."""
+    found: type[Any] = resolve(f"steps.{step_entry(name).target}")
     return found
 
 

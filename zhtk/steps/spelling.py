@@ -26,7 +26,7 @@ def parse_steps(spelling: str, find: Callable[[str], Lexicon]) -> list[Step]:
 
 def _parse_step(words: list[str], find: Callable[[str], Lexicon]) -> Step:
     name, *arguments = words
-    step = step_class(name)
+    step: type[Step] = step_class(name)
     if not arguments:
         return step(name, {}, find)
     from zhtk.runtime.command_line import parse_options
