@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from graphlib import TopologicalSorter
 
 import pytest
 from helpers import ROOT
@@ -53,6 +54,18 @@ def test_the_packages_of_io_import_one_way():
             above = IO_LAYERS[: IO_LAYERS.index(name.split("/")[1])]
             forbidden = tuple(f"zhtk.io.{part}." for part in [*above, "reader", "writer"])
             assert not [found for found in imports(tree) if found.startswith(forbidden)], name
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    trees = {
+        "zhtk." + name.removesuffix(".py").removesuffix("/__init__").replace("/", "."): tree
+        for name, tree in SOURCES.items()
+    }
+    graph = {}
+    for module, tree in trees.items():
+        imported = {found if found in trees else found.rpartition(".")[0] for found in imports(tree)}
+        graph[module] = imported & trees.keys()
+    TopologicalSorter(graph).prepare()  # raises a CycleError that lists the modules
 
 
 def test_evaluation_knows_neither_models_nor_files():
