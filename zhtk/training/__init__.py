@@ -1,1 +1,1 @@
-"""The data set, the one fit-and-score path, and learning from unlabelled rows."""
+"""Turns labelled rows into a trained, scored and calibrated model. `train.py` lists the stages."""

@@ -1,4 +1,4 @@
-"""What would likely score better."""
+"""Suggests a kind of model that would probably score better."""
 
 import re
 
@@ -12,10 +12,11 @@ from zhtk.training.dataset import Dataset
 # Training rows, and the mean gain in points on seven data sets: docs/benchmarks.md.
 _ROWS, _GAINS = (100, 200, 500, 1000), (9, 7, 5, 3)
 _NEARLY_PERFECT = 0.9
-_SAMPLE = 200
+_SAMPLE = 200  # rows that are read to tell whether the text is Chinese
 
 
 def wordvec_advice(model: Model, data: Dataset) -> str | None:
+    """Return a hint to try `wordvec`, if `linear` was trained on few Chinese rows and could do better."""
     rows, text = model.training["rows"], "".join(data.originals[:_SAMPLE])
     is_chinese = 3 * len(re.findall(f"[{HAN}]", text)) > len(text)
     has_room = model.valid is not None and model.valid["macro_f1"] < _NEARLY_PERFECT

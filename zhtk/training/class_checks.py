@@ -1,4 +1,4 @@
-"""Signs that what was read as the labels are not classes."""
+"""Checks that the column which was read as the label really holds classes."""
 
 import re
 from collections import Counter
@@ -7,51 +7,67 @@ from zhtk.core.errors import DataError, excerpt, listing, plural
 from zhtk.core.hierarchy import LEVEL_MARK, lacks_upper_level
 from zhtk.runtime.notes import note
 
-_ID_OR_TEXT = re.compile(r"\d|.{20}")
-_LIST_MARKS = ",;|#，；、"
-_OTHER_MARKS = "/+& "  # these are common within a name too
+_ID_OR_TEXT = re.compile(r"\d|.{20}")  # a label with a digit, or of 20 characters or more
+_LIST_SEPARATORS = ",;|#，；、"
+_WEAK_SEPARATORS = "/+& "  # these are also common within one class's name, so they need more evidence
 
 
-def id_column(classes: int, rows: int, advice: str) -> DataError:
+def id_column_error(class_count: int, row_count: int, advice: str) -> DataError:
+    """Return the error for a label column in which almost every row has another value."""
     return DataError(
-        f"{classes:,} different labels in {rows:,} rows: the label looks like an id or free text, not a class.{advice} "
-        "For another column, give --label-field"
+        f"there are {class_count:,} different labels in {row_count:,} rows, so the label looks like an id or free "
+        f"text, not a class. {advice} To use another column, give --label-field"
     )
 
 
-def check_classes(sizes: Counter[str], trusts_labels: bool) -> None:
-    rows = sizes.total()
+def check_classes(sizes: Counter[str], label_field_was_given: bool) -> None:
+    """Raise an error if there are too few or too many classes, and name those that have only one row."""
+    row_count = sizes.total()
     if len(sizes) < 2:
         raise DataError(f"every row has the label '{listing(sizes)}'. Training needs at least two classes")
-    seldom_repeat = len(sizes) >= max(20, 0.9 * rows) or len(sizes) >= max(1000, 0.6 * rows)
-    if seldom_repeat and not trusts_labels and 2 * sum(bool(_ID_OR_TEXT.search(name)) for name in sizes) > len(sizes):
-        raise id_column(len(sizes), rows, " If it is the class, name its column with --label-field to say so.")
+    labels_seldom_repeat = len(sizes) >= max(20, 0.9 * row_count) or len(sizes) >= max(1000, 0.6 * row_count)
+    if labels_seldom_repeat and not label_field_was_given:
+        id_like_count = sum(bool(_ID_OR_TEXT.search(name)) for name in sizes)
+        if id_like_count > len(sizes) / 2:
+            raise id_column_error(len(sizes), row_count, "If it is the class, name its column with --label-field.")
     if orphans := [name.strip("#") for name in sizes if lacks_upper_level(name)]:
-        raise DataError(f"some rows lack the level above these classes, and no other row shows it: {listing(orphans)}")
-    if single := [name for name, size in sizes.items() if size == 1]:
-        note(
-            f"{plural(len(single), 'class')} with only one row, which no score can show to be learnt: {listing(single)}"
+        raise DataError(
+            f"some rows lack the level above these classes, and no other row shows it: {listing(map(repr, orphans))}. "
+            "Fill in the upper level"
         )
+    single = [name for name, size in sizes.items() if size == 1]
+    if len(single) == 1:
+        note(f"class {single[0]!r} has only one row, so it is trained on but cannot be tested")
+    elif single:
+        names = listing(map(repr, single))
+        note(f"{plural(len(single), 'class')} have only one row, so they are trained on but cannot be tested: {names}")
 
 
 def check_not_joined(names: list[str]) -> None:
-    """Labels whose every part also occurs without the others may be lists."""
-    for mark in _LIST_MARKS + _OTHER_MARKS:
-        parts = {name: _parts(name, mark) for name in names}
-        uses = Counter(part for found in parts.values() for part in found)
-        joined = [name for name in names if len(parts[name]) > 1]
-        lists = [name for name in joined if all(part in parts for part in parts[name])]
-        if mark in _LIST_MARKS and 2 * len(
-            shared := [n for n in joined if min(map(uses.__getitem__, parts[n])) > 1]
-        ) > len(joined):
-            lists = lists or shared
-        if lists and (mark in _LIST_MARKS or 2 * len(lists) > len(joined)):
+    """Raise an error if some labels look like several labels in one cell, such as `a,b` beside `a` and `b`."""
+    for separator in _LIST_SEPARATORS + _WEAK_SEPARATORS:
+        if suspects := _labels_that_look_joined(names, separator):
             raise DataError(
-                f"the label '{excerpt(lists[0])}' may stand for several. If so, give --label-sep '{mark}'. "
-                "If it is one class, give --label-sep ''"
+                f"the label '{excerpt(suspects[0])}' may stand for several labels. If so, give --label-sep "
+                f"'{separator}'. If it is one class, give --label-sep ''"
             )
 
 
-def _parts(name: str, mark: str) -> set[str]:
-    pieces = name.replace(LEVEL_MARK, "\0").split(mark)
+def _labels_that_look_joined(names: list[str], separator: str) -> list[str]:
+    pieces_of = {name: _split_label(name, separator) for name in names}
+    with_separator = [name for name in names if len(pieces_of[name]) > 1]
+    made_of_labels = [name for name in with_separator if all(piece in pieces_of for piece in pieces_of[name])]
+    if separator in _WEAK_SEPARATORS:
+        return made_of_labels if len(made_of_labels) > len(with_separator) / 2 else []
+    if made_of_labels:
+        return made_of_labels
+    # No piece is a label by itself, but `a,b`, `a,c` and `b,c` share all of theirs.
+    label_counts = Counter(piece for pieces in pieces_of.values() for piece in pieces)
+    with_shared_pieces = [name for name in with_separator if all(label_counts[piece] > 1 for piece in pieces_of[name])]
+    return with_shared_pieces if len(with_shared_pieces) > len(with_separator) / 2 else []
+
+
+def _split_label(name: str, separator: str) -> set[str]:
+    """Return the pieces between separators. The `##` between levels is kept, even if the separator is `#`."""
+    pieces = name.replace(LEVEL_MARK, "\0").split(separator)
     return {piece.strip().replace("\0", LEVEL_MARK) for piece in pieces} - {""}

@@ -15,13 +15,13 @@ from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.core.vectors import Vectors
 from zhtk.io.batch import PART_FIELD, Batch, Columns, place
 from zhtk.steps.recipe import Recipe
-from zhtk.training.class_checks import id_column
+from zhtk.training.class_checks import id_column_error
 
 MAX_CLASSES = 10_000
 
 
 class _History(NamedTuple):
-    """What was done to a record before it reached `train`."""
+    """Says what was done to a record before it reached `train`."""
 
     steps: str
     has_tokens: bool
@@ -65,10 +65,11 @@ class RowCollector:
 
     @property
     def positions(self) -> Array:
-        """Of the collected rows, among all the rows that were read."""
+        """The position of each collected row among all the rows that were read."""
         return np.concatenate(self._positions)
 
     def add(self, batch: Batch) -> None:
+        """Keep the rows of a batch that can be trained on."""
         self.sources[batch.source] = None
         self.first_records = self.first_records or batch.records[:1]
         positions = np.arange(self._read_count, self._read_count + len(batch.records))
@@ -116,9 +117,10 @@ class RowCollector:
             self.remember_labels(label for record in records for label in listed(record.get("label")))
         self.truths += truths
         if len(self.written_labels) > MAX_CLASSES:
-            raise id_column(len(self.written_labels), len(self.truths), f" The limit is {MAX_CLASSES:,} classes.")
+            raise id_column_error(len(self.written_labels), len(self.truths), f"The limit is {MAX_CLASSES:,} classes.")
 
     def remember_labels(self, labels: Iterable[Any]) -> None:
+        """Remember how each new class is written, so that predictions can write it the same way."""
         for label in labels:
             if (name := class_name(label)) and name not in self.written_labels:
                 self.written_labels[name] = as_written(label)
@@ -137,6 +139,7 @@ class RowCollector:
         self._fingerprints.append(fingerprints(identifying_texts(records)))
 
     def _check_history(self, batch: Batch) -> None:
+        """Raise an error unless every row has been through the same steps."""
         # Plain tuples, as there is one for every row.
         histories = [(record.get("_steps", ""), "tokens" in record, "vector" in record) for record in batch.records]
         if self._history is None:

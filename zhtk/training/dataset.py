@@ -1,4 +1,4 @@
-"""The rows that a model is trained and scored on."""
+"""Defines `Dataset`: the rows that a model is trained and scored on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,24 +27,26 @@ from zhtk.text.spellings import one_spelling
 
 @dataclass
 class Dataset:
+    """Holds the rows, their labels, and what is known about where they came from. Arrays have one entry a row."""
+
     rows: Rows  # after `recipe`
-    recipe: Recipe  # the stream's steps, up to the first that is fitted
-    pending: Recipe  # its other steps, which must be fitted again without the held-out rows
-    own_fields: list[str]
-    truths: list[LabelSet | None]
-    classes: Array  # each row's main class, or -1 if it is not one to learn from
-    soft_labels: Sparse | None  # of multi-label rows
+    recipe: Recipe  # the steps that the rows came with, up to the first that is fitted
+    pending: Recipe  # the other steps that they came with, which must be fitted again without the held-out rows
+    own_fields: list[str]  # `tokens`, `heads` or `vector`, if the user made them
+    truths: list[LabelSet | None]  # each row's class names, or None if it is unlabelled
+    classes: Array  # the number of each row's main class, or -1 if the row has none to learn from
+    soft_labels: Sparse | None  # rows × classes, if rows can have several labels
     labelling: Labelling
-    labels: list[Any]
-    class_names: list[str]
+    labels: list[Any]  # for each class, its label as the input wrote it
+    class_names: list[str]  # the same, as strings
     fingerprints: Array  # of the original texts
     groups: Array  # equal for duplicates. `group_duplicates` adds the rows that the steps make identical
-    columns: Columns
-    originals: Sequence[str]
-    left_out: int  # unlabelled rows
-    is_extra: Array  # the rows of other files, which are only ever scored
-    positions: Array  # of the rows among all that were read
-    extra_unlabelled: int = 0
+    columns: Columns  # what the input called its text and its label
+    originals: Sequence[str]  # the texts before any step
+    left_out: int  # the number of unlabelled rows that were not kept
+    is_extra: Array  # marks the rows of --valid and --test, which are scored but never trained on
+    positions: Array  # of the training rows, among all the rows that were read
+    extra_unlabelled: int = 0  # the number of rows of --valid or --test that had no label
     fingerprints_after_steps: Array | None = None  # set by `group_duplicates`
 
     def __len__(self) -> int:
@@ -72,7 +74,7 @@ class Dataset:
 
     @cached_property
     def branches(self) -> Array | None:
-        """The path of each row that is labelled only to an upper level."""
+        """The path of each row that is labelled only to an upper level, and "" for others. None without levels."""
         branches = ancestors(self.class_names).difference(self.class_names)
         if not branches or not self.labelling.is_exclusive:
             return None
@@ -111,33 +113,35 @@ class Dataset:
         return replace(self, groups=groups, fingerprints_after_steps=after_steps)
 
     def examples(self, rows: Rows, seed: int, device: str) -> Examples:
+        """Return `rows`, which are this data set's after more steps, with their labels, as a `Kind` takes them."""
         return Examples(
-            rows,
-            self.classes,
-            self.class_names,
-            self.groups,
-            seed,
-            device,
+            rows=rows,
+            classes=self.classes,
+            class_names=self.class_names,
+            groups=self.groups,
+            seed=seed,
+            device=device,
             soft_labels=self.soft_labels,
             labelling=self.labelling,
             branches=self.branches,
         )
 
-    def with_extra(self, records: list[Record], what: str) -> "Dataset":
-        """With the labelled ones of these records at its end."""
+    def with_extra(self, records: list[Record], source: str) -> "Dataset":
+        """Return a copy with the labelled records added, to be scored only. `source` names them in errors."""
         truths = one_spelling(label_sets([record.get("label") for record in records]), self.class_names)
         labelled = [record for record, truth in zip(records, truths, strict=True) if truth is not None]
         if not labelled:
-            raise DataError(f"the {what} rows have no labels")
+            raise DataError(f"the {source} rows have no labels")
         if self.labelling.is_exclusive and any(truth is not None and len(truth) != 1 for truth in truths):
-            raise DataError(f"the {what} rows are multi-label, but the training rows are not")
+            raise DataError(f"the {source} rows are multi-label, but the training rows are not")
+        no_labels = label_matrix([()] * len(labelled), [])
         new_fingerprints = fingerprints(identifying_texts(labelled))
         return replace(
             self,
             rows=self.rows + rows_from_originals(self.recipe, self.own_fields, labelled),
             truths=self.truths + [truth for truth in truths if truth is not None],
             classes=np.append(self.classes, np.full(len(labelled), -1)),
-            soft_labels=self.soft_labels and stack([self.soft_labels, label_matrix([()] * len(labelled), [])]),
+            soft_labels=stack([self.soft_labels, no_labels]) if self.soft_labels else None,
             fingerprints=np.append(self.fingerprints, new_fingerprints),
             groups=np.append(self.groups, new_fingerprints),
             originals=joined(self.originals, original_texts(labelled)),
@@ -147,7 +151,7 @@ class Dataset:
 
 
 def label_matrix(truths: Sequence[LabelSet | None], names: list[str]) -> Sparse:
-    """Rows × classes, with a one for each label that is among the names."""
+    """Return a rows × classes matrix with a 1 for each label. Labels that are not among `names` are ignored."""
     number = {name: at for at, name in enumerate(names)}
     numbered = {truth: [number[name] for name in truth or () if name in number] for truth in set(truths)}
     rows = list(map(numbered.__getitem__, truths))

@@ -1,4 +1,4 @@
-"""Any kind as a scikit-learn classifier."""
+"""Wraps any kind of model as a scikit-learn classifier."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -29,9 +29,9 @@ from zhtk.training.train import train
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes the arguments of `zhtk.train`. `X` is texts, lists of tokens, records or a matrix;
-    `y` is labels or an indicator matrix.
+    """A scikit-learn classifier that takes the arguments of `zhtk.train`.
 
+    `X` is texts, lists of tokens, records or a matrix. `y` is labels or an indicator matrix.
     The trained `zhtk.Model` is `model_`. As scikit-learn expects, `predict` always answers.
     """
 
@@ -45,29 +45,34 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         device: str = "auto",
     ) -> None:
-        self.model, self.steps, self.settings = model, steps, settings
-        self.holdout, self.seed, self.device = holdout, seed, device
+        self.model = model
+        self.steps = steps
+        self.settings = settings
+        self.holdout = holdout
+        self.seed = seed
+        self.device = device
 
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
             raise UsageError("Classifier requires y to be passed, but the target y is None")
-        records, y = self._records(X, is_first=True), np.asarray(y.toarray() if issparse(y) else y)
-        takes_sets = y.ndim == 2 and y.shape[1] > 1
-        y = y if takes_sets else column_or_1d(y, warn=True)
+        records = self._records(X, reset=True)
+        y = np.asarray(y.toarray() if issparse(y) else y)
+        is_multilabel = y.ndim == 2 and y.shape[1] > 1
+        y = y if is_multilabel else column_or_1d(y, warn=True)
         assert_all_finite(y)
         check_classification_targets(y)
         check_consistent_length(records, y)
-        self.classes_ = np.arange(y.shape[1]) if takes_sets else np.unique(y)
-        self._indicator_type = y.dtype if takes_sets else None
-        labels = [np.flatnonzero(row).tolist() for row in y] if takes_sets else y.tolist()
+        self.classes_ = np.arange(y.shape[1]) if is_multilabel else np.unique(y)
+        self._indicator_type = y.dtype if is_multilabel else None
+        labels = [np.flatnonzero(row).tolist() for row in y] if is_multilabel else y.tolist()
         names = [folded(class_name(label) or "") for label in self.classes_.tolist()]
         if "" in names or len(set(names)) < len(names):
             raise UsageError("y has blank labels, or labels that differ only in case, width, spaces or as 7 and 7.0 do")
         if len(names) < 2:
             raise DataError("y has only one class, and training needs two")
-        # The labels go as names, so that nothing takes a row's classes 0 and 1 for an indicator of its own.
+        # Label numbers become strings, or `train` would read the list [0, 1] as a row of an indicator matrix.
         labelled = [
-            record | {"label": list(map(str, label)) if takes_sets else label}
+            record | {"label": list(map(str, label)) if is_multilabel else label}
             for record, label in zip(records, labels, strict=True)
         ]
         self.model_ = train(labelled, label_field="label", label_sep="", **self.get_params(deep=False))
@@ -77,12 +82,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        records = self._records(X, is_first=False)
-        found = np.zeros((len(records), len(self.classes_)))
+        records = self._records(X, reset=False)
+        probabilities = np.zeros((len(records), len(self.classes_)))
         for start in range(0, len(records), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
-            found[part, self._columns] = self.model_.probabilities(records[part])[0]
-        return found
+            probabilities[part, self._columns] = self.model_.probabilities(records[part])[0]
+        return probabilities
 
     def predict(self, X: Any) -> Array:
         probabilities = self.predict_proba(X)
@@ -90,15 +95,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return np.asarray(self.classes_[probabilities.argmax(axis=1)])
         return self.model_.labelling.choose(probabilities).astype(self._indicator_type)
 
-    def _records(self, X: Any, is_first: bool) -> list[Record]:
+    def _records(self, X: Any, reset: bool) -> list[Record]:
+        """Return `X` as records. `reset` says that this is `fit`, as in scikit-learn's `validate_data`."""
         if _is_matrix(X):
-            X = validate_data(self, X, reset=is_first, accept_sparse="csr")
+            X = validate_data(self, X, reset=reset, accept_sparse="csr")
             vectors = Vectors(Sparse.from_scipy(X) if issparse(X) else X, X.shape[1])
             return [{"vector": vector} for vector in vectors.to_fields()]
-        if is_first:
+        if reset:
             for name in "n_features_in_", "feature_names_in_":
                 self.__dict__.pop(name, None)
-        return as_records(X if hasattr(X, "columns") else map(_item, X))
+        return as_records(X if hasattr(X, "columns") else map(_as_record, X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,7 +114,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _is_matrix(X: Any) -> bool:
-    """Anything but texts, lists of tokens and records, so that scikit-learn itself says what is wrong with it."""
+    """Return False for texts, lists of tokens and records. Anything else goes to scikit-learn's checks of a matrix."""
     if isinstance(X, str):
         raise UsageError("X is one text. Give a list of them")
     if issparse(X) or not hasattr(X, "__iter__"):
@@ -121,5 +127,6 @@ def _is_matrix(X: Any) -> bool:
     return isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and not isinstance(first[0], str)
 
 
-def _item(row: Any) -> Any:
+def _as_record(row: Any) -> Any:
+    """Return a list of tokens as a record, and a text or a record as it is."""
     return {"tokens": list(map(str, row))} if isinstance(row, list | tuple | np.ndarray) else row

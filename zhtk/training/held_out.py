@@ -20,7 +20,7 @@ _FOLD_DEPENDENCE = 1.8
 
 
 class HeldOutScores:
-    """The scores of rows that the model was not fitted on, beside their true labels."""
+    """Holds the scores of rows that the model was not fitted on, beside their true labels."""
 
     def __init__(self, data: Dataset, rows: Array, scores: Scores, is_cross_validated: bool) -> None:
         self.rows = rows  # positions in `data`

@@ -15,30 +15,30 @@ from zhtk.models.predictions import Answers, likeliest_branches
 
 
 def outcomes_of(
-    given: Answers, truths: Sequence[LabelSet], names: list[str], labelling: Labelling, off_topic: str | None = None
+    predicted: Answers, truths: Sequence[LabelSet], names: list[str], labelling: Labelling, off_topic: str | None = None
 ) -> Outcomes:
     """Return how a model's answers turned out. `names` are its classes, and to predict `off_topic` is to reject."""
-    probabilities, known, _ = given
+    probabilities, known, _ = predicted
     is_chosen = labelling.choose(probabilities) & known[:, None]
     in_order = np.array(sorted(range(len(names)), key=lambda at: natural_order(names[at])))
     chosen = list(map(names.__getitem__, in_order[np.nonzero(is_chosen[:, in_order])[1]].tolist()))
     spans = zip(pairwise(offsets(is_chosen.sum(axis=1)).tolist()), known.tolist(), strict=True)
     guesses = [tuple(chosen[start:end]) if is_known else None for (start, end), is_known in spans]
     if labelling.is_exclusive:
-        candidates, in_top = _best_and_branches(given, names), _is_in_top(probabilities, known, truths, names)
+        candidates, in_top = _best_and_branches(predicted, names), _is_in_top(probabilities, known, truths, names)
     else:
-        candidates, in_top = _likely_labels(given, names, labelling), None
+        candidates, in_top = _likely_labels(predicted, names, labelling), None
     answers, calibration = check_candidates(candidates, truths, off_topic)
     return Outcomes(list(zip(truths, guesses, strict=True)), answers, calibration, in_top, not labelling.is_exclusive)
 
 
-def _best_and_branches(given: Answers, names: list[str]) -> Candidates:
+def _best_and_branches(predicted: Answers, names: list[str]) -> Candidates:
     """Return each row's likeliest class, and the branches that it backs off to as the threshold rises."""
-    known, all_scores = np.flatnonzero(given.known), given.scores
+    known, all_scores = np.flatnonzero(predicted.known), predicted.scores
     highest = all_scores.max(axis=1)[known].round(DECIMALS)
     labels = list(map(names.__getitem__, all_scores.argmax(axis=1)[known].tolist()))
     rows, scores, floors = [known], [highest], [np.full(len(known), NO_FLOOR)]
-    for _, branches, branch_scores in likeliest_branches(given, known, names):
+    for _, branches, branch_scores in likeliest_branches(predicted, known, names):
         is_surer = branch_scores > highest
         rows.append(known[is_surer])
         labels += branches[is_surer].tolist()
@@ -48,12 +48,12 @@ def _best_and_branches(given: Answers, names: list[str]) -> Candidates:
     return Candidates(np.concatenate(rows), labels, np.concatenate(scores), np.concatenate(floors))
 
 
-def _likely_labels(given: Answers, names: list[str], labelling: Labelling) -> Candidates:
+def _likely_labels(predicted: Answers, names: list[str], labelling: Labelling) -> Candidates:
     """Return each multi-label row's best class, and its other classes that are more likely than not."""
-    all_scores = given.scores
+    all_scores = predicted.scores
     is_kept = labelling.choose(all_scores, LOWEST_FOR_SEVERAL)
     is_kept[np.arange(len(is_kept)), all_scores.argmax(axis=1)] = True
-    rows, classes = np.nonzero(is_kept & given.known[:, None])
+    rows, classes = np.nonzero(is_kept & predicted.known[:, None])
     scores = all_scores[rows, classes].round(DECIMALS)
     order = np.lexsort((-scores, rows))
     labels = list(map(names.__getitem__, classes[order].tolist()))
@@ -61,9 +61,12 @@ def _likely_labels(given: Answers, names: list[str], labelling: Labelling) -> Ca
 
 
 def _is_in_top(probabilities: Array, known: Array, truths: Sequence[LabelSet], names: list[str]) -> list[bool]:
+    """Return whether each row's label is among its three likeliest classes."""
     number: dict[LabelSet, int] = {(name,): at for at, name in enumerate(names)}
     true = np.array([number.get(truth, -1) for truth in truths], np.int64)
-    own = probabilities[np.arange(len(true)), true][:, None]
+    true_probability = probabilities[np.arange(len(true)), true][:, None]
     # Ties go to the earlier class, as they do in `top`.
-    is_ahead = (probabilities > own) | ((probabilities == own) & (np.arange(len(names)) < true[:, None]))
+    is_ahead = (probabilities > true_probability) | (
+        (probabilities == true_probability) & (np.arange(len(names)) < true[:, None])
+    )
     return list((known & (true >= 0) & (is_ahead.sum(axis=1) < TOP)).tolist())

@@ -31,7 +31,7 @@ _LOW_SCORE_QUANTILE = 0.15  # `drift` calls a score low if it is below this quan
 
 
 class TextSample(NamedTuple):
-    """What the detector needs from a sample of the training texts."""
+    """Holds what the detector needs from a sample of the training texts."""
 
     groups: Array  # of the sampled rows, sorted
     familiarity: Familiarity  # for new texts

@@ -1,4 +1,4 @@
-"""What to train, checked before any row is read."""
+"""Defines `Plan`: the options of one training run, which are checked before any row is read."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ SEMI_METHODS = get_args(SemiMethod)
 
 
 class Prepared(NamedTuple):
-    """A data set after the steps that need no fitting for each split."""
+    """Holds a data set after the steps that need no fitting for each split."""
 
     data: Dataset  # with its duplicates grouped
     fixed_steps: Recipe  # those that were run, beyond the stream's own
@@ -33,6 +33,8 @@ class Prepared(NamedTuple):
 
 @dataclass
 class Plan:
+    """Holds the options of `zhtk train`. `settings` is its `--set`, and `steps` is None for the default."""
+
     kind: str = DEFAULT_KIND
     steps: Recipe | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -46,24 +48,30 @@ class Plan:
 
     def __post_init__(self) -> None:
         if not 0 <= (self.holdout or 0) < 1 or not 0 <= self.seed < 2**32:
-            raise UsageError("holdout is a share from 0 to below 1, and seed a whole number from 0 to 4294967295")
+            raise UsageError("holdout must be from 0 to below 1, and seed a whole number from 0 to 4294967295")
         if self.semi and self.semi not in SEMI_METHODS:
             raise unknown("semi method", self.semi, SEMI_METHODS)
         if self.semi and self.teacher:
             raise UsageError("give --semi or --teacher, not both. A teacher labels the unlabelled rows itself")
         if self.classes and self.teacher:
             raise UsageError("give --classes or --teacher, not both. A teacher has its own classes")
-        is_teachers = self.teacher is not None and not self.teacher.is_fork_safe
-        has_encoder = is_teachers or any(not step.is_fork_safe for step in (self.steps or Recipe()).steps)
+        self._check_device()
+
+    def _check_device(self) -> None:
+        """Raise an error if a GPU is asked for and nothing would use it, or if it is not there."""
+        teacher_has_encoder = self.teacher is not None and not self.teacher.is_fork_safe
+        has_encoder = teacher_has_encoder or any(not step.is_fork_safe for step in (self.steps or Recipe()).steps)
         if self.device not in ("auto", "cpu") and not self.new_classifier().uses_gpu and not has_encoder:
             raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
         if KINDS[self.new_classifier().kind].extra == "neural" or self.device not in ("auto", "cpu"):
             devices.choose(self.device)
 
     def new_classifier(self) -> Kind:
+        """Return an unfitted classifier."""
         return kind_class(self.kind)(self.kind, self.settings)
 
     def gather(self, batches: Iterable[Batch], trusts_labels: bool = False) -> Dataset:
+        """Read the training rows, and raise an error if this plan cannot learn from their labels."""
         data = gather(batches, bool(self.semi or self.teacher), self.teacher, trusts_labels, self.classes)
         if self.semi:
             data.labelling.require_one_label("--semi")
@@ -86,7 +94,7 @@ class Plan:
         return self.steps is None and data.is_raw_text
 
     def _added_steps(self, data: Dataset) -> Recipe:
-        """The steps still to run on the data set's rows."""
+        """Return the steps that are still to run on the data set's rows."""
         steps = self.steps
         if self.uses_default_steps(data):
             steps = Recipe(kind_class(self.kind).default_recipe)

@@ -1,4 +1,4 @@
-"""Texts that are repeated too often to be held out."""
+"""Finds the texts that are repeated too often to be held out."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,20 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import excerpt, plural
 from zhtk.runtime.notes import note
 
-_LEAST_REPEATS = 5  # times as many as the usual text has
-_LEAST_SHARE = 0.02  # of its class
+# A text is frequent if it has this many times the median number of copies, and is this share of its class.
+_MIN_TIMES_MEDIAN = 5
+_MIN_SHARE_OF_CLASS = 0.02
 
 
 def is_repeated_often(classes: Array, groups: Array, texts: Sequence[str]) -> Array:
-    """The rows of texts so frequent that one of them would swamp a held-out part, and decide its score."""
-    _, first_row, group_of_row, sizes = np.unique(groups, True, True, True)
-    class_sizes = np.bincount(classes + 1)[classes[first_row] + 1]
-    is_frequent = (sizes >= _LEAST_REPEATS * np.median(sizes)) & (sizes > _LEAST_SHARE * class_sizes)
+    """Return a mask of the rows whose text is so frequent that, if held out, it alone would decide the score."""
+    _, first_row, group_of_row, copies = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    class_sizes = np.bincount(classes + 1)[classes[first_row] + 1]  # unlabelled rows have the class -1
+    is_frequent = (copies >= _MIN_TIMES_MEDIAN * np.median(copies)) & (copies > _MIN_SHARE_OF_CLASS * class_sizes)
     if is_frequent.any():
-        commonest = (sizes * is_frequent).argmax()
-        others = f", and {plural(int(is_frequent.sum()) - 1, 'other text')} often" * bool(is_frequent.sum() > 1)
-        note(
-            f"'{excerpt(texts[first_row[commonest]], 20)}' occurs {sizes[commonest]:,} times{others}. Such repeats "
-            "are trained on, but never held out. zhtk dedup removes them"
-        )
+        commonest = (copies * is_frequent).argmax()
+        message = f"'{excerpt(texts[first_row[commonest]], 20)}' occurs {copies[commonest]:,} times"
+        if other_count := int(is_frequent.sum()) - 1:
+            message += f", and the rows repeat {plural(other_count, 'other text')} often too"
+        note(f"{message}. Such rows are trained on, but not tested on. To remove the copies, use zhtk dedup")
     return np.asarray(is_frequent[group_of_row])

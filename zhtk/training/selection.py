@@ -1,4 +1,4 @@
-"""The validation stage: scores each learner on the held-out rows, and selects the one to save."""
+"""Runs the validation stage: scores each learner on the held-out rows, and selects the one to save."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _COMPARISON_FOLDS = 5
 
 
 class Selection(NamedTuple):
-    """A learner, and how it did on the held-out rows."""
+    """Holds a learner, and how it did on the held-out rows."""
 
     learner: Learner
     held_out: HeldOutScores | None = None  # None if no rows were held out
@@ -28,6 +28,7 @@ class Selection(NamedTuple):
 
 
 def select_learner(plan: Plan, data: Dataset, validation: Validation, learners: Learners) -> Selection:
+    """Validate the learners. The one that uses unlabelled rows is selected, unless `--semi` clearly does harm."""
     if not learners.with_unlabelled:
         return _validate(learners.supervised, data, validation)
     selected = _validate(learners.with_unlabelled, data, validation)

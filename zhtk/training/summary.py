@@ -1,4 +1,4 @@
-"""What `train` prints."""
+"""Builds the summary that `train` prints."""
 
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
@@ -10,15 +10,19 @@ from zhtk.models.model import Model
 
 
 class Tuning(TypedDict):
+    """Describes the search of `--tune`."""
+
     trials: int
     seconds: float
-    kept: bool  # whether the search's best replaced the defaults
-    gain: float | None  # of that best, when it was tried again
-    p: float | None
+    kept: bool  # whether the best trial replaced the defaults
+    gain: float | None  # in macro-F1, when the best trial was run again on new folds
+    p: float | None  # the p-value of that gain
     command: str  # that trains the same model with no search
 
 
 class Summary(TypedDict):
+    """Describes a training run. It is `train`'s JSON output."""
+
     model: str  # the file
     kind: str
     steps: str
@@ -39,6 +43,7 @@ class Summary(TypedDict):
 
 
 def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, Any], left_out: int) -> Summary:
+    """Return the summary of a model that was saved at `path`. `left_out` counts the unlabelled rows."""
     training = model.training
     summary = Summary(
         model=path,

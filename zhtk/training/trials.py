@@ -1,4 +1,4 @@
-"""The one way to fit on some rows and score others, which `train`, `grid` and `audit` share."""
+"""Fits a classifier on some rows and scores others. `train`, `grid` and `audit` all do it through this module."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,21 +16,25 @@ from zhtk.runtime.notes import progress, watching
 from zhtk.steps.recipe import Recipe
 from zhtk.training.levels import with_paths_completed
 
-_UNSEEN_GAP = 30  # how far below all others a class stands that has no training row
+_UNSEEN_CLASS_PENALTY = 30  # how far below every other logit we put that of a class with no training row
 
 
 class Split(NamedTuple):
-    train: Array  # masks over all rows
+    """Says which rows to train on and which to score. Each is a mask over all the rows."""
+
+    train: Array
     scored: Array
 
 
 @dataclass
 class Stopwatch:
+    """Adds up the time that is spent inside `running`."""
+
     seconds: float = 0.0
 
     @contextmanager
     def running(self, clock: Callable[[], float] = time.thread_time) -> Iterator[None]:
-        """By default it counts this thread's processor time, which other work beside it leaves alone."""
+        """Time a block. The default clock counts only this thread's processor time, which other work cannot inflate."""
         started = clock()
         yield
         self.seconds += clock() - started
@@ -38,93 +42,115 @@ class Stopwatch:
 
 @dataclass
 class Fold:
-    """A split's rows, after steps that were fitted on its training rows alone."""
+    """Holds a split's rows, after steps that were fitted on its training rows alone."""
 
-    steps: Recipe
+    steps: Recipe  # as they were fitted
     train: Examples
     scored: Rows
-    train_seconds: float
-    test_seconds: float
+    train_seconds: float  # that the steps took on the training rows
+    test_seconds: float  # and on the scored rows
 
 
 class Trial(NamedTuple):
+    """Holds a classifier that was fitted on a fold, and its scores on that fold's held-out rows."""
+
     classifier: Kind
     steps: Recipe
     train: Examples
-    scores: Scores  # of the scored rows
+    scores: Scores
     train_seconds: float
     test_seconds: float
 
 
 @dataclass(frozen=True)
 class Learner:
-    """All that goes from training rows to a classifier. Nothing in it may look at a scored row."""
+    """Makes a classifier from the training rows of any split, like an unfitted scikit-learn pipeline.
+
+    Nothing in it may look at a scored row.
+    """
 
     new_classifier: Callable[[], Kind]
-    steps: Recipe  # those that learn, and any after them
-    examples: Examples
-    guess_labels: Callable[[Examples], Examples] | None = None  # for the unlabelled training rows
-    descriptions: Examples | None = None  # of the classes, which every fold trains on
+    steps: Recipe  # those that learn from rows, and any after them
+    examples: Examples  # all the rows, of which each split takes some
+    guess_labels: Callable[[Examples], Examples] | None = None  # labels the unlabelled training rows
+    descriptions: Examples | None = None  # the classes' names and keywords, which every fold trains on
 
     def fold(self, split: Split) -> Fold:
+        """Fit the steps on the split's training rows, complete their labels, and apply the steps to its scored rows."""
         is_labelled = (self.examples.classes >= 0) | self.examples.has_branch
-        is_used = split.train if self.guess_labels else split.train & is_labelled
-        train, scored = self.examples.where(is_used), self.examples.where(split.scored).rows
-        train = train + self.descriptions if self.descriptions else train
-        fitting, applying = Stopwatch(), Stopwatch()
-        with fitting.running():
+        train = self.examples.where(split.train if self.guess_labels else split.train & is_labelled)
+        scored = self.examples.where(split.scored).rows
+        if self.descriptions:
+            train = train + self.descriptions
+        train_time, test_time = Stopwatch(), Stopwatch()
+        with train_time.running():
             steps, rows = self.steps.fitted_for_model(train.rows, train.classes)
             train = with_paths_completed(replace(train, rows=rows))
-            train = (self.guess_labels(train) if self.guess_labels else train).labelled
-        with applying.running():
-            scored = steps.apply(scored) if len(scored) else scored
-        return Fold(steps, train, scored, fitting.seconds, applying.seconds)
+            if self.guess_labels:
+                train = self.guess_labels(train)
+            train = train.labelled
+        with test_time.running():
+            if len(scored):
+                scored = steps.apply(scored)
+        return Fold(steps, train, scored, train_time.seconds, test_time.seconds)
 
     def trial(self, split: Split) -> Trial:
+        """Fit a new classifier on the split's training rows, and score its held-out rows."""
         return fit_and_score(self.new_classifier(), self.fold(split))
 
     def out_of_fold(self, splits: Sequence[Split]) -> Scores:
-        """The scores of each split's rows, one split after another. A part too poor to learn from predicts nothing."""
-        parts, failures = [], []
+        """Return the scores of each split's held-out rows, one split after another.
+
+        If a split has too little to learn from, its rows get no prediction. If every split does, that is an error.
+        """
+        scores_of_splits, failures = [], []
         for done, split in enumerate(splits):
             progress("cross-validating" if len(splits) > 1 else "scoring", done, len(splits))
             try:
                 with watching(None):
-                    parts.append(self.trial(split).scores)
+                    scores_of_splits.append(self.trial(split).scores)
             except DataError as error:
-                rows = int(split.scored.sum())
-                parts.append(Scores(np.zeros((rows, self.examples.class_count), np.float32), np.zeros(rows, bool)))
+                scores_of_splits.append(_no_scores(int(split.scored.sum()), self.examples.class_count))
                 failures.append(error)
         if len(failures) == len(splits):
             raise failures[0]
-        return Scores(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        return Scores(*(np.concatenate(column) for column in zip(*scores_of_splits, strict=True)))
 
 
 def fit_and_score(classifier: Kind, fold: Fold) -> Trial:
+    """Fit the classifier on the fold's training rows, score the fold's held-out rows, and time both."""
     train = fold.train if classifier.learns_soft_labels else replace(fold.train, soft_labels=None)
     check_vectors(classifier, train.rows.vectors is not None)
-    is_seen = train.has_rows
-    if is_seen.sum() < 2:
-        raise DataError("the training rows hold only one class")
-    # Shared work counts towards each trial, as it would for that trial alone. Networks work outside this thread.
+    has_rows = train.has_rows
+    if has_rows.sum() < 2:
+        raise DataError("the training rows hold only one class. Training needs at least two")
+    # Networks do their work outside this thread, so they are timed by the wall clock.
     clock = time.thread_time if classifier.works_in_one_thread else time.perf_counter
-    fitting, scoring = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
-    with fitting.running(clock):
+    # The steps' time counts towards each trial that shares them, as it would if that trial ran alone.
+    train_time, test_time = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
+    with train_time.running(clock):
         classifier.fit(train)
-    scores = Scores(np.zeros((0, train.class_count), np.float32), np.zeros(0, bool))
+    scores = _no_scores(0, train.class_count)
     if len(fold.scored):
-        with scoring.running(clock):
+        with test_time.running(clock):
             scores = classifier.scores(fold.scored)
-        # Smoothing can lift a class that has no rows, and so guess right what a real model has never heard of.
-        scores.values[:, ~is_seen] = np.minimum(scores.values[:, is_seen].min(axis=1, keepdims=True), 0) - _UNSEEN_GAP
-    return Trial(classifier, fold.steps, train, scores, fitting.seconds, scoring.seconds)
+        # Smoothing can favour a class that has no rows. A real model would not have that class, so it must not win.
+        lowest = np.minimum(scores.values[:, has_rows].min(axis=1, keepdims=True), 0)
+        scores.values[:, ~has_rows] = lowest - _UNSEEN_CLASS_PENALTY
+    return Trial(classifier, fold.steps, train, scores, train_time.seconds, test_time.seconds)
+
+
+def _no_scores(row_count: int, class_count: int) -> Scores:
+    """Return scores that predict nothing for any row."""
+    return Scores(np.zeros((row_count, class_count), np.float32), np.zeros(row_count, bool))
 
 
 def check_vectors(classifier: Kind, has_vectors: bool) -> None:
+    """Raise an error if the rows have vectors that the classifier would ignore."""
     if has_vectors and "vector" not in classifier.reads:
         raise UsageError(f"{classifier.kind} makes its own features and cannot use a vector. Drop it, or use svm")
 
 
 def scored_rows(splits: Sequence[Split]) -> Array:
-    """The positions of the rows that `out_of_fold` scores, in its order."""
+    """Return the positions of the rows that `out_of_fold` scores, in its order."""
     return np.concatenate([np.flatnonzero(split.scored) for split in splits])

@@ -30,6 +30,8 @@ _MAX_SCORES = 50_000_000  # held-out rows × classes
 
 @dataclass
 class Validation:
+    """Says how a model is scored. It has no splits if the model is not scored."""
+
     scoring: Scoring
     splits: list[Split] = field(default_factory=list)
     needs_refit: bool = False  # whether the saved model is fitted again, on all the training rows
@@ -40,6 +42,7 @@ class Validation:
 
 
 def validation_for(data: Dataset, plan: Plan) -> Validation:
+    """Choose between `--valid`, cross-validation and a holdout, from the options and the number of rows."""
     if data.is_extra.any():
         return _on_extra_rows(data, plan)
     if plan.holdout == 0:
@@ -135,6 +138,7 @@ def _not_scored(reason: str) -> Validation:
 
 
 def _on_extra_rows(data: Dataset, plan: Plan) -> Validation:
+    """Score on the rows of `--valid`, less those that a teacher was trained on."""
     is_seen = _seen_by_teacher(data, plan, data.is_extra)
     if (is_seen == data.is_extra).all():
         raise DataError("the teacher trained on every validation row, so they cannot score its student")

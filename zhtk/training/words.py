@@ -1,4 +1,4 @@
-"""The words that a model keeps in readable form, so that `explain` can name its strongest ones."""
+"""Chooses the words that a model keeps in readable form, so that `explain` can list each class's strongest ones."""
 
 import numpy as np
 
@@ -8,28 +8,33 @@ from zhtk.features.copies import count_texts
 from zhtk.models.base import Examples
 from zhtk.text.segmenter import Segmenter
 
-_MOST_ROWS = 5000
-_MOST_CHARACTERS = 200_000
-_LONGEST_ROW = 1000
-_MOST_WORDS = 10_000
+_MAX_SAMPLE_ROWS = 5000
+_MAX_SAMPLE_CHARACTERS = 200_000
+_MAX_ROW_LENGTH = 1000  # in characters or tokens; the rest of a row is ignored
+_MAX_WORDS = 10_000
 
 
 def common_words(examples: Examples, is_trained: Array) -> list[str]:
-    """From a sample that takes the classes in turn. Numbers and one row's words stay out: they may name a person."""
-    at = np.flatnonzero(is_trained)
-    classes = examples.classes[at] + 1  # the unlabelled rows take a turn too
-    order = np.argsort(classes, kind="stable")
-    place_in_class = np.arange(len(order)) - offsets(np.bincount(classes))[classes[order]]
-    sample = at[order][np.argsort(place_in_class, kind="stable")[:_MOST_ROWS]]
-    rows = examples.rows
-    chosen = list(dict(zip(examples.groups[sample].tolist(), sample.tolist(), strict=True)).values())
-    rows = rows.take(chosen)
-    rows = rows.between(
-        0, int(np.searchsorted(np.cumsum(lengths_of(rows.texts).clip(max=_LONGEST_ROW)), _MOST_CHARACTERS))
-    )
+    """Return the common words of a sample of the training rows.
+
+    Numbers, and words that only one text holds, are left out because they may identify a person.
+    """
+    rows = examples.rows.take(_sample_classes_evenly(examples, np.flatnonzero(is_trained)))
+    total_lengths = np.cumsum(lengths_of(rows.texts).clip(max=_MAX_ROW_LENGTH))
+    rows = rows.between(0, int(np.searchsorted(total_lengths, _MAX_SAMPLE_CHARACTERS)))
     if rows.tokens is None:
-        cut = Segmenter().cut([text[:_LONGEST_ROW] for text in rows.texts])
+        words_of_rows = Segmenter().cut([text[:_MAX_ROW_LENGTH] for text in rows.texts])
     else:
-        cut = [tokens[:_LONGEST_ROW] for tokens in rows.tokens]
-    counts = count_texts(cut, rows)
-    return sorted(word for word, count in counts.most_common(_MOST_WORDS) if count > 1 and word.isalpha())
+        words_of_rows = [tokens[:_MAX_ROW_LENGTH] for tokens in rows.tokens]
+    counts = count_texts(words_of_rows, rows)
+    return sorted(word for word, count in counts.most_common(_MAX_WORDS) if count > 1 and word.isalpha())
+
+
+def _sample_classes_evenly(examples: Examples, positions: Array) -> list[int]:
+    """Return the first row of each class, then the second of each, and so on, without duplicates."""
+    classes = examples.classes[positions] + 1  # the unlabelled rows count as one more class
+    by_class = np.argsort(classes, kind="stable")
+    rank_in_class = np.arange(len(by_class)) - offsets(np.bincount(classes))[classes[by_class]]
+    sample = positions[by_class][np.argsort(rank_in_class, kind="stable")[:_MAX_SAMPLE_ROWS]]
+    row_of_group = dict(zip(examples.groups[sample].tolist(), sample.tolist(), strict=True))
+    return list(row_of_group.values())

@@ -1,4 +1,4 @@
-"""Learning from the classes' names, descriptions and keywords."""
+"""Turns the names, descriptions and keywords of `--classes` into training rows."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -17,41 +17,48 @@ from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset
 
-_COPIES = 2  # of each phrase, as a model keeps no n-gram of one row alone
+_COPIES = 2  # of each phrase, because a model does not keep an n-gram that only one row holds
 
 
 def descriptions_of(classes: ClassList, data: Dataset, steps: Recipe) -> Examples:
-    """A row for each phrase, after the steps. They are trained on beside the labelled rows, and never scored."""
+    """Return a row for each phrase, after the steps. These are trained on with the labelled rows, and never scored."""
     if data.own_fields:
         raise UsageError(f"--classes is text, which cannot be compared with your own {data.own_fields[-1]}")
     classes_under = _classes_under(data.class_names)
-    numbered = [
-        (at, phrases) for label, phrases in classes.items() for at in classes_under[folded(str(class_name(label)))]
-    ]
-    pairs = [(at, phrase) for at, phrases in numbered for phrase in _with_label(data.class_names[at], phrases)]
-    pairs = list(dict.fromkeys(pairs))
-    with_rows = set(data.soft_labels.indices.tolist() if data.soft_labels else data.classes.tolist())
-    listed = dict(numbered)
-    without_rows = [at for at in listed if at not in with_rows]
-    described = {at for at, _ in pairs}
-    if unknown := [data.class_names[at] for at in without_rows if at not in described]:
-        raise DataError(f"these classes have no rows, and no name or keyword to know them by: {listing(unknown)}")
-    if not pairs:
-        raise DataError("--classes has only numbers. Write a name or keywords after each label")
-    if without_rows and (data.classes >= 0).any():
-        names = listing(data.class_names[at] for at in without_rows)
-        if len(without_rows) == len(listed):
-            advice = "Start each line with a label of the rows"
-            raise DataError(f"no row has any of the labels in --classes: {names}. {advice}")
-        note(f"no labelled row is of {plural(len(without_rows), 'listed class')}: {names}")
-    numbers, texts = np.array([at for at, _ in pairs] * _COPIES), [phrase for _, phrase in pairs] * _COPIES
+    phrases_of: dict[int, list[str]] = defaultdict(list)
+    for label, phrases in classes.items():
+        for number in classes_under[folded(str(class_name(label)))]:
+            phrases_of[number] += phrases
+    phrases_of = {number: _with_label(data.class_names[number], phrases) for number, phrases in phrases_of.items()}
+    _check_class_list(phrases_of, data)
+    numbers = np.array([number for number, phrases in phrases_of.items() for _ in phrases] * _COPIES)
+    texts = [phrase for phrases in phrases_of.values() for phrase in phrases] * _COPIES
+    rows = replace(steps.apply(Rows(texts)), is_public=[True] * len(texts))
     return replace(
-        data.examples(replace(steps.apply(Rows(texts)), is_public=[True] * len(texts)), 0, "auto"),
+        data.examples(rows, seed=0, device="auto"),
         classes=numbers,
         groups=fingerprints(texts),
-        soft_labels=data.soft_labels and Sparse.one_hot(numbers),
+        soft_labels=Sparse.one_hot(numbers) if data.soft_labels else None,
         descriptions=np.ones(len(texts), bool),
     )
+
+
+def _check_class_list(phrases_of: dict[int, list[str]], data: Dataset) -> None:
+    """Raise an error if a listed class could not be learnt, or if the list does not match the rows' labels."""
+    sizes = data.class_sizes
+    without_rows = [number for number in phrases_of if not sizes[number]]
+    if undescribed := [data.class_names[number] for number in without_rows if not phrases_of[number]]:
+        raise DataError(
+            f"these classes have no rows, and no name or keyword: {listing(map(repr, undescribed))}. "
+            "Write a name or keywords after each label"
+        )
+    if not any(phrases_of.values()):
+        raise DataError("--classes has only numbers. Write a name or keywords after each label")
+    if without_rows and sizes.any():
+        names = listing(repr(data.class_names[number]) for number in without_rows)
+        if len(without_rows) == len(phrases_of):
+            raise DataError(f"no row has any of the labels in --classes: {names}. Start each line with a row's label")
+        note(f"no labelled row is of {plural(len(without_rows), 'listed class')}: {names}")
 
 
 def _classes_under(class_names: list[str]) -> dict[str, list[int]]:
@@ -64,6 +71,6 @@ def _classes_under(class_names: list[str]) -> dict[str, list[int]]:
 
 
 def _with_label(label: str, phrases: list[str]) -> list[str]:
-    """A label describes its class too, unless it is a code, such as `7`, or `news_car` beside Chinese phrases."""
+    """Return the phrases and the label itself, unless that is a code: `7`, or `news_car` beside Chinese phrases."""
     is_word = not label.isascii() or (any(map(str.isalpha, label)) and all(map(str.isascii, phrases)))
     return list(dict.fromkeys([label, *phrases] if is_word else phrases))

@@ -1,192 +1,120 @@
-"""Guessing labels for unlabelled rows. The kind is then trained on the guesses beside the labels."""
+"""The four methods of `--semi`. Each guesses labels for unlabelled rows, and the model then trains on those too."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from zhtk.core.arrays import Array, offsets, softmax
-from zhtk.core.errors import DataError
-from zhtk.core.rows import Rows
-from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams.counting import Family, contiguous
-from zhtk.features.ngrams.vectorizer import tfidf_vectors
+from zhtk.core.arrays import Array
 from zhtk.models import DEFAULT_KIND, kind_class
-from zhtk.models.base import Examples, Kind
-from zhtk.models.blends.blend import Blend
-from zhtk.models.classical.ngram_table import most_features
+from zhtk.models.base import Examples, Kind, Scores
 from zhtk.runtime.notes import progress, watching
-from zhtk.text.segmenter import Segmenter
 from zhtk.training.plan import Plan
+from zhtk.training.weak_labels.pseudo_labels import (
+    CHARACTER_NGRAMS,
+    WORD_NGRAMS,
+    align_to_prior,
+    class_prior,
+    label_most_confident,
+    one_hot_labels,
+    tfidf,
+)
 
-_CHARACTERS, _WORDS = tuple(contiguous("unit", 2)), tuple(contiguous("word", 1))
-_ROUNDS = 8
-_LAST_SHARE = 0.8
-_ALIGNING_ROUNDS = 10
+_SELF_TRAINING_ROUNDS = 8  # of co-training too
+_FINAL_SHARE = 0.8  # of the unlabelled rows that get a label in the end
 _EM_ROUNDS = 12
-_EM_SMOOTHING = 0.03
-_EM_SHARPNESS = 2.0
-_EM_LABELS_WEIGHT = 0.1  # of the labelled rows together, against the unlabelled together
-_EM_SHARE = 0.9
-_NEIGHBOURS = 30
-_SPREADING = 0.9
-_SPREADING_ROUNDS = 30
-_MOST_GUESSED_ROWS = 4000  # from descriptions alone. Every pair of them is compared
-_KEYWORDS_WEIGHT = 0.5
-_FIRST_GUESS_WEIGHT = 0.3
-_RIDGE = 4.0
-_MENDING_ROUNDS = 4
+_EM_SMOOTHING = 0.03  # naive Bayes' alpha
+_EM_INVERSE_TEMPERATURE = 2.0
+_EM_LABELS_WEIGHT = 0.1  # the least weight of all the labelled rows, against that of all the unlabelled ones
+EM_FINAL_SHARE = 0.9
+_GRAPH_NEIGHBOURS = 30
+_GRAPH_ALPHA = 0.9  # how much a row takes from its neighbours, as in scikit-learn's LabelSpreading
+_GRAPH_ROUNDS = 30
 
 
 def label_rest(plan: Plan, examples: Examples) -> Examples:
-    methods: dict[Any, Callable[[Plan, Examples], Array]] = {"self": _self, "co": _co, "graph": _graph, "em": _em}
-    return replace(examples, classes=methods[plan.semi](plan, examples))
+    """Return the examples with labels for most of the unlabelled rows, guessed by the plan's `--semi` method."""
+    if plan.semi == "self":
+        classes = _self_training(plan, examples)
+    elif plan.semi == "co":
+        classes = _co_training(examples)
+    elif plan.semi == "graph":
+        classes = _label_spreading(examples)
+    else:
+        classes = expectation_maximisation(examples)
+    return replace(examples, classes=classes)
 
 
-def label_by_descriptions(plan: Plan, examples: Examples) -> Examples:
-    """Where no text has a label. Each row's first guess is mended, round by round, by those of the rows like it."""
-    classifier = plan.new_classifier()
-    if not isinstance(classifier, Blend):
-        return replace(examples, classes=_em(plan, examples))
-    draws = np.random.default_rng(examples.seed).permutation(len(examples))
-    examples = examples.where((draws < _MOST_GUESSED_ROWS) | examples.is_description)
-    by_meaning, points = classifier.match_descriptions(examples)
-    ngrams = _tfidf(examples, _CHARACTERS + _WORDS).matrix
-    overlaps = (ngrams @ ngrams.T).toarray()
-    by_keywords = overlaps @ _labels(examples)
-    scores = first = _standardised(_standardised(by_meaning.values) + _KEYWORDS_WEIGHT * _standardised(by_keywords))
-    # Kernel ridge regression's fit of each row, less the row's own part in it.
-    influences = -np.linalg.inv(points @ points.T + overlaps + _RIDGE * np.eye(len(points), dtype=np.float32))
-    np.fill_diagonal(influences, 0)
-    for _ in range(_MENDING_ROUNDS):
-        beliefs = _aligned(2 * _standardised(scores), _prior(examples))
-        scores = _standardised(influences @ (beliefs - beliefs.mean(axis=0))) + _FIRST_GUESS_WEIGHT * first
-    known = by_meaning.known | by_keywords.any(axis=1)
-    return replace(examples, classes=_surest(examples, scores, known, _EM_SHARE))
-
-
-def _standardised(scores: Array) -> Array:
-    return np.asarray((scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-9))
-
-
-def _prior(examples: Examples) -> Array:
-    """The labelled rows' class shares, drawn towards even as far as chance could explain their differences."""
-    is_text = (examples.classes >= 0) & ~examples.is_description
-    sizes = np.bincount(examples.classes[is_text], minlength=examples.class_count)
-    sizes[examples.classes[examples.is_description]] += 1  # once, however many keywords a class has
-    even = (sizes > 0) * sizes.sum() / np.count_nonzero(sizes)
-    chi_square = ((sizes - even) ** 2).sum() / even.max()
-    kept = max(1 - (np.count_nonzero(sizes) - 1) / max(chi_square, 1e-9), 0)
-    return np.asarray((even + kept * (sizes - even)) / sizes.sum())
-
-
-def _aligned(scores: Array, prior: Array) -> Array:
-    """Probabilities whose mean is near the prior. Without this, one class grows until it has taken every row."""
-    probabilities = softmax(scores - scores.mean(axis=0)) + 1e-12
-    for _ in range(_ALIGNING_ROUNDS):
-        probabilities *= prior / (probabilities.mean(axis=0) + 1e-30)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return probabilities
-
-
-def _surest(examples: Examples, scores: Array, known: Array, share: float) -> Array:
-    """The classes, with guesses for the surest `share` of the unlabelled rows that each class is given."""
-    classes, at = examples.classes.copy(), np.flatnonzero((examples.classes < 0) & known)
-    if not len(at):
-        return classes
-    scores = scores[at].astype(np.float64)
-    usual_lead = np.ptp(np.partition(scores, -2)[:, -2:], axis=1).mean()  # kinds differ in their scores' scale
-    probabilities = _aligned(2 * scores / max(usual_lead, 1e-9), _prior(examples))
-    guesses = probabilities.argmax(axis=1)
-    second, best = np.partition(np.log(probabilities + 1e-300), -2)[:, -2:].T
-    order = np.lexsort((second - best, guesses))
-    sizes = np.bincount(guesses)
-    is_sure = np.arange(len(at)) - offsets(sizes)[guesses[order]] < share * sizes[guesses[order]]
-    classes[at[order[is_sure]]] = guesses[order[is_sure]]
+def _self_training(plan: Plan, examples: Examples) -> Array:
+    """Train on the model's own most confident predictions, with more of them in each round."""
+    new_classifier: Callable[[], Kind] = plan.new_classifier
+    if plan.new_classifier().is_slow(examples):  # a quick kind does the rounds in its place
+        quick_kind = DEFAULT_KIND if examples.rows.vectors is None else "svm"
+        new_classifier = partial(kind_class(quick_kind), quick_kind, {})
+    classes = examples.classes
+    for round_number, share in enumerate(_shares_by_round(examples)):
+        progress("self-training", round_number, _SELF_TRAINING_ROUNDS)
+        classes = label_most_confident(examples, *_fit_and_score_all(new_classifier(), examples, classes), share)
     return classes
 
 
-def _shares(examples: Examples) -> list[float]:
-    """For each round. The first adds about as many rows as have labels."""
-    first = min((examples.classes >= 0).sum() / (examples.classes < 0).sum(), _LAST_SHARE / 4)
-    return list(np.geomspace(first, _LAST_SHARE, _ROUNDS).tolist())
+def _co_training(examples: Examples) -> Array:
+    """Let naive Bayes on characters label rows for naive Bayes on words, and the reverse."""
+    as_characters = replace(examples, rows=replace(examples.rows, vectors=tfidf(examples, CHARACTER_NGRAMS)))
+    as_words = replace(examples, rows=replace(examples.rows, vectors=tfidf(examples, WORD_NGRAMS)))
+    labels_from_characters = labels_from_words = examples.classes
+    for round_number, share in enumerate(_shares_by_round(examples)):
+        progress("co-training", round_number, _SELF_TRAINING_ROUNDS)
+        by_characters = _fit_and_score_all(kind_class("nb")("nb", {}), as_characters, labels_from_words)
+        by_words = _fit_and_score_all(kind_class("nb")("nb", {}), as_words, labels_from_characters)
+        labels_from_characters = label_most_confident(examples, *by_characters, share)
+        labels_from_words = label_most_confident(examples, *by_words, share)
+    scores = by_characters.values + by_words.values
+    return label_most_confident(examples, scores, by_characters.known | by_words.known, _FINAL_SHARE)
 
 
-def _guess(new: Callable[[], Kind], examples: Examples, classes: Array) -> tuple[Array, Array]:
-    classifier = new()
+def _shares_by_round(examples: Examples) -> list[float]:
+    """Return the share of the unlabelled rows to label in each round. The first about doubles the labelled rows."""
+    first = min((examples.classes >= 0).sum() / (examples.classes < 0).sum(), _FINAL_SHARE / 4)
+    return list(np.geomspace(first, _FINAL_SHARE, _SELF_TRAINING_ROUNDS).tolist())
+
+
+def _fit_and_score_all(classifier: Kind, examples: Examples, classes: Array) -> Scores:
+    """Fit on the rows that have a class in `classes`, and return the scores of every row."""
     with watching(None):
         classifier.fit(replace(examples, classes=classes).labelled)
     return classifier.scores(examples.rows)
 
 
-def _self(plan: Plan, examples: Examples) -> Array:
-    """A slow kind lets a quick one do the rounds."""
-    asked = plan.new_classifier()
-    stand_in = DEFAULT_KIND if examples.rows.vectors is None else "svm"
-    new = partial(kind_class(stand_in), stand_in, {}) if asked.is_slow(examples) else plan.new_classifier
-    classes = examples.classes
-    for round, share in enumerate(_shares(examples)):
-        progress("self-training", round, _ROUNDS)
-        classes = _surest(examples, *_guess(new, examples, classes), share)
-    return classes
-
-
-def _co(plan: Plan, examples: Examples) -> Array:
-    """Naive Bayes on characters labels rows for naive Bayes on words, and the reverse."""
-    views = [
-        replace(examples, rows=replace(examples.rows, vectors=_tfidf(examples, kind))) for kind in (_CHARACTERS, _WORDS)
-    ]
-    taught = [examples.classes] * 2
-    for round, share in enumerate(_shares(examples)):
-        progress("co-training", round, _ROUNDS)
-        found = [_guess(lambda: kind_class("nb")("nb", {}), *pair) for pair in zip(views, taught, strict=True)]
-        taught = [_surest(examples, *scores, share) for scores in reversed(found)]
-    return _surest(examples, found[0][0] + found[1][0], found[0][1] | found[1][1], _LAST_SHARE)
-
-
-def _tfidf(examples: Examples, families: tuple[Family, ...]) -> Vectors:
-    rows = examples.rows
-    if not any(text for text in rows.spaced):
-        raise DataError("this --semi method reads text, and the rows have none. Use self or graph")
-    if rows.tokens is None and _WORDS[0] in families:
-        rows = Rows(rows.texts, Segmenter().cut(rows.texts))
-    min_df = 2 if len(rows) > 100 else 1
-    return tfidf_vectors(rows, families, min_df, most_features(examples.class_count) // 2)
-
-
-def _labels(examples: Examples) -> Array:
-    return np.asarray(examples.classes[:, None] == np.arange(examples.class_count), np.float32)
-
-
-def _em(plan: Plan, examples: Examples) -> Array:
-    """Nigam et al.: naive Bayes is fitted to its own probabilities, again and again."""
-    vectors = _tfidf(examples, _CHARACTERS + _WORDS)
-    matrix, prior = vectors.matrix, _prior(examples)
-    at = np.flatnonzero((examples.classes < 0) & vectors.known)
-    beliefs = _labels(examples)
-    weight = max(_EM_LABELS_WEIGHT * len(at) / beliefs.sum(), 1)
-    beliefs *= weight
-    for round in range(_EM_ROUNDS):
-        progress("expectation and maximisation", round, _EM_ROUNDS)
-        counts = matrix.T @ beliefs + _EM_SMOOTHING * (weight if round == 0 else 1)
+def expectation_maximisation(examples: Examples) -> Array:
+    """Fit naive Bayes again and again to its own probabilities for the unlabelled rows, after Nigam et al."""
+    vectors = tfidf(examples, CHARACTER_NGRAMS + WORD_NGRAMS)
+    matrix, prior = vectors.matrix, class_prior(examples)
+    unlabelled = np.flatnonzero((examples.classes < 0) & vectors.known)
+    responsibilities = one_hot_labels(examples)
+    label_weight = max(_EM_LABELS_WEIGHT * len(unlabelled) / responsibilities.sum(), 1)
+    responsibilities *= label_weight
+    for round_number in range(_EM_ROUNDS):
+        progress("expectation and maximisation", round_number, _EM_ROUNDS)
+        counts = matrix.T @ responsibilities + _EM_SMOOTHING * (label_weight if round_number == 0 else 1)
         scores = matrix @ np.log(counts / counts.sum(axis=0))
-        if len(at):
-            beliefs[at] = _aligned(_EM_SHARPNESS * scores[at], prior)
-    return _surest(examples, scores, vectors.known, _EM_SHARE)
+        if len(unlabelled):
+            responsibilities[unlabelled] = align_to_prior(_EM_INVERSE_TEMPERATURE * scores[unlabelled], prior)
+    return label_most_confident(examples, scores, vectors.known, EM_FINAL_SHARE)
 
 
-def _graph(plan: Plan, examples: Examples) -> Array:
-    """Zhou et al.'s label spreading, over each row's nearest neighbours."""
+def _label_spreading(examples: Examples) -> Array:
+    """Spread the labels over a graph of each row's nearest neighbours, after Zhou et al."""
     from zhtk.features.neighbours import neighbour_links
 
-    vectors = examples.rows.vectors or _tfidf(examples, _CHARACTERS + _WORDS)
-    links = neighbour_links(vectors.normalised(), _NEIGHBOURS)
-    scales = (1 / np.sqrt(links.sum(axis=1) + 1e-9))[:, None].astype(np.float32)
-    labels = _labels(examples)
-    beliefs = labels = labels / np.maximum(labels.sum(axis=0), 1)
-    for _ in range(_SPREADING_ROUNDS):
-        beliefs = _SPREADING * scales * (links @ (scales * beliefs)) + labels
-    totals = beliefs.sum(axis=1, keepdims=True)
-    return _surest(examples, np.log(beliefs / (totals + 1e-30) + 1e-3), totals[:, 0] > 0, _LAST_SHARE)
+    vectors = examples.rows.vectors or tfidf(examples, CHARACTER_NGRAMS + WORD_NGRAMS)
+    graph = neighbour_links(vectors.normalised(), _GRAPH_NEIGHBOURS)
+    degree_scales = (1 / np.sqrt(graph.sum(axis=1) + 1e-9))[:, None].astype(np.float32)
+    labels = one_hot_labels(examples)
+    labels = labels / np.maximum(labels.sum(axis=0), 1)  # each class starts with the same total weight
+    spread = labels
+    for _ in range(_GRAPH_ROUNDS):
+        spread = _GRAPH_ALPHA * degree_scales * (graph @ (degree_scales * spread)) + labels
+    totals = spread.sum(axis=1, keepdims=True)
+    return label_most_confident(examples, np.log(spread / (totals + 1e-30) + 1e-3), totals[:, 0] > 0, _FINAL_SHARE)

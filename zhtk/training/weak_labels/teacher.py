@@ -1,4 +1,4 @@
-"""Distillation: a teacher's probabilities become the rows' soft labels."""
+"""Distils a teacher model: its probabilities become the soft labels of the rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,38 +13,44 @@ from zhtk.models.base import Examples
 from zhtk.models.model import ROWS_AT_ONCE, Model
 from zhtk.runtime.notes import note, progress
 
-_LEAST_SHARE = 0.02
-_LABELS_WEIGHT = 0.5
+_MIN_PROBABILITY = 0.02  # smaller ones become 0, so that the soft labels stay sparse with any number of classes
+_OWN_LABEL_WEIGHT = 0.5  # of a row's own label, beside the teacher's probabilities
 # Classes that hold less than this share of the teacher's rows may be lost, with a note. It may never predict them.
 _MAX_LOST_SHARE = 0.02
 
 
 def teach(teacher: Model, examples: Examples, originals: Sequence[str], is_asked: Array) -> Examples:
-    """A row with a label of its own takes half from each. One that neither can name stays unlabelled."""
-    number = {folded(name): at for at, name in enumerate(examples.class_names)}
-    columns = [number[folded(name)] for name in teacher.class_names]
-    is_new = ~np.isin(np.arange(examples.class_count), columns)
-    parts, classes = [], examples.classes.copy()
+    """Return the examples with soft labels from the teacher, which sees the original text of the `is_asked` rows.
+
+    A row that has a label takes half from its label and half from the teacher. An unlabelled row in which the teacher
+    knows nothing stays unlabelled.
+    """
+    class_number = {folded(name): number for number, name in enumerate(examples.class_names)}
+    columns = [class_number[folded(name)] for name in teacher.class_names]
+    is_new_class = ~np.isin(np.arange(examples.class_count), columns)
+    batches, classes = [], examples.classes.copy()
     for start in range(0, len(examples), ROWS_AT_ONCE):
         progress("asking the teacher", start, len(examples))
-        at = np.arange(start, min(start + ROWS_AT_ONCE, len(examples)))
-        texts = (text * asked for text, asked in zip(originals[start : at[-1] + 1], is_asked[at].tolist(), strict=True))
-        probabilities, known = teacher.probabilities([{"text": text} for text in texts])
-        soft_labels, own = np.zeros((len(at), examples.class_count)), classes[at]
-        np.add.at(soft_labels.T, columns, probabilities.T * known)
+        end = min(start + ROWS_AT_ONCE, len(examples))
+        texts = zip(originals[start:end], is_asked[start:end].tolist(), strict=True)
+        probabilities, has_answer = teacher.probabilities([{"text": text if asked else ""} for text, asked in texts])
+        soft_labels = np.zeros((end - start, examples.class_count))
+        np.add.at(soft_labels.T, columns, probabilities.T * has_answer)
+
+        own_classes = examples.classes[start:end]
         if examples.soft_labels:
-            labels = examples.soft_labels.take_rows(at).dense(0, examples.class_count) > 0
+            own_labels = examples.soft_labels.between(start, end).dense(0, examples.class_count) > 0
         else:
-            labels = own[:, None] == np.arange(examples.class_count)
-        is_beyond = ~known | labels[:, is_new].any(axis=1)
-        weights = np.where(own < 0, 0, np.where(is_beyond, 1, _LABELS_WEIGHT))[:, None]
-        soft_labels += weights * (labels - soft_labels)
-        classes[at] = np.where((own < 0) & known, soft_labels.argmax(axis=1), own)
-        # Slivers go, so that the soft labels stay sparse with any number of classes.
-        soft_labels[soft_labels < np.minimum(_LEAST_SHARE, soft_labels.max(axis=1, keepdims=True))] = 0
-        part = Sparse.from_dense(soft_labels)
-        parts.append(part.normalised(1) if examples.labelling.is_exclusive else part)
-    taught = replace(examples, classes=classes, soft_labels=stack(parts))
+            own_labels = own_classes[:, None] == np.arange(examples.class_count)
+        teacher_cannot_help = ~has_answer | own_labels[:, is_new_class].any(axis=1)
+        own_weights = np.where(own_classes < 0, 0, np.where(teacher_cannot_help, 1, _OWN_LABEL_WEIGHT))
+        soft_labels += own_weights[:, None] * (own_labels - soft_labels)
+        classes[start:end] = np.where((own_classes < 0) & has_answer, soft_labels.argmax(axis=1), own_classes)
+
+        soft_labels[soft_labels < np.minimum(_MIN_PROBABILITY, soft_labels.max(axis=1, keepdims=True))] = 0
+        batch = Sparse.from_dense(soft_labels)
+        batches.append(batch.normalised(1) if examples.labelling.is_exclusive else batch)
+    taught = replace(examples, classes=classes, soft_labels=stack(batches))
     if not (classes >= 0).any():
         raise DataError("the teacher knows nothing in any of these rows")
     _check_classes_are_taught(teacher, taught, columns)
