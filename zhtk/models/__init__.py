@@ -1,4 +1,4 @@
-"""The table of model kinds. A new kind is one file and one row here."""
+"""Lists the kinds of model, and imports each one's class on demand. A new kind needs one file and one row here."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,15 +10,18 @@ if TYPE_CHECKING:
 
 
 class KindEntry(NamedTuple):
-    target: str
-    summary: str
-    extra: str = ""  # the extra that it needs
+    """Describes a kind of model without importing it."""
+
+    target: str  # "module:Class", below zhtk.models
+    summary: str  # one line for `zhtk models`
+    extra: str = ""  # the optional dependencies that it needs, as in `pip install 'zhtk[neural]'`
 
 
-def _neural(name: str, summary: str) -> KindEntry:
-    return KindEntry(f"neural.kinds:{name}", summary, extra="neural")
+def _neural(class_name: str, summary: str) -> KindEntry:
+    return KindEntry(f"neural.kinds:{class_name}", summary, extra="neural")
 
 
+# The pretrained checkpoint that each of these kinds fine-tunes by default.
 CHECKPOINTS = {
     "bert": "google-bert/bert-base-chinese",
     "roberta": "hfl/chinese-roberta-wwm-ext",
@@ -59,7 +62,8 @@ KINDS = {
 
 
 def kind_class(name: str) -> "type[Kind]":
+    """Import and return the class of the kind with this name, such as "linear"."""
     if name not in KINDS:
         raise unknown("model kind", name, KINDS)
-    found: type[Kind] = resolve(f"models.{KINDS[name].target}")
-    return found
+    imported_class: type[Kind] = resolve(f"models.{KINDS[name].target}")
+    return imported_class

@@ -1,4 +1,4 @@
-"""The one interface of every kind: fit, scores and state."""
+"""Defines `Kind`, the base class of every kind of model, and the data that goes into and comes out of it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -18,31 +18,35 @@ from zhtk.io.model_file.state import State
 from zhtk.models.labelling import Labelling, OneLabel
 from zhtk.runtime.notes import note
 
-_SLOW_SECONDS = 10
-_WORTH_A_WARNING = 20 * 60
+_SLOW_FIT_SECONDS = 10  # `is_slow` is true for a fit that takes longer
+_WARNING_SECONDS = 20 * 60  # the user is warned before training that may take longer
 
 
 @dataclass(frozen=True)
 class Examples:
+    """Holds what `Kind.fit` learns from: the rows, their labels, and the seed and device of the run."""
+
     rows: Rows
-    classes: Array  # places in `class_names`, or -1 if unlabelled. A class may have no row here
+    classes: Array  # each row's index in `class_names`, or -1 if it is unlabelled. A class may have no row here
     class_names: list[str]
-    groups: Array  # equal for duplicates, which any inner split must keep together
+    groups: Array  # one number for each row. Duplicates share a number, and every split must keep them together
     seed: int = 0
     device: str = "auto"
-    resume: bool = False
-    # Rows × classes, where one class does not say it all: several labels, or a teacher's
-    # probabilities. `classes` then holds the row's main class.
+    resume: bool = False  # whether a network continues from an interrupted run
+    # Rows × classes, for rows with several labels or with a teacher's probabilities.
+    # `classes` then holds each row's main class.
     soft_labels: Sparse | None = None
     labelling: Labelling = field(default_factory=OneLabel)
-    descriptions: Array | None = None  # flags the rows that are a class's name or keyword, and not a text of it
-    branches: Array | None = None  # of rows that are labelled only to an upper level, their path; else empty
+    descriptions: Array | None = None  # true for each row that is a class's name or keyword, and not a real text
+    branches: Array | None = None  # the path of each row that is labelled only to an upper level; "" for other rows
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __add__(self, other: "Examples") -> "Examples":
-        soft_labels = self.soft_labels and other.soft_labels and stack([self.soft_labels, other.soft_labels])
+        soft_labels = None
+        if self.soft_labels and other.soft_labels:
+            soft_labels = stack([self.soft_labels, other.soft_labels])
         return replace(
             self,
             rows=self.rows + other.rows if len(self) else other.rows,
@@ -59,48 +63,54 @@ class Examples:
 
     @property
     def is_description(self) -> Array:
+        """Return whether each row is a class's name or keyword, and not a real text."""
         return np.zeros(len(self), bool) if self.descriptions is None else self.descriptions
 
     @property
     def has_branch(self) -> Array:
+        """Return whether each row is labelled only to an upper level of the class hierarchy."""
         return np.zeros(len(self), bool) if self.branches is None else np.asarray(self.branches != "")
 
     @property
     def targets(self) -> Sparse:
-        """Rows × classes, of labelled rows."""
+        """Return the labels as a matrix, rows × classes. All rows must be labelled."""
         return self.soft_labels or Sparse.one_hot(self.classes)
 
     @property
     def has_rows(self) -> Array:
-        """For each class."""
+        """Return whether each class has at least one row."""
         return np.bincount(self.targets.indices, minlength=self.class_count) > 0
 
     @property
     def sizes(self) -> Array:
-        """Rows in each class, but at least one, so that they can be divided by."""
-        classes, soft_labels = (
-            (self.soft_labels.indices, self.soft_labels.values) if self.soft_labels else (self.classes, None)
-        )
-        return np.maximum(np.bincount(classes, soft_labels, self.class_count), 1)
+        """Return the number of rows in each class. An empty class counts as 1, so that it is safe to divide by."""
+        if self.soft_labels:
+            sizes = np.bincount(self.soft_labels.indices, self.soft_labels.values, self.class_count)
+        else:
+            sizes = np.bincount(self.classes, minlength=self.class_count)
+        return np.maximum(sizes, 1)
 
     def class_weights(self, balance: float) -> Array:
-        """Weights that favour small classes, and average 1 over the rows."""
+        """Return a weight for each class, larger for small classes. The weights average 1 over the rows.
+
+        A `balance` of 0 gives all classes the same weight. A `balance` of 1 gives them the same total weight.
+        """
         weights = self.sizes**-balance
         return np.asarray(weights / weights[self.classes].mean())
 
     def where(self, is_chosen: Array) -> "Examples":
+        """Return the examples for which the boolean array `is_chosen` is true."""
         if is_chosen.all():
             return self
-        at = np.flatnonzero(is_chosen)
-        rows, soft_labels = self.rows.take(at), self.soft_labels and self.soft_labels.take_rows(at)
+        positions = np.flatnonzero(is_chosen)
         return replace(
             self,
-            rows=rows,
-            classes=self.classes[at],
-            groups=self.groups[at],
-            soft_labels=soft_labels,
-            descriptions=self.is_description[at],
-            branches=None if self.branches is None else self.branches[at],
+            rows=self.rows.take(positions),
+            classes=self.classes[positions],
+            groups=self.groups[positions],
+            soft_labels=self.soft_labels.take_rows(positions) if self.soft_labels else None,
+            descriptions=self.is_description[positions],
+            branches=None if self.branches is None else self.branches[positions],
         )
 
     @property
@@ -109,103 +119,128 @@ class Examples:
 
 
 class Scores(NamedTuple):
-    values: Array  # rows × classes; their softmax (multi-label: sigmoid) is about the probabilities
-    known: Array  # for each row, whether the model knows anything in it
+    """Holds what `Kind.scores` returns for some rows."""
+
+    values: Array  # logits, rows × classes. Their softmax (sigmoid if multi-label) is roughly the probabilities
+    known: Array  # for each row, whether it has any feature that the model knows
 
 
 class Terms(NamedTuple):
-    """Scores as sums: each entry's value times its column's weights, and a constant."""
+    """Holds the terms that add up to a linear model's logits, for `explain`.
 
-    entries: Sparse
-    weights: Callable[[Array], Array]  # for some columns, their weight in each class
-    ngrams: tuple[Sequence[Family], Vocabulary] | None  # what the columns are, unless they are those of `vector`
-    word_scores: Callable[[list[list[str]]], Array] | None = None  # what the rows' words add besides: words × classes
+    A row's logits are a constant, plus the value of each of its features times that feature's weights.
+    """
+
+    entries: Sparse  # rows × features
+    weights: Callable[[Array], Array]  # takes feature columns, and returns their weights: columns × classes
+    ngrams: tuple[Sequence[Family], Vocabulary] | None  # the n-gram of each column. None if they come from `vector`
+    # Takes each row's words, and returns what they add to the logits besides the features: words × classes.
+    word_scores: Callable[[list[list[str]]], Array] | None = None
 
 
 class Kind:
-    """A way to learn classes from rows."""
+    """The base class of every kind of model, such as `linear` or `fasttext`.
 
-    settings: Settings
-    default_recipe: ClassVar[str] = "norm | mask --remove | lower | seg"
-    reads: tuple[str, ...] = ("text", "tokens")
-    is_refitted: bool = True  # quick enough to cross-validate, and then to fit again on all rows
-    is_fork_safe: bool = True  # whether worker processes can be forked once it has run
-    works_in_one_thread: bool = True  # in a worker. If so, that thread's clock times it
-    is_stochastic: bool = False  # whether the seed changes the score enough for a grid to try several
+    A subclass declares its `settings`, and implements `fit`, `scores`, `check_state` and `feature_count`. The other
+    attributes tell `train` and `grid` how to run it. See docs/extending.md.
+    """
+
+    settings: Settings  # a subclass annotates this with its own dataclass, which declares the `--set` parameters
+    default_recipe: ClassVar[str] = "norm | mask --remove | lower | seg"  # used when the user names no steps
+    reads: tuple[str, ...] = ("text", "tokens")  # the fields of a record that it can use
+    is_refitted: bool = True  # whether it is quick enough to cross-validate, and then to fit again on all rows
+    is_fork_safe: bool = True  # whether worker processes can be forked after it has run
+    works_in_one_thread: bool = True  # whether it uses one thread in a worker. If so, that thread's clock times it
+    is_stochastic: bool = False  # whether the seed changes its metrics so much that `grid` tries several seeds
     uses_gpu: bool = False
-    remembers_rows: bool = False  # whether later fits in the same process reuse its slow work on each row
-    learns_soft_labels: ClassVar[bool] = False
+    remembers_rows: bool = False  # whether it caches each row's encoding for later fits in the same process
+    learns_soft_labels: ClassVar[bool] = False  # whether `fit` uses `Examples.soft_labels`
 
-    def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
+    def __init__(self, kind: str, parameters: Mapping[str, Any]) -> None:
         self.kind = kind
-        self.settings = settle(settings_class_of(type(self)), given, f"{kind} parameter")
+        self.settings = settle(settings_class_of(type(self)), parameters, f"{kind} parameter")
         self.device = "auto"  # where to predict
-        # Everything that `fit` learns, and all that the model file keeps of it.
+        # `fit` puts all that it learns here. The model file keeps these arrays and the parameters, and nothing else.
         self.state: dict[str, Array] = {}
 
     @classmethod
     def options(cls) -> tuple[Option, ...]:
+        """Return the description of each `--set` parameter."""
         return options_of(settings_class_of(cls))
 
     def parameters(self) -> dict[str, Any]:
-        """The settings, as `--set` names them and the model file keeps them."""
+        """Return the parameters' values, under the names that `--set` and the model file use."""
         return asdict(self.settings)
 
     def fit(self, examples: Examples) -> None:
-        """Learn, and fill in the settings that were left to the data."""
+        """Learn from the examples, and put the result in `state`.
+
+        It also fills in each parameter whose default depends on the data.
+        """
         raise NotImplementedError
 
     def scores(self, rows: Rows) -> Scores:
+        """Return the logits of these rows, using only `state` and `settings`."""
         raise NotImplementedError
 
     def check_state(self, state: State, class_count: int) -> None:
-        """Refuse arrays from a file that `fit` could not have made."""
+        """Raise `DamagedModelError` if `fit` could not have made these arrays, which come from a model file."""
         raise NotImplementedError
 
     @classmethod
     def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
-        """Those that such data leaves without their meaning, each with when that is."""
+        """Return the parameters that have no effect on such data.
+
+        Each name maps to words for the error message, such as "with several labels a row".
+        """
         return {}
 
     def refuse_meaningless_settings(self, examples: Examples) -> None:
-        for name, when in self.meaningless_settings(examples.labelling, examples.class_count).items():
-            if getattr(self.settings, name) not in (0, getattr(type(self.settings), name)):
-                raise UsageError(f"{self.kind} has no {name} {when}. Leave that setting out")
+        """Raise `UsageError` if the user set a parameter that has no effect on these examples."""
+        for name, condition in self.meaningless_settings(examples.labelling, examples.class_count).items():
+            default = getattr(type(self.settings), name)
+            if getattr(self.settings, name) not in (0, default):
+                raise UsageError(f"{self.kind} has no {name} {condition}. Leave that setting out")
 
     def terms(self, rows: Rows) -> Terms | None:
-        """Only linear kinds have them."""
+        """Return the terms that add up to the rows' logits, or None if the model is not linear."""
         return None
 
     @property
     def feature_count(self) -> int:
+        """Return the number of features that the trained model uses."""
         raise NotImplementedError
 
     def gpu_count(self, device: str) -> int:
-        """How many GPUs runs of this kind could spread over, or 0 if they stay on the CPU."""
+        """Return how many GPUs the fits of this kind could be spread over, or 0 if they run on the CPU."""
         return 0
 
     def rough_seconds(self, examples: Examples) -> float:
-        """How long fitting takes, within a few times either way. Kinds that are always quick say 0."""
+        """Return a rough estimate of the time for one fit. It may be several times too high or too low.
+
+        A kind that is always quick returns 0.
+        """
         return 0
 
     def encoding_seconds(self, examples: Examples) -> float:
-        """Likewise, for what a kind that `remembers_rows` does only once."""
+        """Return a rough estimate of the time to encode the rows, for a kind that does so once for all fits."""
         return 0
 
     def is_slow(self, examples: Examples) -> bool:
-        """Whether a fit is too long to repeat round after round, or to share a task with others."""
-        return self.rough_seconds(examples) > _SLOW_SECONDS
+        """Return whether a fit is too slow to repeat for many rounds, or to run in one task with other fits."""
+        return self.rough_seconds(examples) > _SLOW_FIT_SECONDS
 
     def warn_if_slow(self, examples: Examples, fits: int = 1) -> None:
+        """Tell the user if this many fits may take a very long time."""
         seconds = fits * self.rough_seconds(examples) + self.encoding_seconds(examples)
-        if seconds > _WORTH_A_WARNING:
+        if seconds > _WARNING_SECONDS:
             time = duration(seconds)
             note(f"{self.kind} with these settings may take {time} on {len(examples):,} rows. linear takes seconds")
 
     def files_read(self) -> list[Path]:
-        """The files and folders that `fit` reads, whose contents therefore decide its result."""
+        """Return the files and folders that `fit` reads. Its result depends on their contents."""
         return []
 
     def readable_files(self) -> dict[str, str]:
-        """What `train` writes beside the model for people to read, by extension."""
+        """Return text files for people to read, which `train` writes beside the model. The keys are extensions."""
         return {}

@@ -1,4 +1,4 @@
-"""From scores to probabilities that can be trusted."""
+"""Fits the calibration that turns a model's logits into probabilities that match its accuracy."""
 
 from functools import cache
 from typing import NamedTuple
@@ -7,57 +7,74 @@ import numpy as np
 
 from zhtk.core.arrays import Array, sigmoid
 
-# On a few dozen rows, all of them right, the best scale is infinite. This pulls it back towards 1.
+# How strongly the fit is pulled towards leaving the logits unchanged. Without this, a few dozen rows that are all
+# predicted correctly would give an infinite scale.
 _PRIOR_STRENGTH = 0.5
-MOST_NUMBERS = 2_000_000
+MOST_NUMBERS = 2_000_000  # the most logits (rows × classes) to work on at once. A fit takes a sample of any more
 
 
 class Calibration(NamedTuple):
-    sharpness: float = 1.0
-    offset: float = 0.0
-    power: float = 1.0  # of each class's gap to the best. Noisy labels want less than 1: no lead is then ever safe
+    """Holds the numbers that adjust logits before the softmax or sigmoid. The defaults change nothing."""
+
+    sharpness: float = 1.0  # multiplies the logits
+    offset: float = 0.0  # is added to the logits, for multi-label data only
+    # For single-label data, each class's gap to the best logit is raised to this power. Noisy labels give less than 1,
+    # so that even a large lead does not mean certainty.
+    power: float = 1.0
 
 
-def fit_sigmoid(scores: Array, is_true: Array) -> Calibration:
-    """Platt's scaling, shared by all classes."""
+def fit_sigmoid(logits: Array, is_true: Array) -> Calibration:
+    """Return the calibration for multi-label logits. This is Platt scaling, with one scale and offset for all classes."""
     from scipy.optimize import minimize
 
-    scores, is_true = scores.astype(np.float64).ravel(), is_true.ravel()
+    logits = logits.astype(np.float64).ravel()
+    is_true = is_true.ravel()
 
     def loss(point: Array) -> tuple[float, Array]:
-        scaled = np.exp(point[0]) * scores
-        logits = scaled + point[1]
-        errors = sigmoid(logits) - is_true
-        value = np.logaddexp(0, logits).sum() - logits @ is_true + _PRIOR_STRENGTH * point @ point
+        """Return the log loss and its gradient. `point` is the log of the scale, and the offset."""
+        scaled = np.exp(point[0]) * logits
+        calibrated = scaled + point[1]
+        errors = sigmoid(calibrated) - is_true
+        value = np.logaddexp(0, calibrated).sum() - calibrated @ is_true + _PRIOR_STRENGTH * point @ point
         return value, np.array([errors @ scaled, errors.sum()]) + 2 * _PRIOR_STRENGTH * point
 
-    shift, offset = minimize(loss, np.zeros(2), jac=True, bounds=[(-6, 6), (None, None)]).x
-    return Calibration(float(np.exp(shift)), float(offset))
+    log_scale, offset = minimize(loss, np.zeros(2), jac=True, bounds=[(-6, 6), (None, None)]).x
+    return Calibration(float(np.exp(log_scale)), float(offset))
 
 
-def fit_softmax(scores: Array, classes: Array, fits_power: bool = True) -> Calibration:
-    """What brings the top probability nearest to being right or wrong (Brier's loss).
+def fit_softmax(logits: Array, classes: Array, fits_power: bool = True) -> Calibration:
+    """Return the calibration for single-label logits. This is temperature scaling, with an optional power.
 
-    The usual log loss lets a few mislabelled rows make every score timid.
+    It minimises the Brier loss of the top probability. With the usual log loss, a few mislabelled rows would make every
+    probability too low.
     """
-    stride = 1 + scores.size // MOST_NUMBERS
-    is_right = scores[::stride].argmax(axis=1) == classes[::stride]
-    gaps = gaps_to_best(scores[::stride])
+    stride = 1 + logits.size // MOST_NUMBERS
+    is_right = logits[::stride].argmax(axis=1) == classes[::stride]
+    gaps = gaps_to_best(logits[::stride])
 
     @cache
     def loss(point: tuple[float, float]) -> float:
-        shift, bend = point
-        top = 1 / np.exp(-((np.exp(shift) * gaps) ** np.exp(bend))).sum(axis=1)
-        return float(((top - is_right) ** 2).sum() + _PRIOR_STRENGTH * (shift**2 + (2 * bend) ** 2))
+        log_scale, log_power = point
+        top_probability = 1 / np.exp(-((np.exp(log_scale) * gaps) ** np.exp(log_power))).sum(axis=1)
+        return float(
+            ((top_probability - is_right) ** 2).sum() + _PRIOR_STRENGTH * (log_scale**2 + (2 * log_power) ** 2)
+        )
 
-    # A compass search, which takes 2 to 90 ms where importing SciPy's takes 500.
-    moves = [(0, 0), (1, 0), (-1, 0), *([(0, 1), (0, -1)] if fits_power else [])]
-    best, step = min(((shift / 2, 0.0) for shift in range(-12, 13)), key=loss), 0.25
+    # A compass search: move to the best neighbouring point, and halve the step when there is none.
+    # It takes 2 to 90 ms, while importing SciPy's optimiser alone takes 500.
+    moves = [(0, 0), (1, 0), (-1, 0)]
+    if fits_power:
+        moves += [(0, 1), (0, -1)]
+    best = min(((halves / 2, 0.0) for halves in range(-12, 13)), key=loss)
+    step = 0.25
     while step > 0.01:
         nearby = min(((best[0] + step * across, best[1] + step * up) for across, up in moves), key=loss)
-        best, step = nearby, step / 2 if nearby == best else step
+        if nearby == best:
+            step /= 2
+        best = nearby
     return Calibration(sharpness=float(np.exp(best[0])), power=float(np.exp(best[1])))
 
 
-def gaps_to_best(scores: Array) -> Array:
-    return np.asarray(scores.max(axis=1, keepdims=True).astype(np.float64) - scores)
+def gaps_to_best(logits: Array) -> Array:
+    """Return how far each logit is below the highest logit of its row."""
+    return np.asarray(logits.max(axis=1, keepdims=True).astype(np.float64) - logits)

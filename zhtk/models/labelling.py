@@ -1,4 +1,7 @@
-"""What the labels are: one a row, or several. All that differs between the two is here."""
+"""Turns logits into probabilities and predictions, for single-label and for multi-label data.
+
+All that differs between the two is in this module.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -14,48 +17,57 @@ from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sigmoid, fit_
 
 
 class Labelling(ABC):
-    name: ClassVar[str]  # in the model file
-    is_exclusive: ClassVar[bool]  # whether the classes compete for a row (softmax), or each stands alone (sigmoid)
+    """Says how many labels a row can have, and so how logits become predictions.
+
+    All arrays of logits and probabilities have the shape rows × classes.
+    """
+
+    name: ClassVar[str]  # as the model file stores it
+    is_exclusive: ClassVar[bool]  # true if a row has exactly one class (softmax), false if multi-label (sigmoid)
 
     @abstractmethod
-    def probabilities(self, scores: Array, calibration: Calibration) -> Array: ...
+    def probabilities(self, logits: Array, calibration: Calibration) -> Array:
+        """Return the calibrated probabilities for these logits."""
 
     @abstractmethod
-    def fit_calibration(self, scores: Array, truth: Sparse) -> Calibration:
-        """From held-out scores, and each row's true classes among the model's."""
+    def fit_calibration(self, logits: Array, true_classes: Sparse) -> Calibration:
+        """Return the calibration that best fits the logits and true classes of held-out rows."""
 
     @abstractmethod
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
-        """Rows × classes: which are predicted."""
+        """Return a boolean array, rows × classes, that is true for the predicted classes."""
 
     @abstractmethod
     def margins(self, probabilities: Array) -> Array:
-        """How near each row is to another prediction."""
+        """Return how far each row is from getting a different prediction, from 0 (a tie) to 1."""
 
     @abstractmethod
-    def log_odds(self, scores: Array) -> Array:
-        """Each class against its alternative, linearly in the scores."""
+    def log_odds(self, logits: Array) -> Array:
+        """Return the log odds of each class against the alternatives, as a linear function of the logits."""
 
-    def require_one_label(self, what: str, advice: str = "") -> None:
+    def require_one_label(self, feature: str, advice: str = "") -> None:
+        """Raise `DataError` for multi-label rows. `feature` names what cannot work with them."""
         if not self.is_exclusive:
-            raise DataError(f"these rows are multi-label, and {what} needs one label a row{advice}")
+            raise DataError(f"these rows are multi-label, and {feature} needs one label a row{advice}")
 
 
 @dataclass(frozen=True)
 class OneLabel(Labelling):
+    """Each row has exactly one label. The probabilities come from a softmax."""
+
     name = "one"
     is_exclusive = True
 
-    def probabilities(self, scores: Array, calibration: Calibration) -> Array:
-        return softmax(-((gaps_to_best(scores) * calibration.sharpness) ** calibration.power))
+    def probabilities(self, logits: Array, calibration: Calibration) -> Array:
+        return softmax(-((gaps_to_best(logits) * calibration.sharpness) ** calibration.power))
 
-    def fit_calibration(self, scores: Array, truth: Sparse) -> Calibration:
-        classes = np.full(len(scores), -1)
-        classes[truth.row_of_entry] = truth.indices
-        return fit_softmax(scores, classes)
+    def fit_calibration(self, logits: Array, true_classes: Sparse) -> Calibration:
+        classes = np.full(len(logits), -1)
+        classes[true_classes.row_of_entry] = true_classes.indices
+        return fit_softmax(logits, classes)
 
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
-        is_chosen = _only_the_best(probabilities)
+        is_chosen = _best_class_mask(probabilities)
         if threshold:
             is_chosen[probabilities.max(axis=1).round(DECIMALS) < threshold] = False
         return is_chosen
@@ -64,55 +76,61 @@ class OneLabel(Labelling):
         second, best = np.partition(probabilities, -2, axis=1)[:, -2:].T
         return np.asarray(best - second)
 
-    def log_odds(self, scores: Array) -> Array:
-        count = scores.shape[1]
-        return np.asarray((scores - scores.mean(axis=1, keepdims=True)) * count / (count - 1))
+    def log_odds(self, logits: Array) -> Array:
+        class_count = logits.shape[1]
+        return np.asarray((logits - logits.mean(axis=1, keepdims=True)) * class_count / (class_count - 1))
 
 
 @dataclass(frozen=True)
 class AnyLabels(Labelling):
-    """Several labels a row, or none."""
+    """A row has any number of labels, or none. Each class gets its probability from a sigmoid."""
 
     name = "any"
     is_exclusive = False
 
-    def probabilities(self, scores: Array, calibration: Calibration) -> Array:
-        return sigmoid(scores.astype(np.float64) * calibration.sharpness + calibration.offset)
+    def probabilities(self, logits: Array, calibration: Calibration) -> Array:
+        return sigmoid(logits.astype(np.float64) * calibration.sharpness + calibration.offset)
 
-    def fit_calibration(self, scores: Array, truth: Sparse) -> Calibration:
-        sample = np.arange(0, len(scores), 1 + scores.size // MOST_NUMBERS)
-        return fit_sigmoid(scores[sample], truth.take_rows(sample).dense(0, scores.shape[1]))
+    def fit_calibration(self, logits: Array, true_classes: Sparse) -> Calibration:
+        sample = np.arange(0, len(logits), 1 + logits.size // MOST_NUMBERS)
+        return fit_sigmoid(logits[sample], true_classes.take_rows(sample).dense(0, logits.shape[1]))
 
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
-        return probabilities >= 0.5 if threshold is None else np.asarray(probabilities.round(DECIMALS) >= threshold)
+        if threshold is None:
+            return probabilities >= 0.5
+        return np.asarray(probabilities.round(DECIMALS) >= threshold)
 
     def margins(self, probabilities: Array) -> Array:
         return np.asarray(np.abs(2 * probabilities - 1).min(axis=1))
 
-    def log_odds(self, scores: Array) -> Array:
-        return scores
+    def log_odds(self, logits: Array) -> Array:
+        return logits
 
 
 @dataclass(frozen=True)
 class SeveralLabels(AnyLabels):
-    """Every training row had a label, so the best class is always predicted."""
+    """A row has one label or more. So the best class is always predicted, unless the user gives a threshold."""
 
     name = "several"
 
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
         is_chosen = super().choose(probabilities, threshold)
-        return is_chosen | _only_the_best(probabilities) if threshold is None else is_chosen
+        return is_chosen | _best_class_mask(probabilities) if threshold is None else is_chosen
 
 
 LABELLINGS = {labelling.name: labelling for labelling in (OneLabel(), SeveralLabels(), AnyLabels())}
 
 
-def labelling_for(set_sizes: set[int]) -> Labelling:
-    """From how many labels the rows have."""
-    return AnyLabels() if 0 in set_sizes else OneLabel() if set_sizes <= {1} else SeveralLabels()
+def labelling_for(label_counts: set[int]) -> Labelling:
+    """Return the labelling that fits the data. `label_counts` holds each number of labels that some row has."""
+    if 0 in label_counts:
+        return AnyLabels()
+    if label_counts <= {1}:
+        return OneLabel()
+    return SeveralLabels()
 
 
-def _only_the_best(probabilities: Array) -> Array:
+def _best_class_mask(probabilities: Array) -> Array:
     is_best = np.zeros(probabilities.shape, bool)
     is_best[np.arange(len(is_best)), probabilities.argmax(axis=1)] = True
     return is_best

@@ -1,4 +1,4 @@
-"""From a model file to a model, with every part checked against the others."""
+"""Loads a model from its file, and checks that all the parts of the file fit each other."""
 
 import os
 
@@ -23,7 +23,7 @@ from zhtk.text.lexicon import Lexicon
 
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
-    """Open a model file. Nothing in it is run, and nothing outside it is read."""
+    """Return the model in this file. Loading runs no code from the file, and the model needs no other file."""
     model = restore(archive.read(os.fspath(path)), os.fspath(path))
     model.classifier.device = device
     model.recipe.on(device)
@@ -31,45 +31,61 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
 
 
 def restore(contents: archive.Contents, path: str) -> Model:
+    """Return the model that a file's contents describe. `path` is only for error messages."""
     try:
         manifest, arrays = migrated(contents.manifest, contents.arrays)
         if manifest["kind"] not in KINDS:
             raise DataError(f"{path} is a '{manifest['kind']}' model, which this zhtk does not have. Upgrade zhtk")
-        return _restore(manifest, contents.lexicons, State(arrays))
+        return _restore_model(manifest, contents.lexicons, State(arrays))
     except (DamagedModelError, UsageError) as error:
         raise archive.damaged(path, error) from None
 
 
-def _restore(manifest: Manifest, lexicons: dict[str, str], state: State) -> Model:
-    names = list(map(class_name, manifest["labels"]))
-    require(len(set(names) - {None}) == len(names) > 1, "its labels are blank, repeated or too few")
+def _restore_model(manifest: Manifest, lexicons: dict[str, str], state: State) -> Model:
+    """Build the model, and raise `DamagedModelError` for any part that does not fit the others."""
+    class_names = list(map(class_name, manifest["labels"]))
+    require(len(set(class_names) - {None}) == len(class_names) > 1, "its labels are blank, repeated or too few")
     classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
     classifier.state = unnest("classifier", state.arrays)
-    classifier.check_state(state.part("classifier"), len(names))
-    sharpness, offset, power = (float(manifest["calibration"][name]) for name in ("sharpness", "offset", "power"))
-    require(0 < sharpness < 1e6 and abs(offset) < 1e6 and 0 < power < 100, "its calibration is out of range")
-    divisors = manifest["seen_divisors"]
-    seen = [(divisor, state.array(f"seen.{at}", "u", None)) for at, divisor in enumerate(divisors)]
-    require(all(len(remainders) < divisor < 2**64 for divisor, remainders in seen), "its fingerprints do not fit")
+    classifier.check_state(state.part("classifier"), len(class_names))
+    calibration = _restore_calibration(manifest)
+    seen = _restore_seen_texts(manifest, state)
     require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")
     state.words("words")
+    fields = manifest["fields"]
     return Model(
-        classifier,
-        _restore_recipe(manifest, lexicons, state),
-        manifest["labels"],
-        LABELLINGS[manifest["labelling"]],
-        list(manifest["own_fields"]),
-        Calibration(sharpness, offset, power),
-        Columns(as_names(manifest["fields"]["text"]), as_names(manifest["fields"]["label"]), manifest["label_sep"]),
-        state.arrays["words"],
-        SeenTexts(tuple(seen), cache_key=cache_key_of(manifest["steps"], state.arrays)),
-        manifest["training"],
-        Profile.from_state(state.part("profile")) if "profile" in state else None,
+        classifier=classifier,
+        recipe=_restore_recipe(manifest, lexicons, state),
+        labels=manifest["labels"],
+        labelling=LABELLINGS[manifest["labelling"]],
+        own_fields=list(manifest["own_fields"]),
+        calibration=calibration,
+        columns=Columns(as_names(fields["text"]), as_names(fields["label"]), manifest["label_sep"]),
+        words=state.arrays["words"],
+        seen=seen,
+        training=manifest["training"],
+        profile=Profile.from_state(state.part("profile")) if "profile" in state else None,
     )
 
 
+def _restore_calibration(manifest: Manifest) -> Calibration:
+    stored = manifest["calibration"]
+    scale, offset, power = float(stored["sharpness"]), float(stored["offset"]), float(stored["power"])
+    require(0 < scale < 1e6 and abs(offset) < 1e6 and 0 < power < 100, "its calibration is out of range")
+    return Calibration(scale, offset, power)
+
+
+def _restore_seen_texts(manifest: Manifest, state: State) -> SeenTexts:
+    divisors = manifest["seen_divisors"]
+    pairs = [(divisor, state.array(f"seen.{index}", "u", None)) for index, divisor in enumerate(divisors)]
+    require(all(len(remainders) < divisor < 2**64 for divisor, remainders in pairs), "its fingerprints do not fit")
+    return SeenTexts(tuple(pairs), cache_key=cache_key_of(manifest["steps"], state.arrays))
+
+
 def _restore_recipe(manifest: Manifest, lexicons: dict[str, str], state: State) -> Recipe:
-    def find(reference: str) -> Lexicon:
+    """Build the recipe. Its steps take their lexicons from the model file, and never from the disk."""
+
+    def find_lexicon(reference: str) -> Lexicon:
         name, _, digest = reference.rpartition("@")
         require(digest_of(lexicons.get(digest, "").encode()) == digest, f"it lacks the lexicon {reference}")
         try:
@@ -77,23 +93,26 @@ def _restore_recipe(manifest: Manifest, lexicons: dict[str, str], state: State) 
         except ValueError:
             raise DamagedModelError(f"the lexicon {reference} cannot be read") from None
 
-    steps = [step_class(entry["step"])(entry["step"], entry["options"], find) for entry in manifest["recipe"]]
-    for at, step in enumerate(steps):
-        step.state = unnest(f"step{at}", state.arrays)
-        step.check_state(state.part(f"step{at}"))
+    steps = [step_class(entry["step"])(entry["step"], entry["options"], find_lexicon) for entry in manifest["recipe"]]
+    for index, step in enumerate(steps):
+        step.state = unnest(f"step{index}", state.arrays)
+        step.check_state(state.part(f"step{index}"))
     return Recipe(steps)
 
 
 class Information(Manifest):
-    model: str  # the file
+    """Describes a model file: its manifest, path, size and lexicons."""
+
+    model: str  # the file's path
     bytes: int
-    lexicons: dict[str, int]  # each one's entries
+    lexicons: dict[str, int]  # the number of entries in each lexicon
 
 
 def information(path: str) -> Information:
+    """Load the model in this file, and return a description of it."""
     contents = archive.read(path)
     model = restore(contents, path)
-    sizes = {found.reference: len(found.words + found.stop + found.terms) for found in model.recipe.lexicons}
+    sizes = {lexicon.reference: len(lexicon.words + lexicon.stop + lexicon.terms) for lexicon in model.recipe.lexicons}
     manifest = model.manifest()
     manifest.update({"format": contents.manifest["format"], "versions": contents.manifest["versions"]})
     return {"model": path, "bytes": os.path.getsize(path), **manifest, "lexicons": sizes}

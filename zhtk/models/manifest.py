@@ -1,4 +1,7 @@
-"""What a model file says of its model, and the check that it has this shape."""
+"""Defines the manifest, which is the JSON part of a model file, and checks its types.
+
+The keys are part of the file format, so they cannot be renamed.
+"""
 
 import types
 from typing import Any, Literal, NotRequired, TypedDict, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -8,36 +11,45 @@ from zhtk.core.scores import Report
 
 
 class StoredStep(TypedDict):
+    """Holds one step of the recipe: its name and the values of its options."""
+
     step: str
     options: dict[str, Any]
 
 
 class Fields(TypedDict):
+    """Holds the names of the text and label columns in the training file."""
+
     text: str | list[str] | None
     label: str | list[str] | None
 
 
 class StoredCalibration(TypedDict):
-    sharpness: float
+    """Holds the numbers of a `Calibration`."""
+
+    sharpness: float  # the inverse temperature
     offset: float
     power: float
 
 
 class Scoring(TypedDict):
-    """How the scores in `valid` came about."""
+    """Says how the metrics in `valid` were measured."""
 
     method: Literal["cross-validation", "holdout", "file", "none"]
     folds: NotRequired[int]
-    reason: NotRequired[str]  # why there are none
+    reason: NotRequired[str]  # why there are no metrics
     unscored_classes: NotRequired[list[str]]  # too small to hold rows out from
 
 
 class Headline(TypedDict):
+    """Holds the two main metrics."""
+
     macro_f1: float
     accuracy: float
 
 
-# What unlabelled rows brought, by --semi (`method`, `kept`) or by a teacher (`kind`).
+# The metrics with and without the unlabelled rows. --semi also sets `method` and `kept`, and a teacher sets `kind`.
+# This is not a class statement, because `with` is a Python keyword.
 Help = TypedDict(
     "Help",
     {
@@ -52,16 +64,18 @@ Help = TypedDict(
 
 
 class Baseline(Headline):
-    """The score of always giving the most common answer."""
+    """Holds the metrics for always predicting the most common answer."""
 
-    labels: list[str]
+    labels: list[str]  # that answer
 
 
 class Training(TypedDict):
+    """Says what the model was trained on, and how well it did on held-out rows."""
+
     rows: int
     class_rows: dict[str, int]
     seed: int
-    refit: bool
+    refit: bool  # whether the model was fitted again on all rows after validation
     scoring: Scoring
     valid: Report | None
     baseline: NotRequired[Baseline]
@@ -70,6 +84,8 @@ class Training(TypedDict):
 
 
 class Manifest(TypedDict):
+    """Holds all that a model file says about its model, apart from arrays and lexicons."""
+
     format: NotRequired[int]
     versions: dict[str, str]
     kind: str
@@ -77,35 +93,36 @@ class Manifest(TypedDict):
     features: int
     labels: list[str | int | float | bool]
     labelling: Literal["one", "several", "any"]
-    steps: str
+    steps: str  # the recipe as a user would write it
     recipe: list[StoredStep]
-    own_fields: list[Literal["tokens", "heads", "vector"]]
+    own_fields: list[Literal["tokens", "heads", "vector"]]  # the fields that the user made, and not the recipe
     fields: Fields
     label_sep: str | None
     calibration: StoredCalibration
-    seen_divisors: list[int]
+    seen_divisors: list[int]  # see `SeenTexts`
     training: Training
 
 
-def check_shape(value: Any, shape: Any, name: str) -> None:
-    """Raise `DamagedModelError` unless this part of a manifest has the type `shape`."""
-    if not _fits(value, shape, name):
+def check_shape(value: Any, expected_type: Any, name: str) -> None:
+    """Raise `DamagedModelError` unless this value from a manifest has the expected type. `name` is its key."""
+    if not _has_type(value, expected_type, name):
         raise DamagedModelError(f"its '{name}' is missing or malformed")
 
 
-def _fits(value: Any, shape: Any, name: str) -> bool:
-    origin, parts = get_origin(shape), get_args(shape)
-    if is_typeddict(shape) and isinstance(value, dict):
-        for key, part in get_type_hints(shape).items():
-            if key in value or key in shape.__required_keys__:
-                check_shape(value.get(key, ...), part, key)
+def _has_type(value: Any, expected_type: Any, name: str) -> bool:
+    """Return whether a JSON value has this type. For a wrong item of a TypedDict, raise an error that names its key."""
+    origin, type_arguments = get_origin(expected_type), get_args(expected_type)
+    if is_typeddict(expected_type) and isinstance(value, dict):
+        for key, item_type in get_type_hints(expected_type).items():
+            if key in value or key in expected_type.__required_keys__:
+                check_shape(value.get(key, ...), item_type, key)
         return True
     if origin in (Union, types.UnionType):
-        return any(_fits(value, part, name) for part in parts)
+        return any(_has_type(value, item_type, name) for item_type in type_arguments)
     if origin is Literal:
-        return value in parts
+        return value in type_arguments
     if origin is list:
-        return isinstance(value, list) and all(_fits(item, parts[0], name) for item in value)
+        return isinstance(value, list) and all(_has_type(item, type_arguments[0], name) for item in value)
     if origin is dict:
-        return isinstance(value, dict) and all(_fits(item, parts[1], name) for item in value.values())
-    return shape is Any or type(value) is shape or (shape is float and type(value) is int)
+        return isinstance(value, dict) and all(_has_type(item, type_arguments[1], name) for item in value.values())
+    return expected_type is Any or type(value) is expected_type or (expected_type is float and type(value) is int)

@@ -1,6 +1,6 @@
 """Converts an older model file to the current format as it is loaded, so that no other code needs to know of it.
 
-To add format 3, write `_from_format_2` and add it to `_STEPS`.
+To add format 3, write `_from_format_2` and add it to `_CONVERTERS`.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ def migrated(manifest: _RawManifest, arrays: _Arrays) -> tuple[Manifest, _Arrays
     """Return a file's manifest and arrays in the current format, and check the manifest's shape."""
     arrays = _with_linear_weights(arrays)
     for number in range(manifest["format"], FORMAT):
-        manifest, arrays = _STEPS[number](manifest, arrays)
+        manifest, arrays = _CONVERTERS[number](manifest, arrays)
     check_shape(manifest, Manifest, "manifest")
     return cast(Manifest, manifest), arrays
 
@@ -48,20 +48,20 @@ def _from_format_1(manifest: _RawManifest, arrays: _Arrays) -> tuple[_RawManifes
 
 
 # For each older format, the function that converts it to the next one.
-_STEPS: dict[int, Callable[[_RawManifest, _Arrays], tuple[_RawManifest, _Arrays]]] = {1: _from_format_1}
+_CONVERTERS: dict[int, Callable[[_RawManifest, _Arrays], tuple[_RawManifest, _Arrays]]] = {1: _from_format_1}
 
 
 def _with_linear_weights(arrays: _Arrays) -> _Arrays:
     """Replace the `squares` of each `linear` model, also inside an ensemble or a blend, by its `weights`.
 
     Such a model was fitted on whether each n-gram occurs, not on how often, so it is flagged with `ignores_repeats`.
-    This is not one of `_STEPS`, as some files of format 2 hold `squares` too.
+    This is not one of `_CONVERTERS`, as some files of format 2 hold `squares` too.
     """
     converted = dict(arrays)
     for name in arrays:
-        prefix, _, last = name.rpartition(".")
+        prefix, _, suffix = name.rpartition(".")
         # A network's embedding table also has `squares`, but no `keys` beside them.
-        if last == "squares" and f"{prefix}.keys" in arrays:
+        if suffix == "squares" and f"{prefix}.keys" in arrays:
             squares = State(arrays).numbers(name, None, least=0)
             del converted[name]
             # In 64 bits, squaring these gives back exactly the 32-bit numbers of the file.

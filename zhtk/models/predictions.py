@@ -1,4 +1,4 @@
-"""Writing probabilities into records, as `pred`, `score`, `top` and `reason`."""
+"""Writes a model's predictions into records, as the fields `pred`, `score`, `top` and `reason`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,79 +20,100 @@ from zhtk.models.off_topic.detector import UNFAMILIAR
 # What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.
 _ANSWER_DETAILS = re.compile(r"top|top\d+(_score)?|explanation")
 UNLIKE = "the text is unlike the training rows"
-_GARBLED = (
+_GARBLED_REASON = (
     "the text's characters were lost in a change of encoding, and question marks or the like took their place. "
     "Give the text as UTF-8"
 )
 
 
 class Answers(NamedTuple):
-    """What a model makes of some rows."""
+    """Holds a model's output for some rows, before it is written into records."""
 
-    probabilities: Array  # rows × classes, if each row is of some class
-    known: Array  # whether the model knows anything in the row
-    ceilings: Array  # on each row's score, for the chance that it is of none
+    probabilities: Array  # rows × classes, assuming that no row is off-topic
+    known: Array  # for each row, whether it has any feature that the model knows
+    ceilings: Array  # the highest score that each row may get, from the off-topic detector
 
     @property
     def scores(self) -> Array:
-        """The probabilities, scaled down where the highest is above the ceiling."""
+        """Return the probabilities, scaled down in each row whose highest probability is above its score cap."""
         best = np.maximum(self.probabilities.max(axis=1), 1e-30)
         return np.asarray(self.probabilities * np.minimum(self.ceilings / best, 1)[:, None])
 
     def take(self, rows: Sequence[int] | slice) -> "Answers":
-        return Answers(*(part[rows] for part in self))
+        return Answers(*(array[rows] for array in self))
 
 
 def write_predictions(
     records: list[Record], answers: Answers, labels: list[Any], labelling: Labelling, top: int, threshold: float | None
 ) -> None:
+    """Add `pred` and `score` to each record, in place, and `top` and `reason` where they apply.
+
+    `top` is the number of likeliest classes to list. A class whose score is below `threshold` is not predicted.
+    """
     _set_aside_earlier_answer(records, top)
-    scores, known = answers.scores, answers.known
-    best = scores.max(axis=1).round(DECIMALS)
-    if labelling.is_exclusive:  # nearly always, and several times quicker without lists
-        classes = np.where(best < (threshold or 0), len(labels), scores.argmax(axis=1)).tolist()
-        for record, name, score in zip(records, map([*labels, None].__getitem__, classes), best.tolist(), strict=True):
-            record["pred"], record["score"] = name, score
+    scores = answers.scores
+    best_scores = scores.max(axis=1).round(DECIMALS)
+    if labelling.is_exclusive:  # the usual case. It is several times quicker, as it builds no lists
+        classes = np.where(best_scores < (threshold or 0), len(labels), scores.argmax(axis=1)).tolist()
+        predicted = map([*labels, None].__getitem__, classes)  # the extra class stands for no prediction
+        for record, label, score in zip(records, predicted, best_scores.tolist(), strict=True):
+            record["pred"], record["score"] = label, score
     else:
         is_chosen = labelling.choose(answers.probabilities if threshold is None else scores, threshold)
-        for record, (names, own) in zip(records, _ranked(scores, is_chosen, labels), strict=True):
-            record["pred"], record["score"] = names, own
+        for record, (chosen_labels, label_scores) in zip(
+            records, _chosen_labels(scores, is_chosen, labels), strict=True
+        ):
+            record["pred"], record["score"] = chosen_labels, label_scores
     if top:
         for record, entries in zip(records, likeliest(scores, labels, top), strict=True):
             record["top"] = entries
-    is_unfamiliar, is_unsure = answers.ceilings <= UNFAMILIAR, best < (threshold or 0)
-    for row in np.flatnonzero(~known | is_unfamiliar | is_unsure).tolist():
+    is_unsure = best_scores < (threshold or 0)
+    _write_reasons(records, answers, is_unsure, top, threshold)
+    if threshold and labelling.is_exclusive:
+        unsure_rows = np.flatnonzero(answers.known & is_unsure)
+        _fall_back_to_upper_levels(records, answers, unsure_rows, list(map(str, labels)), threshold)
+
+
+def _write_reasons(
+    records: list[Record], answers: Answers, is_unsure: Array, top: int, threshold: float | None
+) -> None:
+    """Add `reason` to each row that is off-topic, is below the threshold, or has no feature that the model knows."""
+    is_off_topic = answers.ceilings <= UNFAMILIAR
+    for row in np.flatnonzero(~answers.known | is_off_topic | is_unsure).tolist():
         record = records[row]
-        if known[row]:
-            is_held_down = is_unfamiliar[row] or answers.probabilities[row].max().round(DECIMALS) >= (threshold or 0)
-            record["reason"] = UNLIKE if is_held_down else f"the score is below the threshold of {threshold:g}"
+        if answers.known[row]:
+            # A row whose probability reaches the threshold can be below it only because of its score cap.
+            is_capped = is_off_topic[row] or answers.probabilities[row].max().round(DECIMALS) >= (threshold or 0)
+            record["reason"] = UNLIKE if is_capped else f"the score is below the threshold of {threshold:g}"
         else:
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
             record |= no_prediction("the text is empty" if is_empty else "the model knows nothing in the text", top)
-    if threshold and labelling.is_exclusive:
-        _back_off(records, answers, np.flatnonzero(known & is_unsure), list(map(str, labels)), threshold)
 
 
 def _set_aside_earlier_answer(records: list[Record], top: int) -> None:
-    """Rename the fields that an answer needs, and all that is left of an earlier answer."""
+    """Rename any existing fields that the prediction would overwrite, and the rest of an earlier prediction."""
     present = set().union(*records)
     names = ["pred", "score", "reason"]
     if top:
         names.append("top")
-    if present & {"pred", "top1_score", LABEL_BEFORE_FIELD}:  # the last marks audit's rows, which list classes too
+    # Rows from `audit` have LABEL_BEFORE_FIELD, and they list the likeliest classes too.
+    if present & {"pred", "top1_score", LABEL_BEFORE_FIELD}:
         names += sorted(filter(_ANSWER_DETAILS.fullmatch, present.difference(names)))
     set_aside(records, names)
 
 
-def _back_off(records: list[Record], answers: Answers, unsure: Array, paths: list[str], threshold: float) -> None:
-    """Answer each unsure row with the deepest branch that is sure enough, if there is one."""
-    is_waiting = np.ones(len(unsure), bool)
+def _fall_back_to_upper_levels(
+    records: list[Record], answers: Answers, unsure: Array, paths: list[str], threshold: float
+) -> None:
+    """Give each unsure row the deepest branch of the class hierarchy that reaches the threshold, if any does."""
+    is_unanswered = np.ones(len(unsure), bool)
     for level, names, scores in likeliest_branches(answers, unsure, paths):
-        is_sure = is_waiting & (scores >= threshold)
+        is_sure = is_unanswered & (scores >= threshold)
         reason = f"only level {level} reaches the threshold of {threshold:g}"
-        for row, name, score in zip(*(part[is_sure].tolist() for part in (unsure, names, scores)), strict=True):
+        sure = zip(unsure[is_sure].tolist(), names[is_sure].tolist(), scores[is_sure].tolist(), strict=True)
+        for row, name, score in sure:
             records[row] |= {"pred": name, "score": score, "reason": reason}
-        is_waiting &= ~is_sure
+        is_unanswered &= ~is_sure
 
 
 def likeliest_branches(answers: Answers, rows: Array, paths: list[str]) -> Iterator[tuple[int, Array, Array]]:
@@ -109,24 +130,35 @@ def likeliest_branches(answers: Answers, rows: Array, paths: list[str]) -> Itera
 
 
 def likeliest(probabilities: Array, labels: list[Any], count: int) -> list[list[Record]]:
+    """Return each row's `count` likeliest classes, best first, each with its `label` and `score`."""
     classes = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
     scores = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64).round(DECIMALS)
     rows = zip(classes.tolist(), scores.tolist(), strict=True)
-    return [[{"label": labels[at], "score": score} for at, score in zip(*row, strict=True)] for row in rows]
+    return [[{"label": labels[index], "score": score} for index, score in zip(*row, strict=True)] for row in rows]
 
 
 def withdraw_garbled(records: list[Record], top: int) -> None:
-    """Take back the prediction for each text that lost its Chinese, as it rests on the few letters that are left."""
+    """Remove the prediction of each text whose Chinese characters were lost in a change of encoding.
+
+    Such a prediction rests only on the few letters that are left.
+    """
     for position in garbled_positions(original_texts(records)):
-        records[position] |= no_prediction(_GARBLED, top)
+        records[position] |= no_prediction(_GARBLED_REASON, top)
 
 
 def no_prediction(reason: str, top: int) -> Record:
-    return {"pred": None, "score": None, **({"top": []} if top else {}), "reason": reason}
+    """Return the fields for a row that gets no prediction."""
+    fields: Record = {"pred": None, "score": None}
+    if top:
+        fields["top"] = []
+    fields["reason"] = reason
+    return fields
 
 
-def _ranked(probabilities: Array, is_chosen: Array, labels: list[Any]) -> Iterator[tuple[list[Any], list[float]]]:
-    """Each row's chosen labels, likeliest first, and their probabilities."""
+def _chosen_labels(
+    probabilities: Array, is_chosen: Array, labels: list[Any]
+) -> Iterator[tuple[list[Any], list[float]]]:
+    """Yield each row's chosen labels, likeliest first, and their probabilities."""
     rows, classes = np.nonzero(is_chosen)
     order = np.lexsort((-probabilities[rows, classes], rows))
     names = list(map(labels.__getitem__, classes[order].tolist()))

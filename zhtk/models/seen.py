@@ -14,17 +14,18 @@ from zhtk.core.arrays import Array, distinct_of, is_among
 from zhtk.core.hashing import fingerprints as fingerprints_of
 from zhtk.io.files import cache
 
-_FALSE_MATCHES = 0.25
-_NO_FALSE_MATCHES = 1e-9  # below this rate of false matches, the remainders are the whole fingerprints
-# The chances of taking false matches for an overlap. A warning costs less than leaving a quarter of the rows out.
+_FALSE_MATCH_RATE = 0.25  # the share of all other texts that match the blurred fingerprints
+_NEGLIGIBLE_MATCH_RATE = 1e-9  # below this rate of false matches, the remainders are the whole fingerprints
+# Significance levels for the test that more rows match than chance would give. The second is stricter, because
+# leaving out a quarter of the rows by mistake costs more than a needless warning.
 _ALPHA_TO_WARN = 0.02
 _ALPHA_TO_LEAVE_OUT = 0.001
-_KEY_BYTES = 4096  # of each of the model's arrays
-_STORED_TYPE = "<u8"
+_KEY_BYTES_PER_ARRAY = 4096  # how much of each of a model's arrays goes into its cache key
+_STORED_TYPE = "<u8"  # of the fingerprints in the cache
 
 
 class Overlap(NamedTuple):
-    """How many of some rows were also training rows."""
+    """Says how many of some rows were also training rows."""
 
     rows: int | None  # None if the model cannot tell
     is_estimate: bool
@@ -33,17 +34,21 @@ class Overlap(NamedTuple):
 
 @dataclass(frozen=True)
 class SeenTexts:
-    """Remainders of fingerprints. Every training text matches, and so does one in four of all other texts."""
+    """Holds blurred fingerprints (hashes) of a model's training texts.
 
-    remainders: tuple[tuple[int, Array], ...] = ()  # a divisor and sorted remainders; a student adds its teacher's
-    exact: Array | None = None  # the sorted, whole fingerprints, while the model is in the process that trained it
-    cache_key: str | None = None  # under which the cache may hold them, once the model has been loaded from a file
+    Each fingerprint is blurred by keeping only its remainder after division by a small number. Every training text
+    matches one of the remainders, and so does one in four of all other texts.
+    """
+
+    remainders: tuple[tuple[int, Array], ...] = ()  # pairs of a divisor and sorted remainders; a teacher adds a pair
+    exact: Array | None = None  # the whole fingerprints, sorted. Only the process that trained the model has them
+    cache_key: str | None = None  # where the cache may hold the whole fingerprints, for a model loaded from a file
 
     @classmethod
     def of(cls, fingerprints: Array, after_steps: Array | None = None) -> "SeenTexts":
-        """Return the record of these training rows, from their fingerprints before and after the steps."""
+        """Return the blurred and exact fingerprints of training rows, given those before and after the steps."""
         distinct = distinct_of(fingerprints)
-        divisor = math.ceil(len(distinct) / -math.log(1 - _FALSE_MATCHES))
+        divisor = math.ceil(len(distinct) / -math.log(1 - _FALSE_MATCH_RATE))
         remainders = ((divisor, distinct_of(distinct % np.uint64(divisor))),) if divisor else ()
         if after_steps is None:
             return cls(remainders, distinct)
@@ -60,10 +65,10 @@ class SeenTexts:
 
     def matches(self, fingerprints: Array) -> Array:
         """Return whether each text matches the blurred fingerprints."""
-        found = np.zeros(len(fingerprints), bool)
+        is_match = np.zeros(len(fingerprints), bool)
         for divisor, remainders in self.remainders:
-            found |= is_among(fingerprints % np.uint64(divisor), remainders)
-        return found
+            is_match |= is_among(fingerprints % np.uint64(divisor), remainders)
+        return is_match
 
     def overlap(self, fingerprints: Array, after_steps: Array | None = None, alpha: float = _ALPHA_TO_WARN) -> Overlap:
         """Count the rows that were training rows, or that the steps make the same as one.
@@ -75,13 +80,14 @@ class SeenTexts:
             is_seen = is_among(fingerprints, exact)
             if after_steps is not None:
                 is_seen |= is_among(after_steps, exact) & ~_is_blank(after_steps)
-            return Overlap(int(is_seen.sum()), False, is_seen)
-        rate, distinct = self._false_match_rate(), distinct_of(fingerprints)
+            return Overlap(rows=int(is_seen.sum()), is_estimate=False, is_suspect=is_seen)
+        rate = self._false_match_rate()
+        distinct = distinct_of(fingerprints)
         if _binomial_tail(int(self.matches(distinct).sum()), len(distinct), rate) >= alpha:
-            return Overlap(None, False, np.zeros(len(fingerprints), bool))
+            return Overlap(rows=None, is_estimate=False, is_suspect=np.zeros(len(fingerprints), bool))
         is_match = self.matches(fingerprints)
         estimate = (int(is_match.sum()) - rate * len(fingerprints)) / (1 - rate)
-        return Overlap(max(round(estimate), 1), True, is_match)
+        return Overlap(rows=max(round(estimate), 1), is_estimate=True, is_suspect=is_match)
 
     def suspects(self, fingerprints: Array) -> Array:
         """Return whether each text should be treated as a training text."""
@@ -97,12 +103,13 @@ class SeenTexts:
         return 1 - math.prod(1 - len(remainders) / divisor for divisor, remainders in self.remainders)
 
     def _exact_fingerprints(self) -> Array | None:
+        """Return the whole fingerprints, sorted, or None if this computer does not have them."""
         if self.exact is not None:
             return self.exact
         content = cache.fetch_fingerprints(self.cache_key) if self.cache_key else None
         if content is not None:
             return np.frombuffer(content, _STORED_TYPE)
-        if self._false_match_rate() < _NO_FALSE_MATCHES:
+        if self._false_match_rate() < _NEGLIGIBLE_MATCH_RATE:
             whole = [remainders for _, remainders in self.remainders]
             return distinct_of(np.concatenate([np.zeros(0, np.uint64), *whole]))
         return None
@@ -113,7 +120,7 @@ def cache_key_of(steps: str, arrays: dict[str, Array]) -> str:
 
     The name stays the same when the file is moved or copied. The start of each array is enough to tell models apart.
     """
-    starts = [arrays[name].flat[: _KEY_BYTES // arrays[name].itemsize].tobytes() for name in sorted(arrays)]
+    starts = [arrays[name].flat[: _KEY_BYTES_PER_ARRAY // arrays[name].itemsize].tobytes() for name in sorted(arrays)]
     return cache.digest_of(b"".join([steps.encode(), *starts]))
 
 
@@ -125,8 +132,8 @@ def _is_blank(after_steps: Array) -> Array:
 def _binomial_tail(successes: int, trials: int, rate: float) -> float:
     """Return the chance of this many successes or more. SciPy has it too, but is too slow to import for `eval`."""
     if successes <= trials * rate:
-        return 1.0  # it is a half or more, which no caller needs to know better
+        return 1.0  # the true chance is a half or more, and no caller needs it exactly
     counts = np.arange(1, trials + 1)
-    log_ways = np.cumsum(np.log(trials - counts + 1) - np.log(counts))
-    log_chances = log_ways + counts * math.log(rate) + (trials - counts) * math.log(1 - rate)
+    log_combinations = np.cumsum(np.log(trials - counts + 1) - np.log(counts))
+    log_chances = log_combinations + counts * math.log(rate) + (trials - counts) * math.log(1 - rate)
     return float(np.exp(log_chances[successes - 1 :]).sum())

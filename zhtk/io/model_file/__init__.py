@@ -1,1 +1,1 @@
-"""Reads, writes and checks the model file, apart from what its contents mean."""
+"""Reads, writes and checks model files. `models/loading.py` builds a model from their contents."""

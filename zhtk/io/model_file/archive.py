@@ -1,4 +1,4 @@
-"""The model file: a zip of a JSON manifest, lexicons and safetensors weights. Nothing in it can run."""
+"""Reads and writes the model file: a zip of a JSON manifest, lexicons and safetensors weights. It holds no code."""
 
 import os
 import zipfile
@@ -19,26 +19,32 @@ from zhtk.io.files.input_guard import protect
 from zhtk.io.model_file import state
 from zhtk.io.output_file import replacing_output
 
-FORMAT = 2
-_FIRST_NAME_AT = 30  # in a zip, even one that is cut short
-_MAX_TEXT_BYTES = 256 << 20
-_CHECKSUM_BYTES = 64
+FORMAT = 2  # the version of the file format that is written. models/migration.py converts older ones
+_FIRST_NAME_OFFSET = 30  # where the first member's name starts in a zip, even in one that is cut short
+_MAX_TEXT_BYTES = 256 << 20  # the limit for all members but the weights
+_CHECKSUM_BYTES = 64  # a SHA-256 digest in hexadecimal
 _MANIFEST, _WEIGHTS, _CHECKSUM = "manifest.json", "weights.safetensors", "checksum"
+_UNZIP_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)  # what zipfile raises for bad files
 
 
 class Contents(NamedTuple):
+    """Holds all that is in a model file."""
+
     manifest: dict[str, Any]
-    lexicons: dict[str, str]  # content by digest
+    lexicons: dict[str, str]  # each lexicon's content, by its digest
     arrays: dict[str, Array]
 
 
 def check_destination(path: str) -> None:
-    """A model replaces only a model, so that a slip of -o cannot cost anyone their rows."""
+    """Raise an error unless a model can be saved at this path.
+
+    A model may replace only another model or an empty file, so that a mistake with -o cannot destroy anyone's data.
+    """
     check_writable(path)
     if os.path.isfile(path) and not is_stream(path):
         with suppress(OSError), open(path, "rb") as file:
-            start = file.read(_FIRST_NAME_AT + len(_MANIFEST))
-            if not start or start[_FIRST_NAME_AT:] == _MANIFEST.encode() or _has_manifest(path):
+            start = file.read(_FIRST_NAME_OFFSET + len(_MANIFEST))
+            if not start or start[_FIRST_NAME_OFFSET:] == _MANIFEST.encode() or _has_manifest(path):
                 return
         raise UsageError(f"{path} exists and is not a model, so it is left as it is. Choose another name")
 
@@ -50,9 +56,10 @@ def _has_manifest(path: str) -> bool:
 
 
 def write(path: str, contents: Contents) -> None:
+    """Write a model file. Nothing is saved if the model is too large to be opened again."""
     check_destination(path)
     advice = "Nothing was saved. Use a smaller kind or checkpoint, or fewer features"
-    # First by the arrays' sizes, as packing them takes as much memory again.
+    # Check the size before packing the arrays too, as packing doubles the memory in use.
     state.check_model_size(sum(array.nbytes for array in contents.arrays.values()), "this model", advice)
     members = {
         _MANIFEST: orjson.dumps({"format": FORMAT} | contents.manifest, option=orjson.OPT_INDENT_2),
@@ -65,7 +72,7 @@ def write(path: str, contents: Contents) -> None:
             f"this model's lexicons and labels take more than the {_MAX_TEXT_BYTES >> 20} MiB that a model file "
             "can hold. Nothing was saved. Use smaller lexicons"
         )
-    # Stored, not deflated: weights barely shrink, and every prediction would pay to unpack them.
+    # The zip is not compressed. Weights barely shrink, and unpacking them would slow every load.
     with replacing_output(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
@@ -73,6 +80,7 @@ def write(path: str, contents: Contents) -> None:
 
 
 def read(path: str) -> Contents:
+    """Return the contents of a model file, or raise `DataError` if it is missing, damaged or too new."""
     if not os.path.isfile(path):
         raise DataError(f"cannot read the model {path}: no such file")
     protect(path)
@@ -80,14 +88,12 @@ def read(path: str) -> Contents:
         return _read(path)
     except PermissionError as error:
         raise DataError(f"cannot read the model {path}: {error.strerror}") from None
-    except (
-        *(OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError),  # zipfile's, for what it cannot unpack
-        *(UnicodeError, orjson.JSONDecodeError, DamagedModelError),
-    ) as error:
+    except (*_UNZIP_ERRORS, UnicodeError, orjson.JSONDecodeError, DamagedModelError) as error:
         raise damaged(path, error) from None
 
 
 def damaged(path: str, cause: Exception) -> DataError:
+    """Return the error to raise for a model file that cannot be used."""
     return DataError(f"{path} is not a zhtk model, or it is cut short or damaged ({cause})")
 
 
@@ -96,10 +102,8 @@ def _read(path: str) -> Contents:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
         if _MANIFEST not in sizes:
             raise DamagedModelError(f"it has no {_MANIFEST}")
-        if (
-            sizes.get(_WEIGHTS, 0) > state.MAX_WEIGHT_BYTES
-            or sum(sizes.values()) - sizes.get(_WEIGHTS, 0) > _MAX_TEXT_BYTES
-        ):
+        weight_bytes = sizes.get(_WEIGHTS, 0)
+        if weight_bytes > state.MAX_WEIGHT_BYTES or sum(sizes.values()) - weight_bytes > _MAX_TEXT_BYTES:
             raise DataError(f"{path} unpacks to more than the limit for a model file")
         manifest = orjson.loads(archive.read(_MANIFEST))
         if not isinstance(manifest, dict) or type(manifest.get("format")) is not int or manifest["format"] < 1:
@@ -118,12 +122,15 @@ def _read(path: str) -> Contents:
         weights = archive.read(_WEIGHTS)
     try:
         return Contents(manifest, lexicons, safetensors.numpy.load(weights))
-    except (SafetensorError, KeyError, TypeError) as error:  # the last two for types that NumPy lacks
+    except (SafetensorError, KeyError, TypeError) as error:  # the last two come from types that NumPy lacks
         raise DamagedModelError(f"its weights cannot be read: {error}") from None
 
 
 def _checksum(archive: zipfile.ZipFile) -> bytes:
-    """Ties the members together. zipfile checks each against its CRC as it reads."""
+    """Return a digest of each member's name, size and CRC, which shows whether any member was replaced.
+
+    zipfile itself checks each member's content against its CRC as it reads.
+    """
     members = sorted(
         (member.filename, member.file_size, member.CRC)
         for member in archive.infolist()

@@ -1,4 +1,7 @@
-"""Checks of the arrays in a model file, which anyone may have edited. Compiled code trusts its indices."""
+"""Checks the arrays of a model file before they are used.
+
+Anyone may have edited the file, and compiled code does not check its indices.
+"""
 
 import numpy as np
 
@@ -8,81 +11,95 @@ from zhtk.core.hashing import KEY_BITS, family_of
 from zhtk.core.sparse import STORED_PARTS
 
 MAX_WEIGHT_BYTES = 8 << 30  # a file that unpacks to more is not opened
-_LARGEST = 1e15  # sums and products of a few such numbers still fit a float32
+_MAX_VALUE = 1e15  # the largest number allowed. Sums and products of a few such numbers still fit a float32
 
 
-def require(holds: object, problem: str) -> None:
-    if not holds:
+def require(condition: object, problem: str) -> None:
+    """Raise `DamagedModelError` with this message unless the condition is true."""
+    if not condition:
         raise DamagedModelError(problem)
 
 
-def check_model_size(size: int, what: str, advice: str) -> None:
+def check_model_size(size: int, subject: str, advice: str) -> None:
     """Refuse weights of this many bytes if a model file that held them could not be opened again."""
     if size > MAX_WEIGHT_BYTES:
         raise UsageError(
-            f"{what} would take {size / (1 << 30):,.1f} GiB, and a model file can hold "
+            f"{subject} would take {size / (1 << 30):,.1f} GiB, and a model file can hold "
             f"{MAX_WEIGHT_BYTES / (1 << 30):g} GiB at most. {advice}"
         )
 
 
 class State:
+    """Wraps arrays from a model file, with methods that check one array each.
+
+    Each check takes the array's name, and raises `DamagedModelError` if the array is missing or wrong. Where a check
+    takes a shape, None stands for any length.
+    """
+
     def __init__(self, arrays: dict[str, Array]) -> None:
         self.arrays = arrays
 
     def __contains__(self, name: str) -> bool:
+        """Return whether there is an array with this name, or any array whose name starts with `name.`."""
         return any(key == name or key.startswith(f"{name}.") for key in self.arrays)
 
     def part(self, prefix: str) -> "State":
+        """Return the arrays whose names start with `prefix.`, with that prefix removed."""
         return State(unnest(prefix, self.arrays))
 
-    def array(self, name: str, kinds: str, *shape: int | None) -> Array:
-        """`kinds` are NumPy's letters for types. None in the shape stands for any length."""
+    def array(self, name: str, dtype_kinds: str, *shape: int | None) -> Array:
+        """Check an array's type and shape, and return it. `dtype_kinds` are NumPy's letters, such as "fi"."""
         require(name in self.arrays, f"it has no array '{name}'")
         array = self.arrays[name]
-        require(array.dtype.kind in kinds, f"'{name}' holds the wrong type of number")
-        fits = array.ndim == len(shape) and all(
-            want in (None, got) for want, got in zip(shape, array.shape, strict=True)
+        require(array.dtype.kind in dtype_kinds, f"'{name}' holds the wrong type of number")
+        has_shape = array.ndim == len(shape) and all(
+            expected in (None, actual) for expected, actual in zip(shape, array.shape, strict=True)
         )
-        require(fits, f"'{name}' has the shape {array.shape}, which does not fit the rest")
+        require(has_shape, f"'{name}' has the shape {array.shape}, which does not fit the rest")
         return array
 
-    def numbers(self, name: str, *shape: int | None, least: float = -_LARGEST) -> Array:
+    def numbers(self, name: str, *shape: int | None, least: float = -_MAX_VALUE) -> Array:
+        """Check that an array has this shape and holds finite numbers of a sensible size, and return it."""
         array = self.array(name, "fi", *shape)
         # A comparison with NaN is false.
-        holds = not array.size or (float(array.min()) >= least and float(array.max()) <= _LARGEST)
-        require(holds, f"'{name}' holds numbers that are out of range, or not numbers")
+        is_in_range = not array.size or (float(array.min()) >= least and float(array.max()) <= _MAX_VALUE)
+        require(is_in_range, f"'{name}' holds numbers that are out of range, or not numbers")
         return array
 
     def all_numbers(self) -> None:
+        """Check that every array of floats holds finite numbers of a sensible size."""
         for name, array in self.arrays.items():
             if array.dtype.kind == "f":
                 self.numbers(name, *array.shape)
 
     def indices(self, name: str, end: int, *shape: int | None, least: int = 0) -> Array:
+        """Check that an array has this shape and holds integers below `end`, and return it."""
         array = self.array(name, "i", *shape)
         require(not array.size or least <= array.min() <= array.max() < end, f"'{name}' is out of range")
         return array
 
     def count(self, name: str, expected: int | None = None) -> int:
-        found = int(self.indices(name, 1 << 31, 1, least=1)[0])
-        require(expected in (None, found), f"it has weights for {found:,} {name}, not {expected}")
-        return found
+        """Check that an array holds one positive integer, equal to `expected` if that is given, and return the integer."""
+        count = int(self.indices(name, 1 << 31, 1, least=1)[0])
+        require(expected in (None, count), f"it has weights for {count:,} {name}, not {expected}")
+        return count
 
-    def keys(self, families: int | None = None) -> int:
-        """A vocabulary's size."""
+    def keys(self, family_count: int | None = None) -> int:
+        """Check the array "keys", which holds a vocabulary's sorted n-gram keys, and return its length."""
         keys = self.indices("keys", 1 << KEY_BITS, None)
         require(len(keys) and keys.dtype == np.int64 and (keys[1:] > keys[:-1]).all(), "its keys are not in order")
-        require(families is None or family_of(keys).max() < families, "its keys do not fit its parameters")
+        require(family_count is None or family_of(keys).max() < family_count, "its keys do not fit its parameters")
         return len(keys)
 
-    def bounds(self, name: str, parts: int | None, total: int) -> Array:
-        bounds = self.indices(name, total + 1, None if parts is None else parts + 1)
-        is_whole = len(bounds) and bounds[0] == 0 and bounds[-1] == total and (np.diff(bounds) >= 0).all()
-        require(is_whole, f"'{name}' is out of order")
+    def bounds(self, name: str, segments: int | None, total: int) -> Array:
+        """Check that an array holds offsets that divide `total` items into this many segments, and return it."""
+        bounds = self.indices(name, total + 1, None if segments is None else segments + 1)
+        is_valid = len(bounds) and bounds[0] == 0 and bounds[-1] == total and (np.diff(bounds) >= 0).all()
+        require(is_valid, f"'{name}' is out of order")
         return bounds
 
     def matrix(self, name: str, rows: int | None, columns: int, may_be_dense: bool = False) -> int:
-        """A sparse matrix's number of rows."""
+        """Check a sparse matrix, and return its number of rows."""
         if may_be_dense and name in self.arrays:
             return len(self.numbers(name, rows, columns))
         bounds, indices, values = (f"{name}.{part}" for part in STORED_PARTS)
@@ -91,12 +108,14 @@ class State:
         return len(self.bounds(bounds, rows, entries)) - 1
 
     def json(self, name: str) -> object:
+        """Return the JSON value that an array of bytes holds."""
         try:
             return unpack_json(self.array(name, "u", None))
         except ValueError:
             raise DamagedModelError(f"'{name}' cannot be read") from None
 
     def words(self, name: str) -> int:
+        """Check that an array holds a JSON list of strings, and return the length of that list."""
         words = self.json(name)
         require(isinstance(words, list) and all(isinstance(word, str) for word in words), f"'{name}' is not words")
         assert isinstance(words, list)

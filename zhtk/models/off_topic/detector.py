@@ -1,4 +1,7 @@
-"""What a model remembers of its training texts, to tell when other texts are unlike them."""
+"""Defines the off-topic detector, which caps the score of a text that is unlike the training rows.
+
+`training/off_topic.py` fits it.
+"""
 
 from dataclasses import dataclass
 
@@ -12,55 +15,82 @@ from zhtk.io.model_file.state import State, require
 from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.text.segmenter import Segmenter
 
-CEILINGS = (0.02, 0.5, 0.75, 0.79, 1.0)  # on the score, at each of a profile's knots
-UNFAMILIAR = 0.6  # a text whose ceiling is no higher is called so
-_LONGEST_TEXT = 1000
+_CAPS_AT_KNOTS = (0.02, 0.5, 0.75, 0.79, 1.0)  # the score cap at each of a detector's knots
+UNFAMILIAR = 0.6  # a text with this score cap or a lower one is reported as off-topic
+_MAX_TEXT_LENGTH = 1000  # `words_and_characters` reads only this many characters of a text
 
 
 @dataclass(frozen=True)
 class Profile:
+    """Gives each text a score cap: the highest score that the model may report for it.
+
+    The cap is a piecewise linear function of the text's familiarity. The knots are the points where the pieces meet.
+    """
+
     familiarity: Familiarity
-    knots: Array  # rising values of familiarity
-    word_keys: Array  # of a sample's words and Han characters, in order
-    word_rows: Array  # how many of its rows hold each: of them all, and of those held out that got a low score
-    sizes: Array  # the sample's rows, those of them that were held out, and those that were unfamiliar when left out
-    low_score: Array  # one number, below which a score is low
+    knots: Array  # rising values of familiarity, one for each of `_CAPS_AT_KNOTS`
+    # The other fields describe a sample of the training rows, with which `drift` compares new rows.
+    word_keys: Array  # the sorted hashes of the sample's words and Han characters
+    word_rows: Array  # 2 × words: how many rows hold each word, and how many low-scoring held-out rows do
+    sizes: Array  # three counts of rows: all, those that were held out, and those that seem off-topic when left out
+    low_score: Array  # one number: a score below it counts as low
 
     def ceilings(self, rows: Rows) -> Array:
+        """Return the score cap of each row."""
         return ceilings_at(self.familiarity.of(texts_of(rows)), self.knots)
 
     def to_state(self) -> dict[str, Array]:
-        own = {name: getattr(self, name) for name in ("knots", "word_keys", "word_rows", "sizes", "low_score")}
-        return own | {"keys": self.familiarity.keys, "weights": self.familiarity.weights}
+        """Return the arrays for the model file. Their names are part of the file format."""
+        return {
+            "knots": self.knots,
+            "word_keys": self.word_keys,
+            "word_rows": self.word_rows,
+            "sizes": self.sizes,
+            "low_score": self.low_score,
+            "keys": self.familiarity.keys,
+            "weights": self.familiarity.weights,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "Profile":
-        weights, knots = state.numbers("weights", state.keys()), state.numbers("knots", len(CEILINGS))
-        keys, sizes = state.array("word_keys", "u", None), state.indices("sizes", 1 << 31, 3)
-        require((np.diff(knots) >= 0).all() and 0 < sizes[0] == sizes.max(), "its profile is out of order")
-        rows = state.indices("word_rows", int(sizes[0]) + 1, 2, len(keys))
-        return cls(Familiarity(state.arrays["keys"], weights), knots, keys, rows, sizes, state.numbers("low_score", 1))
+        """Check the arrays from a model file, and return the detector that they hold."""
+        weights = state.numbers("weights", state.keys())
+        knots = state.numbers("knots", len(_CAPS_AT_KNOTS))
+        keys = state.array("word_keys", "u", None)
+        sizes = state.indices("sizes", 1 << 31, 3)
+        require((np.diff(knots) >= 0).all() and 0 < sizes[0] == sizes.max(), "its off-topic detector is out of order")
+        return cls(
+            familiarity=Familiarity(state.arrays["keys"], weights),
+            knots=knots,
+            word_keys=keys,
+            word_rows=state.indices("word_rows", int(sizes[0]) + 1, 2, len(keys)),
+            sizes=sizes,
+            low_score=state.numbers("low_score", 1),
+        )
 
 
 def ceilings_at(familiarities: Array, knots: Array) -> Array:
-    return np.asarray(np.interp(familiarities, knots, CEILINGS))
+    """Return the score cap for each familiarity, by linear interpolation between the knots."""
+    return np.asarray(np.interp(familiarities, knots, _CAPS_AT_KNOTS))
 
 
 def texts_of(rows: Rows) -> list[str]:
-    """Rows that bring only tokens have no text."""
-    return (
-        list(rows.texts)
-        if rows.tokens is None or all(rows.texts)
-        else [text or " ".join(cut) for text, cut in zip(rows.texts, rows.tokens, strict=True)]
-    )
+    """Return each row's text. For a row that has only tokens, return the tokens joined by spaces."""
+    if rows.tokens is None or all(rows.texts):
+        return list(rows.texts)
+    return [text or " ".join(tokens) for text, tokens in zip(rows.texts, rows.tokens, strict=True)]
 
 
 def words_and_characters(texts: list[str]) -> list[set[str]]:
-    """Of each text. A new term is often cut in several ways, and its characters stay the same."""
-    rows = Segmenter().cut([text[:_LONGEST_TEXT].lower() for text in texts])
+    """Return the set of words and Han characters in each text.
+
+    Characters are included because a new term is often segmented in several ways, while its characters stay the same.
+    """
+    rows = Segmenter().cut([text[:_MAX_TEXT_LENGTH].lower() for text in texts])
     words = [set(filter(str.isalpha, row)) for row in rows]
     return [row.union(character for character in "".join(row) if character >= FIRST_CJK) for row in words]
 
 
 def word_keys(words: list[str]) -> Array:
+    """Return a 32-bit hash of each word."""
     return (hash_strings(words) >> np.uint64(32)).astype(np.uint32)
