@@ -83,7 +83,7 @@ def real_texts() -> None:
     for name in [*names.split(), "cnews_long", "amazon_apps"]:
         texts = [record["text"] for record in rows_of(name)]
         hits = [(text, found) for text in texts for found in find_identifiers(text)]
-        kinds = Counter(found.kind for _, found in hits)
+        kinds = Counter(found.type_name for _, found in hits)
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
         row(name, f"{len(texts):,}", sum(masked(text) != text for text in texts), counts)
         if "--hits" in sys.argv:

@@ -1,4 +1,7 @@
-"""The table of steps. A new step is one file and one row here."""
+"""Lists the steps, loads each one by name, and checks their order in a recipe.
+
+To add a step, write one file in this package and add one row to `STEPS`.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,10 +11,12 @@ from zhtk.runtime.lazy import resolve
 
 
 class StepEntry(NamedTuple):
-    target: str
-    summary: str
+    """Says what other code needs to know about a step without importing it."""
+
+    target: str  # the module and class, such as "seg:Seg"
+    summary: str  # the step's line in `zhtk --help`
     makes: str = ""  # the field that the step adds
-    needs: str = ""
+    needs: str = ""  # the field that the rows must already have
     tags_option: str | None = None  # the option with which the step also adds part-of-speech tags
     needs_whole_text: bool = False  # it looks for patterns that most other steps would take apart
     keeps_text_whole: bool = False  # it takes nothing apart, so it may come before such a step
@@ -34,36 +39,50 @@ STEPS = {
     "parse": StepEntry("parse:Parse", "add each token's syntactic head", makes="heads", needs="tokens"),
     "vectorize": StepEntry("vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", makes="vector"),
 }
-LATENESS = {"heads": 1, "vector": 2}  # these describe the tokens, so nothing may edit them afterwards
+# The fields that describe the final tokens, and the order in which they are added. All other steps come first (0).
+LATENESS = {"heads": 1, "vector": 2}
 _UNKNOWN_STEP = StepEntry("", "")  # a record's `_steps` may name a step that this zhtk does not have
 
 
 def step_entry(name: str) -> StepEntry:
+    """Return the step's row in `STEPS`. Raise a usage error if there is no such step."""
     if name not in STEPS:
         raise unknown("step", name, STEPS)
     return STEPS[name]
 
 
 def step_class(name: str) -> type[Any]:
-    """Import and return the subclass of `Step` that has this name. `Step` is not named here, as it reads the table."""
-    found: type[Any] = resolve(f"steps.{step_entry(name).target}")
-    return found
+    """Import and return the subclass of `Step` that has this name."""
+    # The type is not written as `Step`, because the module of `Step` imports this one.
+    subclass: type[Any] = resolve(f"steps.{step_entry(name).target}")
+    return subclass
 
 
-def check_order(names: Sequence[str], present: Sequence[str] = (), new: int = 0) -> None:
-    """Refuse an order that cannot work. `present` are the fields of the rows that reach the last `new` steps."""
-    makes = [STEPS.get(name, _UNKNOWN_STEP).makes for name in names]
-    once = [at for at, field in enumerate(makes) if not field or field not in makes[:at]]
-    right = _whole_text_first([names[at] for at in sorted(once, key=lambda at: LATENESS.get(makes[at], 0))])
-    if len(once) < len(names):
-        twice = next(name for at, name in enumerate(names) if at not in once)
-        raise UsageError(f"{twice} cannot run twice. Use: {' | '.join(right)}")
-    if right != list(names):
-        early, late = next((name, right[at]) for at, name in enumerate(names) if name != right[at])
-        raise UsageError(f"{late} must come before {early}, whose result it would spoil. Use: {' | '.join(right)}")
-    for name, field in list(zip(names, makes, strict=True))[len(names) - new :]:
-        if field in present:
-            raise UsageError(f"the rows have '{field}' of their own. Leave out {name}, or remove that field")
+def check_order(names: Sequence[str], input_fields: Sequence[str] = (), new_step_count: int = 0) -> None:
+    """Raise a usage error if the steps cannot run in this order. The error suggests an order that works.
+
+    The last `new_step_count` steps have not run yet, and `input_fields` are the fields of the rows that they get.
+    None of those steps may overwrite one of those fields.
+    """
+    added_fields = [STEPS.get(name, _UNKNOWN_STEP).makes for name in names]
+    repeats = [index for index, field in enumerate(added_fields) if field and field in added_fields[:index]]
+    valid_order = _in_valid_order([name for index, name in enumerate(names) if index not in repeats])
+    advice = f"Use: {' | '.join(valid_order)}"
+    if repeats:
+        raise UsageError(f"{names[repeats[0]]} cannot run twice. {advice}")
+    for name, expected in zip(names, valid_order, strict=True):
+        if name != expected:
+            raise UsageError(f"{expected} must come before {name}, or the result would be wrong. {advice}")
+    for index in range(len(names) - new_step_count, len(names)):
+        field = added_fields[index]
+        if field in input_fields:
+            raise UsageError(f"the rows have '{field}' of their own. Leave out {names[index]}, or remove that field")
+
+
+def _in_valid_order(names: list[str]) -> list[str]:
+    """Return the names in an order that works. Steps that need not move keep their order."""
+    names = sorted(names, key=lambda name: LATENESS.get(STEPS.get(name, _UNKNOWN_STEP).makes, 0))
+    return _whole_text_first(names)
 
 
 def _whole_text_first(names: list[str]) -> list[str]:

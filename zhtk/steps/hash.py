@@ -1,3 +1,5 @@
+"""Defines the `hash` step, which replaces words with a fixed number of buckets."""
+
 from dataclasses import dataclass
 from functools import cached_property
 from zlib import crc32
@@ -13,7 +15,7 @@ class HashSettings(Settings):
 
 
 class Hash(WordStep):
-    """Replace each word with the name of its bucket, such as h1234, which caps the vocabulary.
+    """Replace each word with the name of its bucket, such as h1234. This limits the size of the vocabulary.
 
     The bucket is the CRC-32 of the word's UTF-8, so it is the same in every run and on every machine.
     """
@@ -21,12 +23,12 @@ class Hash(WordStep):
     example = "zhtk seg q.jsonl | zhtk hash --buckets 10000"
     settings: HashSettings
 
-    def _bucket(self, word: str) -> str:
+    def _bucket_name(self, word: str) -> str:
         return f"h{crc32(word.encode()) % self.settings.buckets}"
 
     @cached_property
-    def _buckets(self) -> Memo[str]:
-        return Memo(self._bucket)
+    def _bucket_names(self) -> Memo[str]:
+        return Memo(self._bucket_name)
 
     def edit_words(self, words: list[str]) -> list[str]:
-        return list(map(self._buckets.__getitem__, words))
+        return list(map(self._bucket_names.__getitem__, words))

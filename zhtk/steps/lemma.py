@@ -1,13 +1,15 @@
+"""Defines the `lemma` step, which puts words in their dictionary form with simplemma."""
+
 from dataclasses import dataclass
 
 from zhtk.core.errors import unknown
 from zhtk.core.options import Settings, option
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps.base import SpacedStep
-from zhtk.text.english import LIBRARIES, word_counts
-from zhtk.text.scripts import CONTRACTED, EXTRA, LANGUAGE_CODES, LANGUAGE_NAMES, is_latin
+from zhtk.text.english import ENGLISH_LIBRARIES, word_counts
+from zhtk.text.scripts import CONTRACTION, ENGLISH_EXTRA, LANGUAGE_CODES, LANGUAGE_NAMES, is_latin
 
-_LONGEST = 64
+_MAX_WORD_LENGTH = 64  # longer words are left as they are
 
 
 @dataclass
@@ -25,28 +27,28 @@ class Lemma(SpacedStep):
     settings: LemmaSettings
 
     def check(self) -> None:
-        given = self.settings.language.lower()
-        language = self.settings.language = LANGUAGE_NAMES.get(given, given)
+        name_or_code = self.settings.language.lower()
+        language = self.settings.language = LANGUAGE_NAMES.get(name_or_code, name_or_code)
         if language == "english":
             return
-        import_extra("simplemma", EXTRA)
+        import_extra("simplemma", ENGLISH_EXTRA)
         from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-        known = sorted(LANGUAGE_NAMES.get(code, code) for code in SUPPORTED_LANGUAGES)
-        if language not in known:
-            raise unknown("language", language, known)
+        supported = sorted(LANGUAGE_NAMES.get(code, code) for code in SUPPORTED_LANGUAGES)
+        if language not in supported:
+            raise unknown("language", language, supported)
 
     def libraries(self) -> list[str]:
-        return LIBRARIES
+        return ENGLISH_LIBRARIES
 
-    def edit_word(self, word: str, capital: bool) -> str:
+    def edit_word(self, word: str, is_capitalised: bool) -> str:
         language = self.settings.language
-        if not 1 < len(word) <= _LONGEST:
+        if not 1 < len(word) <= _MAX_WORD_LENGTH:
             return word
-        if language == "english" and (not (word.isalpha() and is_latin(word)) or CONTRACTED.fullmatch(word)):
+        if language == "english" and (not (word.isalpha() and is_latin(word)) or CONTRACTION.fullmatch(word)):
             return word
-        written = word.capitalize() if capital else word
-        lemma: str = import_extra("simplemma", EXTRA).lemmatize(written, LANGUAGE_CODES.get(language, language))
+        written = word.capitalize() if is_capitalised else word
+        lemma: str = import_extra("simplemma", ENGLISH_EXTRA).lemmatize(written, LANGUAGE_CODES.get(language, language))
         lemma = lemma.lower()
         if language == "english" and lemma != word and _is_archaic(lemma):
             return lemma[:-1]
@@ -55,5 +57,5 @@ class Lemma(SpacedStep):
 
 
 def _is_archaic(lemma: str) -> bool:
-    """simplemma traces some forms to an old spelling: playing to playe."""
+    """Return whether the lemma is an old spelling with an extra e. simplemma turns playing into playe."""
     return lemma.endswith("e") and lemma not in word_counts() and lemma[:-1] in word_counts()

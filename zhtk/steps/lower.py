@@ -1,3 +1,5 @@
+"""Defines the `lower` step, which makes letters lower case."""
+
 from zhtk.steps.base import EditingStep
 
 

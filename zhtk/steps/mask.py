@@ -1,4 +1,7 @@
-"""The step that hides identifiers: in the text for a model, and in the whole record for a command."""
+"""Defines the `mask` step, which hides identifiers such as phone numbers.
+
+In a model's recipe it masks only the text. As a command, it masks every field of each record.
+"""
 
 from dataclasses import dataclass
 
@@ -11,16 +14,18 @@ from zhtk.text.masking.records import is_plainly_clean, masked_record, masked_to
 
 @dataclass
 class MaskSettings(Settings):
-    remove: bool = option(False, "leave no placeholder in the text, as a model gives one too much weight")
+    remove: bool = option(False, "leave no placeholder in the text, because a model gives placeholders too much weight")
     drop_raw: bool = option(False, "has no effect: mask never keeps an original")
 
 
 class Mask(EditingStep):
-    """Replace phone, id and card numbers, e-mail addresses, the paths of links and plates with placeholders such as
-    <PHONE>, and an @name with a bare @. Every column is masked, and no original is kept.
+    """Replace personal identifiers with placeholders such as <PHONE>.
 
-    Amounts, dates, document numbers, hotlines such as 12366 and a link's host stay. So do people's names and
-    addresses, and an @name that cannot be told from the message after it.
+    It masks phone, id and card numbers, e-mail addresses, the paths of links, and number plates. An @name becomes a
+    bare @. Every column is masked, and no original is kept.
+
+    Amounts, dates, document numbers, hotlines such as 12366 and a link's host stay. People's names and addresses also
+    stay. So does an @name if it is not clear where the name ends.
     """
 
     example = "zhtk mask 工单.xlsx -o shareable.xlsx"

@@ -1,3 +1,5 @@
+"""Defines the `nonum` step, which removes numbers or replaces them with a placeholder."""
+
 import re
 from dataclasses import dataclass
 from itertools import chain
@@ -9,18 +11,22 @@ from zhtk.text.cut_names import spans_of_cut_names
 from zhtk.text.scripts import SPACED_ALNUM
 
 _DIGIT = re.compile(r"\d")
+# A letter of a language that is written with spaces: a or é, but not 年, ² or ½.
 _LETTER = re.compile(rf"(?![\d²³¹¼½¾⁰-⁹]){SPACED_ALNUM}")
-# A number with its marks, or a name that holds digits. Plain words match too, so that the search steps over them.
-_RUN = re.compile(
+# A number with its symbols (-1.5%, 2024-01-05), or a name with digits (COVID-19). Plain words match too, so that
+# the search never starts in the middle of one.
+_NUMBER_OR_WORD = re.compile(
     rf"""
+    # A sign, a currency or a point may come first: -5, ¥30, .5.
     (?: (?<!{SPACED_ALNUM}) (?<![-+%％.]) (?=[-+−－±$¥￥€£]{{1,2}}\d|\.\d) [-+−－±]? [$¥￥€£]? \.? )?
     {SPACED_ALNUM}++
+    # More parts may follow, each after a symbol: COVID-19, 12:30, 5%-10%, 1,000.
     (?: (?: [-_] | (?<=\d)[%％]?[-./:：~～．－×*+٫٬](?=\d) | (?<=\d),(?=\d{{3}}(?!\d)) ) {SPACED_ALNUM}++ )*+
     (?: (?<=\d)[%％‰٪] )?
     """,
     re.VERBOSE,
 )
-_LONGEST = 64
+_MAX_NAME_LENGTH = 64  # a longer number or name is not looked for across several tokens
 
 
 @dataclass
@@ -29,7 +35,7 @@ class NonumSettings(Settings):
 
 
 class Nonum(EditingStep):
-    """Remove numbers with the marks that belong to them: 1.5%, -500, ¥30, 2024-01-05.
+    """Remove numbers with the symbols that belong to them: 1.5%, -500, ¥30, 2024-01-05.
 
     2024年 becomes 年. Names such as iPhone15, 5G and COVID-19 stay, and so do Han numerals.
     """
@@ -45,7 +51,7 @@ class Nonum(EditingStep):
         for piece in text.split(" "):
             if piece.isalpha() or not _DIGIT.search(piece):
                 pieces.append(piece)
-            elif edited := _RUN.sub(lambda run: placeholder if _is_number(run[0]) else run[0], piece):
+            elif edited := _NUMBER_OR_WORD.sub(lambda match: placeholder if _is_number(match[0]) else match[0], piece):
                 pieces.append(edited)
         return " ".join(pieces)
 
@@ -55,22 +61,27 @@ class Nonum(EditingStep):
         return Rows(rows.texts, list(map(self._edit_row, rows.texts, rows.tokens)))
 
     def _edit_row(self, text: str, tokens: list[str]) -> list[str]:
+        """Return a row's tokens without numbers. A number or name that `seg` cut up is judged as a whole."""
         if not _DIGIT.search("".join(tokens)):
             return tokens
         edit = self.edited_tokens.__getitem__
+        # For each token, the list of tokens that replace it.
         edited = list(map(edit, tokens))
-        for start, end in spans_of_cut_names(_runs_with_digits(text), tokens):
+        for start, end in spans_of_cut_names(_numbers_and_names(text), tokens):
             whole = "".join(tokens[start:end])
             kept = edit(whole) if _is_number(whole) else tokens[start:end]
-            edited[start:end] = [kept] + [[]] * (end - start - 1)
+            # The first token takes the whole result and the others become empty, so that no index moves.
+            edited[start] = kept
+            for index in range(start + 1, end):
+                edited[index] = []
         return list(chain.from_iterable(edited))
 
 
-def _is_number(run: str) -> bool:
-    return bool(_DIGIT.search(run)) and not _LETTER.search(run)
+def _is_number(word: str) -> bool:
+    return bool(_DIGIT.search(word)) and not _LETTER.search(word)
 
 
-def _runs_with_digits(text: str) -> list[str]:
+def _numbers_and_names(text: str) -> list[str]:
     """Return the numbers in the text, and the names that hold a digit."""
-    runs = [run for piece in filter(_DIGIT.search, text.split()) for run in _RUN.findall(piece)]
-    return [run for run in runs if len(run) <= _LONGEST and _DIGIT.search(run)]
+    words = [word for piece in filter(_DIGIT.search, text.split()) for word in _NUMBER_OR_WORD.findall(piece)]
+    return [word for word in words if len(word) <= _MAX_NAME_LENGTH and _DIGIT.search(word)]

@@ -1,3 +1,5 @@
+"""Defines the `parse` step, which adds a dependency tree to each row with spaCy."""
+
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -8,13 +10,13 @@ from zhtk.runtime.lazy import import_extra
 from zhtk.steps.base import Phase, Step
 
 _MODEL = "zh_core_web_sm"
-_LONGEST = 1000  # tokens parsed together; a longer row gets a tree for each stretch
+_CHUNK_TOKENS = 1000  # a longer row is parsed in chunks of this many tokens, with one tree for each
 
 
 class Parse(Step):
     """Add `heads`: for each token, the index of the token that it depends on. A root is its own head.
 
-    The arcs come from spaCy's zh_core_web_sm, which keeps the tokens as they are.
+    The parser is spaCy's zh_core_web_sm. It does not change the tokens.
     """
 
     example = "zhtk seg q.jsonl | zhtk parse | zhtk train --model syntax-gcn"
@@ -22,18 +24,21 @@ class Parse(Step):
 
     def apply(self, rows: Rows) -> Rows:
         assert rows.tokens is not None
-        parser, document = _load()
-        starts = [(row, at) for row, tokens in enumerate(rows.tokens) for at in range(0, len(tokens), _LONGEST)]
-        stretches = ([word or " " for word in rows.tokens[row][at : at + _LONGEST]] for row, at in starts)
-        documents = (document(parser.vocab, words, [False] * len(words)) for words in stretches)
+        parser, make_doc = _load()
+        starts = [
+            (row, start) for row, tokens in enumerate(rows.tokens) for start in range(0, len(tokens), _CHUNK_TOKENS)
+        ]
+        chunks = ([word or " " for word in rows.tokens[row][start : start + _CHUNK_TOKENS]] for row, start in starts)
+        documents = (make_doc(parser.vocab, words=words, spaces=[False] * len(words)) for words in chunks)
         heads: list[list[int]] = [[] for _ in rows.tokens]
-        for (row, at), parsed in zip(starts, parser.pipe(documents, batch_size=256), strict=True):
-            heads[row] += [at + token.head.i for token in parsed]
+        for (row, start), parsed in zip(starts, parser.pipe(documents, batch_size=256), strict=True):
+            heads[row] += [start + token.head.i for token in parsed]
         return replace(rows, heads=heads)
 
 
 @cache
 def _load() -> tuple[Any, Any]:
+    """Return spaCy's pipeline with only its parser, and its class `Doc`."""
     spacy = import_extra("spacy", "parse")
     try:
         # Its own segmenter is not needed, and takes seconds to load.

@@ -1,3 +1,5 @@
+"""Defines the `rare` step, which removes the words that occur in few rows."""
+
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,19 +30,21 @@ class Rare(WordStep):
     needs_fit = True
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
-        self._count(rows, self.words_of(rows), for_model)
+        self._choose_words(rows, self.words_of(rows), for_model)
 
     def fit_apply(self, rows: Rows, classes: Array | None, for_model: bool) -> Rows:
-        cut = self.words_of(rows)
-        self._count(rows, cut, for_model)
-        return self.edit_rows(rows, cut)
+        row_words = self.words_of(rows)
+        self._choose_words(rows, row_words, for_model)
+        return self.edit_rows(rows, row_words)
 
-    def _count(self, rows: Rows, cut: list[list[str]], for_model: bool) -> None:
-        if for_model and self.settings.min_df == 1:  # every word qualifies, and a list of them would hold one row's
+    def _choose_words(self, rows: Rows, row_words: list[list[str]], for_model: bool) -> None:
+        """Count the rows that each word occurs in, and put the words to keep in `state`."""
+        if for_model and self.settings.min_df == 1:
+            # Every word is kept. A list of them would reveal the words that only one row has.
             self.state = {"keeps_all": pack_json(True)}
             return
-        # A model keeps these words in clear, so there the copies of one text count once.
-        frequencies = count_texts(cut, rows) if for_model else Counter(chain.from_iterable(map(set, cut)))
+        # Anyone can read these words in a model file. So for a model, all copies of one text count as one row.
+        frequencies = count_texts(row_words, rows) if for_model else Counter(chain.from_iterable(map(set, row_words)))
         kept = sorted(word for word, count in frequencies.items() if count >= self.settings.min_df)
         self.state = {"kept": pack_json(kept)}
 
@@ -49,11 +53,11 @@ class Rare(WordStep):
             state.words("kept")
 
     @cached_property
-    def _kept(self) -> set[str]:
+    def _kept_words(self) -> set[str]:
         return set(unpack_json(self.state["kept"]))
 
     def edit_words(self, words: list[str]) -> list[str]:
         if "keeps_all" in self.state:
             return words
-        kept = self._kept
+        kept = self._kept_words
         return [word if word in kept else "" for word in words]

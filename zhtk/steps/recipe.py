@@ -1,7 +1,7 @@
-"""A recipe is a list of steps, spelt as a pipe without the word `zhtk`.
+"""Defines `Recipe`, a list of steps that is written like a pipe without the word `zhtk`.
 
-The work is done beside this module: `spelling.py` parses a recipe, `running.py` runs it on rows, `records.py` runs it
-on records, and `transformer.py` is its scikit-learn interface.
+Other modules of this package do the work. `recipe_syntax.py` parses a recipe, `running.py` runs it on rows, and
+`records.py` runs it on records. `transformer.py` is its scikit-learn interface.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ from zhtk.steps import check_order
 from zhtk.steps.base import Phase, Step
 from zhtk.steps.records import apply_to_records, fit_on_records, write_results
 from zhtk.steps.running import apply_steps, fit_steps
-from zhtk.steps.spelling import missing_file_error, parse_steps, spelling_of
+from zhtk.steps.spelling import format_recipe, missing_file_error, parse_steps
 from zhtk.steps.transformer import StepsTransformer
 from zhtk.text.lexicon import Lexicon, find_by_digest, find_lexicon
 
@@ -25,29 +25,31 @@ if TYPE_CHECKING:
 
 
 class Phases(NamedTuple):
+    """Holds the three parts of a recipe, in the order in which they run. See `Phase`."""
+
     editing: "Recipe"
     frozen: "Recipe"
     learning: "Recipe"  # the first step that learns and all after it, since they depend on what it learnt
 
 
 class Recipe(StepsTransformer):
-    """A chain of steps, as in `Recipe("seg | desym")`. Call it on texts or records, or use it in scikit-learn."""
+    """Runs a list of steps, as in `Recipe("seg | desym")`. Call it on texts or records, or use it in scikit-learn."""
 
-    def __init__(self, steps: str | Iterable[Step] = "", find: Callable[[str], Lexicon] = find_lexicon) -> None:
+    def __init__(self, steps: str | Iterable[Step] = "", load_lexicon: Callable[[str], Lexicon] = find_lexicon) -> None:
         if isinstance(steps, str):
-            steps = parse_steps(steps, find)
+            steps = parse_steps(steps, load_lexicon)
         self.steps = list(steps)
         if not all(isinstance(step, Step) for step in self.steps):
             raise UsageError("a recipe is one string, such as 'seg | desym'")
         check_order(self.names)
 
     @classmethod
-    def of_stream(cls, spelling: str) -> "Recipe":
-        """The recipe that a record's `_steps` describes."""
+    def of_stream(cls, recipe_text: str) -> "Recipe":
+        """Return the recipe that a record's `_steps` describes. Its files come only from the cache."""
         try:
-            return cls(spelling, find_by_digest)
+            return cls(recipe_text, find_by_digest)
         except NotCachedError as error:
-            raise missing_file_error(error, spelling) from None
+            raise missing_file_error(error, recipe_text) from None
         except UsageError as error:
             raise DataError(f"the rows' _steps is not a recipe that this zhtk knows: {error}") from None
 
@@ -55,7 +57,7 @@ class Recipe(StepsTransformer):
         return Recipe(self.steps + other.steps)
 
     def __str__(self) -> str:
-        return spelling_of(self.steps)
+        return format_recipe(self.steps)
 
     def __repr__(self) -> str:
         return f"Recipe({str(self)!r})"
@@ -73,29 +75,34 @@ class Recipe(StepsTransformer):
         return any(step.hides_originals for step in self.steps)
 
     def makes(self, field: str) -> bool:
+        """Return whether one of the steps adds this field, such as "tokens" or "vector"."""
         return any(step.makes == field for step in self.steps)
 
     def phases(self) -> Phases:
+        """Split the recipe into its editing, frozen and learning parts. Any of them may be empty."""
         editing, rest = self.split_before(lambda step: step.phase is not Phase.EDITING)
         return Phases(editing, *rest.split_before(lambda step: step.phase is Phase.LEARNING))
 
-    def split_before(self, is_first: Callable[[Step], bool]) -> tuple["Recipe", "Recipe"]:
-        at = next((at for at, step in enumerate(self.steps) if is_first(step)), len(self.steps))
-        return Recipe(self.steps[:at]), Recipe(self.steps[at:])
+    def split_before(self, is_boundary: Callable[[Step], bool]) -> tuple["Recipe", "Recipe"]:
+        """Return two recipes. The second begins at the first step for which `is_boundary` is true, if any."""
+        index = next((index for index, step in enumerate(self.steps) if is_boundary(step)), len(self.steps))
+        return Recipe(self.steps[:index]), Recipe(self.steps[index:])
 
-    def after(self, done: str) -> "Recipe":
-        """The steps that are still to run on rows whose `_steps` is `done`."""
+    def after(self, steps_done: str) -> "Recipe":
+        """Return the steps that are still to run on rows whose `_steps` is `steps_done`."""
         for count in range(len(self.steps) + 1):
-            if str(Recipe(self.steps[:count])) == done:
+            if str(Recipe(self.steps[:count])) == steps_done:
                 return Recipe(self.steps[count:])
-        raise DataError(f"the rows went through '{done}', which is not how the model's recipe begins: '{self}'")
+        raise DataError(f"the rows went through '{steps_done}', which is not how the model's recipe begins: '{self}'")
 
     def on(self, device: str) -> Self:
+        """Set the device on which the steps run their encoders, and return this recipe."""
         for step in self.steps:
             step.device = device
         return self
 
     def remember(self) -> None:
+        """Copy the user's files that the steps read into the cache, where a later command can find them."""
         for step in self.steps:
             step.remember()
 
@@ -117,7 +124,7 @@ class Recipe(StepsTransformer):
 
     @without_collecting()
     def __call__(self, items: str | Record | Iterable[str | Record]) -> Any:
-        """New records, as `zhtk run` writes them. One text or record gives one record.
+        """Return new records, as `zhtk run` writes them. One text or record gives one record.
 
         A step that learns is fitted on these items, unless the recipe is a trained model's.
         """

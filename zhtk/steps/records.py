@@ -1,4 +1,4 @@
-"""Running steps on records: reading rows out of them, and writing the results back in.
+"""Runs steps on records: reads the rows out of them, and writes the results back in.
 
 A record's history is what was done to it before: its `_steps`, and whether it has tokens.
 """
@@ -12,7 +12,7 @@ from zhtk.runtime.memory import without_collecting
 from zhtk.steps import LATENESS, check_order
 from zhtk.steps.base import Step
 from zhtk.steps.running import apply_steps, class_numbers, fit_steps
-from zhtk.steps.spelling import asks_for_tags, spelling_of, split_recipe
+from zhtk.steps.spelling import asks_for_tags, format_recipe, split_recipe
 
 
 @without_collecting()
@@ -46,18 +46,18 @@ def write_results(steps: Sequence[Step], records: list[Record], rows: Rows) -> N
     for name, column in ("tokens", rows.tokens), ("vector", vectors), ("heads", rows.heads):
         for record, value in zip(records, column or (), strict=False):
             record[name] = value
-    earlier = records[0].get("_steps", "")
-    spelling = f"{earlier} | {spelling_of(steps)}" if earlier else spelling_of(steps)
-    if rows.tokens is not None and asks_for_tags(spelling):
-        _write_tags(records, rows.tokens, had_tags=asks_for_tags(earlier))
+    earlier_recipe = records[0].get("_steps", "")
+    recipe_text = f"{earlier_recipe} | {format_recipe(steps)}" if earlier_recipe else format_recipe(steps)
+    if rows.tokens is not None and asks_for_tags(recipe_text):
+        _write_tags(records, rows.tokens, had_tags=asks_for_tags(earlier_recipe))
     for record in records:
-        if earlier:
+        if earlier_recipe:
             del record["_steps"]  # it stays the last field, so that a pipe and `run` write the same bytes
-        record["_steps"] = spelling
+        record["_steps"] = recipe_text
 
 
 def _group_by_history(records: list[Record]) -> list[list[Record]]:
-    """Return the records in groups of one history, since `cat` can mix streams."""
+    """Return the records in groups that share one history. `cat` can mix the output of different pipes."""
     histories = [(record.get("_steps", ""), "tokens" in record) for record in records]
     if len(set(histories)) == 1:
         return [records]
@@ -70,20 +70,23 @@ def _group_by_history(records: list[Record]) -> list[list[Record]]:
 def _rows_of(steps: Sequence[Step], records: list[Record]) -> Rows:
     """Return records of one history as rows. Raise an error if the steps cannot follow that history."""
     first = records[0]
-    present = [field for field in ("tokens", *LATENESS) if field in first]
-    earlier = [words[0] for words in split_recipe(first.get("_steps", ""))]
-    check_order(earlier + [step.name for step in steps], present, len(steps))
+    input_fields = [field for field in ("tokens", *LATENESS) if field in first]
+    earlier_names = [words[0] for words in split_recipe(first.get("_steps", ""))]
+    check_order(earlier_names + [step.name for step in steps], input_fields, len(steps))
     tokens = [record["tokens"] for record in records] if "tokens" in first else None
     heads = [record.get("heads", []) for record in records] if "heads" in first and tokens else None
-    return Rows([record.get("text", "") for record in records], tokens, None, heads)
+    return Rows([record.get("text", "") for record in records], tokens=tokens, heads=heads)
 
 
 def _hide_originals(steps: Sequence[Step], records: list[Record]) -> None:
-    """If a step hides originals, as `mask` does, let it do so first, so that `_raw` keeps only what it leaves."""
+    """Mask all fields of the records, if a step such as `mask` hides originals.
+
+    This happens before the steps run, so that `_raw` gets the masked text and not the original.
+    """
     position = next((position for position, step in enumerate(steps) if step.hides_originals), None)
     if position is None:
         return
-    rows = _rows_of(steps, records)  # this refuses an order that cannot work, while the records are still whole
+    rows = _rows_of(steps, records)  # this checks the order of the steps before any record is changed
     if earlier_steps := steps[:position]:  # `norm` may reveal what `mask` would not see
         for record, text in zip(records, apply_steps(earlier_steps, rows).texts, strict=True):
             if "text" in record:

@@ -1,4 +1,4 @@
-"""Fitting and applying a list of steps to rows, on several cores where the rows are many."""
+"""Fits and applies a list of steps to rows. With many rows, it uses several cores."""
 
 import marshal
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from zhtk.io.files.cache import NotCachedError
 from zhtk.runtime.memory import without_collecting
 from zhtk.runtime.parallel import ordered_map, spare_processes
 from zhtk.steps.base import Phase, Step
-from zhtk.steps.spelling import missing_file_error, spelling_of
+from zhtk.steps.spelling import format_recipe, missing_file_error
 from zhtk.text.spellings import one_spelling
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def fit_steps(steps: Sequence[Step], rows: Rows, classes: "Array | None", for_mo
     try:
         return copies, _run(copies, rows, lambda step, rows: step.fit_apply(rows, classes, for_model))
     except NotCachedError as error:
-        raise missing_file_error(error, spelling_of(steps)) from None
+        raise missing_file_error(error, format_recipe(steps)) from None
 
 
 def unfitted_copies(steps: Sequence[Step]) -> list[Step]:
@@ -55,26 +55,31 @@ def class_numbers(labels: list[Any]) -> "Array":
 
 @without_collecting()
 def _run(steps: Sequence[Step], rows: Rows, run_step: Callable[[Step, Rows], Rows]) -> Rows:
-    own_vectors, is_public = rows.vectors, rows.is_public
+    """Return the rows after calling `run_step` with each step in turn."""
+    # A step returns new rows without these two, so they are put back afterwards.
+    input_vectors = rows.vectors
+    is_public = rows.is_public
     if len(rows) > _ROWS_FOR_PROCESSES and rows.heads is None:
         editing = list(takewhile(lambda step: step.phase is Phase.EDITING, steps))
         if editing:
-            rows, steps = _edit_on_all_cores(editing, rows), steps[len(editing) :]
+            rows = _edit_on_all_cores(editing, rows)
+            steps = steps[len(editing) :]
     for step in steps:
         if step.needs and rows.tokens is None:
             raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
         if rows.heads is not None and not step.makes:
             raise UsageError(f"{step.name} would edit tokens that 'heads' points at. Run it before parsing")
-        rows = run_step(step, replace(rows, is_public=is_public))  # a step makes new rows, without these flags
-    return replace(rows, vectors=own_vectors if rows.vectors is None else rows.vectors, is_public=is_public)
+        rows = run_step(step, replace(rows, is_public=is_public))
+    return replace(rows, vectors=input_vectors if rows.vectors is None else rows.vectors, is_public=is_public)
 
 
 def _edit_on_all_cores(editing: list[Step], rows: Rows) -> Rows:
     """Return the edited rows. They may go to a temporary file, unless they came in as a list."""
     from zhtk.core.column import ColumnBuilder
 
-    may_spill = not isinstance(rows.texts, list)
-    texts, tokens = ColumnBuilder[str](may_spill), ColumnBuilder[list[str]](may_spill)
+    may_use_disk = not isinstance(rows.texts, list)
+    texts = ColumnBuilder[str](may_use_disk)
+    tokens = ColumnBuilder[list[str]](may_use_disk)
     starts = range(0, len(rows), _BATCH_ROWS)
     for batch in ordered_map(partial(_edit_batch, editing, rows), starts, spare_processes()):
         batch_texts, batch_tokens = marshal.loads(batch)

@@ -1,3 +1,5 @@
+"""Defines the `seg` step, which cuts each text into words."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +21,7 @@ class SegSettings(Settings):
             "char gives single Han characters, space splits text that is already cut"
         ),
     )
-    engine: Literal["rjieba", "jieba"] = option("rjieba", "jieba is the slower reference")
+    engine: Literal["rjieba", "jieba"] = option("rjieba", "jieba is the original library, and rjieba is faster")
     lexicon: list[str] = lexicon_option("terms to keep whole")
     pos: bool = option(False, "also add `pos`: jieba's part-of-speech tag of each token")
 
@@ -45,4 +47,6 @@ class Seg(Step):
     def _cut(self, texts: Sequence[str]) -> list[list[str]]:
         if self.settings.mode == "space":
             return list(map(str.split, texts))
-        return cut_units(texts) if self.settings.mode == "char" else self._segmenter.cut(texts)
+        if self.settings.mode == "char":
+            return cut_units(texts)
+        return self._segmenter.cut(texts)

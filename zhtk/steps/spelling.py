@@ -1,4 +1,4 @@
-"""Reading and writing the spelling of a recipe, such as `seg --pos | desym`. zhtk parses it; no shell ever does."""
+"""Parses and writes the text of a recipe, such as `seg --pos | desym`. The text never goes to a shell."""
 
 import re
 import shlex
@@ -11,60 +11,65 @@ from zhtk.steps import STEPS, step_class
 from zhtk.steps.base import Step
 from zhtk.text.lexicon import Lexicon
 
-# All up to the next `|` that is not in quotes.
+# Everything up to the next `|` that is not in quotes. In `desym --keep '|' | seg` it matches `desym --keep '|' `.
 _ONE_STEP = re.compile(r"""(?:[^|'"]|'[^']*'|"[^"]*")*+""")
 
 
-def spelling_of(steps: Iterable[Step]) -> str:
+def format_recipe(steps: Iterable[Step]) -> str:
+    """Return the steps as the text of a recipe, which `parse_steps` can read."""
     return " | ".join(map(str, steps))
 
 
-def parse_steps(spelling: str, find: Callable[[str], Lexicon]) -> list[Step]:
-    """Return the steps that a recipe spells. `find` loads each lexicon that they name."""
-    return [_parse_step(words, find) for words in split_recipe(spelling)]
+def parse_steps(recipe_text: str, load_lexicon: Callable[[str], Lexicon]) -> list[Step]:
+    """Return the steps that the text of a recipe names. `load_lexicon` loads each of their lexicons."""
+    return [_parse_step(words, load_lexicon) for words in split_recipe(recipe_text)]
 
 
-def _parse_step(words: list[str], find: Callable[[str], Lexicon]) -> Step:
+def _parse_step(words: list[str], load_lexicon: Callable[[str], Lexicon]) -> Step:
     name, *arguments = words
     step: type[Step] = step_class(name)
     if not arguments:
-        return step(name, {}, find)
+        return step(name, {}, load_lexicon)
     from zhtk.runtime.command_line import parse_options
 
-    return step(name, parse_options(name, step.options(), arguments), find)
+    return step(name, parse_options(name, step.options(), arguments), load_lexicon)
 
 
-def split_recipe(spelling: str) -> Iterator[list[str]]:
+def split_recipe(recipe_text: str) -> Iterator[list[str]]:
     """Yield the words of each step: its name, and then its arguments."""
-    if not spelling.strip():
+    if not recipe_text.strip():
         return
     position = 0
-    while position <= len(spelling):
-        step = _ONE_STEP.match(spelling, position)
-        assert step
-        if spelling[step.end() : step.end() + 1] not in ("|", ""):
-            raise UsageError(f"a quote is not closed in the recipe: {spelling}")
-        lexer = shlex.shlex(step[0], posix=True)
+    while position <= len(recipe_text):
+        match = _ONE_STEP.match(recipe_text, position)
+        assert match
+        if recipe_text[match.end() : match.end() + 1] not in ("|", ""):
+            raise UsageError(f"a quote is not closed in the recipe: {recipe_text}")
+        lexer = shlex.shlex(match[0], posix=True)
         lexer.whitespace_split = True
         lexer.commenters = lexer.escape = ""  # `#` is a symbol to keep, and Windows paths hold backslashes
         words = list(lexer)
-        words = words[1:] if words[:1] == ["zhtk"] else words
+        if words[:1] == ["zhtk"]:
+            words = words[1:]
         if not words:
-            raise UsageError(f"a step is missing beside a | in the recipe: {spelling}")
+            raise UsageError(f"a step is missing beside a | in the recipe: {recipe_text}")
         yield words
-        position = step.end() + 1
+        position = match.end() + 1
 
 
 @lru_cache(maxsize=64)
-def asks_for_tags(spelling: str) -> bool:
+def asks_for_tags(recipe_text: str) -> bool:
     """Return whether a step of the recipe has the option that adds part-of-speech tags.
 
     The steps are not built, because a record's `_steps` may name a lexicon that this machine lacks.
     """
-    return any(name in STEPS and STEPS[name].tags_option in arguments for name, *arguments in split_recipe(spelling))
+    return any(name in STEPS and STEPS[name].tags_option in arguments for name, *arguments in split_recipe(recipe_text))
 
 
-def missing_file_error(error: NotCachedError, spelling: str) -> DataError:
+def missing_file_error(error: NotCachedError, recipe_text: str) -> DataError:
     """Return the error for a recipe that names a file by a digest which is not in the cache."""
-    plain = re.sub(r"@[0-9a-f]{12}\b", "", spelling)
-    return DataError(f"{error}. Start from the unprocessed rows, with each file's path: --steps {shlex.quote(plain)}")
+    # `--lexicon tax@0123456789ab` becomes `--lexicon tax`.
+    without_digests = re.sub(r"@[0-9a-f]{12}\b", "", recipe_text)
+    return DataError(
+        f"{error}. Start from the unprocessed rows, with each file's path: --steps {shlex.quote(without_digests)}"
+    )

@@ -1,3 +1,5 @@
+"""Defines the `stem` step, which cuts words to their stems."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -8,11 +10,11 @@ from zhtk.core.options import Settings, option
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps.base import SpacedStep
 from zhtk.text.lovins import iterated_lovins, lovins
-from zhtk.text.scripts import EXTRA, LANGUAGE_NAMES, is_latin
+from zhtk.text.scripts import ENGLISH_EXTRA, LANGUAGE_NAMES, is_latin
 
-_OWN = {"lovins": lovins, "iterated-lovins": iterated_lovins}
-# No word is longer, and iterating over a longer run of endings would take quadratic time.
-_LONGEST = 64
+_BUILT_IN_STEMMERS = {"lovins": lovins, "iterated-lovins": iterated_lovins}
+# Longer strings are left as they are. They are not words, and iterated-lovins would take quadratic time on them.
+_MAX_WORD_LENGTH = 64
 
 
 @dataclass
@@ -31,18 +33,18 @@ class Stem(SpacedStep):
     settings: StemSettings
 
     def check(self) -> None:
-        given = self.settings.language.lower()
-        language = self.settings.language = LANGUAGE_NAMES.get(given, given)
+        name_or_code = self.settings.language.lower()
+        language = self.settings.language = LANGUAGE_NAMES.get(name_or_code, name_or_code)
         if language == "english":
             return
         if self.settings.algorithm != "snowball":
             raise UsageError(f"{self.settings.algorithm} stems only English. For others, use --algorithm snowball")
-        known = [name for name in import_extra("Stemmer", EXTRA).algorithms() if "porter" not in name]
-        if language not in known:
-            raise unknown("language", language, known)
+        supported = [name for name in import_extra("Stemmer", ENGLISH_EXTRA).algorithms() if "porter" not in name]
+        if language not in supported:
+            raise unknown("language", language, supported)
 
     def libraries(self) -> list[str]:
-        return [] if self.settings.algorithm in _OWN else ["Stemmer"]
+        return [] if self.settings.algorithm in _BUILT_IN_STEMMERS else ["Stemmer"]
 
     def edit_token(self, token: str) -> list[str]:
         # At the edge of a token an apostrophe is part of the word. In text it is a quotation mark.
@@ -50,17 +52,24 @@ class Stem(SpacedStep):
             return [self.edit_run(token) or token]
         return super().edit_token(token)
 
-    def edit_word(self, word: str, capital: bool) -> str:
+    def edit_word(self, word: str, is_capitalised: bool) -> str:
         algorithm, language = self.settings.algorithm, self.settings.language
-        if len(word) > _LONGEST or (language == "english" and not is_latin(word)):
+        if len(word) > _MAX_WORD_LENGTH or (language == "english" and not is_latin(word)):
             return word
         plain = word.replace("’", "'")
-        stem = (_OWN.get(algorithm) or _snowball(language if algorithm == "snowball" else algorithm))(plain)
+        if algorithm in _BUILT_IN_STEMMERS:
+            stem = _BUILT_IN_STEMMERS[algorithm](plain)
+        else:
+            stem = _snowball(language if algorithm == "snowball" else algorithm)(plain)
         return word if stem == plain else stem
 
 
 @cache
 def _snowball(name: str) -> Callable[[str], str]:
-    """Stemmers do not pickle, so each process keeps its own here. The step remembers stems, so they need no cache."""
-    stem: Callable[[str], str] = import_extra("Stemmer", EXTRA).Stemmer(name, 0).stemWord
+    """Return PyStemmer's stemming function for a language, or for "porter".
+
+    Stemmers cannot be pickled, so each process keeps its own here. Their cache is off (size 0), because the step caches
+    the stems.
+    """
+    stem: Callable[[str], str] = import_extra("Stemmer", ENGLISH_EXTRA).Stemmer(name, 0).stemWord
     return stem

@@ -1,3 +1,5 @@
+"""Defines the `stop` step, which removes stop words and stop phrases."""
+
 import re
 import shlex
 from dataclasses import dataclass
@@ -12,7 +14,8 @@ from zhtk.text.phrases import Phrases
 from zhtk.text.stoplists import NEGATIONS
 from zhtk.text.tags import TAGS
 
-_TAG = re.compile(r"[a-z]{1,2}|nrt|nrfg|eng")
+# One of jieba's part-of-speech tags, such as n, ns or eng.
+_POS_TAG = re.compile(r"[a-z]{1,2}|nrt|nrfg|eng")
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Stop(WordStep):
     """Remove stop words and stop phrases, in any letter case and on word boundaries only.
 
     A lexicon's terms are never removed. The built-in lexicons keep negations and question words.
-    With tags and no --lexicon, the tags alone decide.
+    If you give --pos or --keep-pos without --lexicon, no lexicon is used.
     """
 
     example = "zhtk seg questions.jsonl | zhtk stop --lexicon tax --keep 我们"
@@ -37,67 +40,81 @@ class Stop(WordStep):
         return [] if self.settings.pos or self.settings.keep_pos else ["general"]
 
     def check(self) -> None:
-        self._dropped_tags, self._kept_tags = _tags(self.settings.pos), _tags(self.settings.keep_pos)
+        self._dropped_tags = _parse_tags(self.settings.pos)
+        self._kept_tags = _parse_tags(self.settings.keep_pos)
         if self.may_open_paths:  # the user is choosing the words now, and not loading a model that has them
             self._note_removed_negations()
 
     def _note_removed_negations(self) -> None:
-        """Say so if the user's list or tags remove negations, as public stop lists do."""
+        """Print a note if the user's lexicons or tags remove negations, as public stop lists do."""
         if not (self._dropped_tags or self._kept_tags) and all(lexicon.is_built_in for lexicon in self.lexicons):
             return
-        # Every English word has one tag, so only a list singles out English negations.
-        candidates = [word for word in NEGATIONS if not word.isascii() or word in self._stops.whole]
+        # All English words share the tag eng. So warn of an English negation only if a lexicon lists it.
+        candidates = [word for word in NEGATIONS if not word.isascii() or word in self._stop_phrases.phrases]
         if removed := [word for word in candidates if self.edit_words([word]) == [""]]:
             note(
-                f"stop removes negations, which can reverse what a text means: {listing(removed)}. "
+                f"these negations will be removed as stop words: {listing(removed)}. "
+                "That can reverse what a text means. "
                 f"To keep them, add --keep {shlex.quote(','.join(removed))}"
             )
 
     @cached_property
-    def _by_tag(self) -> Memo[str]:
-        return Memo(self._unless_dropped)
+    def _filtered_by_tag(self) -> Memo[str]:
+        return Memo(self._filter_by_tag)
 
-    def _unless_dropped(self, word: str) -> str:
+    def _filter_by_tag(self, word: str) -> str:
+        """Return the word, or "" if --pos or --keep-pos removes its part of speech."""
         tag = TAGS[word]
-        is_kept = not self._kept_tags or _is_among(tag, self._kept_tags)
-        return word if is_kept and not _is_among(tag, self._dropped_tags) else ""
+        is_kept = not self._kept_tags or _matches_any_tag(tag, self._kept_tags)
+        return word if is_kept and not _matches_any_tag(tag, self._dropped_tags) else ""
 
     def terms(self) -> list[str]:
         return [term for lexicon in self.lexicons for term in lexicon.terms]
 
     @cached_property
-    def _stops(self) -> Phrases:
+    def _stop_phrases(self) -> Phrases:
         return Phrases(word.lower() for lexicon in self.lexicons for word in lexicon.words + lexicon.stop)
 
     @cached_property
-    def _protected(self) -> Phrases:
-        kept = [word.strip() or words for words in self.settings.keep for word in re.split("[,，、]", words)]
+    def _protected_phrases(self) -> Phrases:
+        """Return the phrases that are never removed: the lexicons' terms, and those of --keep."""
+        # An empty part stands for the whole value, so that `--keep ,` protects the comma itself.
+        kept = [word.strip() or value for value in self.settings.keep for word in re.split("[,，、]", value)]
         return Phrases(word.lower() for word in self.terms() + kept)
 
     @cached_property
     def _has_letter_case(self) -> bool:
-        return any(phrase != phrase.upper() for phrase in self._stops.whole | self._protected.whole)
+        """Return whether any phrase has letters with case. If none has, the words need not be made lower case."""
+        return any(phrase != phrase.upper() for phrase in self._stop_phrases.phrases | self._protected_phrases.phrases)
 
     def edit_words(self, words: list[str]) -> list[str]:
-        needs_folding = self._has_letter_case and (joined := "".join(words)) != joined.lower()
-        folded = list(map(str.lower, words)) if needs_folding else words
-        edited = list(map(self._by_tag.__getitem__, words)) if self._dropped_tags or self._kept_tags else words.copy()
-        for start, end in self._stops.spans(folded):
+        needs_lowering = self._has_letter_case and (joined := "".join(words)) != joined.lower()
+        lowered = list(map(str.lower, words)) if needs_lowering else words
+        edited = (
+            list(map(self._filtered_by_tag.__getitem__, words))
+            if self._dropped_tags or self._kept_tags
+            else words.copy()
+        )
+        for start, end in self._stop_phrases.spans(lowered):
             edited[start:end] = [""] * (end - start)
-        if self._protected.whole and "" in edited:
-            for start, end in self._protected.spans(folded):
+        if self._protected_phrases.phrases and "" in edited:
+            for start, end in self._protected_phrases.spans(lowered):
                 edited[start:end] = words[start:end]
         return edited
 
 
-def _tags(given: list[str]) -> tuple[str, ...]:
-    tags = tuple(tag for text in given for tag in re.findall(r"[^,，、\s]+", text.lower()))
-    if not all(map(_TAG.fullmatch, tags)) or (given and not tags):
+def _parse_tags(option_values: list[str]) -> tuple[str, ...]:
+    """Return the tags in the values of --pos or --keep-pos. Raise an error if one does not look like a tag."""
+    tags = tuple(tag for text in option_values for tag in re.findall(r"[^,，、\s]+", text.lower()))
+    if not all(map(_POS_TAG.fullmatch, tags)) or (option_values and not tags):
         raise UsageError(
-            f"'{','.join(given)}' is not a list of jieba's tags, such as n,v,a. 'zhtk seg --pos' shows them"
+            f"'{','.join(option_values)}' is not a list of jieba's tags, such as n,v,a. 'zhtk seg --pos' shows them"
         )
     return tags
 
 
-def _is_among(tag: str, tags: tuple[str, ...]) -> bool:
-    return tag in tags if tag == "eng" else tag.startswith(tags)  # e is an interjection
+def _matches_any_tag(tag: str, tags: tuple[str, ...]) -> bool:
+    """Return whether the tag is one of `tags` or a subtype of one, as nr (a name) is of n (a noun)."""
+    if tag == "eng":  # this is no subtype of e, an interjection
+        return tag in tags
+    return tag.startswith(tags)

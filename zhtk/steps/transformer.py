@@ -1,4 +1,4 @@
-"""The methods that let a recipe be a transformer in a scikit-learn pipeline."""
+"""Lets a recipe be a transformer in a scikit-learn pipeline."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -8,11 +8,11 @@ from zhtk.core.rows import Rows, original_texts
 from zhtk.io.records import as_records
 from zhtk.steps.base import Step
 from zhtk.steps.running import apply_steps, class_numbers, fit_steps, unfitted_copies
-from zhtk.steps.spelling import spelling_of
+from zhtk.steps.spelling import format_recipe
 
 
 class StepsTransformer:
-    """The scikit-learn interface of `Recipe`, which derives from this class.
+    """Gives `Recipe` its scikit-learn interface.
 
     It does not derive from scikit-learn's own classes, as importing them would add a second to every command.
     """
@@ -39,11 +39,11 @@ class StepsTransformer:
     def transform(self, X: Iterable[str]) -> Any:
         """Return the texts with their tokens joined by spaces or, after `vectorize`, a matrix."""
         if not self.__sklearn_is_fitted__():
-            raise UsageError(f"'{spelling_of(self.steps)}' learns from its rows, so call fit first")
+            raise UsageError(f"'{format_recipe(self.steps)}' learns from its rows, so call fit first")
         return _texts_or_matrix(apply_steps(self.steps, _rows_of(X)))
 
     def get_params(self, deep: bool = True) -> dict[str, str]:
-        return {"steps": spelling_of(self.steps)}
+        return {"steps": format_recipe(self.steps)}
 
     def set_params(self, *, steps: str | None = None) -> Self:
         if steps is not None:
@@ -59,8 +59,13 @@ class StepsTransformer:
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
-        texts = InputTags(two_d_array=False, string=True)
-        return Tags(None, TargetTags(False), TransformerTags(), requires_fit=self.needs_fit, input_tags=texts)
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(),
+            requires_fit=self.needs_fit,
+            input_tags=InputTags(two_d_array=False, string=True),
+        )
 
 
 def _rows_of(texts: Iterable[str]) -> Rows:

@@ -1,3 +1,5 @@
+"""Defines the `vectorize` step. The work of each --method is done in `features/vectorize_methods.py`."""
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,19 +34,21 @@ _STRATEGIES: dict[str, type[Strategy]] = {
 @dataclass
 class _MethodSettings(Settings):
     method: Literal["tfidf", "count", "binary", "hash", "word2vec", "bert"] = option(
-        "tfidf", "word2vec is the mean of the words' vectors; bert is an encoder's, pooled as its checkpoint says"
+        "tfidf", "word2vec is the mean of the words' vectors; bert is a pretrained encoder's vector of the text"
     )
 
 
 @dataclass
 class VectorizeSettings(EncoderSettings, WordVectorSettings, HashingSettings, CountSettings, _MethodSettings):
-    """Those of all the strategies, as they share one command."""
+    """Holds the options of all the methods, because they share one command."""
 
 
 class Vectorize(Step):
-    """Add `vector`. Words are the tokens or, without seg, Han characters and runs of other letters.
+    """Add `vector` to each row.
 
-    It reads its whole input first, except with hash. train and grid fit it again on their own training rows.
+    The words are the row's tokens. Without seg, they are single Han characters and runs of other letters.
+
+    It reads its whole input first, except with --method hash. train and grid fit it again on their own training rows.
     """
 
     example = (
@@ -55,16 +59,18 @@ class Vectorize(Step):
 
     def check(self) -> None:
         method = self.settings.method
-        own = {"method", *(found.key for found in options_of(settings_class_of(_STRATEGIES[method])))}
-        for found in self.options():
-            if found.key not in own and getattr(self.settings, found.key) != found.default:
-                raise UsageError(f"--{found.name} does not apply to --method {method}")
+        method_keys = {"method", *(declared.key for declared in options_of(settings_class_of(_STRATEGIES[method])))}
+        for declared in self.options():
+            if declared.key not in method_keys and getattr(self.settings, declared.key) != declared.default:
+                raise UsageError(f"--{declared.name} does not apply to --method {method}")
         self._unfitted_strategy = strategy = _STRATEGIES[method](method, self.settings, self.may_open_paths)
         self.phase = Phase.LEARNING if strategy.learns else Phase.FROZEN
-        self.needs_fit, self.is_fork_safe = strategy.needs_fit, strategy.is_fork_safe
+        self.needs_fit = strategy.needs_fit
+        self.is_fork_safe = strategy.is_fork_safe
 
     @cached_property
     def strategy(self) -> Strategy:
+        """Return the object that implements --method. It shares this step's `state`."""
         return self._unfitted_strategy.with_state(self.state)
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
@@ -89,4 +95,5 @@ class Vectorize(Step):
 
 
 def strategy_of(steps: list[Step]) -> Strategy | None:
+    """Return the object that implements the method of the `vectorize` step, or None if there is no such step."""
     return next((step.strategy for step in steps if isinstance(step, Vectorize)), None)

@@ -1,1 +1,1 @@
-"""What steps are made of: the segmenter, lexicons, stop lists, phrases and stemmers."""
+"""Holds the text tools that steps are built from: the segmenter, lexicons, stop lists, stemmers and masking."""

@@ -1,4 +1,4 @@
-"""Finding the numbers and names, such as 1.5% and Wi-Fi, that `seg` cut into several tokens."""
+"""Finds the numbers and names, such as 1.5% and Wi-Fi, that `seg` cut into several tokens."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,12 +15,14 @@ def spans_of_cut_names(names: Iterable[str], tokens: list[str]) -> Iterator[tupl
     if not cut_names:
         return
     previous_end = 0
-    for start, end in Phrases(map(_fold, cut_names), spaced=False).spans(list(map(_fold, tokens))):
+    for start, end in Phrases(map(_comparable_form, cut_names), spaced=False).spans(
+        list(map(_comparable_form, tokens))
+    ):
         if start >= previous_end:
             yield start, end
             previous_end = end
 
 
-def _fold(text: str) -> str:
+def _comparable_form(text: str) -> str:
     """Return the form in which to compare, since `norm` and `lower` may have edited the tokens."""
     return normalize("NFKC", text).lower()

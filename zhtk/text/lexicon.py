@@ -1,4 +1,4 @@
-"""Word lists: their file format, and finding one by name, path or digest."""
+"""Reads lexicons, the word lists of `seg` and `stop`, and finds one by its name, path or digest."""
 
 import json
 import os
@@ -28,14 +28,16 @@ _BINARY_DICTIONARIES = (".scel", ".qcel", ".qpyd", ".bdict", ".bcd", ".bin")  # 
 
 @dataclass(frozen=True)
 class Lexicon:
+    """Holds a named word list, in three sections."""
+
     name: str
     words: tuple[str, ...] = ()  # outside any section: terms to `seg`, stop words to `stop`
-    stop: tuple[str, ...] = ()
-    terms: tuple[str, ...] = ()
+    stop: tuple[str, ...] = ()  # under [stop]: words that `stop` removes
+    terms: tuple[str, ...] = ()  # under [terms]: words that `seg` keeps whole, and `stop` never removes
 
     @cached_property
     def content(self) -> str:
-        """The canonical form, which the digest, the cache and model files use."""
+        """Return the sections as JSON. The digest, the cache and model files all use this form."""
         return json.dumps({section: getattr(self, section) for section in _SECTIONS}, ensure_ascii=False)
 
     @cached_property
@@ -44,21 +46,25 @@ class Lexicon:
 
     @property
     def reference(self) -> str:
+        """Return `name@digest`, which is how a recipe names this exact list."""
         return f"{self.name}@{self.digest}"
 
     @property
     def is_built_in(self) -> bool:
-        """Whether every install has it. One that comes from an extra does not count."""
-        return self.name in _file_names() and self == _built_in(self.name)
+        """Return whether every install of zhtk has this lexicon. One that needs an extra does not count."""
+        return self.name in _built_in_file_names() and self == _load_built_in(self.name)
 
     def as_file(self) -> str:
+        """Return the lexicon as the text of a file that a user can edit."""
         lines = [f"# {self.reference}", *self.words]
         for section, entries in ("stop", self.stop), ("terms", self.terms):
-            lines += [f"[{section}]", *entries] if entries else []
+            if entries:
+                lines += [f"[{section}]", *entries]
         return "\n".join(lines) + "\n"
 
     @classmethod
     def from_content(cls, name: str, content: str) -> "Lexicon":
+        """Return the lexicon whose `content` this is. Raise ValueError if it is not a lexicon's."""
         sections = json.loads(content)
         lists = [sections.get(section) if isinstance(sections, dict) else None for section in _SECTIONS]
         if not all(isinstance(words, list) and all(isinstance(word, str) for word in words) for words in lists):
@@ -67,34 +73,35 @@ class Lexicon:
 
 
 def built_in_names() -> list[str]:
-    return [*_file_names(), *STOP_LISTS]
+    return [*_built_in_file_names(), *STOP_LISTS]
 
 
 def built_in_summary(name: str) -> str:
-    return STOP_LISTS[name].summary if name in STOP_LISTS else _file_text(name).splitlines()[0].lstrip("# ")
+    """Return a built-in lexicon's one-line description. That of a file is its first comment."""
+    return STOP_LISTS[name].summary if name in STOP_LISTS else _built_in_file_text(name).splitlines()[0].lstrip("# ")
 
 
-def _file_names() -> list[str]:
+def _built_in_file_names() -> list[str]:
     return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.txt"))
 
 
-def _file_text(name: str) -> str:
+def _built_in_file_text(name: str) -> str:
     return (BUILT_IN_FOLDER / f"{name}.txt").read_text(encoding="utf-8")
 
 
 @lru_cache
-def _built_in(name: str) -> Lexicon:
+def _load_built_in(name: str) -> Lexicon:
     if name in STOP_LISTS:
         return Lexicon(name, stop=tuple(sorted(STOP_LISTS[name].load())))
-    return parse_lexicon(name, _file_text(name))
+    return parse_lexicon(name, _built_in_file_text(name))
 
 
 def find_lexicon(name: str) -> Lexicon:
-    """The lexicon that a user names: built in, a file, or `name@digest`."""
+    """Return the lexicon that a user names: a built-in name, a path, or `name@digest`."""
     if name in built_in_names():
-        return _built_in(name)
+        return _load_built_in(name)
     if os.path.exists(path := os.path.expanduser(name)):
-        lexicon = parse_lexicon(cache.public_name(name), _read(path))
+        lexicon = parse_lexicon(cache.public_name(name), _read_file(path))
         if not (lexicon.words or lexicon.stop or lexicon.terms):
             raise DataError(f"{name}: the lexicon has no words")
         return lexicon
@@ -103,7 +110,8 @@ def find_lexicon(name: str) -> Lexicon:
     raise UsageError(f"no lexicon '{name}': it is neither a file nor one of {listing(built_in_names())}")
 
 
-def _read(path: str) -> str:
+def _read_file(path: str) -> str:
+    """Return the text of a lexicon file. A workbook gives one line for each row, with tabs between the cells."""
     protect(path)
     if extension(path) in _BINARY_DICTIONARIES:
         raise DataError(f"{path} is an input method's binary dictionary. Export it as text, with a word on each line")
@@ -114,13 +122,16 @@ def _read(path: str) -> str:
 
 
 def find_by_digest(reference: str) -> Lexicon:
-    """The lexicon that a record names. Records are data, so a path in one is never opened."""
-    named = cache.REFERENCE.fullmatch(reference)
-    name, digest = named.groups() if named else (reference, None)
+    """Return the lexicon that a record names as `name@digest`, from the built-in ones or the cache.
+
+    Records may come from anyone, so a path in one is never opened.
+    """
+    match = cache.REFERENCE.fullmatch(reference)
+    name, digest = match.groups() if match else (reference, None)
     failure: ZhtkError = cache.NotCachedError(reference)
     try:
-        if name in built_in_names() and digest in (None, _built_in(name).digest):
-            return _built_in(name)
+        if name in built_in_names() and digest in (None, _load_built_in(name).digest):
+            return _load_built_in(name)
     except ZhtkError as missing_extra:  # the cache may still have the words
         failure = missing_extra
     if digest and (content := cache.fetch(digest)):
@@ -130,8 +141,9 @@ def find_by_digest(reference: str) -> Lexicon:
 
 
 def parse_lexicon(name: str, text: str) -> Lexicon:
+    """Return the lexicon in the text of a file, which may have [stop], [terms] and @include lines."""
     sections: dict[str, set[str]] = {section: set() for section in _SECTIONS}
-    current = sections["words"]
+    current_section = sections["words"]
     lines = content_lines(text)
     has_annotations = is_dictionary(lines)
     if has_annotations:
@@ -139,7 +151,7 @@ def parse_lexicon(name: str, text: str) -> Lexicon:
         note(f"{name}: read as a dictionary, with one word on each line. The last is '{listing(example)}'")
     for line in lines:
         if line.lower() in ("[stop]", "[terms]"):
-            current = sections[line.lower()[1:-1]]
+            current_section = sections[line.lower()[1:-1]]
         elif line.startswith("@include "):
             included = line.split(maxsplit=1)[1]
             if included not in built_in_names():
@@ -148,5 +160,5 @@ def parse_lexicon(name: str, text: str) -> Lexicon:
             for section, entries in sections.items():
                 entries.update(getattr(lexicon, section))
         else:
-            current.update(words_in_line(line, has_annotations))
+            current_section.update(words_in_line(line, has_annotations))
     return Lexicon(name, *(tuple(sorted(entries)) for entries in sections.values()))

@@ -1,8 +1,10 @@
-"""Lovins' stemmer of 1968, in Snowball's variant. No maintained library has it."""
+"""Implements Lovins' stemmer of 1968, in Snowball's variant. No maintained library has it."""
 
 import re
 
-# The fewest letters that must remain, what must hold where the ending starts, and the endings.
+# Each rule has the min length of the stem, a condition on the end of the stem, and the endings to remove.
+# A condition is a pattern that must match where the ending starts. For example, (?<!e) means that the stem does not
+# end in e, and (?<=t)|(?<=ll) means that it ends in t or ll.
 _RULES = (
     (
         2,
@@ -55,23 +57,31 @@ _RULES = (
     (3, "(?<!met)(?<!ryst)", "al allic als"),
     (2, "(?<=l)", "inity"),
 )
-_ENDINGS = {ending: (least, re.compile(test)) for least, test, endings in _RULES for ending in endings.split()}
-_LONGEST_ENDING = max(map(len, _ENDINGS))
-_DOUBLED = tuple(letter * 2 for letter in "bdglmnprst")
+# For each ending, the min length of the stem and the compiled condition.
+_ENDINGS = {
+    ending: (min_stem_length, re.compile(condition))
+    for min_stem_length, condition, endings in _RULES
+    for ending in endings.split()
+}
+_MAX_ENDING_LENGTH = max(map(len, _ENDINGS))
+_DOUBLED_CONSONANTS = tuple(letter * 2 for letter in "bdglmnprst")
 
-_PAIRS = """iev:ief uct:uc umpt:um rpt:rb urs:ur istr:ister metr:meter olv:olut ul:l bex:bic dex:dic pex:pic tex:tic
+# After the ending is removed, the end of the stem is respelt. So absorpt(ion) and absorb get the same stem.
+_RESPELLING_PAIRS = """
+    iev:ief uct:uc umpt:um rpt:rb urs:ur istr:ister metr:meter olv:olut ul:l bex:bic dex:dic pex:pic tex:tic
     ax:ac ex:ec ix:ic lux:luc uad:uas vad:vas cid:cis lid:lis erid:eris pand:pans end:ens ond:ons lud:lus rud:rus
     her:hes mit:mis ent:ens ert:ers et:es yt:ys yz:ys"""
-_RESPELLINGS = dict(pair.split(":") for pair in _PAIRS.split())
-_SPARED = ("aul", "iul", "oul", "send", "pher", "ther", "ment", "net")
+_RESPELLINGS = dict(pair.split(":") for pair in _RESPELLING_PAIRS.split())
+# A stem that ends in one of these is an exception to the pairs above.
+_NEVER_RESPELT = ("aul", "iul", "oul", "send", "pher", "ther", "ment", "net")
 
 
 def lovins(word: str) -> str:
-    """The stem of a lower-case word."""
+    """Return the stem of a lower-case word."""
     stem = _without_ending(word)
-    if stem.endswith(_DOUBLED):
+    if stem.endswith(_DOUBLED_CONSONANTS):
         stem = stem[:-1]
-    if not stem.endswith(_SPARED):
+    if not stem.endswith(_NEVER_RESPELT):
         for end in stem[-4:], stem[-3:], stem[-2:]:
             if end in _RESPELLINGS:
                 return stem.removesuffix(end) + _RESPELLINGS[end]
@@ -79,7 +89,7 @@ def lovins(word: str) -> str:
 
 
 def iterated_lovins(word: str) -> str:
-    """Stem again and again, until nothing changes or two letters are left."""
+    """Return the stem after stemming repeatedly, until nothing changes or two letters are left."""
     seen = set()
     while len(word) > 2 and word not in seen:
         seen.add(word)
@@ -88,9 +98,10 @@ def iterated_lovins(word: str) -> str:
 
 
 def _without_ending(word: str) -> str:
-    for cut in range(max(len(word) - _LONGEST_ENDING, 0), len(word)):
-        if word[cut:] in _ENDINGS:
-            least, test = _ENDINGS[word[cut:]]
-            if cut >= least and test.match(word, cut):
-                return word[:cut]
+    """Return the word without the longest ending that its rule allows to be removed."""
+    for stem_length in range(max(len(word) - _MAX_ENDING_LENGTH, 0), len(word)):
+        if word[stem_length:] in _ENDINGS:
+            min_stem_length, condition = _ENDINGS[word[stem_length:]]
+            if stem_length >= min_stem_length and condition.match(word, stem_length):
+                return word[:stem_length]
     return word

@@ -1,6 +1,8 @@
-"""The known words within two edits of a word, by SymSpell's method: such words share a form with letters deleted.
+"""Finds the known English words within two edits of a word.
 
-Its own index takes seconds to build, in Python. This one is built for all words at once.
+It uses SymSpell's method: two such words become equal when up to two letters are deleted from each. So the index holds
+a key for every way to delete up to two letters from every known word. SymSpell's own index takes seconds to build in
+Python. This one is built for all words at once, with NumPy.
 """
 
 from functools import cache
@@ -11,34 +13,56 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.runtime.lazy import import_extra
 from zhtk.text.english import word_counts
-from zhtk.text.scripts import EXTRA
+from zhtk.text.scripts import ENGLISH_EXTRA
 
-_PREFIX = 7  # letters that are indexed. The distance is then checked on whole words
-_WORD_BITS = 20
-_KEPT = [kept for size in (_PREFIX, _PREFIX - 1, _PREFIX - 2) for kept in combinations(range(_PREFIX), size)]
-# Each way to delete letters, as the worth of each place in a number of five bits a letter.
-_WORTHS = np.array([[32 ** kept.index(at) if at in kept else 0 for kept in _KEPT] for at in range(_PREFIX)], np.float64)
+_PREFIX_LENGTH = 7  # only this many letters are indexed. The distance is then checked on whole words
+_WORD_BITS = 20  # the low bits of an index entry hold the word's number, and the high bits hold the key
+# The positions of the letters that remain after each way to delete none, one or two letters, in that order.
+_KEPT_POSITIONS = [
+    kept for deleted in (0, 1, 2) for kept in combinations(range(_PREFIX_LENGTH), _PREFIX_LENGTH - deleted)
+]
+# A key is the remaining letters, read as a number in base 32. This matrix holds the place value of each letter, or 0
+# if it is deleted. Its shape is (positions, ways to delete).
+_PLACE_VALUES = np.array(
+    [
+        [32 ** kept.index(position) if position in kept else 0 for kept in _KEPT_POSITIONS]
+        for position in range(_PREFIX_LENGTH)
+    ],
+    np.float64,
+)
 
 
-def _forms(words: list[str]) -> Array:
-    letters = np.array(words, f"S{_PREFIX}").view(np.uint8).reshape(-1, _PREFIX) & 31
-    return np.asarray((letters @ _WORTHS).astype(np.int64) << _WORD_BITS)
+def _deletion_keys(words: list[str]) -> Array:
+    """Return the keys of the words, with the shape (words, ways to delete). Their low bits are zero."""
+    # `& 31` turns a to z into 1 to 26. Short words are padded with 0.
+    letters = np.array(words, f"S{_PREFIX_LENGTH}").view(np.uint8).reshape(-1, _PREFIX_LENGTH) & 31
+    return np.asarray((letters @ _PLACE_VALUES).astype(np.int64) << _WORD_BITS)
 
 
 @cache
-def _index() -> tuple[list[str], Array]:
+def _build_index() -> tuple[list[str], Array]:
+    """Return the known words, and a sorted array that has one entry for each key of each word."""
     words = list(filter(str.isascii, word_counts()))
-    return words, np.sort(_forms(words) | np.arange(len(words))[:, None], axis=None)
+    return words, np.sort(_deletion_keys(words) | np.arange(len(words))[:, None], axis=None)
 
 
-def nearest_words(word: str, most_edits: int) -> list[str]:
-    """Those at the least distance, the commonest first."""
-    (words, index), distance = _index(), import_extra("editdistpy", EXTRA).damerau_osa.distance
-    forms = np.unique(_forms([word])[0, : 1 + _PREFIX if most_edits == 1 else None])
-    spans = zip(*np.searchsorted(index, [forms, forms + (1 << _WORD_BITS)]).tolist(), strict=True)
-    numbers = np.unique(np.concatenate([index[start:end] for start, end in spans]) & (1 << _WORD_BITS) - 1)
-    found = {words[at]: edits for at in numbers.tolist() if (edits := distance(word, words[at], most_edits)) >= 0}
-    least = min(found.values(), default=0)
-    return sorted(
-        (near for near, edits in found.items() if edits == least), key=word_counts().__getitem__, reverse=True
-    )
+def nearest_words(word: str, max_edits: int) -> list[str]:
+    """Return the known words that are the fewest edits from the word, the most common first. `max_edits` is 1 or 2."""
+    words, index = _build_index()
+    edit_distance = import_extra("editdistpy", ENGLISH_EXTRA).damerau_osa.distance
+    keys = _deletion_keys([word])[0]
+    if max_edits == 1:
+        keys = keys[: 1 + _PREFIX_LENGTH]  # those that delete no letter or one
+    keys = np.unique(keys)
+    starts, ends = np.searchsorted(index, [keys, keys + (1 << _WORD_BITS)]).tolist()
+    entries = np.concatenate([index[start:end] for start, end in zip(starts, ends, strict=True)])
+    word_numbers = np.unique(entries & ((1 << _WORD_BITS) - 1))
+
+    distances = {}
+    for number in word_numbers.tolist():
+        distance = edit_distance(word, words[number], max_edits)
+        if distance >= 0:  # it is -1 above `max_edits`
+            distances[words[number]] = distance
+    min_distance = min(distances.values(), default=0)
+    nearest = [candidate for candidate, distance in distances.items() if distance == min_distance]
+    return sorted(nearest, key=word_counts().__getitem__, reverse=True)

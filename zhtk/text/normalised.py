@@ -1,4 +1,4 @@
-"""When two texts say the same."""
+"""Decides whether two texts are the same apart from width, letter case, white space and punctuation."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -12,35 +12,45 @@ from zhtk.core.rows import taken
 from zhtk.core.unicode import normalize
 from zhtk.text.segmenter import unicode_pattern
 
-# What carries no meaning: white space and punctuation, but for signs, and marks between or just before numbers.
-_MEANINGLESS = r"""(?V1x)
+# A character to ignore: white space, punctuation other than #, % and ‰, or an invisible character.
+# The branches that end in (*SKIP)(*FAIL) are exceptions, which are kept. They are a separator between two digits
+# (3,5 or 三、四), a sign or point before a digit (-5 or .5), and the ! of !=.
+_IGNORED_CHARACTER = r"""(?V1x)
     (?<=[\d〇一二三四五六七八九十两])
     [\p{P}\p{Sk}~\s] (?=[\d〇一二三四五六七八九十两]) (*SKIP)(*FAIL)
   | [-.:/~] (?=\d) (*SKIP)(*FAIL)
   | ! (?==) (*SKIP)(*FAIL)
   | [[\p{P}\p{Z}\p{Sk}\p{Cf}\p{Cc}\p{Variation_Selector}~|]--[\#%‰]]
 """
-_SPACED_MARK = r"\s+(?=[\p{P}\p{S}])|(?<=[\p{P}\p{S}])\s+"
+# White space before or after punctuation or a symbol, such as both spaces in `3 - 5`.
+_SPACE_BESIDE_SYMBOL = r"\s+(?=[\p{P}\p{S}])|(?<=[\p{P}\p{S}])\s+"
 
 
 def equal_texts(texts: Sequence[str], fingerprints: Array) -> Array:
-    """A number for each text, equal where `normalised` is. Only texts that share a fingerprint need the slow test."""
+    """Return an id for each text. Two ids are equal if the texts are equal after `normalised`.
+
+    `fingerprints` holds a rough hash of each text. Only texts that share one need to be normalised, which is slow.
+    """
     _, group_of, sizes = np.unique(fingerprints, return_inverse=True, return_counts=True)
-    repeated, numbers = np.flatnonzero(sizes[group_of] > 1), fingerprints.copy()
-    numbers[repeated] += hash_strings(list(map(normalised, taken(texts, repeated))))
-    return numbers
+    repeated = np.flatnonzero(sizes[group_of] > 1)
+    text_ids = fingerprints.copy()
+    text_ids[repeated] += hash_strings(list(map(normalised, taken(texts, repeated))))
+    return text_ids
 
 
 def normalised(text: str) -> str:
-    """Equal for texts that differ only in width, letter case, white space, or punctuation that changes no number."""
+    """Return the form of a text in which to compare it with others.
+
+    It ignores width, letter case, white space, and punctuation that changes no number.
+    """
     plain = text if unicodedata.is_normalized("NFKC", text) else "".join(map(_narrow, text))
     plain = normalize("NFC", plain).lower()
     if " " in plain:
-        plain = unicode_pattern(_SPACED_MARK).sub("", " ".join(plain.split()))
-    return str(unicode_pattern(_MEANINGLESS).sub("", plain)) or text.strip()
+        plain = unicode_pattern(_SPACE_BESIDE_SYMBOL).sub("", " ".join(plain.split()))
+    return str(unicode_pattern(_IGNORED_CHARACTER).sub("", plain)) or text.strip()
 
 
 @lru_cache(maxsize=1 << 14)
 def _narrow(character: str) -> str:
-    """Raised and circled digits stay: 10² is not 102."""
+    """Return the NFKC form of a character. Raised and circled digits stay, because 10² is not 102."""
     return character if unicodedata.category(character) == "No" else unicodedata.normalize("NFKC", character)

@@ -1,4 +1,4 @@
-"""Finding phrases in a row of tokens, on token boundaries only."""
+"""Finds phrases in a row of tokens. A match begins and ends on token boundaries."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,27 +6,37 @@ from zhtk.text.spacing import join_words
 
 
 class Phrases:
+    """Searches rows of tokens for a fixed set of phrases, each of which may span several tokens.
+
+    With `spaced`, two English tokens are joined with a space before they are compared. Without it, all tokens are
+    joined directly.
+    """
+
     def __init__(self, phrases: Iterable[str], spaced: bool = True) -> None:
         self._join = join_words if spaced else str.__add__
-        self.whole = set(phrases)
-        self._follows: dict[str, set[str]] = {}  # for each start of a phrase, the characters that may come next
-        for phrase in self.whole:
+        self.phrases = set(phrases)
+        self._next_characters: dict[str, set[str]] = {}  # for each prefix, the characters that may come next
+        for phrase in self.phrases:
             for end in range(1, len(phrase)):
-                self._follows.setdefault(phrase[:end], set()).update((phrase[end], phrase[end:].lstrip()[:1]))
-        self._starts = self.whole.union(self._follows)
+                self._next_characters.setdefault(phrase[:end], set()).update((phrase[end], phrase[end:].lstrip()[:1]))
+        self._prefixes = self.phrases.union(self._next_characters)
 
     def spans(self, tokens: list[str]) -> Iterator[tuple[int, int]]:
-        """For each token that starts a phrase, the start and end of the longest one."""
-        whole, starts, follows, count = self.whole, self._starts, self._follows, len(tokens)
+        """Yield the start and end index of the longest phrase that begins at each token. Spans may overlap."""
+        # Local names are quicker to read in this loop, which runs for every token.
+        phrases = self.phrases
+        prefixes = self._prefixes
+        next_characters = self._next_characters
+        count = len(tokens)
         for start, phrase in enumerate(tokens):
-            if phrase not in starts:
+            if phrase not in prefixes:
                 continue
             end = start + 1
-            longest = end if phrase in whole else 0
-            while end < count and tokens[end][:1] in follows.get(phrase, ()):
+            match_end = end if phrase in phrases else 0
+            while end < count and tokens[end][:1] in next_characters.get(phrase, ()):
                 phrase = self._join(phrase, tokens[end])
                 end += 1
-                if phrase in whole:
-                    longest = end
-            if longest:
-                yield start, longest
+                if phrase in phrases:
+                    match_end = end
+            if match_end:
+                yield start, match_end

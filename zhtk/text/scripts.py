@@ -1,10 +1,11 @@
-"""The words and languages of English and other spaced scripts."""
+"""Holds the language names and word patterns for English and other languages that are written with spaces."""
 
 import re
 
 from zhtk.core.han import CJK
 
-EXTRA = "english"
+# The extra that installs the libraries for these languages: `pip install zhtk[english]`.
+ENGLISH_EXTRA = "english"
 
 # Snowball names languages and simplemma has ISO codes. Users may give either.
 _LANGUAGES = """arabic:ar armenian:hy basque:eu catalan:ca czech:cs danish:da dutch:nl english:en esperanto:eo
@@ -14,23 +15,28 @@ _LANGUAGES = """arabic:ar armenian:hy basque:eu catalan:ca czech:cs danish:da du
 LANGUAGE_CODES = dict(pair.split(":") for pair in _LANGUAGES.split())
 LANGUAGE_NAMES = {code: name for name, code in LANGUAGE_CODES.items()}
 
-# What `seg` or a hasty typist leaves of a contraction. Editing `isn` or `dont` would lose the negation.
-CONTRACTED = re.compile(
+# A contraction without its apostrophe (dont, youre), or a part that `seg` cut from one (isn, ll). These are never
+# edited, because that could lose a negation.
+CONTRACTION = re.compile(
     "(?:ai|are|ca|could|dare|did|do|does|had|has|have|is|might|must|need|ought|sha|should|was|were|wo|would)nt?"
     "|cannot|ll|re|ve|[dmst]|i(?:m|ve)|(?:you|they)(?:d|ll|re|ve)|(?:he|she|that|there|what)s"
 )
 
+# A letter or digit that is not Chinese, Japanese or Korean: a, é, я or 5.
 SPACED_ALNUM = rf"[^\W_{CJK}]"
 HAS_SPACED = re.compile(SPACED_ALNUM)
 HAS_CJK = re.compile(f"[{CJK}]")
-# Addresses and identifiers match whole, so that no part of one passes for a word.
-RUN = rf"""(?V1x)
+# A link (www.a.cn/b), an e-mail address (a@b.cn), or a word (don't, MP3, user_id). Addresses match whole, so that
+# no part of one is taken for a word. This pattern and the next need `unicode_pattern`.
+WORD_OR_ADDRESS = rf"""(?V1x)
     (?:https?://|www\.) [!-~]++
   | (?<![a-zA-Z0-9_.+\-]) [a-zA-Z0-9_.+\-]++ @ [a-zA-Z0-9_.\-]++
   | [\w--[{CJK}]]++ (?: ['’] [\w--[{CJK}]]++ )*+
 """
-WORD = r"[\p{L}\p{M}\u200c'’]+"
+# A word of letters, combining characters and apostrophes: don't or café, but not MP3.
+LETTERS_ONLY = r"[\p{L}\p{M}\u200c'’]+"
 
 
 def is_latin(word: str) -> bool:
+    """Return whether the word is in the Latin alphabet, with or without accents."""
     return word.isascii() or max(word.replace("’", "'")) < "\u0250"

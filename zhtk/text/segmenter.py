@@ -1,4 +1,8 @@
-"""Cutting text into words with jieba's algorithm, less its habit of shredding what it does not know."""
+"""Cuts text into words with jieba's algorithm.
+
+jieba cuts what it does not know, such as café or an emoji, into single characters. So each such piece is replaced by a
+stand-in character before jieba runs, and is put back afterwards.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,19 +12,28 @@ from typing import Any
 from zhtk.core.han import JIEBA_HAN
 from zhtk.core.rows import Rows
 
-# Stands in for a stretch that must stay whole while the engine cuts the rest.
-_HELD = "\0"
-# Beyond ASCII, common Han and Chinese punctuation. Only such rows need the slow Unicode patterns.
+# Takes the place of a piece that must stay whole, while the engine cuts the rest.
+_STAND_IN = "\0"
+# A character other than ASCII, common Han and Chinese punctuation, such as é or 😀. Only rows that have one need the
+# slow pattern `_KEEP_WHOLE`.
 _UNUSUAL = re.compile(f"[^ -~{JIEBA_HAN}\u3000-\u301f！-／：-＠“”‘’…—·]")
 _HAN_WORD = re.compile(f"[{JIEBA_HAN}]+")
 _LATIN_OR_DIGIT = "a-zA-Z0-9\u00c0-\u024f"
+# Any position that is not between two Latin letters or digits: either end of `app`, but not inside `apple`.
 _WORD_EDGE = re.compile(f"(?<![{_LATIN_OR_DIGIT}])|(?![{_LATIN_OR_DIGIT}])")
+# The rest of an ASCII run from its first point, underscore or dash: `-119` in `70-119`.
 _JOINED_ASCII = re.compile(r"[._-](?<=[a-zA-Z0-9].)[a-zA-Z0-9][a-zA-Z0-9._-]*%?")
+# What jieba treats as one ASCII word: abc, 70 or 1.5%.
 _JIEBA_ASCII_WORD = re.compile(r"([a-zA-Z0-9]+(?:\.\d+)?%?)")
-# About as frequent as 发票: a term beats its own parts, yet 个税 stays out of 这个税率.
+# The min frequency that a lexicon's term gets in jieba's dictionary, about that of 发票. It is high enough to keep
+# the term whole, and low enough that the term 个税 is not cut out of 这个税率.
 _TERM_FREQUENCY = 2000
 
-_WHOLE = r"""(?V1x)
+# A piece that jieba would cut into single characters. The branches match, in order:
+# a Latin word with an accent (café), a word of another alphabet (привет), and digits that are not ASCII (１２３);
+# then a flag (🇨🇳), an emoji or a character with a combining accent, and the stand-in itself.
+# The last branch skips plain ASCII words, which jieba keeps whole.
+_KEEP_WHOLE = r"""(?V1x)
     [\p{Latin}&&\p{L}] [[\p{Latin}&&\p{L}]\p{M}]*+ (?<=[^\x00-\x7f][a-zA-Z]*)
   | [\p{L}--\p{Han}--\p{Latin}] [[\p{L}\p{M}\u200c]--\p{Han}--\p{Latin}]+
   | [\d--[0-9]]{2,}
@@ -29,7 +42,9 @@ _WHOLE = r"""(?V1x)
   | \x00
   | [a-zA-Z]++ (*SKIP)(*FAIL)
 """
-_UNITS = r"""(?V1x)
+# One token of `seg --mode char`: a flag, a Han character, a run of other letters and digits, or one symbol. So
+# 买iPhone15! gives 买, iPhone15 and !.
+_CHARACTER_TOKEN = r"""(?V1x)
     \p{Regional_Indicator}{1,2} | (?=\p{Han}) \X
   | [[\p{L}\p{N}]--\p{Han}] [[\p{L}\p{M}\p{N}]--\p{Han}]*
   | (?=[^\s\x1c-\x1f]) \X
@@ -38,136 +53,159 @@ _UNITS = r"""(?V1x)
 
 @cache
 def unicode_pattern(source: str) -> Any:
+    """Compile a pattern with the `regex` library, which knows Unicode's properties. It is imported on first use."""
     import regex
 
     return regex.compile(source)
 
 
 def cut_units(texts: Sequence[str]) -> list[list[str]]:
-    """Single Han characters and symbols, and whole runs of other letters or digits."""
-    return list(map(unicode_pattern(_UNITS).findall, texts))
+    """Cut each text into single Han characters and symbols, and whole runs of other letters or digits."""
+    return list(map(unicode_pattern(_CHARACTER_TOKEN).findall, texts))
 
 
 def words_of(rows: Rows) -> list[list[str]]:
+    """Return each row's tokens. If the rows have none, cut their texts into characters, and not with jieba."""
     return cut_units(rows.texts) if rows.tokens is None else list(rows.tokens)
 
 
 def is_dictionary_word(word: str) -> bool:
-    return bool(_load("rjieba", ()).has_word(word))
+    """Return whether jieba's own dictionary has the word."""
+    return bool(_load_engine("rjieba", ()).has_word(word))
 
 
 class Segmenter:
+    """Cuts texts into words, and keeps the given `terms` whole. `engine` and `mode` are as for `zhtk seg`."""
+
     def __init__(self, terms: Iterable[str] = (), engine: str = "rjieba", mode: str = "accurate") -> None:
         terms = set(terms)
         # rjieba's full mode drops rare characters and splits numbers.
         self._engine = "jieba" if mode == "full" else engine
         self._mode = mode
         self._han_terms = tuple(sorted(filter(_HAN_WORD.fullmatch, terms)))
-        # The engines never match a term with a space or symbol, and match Latin ones inside words.
+        # Terms that are not all Han are searched for here, and not added to the engine. It would never match one
+        # with a space or a symbol, and would match a Latin one inside a longer word.
         self._literal_terms = {term.lower() for term in terms.difference(self._han_terms)}
-        self._lengths = sorted({len(term) for term in self._literal_terms}, reverse=True)
+        self._term_lengths = sorted({len(term) for term in self._literal_terms}, reverse=True)
         initials = re.escape("".join({term[0] for term in self._literal_terms}))
-        self._initial = re.compile(f"[{initials}]", re.IGNORECASE) if initials else None
+        self._term_initial = re.compile(f"[{initials}]", re.IGNORECASE) if initials else None
 
     def cut(self, texts: Sequence[str]) -> list[list[str]]:
-        held: dict[int, list[str]] = {}
+        """Return the words of each text, without white space."""
+        protected_by_row: dict[int, list[str]] = {}
         lines = list(texts)
-        suspects = range(len(texts)) if self._initial else _matching(_UNUSUAL, texts)
-        for row in suspects:
-            lines[row], stretches = self._hold(texts[row])
-            if stretches:
-                held[row] = stretches
-        engine = _load(self._engine, self._han_terms)
+        rows_to_check = range(len(texts)) if self._term_initial else _indices_matching(_UNUSUAL, texts)
+        for row in rows_to_check:
+            lines[row], protected = self._protect(texts[row])
+            if protected:
+                protected_by_row[row] = protected
+        engine = _load_engine(self._engine, self._han_terms)
         # One call and one split for the batch cost far less than a loop over tokens.
-        spaced = " ".join(engine.cut("\n".join(lines), **({"cut_all": True} if self._mode == "full" else {})))
+        cut_options = {"cut_all": True} if self._mode == "full" else {}
+        spaced = " ".join(engine.cut("\n".join(lines), **cut_options))
         if self._engine == "rjieba":
             spaced = _JOINED_ASCII.sub(_split_as_jieba, spaced)
-        if held:
-            spaced = spaced.replace(_HELD, f" {_HELD} ")
+        if protected_by_row:
+            spaced = spaced.replace(_STAND_IN, f" {_STAND_IN} ")
         rows = list(map(str.split, spaced.split("\n"))) if texts else []
-        for row, stretches in held.items():
-            stretches.reverse()
-            rows[row] = [stretches.pop() if token == _HELD else token for token in rows[row]]
+        for row, protected in protected_by_row.items():
+            protected.reverse()
+            rows[row] = [protected.pop() if token == _STAND_IN else token for token in rows[row]]
         if self._mode == "search":
             # rjieba's own search mode also takes ASCII words apart, unlike jieba's.
             is_word = engine.FREQ.get if self._engine == "jieba" else engine.has_word
             rows = [[word for token in row for word in (*_inner_words(token, is_word), token)] for row in rows]
         return rows
 
-    def _hold(self, text: str) -> tuple[str, list[str]]:
-        """The text with a placeholder for each stretch that must stay whole, and those stretches."""
-        stretches: list[str] = []
+    def _protect(self, text: str) -> tuple[str, list[str]]:
+        """Return the text with a stand-in for each piece that must stay whole, and those pieces in order."""
+        protected: list[str] = []
 
-        def hold(match: re.Match[str]) -> str:
-            stretches.append(match[0])
-            return _HELD
+        def protect(match: re.Match[str]) -> str:
+            protected.append(match[0])
+            return _STAND_IN
 
-        def hold_foreign(part: str) -> str:
-            return unicode_pattern(_WHOLE).sub(hold, part.replace("\n", " ")) if _UNUSUAL.search(part) else part
+        def protect_foreign(part: str) -> str:
+            return unicode_pattern(_KEEP_WHOLE).sub(protect, part.replace("\n", " ")) if _UNUSUAL.search(part) else part
 
         parts = []
-        done = 0
+        previous_end = 0
         for start, end in self._literal_spans(text):
-            parts.append(hold_foreign(text[done:start]))
-            stretches.append(text[start:end])
-            done = end
-        parts.append(hold_foreign(text[done:]))
-        return _HELD.join(parts), stretches
+            parts.append(protect_foreign(text[previous_end:start]))
+            protected.append(text[start:end])
+            previous_end = end
+        parts.append(protect_foreign(text[previous_end:]))
+        return _STAND_IN.join(parts), protected
 
     def _literal_spans(self, text: str) -> Iterator[tuple[int, int]]:
-        done = 0
-        if not self._initial:
+        """Yield the start and end of each term in the text that is not all Han. The longest term wins."""
+        previous_end = 0
+        if not self._term_initial:
             return
-        for initial in self._initial.finditer(text):
+        for initial in self._term_initial.finditer(text):
             start = initial.start()
-            if start < done or not _WORD_EDGE.match(text, start):
+            if start < previous_end or not _WORD_EDGE.match(text, start):
                 continue
-            for length in self._lengths:
+            for length in self._term_lengths:
                 end = min(start + length, len(text))
                 if text[start:end].lower() in self._literal_terms and _WORD_EDGE.match(text, end):
                     yield start, end
-                    done = end
+                    previous_end = end
                     break
 
 
-def _matching(pattern: re.Pattern[str], texts: Sequence[str]) -> list[int]:
-    return [row for row, found in enumerate(map(pattern.search, texts)) if found]
+def _indices_matching(pattern: re.Pattern[str], texts: Sequence[str]) -> list[int]:
+    return [row for row, match in enumerate(map(pattern.search, texts)) if match]
 
 
 def _inner_words(token: str, is_word: Callable[[str], object]) -> Iterable[str]:
+    """Return the dictionary words of two or three characters inside a longer token, as search mode adds them."""
     if len(token) < 3:
         return ()
-    return filter(is_word, [token[at : at + n] for n in (2, 3) if n < len(token) for at in range(len(token) - n + 1)])
+    return filter(
+        is_word,
+        [
+            token[start : start + length]
+            for length in (2, 3)
+            if length < len(token)
+            for start in range(len(token) - length + 1)
+        ],
+    )
 
 
 def _split_as_jieba(tail: re.Match[str]) -> str:
-    """rjieba keeps runs such as `70-119` together. The `a` stands for the part before the match."""
+    """Return a match of `_JOINED_ASCII` with spaces where jieba would cut it.
+
+    rjieba keeps runs such as `70-119` together, and jieba does not. The `a` stands for the part before the match.
+    """
     return " ".join(_JIEBA_ASCII_WORD.split("a" + tail[0]))[2:]
 
 
 @lru_cache(maxsize=4)
-def _load(engine: str, terms: tuple[str, ...]) -> Any:
-    """Engines do not pickle, so each process keeps its own here."""
-    cutter = _jieba() if engine == "jieba" else _rjieba(private=bool(terms))
+def _load_engine(engine: str, terms: tuple[str, ...]) -> Any:
+    """Return the engine with the terms added. Engines cannot be pickled, so each process keeps its own here."""
+    tokenizer = _jieba() if engine == "jieba" else _rjieba(is_separate=bool(terms))
     for term in terms:
-        cutter.add_word(term, max(cutter.suggest_freq(term), _TERM_FREQUENCY), None)
-    return cutter
+        tokenizer.add_word(term, max(tokenizer.suggest_freq(term), _TERM_FREQUENCY), None)
+    return tokenizer
 
 
-def _rjieba(private: bool) -> Any:
+def _rjieba(is_separate: bool) -> Any:
+    """Return rjieba's shared tokenizer, or a separate one that terms can be added to."""
     import rjieba
 
-    return rjieba.Jieba() if private else rjieba
+    return rjieba.Jieba() if is_separate else rjieba
 
 
 def _jieba() -> Any:
+    """Return a new jieba tokenizer with its dictionary loaded."""
     import warnings
 
     with warnings.catch_warnings(action="ignore"):  # its last release predates today's Python
         import jieba
 
-    cutter = jieba.Tokenizer()
+    tokenizer = jieba.Tokenizer()
     # Its own loader prints, and trusts a cache file in the shared temporary folder.
-    cutter.FREQ, cutter.total = cutter.gen_pfdict(cutter.get_dict_file())
-    cutter.initialized = True
-    return cutter
+    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+    tokenizer.initialized = True
+    return tokenizer

@@ -1,4 +1,4 @@
-"""The built-in stop lists that come from libraries, and the negations that a stop list should keep."""
+"""Loads the built-in stop lists that come from libraries, and lists the negations that a stop list should keep."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +12,7 @@ _CHINESE_NEGATIONS = (
 )
 NEGATIONS = (*_CHINESE_NEGATIONS.split(), "no", "not", "nor", "never", "cannot", "can't", "don't")
 
+# The negations and question words that are taken out of the English list: not, isn't, why, what's.
 _ENGLISH_KEPT = r"no|nor|not|cannot|\w+n't|(?:how|what|when|where|which|who|whom|whose|why)(?:'\w+)?"
 _ARABIC_NEGATIONS = (
     "لا ولا لات لم ولم لن ما كلا غير دون عدم لكيلا ليس ليسا ليست ليستا ليسوا لست لستم لستما لستن لسن لسنا"
@@ -21,18 +22,20 @@ _ARABIC_VOWEL_MARKS = "[\u064b-\u0652]"
 
 
 class StopList(NamedTuple):
+    """Holds a stop list's one-line description, and the function that loads its words."""
+
     summary: str
     load: Callable[[], set[str]]
 
 
-def _english() -> set[str]:
+def _load_english() -> set[str]:
     # Snowball's short list. The longer ones hold words that decide a class, such as good, best and problem.
     listed = import_extra("stopwords", "english").get_stopwords("en")
     words = {word for word in listed if word and not re.fullmatch(_ENGLISH_KEPT, word)}
     return words | {word.replace("'", "’") for word in words}
 
 
-def _arabic() -> set[str]:
+def _load_arabic() -> set[str]:
     kept = f"{_ARABIC_NEGATIONS} {_ARABIC_QUESTIONS}".split()
     listed = import_extra("stopwordsiso", "english").stopwords("ar")
     # Only its vowel marks tell "who" from the far more common "from".
@@ -40,6 +43,6 @@ def _arabic() -> set[str]:
 
 
 STOP_LISTS = {
-    "english": StopList("English function words, without negations and question words.", _english),
-    "arabic": StopList("Arabic stop words, without negations and question words.", _arabic),
+    "english": StopList("English function words, without negations and question words.", _load_english),
+    "arabic": StopList("Arabic stop words, without negations and question words.", _load_arabic),
 }

@@ -1,8 +1,8 @@
-"""What tells whether a bare number or name is an identifier, in a text and in a table alike."""
+"""Lists the cues: words such as 电话 that show that a bare number or name is an identifier."""
 
 import re
 
-# The words that name each kind of identifier, in a text or as the name of a column.
+# For each type of identifier, a pattern of its cues. They count in a text, and in the name of a column.
 CUE_WORDS = {
     "PHONE": "电话|電話|座机|座機|固话|市話|传真|傳真|手机|手機|致电|致電|回电|回電|来电|來電|联系方式"
     "|聯絡方式|联系号码|手提|主叫|被叫|phone|mobile|(?<![a-z])(?:tel|fax|whatsapp)(?![a-z])",
@@ -13,6 +13,7 @@ CUE_WORDS = {
 }
 # The usual names of the accounts that people write to, after an @.
 SERVICE_ACCOUNTS = "(?:在线|人工)?客服|小助手|管理员|所有人"
+# A date or a range of years: 20240105, 2024-1-5 or 2023-2024.
 _DATE = re.compile(
     r"""(?:19|20)\d\d (?: (?:0[1-9]|1[0-2]) (?:0[1-9]|[12]\d|3[01]) | [ .-]\d\d?[ .-]\d\d? | [ .-](?:19|20)\d\d )""",
     re.VERBOSE,

@@ -1,4 +1,4 @@
-"""Hiding identifiers everywhere in a record: in its fields' names, in nested values and in numbers."""
+"""Hides identifiers everywhere in a record: in its fields' names, in nested values and in numbers."""
 
 import re
 from collections.abc import Callable
@@ -9,37 +9,41 @@ from zhtk.core.rows import Record
 from zhtk.text.masking.columns import find_in_cell, kind_of_column
 from zhtk.text.masking.identifiers import PLACEHOLDERS, masked, may_need_masking, with_placeholders
 
-_SHORTEST_REPEAT = 7  # a shorter identifier may stand in another field by chance
-_MAX_REPEATS = 100  # looking for each takes a pass over the record
-_SMALLEST_IDENTIFIER = 100_000  # as a number
+# An identifier from one field is also hidden where it repeats in the others. These two limit that search.
+_MIN_REPEAT_LENGTH = 7  # a shorter identifier may appear in another field by chance
+_MAX_REPEATS = 100  # the max number of identifiers to look for, as each takes a pass over the record
+_MIN_NUMERIC_IDENTIFIER = 100_000  # a smaller int or float is never an identifier
 
 
 def masked_record(record: Record) -> Record:
     """Return a copy of the record with a placeholder for each identifier in it."""
     hidden: dict[str, str] = {}
     fields = _masked_fields(record, "", hidden)
-    # 62345678 is known for a phone number in the column 电话, and must then go from the text as well.
-    repeats = sorted((found for found in hidden if len(found) >= _SHORTEST_REPEAT), key=len, reverse=True)
+    # The column 电话 shows that 62345678 is a phone number. It must then be hidden in the text as well.
+    repeats = sorted(
+        (identifier for identifier in hidden if len(identifier) >= _MIN_REPEAT_LENGTH), key=len, reverse=True
+    )
     if repeats:
-        fields = _without_repeats(fields, {found: hidden[found] for found in repeats[:_MAX_REPEATS]})
+        fields = _without_repeats(fields, {identifier: hidden[identifier] for identifier in repeats[:_MAX_REPEATS]})
     return fields
 
 
 def is_plainly_clean(record: Record) -> bool:
-    """Return True for most records that hold no identifier, and for no other. It is quicker than `masked_record`."""
+    """Return True only if the record certainly holds no identifier. This is quicker than `masked_record`."""
     for name, value in record.items():
-        if not _is_plain_name(name):
+        if not _is_harmless_name(name):
             return False
         if isinstance(value, str):
             if may_need_masking(value):
                 return False
-        elif value is not None and not (isinstance(value, int | float) and abs(value) < _SMALLEST_IDENTIFIER):
+        elif value is not None and not (isinstance(value, int | float) and abs(value) < _MIN_NUMERIC_IDENTIFIER):
             return False
     return True
 
 
 @lru_cache(maxsize=4096)
-def _is_plain_name(name: Any) -> bool:
+def _is_harmless_name(name: Any) -> bool:
+    """Return whether a field's name neither holds an identifier nor announces one, as 电话 does."""
     return not may_need_masking(str(name)) and kind_of_column(str(name)) is None
 
 
@@ -65,7 +69,8 @@ def _masked_fields(fields: dict[Any, Any], column: str, hidden: dict[str, str]) 
         if name == "tokens" and isinstance(value, list) and all(isinstance(token, str) for token in value):
             value = masked_tokens(value)
         # In {"电话": {"家": …}}, it is the outer name that tells what the value is.
-        result[new_name] = _masked_value(value, column if column and kind_of_column(column) else str(name), hidden)
+        value_column = column if column and kind_of_column(column) else str(name)
+        result[new_name] = _masked_value(value, value_column, hidden)
     return result
 
 
@@ -77,19 +82,23 @@ def _masked_value(value: Any, column: str, hidden: dict[str, str]) -> Any:
         return _masked_fields(value, column, hidden)
     elif isinstance(value, list):
         return [_masked_value(item, column, hidden) for item in value]
-    elif isinstance(value, int | float) and abs(value) < _SMALLEST_IDENTIFIER:
+    elif isinstance(value, int | float) and abs(value) < _MIN_NUMERIC_IDENTIFIER:
         return value
     elif isinstance(value, float):
         text = str(int(value)) if value.is_integer() else ""  # a sheet may hold a phone number as a float
     else:
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    found = find_in_cell(text, column)
-    if not found:
+    identifiers = find_in_cell(text, column)
+    if not identifiers:
         return value
     hidden.update(
-        {text[start:end].removesuffix(".0"): PLACEHOLDERS[kind] for start, end, kind in found if kind != "URL"}
+        {
+            text[start:end].removesuffix(".0"): PLACEHOLDERS[type_name]
+            for start, end, type_name in identifiers
+            if type_name != "URL"
+        }
     )
-    return masked(with_placeholders(text, found), column)
+    return masked(with_placeholders(text, identifiers), column)
 
 
 def _without_repeats(value: Any, hidden: dict[str, str]) -> Any:
