@@ -68,7 +68,7 @@ class Step:
             # From now on the option names each lexicon as `name@digest`, and not by its path.
             lexicon_names[:] = [lexicon.reference for lexicon in self.lexicons]
         self.check()
-        self._initial_attributes = dict(vars(self))  # `unfitted` copies these
+        self._initial_attributes = dict(vars(self))  # `unfitted_copy` copies these
 
     @classmethod
     def options(cls) -> tuple[Option, ...]:

@@ -1,4 +1,4 @@
-"""Gives each word its part-of-speech tag from jieba, as `TAGS[word]`.
+"""Gives each word its part-of-speech tag from jieba, as `POS_TAGS[word]`.
 
 A word has the same tag in every context, so tokens can be tagged after any step.
 """
