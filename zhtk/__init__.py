@@ -33,7 +33,7 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> object:
-    """Each name is imported when it is first used, as some bring scikit-learn or NumPy with them."""
+    """Import a public name when it is first used. Some names need scikit-learn or NumPy, which are slow to load."""
     if name in ("DataError", "UsageError", "ZhtkError"):
         from zhtk.core import errors
 

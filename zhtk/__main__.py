@@ -1,4 +1,6 @@
-import _signal as signal  # type: ignore[import-not-found]  # `signal` would first import enum
+"""Starts the `zhtk` command, and `python -m zhtk`."""
+
+import _signal as signal  # type: ignore[import-not-found]  # `signal` is slower, as it imports enum
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from zhtk.core.column import Column, ColumnBuilder
 
 
 def test_a_column_reads_like_the_list_it_was_made_from(monkeypatch):
-    monkeypatch.setattr("zhtk.core.column.MOST_IN_MEMORY", 100)
+    monkeypatch.setattr("zhtk.core.column.MAX_IN_MEMORY", 100)
     items, builder = [[str(at)] * (at % 4) for at in range(1000)], ColumnBuilder()
     for start in range(0, 1000, 70):
         builder.extend(items[start : start + 70])

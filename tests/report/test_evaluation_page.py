@@ -85,7 +85,7 @@ def test_rows_labelled_to_the_upper_level_compare_two_models_at_that_level(evalu
 
 
 def test_the_weakest_class_has_examples_however_rare_its_mistakes(evaluate, monkeypatch):
-    monkeypatch.setattr(metrics, "_CONFUSIONS", 16)
+    monkeypatch.setattr(metrics, "_MAX_CONFUSIONS", 16)
     rows = [{"text": "稀有的例子", "label": "rare##one", "pred": "big##0"}]
     for number in range(20):
         rows += [{"text": "对", "label": f"big##{number}", "pred": f"big##{number}"}] * 20

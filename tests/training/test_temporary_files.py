@@ -25,7 +25,7 @@ def test_training_from_temporary_files_gives_the_same_model(questions, monkeypat
     rows = questions[:350] + [{"text": row["text"]} for row in questions[350:]]
     in_memory = predictions()
     monkeypatch.setattr("zhtk.features.ngrams.vocabulary._KEYS_AT_ONCE", 5000)
-    monkeypatch.setattr("zhtk.core.column.MOST_IN_MEMORY", 20)
+    monkeypatch.setattr("zhtk.core.column.MAX_IN_MEMORY", 20)
     monkeypatch.setattr("zhtk.steps.running._ROWS_FOR_PROCESSES", 100)
     monkeypatch.setattr("zhtk.steps.running._BATCH_ROWS", 70)
     assert predictions() == in_memory

@@ -1,1 +1,1 @@
-"""Errors, rows, labels, options, arrays, hashing and splits: what every package uses."""
+"""Defines what every other package uses: errors, rows, labels, settings, arrays, hashes and splits."""

@@ -1,4 +1,8 @@
-"""Small NumPy idioms that several layers share."""
+"""Provides small NumPy functions that several packages share.
+
+Rows of different lengths are often stored end to end in one flat array. Each row is then a "segment" of that array.
+`offsets` gives the segments' bounds, which are like the `indptr` of a CSR matrix.
+"""
 
 from typing import Any
 
@@ -10,13 +14,14 @@ Array = NDArray[Any]
 
 
 def run_starts(values: Array) -> Array:
-    """Where each run of equal neighbours begins."""
+    """Return the index at which each run of equal values begins: `[5, 5, 7]` gives `[0, 2]`."""
     is_start = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=is_start[1:])
     return np.flatnonzero(is_start)
 
 
 def run_lengths(starts: Array, total: int) -> Array:
+    """Return the length of each run, from the runs' starts and the length of the whole array."""
     lengths = np.empty_like(starts)
     np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
     lengths[-1:] = total - starts[-1:]
@@ -24,78 +29,90 @@ def run_lengths(starts: Array, total: int) -> Array:
 
 
 def offsets(lengths: Array) -> Array:
-    """Where each of several consecutive segments begins, and where the last one ends."""
+    """Return the bounds of consecutive segments with these lengths: `[2, 3]` gives `[0, 2, 5]`."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=bounds[1:])
     return bounds
 
 
 def segment_sums(values: Array, bounds: Array, dtype: Any = None) -> Array:
-    """The sum of each segment. Unlike `np.add.reduceat`, an empty one gives zero."""
-    filled = bounds[1:] > bounds[:-1]
-    sums = np.zeros((len(filled), *values.shape[1:]), dtype or values.dtype)
-    sums[filled] = np.add.reduceat(values, bounds[:-1][filled], dtype=dtype)
+    """Return the sum of each segment of `values`. Unlike in `np.add.reduceat`, an empty segment gives zero."""
+    is_nonempty = bounds[1:] > bounds[:-1]
+    sums = np.zeros((len(is_nonempty), *values.shape[1:]), dtype or values.dtype)
+    sums[is_nonempty] = np.add.reduceat(values, bounds[:-1][is_nonempty], dtype=dtype)
     return sums
 
 
-def softmax(scores: Array) -> Array:
-    shifted: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shifted /= shifted.sum(axis=1, keepdims=True)
-    return shifted
+def softmax(logits: Array) -> Array:
+    """Return the softmax of each row of a (rows, classes) array."""
+    probabilities: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities
 
 
-def sigmoid(scores: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(scores / 2))
+def sigmoid(logits: Array) -> Array:
+    """Return the logistic function of each value. It is computed with tanh, which cannot overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
 
 def unit_rows(vectors: Array) -> Array:
-    """Along the last axis. Zeros stay zeros."""
+    """Return the vectors scaled to length 1 along the last axis. A vector of zeros stays as it is."""
     return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None])
 
 
 def aligned_zeros(rows: int, columns: int) -> Array:
-    """A float32 table that starts on a cache line, so that a row of 16 takes one fetch and not two."""
+    """Return a float32 matrix of zeros that starts on a CPU cache line.
+
+    A row of 16 numbers then takes one fetch from memory, and not two.
+    """
     buffer = np.zeros(rows * columns + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
+    start = -buffer.ctypes.data % 64 // 4  # a cache line has 64 bytes, and a float32 has 4
     return buffer[start : start + rows * columns].reshape(rows, columns)
 
 
 def sort_and_count(values: Array) -> tuple[Array, Array]:
-    """The distinct values in order, and how often each occurs. It sorts `values` in place, which `np.unique` cannot."""
+    """Return the sorted distinct values, and how often each occurs.
+
+    This sorts `values` in place, which saves the copy that `np.unique` makes.
+    """
     values.sort()
     starts = run_starts(values)
     return values.take(starts), run_lengths(starts, len(values))
 
 
 def distinct_of(values: Array) -> Array:
-    """In order. For many numbers, `np.unique` hashes them, which is several times as slow."""
+    """Return the sorted distinct values. `np.unique` hashes them, which is several times slower on a large array."""
     ordered = np.sort(values)
     return ordered.take(run_starts(ordered))
 
 
-def is_among(values: Array, ordered: Array) -> Array:
-    if not len(ordered):
+def is_among(values: Array, sorted_values: Array) -> Array:
+    """Return whether each value is in `sorted_values`, like `np.isin` but by binary search."""
+    if not len(sorted_values):
         return np.zeros(len(values), bool)
-    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
+    return np.asarray(sorted_values.take(np.searchsorted(sorted_values, values), mode="clip") == values)
 
 
 def ragged_positions(starts: Array, lengths: Array) -> Array:
-    """The positions in several segments, one after another."""
+    """Return the indices in each segment, end to end: starts `[0, 7]` and lengths `[2, 1]` give `[0, 1, 7]`."""
     return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths))
 
 
 def pack_json(value: Any) -> Array:
-    """Words and rules, in the one form that a model's state takes."""
+    """Return a value as an array of JSON bytes. A model's state holds only arrays, so words and rules are kept so."""
     return np.frombuffer(orjson.dumps(value), np.uint8)
 
 
 def unpack_json(packed: Array) -> Any:
+    """Return the value that `pack_json` packed."""
     return orjson.loads(packed.tobytes())
 
 
 def nest(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+    """Return the state with `prefix.` before each name, so that it can be stored inside a larger state."""
     return {f"{prefix}.{name}": array for name, array in state.items()}
 
 
 def unnest(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+    """Return the arrays whose names start with `prefix.`, without that prefix. This undoes `add_prefix`."""
     return {name.removeprefix(f"{prefix}."): array for name, array in state.items() if name.startswith(f"{prefix}.")}

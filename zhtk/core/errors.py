@@ -1,75 +1,90 @@
-"""The failures that users can mend. Anything else is a bug and shows a traceback."""
+"""Defines the errors that users can fix, and helps to word messages.
+
+A command prints a `ZhtkError` as one line. Any other exception is a bug, and shows a traceback.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
 class ZhtkError(Exception):
-    """A failed run."""
+    """The base class of zhtk's errors. The command ends with the error's `exit_code`."""
 
     exit_code = 1
 
 
 class DataError(ZhtkError, ValueError):
-    """Input that cannot be used."""
+    """Raised when the input data cannot be used."""
 
 
 class UsageError(ZhtkError, ValueError):
-    """A command line, recipe or argument that cannot work."""
+    """Raised when a command line, a recipe or an argument is wrong."""
 
     exit_code = 2
 
 
 class DamagedModelError(DataError):
-    """The parts of a model do not fit together."""
+    """Raised when the parts of a model file do not fit together."""
 
 
 class DriftError(ZhtkError):
-    """A finding, with a status of its own so that cron can tell it from a failure."""
+    """Raised when the data has drifted. It has its own exit code, so that a script can tell it from a failure."""
 
     exit_code = 3
 
 
 class UpstreamError(ZhtkError):
-    """The `_error` line of an earlier command in the pipe."""
+    """Raised when an earlier command in the pipe has failed, and has written an `_error` line."""
 
 
-def listing(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, cut short when there are many."""
-    shown = [excerpt(str(name)) for name in names]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+def listing(names: Iterable[object], max_names: int = 12) -> str:
+    """Return the names joined by commas, for a message. A long list ends with "and 3 more"."""
+    excerpts = [excerpt(str(name)) for name in names]
+    text = ", ".join(excerpts[:max_names])
+    if len(excerpts) > max_names:
+        text += f" and {len(excerpts) - max_names:,} more"
+    return text
 
 
-def excerpt(text: str, most: int = 40) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def excerpt(text: str, max_length: int = 40) -> str:
+    """Return the text, cut to `max_length` characters with "…" if it is longer."""
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
-    """The error for a name that is not in a table, with the nearest one that is."""
+def unknown(what: str, name: str, choices: Iterable[str]) -> UsageError:
+    """Return the error for a name that is not among the choices. It suggests the closest one, and lists them.
+
+    `what` says what the name should have been, such as "step" or "option".
+    """
     from difflib import get_close_matches
 
-    names = list(known)
-    bare = {other.lstrip("-").lower(): other for other in names}  # the dashes alone would make any two options alike
-    close = get_close_matches(name.lstrip("-").lower(), bare, n=1, cutoff=0.65)
-    hint = f" Did you mean '{bare[close[0]]}'?" if close else ""
+    names = list(choices)
+    # Names are compared without their dashes, which would make any two options look alike.
+    by_bare_name = {other.lstrip("-").lower(): other for other in names}
+    matches = get_close_matches(name.lstrip("-").lower(), by_bare_name, n=1, cutoff=0.65)
+    hint = f" Did you mean '{by_bare_name[matches[0]]}'?" if matches else ""
     return UsageError(f"unknown {what} '{excerpt(name)}'.{hint} Choose from: {listing(names, 50)}")
 
 
 def plural(count: int, noun: str) -> str:
-    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    """Return a count with its noun, such as "1 row" or "1,200 classes"."""
+    if count == 1:
+        return f"{count:,} {noun}"
+    ending = "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
 
 
 def duration(seconds: float) -> str:
-    """Roughly."""
-    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
-    unit, size = next(((unit, size) for unit, size in units if seconds > 1.5 * size), ("second", 1))
-    return plural(max(round(seconds / size), 1), unit)
+    """Return a rough length of time, such as "40 seconds" or "3 hours"."""
+    for unit, unit_seconds in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds > 1.5 * unit_seconds:
+            return plural(round(seconds / unit_seconds), unit)
+    return plural(max(round(seconds), 1), "second")
 
 
 @contextmanager
 def advising_on_room() -> Iterator[None]:
+    """Turn an `OSError` inside the `with` block into an error that says how to move the temporary files."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What counts as a Han character. Each range is written to stand inside the `[...]` of a regular expression.
+"""Defines what counts as a Han character. Each range goes inside the `[...]` of a regular expression.
 
 Use `HAN` in new code. The other definitions decide what steps write and which n-grams a model keeps, so changing
 one would change the predictions of saved models.

@@ -1,4 +1,4 @@
-"""Hashes of strings, computed for whole batches at once. Model files depend on their values."""
+"""Hashes strings, a whole batch at a time. Saved models depend on these values, so they must not change."""
 
 import unicodedata
 from collections.abc import Callable, Sequence, Sized
@@ -7,7 +7,7 @@ import numpy as np
 
 from zhtk.core.arrays import Array, distinct_of, offsets, run_starts, segment_sums
 
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 divided by the golden ratio; multiplying by it spreads bits well
 # An n-gram's key is 44 bits of hash above 4 bits that number its family. While sorting, 16 more bits hold its row.
 KEY_BITS = 48
 FAMILY_BITS = 4
@@ -19,7 +19,7 @@ def family_of(keys: Array) -> Array:
 
 
 def mix(values: Array) -> Array:
-    """SplitMix64's finaliser."""
+    """Return 64-bit integers with their bits scrambled, as in the last stage of the SplitMix64 generator."""
     values = values * np.uint64(0xBF58476D1CE4E5B9)
     values ^= values >> np.uint64(27)
     values *= np.uint64(0x94D049BB133111EB)
@@ -28,85 +28,102 @@ def mix(values: Array) -> Array:
 
 
 def code_points(text: str) -> Array:
+    """Return the Unicode code point of each character, as an array."""
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
 def lengths_of(items: Sequence[Sized]) -> Array:
-    if (known := getattr(items, "lengths", None)) is not None:  # a `Column`
-        return np.asarray(known, np.int64)
+    """Return the length of each item, as an array."""
+    if (stored_lengths := getattr(items, "lengths", None)) is not None:  # a `DiskList` knows them without reading
+        return np.asarray(stored_lengths, np.int64)
     return np.fromiter(map(len, items), np.int64, len(items))
 
 
 def hash_segments(points: Array, lengths: Array) -> Array:
-    """One hash for each consecutive segment of code points."""
+    """Return a 64-bit hash of each segment of the code points. The segments are consecutive, and have these lengths."""
     bounds = offsets(lengths)
-    places = np.arange(1, len(points) + 1) - np.repeat(bounds[:-1], lengths)
-    return segment_sums(mix(places.view(np.uint64) * GOLDEN + points), bounds)
+    positions = np.arange(1, len(points) + 1) - np.repeat(bounds[:-1], lengths)
+    return segment_sums(mix(positions.view(np.uint64) * GOLDEN + points), bounds)
 
 
 def hash_strings(strings: list[str]) -> Array:
+    """Return a 64-bit hash of each string."""
     return hash_segments(code_points("".join(strings)), lengths_of(strings))
 
 
 class CharacterTable:
-    """A non-zero number for each code point, worked out when the character is first met."""
+    """Looks up a number for each code point in an array.
 
-    def __init__(self, describe: Callable[[str], int], dtype: type) -> None:
-        self._describe = describe
+    `compute` gives a character's number, and is called only once for each character. It must not return 0, which
+    stands for "not computed yet".
+    """
+
+    def __init__(self, compute: Callable[[str], int], dtype: type) -> None:
+        self._compute = compute
         self._values: Array = np.zeros(0x110000, dtype)
 
     def __getitem__(self, points: Array) -> Array:
         values: Array = self._values.take(points)
         if not values.all():
-            new = distinct_of(points[values == 0])
-            self._values[new] = [self._describe(chr(point)) for point in new.tolist()]
+            new_points = distinct_of(points[values == 0])
+            self._values[new_points] = [self._compute(chr(point)) for point in new_points.tolist()]
             values = self._values.take(points)
         return values
 
 
-_IGNORED = 1
+_IGNORED = 1  # replaces the code point of a character that fingerprints leave out
 
 
-def _folded_point(character: str) -> int:
+def _normalised_code_point(character: str) -> int:
+    """Return the code point of the character in lower case and normal width, or `_IGNORED`."""
     plain = unicodedata.normalize("NFKC", character).lower()
-    plain = plain if len(plain) == 1 else character
+    if len(plain) != 1:
+        plain = character
     category = unicodedata.category(plain)
-    return ord(plain) if category[0] in "LN" or category in ("So", "Sc") or plain in "+#%-.:/" else _IGNORED
+    is_letter_or_digit = category[0] in "LN"
+    is_symbol = category in ("So", "Sc") or plain in "+#%-.:/"  # So holds emoji, and Sc currency signs
+    return ord(plain) if is_letter_or_digit or is_symbol else _IGNORED
 
 
-_FOLDED = CharacterTable(_folded_point, np.uint32)
-_NUMBER_MARKS = [ord(mark) for mark in "-.:/"]
-_FINGERPRINT_CHARACTERS = 1 << 18
+_NORMALISED_CODE_POINTS = CharacterTable(_normalised_code_point, np.uint32)
+_NUMBER_PUNCTUATION = [ord(character) for character in "-.:/"]  # these count only before a digit
+_BATCH_CHARACTERS = 1 << 18  # about how many characters are fingerprinted at a time
 
 
 def fingerprints(texts: Sequence[str]) -> Array:
-    """Equal for texts that differ only in punctuation, signs, white space, width or letter case.
+    """Return a hash of each text that ignores punctuation, white space, width and letter case.
 
-    That is alike enough to keep on one side of a split. To delete one of two, `normalised` must agree.
+    Texts with the same fingerprint are alike enough to be kept in the same split. They may still differ in meaning,
+    so a fingerprint alone is not a reason to delete a row.
     """
-    parts = [_fingerprints(texts[start:end]) for start, end in slices(lengths_of(texts), _FINGERPRINT_CHARACTERS)]
-    return np.concatenate(parts)
+    batches = [_fingerprint_batch(texts[start:end]) for start, end in slices(lengths_of(texts), _BATCH_CHARACTERS)]
+    return np.concatenate(batches)
 
 
 def folded_points(texts: Sequence[str]) -> tuple[Array, Array]:
-    """The code points that fingerprints are made of, and how many each text has."""
-    points = _FOLDED[code_points("\n".join([*texts, ""]))]
-    kept = points != _IGNORED
-    # `1.5` is not `15`, nor `-500` `500`.
-    marks = np.flatnonzero(np.isin(points, _NUMBER_MARKS))
-    kept[marks] = (points[marks + 1] >= ord("0")) & (points[marks + 1] <= ord("9"))
-    return points[kept], segment_sums(kept, offsets(lengths_of(texts) + 1), np.int64)
+    """Return the code points that count in the texts' fingerprints, end to end, and how many each text has."""
+    points = _NORMALISED_CODE_POINTS[code_points("\n".join([*texts, ""]))]
+    is_kept = points != _IGNORED
+    # Punctuation before a digit is kept, so that `1.5` differs from `15`, and `-500` from `500`.
+    punctuation = np.flatnonzero(np.isin(points, _NUMBER_PUNCTUATION))
+    is_kept[punctuation] = (points[punctuation + 1] >= ord("0")) & (points[punctuation + 1] <= ord("9"))
+    return points[is_kept], segment_sums(is_kept, offsets(lengths_of(texts) + 1), np.int64)
 
 
-def _fingerprints(texts: Sequence[str]) -> Array:
+def _fingerprint_batch(texts: Sequence[str]) -> Array:
+    """Return the fingerprints of a batch of texts. A text of only punctuation is hashed as it is written."""
     points, lengths = folded_points(texts)
     hashes = hash_segments(points, lengths)
-    only_marks = np.flatnonzero(lengths == 0)
-    hashes[only_marks] = hash_strings([texts[row].strip() for row in only_marks.tolist()])
+    only_punctuation = np.flatnonzero(lengths == 0)
+    hashes[only_punctuation] = hash_strings([texts[row].strip() for row in only_punctuation.tolist()])
     return hashes
 
 
-def slices(sizes: Array, most: int) -> list[tuple[int, int]]:
-    """Consecutive rows in groups of about `most` in size, which keeps work in the processor's cache."""
-    starts = run_starts(offsets(sizes + 8)[:-1] // most).tolist() or [0]
+def slices(sizes: Array, batch_size: int) -> list[tuple[int, int]]:
+    """Return the (start, end) of batches of consecutive rows, whose sizes add up to about `batch_size`.
+
+    Working on one batch at a time keeps the data in the CPU's cache. Each row counts as 8 more than its size, so that
+    a batch of empty rows also ends.
+    """
+    starts = run_starts(offsets(sizes + 8)[:-1] // batch_size).tolist() or [0]
     return list(zip(starts, [*starts[1:], len(sizes)], strict=True))

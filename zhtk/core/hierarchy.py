@@ -1,4 +1,4 @@
-"""Labels in levels, written as paths such as `个税##年终奖`."""
+"""Works with hierarchical labels. Such a label is a path of levels, such as `个税##年终奖`."""
 
 from collections.abc import Iterable
 
@@ -6,35 +6,44 @@ LEVEL_MARK = "##"
 
 
 def depth(path: str) -> int:
+    """Return how many levels the path has."""
     return path.count(LEVEL_MARK) + 1
 
 
 def cut_to(path: str, levels: int) -> str:
+    """Return the first `levels` levels of the path."""
     return LEVEL_MARK.join(path.split(LEVEL_MARK)[:levels])
 
 
 def ancestors(paths: Iterable[str]) -> set[str]:
-    """The shorter paths that lead to these. A label among them names a branch, and not yet a class."""
+    """Return the shorter paths that lead to these paths: `a##b##c` gives `a` and `a##b`.
+
+    Such a path is called a branch. A row that is labelled with a branch does not say which class below it is right.
+    """
     return {cut_to(path, levels) for path in paths if LEVEL_MARK in path for levels in range(1, depth(path))}
 
 
 def is_below(path: str, branch: str) -> bool:
+    """Return whether the path starts with the levels of `branch`, and has more."""
     return path.startswith(branch + LEVEL_MARK)
 
 
 def lacks_upper_level(path: str) -> bool:
-    """As when only the second of two columns is filled in."""
+    """Return whether a level of the path is blank, as when only the second of two label columns is filled in."""
     return LEVEL_MARK in path and "" in path.split(LEVEL_MARK)
 
 
-def completed(path: str, known: Iterable[str]) -> str:
-    """The one known path that agrees with the levels that this one has, or else itself."""
+def completed(path: str, known_paths: Iterable[str]) -> str:
+    """Return the path with its blank levels filled in from `known_paths`.
+
+    The path is returned as it is, unless there is exactly one way to fill it in.
+    """
     levels = path.split(LEVEL_MARK)
-    fitting = {
+    matches = {
         cut_to(other, len(levels))
-        for other in known
+        for other in known_paths
         if depth(other) >= len(levels)
-        and all(own in ("", theirs) for own, theirs in zip(levels, other.split(LEVEL_MARK), strict=False))
+        and all(level in ("", other_level) for level, other_level in zip(levels, other.split(LEVEL_MARK), strict=False))
         and not lacks_upper_level(other)
     }
-    return fitting.pop() if len(fitting) == 1 else path
+    return matches.pop() if len(matches) == 1 else path

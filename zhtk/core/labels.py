@@ -1,4 +1,4 @@
-"""What classes a label stands for, and when two labels are one class."""
+"""Turns the labels that users write into class names, and decides when two labels are the same class."""
 
 import re
 from collections import Counter
@@ -11,98 +11,124 @@ from zhtk.core.han import WIDE
 from zhtk.core.hierarchy import LEVEL_MARK, ancestors
 from zhtk.core.unicode import normalize
 
-# A row's classes, in their natural order. It is empty for "none of these"; an unlabelled row has None.
+# The classes that a row is labelled with, sorted. An empty set means that no class applies. An unlabelled row has None.
 LabelSet = tuple[str, ...]
 
-NO_LABELS_CELL = "[]"  # how a table tells "none of these" from a blank
+NO_LABELS_CELL = "[]"  # a table's cell for an empty label set. A blank cell means an unlabelled row
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
 _SPACE_BESIDE_HAN = re.compile(f" (?=[{WIDE}])|(?<=[{WIDE}]) ")
 
 
 def class_name(label: Any) -> str | None:
-    """The class that one label stands for, or None if it is blank. `7`, `7.0` and `"7"` share one."""
+    """Return the name of the class that a single label stands for, or None if the label is blank.
+
+    The labels `7`, `7.0` and `"7"` all give "7".
+    """
     if label is None:
         return None
-    found = _set_of_one(str(label).lower() if isinstance(label, bool) else str(label))
-    return found[0] if found else None
+    names = _parse_single_label(str(label).lower() if isinstance(label, bool) else str(label))
+    return names[0] if names else None
 
 
 def label_set(label: Any) -> LabelSet | None:
+    """Return the classes in a record's `label`, which is one label or a list. Return None if the row is unlabelled.
+
+    A branch is left out if the list also has a class below it.
+    """
     if not isinstance(label, list):
-        return (name,) if (name := class_name(label)) else None
-    given = set(filter(None, map(class_name, label)))
-    names = in_order(given - ancestors(given))
-    return names if names or not label else None
+        name = class_name(label)
+        return (name,) if name else None
+    names = set(filter(None, map(class_name, label)))
+    if label and not names:  # a list of blanks
+        return None
+    return in_order(names - ancestors(names))
 
 
 def label_sets(labels: list[Any]) -> list[LabelSet | None]:
-    return list(map(_set_of_one if set(map(type, labels)) == {str} else label_set, labels))
+    """Return the `label_set` of each label. It is quickest if all the labels are strings."""
+    if set(map(type, labels)) == {str}:
+        return list(map(_parse_single_label, labels))
+    return list(map(label_set, labels))
 
 
 @lru_cache(maxsize=1 << 15)
-def _set_of_one(label: str) -> LabelSet | None:
-    visible = _visible(label)
-    number = _WHOLE_NUMBER.fullmatch(visible)
-    return (number[1] if number else visible,) if visible else None
+def _parse_single_label(label: str) -> LabelSet | None:
+    """Return the label set that holds just this label, or None if the label is blank."""
+    name = _remove_invisible(label)
+    if not name:
+        return None
+    if number := _WHOLE_NUMBER.fullmatch(name):
+        return (number[1],)
+    return (name,)
 
 
 def in_order(names: Iterable[str]) -> LabelSet:
+    """Return the distinct names as a label set, in natural order."""
     return tuple(sorted(set(names), key=natural_order))
 
 
 def natural_order(name: str) -> tuple[bool, int, str]:
-    """Class 2 before class 10."""
+    """Return a sort key that puts numbers first, and class 2 before class 10."""
     return (False, len(name), name) if name.isdecimal() else (True, 0, name)
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only in letter case, width or spacing."""
+    """Return a key that is the same for names that differ only in letter case, width or spacing."""
     return _SPACE_BESIDE_HAN.sub("", " ".join(normalize("NFKC", name).casefold().split()))
 
 
 def folded_set(label: Any) -> set[str] | None:
-    """For comparing one row's labels with another's."""
+    """Return the `spelling_key` of each class in a record's `label`, or None if the row is unlabelled."""
     names = label_set(label)
     return None if names is None else set(map(folded, names))
 
 
 def listed(label: Any) -> list[Any]:
+    """Return a record's `label` or `pred` as a list, whether it holds one label or several."""
     return list(label) if isinstance(label, list | tuple) else [label]
 
 
 def shown(label: Any, separator: str = ", ") -> str:
+    """Return a label, or a list of labels, as one string for the user to read."""
     return separator.join(map(str, listed(label)))
 
 
 def number_sets(sets: Sequence[LabelSet | None]) -> tuple[list[int], list[LabelSet]]:
-    """Each row's set as a number, or -1 if it is unlabelled, and the distinct sets."""
-    distinct = sorted((found for found in set(sets) if found is not None), key=lambda s: list(map(natural_order, s)))
-    number: dict[LabelSet | None, int] = {None: -1, **{found: at for at, found in enumerate(distinct)}}
-    return list(map(number.__getitem__, sets)), distinct
+    """Number the distinct label sets, like scikit-learn's `LabelEncoder`.
+
+    Return each row's number, which is -1 for an unlabelled row, and the distinct sets in the order of their numbers.
+    """
+    distinct = [labels for labels in set(sets) if labels is not None]
+    distinct.sort(key=lambda labels: [natural_order(name) for name in labels])
+    numbers: dict[LabelSet | None, int] = {labels: number for number, labels in enumerate(distinct)}
+    numbers[None] = -1
+    return list(map(numbers.__getitem__, sets)), distinct
 
 
 def class_sizes(sets: Iterable[LabelSet | None]) -> Counter[str]:
+    """Return how many rows are labelled with each class."""
     sizes: Counter[str] = Counter()
-    for found, rows in Counter(sets).items():
-        for name in found or ():
-            sizes[name] += rows
+    for labels, row_count in Counter(sets).items():
+        for name in labels or ():
+            sizes[name] += row_count
     return sizes
 
 
 def main_classes(sets: Sequence[LabelSet | None]) -> list[LabelSet | None]:
-    """Of a multi-label row's classes the rarest, which is the one that a split must take care of."""
+    """Return each row's label set, cut down to its rarest class. Multi-label rows are stratified by that class."""
     sizes = class_sizes(sets)
-    main = {found: found and (min(found, key=sizes.__getitem__),) for found in set(sets)}
-    return list(map(main.__getitem__, sets))
+    rarest = {labels: (min(labels, key=lambda name: sizes[name]),) if labels else labels for labels in set(sets)}
+    return list(map(rarest.__getitem__, sets))
 
 
 def as_written(label: Any) -> Any:
-    """A label as predictions repeat it: the same type and spelling, less what cannot be seen."""
-    return label if isinstance(label, int | float) and abs(label) < 2**63 else _visible(str(label))
+    """Return the label as predictions write it: in the user's type and spelling, without invisible characters."""
+    return label if isinstance(label, int | float) and abs(label) < 2**63 else _remove_invisible(str(label))
 
 
-def _visible(label: str) -> str:
+def _remove_invisible(label: str) -> str:
+    """Return the label without zero-width characters, spaces around its levels, or a final level separator."""
     visible = "".join(character for character in label if category(character) != "Cf").strip()
     levels = list(map(str.strip, visible.split(LEVEL_MARK)))
     return LEVEL_MARK.join(levels).removesuffix(LEVEL_MARK) if any(levels) else visible

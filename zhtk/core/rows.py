@@ -1,4 +1,4 @@
-"""Rows held by column: the form in which steps and models work."""
+"""Defines `Rows`, the batch of texts that steps and models work on, and gets the texts out of records."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,88 +9,111 @@ if TYPE_CHECKING:
     from zhtk.core.arrays import Array
     from zhtk.core.vectors import Vectors
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a row's JSON object
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Its texts and tokens are lists or, for very many rows in training, each a `Column`."""
+    """Holds some rows' texts, and what the steps have made of them. Each field has one item for each row.
+
+    The texts and tokens are lists. In training on very many rows, each is a `DiskList` instead.
+    """
 
     texts: Sequence[str]
-    tokens: Sequence[list[str]] | None = None
+    tokens: Sequence[list[str]] | None = None  # None until a step has cut the texts into words
     vectors: "Vectors | None" = None
-    heads: Sequence[list[int]] | None = None
-    # Flags the rows that are nobody's message, such as a class's keywords. Each copy of these counts as a text.
+    heads: Sequence[list[int]] | None = None  # each token's head in the dependency parse
+    # Whether each row is public text, such as a class's keywords, and not someone's message. For privacy, copies of a
+    # message count as one text when a model chooses what to keep. Each copy of a public row counts separately.
     is_public: Sequence[bool] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Rows") -> "Rows":
-        return Rows(
-            joined(self.texts, other.texts),
-            None if self.tokens is None or other.tokens is None else joined(self.tokens, other.tokens),
-            None if self.vectors is None or other.vectors is None else self.vectors.join([self.vectors, other.vectors]),
-            None if self.heads is None or other.heads is None else joined(self.heads, other.heads),
-            None if self.is_public is None and other.is_public is None else [*self._flags(), *other._flags()],
-        )
+        """Return these rows followed by the others. Tokens, vectors and heads are kept only if both have them."""
+        texts = joined(self.texts, other.texts)
+        tokens = vectors = heads = is_public = None
+        if self.tokens is not None and other.tokens is not None:
+            tokens = joined(self.tokens, other.tokens)
+        if self.vectors is not None and other.vectors is not None:
+            vectors = self.vectors.join([self.vectors, other.vectors])
+        if self.heads is not None and other.heads is not None:
+            heads = joined(self.heads, other.heads)
+        if self.is_public is not None or other.is_public is not None:
+            is_public = [*self._public_flags(), *other._public_flags()]
+        return Rows(texts=texts, tokens=tokens, vectors=vectors, heads=heads, is_public=is_public)
 
-    def _flags(self) -> Sequence[bool]:
+    def _public_flags(self) -> Sequence[bool]:
         return [False] * len(self) if self.is_public is None else self.is_public
 
     def between(self, start: int, end: int) -> "Rows":
+        """Return the rows from `start` up to, but not including, `end`."""
         return self._select(lambda column: column[start:end], range(start, min(end, len(self))))
 
     def take(self, indices: "Sequence[int] | Array") -> "Rows":
+        """Return the rows at these indices, in that order."""
         return self._select(lambda column: taken(column, indices), indices)
 
     def _select(self, pick: Callable[[Sequence[Any]], Sequence[Any]], indices: "Sequence[int] | Array") -> "Rows":
-        columns = self.tokens, self.heads, self.is_public
-        tokens, heads, is_public = (None if column is None else pick(column) for column in columns)
-        vectors = None if self.vectors is None else self.vectors.take(indices)
-        return Rows(pick(self.texts), tokens, vectors, heads, is_public)
+        """Return the rows at `indices`. `pick` takes those same rows from one list."""
+        return Rows(
+            texts=pick(self.texts),
+            tokens=None if self.tokens is None else pick(self.tokens),
+            vectors=None if self.vectors is None else self.vectors.take(indices),
+            heads=None if self.heads is None else pick(self.heads),
+            is_public=None if self.is_public is None else pick(self.is_public),
+        )
 
     @property
     def spaced(self) -> list[str]:
-        """The texts or, once they are cut, their tokens joined by spaces."""
+        """Return each row's tokens joined by spaces, or its text if there are no tokens yet."""
         return list(self.texts if self.tokens is None else map(" ".join, self.tokens))
 
 
 def taken(items: Sequence[Item], indices: "Sequence[int] | Array") -> Sequence[Item]:
+    """Return the items at these indices, from a list or a `DiskList`."""
     if isinstance(items, list):
         return list(map(items.__getitem__, indices.tolist() if hasattr(indices, "tolist") else indices))
     import numpy as np
 
-    column: Any = items
-    return column.take(np.asarray(indices, np.int64))  # type: ignore[no-any-return]
+    disk_list: Any = items
+    return disk_list.take(np.asarray(indices, np.int64))  # type: ignore[no-any-return]
 
 
 def joined(first: Sequence[Item], second: Sequence[Item]) -> Sequence[Item]:
+    """Return the items of `first` followed by those of `second`. A `DiskList` is never loaded whole."""
     if isinstance(first, list):
         return [*first, *second]
     from zhtk.core.column import ColumnBuilder
 
-    builder, items = ColumnBuilder[Any](), chain(first, second)
-    while part := list(islice(items, 10_000)):
-        builder.extend(part)
+    builder = ColumnBuilder[Any]()
+    items = chain(first, second)
+    while batch := list(islice(items, 10_000)):
+        builder.extend(batch)
     return builder.finish()
 
 
 def working_texts(records: Sequence[Record]) -> list[str]:
-    """Each record's text as the steps have left it."""
+    """Return each record's text as the steps have left it: its tokens joined by spaces, if it has any."""
     return [" ".join(record["tokens"]) if "tokens" in record else record.get("text", "") for record in records]
 
 
 def original_texts(records: Sequence[Record]) -> list[str]:
-    """Each record's text as it was before any step."""
+    """Return each record's text as it was before any step."""
     return [record["_raw"] if "_raw" in record else record.get("text", "") for record in records]
 
 
 def identifying_texts(records: Sequence[Record]) -> list[str]:
-    """What tells one row from another: the original text or, without any, the tokens or the vector."""
+    """Return a string that identifies each record: its original text, or else its tokens, or else its vector."""
     texts = original_texts(records)
     if all(texts):
         return texts
-    others = zip(texts, working_texts(records), records, strict=True)
-    return [text or cut or ("" if "text" in record else str(record.get("vector"))) for text, cut, record in others]
+    identities = []
+    for original, working, record in zip(texts, working_texts(records), records, strict=True):
+        identity = original or working
+        if not identity and "text" not in record:
+            identity = str(record.get("vector"))
+        identities.append(identity)
+    return identities

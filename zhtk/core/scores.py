@@ -1,11 +1,13 @@
-"""The shape of the scores that `eval` prints and a model keeps."""
+"""Declares the fields of the report that `eval` prints, and that a model keeps from its validation."""
 
 from typing import NotRequired, TypedDict
 
-DECIMALS = 6  # of the probabilities that users see, and that a threshold is compared with
+DECIMALS = 6  # a score is rounded to this many decimals before it is shown, or compared with a threshold
 
 
 class ClassScores(TypedDict):
+    """The metrics of one class. `support` is the number of rows that are labelled with it."""
+
     precision: float
     recall: float
     f1: float
@@ -13,13 +15,15 @@ class ClassScores(TypedDict):
 
 
 class Confusion(TypedDict):
+    """One kind of mistake: how many rows with this label got this prediction."""
+
     label: str | list[str]
     pred: str | list[str] | None
     rows: int
 
 
 class Coverage(TypedDict):
-    """What `predict --threshold` does with all the labelled rows, the off-topic ones too."""
+    """Says what `predict --threshold` does with all the labelled rows, including the off-topic ones."""
 
     threshold: float
     coverage: float  # the share of the rows that get an answer
@@ -28,8 +32,10 @@ class Coverage(TypedDict):
 
 
 class AtPrecision(TypedDict):
-    wanted: float
-    threshold: float | None  # None if no threshold reaches it, and then there is no more
+    """The threshold that `eval --precision` found, and the metrics at that threshold."""
+
+    wanted: float  # the precision that the user asked for
+    threshold: float | None  # None if no threshold reaches the precision. The fields below are then left out
     precision: NotRequired[float]
     recall: NotRequired[float]
     answers: NotRequired[int]
@@ -38,27 +44,35 @@ class AtPrecision(TypedDict):
 
 
 class LevelScores(TypedDict):
-    rows: int  # that are labelled down to this level
+    """The metrics at one level of hierarchical labels."""
+
+    rows: int  # how many are labelled down to this level
     accuracy: float
     macro_f1: float
     macro_f1_ci: list[float]
 
 
 class OffTopic(TypedDict):
+    """Says how well a threshold separates off-topic rows from ordinary ones."""
+
     rows: int
-    threshold: float  # the one given or found, or else the one that keeps 95% of the ordinary rows
-    rejected: float  # share of the off-topic rows
-    kept: float  # share of the ordinary ones
-    sure: float  # share of the off-topic rows with a score of 0.8 or more
+    threshold: float  # from --threshold or --precision, or else the one that keeps 95% of the ordinary rows
+    rejected: float  # the share of the off-topic rows that get no answer
+    kept: float  # the share of the ordinary rows that get an answer
+    sure: float  # the share of the off-topic rows with a score of 0.8 or more
 
 
 class TrainedOn(TypedDict):
+    """The size of the model's training data."""
+
     rows: int
     classes: int
 
 
 class Report(TypedDict):
-    rows: int  # that the scores below count
+    """The whole report. Its keys are the fields of the JSON that `eval` prints."""
+
+    rows: int  # how many rows the metrics count
     accuracy: float
     macro_f1: float
     micro_f1: float
@@ -66,7 +80,7 @@ class Report(TypedDict):
     macro_f1_ci: list[float]
     classes: dict[str, ClassScores]
     confusions: list[Confusion]
-    no_prediction: int
+    no_prediction: int  # how many rows got none
     labelled: NotRequired[int]  # all rows with a label: also off-topic ones, and those with only an upper level
     unlabelled: NotRequired[int]
     levels: NotRequired[list[LevelScores]]  # of a hierarchy, from the top
@@ -77,9 +91,9 @@ class Report(TypedDict):
     at_precision: NotRequired[AtPrecision]
     threshold: NotRequired[float]
     off_topic: NotRequired[OffTopic]
-    unseen_labels: NotRequired[list[str]]
-    absent_classes: NotRequired[list[str]]
-    train_overlap: NotRequired[int | None]  # of the labelled rows; None if the model cannot tell
+    unseen_labels: NotRequired[list[str]]  # labels that are not classes of the model
+    absent_classes: NotRequired[list[str]]  # classes of the model that no row is labelled with
+    train_overlap: NotRequired[int | None]  # labelled rows that were also trained on; None if the model cannot tell
     train_overlap_is_estimate: NotRequired[bool]
     model: NotRequired[str]  # the file, its kind and its steps
     kind: NotRequired[str]

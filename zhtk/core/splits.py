@@ -1,4 +1,4 @@
-"""Stratified, seeded splits that keep duplicates on one side."""
+"""Divides rows into splits or folds. Both are stratified by class, and keep the copies of a text together."""
 
 from collections.abc import Sequence
 
@@ -7,35 +7,47 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets, run_lengths, run_starts
 
 
-def split(classes: Array, groups: Array, shares: Sequence[float], seed: int, stays: Array | None = None) -> Array:
-    """Each row's part. The first gets some of every class, however small, and the rows that `stays` flags."""
-    is_free = np.ones(len(classes), bool) if stays is None else ~stays
-    parts, free = np.zeros(len(classes), np.int64), classes[is_free] + 1
-    if not len(free):
-        return parts
-    position, is_first, _ = _lay_out(free, groups[is_free], seed)
-    # The other rows make up for those that stay, as far as they can and still leave the first part its half.
-    later = np.cumsum(shares[:0:-1]) / sum(shares)
-    stretch = np.bincount(classes + 1)[free] / np.bincount(free)[free]
-    stretch = np.minimum(stretch, max(0.5 / later[-1], 1) if len(later) and later[-1] else 1)
-    parts[is_free] = np.where(is_first, 0, (position[:, None] >= 1 - later * stretch[:, None]).sum(axis=1))
-    return parts
+def split(classes: Array, groups: Array, shares: Sequence[float], seed: int, train_only: Array | None = None) -> Array:
+    """Return each row's split, as an index into `shares`. Split 0 is for training.
+
+    `classes` has each row's class number, or -1 if it is unlabelled. Rows with the same number in `groups` stay
+    together. Split 0 gets some rows of every class, however small, and all the rows that `train_only` flags.
+    """
+    is_free = np.ones(len(classes), bool) if train_only is None else ~train_only
+    splits = np.zeros(len(classes), np.int64)
+    free_classes = classes[is_free] + 1  # bincount takes no -1
+    if not len(free_classes):
+        return splits
+    position, is_first, _ = _shuffle_groups(free_classes, groups[is_free], seed)
+    # The held-out splits take the end of each class. These are the shares of the last split, the last two, and so on.
+    held_out_shares = np.cumsum(shares[:0:-1]) / sum(shares)
+    # More of a class's free rows are held out to make up for its train-only rows, but this stops at half of them.
+    scale = np.bincount(classes + 1)[free_classes] / np.bincount(free_classes)[free_classes]
+    max_scale = max(0.5 / held_out_shares[-1], 1) if len(held_out_shares) and held_out_shares[-1] else 1
+    scale = np.minimum(scale, max_scale)
+    bounds_passed = (position[:, None] >= 1 - held_out_shares * scale[:, None]).sum(axis=1)
+    splits[is_free] = np.where(is_first, 0, bounds_passed)
+    return splits
 
 
-def _lay_out(classes: Array, groups: Array, seed: int) -> tuple[Array, Array, Array]:
-    """Shuffle the groups within each class. For each row: its group's place from 0 to 1 in the class,
-    whether that group comes first, and its rank among all groups.
+def _shuffle_groups(classes: Array, groups: Array, seed: int) -> tuple[Array, Array, Array]:
+    """Sort the groups by class, and shuffle them within each class.
+
+    Return three arrays, with one item for each row: its group's position in the class, from 0 to 1; whether its group
+    is the first of the class; and its group's rank among all the groups.
     """
     random = np.random.default_rng(seed)
-    _, first_row, group_of_row, sizes = np.unique(groups, True, True, True)
+    _, first_row, group_of_row, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     order = np.lexsort((random.random(len(sizes)), classes[first_row]))
     sizes = sizes[order]
     starts = run_starts(classes[first_row][order])
     class_of_group = np.repeat(np.arange(len(starts)), run_lengths(starts, len(order)))
-    before = offsets(sizes)[:-1]
-    # A random start rounds each class up or down fairly, so small classes reach every part.
-    within = before - before[starts][class_of_group] + random.random(len(starts))[class_of_group] * sizes
-    position = within / np.add.reduceat(sizes, starts)[class_of_group]
+    rows_before = offsets(sizes)[:-1]
+    # A random start rounds each class up or down fairly, so that small classes can reach every split.
+    rows_before_in_class = (
+        rows_before - rows_before[starts][class_of_group] + random.random(len(starts))[class_of_group] * sizes
+    )
+    position = rows_before_in_class / np.add.reduceat(sizes, starts)[class_of_group]
     is_first = np.zeros(len(order), bool)
     is_first[starts] = True
     rank = np.argsort(order)[group_of_row]
@@ -43,5 +55,9 @@ def _lay_out(classes: Array, groups: Array, seed: int) -> tuple[Array, Array, Ar
 
 
 def folds(classes: Array, groups: Array, count: int, seed: int) -> Array:
-    """Each row's fold. Groups are dealt out in turn, so each class spreads over as many folds as it can."""
-    return _lay_out(classes, groups, seed)[2] % count
+    """Return each row's fold, from 0 to `count - 1`. Rows with the same number in `groups` stay together.
+
+    Groups are dealt out in turn, like cards, so each class spreads over as many folds as it can.
+    """
+    _, _, rank = _shuffle_groups(classes, groups, seed)
+    return rank % count

@@ -1,12 +1,12 @@
-"""Unicode normalisation in time that is linear in the text."""
+"""Normalises Unicode text in linear time, also when it has very long runs of combining marks."""
 
 import re
 import unicodedata
 from typing import Literal
 
-_MAX_RUN = 100
-# Combining marks are no word characters, but for the two half-width voicing marks of Japanese.
-_LONG_RUN = re.compile(rf"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){{{_MAX_RUN}}}")
+_MAX_RUN_LENGTH = 100  # the most combining marks in a row that are normalised together
+# Combining marks do not match `\w`, except for the two half-width voicing marks of Japanese.
+_LONG_RUN = re.compile(rf"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){{{_MAX_RUN_LENGTH}}}")
 
 
 def normalize(form: Literal["NFC", "NFKC"], text: str) -> str:
@@ -15,10 +15,11 @@ def normalize(form: Literal["NFC", "NFKC"], text: str) -> str:
     That function sorts each run of combining marks in quadratic time. So a run longer than any language needs is
     normalised in parts, much as in Unicode's stream-safe format.
     """
-    if len(text) <= _MAX_RUN or text.isascii():
+    if len(text) <= _MAX_RUN_LENGTH or text.isascii():
         return unicodedata.normalize(form, text)
-    parts, done = [], 0
+    pieces = []
+    start = 0
     for run in _LONG_RUN.finditer(text):
-        parts.append(unicodedata.normalize(form, text[done : run.end()]))
-        done = run.end()
-    return "".join([*parts, unicodedata.normalize(form, text[done:])])
+        pieces.append(unicodedata.normalize(form, text[start : run.end()]))
+        start = run.end()
+    return "".join([*pieces, unicodedata.normalize(form, text[start:])])

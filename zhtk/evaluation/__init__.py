@@ -1,1 +1,1 @@
-"""Metrics, intervals, thresholds and significance."""
+"""Measures how good predictions are: metrics, confidence intervals, thresholds and significance tests."""

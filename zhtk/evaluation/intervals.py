@@ -1,24 +1,26 @@
-"""A 95% interval for macro-F1 that holds on few rows too."""
+"""Computes a 95% confidence interval for macro-F1 that is also reliable on few rows."""
 
 import math
 
 from zhtk.core.arrays import Array
 
-_Z = 1.96
+_Z = 1.96  # 95% of a normal distribution is within this many standard deviations of its mean
 
 
-def macro_f1_interval(score: float, variance: float, class_rows: Array, dependence: float) -> list[float]:
-    """Wilson's interval, for as many independent rows as would give this bootstrap variance.
+def macro_f1_interval(macro_f1: float, variance: float, support: Array, dependence: float) -> list[float]:
+    """Return [low, high]: the Wilson interval for as many independent rows as would give this bootstrap variance.
 
-    The bootstrap alone sees no doubt where the few rows of a class are all right, or all wrong. So the rows are never
-    taken to be worth more than in a plain mean of the classes' accuracies.
+    `support` has each class's number of rows. `dependence` is how many rows are worth one independent row.
+
+    The bootstrap alone finds no variance where the few rows of a class are all right, or all wrong. So the effective
+    number of rows is capped at what it would be for a plain mean of the classes' accuracies.
     """
-    if not len(class_rows):
+    if not len(support):
         return [0.0, 1.0]
-    rows = len(class_rows) ** 2 / float((1 / class_rows).sum())
-    if variance > 1e-12 and 0 < score < 1:
-        rows = min(rows, score * (1 - score) / variance)
-    pull = _Z**2 * dependence / rows
-    centre = (score + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * score * (1 - score) + pull**2 / 4) / (1 + pull)
-    return [max(min(centre - reach, score), 0.0), min(max(centre + reach, score), 1.0)]
+    effective_rows = len(support) ** 2 / float((1 / support).sum())
+    if variance > 1e-12 and 0 < macro_f1 < 1:
+        effective_rows = min(effective_rows, macro_f1 * (1 - macro_f1) / variance)
+    z2_over_n = _Z**2 * dependence / effective_rows
+    centre = (macro_f1 + z2_over_n / 2) / (1 + z2_over_n)
+    half_width = math.sqrt(z2_over_n * macro_f1 * (1 - macro_f1) + z2_over_n**2 / 4) / (1 + z2_over_n)
+    return [max(min(centre - half_width, macro_f1), 0.0), min(max(centre + half_width, macro_f1), 1.0)]

@@ -1,4 +1,4 @@
-"""Scoring labels that are paths, level by level."""
+"""Computes metrics for each level of hierarchical labels."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -29,29 +29,30 @@ def pair_at_level(pair: Pair, branches: set[str], level: int) -> Pair | None:
     def cut(labels: LabelSet) -> LabelSet:
         return in_order(cut_to(name, level) for name in labels)
 
-    true, guess = pair
+    true, predicted = pair
     if any(name in branches and depth(name) < level for name in true):
         return None
-    return cut(true), None if guess is None else cut(guess)
+    return cut(true), None if predicted is None else cut(predicted)
 
 
 def by_level(pairs: Counter[Pair], branches: set[str]) -> list[Counter[Pair]]:
     """Return the pairs at each level from the top, as far down as any row is labelled."""
     levels = []
     for level in range(1, deepest_level(pairs) + 1):
-        found: Counter[Pair] = Counter()
+        level_pairs: Counter[Pair] = Counter()
         for pair, count in pairs.items():
             if cut_pair := pair_at_level(pair, branches, level):
-                found[cut_pair] += count
-        levels.append(found)
+                level_pairs[cut_pair] += count
+        levels.append(level_pairs)
     return levels
 
 
 def level_scores(pairs: Counter[Pair], dependence: float, off_topic: str | None) -> LevelScores:
-    found = score(pairs, dependence, off_topic)
+    """Return the metrics for the pairs of one level. The arguments are as in `compute_metrics`."""
+    report = score(pairs, dependence, off_topic)
     return {
-        "rows": found["rows"],
-        "accuracy": found["accuracy"],
-        "macro_f1": found["macro_f1"],
-        "macro_f1_ci": found["macro_f1_ci"],
+        "rows": report["rows"],
+        "accuracy": report["accuracy"],
+        "macro_f1": report["macro_f1"],
+        "macro_f1_ci": report["macro_f1_ci"],
     }

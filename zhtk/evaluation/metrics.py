@@ -1,4 +1,4 @@
-"""Scores from counts of (true classes, predicted classes) pairs."""
+"""Computes accuracy, F1 and the confusions, from how many rows have each pair of true and predicted classes."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -11,34 +11,43 @@ from zhtk.core.labels import LabelSet, natural_order
 from zhtk.core.scores import ClassScores, Report
 from zhtk.evaluation.intervals import macro_f1_interval
 
-Pair = tuple[LabelSet, LabelSet | None]  # None stands for no prediction
+Pair = tuple[LabelSet, LabelSet | None]  # a row's true and predicted classes; None stands for no prediction
 
-_RESAMPLES = 300
-_CONFUSIONS = 2000
+_BOOTSTRAP_SAMPLES = 300  # for the variance of macro-F1
+_MAX_CONFUSIONS = 2000  # how many of the commonest mistakes a report lists
 
 
 class _PairTable:
-    """Each distinct pair as its true, predicted and rightly predicted classes. Multi-label rows have several."""
+    """Lists the true, predicted and correctly predicted classes of each distinct pair, so that NumPy can count them."""
 
-    def __init__(self, cells: list[Pair], names: list[str]) -> None:
+    def __init__(self, pairs: list[Pair], names: list[str]) -> None:
         number = {name: position for position, name in enumerate(names)}
-        self._classes = len(names)
-        right, true, claimed = [], [], []
-        for cell, (labels, guesses) in enumerate(cells):
-            true += [(cell, number[name]) for name in labels]
-            claimed += [(cell, number.get(name, len(names))) for name in guesses or ()]
-            right += [(cell, number[name]) for name in guesses or () if name in labels]
-        self._parts = [np.array(part, np.int64).reshape(-1, 2).T.copy() for part in (right, true, claimed)]
+        self._class_count = len(names)
+        right, true, predicted = [], [], []
+        for index, (labels, predictions) in enumerate(pairs):
+            true += [(index, number[name]) for name in labels]
+            predicted += [(index, number.get(name, len(names))) for name in predictions or ()]
+            right += [(index, number[name]) for name in predictions or () if name in labels]
+        # Three arrays of shape (2, entries). Each entry is the index of a pair, and the number of one of its classes.
+        self._entries = [np.array(entries, np.int64).reshape(-1, 2).T.copy() for entries in (right, true, predicted)]
 
     def class_counts(self, counts: Array) -> list[Array]:
-        """Right, true and predicted rows of each class, and last of all the classes that no row has."""
-        return [np.bincount(classes, counts[cells], self._classes + 1) for cells, classes in self._parts]
+        """Return each class's true positives, labelled rows and predicted rows. `counts` has the rows of each pair.
+
+        Each array has one extra item at its end, for all the predicted classes that no row is labelled with.
+        """
+        return [np.bincount(classes, counts[pairs], self._class_count + 1) for pairs, classes in self._entries]
 
     def bootstrap_variance(self, counts: Array) -> float:
-        """Of macro-F1. Drawing the cells' counts equals drawing rows, at any number of rows."""
+        """Return the bootstrap variance of macro-F1.
+
+        Resampling the count of each pair is the same as resampling rows, and does not get slower with more rows.
+        """
         random = np.random.default_rng(0)
         rows = counts.sum()
-        draws = [mean_f1(*self.class_counts(random.multinomial(rows, counts / rows))) for _ in range(_RESAMPLES)]
+        draws = [
+            mean_f1(*self.class_counts(random.multinomial(rows, counts / rows))) for _ in range(_BOOTSTRAP_SAMPLES)
+        ]
         return float(np.var(draws))
 
 
@@ -47,59 +56,64 @@ def with_rejection(pair: Pair, off_topic: str | None) -> Pair:
 
     Rejecting an ordinary row thus costs the off-topic class precision.
     """
-    true, guess = pair
-    return (true, (off_topic,)) if off_topic and true and not guess else pair
+    true, prediction = pair
+    return (true, (off_topic,)) if off_topic and true and not prediction else pair
 
 
 def score(pairs: Mapping[Pair, int], dependence: float = 1, off_topic: str | None = None) -> Report:
-    """Every row counts: no prediction is a wrong one. Macro averages cover the true classes.
+    """Return the main metrics, from the number of rows that have each pair.
 
-    `dependence` is how many rows are worth one independent row. `off_topic` is the class that no answer stands for.
+    A row with no prediction counts as wrong. Macro averages cover the classes that some row is labelled with.
+
+    `dependence` is how many rows are worth one independent row; more gives a wider interval. If `off_topic` names a
+    class, a row that got no answer counts as predicted to be in that class.
     """
-    ordered = sorted(pairs, key=lambda pair: (pair[0], pair[1] or (), pair[1] is None))
-    names = sorted({name for true, _ in ordered for name in true}, key=natural_order)
-    cells = _PairTable([with_rejection(pair, off_topic) for pair in ordered], names)
-    counts = np.array([pairs[pair] for pair in ordered])
-    right, support, claimed = cells.class_counts(counts)
-    f1 = 2 * right[:-1] / (support + claimed)[:-1]
-    rows, macro = int(counts.sum()), mean_f1(right, support, claimed)
-    wrong = Counter({pair: pairs[pair] for pair in ordered if pair[0] != pair[1]})
+    sorted_pairs = sorted(pairs, key=lambda pair: (pair[0], pair[1] or (), pair[1] is None))
+    names = sorted({name for true, _ in sorted_pairs for name in true}, key=natural_order)
+    table = _PairTable([with_rejection(pair, off_topic) for pair in sorted_pairs], names)
+    counts = np.array([pairs[pair] for pair in sorted_pairs])
+    true_positives, support, predicted = table.class_counts(counts)
+    f1 = 2 * true_positives[:-1] / (support + predicted)[:-1]
+    rows = int(counts.sum())
+    macro = mean_f1(true_positives, support, predicted)
+    mistakes = Counter({pair: pairs[pair] for pair in sorted_pairs if pair[0] != pair[1]})
     classes: dict[str, ClassScores] = {
         name: {
-            "precision": float(right[at] / max(claimed[at], 1)),
-            "recall": float(right[at] / support[at]),
-            "f1": float(f1[at]),
-            "support": int(support[at]),
+            "precision": float(true_positives[index] / max(predicted[index], 1)),
+            "recall": float(true_positives[index] / support[index]),
+            "f1": float(f1[index]),
+            "support": int(support[index]),
         }
-        for at, name in enumerate(names)
+        for index, name in enumerate(names)
     }
     return {
         "rows": rows,
-        "accuracy": (rows - wrong.total()) / rows,
+        "accuracy": (rows - mistakes.total()) / rows,
         "macro_f1": macro,
-        "micro_f1": float(2 * right.sum() / max((support + claimed).sum(), 1)),
+        "micro_f1": float(2 * true_positives.sum() / max((support + predicted).sum(), 1)),
         "weighted_f1": float(f1 @ support[:-1] / max(support.sum(), 1)),
-        "macro_f1_ci": macro_f1_interval(macro, cells.bootstrap_variance(counts), support[:-1], dependence),
+        "macro_f1_ci": macro_f1_interval(macro, table.bootstrap_variance(counts), support[:-1], dependence),
         "classes": classes,
         "confusions": [
-            {"label": _spelt(label), "pred": None if guess is None else _spelt(guess), "rows": count}
-            for (label, guess), count in _confusions_to_keep(wrong)
+            {"label": _as_json(label), "pred": None if prediction is None else _as_json(prediction), "rows": count}
+            for (label, prediction), count in _confusions_to_keep(mistakes)
         ],
-        "no_prediction": sum(count for (_, guess), count in pairs.items() if guess is None),
+        "no_prediction": sum(count for (_, prediction), count in pairs.items() if prediction is None),
     }
 
 
-def _confusions_to_keep(wrong: Counter[Pair]) -> list[tuple[Pair, int]]:
+def _confusions_to_keep(mistakes: Counter[Pair]) -> list[tuple[Pair, int]]:
     """Return the commonest mistakes, and also the commonest one of each class that those leave out."""
     kept: list[tuple[Pair, int]] = []
     covered: set[str] = set()
-    for (true, guess), count in wrong.most_common():
-        missed = set(true).difference(guess or ())
-        if len(kept) < _CONFUSIONS or not missed <= covered:
-            kept.append(((true, guess), count))
+    for (true, prediction), count in mistakes.most_common():
+        missed = set(true).difference(prediction or ())
+        if len(kept) < _MAX_CONFUSIONS or not missed <= covered:
+            kept.append(((true, prediction), count))
             covered |= missed
     return kept
 
 
-def _spelt(labels: LabelSet) -> str | list[str]:
+def _as_json(labels: LabelSet) -> str | list[str]:
+    """Return a label set as the report writes it: one name, or else a list."""
     return labels[0] if len(labels) == 1 else list(labels)

@@ -1,4 +1,4 @@
-"""Scoring predictions against labels, a part at a time."""
+"""Compares predictions with labels one batch at a time, and adds up the results into a report."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,15 +19,19 @@ from zhtk.evaluation.metrics import Pair, score
 from zhtk.evaluation.thresholds import ANSWER, NO_FLOOR
 from zhtk.text.spellings import one_spelling
 
-TOP = 3
-LOWEST_FOR_SEVERAL = 0.5  # of a multi-label row's classes below this score, only the best is kept
-_SURE, _USUALLY_KEPT = 0.8, 0.95
+TOP = 3  # the k of top-k accuracy
+LOWEST_FOR_SEVERAL = 0.5  # a multi-label row gets its best class, and every other that has at least this score
+_CONFIDENT_SCORE = 0.8  # the report says how many off-topic rows reach this score
+_DEFAULT_KEPT_SHARE = 0.95  # with no threshold given, off-topic rows are measured at one that keeps this share
 
 
 class Candidates(NamedTuple):
-    """The labels that `predict` gives some rows at one threshold or another. A row's best label comes first."""
+    """Lists every label that `predict` would give some rows, at any threshold.
 
-    rows: Array
+    Each field has one item for each label. A row's labels are next to each other, and its best comes first.
+    """
+
+    rows: Array  # the index of the row that each label is for
     names: list[str]
     scores: Array
     floors: Array  # a label is given at the thresholds above its floor, up to its score
@@ -35,7 +39,7 @@ class Candidates(NamedTuple):
 
 @dataclass
 class Outcomes:
-    """How the predictions for some rows turned out."""
+    """Holds how the predictions for one batch of rows compare with their labels."""
 
     pairs: list[Pair]  # for each row
     answers: Array | None  # of the type `ANSWER`; None if the scores are unknown
@@ -45,9 +49,10 @@ class Outcomes:
 
 
 def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_topic: str | None) -> tuple[Array, Array]:
-    """Compare labels with the truth, and return the `answers` and the `calibration` of `Outcomes`.
+    """Compare the candidates with each row's true labels. Return the `answers` and `calibration` of `Outcomes`.
 
-    With levels, an answer is right if it agrees with the row's label as far down as both go.
+    With hierarchical labels, an answer is right if it agrees with the row's label at every level that both have. A
+    prediction of the `off_topic` class is not an answer.
     """
     rows, names, scores, floors = candidates
     pairs = list(zip(names, map(truths.__getitem__, rows.tolist()), strict=True))
@@ -56,13 +61,14 @@ def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_top
     right = {(name, truth) for name, truth in distinct if name in truth or any(is_below(true, name) for true in truth)}
     is_too_deep = np.array([pair in too_deep for pair in pairs], bool)
     is_right = np.array([pair in right for pair in pairs], bool)
-    # A row that is labelled only to an upper level cannot show whether the probability of a class below is fair.
+    # A row that is labelled only to an upper level cannot show whether a class below has the right probability.
     calibration = np.column_stack([scores, is_right])[(floors == NO_FLOOR) & ~is_too_deep]
 
     rejections = {name for name in set(names) if off_topic and folded(name) == folded(off_topic)}
     is_answer = np.array([name not in rejections for name in names], bool)
     answers = np.zeros(int(is_answer.sum()), ANSWER)
-    answers["score"], answers["floor"] = scores[is_answer], floors[is_answer]
+    answers["score"] = scores[is_answer]
+    answers["floor"] = floors[is_answer]
     answers["is_right"] = (is_right | is_too_deep)[is_answer]
     answers["is_first"] = (np.diff(rows[is_answer], prepend=-1) != 0) | (answers["floor"] != NO_FLOOR)
     return answers, calibration
@@ -70,12 +76,12 @@ def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_top
 
 @dataclass
 class Evaluation:
-    """The sum of many outcomes."""
+    """Adds up the `Outcomes` of many batches, and makes the report."""
 
     pairs: Counter[Pair] = field(default_factory=Counter)  # these and the next four leave out the off-topic rows
     answers: list[Array | None] = field(default_factory=list)
     calibration: list[Array | None] = field(default_factory=list)
-    in_top: Counter[LabelSet] | None = field(default_factory=Counter)  # by the rows' label
+    in_top: Counter[LabelSet] | None = field(default_factory=Counter)  # rows with their label in the top 3, by label
     is_multilabel: bool = False
     threshold: float | None = None  # at which the pairs were predicted
     off_topic: str | None = None  # the class of the rows that should be rejected
@@ -83,13 +89,15 @@ class Evaluation:
     off_topic_answers: list[Array | None] = field(default_factory=list)
 
     @classmethod
-    def of(cls, parts: Iterable[Outcomes]) -> "Evaluation":
+    def of(cls, batches: Iterable[Outcomes]) -> "Evaluation":
+        """Return an evaluation with all these outcomes added."""
         total = cls()
-        for part in parts:
-            total.add(part)
+        for outcomes in batches:
+            total.add(outcomes)
         return total
 
     def add(self, outcomes: Outcomes) -> None:
+        """Add the outcomes of a batch of ordinary rows."""
         self.pairs.update(outcomes.pairs)
         self.answers.append(outcomes.answers)
         self.calibration.append(outcomes.calibration)
@@ -100,16 +108,24 @@ class Evaluation:
         self.is_multilabel |= outcomes.is_multilabel
 
     def add_off_topic(self, outcomes: Outcomes) -> None:
+        """Add the outcomes of a batch of off-topic rows, which the model should reject."""
         self.off_topic_pairs.update(outcomes.pairs)
         self.off_topic_answers.append(outcomes.answers)
 
     @property
     def rejection_class(self) -> str | None:
-        """The off-topic class if its rows are scored. They are only with a threshold, which lets them be right."""
+        """Return the off-topic class if its rows count in the main metrics, or else None.
+
+        They count only when there is a threshold. Without one, no row is rejected, so they could never be right.
+        """
         return None if self.threshold is None else self.off_topic
 
     def report(self, class_names: list[str] | None, precision: float | None = None, dependence: float = 1) -> Report:
-        """Return all the figures. `class_names` are the model's, if it is known. For `dependence`, see `score`."""
+        """Return the whole report.
+
+        `class_names` are the model's classes, if they are known. With `precision`, the report includes a threshold
+        that reaches it. `dependence` is how many rows are worth one independent row.
+        """
         pairs: Counter[Pair] = Counter()
         for pair, respelt in self._in_one_spelling(class_names or []).items():
             pairs[respelt] += self.pairs[pair] + self.off_topic_pairs[pair]
@@ -137,21 +153,22 @@ class Evaluation:
         return report
 
     def as_scored(self, class_names: list[str] | None) -> dict[Pair, Pair]:
-        """Return each pair that counts in the report's main scores, with the spelling and level that it has there."""
+        """Map each pair that counts in the main metrics to the form that it has there: respelt, and cut to a level."""
         respelt = self._in_one_spelling(class_names or [])
-        branches, level = branches_in(respelt.values(), class_names or []), deepest_level(respelt.values())
+        branches = branches_in(respelt.values(), class_names or [])
+        level = deepest_level(respelt.values())
         cut = {pair: pair_at_level(spelt, branches, level) for pair, spelt in respelt.items()}
         return {pair: scored for pair, scored in cut.items() if scored}
 
-    def _in_one_spelling(self, known: list[str]) -> dict[Pair, Pair]:
-        """Return each scored pair with one spelling for each class, as each part has settled on its own."""
+    def _in_one_spelling(self, class_names: list[str]) -> dict[Pair, Pair]:
+        """Map each pair that counts to the same pair with one spelling for each class. Batches may differ in that."""
         pairs = [*self.pairs, *self.off_topic_pairs] if self.rejection_class else list(self.pairs)
-        respelt = one_spelling([labels for pair in pairs for labels in pair], known)
+        respelt = one_spelling([labels for pair in pairs for labels in pair], class_names)
         sides = zip(pairs, respelt[::2], respelt[1::2], strict=True)
-        return {pair: (true or (), guess) for pair, true, guess in sides}
+        return {pair: (true or (), predicted) for pair, true, predicted in sides}
 
     def _add_calibration_error(self, report: Report) -> None:
-        calibration = _joined(self.calibration)
+        calibration = _concatenate_if_known(self.calibration)
         if calibration is None:
             return
         if self.is_multilabel:
@@ -160,39 +177,45 @@ class Evaluation:
             report["calibration_error"] = thresholds.calibration_error(*calibration.T)
 
     def _add_thresholds(self, report: Report, precision: float | None) -> None:
-        answers, rows = _joined(self.answers + self.off_topic_answers), report["labelled"]
+        """Add `coverage` to the report, and also `at_precision` and `off_topic` where they apply."""
+        answers = _concatenate_if_known(self.answers + self.off_topic_answers)
+        rows = report["labelled"]
         if answers is None:
             if precision is not None:
                 raise DataError("--precision needs each prediction's probability in 'score', as zhtk predict writes it")
             return
-        lowest = LOWEST_FOR_SEVERAL if self.is_multilabel else 0
-        chosen = [] if self.threshold is None else [self.threshold]  # by the user or for the precision
+        min_threshold = LOWEST_FOR_SEVERAL if self.is_multilabel else 0
+        extra_thresholds = [] if self.threshold is None else [self.threshold]
         if precision is not None:
-            labels = sum(len(true) * count for (true, _), count in self.pairs.items())
-            report["at_precision"] = thresholds.threshold_for(precision, answers, rows, labels, lowest)
-            if (found := report["at_precision"]["threshold"]) is not None:
-                chosen.append(found)
+            label_count = sum(len(true) * count for (true, _), count in self.pairs.items())
+            report["at_precision"] = thresholds.threshold_for_precision(
+                precision, answers, rows, label_count, min_threshold
+            )
+            if (for_precision := report["at_precision"]["threshold"]) is not None:
+                extra_thresholds.append(for_precision)
         if self.off_topic_pairs:
-            report["off_topic"] = self._off_topic_scores(chosen[0] if chosen else None)
-            chosen.append(report["off_topic"]["threshold"])
-        report["coverage"] = thresholds.coverage(answers, rows, chosen, lowest)
+            report["off_topic"] = self._off_topic_scores(extra_thresholds[0] if extra_thresholds else None)
+            extra_thresholds.append(report["off_topic"]["threshold"])
+        report["coverage"] = thresholds.coverage(answers, rows, extra_thresholds, min_threshold)
 
     def _off_topic_scores(self, threshold: float | None) -> OffTopic:
-        ordinary, strays = _joined(self.answers), _joined(self.off_topic_answers)
-        assert ordinary is not None and strays is not None
+        """Return how many off-topic rows the threshold rejects, and how many ordinary rows it keeps."""
+        ordinary = _concatenate_if_known(self.answers)
+        off_topic = _concatenate_if_known(self.off_topic_answers)
+        assert ordinary is not None and off_topic is not None
         rows = self.off_topic_pairs.total()
         if threshold is None:
-            threshold = thresholds.threshold_keeping(_USUALLY_KEPT, ordinary, self.pairs.total())
+            threshold = thresholds.threshold_keeping(_DEFAULT_KEPT_SHARE, ordinary, self.pairs.total())
         return {
             "rows": rows,
             "threshold": threshold,
-            "rejected": (rows - thresholds.rows_answered(threshold, strays)) / rows,
+            "rejected": (rows - thresholds.rows_answered(threshold, off_topic)) / rows,
             "kept": thresholds.rows_answered(threshold, ordinary) / self.pairs.total(),
-            "sure": thresholds.rows_answered(_SURE, strays) / rows,
+            "sure": thresholds.rows_answered(_CONFIDENT_SCORE, off_topic) / rows,
         }
 
 
-def _joined(parts: list[Array | None]) -> Array | None:
-    """Return the parts as one array, or None if any of them is unknown."""
-    known = [part for part in parts if part is not None]
-    return np.concatenate(known) if len(known) == len(parts) else None
+def _concatenate_if_known(arrays: list[Array | None]) -> Array | None:
+    """Return the arrays as one array, or None if any of them is None."""
+    known = [array for array in arrays if array is not None]
+    return np.concatenate(known) if len(known) == len(arrays) else None

@@ -1,1 +1,1 @@
-"""Processes, Dask, interrupts, notes, lazy imports and numba."""
+"""Manages how the code runs: processes, Dask, devices, signals, notes, lazy imports, numba and typer."""

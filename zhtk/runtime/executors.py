@@ -1,4 +1,4 @@
-"""Running independent tasks on this machine's cores or on a Dask cluster. Either gets the shared data once."""
+"""Runs independent tasks in parallel, on this machine's cores or on a Dask cluster."""
 
 import logging
 from collections import deque
@@ -14,19 +14,21 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_CONNECT_SECONDS = 10
-_WORKER_SECONDS = 30
-_MOST_SENDINGS = 5
+_CONNECT_SECONDS = 10  # how long to wait for Dask's scheduler to answer
+_WORKER_SECONDS = 30  # how long to wait for the cluster to have a worker
+_MAX_SEND_ATTEMPTS = 5  # how many times the shared data is sent to the cluster before the run fails
 
 
 class Lost(NamedTuple):
-    """In place of the result of a task whose process died."""
+    """Stands in for the result of a task whose process died."""
 
     cause: str
 
 
 @dataclass
-class _Bound:
+class _WorkerFunction:
+    """Calls `work(shared, task)` for each task, with one worker's slot and number of threads."""
+
     work: Callable[[Any, Any], Any]
     shared: Any
     slot: int
@@ -40,32 +42,42 @@ class _Bound:
 def run_tasks(
     work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], jobs: int, scheduler: str | None
 ) -> Generator[tuple[Task, Result | Lost], None, None]:
-    """Each task with its result, as they finish."""
-    if tasks:
-        yield from _on_cluster(work, shared, tasks, scheduler) if scheduler else _here(work, shared, tasks, jobs)
+    """Call `work(shared, task)` for each task, and yield (task, result) pairs as they finish.
+
+    The tasks run in `jobs` processes, or on a Dask cluster if `scheduler` gives its address. Each worker gets
+    `shared` only once.
+    """
+    if not tasks:
+        return
+    if scheduler:
+        yield from _run_on_cluster(work, shared, tasks, scheduler)
+    else:
+        yield from _run_locally(work, shared, tasks, jobs)
 
 
-def _here(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Generator[tuple[Any, Any], None, None]:
+def _run_locally(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Generator[tuple[Any, Any], None, None]:
+    """Run the tasks in `jobs` processes. If the caller stops early, the processes are killed."""
     from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
     from multiprocessing import active_children
 
     jobs = min(jobs, len(tasks))
     waiting = deque(tasks)
     running: dict[Future[Any], tuple[int, Any]] = {}
-    # A pool for each process, so that one which dies takes only its own task along.
+    # Each process has its own pool, because a process that dies fails every task in its pool.
     pools: dict[int, Any] = {}
 
-    def start(slot: int) -> None:
+    def start_next_task(slot: int) -> None:
         if waiting:
             if slot not in pools:
-                pools[slot] = worker_pool(_Bound(work, shared, slot, max(cores() // jobs, 1)), 1)
+                function = _WorkerFunction(work, shared, slot=slot, threads=max(cores() // jobs, 1))
+                pools[slot] = worker_pool(function, 1)
             task = waiting.popleft()
             running[pools[slot].submit(run_in_worker, task)] = slot, task
 
-    earlier = set(active_children())
+    earlier_children = set(active_children())
     try:
         for slot in range(jobs):
-            start(slot)
+            start_next_task(slot)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 slot, task = running.pop(future)
@@ -74,37 +86,43 @@ def _here(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Generator[
                 except BrokenExecutor:
                     result = Lost("its process was killed, perhaps for lack of memory")
                     pools.pop(slot).shutdown()
-                start(slot)
+                start_next_task(slot)
                 yield task, result
     finally:
         if running:
-            for process in set(active_children()) - earlier:
+            for process in set(active_children()) - earlier_children:
                 process.kill()
         for pool in pools.values():
             pool.shutdown()
 
 
-def _on_worker(work: Any, boxed: Any, task: Any) -> Any:
+def _run_on_dask_worker(work: Any, boxed: Any, task: Any) -> Any:
+    """Run one task on a Dask worker. `boxed` holds the shared data and the addresses of all the workers."""
     from distributed import get_worker
 
-    shared, addresses = boxed.shared
-    return _Bound(work, shared, slot_on_host(get_worker().address, addresses), 1)(task.shared)
+    shared, addresses = boxed.content
+    slot = slot_on_host(get_worker().address, addresses)
+    return _WorkerFunction(work, shared, slot=slot, threads=1)(task.content)
 
 
 def slot_on_host(address: str, addresses: list[str]) -> int:
-    """A worker's place among those of its machine, which decides its GPU."""
+    """Return a worker's index among the workers on the same machine. The index decides which GPU it uses."""
     host = address.rpartition(":")[0]
-    return sorted({address, *(other for other in addresses if other.rpartition(":")[0] == host)}).index(address)
+    on_same_host = {other for other in addresses if other.rpartition(":")[0] == host}
+    return sorted(on_same_host | {address}).index(address)
 
 
 class _Box:
-    """Dask looks inside lists, tuples and data classes for tasks of its own."""
+    """Hides a value from Dask, which would otherwise search lists, tuples and dataclasses for its own tasks."""
 
-    def __init__(self, shared: Any) -> None:
-        self.shared = shared
+    def __init__(self, content: Any) -> None:
+        self.content = content
 
 
-def _on_cluster(work: Any, shared: Any, tasks: Sequence[Any], address: str) -> Generator[tuple[Any, Any], None, None]:
+def _run_on_cluster(
+    work: Any, shared: Any, tasks: Sequence[Any], address: str
+) -> Generator[tuple[Any, Any], None, None]:
+    """Run the tasks on the Dask cluster whose scheduler is at `address`."""
     distributed = import_extra("distributed", "cluster")
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it would log a traceback for each lost connection
     try:
@@ -113,21 +131,24 @@ def _on_cluster(work: Any, shared: Any, tasks: Sequence[Any], address: str) -> G
         raise ZhtkError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     waiting = dict(enumerate(tasks))
     with client:
-        # The shared data dies with the last worker that holds it, and is then sent to those that come later.
-        for _ in range(_MOST_SENDINGS):
+        # The shared data is lost if every worker that holds it dies. It is then sent again, to the new workers.
+        for _ in range(_MAX_SEND_ATTEMPTS):
             try:
                 client.wait_for_workers(1, timeout=_WORKER_SECONDS)
                 boxed = client.scatter(_Box((shared, list(client.nthreads()))), broadcast=True, hash=False)
-                futures = {client.submit(_on_worker, work, boxed, _Box(waiting[at]), pure=False): at for at in waiting}
+                futures = {
+                    client.submit(_run_on_dask_worker, work, boxed, _Box(waiting[index]), pure=False): index
+                    for index in waiting
+                }
                 for future in distributed.as_completed(futures, loop=client.loop):
-                    result = _result(future, distributed)
+                    result = _result_or_lost(future, distributed)
                     yield waiting.pop(futures[future]), result
                 return
             except distributed.CancelledError:
-                if _is_gone(client):
+                if _is_disconnected(client):
                     break
-            except Exception as error:  # Dask has no one class for a lost connection
-                if _is_gone(client) or isinstance(error, distributed.comm.CommClosedError | ConnectionError):
+            except Exception as error:  # Dask has no single exception class for a lost connection
+                if _is_disconnected(client) or isinstance(error, distributed.comm.CommClosedError | ConnectionError):
                     break
                 if isinstance(error, TimeoutError):
                     raise ZhtkError(
@@ -142,12 +163,12 @@ def _on_cluster(work: Any, shared: Any, tasks: Sequence[Any], address: str) -> G
     raise ZhtkError(f"lost the connection to the scheduler at {address}. Run again to resume")
 
 
-def _result(future: Any, distributed: Any) -> Any:
+def _result_or_lost(future: Any, distributed: Any) -> Any:
     try:
         return future.result()
     except distributed.KilledWorker:
         return Lost("it killed every worker that tried it, perhaps for lack of memory")
 
 
-def _is_gone(client: Any) -> bool:
+def _is_disconnected(client: Any) -> bool:
     return bool(client.status != "running" or client.scheduler_comm is None or client.scheduler_comm.closed())

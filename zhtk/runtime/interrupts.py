@@ -1,4 +1,4 @@
-"""SIGINT and SIGTERM as an exception that never cuts a line of output in two."""
+"""Turns SIGINT (Ctrl-C) and SIGTERM into an exception, which can be put off until a line of output is complete."""
 
 import os
 import signal
@@ -10,23 +10,26 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
-_SECONDS_TO_CLEAN_UP = 5
+_CLEAN_UP_SECONDS = 5  # after a signal, the process has this long before it is ended by force
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 
 # Signals come to the process as a whole, and are handled by its main thread.
 _received: list["Signalled"] = []
-_put_off: list[tuple[float, list["Signalled"]]] = []
+# One entry for each open `defer_signals` block: its time limit in seconds, and the signals that came during it.
+_deferrals: list[tuple[float, list["Signalled"]]] = []
 
 
 class Signalled(BaseException):
+    """Raised in the main thread when the process gets SIGINT or SIGTERM."""
+
     def __init__(self, number: int) -> None:
         super().__init__(f"interrupted by {signal.Signals(number).name}")
         self.exit_code = 128 + number
         self._deadline: threading.Timer | None = None
 
     def allow(self, seconds: float) -> None:
-        """Exit after this long, whatever happens: the clean-up may write to a pipe that nobody reads."""
+        """End the process by force after this many seconds. The clean-up could hang on a pipe that nobody reads."""
         if self._deadline:
             self._deadline.cancel()
         self._deadline = threading.Timer(seconds, os._exit, [self.exit_code])
@@ -36,50 +39,63 @@ class Signalled(BaseException):
 
 @contextmanager
 def raise_on_signals() -> Iterator[None]:
+    """Make SIGINT and SIGTERM raise `SignalInterrupt` inside the `with` block."""
     for number in _SIGNALS:
-        signal.signal(number, _handle)
+        signal.signal(number, _handle_signal)
     try:
         yield
     finally:
-        for number in _SIGNALS:  # all that is left is to say how it ended
+        for number in _SIGNALS:  # the command now only has to report how it ended
             signal.signal(number, signal.SIG_IGN if _received else signal.SIG_DFL)
 
 
 def received_signal() -> Signalled | None:
+    """Return the exception for the first signal that the process got, or None if it got none."""
     return _received[0] if _received else None
 
 
-def _handle(number: int, _frame: object) -> None:
-    signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
-    signalled = Signalled(number)
-    _received.append(signalled)
-    sys.unraisablehook = lambda _: os._exit(signalled.exit_code)  # raised in a finaliser, it would stop nothing
-    signalled.allow(_put_off[-1][0] if _put_off else _SECONDS_TO_CLEAN_UP)
-    if not _put_off:
-        raise signalled
-    _put_off[-1][1].append(signalled)
+def _handle_signal(number: int, _frame: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
+    interrupt = Signalled(number)
+    _received.append(interrupt)
+    # Python ignores an exception that is raised inside a `__del__` method, so exit directly in that case.
+    sys.unraisablehook = lambda _: os._exit(interrupt.exit_code)
+    if not _deferrals:
+        interrupt.allow(_CLEAN_UP_SECONDS)
+        raise interrupt
+    seconds, deferred = _deferrals[-1]
+    interrupt.allow(seconds)
+    deferred.append(interrupt)
 
 
 @contextmanager
-def uninterrupted(seconds: float = _SECONDS_TO_CLEAN_UP) -> Iterator[None]:
+def uninterrupted(seconds: float = _CLEAN_UP_SECONDS) -> Iterator[None]:
+    """Put off any `SignalInterrupt` until the `with` block ends.
+
+    If the process is still running `seconds` after the signal, it is ended by force.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    _put_off.append((seconds, []))
+    _deferrals.append((seconds, []))
     try:
         yield
     finally:
-        if arrived := _put_off.pop()[1]:
-            raise arrived[0]
+        _, deferred = _deferrals.pop()
+        if deferred:
+            raise deferred[0]
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:
-    """Python handles no signal while a library computes in C, so that goes to a thread that can be abandoned."""
+    """Return `work()`, and let Ctrl-C interrupt it even inside a long call into C.
+
+    Python handles no signal during such a call. So the work runs in another thread, which can be abandoned.
+    """
     from concurrent.futures import Future
 
     from zhtk.runtime.parallel import is_worker
 
-    if is_worker():  # its parent kills it
+    if is_worker():  # on a signal, the parent process kills its workers
         return work()
 
     outcome: Future[Result] = Future()

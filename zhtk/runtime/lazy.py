@@ -1,4 +1,4 @@
-"""Imports on demand, for the tables of commands, steps and kinds."""
+"""Imports modules only when they are needed, so that each command starts quickly."""
 
 from importlib import import_module
 from typing import Any
@@ -7,13 +7,13 @@ from zhtk.core.errors import ZhtkError
 
 
 def resolve(target: str) -> Any:
-    """The object that `module:name` stands for, inside this package."""
+    """Import and return the object that `module:name` stands for. The module's path starts below `zhtk`."""
     module, name = target.split(":")
     return getattr(import_module(f"zhtk.{module}"), name)
 
 
 def import_extra(module: str, extra: str) -> Any:
-    """A module that one of zhtk's extras installs."""
+    """Import and return an optional dependency. If it is missing, the error says which extra to install."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

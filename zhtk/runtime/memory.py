@@ -1,4 +1,4 @@
-"""Keeping Python's cycle collector out of bulk work, and telling when memory has run out."""
+"""Pauses Python's garbage collector during bulk work, and recognises errors that mean that memory ran out."""
 
 import errno
 import gc
@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SIGNS = (
+_OUT_OF_MEMORY_PHRASES = (
     "failed to map segment",
     "cannot map zero-fill",
-    "annot allocate memory",
+    "annot allocate memory",  # with "C" or "c"
     "can't start new thread",
     "bad_alloc",
 )
@@ -17,27 +17,31 @@ _SIGNS = (
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """The collector would search millions of small lists for cycles, again and again, and find none.
+    """Turn the garbage collector off inside the `with` block, if this is the main thread.
 
-    The switch is the whole process's, so only the main thread touches it: many threads could keep it off for good.
+    The collector would search millions of small lists for cycles, again and again, and find none. Other threads leave
+    it alone: the setting is shared, so overlapping threads could keep it off for ever.
     """
-    is_switched = gc.isenabled() and threading.current_thread() is threading.main_thread()
-    if is_switched:
+    should_disable = gc.isenabled() and threading.current_thread() is threading.main_thread()
+    if should_disable:
         gc.disable()
     try:
         yield
     finally:
-        if is_switched:
+        if should_disable:
             gc.enable()
 
 
 def is_for_want_of_memory(error: BaseException) -> bool:
-    """Under a limit on address space, it is loading a library or starting a thread that fails first."""
+    """Return whether the error, or one that caused it, means that memory ran out.
+
+    It is not always a `MemoryError`. Under `ulimit -v`, loading a library or starting a thread often fails first.
+    """
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, MemoryError) or getattr(cause, "errno", None) == errno.ENOMEM:
             return True
-        if any(sign in str(cause) for sign in _SIGNS):
+        if any(phrase in str(cause) for phrase in _OUT_OF_MEMORY_PHRASES):
             return True
         cause = cause.__cause__ or cause.__context__
     return False

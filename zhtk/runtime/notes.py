@@ -1,6 +1,7 @@
-"""Remarks for the user. The core never prints: a command listens, and Python callers get logging.
+"""Passes notes and progress from library code to the user.
 
-Each thread has listeners of its own.
+Library code never prints. A command installs handlers that print. Without them, notes go to the `zhtk` logger and
+progress is ignored. Each thread has its own handlers.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,8 +9,8 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-Listener = TypeVar("Listener")
-ProgressListener = Callable[[str, float, float | None, str], None]
+Handler = TypeVar("Handler")
+ProgressListener = Callable[[str, float, float | None, str], None]  # takes the arguments of `progress`
 
 
 def _log(message: str) -> None:
@@ -18,29 +19,33 @@ def _log(message: str) -> None:
     logging.getLogger("zhtk").info(message)
 
 
-_listener: ContextVar[Callable[[str], None]] = ContextVar("listener", default=_log)
-_watcher: ContextVar[ProgressListener | None] = ContextVar("watcher", default=None)
+_note_handler: ContextVar[Callable[[str], None]] = ContextVar("note_handler", default=_log)
+_progress_handler: ContextVar[ProgressListener | None] = ContextVar("progress_handler", default=None)
 
 
 def note(message: str) -> None:
-    _listener.get()(message)
+    """Tell the user something that is not an error. A command prints it on stderr."""
+    _note_handler.get()(message)
 
 
 def progress(activity: str, done: float = 0, total: float | None = None, detail: str = "") -> None:
-    if watcher := _watcher.get():
-        watcher(activity, done, total, detail)
+    """Report that `done` out of `total` units of an activity are finished. `total` is None if it is not known."""
+    if handler := _progress_handler.get():
+        handler(activity, done, total, detail)
 
 
-def listening(listener: Callable[[str], None]) -> AbstractContextManager[None]:
-    return _setting(_listener, listener)
+def listening(handler: Callable[[str], None]) -> AbstractContextManager[None]:
+    """Return a context manager that sends each note to `handler`."""
+    return _set_temporarily(_note_handler, handler)
 
 
-def watching(watcher: ProgressListener | None) -> AbstractContextManager[None]:
-    return _setting(_watcher, watcher)
+def watching(handler: ProgressListener | None) -> AbstractContextManager[None]:
+    """Return a context manager that sends progress to `handler`. None hides the progress."""
+    return _set_temporarily(_progress_handler, handler)
 
 
 @contextmanager
-def _setting(variable: ContextVar[Listener], value: Listener) -> Iterator[None]:
+def _set_temporarily(variable: ContextVar[Handler], value: Handler) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield

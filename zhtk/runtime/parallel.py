@@ -1,4 +1,4 @@
-"""An ordered, streaming map that moves to worker processes once the input proves large."""
+"""Spreads work over this machine's cores, with worker processes or threads."""
 
 import os
 import signal
@@ -22,75 +22,97 @@ Result = TypeVar("Result")
 
 # A forked worker inherits the loaded dictionary or model. Elsewhere forking is unsafe or absent.
 START_METHOD = os.environ.get("ZHTK_START_METHOD", "fork" if sys.platform == "linux" else "spawn")
-_WORTH_A_POOL = 0.01 if START_METHOD == "fork" else 0.5
-_SMALL_ITEM_SECONDS = 0.001
-_FIRST_WINDOW, _LONGEST_WINDOW = 0.1, 2.0  # seconds
-_FULL_LOAD = 0.93
-_KILLED = "a worker process was killed, perhaps for lack of memory"
-_MOST_ON_WINDOWS = 61  # a pool refuses more
+# `ordered_map` starts processes after this much work. Spawning is slower than forking, so it takes more to pay off.
+_SECONDS_BEFORE_POOL = 0.01 if START_METHOD == "fork" else 0.5
+_SMALL_ITEM_SECONDS = 0.001  # items that take less time than this do not count as such work
+# The CPU load is measured over a window of time, which doubles from the first length up to the max.
+_FIRST_WINDOW_SECONDS = 0.1
+_MAX_WINDOW_SECONDS = 2.0
+_FULL_LOAD = 0.93  # a process that uses this share of a core is not waiting for anything
+_MAX_CORES = 8  # the most that `usable_threads` and `usable_processes` return
+_KILLED_MESSAGE = "a worker process was killed, perhaps for lack of memory"
+_MAX_PROCESSES_ON_WINDOWS = 61  # `ProcessPoolExecutor` refuses more
 
-_task: Callable[[Any], Any] | None = None
-
-
-class _Place(threading.local):
-    """Where this thread stands among workers that run side by side."""
-
-    slot: int | None = None
-    threads = 1
+_worker_task: Callable[[Any], Any] | None = None  # set only in the processes of a `worker_pool`
 
 
-place = _Place()
+class _WorkerState(threading.local):
+    """Says which of several parallel workers the current thread is. `as_worker` sets it."""
+
+    slot: int | None = None  # the worker's index, which decides its GPU; None outside a worker
+    threads = 1  # how many threads PyTorch may use
+
+
+worker_state = _WorkerState()
 
 
 def cores() -> int:
+    """Return how many CPU cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ordered_map(
     task: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
 ) -> Generator[Result, None, None]:
-    """`map`, on `jobs` processes. A result is yielded without waiting for later items to arrive.
+    """Yield `task(item)` for each item, in order. A result is yielded without waiting for later items to arrive.
 
-    Without `jobs` it takes all cores, but in a pipe only if this command is what the others wait for.
+    The work starts in this process, and moves to `jobs` worker processes if the input turns out to be large. Without
+    `jobs`, it uses all the cores. In a pipe, it then does so only if this command is the slowest stage.
     """
-    load = _Load() if not jobs and _is_in_pipe() else None
-    remaining, jobs = iter(items), jobs or cores()
-    busy = 0.0
+    load = _LoadMeter() if not jobs and _is_in_pipe() else None
+    remaining = iter(items)
+    jobs = jobs or cores()
+    busy_seconds = 0.0
     for position, item in enumerate(remaining):
-        if jobs > 1 and busy > _WORTH_A_POOL and (not load or load.fills_a_core()):
-            yield from _pooled(task, item, remaining, jobs)
+        if jobs > 1 and busy_seconds > _SECONDS_BEFORE_POOL and (not load or load.fills_a_core()):
+            yield from _map_in_pool(task, item, remaining, jobs)
             return
         started = time.perf_counter()
         result = task(item)
         seconds = time.perf_counter() - started
-        # The first item pays for loading, and small ones are cheaper here than through a pool.
+        # The first item's time includes loading, and small items are quicker here than through a pool.
         if position and seconds > _SMALL_ITEM_SECONDS:
-            busy += seconds
+            busy_seconds += seconds
         yield result
 
 
 def _is_in_pipe() -> bool:
+    """Return whether stdin or stdout is a pipe."""
     with suppress(OSError):
         return any(stat.S_ISFIFO(os.fstat(descriptor).st_mode) for descriptor in (0, 1))
     return False
 
 
-class _Load:
-    """A command that waits, for its neighbours in a pipe or for a core, gains nothing from more processes."""
+class _LoadMeter:
+    """Measures whether this process keeps a core busy.
+
+    If it does not, it is waiting for other commands in a pipe, or for a core. More processes would then not help.
+    """
 
     def __init__(self) -> None:
-        self._since, self._window = (time.perf_counter(), time.process_time()), _FIRST_WINDOW
+        self._start_window(_FIRST_WINDOW_SECONDS)
+
+    def _start_window(self, seconds: float) -> None:
+        self._window_seconds = seconds
+        self._wall_start = time.perf_counter()
+        self._cpu_start = time.process_time()
 
     def fills_a_core(self) -> bool:
-        passed, used = time.perf_counter() - self._since[0], time.process_time() - self._since[1]
-        if passed < self._window:
+        """Return whether a window has just ended in which the process used nearly a whole core."""
+        wall_seconds = time.perf_counter() - self._wall_start
+        cpu_seconds = time.process_time() - self._cpu_start
+        if wall_seconds < self._window_seconds:
             return False
-        # Longer each time, so that a chance burst does not count.
-        self._since, self._window = (time.perf_counter(), time.process_time()), min(2 * self._window, _LONGEST_WINDOW)
-        return used > _FULL_LOAD * passed
+        # Each window is longer than the last, so that a chance burst of work does not count.
+        self._start_window(min(2 * self._window_seconds, _MAX_WINDOW_SECONDS))
+        return cpu_seconds > _FULL_LOAD * wall_seconds
 
 
-def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], jobs: int) -> Iterator[Result]:
+def _map_in_pool(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], jobs: int) -> Iterator[Result]:
+    """Yield the results for `first` and then `rest`, in order, computed by `jobs` processes.
+
+    A thread reads and submits the items, so that slow input does not hold back results that are ready.
+    """
     from concurrent.futures import BrokenExecutor, Future
     from queue import Queue
 
@@ -114,13 +136,16 @@ def _pooled(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], j
                 raise entry
             yield entry.result()
     except BrokenExecutor:
-        raise ZhtkError(f"{_KILLED}. Try --jobs 1") from None
+        raise ZhtkError(f"{_KILLED_MESSAGE}. Try --jobs 1") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def meanwhile(task: Callable[[], Result], is_worth_a_process: bool) -> Callable[[], Result]:
-    """Start the task on a spare core, if there is one. What is returned gives its result, or else does it then."""
+    """Start the task in another process, and return a function that waits for its result.
+
+    If the task is not worth a process, or no core is spare, it runs here when that function is first called.
+    """
     if not is_worth_a_process or spare_processes() < 2:
         return cache(task)
     from concurrent.futures import BrokenExecutor
@@ -133,30 +158,32 @@ def meanwhile(task: Callable[[], Result], is_worth_a_process: bool) -> Callable[
         try:
             return future.result()
         except BrokenExecutor:
-            raise ZhtkError(_KILLED) from None
+            raise ZhtkError(_KILLED_MESSAGE) from None
 
     return result
 
 
 def worker_pool(task: Callable[[Any], Any], processes: int) -> "Executor":
-    """Processes that get `task` once. Submit `run_in_worker` with each item."""
+    """Return a pool of processes that each get `task` once. To use it, submit `run_in_worker` with each item."""
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    processes = min(processes, _MOST_ON_WINDOWS) if sys.platform == "win32" else processes
+    if sys.platform == "win32":
+        processes = min(processes, _MAX_PROCESSES_ON_WINDOWS)
     return ProcessPoolExecutor(processes, get_context(START_METHOD), _start_worker, (task,))
 
 
 def _start_worker(task: Callable[[Any], Any]) -> None:
-    global _task
-    _task = task
+    """Set up a new worker process. It ignores Ctrl-C, which its parent handles."""
+    global _worker_task
+    _worker_task = task
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
-def _follow_parent() -> None:
-    """An orphan would hold the pipe open and hang the next command."""
+def _exit_with_parent() -> None:
+    """End this worker when its parent ends. Otherwise it would hold the pipe open, and hang the next command."""
     from multiprocessing import parent_process
 
     if parent := parent_process():
@@ -165,51 +192,61 @@ def _follow_parent() -> None:
 
 
 def run_in_worker(item: Any) -> Any:
-    assert _task
-    return _task(item)
+    """Return the result of the pool's task for one item. This runs in a process of `worker_pool`."""
+    assert _worker_task
+    return _worker_task(item)
 
 
 def thread_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map` on all cores, for NumPy and numba work that lets go of the interpreter lock."""
+    """Return `task(item)` for each item, computed in threads. It suits NumPy and numba code that releases the GIL."""
     if len(items) < 2 or threads() < 2:
         return list(map(task, items))
     from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads())
     try:
-        futures = [pool.submit(copy_context().run, task, item) for item in items]  # with the caller's listeners
+        futures = [pool.submit(copy_context().run, task, item) for item in items]  # with the caller's note handlers
         return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def threads() -> int:
-    """A worker has one core to itself."""
-    return 1 if is_worker() else min(cores(), 8)
+    """Return how many threads to compute with. It is 1 in a worker, because the other workers use the other cores."""
+    return 1 if is_worker() else min(cores(), _MAX_CORES)
 
 
 def spare_processes() -> int:
-    """For a library call, which may only fork: a spawned process would run the caller's script again."""
+    """Return how many processes library code may compute with. It is 1 unless forking is safe here.
+
+    Spawning is not a choice for library code, because a spawned process would run the caller's script again.
+    """
     if START_METHOD != "fork" or is_worker() or threading.current_thread() is not threading.main_thread():
         return 1
     from multiprocessing import current_process
 
-    has_company = any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
-    return 1 if has_company or current_process().daemon else min(cores(), 8)
+    has_other_threads = any(
+        not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()
+    )
+    return 1 if has_other_threads or current_process().daemon else min(cores(), _MAX_CORES)
 
 
 def is_worker() -> bool:
-    return _task is not None or place.slot is not None
+    """Return whether this code runs in one of several parallel workers."""
+    return _worker_task is not None or worker_state.slot is not None
 
 
 @contextmanager
 def as_worker(slot: int, thread_count: int) -> Iterator[None]:
-    """Keep libraries to one thread. Networks may use `thread_count`, and the GPU of their slot."""
+    """Run the `with` block as the worker with the index `slot`, and limit libraries such as BLAS to one thread.
+
+    PyTorch may still use `thread_count` threads, and the GPU that belongs to the slot.
+    """
     from threadpoolctl import threadpool_limits
 
-    place.slot, place.threads = slot, thread_count
+    worker_state.slot, worker_state.threads = slot, thread_count
     try:
         with threadpool_limits(1):
             yield
     finally:
-        place.slot = None
+        worker_state.slot = None

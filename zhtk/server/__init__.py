@@ -1,1 +1,1 @@
-"""The HTTP service."""
+"""Implements `zhtk serve`, the HTTP service that classifies texts."""

@@ -1,4 +1,4 @@
-"""The routes, and who may use them."""
+"""Defines the server's routes, and checks who may use them."""
 
 import asyncio
 import hmac
@@ -30,8 +30,8 @@ from zhtk.server.metrics import Metrics
 from zhtk.server.requests import MAX_BODY_BYTES, openapi_document, parse_job, withdraw_garbled_answers
 from zhtk.server.served import ServedModel
 
-_POLL_SECONDS = 0.25
-_MAX_ARRIVING_BYTES = 64 << 20  # of all the bodies that are still being sent
+_POLL_SECONDS = 0.25  # how often to check whether the model file has changed
+_MAX_ARRIVING_BYTES = 64 << 20  # the total for all the request bodies that are still being sent
 _JSON = "application/json; charset=utf-8"  # PowerShell 5 reads a reply as Latin-1 unless it is told
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
@@ -42,6 +42,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a host name or address means this machine."""
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host.lower() == "localhost"
@@ -49,10 +50,12 @@ def is_loopback(host: str) -> bool:
 
 @dataclass
 class Service:
+    """Answers HTTP requests with one model."""
+
     served: ServedModel
-    token: str | None = None
-    threshold: float | None = None
-    log: BinaryIO | None = None  # for the answered records, masked
+    token: str | None = None  # if there is one, callers must send it
+    threshold: float | None = None  # for requests that do not give their own
+    log: BinaryIO | None = None  # gets the answered records, with identifiers masked
 
     def __post_init__(self) -> None:
         self._metrics = Metrics()
@@ -60,25 +63,31 @@ class Service:
         self._arriving_bytes = 0
 
     def app(self) -> Starlette:
-        page, document = files("zhtk.server").joinpath("page.html").read_bytes(), openapi_document(bool(self.token))
+        """Return the ASGI application, with all its routes."""
+        page = files("zhtk.server").joinpath("page.html").read_bytes()
+        document = openapi_document(bool(self.token))
         routes = [
             Route("/predict", self._classify, methods=["POST"]),
             Route("/explain", self._classify, methods=["POST"]),
-            Route("/health", self._open(lambda: _json(self._health()))),
-            Route("/openapi.json", self._open(lambda: Response(document, media_type=_JSON))),
-            Route("/", self._open(lambda: Response(page, 200, _PAGE_HEADERS, "text/html"))),
-            Route("/info", self._guarded(lambda: _json(self.served.current.about))),
-            Route("/metrics", self._guarded(self._exposition)),
+            Route("/health", self._public_endpoint(lambda: _json_response(self._health()))),
+            Route("/openapi.json", self._public_endpoint(lambda: Response(document, media_type=_JSON))),
+            Route("/", self._public_endpoint(lambda: Response(page, headers=_PAGE_HEADERS, media_type="text/html"))),
+            Route("/info", self._protected_endpoint(lambda: _json_response(self.served.current.info))),
+            Route("/metrics", self._protected_endpoint(self._prometheus_metrics)),
         ]
-        return Starlette(routes=routes, exception_handlers={HTTPException: _refusal}, lifespan=self._lifespan)
+        return Starlette(routes=routes, exception_handlers={HTTPException: _error_response}, lifespan=self._lifespan)
 
-    def _open(self, respond: Callable[[], Response]) -> Endpoint:
+    def _public_endpoint(self, respond: Callable[[], Response]) -> Endpoint:
+        """Return an endpoint that anyone may call."""
+
         async def endpoint(_: Request) -> Response:
             return respond()
 
         return endpoint
 
-    def _guarded(self, respond: Callable[[], Response]) -> Endpoint:
+    def _protected_endpoint(self, respond: Callable[[], Response]) -> Endpoint:
+        """Return an endpoint that first checks the caller's access."""
+
         async def endpoint(request: Request) -> Response:
             self._check_access(request)
             return respond()
@@ -86,14 +95,15 @@ class Service:
         return endpoint
 
     def _check_access(self, request: Request) -> None:
+        """Refuse a request that lacks the token. If there is no token, refuse one not addressed to localhost."""
         if self.token:
-            scheme, _, given = request.headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), self.token.encode()):
+            scheme, _, sent_token = request.headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(sent_token.strip().encode(), self.token.encode()):
                 raise HTTPException(
                     401, "send the token, as: Authorization: Bearer TOKEN", {"WWW-Authenticate": "Bearer"}
                 )
             return
-        # A web page can point a name of its own at 127.0.0.1, and so reach this server from a browser.
+        # This stops DNS rebinding, where a web page points its own host name at 127.0.0.1.
         with suppress(ValueError):
             if is_loopback(urlsplit(f"//{request.headers.get('host', 'localhost')}").hostname or ""):
                 return
@@ -102,49 +112,52 @@ class Service:
     def _health(self) -> dict[str, Any]:
         return {"status": "ok", "model_file": "unusable: the earlier model serves" if self.served.problem else "ok"}
 
-    def _exposition(self) -> Response:
+    def _prometheus_metrics(self) -> Response:
         return Response(generate_latest(self._metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _classify(self, request: Request) -> Response:
+        """Handle /predict and /explain. Every failure becomes a JSON reply with an `error` field."""
         started = time.perf_counter()
         try:
             self._check_access(request)
-            body = as_utf8(await self._body(request), request.headers)
-            response = await self._answer(body, request.scope["path"] == "/explain")
+            body = as_utf8(await self._read_body(request), request.headers)
+            response = await self._answer(body, explain=request.scope["path"] == "/explain")
         except HTTPException as error:
-            response = _refusal(request, error)
+            response = _error_response(request, error)
         except ZhtkError as error:
-            response = _json({"error": str(error)}, 400)
+            response = _json_response({"error": str(error)}, 400)
         except OverloadError:
-            response = _json({"error": "too many texts are waiting. Try again"}, 503, {"Retry-After": "1"})
-        except Exception as error:  # its message may quote the text, so only its place is logged
+            response = _json_response({"error": "too many texts are waiting. Try again"}, 503, {"Retry-After": "1"})
+        except Exception as error:  # its message may quote the text, so only its traceback is logged
             note(f"a request failed with {type(error).__name__}:\n{''.join(traceback.format_tb(error.__traceback__))}")
-            response = _json({"error": "internal error"}, 500)
+            response = _json_response({"error": "internal error"}, 500)
         self._metrics.requests.labels(response.status_code).inc()
         self._metrics.seconds.observe(time.perf_counter() - started)
         return response
 
-    async def _answer(self, body: bytes, explains: bool) -> Response:
+    async def _answer(self, body: bytes, explain: bool) -> Response:
+        """Parse a request's body, wait for its predictions, and return the reply."""
         model = self.served.current.model
         with listening(lambda _: None):  # notes would quote what callers send
-            job = parse_job(body, model, explains, self.threshold)
+            job = parse_job(body, model, explain, self.threshold)
         await self._batcher.answer(job, model, len(body))
         withdraw_garbled_answers(job)
-        self._metrics.count(job.records)
+        self._metrics.count_predictions(job.records)
         if self.log and job.records:
             await asyncio.to_thread(write_log, self.log, job.records)
-        return _json({"predictions": job.records})
+        return _json_response({"predictions": job.records})
 
-    async def _body(self, request: Request) -> bytes:
+    async def _read_body(self, request: Request) -> bytes:
+        """Return a request's body. Refuse one that is too large, or that arrives too slowly."""
         too_large = HTTPException(413, f"the body is larger than the limit of {MAX_BODY_BYTES:,} bytes")
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise too_large
         body = bytearray()
         try:
             async with asyncio.timeout(BODY_SECONDS):
-                async for piece in request.stream():
-                    body += piece
-                    self._arriving_bytes += len(piece)
+                async for chunk in request.stream():
+                    body += chunk
+                    self._arriving_bytes += len(chunk)
                     if len(body) > MAX_BODY_BYTES:
                         raise too_large
                     if self._arriving_bytes > _MAX_ARRIVING_BYTES:
@@ -158,23 +171,30 @@ class Service:
 
     @asynccontextmanager
     async def _lifespan(self, _: Starlette) -> AsyncIterator[None]:
-        watcher = asyncio.create_task(self._watch())
+        """Watch the model file for as long as the server runs."""
+        watcher = asyncio.create_task(self._watch_model_file())
         yield
         watcher.cancel()
 
-    async def _watch(self) -> None:
+    async def _watch_model_file(self) -> None:
+        """Reload the model whenever its file changes, and tell the user what happened."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             if await asyncio.to_thread(self.served.refresh):
-                problem, digest = self.served.problem, self.served.current.about["sha256"][:12]
-                self._metrics.reloads.labels("refused" if problem else "taken").inc()
-                note(f"still serving {digest}: {problem}" if problem else f"took up the new model file, {digest}")
+                digest = self.served.current.info["sha256"][:12]
+                if self.served.problem:
+                    self._metrics.reloads.labels("refused").inc()
+                    note(f"still serving {digest}: {self.served.problem}")
+                else:
+                    self._metrics.reloads.labels("taken").inc()
+                    note(f"loaded the new model file, {digest}")
 
 
-def _json(content: Any, status: int = 200, headers: Any = None) -> Response:
+def _json_response(content: Any, status: int = 200, headers: Any = None) -> Response:
     return Response(dumps(content), status, headers, _JSON)
 
 
-def _refusal(_: Request, error: Exception) -> Response:
+def _error_response(_: Request, error: Exception) -> Response:
+    """Return an `HTTPException` as a JSON reply."""
     assert isinstance(error, HTTPException)
-    return _json({"error": error.detail}, error.status_code, error.headers)
+    return _json_response({"error": error.detail}, error.status_code, error.headers)

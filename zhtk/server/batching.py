@@ -1,4 +1,4 @@
-"""Requests that arrive while the model works share its next batch."""
+"""Batches requests: those that arrive while the model is busy are predicted together in its next call."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -10,79 +10,99 @@ from zhtk.analysis.explain import Explainer
 from zhtk.models.model import Model
 from zhtk.server.requests import Job
 
+# A new request is refused if it would take the queue over either size, or if the oldest has waited this long.
 MAX_WAITING_TEXTS = 20_000
 MAX_WAITING_BYTES = 32 << 20
-_MOST_WAITING_SECONDS = 30
-_TEXTS_AT_ONCE = 2000
+_MAX_WAITING_SECONDS = 30
+_BATCH_SIZE = 2000  # a batch takes no more requests once it has this many texts
 
 
 class OverloadError(Exception):
-    pass
+    """Raised when the server is too busy to accept a request. The caller gets a 503."""
 
 
-class _Waiting(NamedTuple):
+class _QueuedJob(NamedTuple):
     job: Job
-    model: Model  # the one whose columns the records were read by
-    size: int
-    since: float
+    model: Model  # the model that the records were read for. The server may have loaded a newer one since
+    body_bytes: int
+    queued_at: float
     done: "asyncio.Future[None]"
 
 
 class Batcher:
-    """Nothing waits for a batch to fill, so a lone request is answered at once."""
+    """Queues the requests, and passes them to the model in batches.
+
+    It never waits for a batch to fill, so a single request is answered at once. `on_batch` is called with the number
+    of texts in each batch.
+    """
 
     def __init__(self, on_batch: Callable[[int], None]) -> None:
-        self._queue: deque[_Waiting] = deque()
-        self._texts = self._bytes = 0
-        self._thread = ThreadPoolExecutor(1)  # the event loop stays free to refuse, and to answer /health
+        self._queue: deque[_QueuedJob] = deque()
+        self._waiting_texts = self._waiting_bytes = 0
+        self._thread = ThreadPoolExecutor(1)  # the model runs here, so the event loop can still answer /health
         self._task: asyncio.Task[None] | None = None
         self._on_batch = on_batch
 
-    async def answer(self, job: Job, model: Model, size: int) -> None:
-        """Add the predictions to the job's records."""
+    async def answer(self, job: Job, model: Model, body_bytes: int) -> None:
+        """Queue the job, and wait until its records have their predictions. Raise `OverloadError` if the queue is
+        full.
+        """
         loop = asyncio.get_running_loop()
-        is_stuck = self._queue and loop.time() - self._queue[0].since > _MOST_WAITING_SECONDS
-        if is_stuck or self._texts + len(job.records) > MAX_WAITING_TEXTS or self._bytes + size > MAX_WAITING_BYTES:
+        is_stuck = self._queue and loop.time() - self._queue[0].queued_at > _MAX_WAITING_SECONDS
+        if (
+            is_stuck
+            or self._waiting_texts + len(job.records) > MAX_WAITING_TEXTS
+            or self._waiting_bytes + body_bytes > MAX_WAITING_BYTES
+        ):
             raise OverloadError
-        self._queue.append(waiting := _Waiting(job, model, size, loop.time(), loop.create_future()))
-        self._texts, self._bytes = self._texts + len(job.records), self._bytes + size
+        queued = _QueuedJob(job, model, body_bytes, queued_at=loop.time(), done=loop.create_future())
+        self._queue.append(queued)
+        self._waiting_texts += len(job.records)
+        self._waiting_bytes += body_bytes
         if self._task is None or self._task.done():
-            self._task = loop.create_task(self._work())
-        await waiting.done
+            self._task = loop.create_task(self._process_queue())
+        await queued.done
 
-    async def _work(self) -> None:
+    async def _process_queue(self) -> None:
+        """Predict one batch after another, until the queue is empty."""
         while self._queue:
-            batch, texts = [], 0
-            while self._queue and texts < _TEXTS_AT_ONCE:
+            batch = []
+            texts = 0
+            while self._queue and texts < _BATCH_SIZE:
                 batch.append(self._queue.popleft())
                 texts += len(batch[-1].job.records)
             self._on_batch(texts)
             failures = await asyncio.get_running_loop().run_in_executor(self._thread, _answer_all, batch)
-            self._texts, self._bytes = self._texts - texts, self._bytes - sum(waiting.size for waiting in batch)
-            for at, waiting in enumerate(batch):
-                if waiting.done.cancelled():
+            self._waiting_texts -= texts
+            self._waiting_bytes -= sum(queued.body_bytes for queued in batch)
+            for index, queued in enumerate(batch):
+                if queued.done.cancelled():
                     continue
-                if at in failures:
-                    waiting.done.set_exception(failures[at])
+                if index in failures:
+                    queued.done.set_exception(failures[index])
                 else:
-                    waiting.done.set_result(None)
+                    queued.done.set_result(None)
 
 
-def _answer_all(batch: list[_Waiting]) -> dict[int, Exception]:
-    alike = defaultdict(list)
-    for at, (job, model, *_) in enumerate(batch):
-        # A user's own vectors go alone: what is wrong with them must not fail another's request.
-        fields = frozenset().union(*job.records) if model.starts_from_text else at
-        alike[id(model), job.top, job.threshold, job.explains, fields].append(at)
+def _answer_all(batch: list[_QueuedJob]) -> dict[int, Exception]:
+    """Add predictions to the records of each job. Return the error of each job that failed, by its index.
+
+    Jobs that have the same model, options and fields share one call to the model.
+    """
+    groups = defaultdict(list)
+    for index, (job, model, *_) in enumerate(batch):
+        # A request with its own tokens or vectors gets its own group, so an error in them fails no other request.
+        fields = frozenset().union(*job.records) if model.starts_from_text else index
+        groups[id(model), job.top, job.threshold, job.explain, fields].append(index)
     failures: dict[int, Exception] = {}
-    for places in alike.values():
-        job, model, *_ = batch[places[0]]
-        records = [record for at in places for record in batch[at].job.records]
+    for indices in groups.values():
+        job, model, *_ = batch[indices[0]]
+        records = [record for index in indices for record in batch[index].job.records]
         try:
-            if job.explains:
+            if job.explain:
                 Explainer(model).add_explanations(records, top=job.top, threshold=job.threshold)
             else:
                 model.add_predictions(records, job.top, job.threshold)
         except Exception as error:
-            failures |= dict.fromkeys(places, error)
+            failures |= dict.fromkeys(indices, error)
     return failures

@@ -1,4 +1,4 @@
-"""Turning a request's body into UTF-8, by what its headers say."""
+"""Converts a request's body to UTF-8, from the charset that its headers declare."""
 
 import codecs
 import re
@@ -66,6 +66,7 @@ def _names_a_charset(content_encoding: str) -> bool:
 
 
 def _declared_charset(headers: Headers) -> str | None:
+    """Return the charset in the Content-Type header, or None if it names none."""
     content_type = headers.get("content-type", "")
     if "charset" not in content_type.lower():
         return None
@@ -75,12 +76,14 @@ def _declared_charset(headers: Headers) -> str | None:
 
 
 def _codec_for(charset: str) -> str:
+    """Return the Python codec that reads a charset. An unsupported charset gets a 415."""
     with suppress(LookupError, ValueError):
         return _CODECS[codecs.lookup(charset).name]
     raise HTTPException(415, f"the charset '{excerpt(charset)}' is not supported. Send UTF-8, UTF-16, GBK or Big5")
 
 
 def _is_chinese_in_utf8(body: bytes) -> bool:
+    """Return whether the body is valid UTF-8 and has a Han character. Text in another charset rarely is."""
     try:
         return bool(_HAN.search(body.decode()))
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Closing the connections of clients that send nothing, or send it too slowly.
+"""Closes the connections of clients that send nothing, or send it too slowly.
 
 uvicorn times a connection only between a reply and the next byte. One that never finishes a request stays open for
 ever, and enough of those use up the files that the process may open.
@@ -11,10 +11,10 @@ from typing import Any, cast
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-HEADER_SECONDS = 5
-BODY_SECONDS = 10
-KEEP_ALIVE_SECONDS = 5
-_MAX_CONNECTIONS = 2000
+HEADER_SECONDS = 5  # how long a client has to send a request's headers
+BODY_SECONDS = 10  # how long it has to send the body
+KEEP_ALIVE_SECONDS = 5  # how long an idle connection stays open after a reply
+_MAX_CONNECTIONS = 2000  # open at one time
 
 
 def connection_limit() -> int:
@@ -53,7 +53,7 @@ class Connections:
         if transport in self._address_of:
             self._by_address.pop(self._address_of.pop(transport), None)
 
-    def timing(self, app: ASGIApp) -> ASGIApp:
+    def with_timeouts(self, app: ASGIApp) -> ASGIApp:
         """Wrap an app, so that a connection's timer stops while the app works on its request."""
 
         async def timed_app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -79,6 +79,7 @@ class Connections:
         return timed_app
 
     def _start_timer(self, transport: asyncio.Transport, seconds: float) -> None:
+        """Close the connection after this many seconds, unless the timer is stopped or started again."""
         self._stop_timer(transport)
         if transport in self._address_of:
             unsent_bytes = transport.get_write_buffer_size()
@@ -90,6 +91,7 @@ class Connections:
             timer.cancel()
 
     def _time_out(self, transport: asyncio.Transport, seconds: float, unsent_bytes_before: int) -> None:
+        """Close a connection whose time is up, unless its client is still reading a long reply."""
         is_still_reading_reply = transport.get_write_buffer_size() not in (0, unsent_bytes_before)
         if is_still_reading_reply:
             self._start_timer(transport, seconds)

@@ -1,4 +1,4 @@
-"""The file of answered records that `serve --log` keeps."""
+"""Writes the answered records to the file of `serve --log`."""
 
 from typing import BinaryIO
 

@@ -1,4 +1,4 @@
-"""What Prometheus can ask for. No text is in it."""
+"""Collects the Prometheus metrics that /metrics shows. They never hold a text."""
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
@@ -6,23 +6,26 @@ from zhtk.core.labels import listed
 from zhtk.core.rows import Record
 from zhtk.models.predictions import UNLIKE
 
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+_LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)  # in seconds
 
 
 class Metrics:
+    """Holds the server's counters and histograms."""
+
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.requests = Counter("zhtk_requests", "Requests to classify", ["status"], registry=registry)
-        self.seconds = Histogram("zhtk_request_seconds", "Time to answer", buckets=_SECONDS, registry=registry)
+        self.seconds = Histogram("zhtk_request_seconds", "Time to answer", buckets=_LATENCY_BUCKETS, registry=registry)
         self.batches = Histogram("zhtk_batch_texts", "Texts in a batch", buckets=(1, 4, 16, 64, 256), registry=registry)
         self.reloads = Counter("zhtk_reloads", "Changes of the model file", ["outcome"], registry=registry)
         self._predictions = Counter("zhtk_predictions", "Texts by class; empty for none", ["label"], registry=registry)
-        self._unfamiliar = Counter("zhtk_unfamiliar", "Texts unlike the training rows", registry=registry)
+        self._off_topic = Counter("zhtk_unfamiliar", "Texts unlike the training rows", registry=registry)
 
-    def count(self, records: list[Record]) -> None:
+    def count_predictions(self, records: list[Record]) -> None:
+        """Count the records' predictions by class, and count the texts that look off-topic."""
         for record in records:
             for label in listed(record["pred"]):
                 self._predictions.labels("" if label is None else label).inc()
             if record.get("reason") == UNLIKE:
-                self._unfamiliar.inc()
+                self._off_topic.inc()

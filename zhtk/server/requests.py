@@ -1,4 +1,4 @@
-"""What a request may hold, and the OpenAPI document that says so."""
+"""Checks and parses the body of a request, and builds the OpenAPI document that describes the API."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,11 +17,11 @@ from zhtk.models.model import Model
 from zhtk.models.predictions import no_prediction
 
 MAX_BODY_BYTES = 1 << 20
-MAX_TEXTS = 1000
-MAX_CHARACTERS_TO_EXPLAIN = 20_000
-_MOST_TOP = 100
-_MAX_FIELDS_NAMED = 8
-_GARBLED = (
+MAX_TEXTS = 1000  # in one request
+MAX_CHARACTERS_TO_EXPLAIN = 20_000  # in one request
+_MAX_TOP = 100  # the largest `top` that a request may ask for
+_MAX_FIELDS_NAMED = 8  # how many of a record's fields an error lists
+_GARBLED_REASON = (
     "the text's characters were lost before it was sent, and question marks or the like took their place. Send UTF-8. "
     "In PowerShell 5, add -ContentType 'application/json; charset=utf-8'"
 )
@@ -37,11 +37,14 @@ class Query(BaseModel):
     text: str | None = None
     texts: list[str] | None = Field(None, max_length=MAX_TEXTS)
     records: list[dict[str, Any]] | None = Field(None, max_length=MAX_TEXTS)
-    top: int | None = Field(None, ge=0, le=_MOST_TOP, description="also list this many of the likeliest classes")
+    top: int | None = Field(None, ge=0, le=_MAX_TOP, description="also list this many of the likeliest classes")
     threshold: float | None = Field(None, ge=0, le=1, description="predict nothing when the score is below this")
 
 
+# The classes from here to `Refusal` only describe replies. Their names and docstrings go into the OpenAPI document.
 class Likely(BaseModel):
+    """One of the likeliest classes, with its probability."""
+
     label: str | float | bool
     score: float
 
@@ -59,46 +62,67 @@ class Prediction(BaseModel):
 
 
 class Reply(BaseModel):
+    """The reply to a request that succeeded. It has one prediction for each text, in order."""
+
     predictions: list[Prediction]
 
 
 class Refusal(BaseModel):
+    """The reply to a request that failed. It says what was wrong."""
+
     error: str
 
 
 class Job(NamedTuple):
+    """Holds the records of one request, and how to classify them."""
+
     records: list[Record]
     top: int
     threshold: float | None
-    explains: bool
+    explain: bool  # whether the request came to /explain
 
 
-def parse_job(body: bytes, model: Model, explains: bool, usual_threshold: float | None) -> Job:
+def parse_job(body: bytes, model: Model, explain: bool, default_threshold: float | None) -> Job:
+    """Return the job that a request's JSON body asks for. Raise `DataError` if the body is not valid."""
+    if body.lstrip().startswith(b"["):  # a bare list is a list of records
+        body = b'{"records":%s}' % body
     try:
-        given = parse_object(b'{"records":%s}' % body if body.lstrip().startswith(b"[") else body)
-        query = Query.model_validate(given)
+        fields = parse_object(body)
+        query = Query.model_validate(fields)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         raise DataError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
-    lists = [name for name in ("text", "texts", "records") if getattr(query, name) is not None]
-    if len(lists) > 1 or not (lists or query.model_extra):
-        raise DataError('give one of "text", "texts" and "records"')
-    if query.texts is not None or query.records is not None:
-        if query.model_extra:
-            raise DataError(f'unknown field "{next(iter(query.model_extra))[:40]}" beside "{lists[0]}"')
-        records = query.records if query.records is not None else [{"text": text} for text in query.texts or ()]
-    else:
-        records = [{name: value for name, value in given.items() if name not in ("top", "threshold")}]
+    records = _records_in(query, fields)
     are_plain_texts = all(record.keys() == {"text"} and type(record["text"]) is str for record in records)
     if not (model.starts_from_text and are_plain_texts):
         records = _read_records(records, model)
-    if explains and sum(len(record.get("text", "")) for record in records) > MAX_CHARACTERS_TO_EXPLAIN:
+    if explain and sum(len(record.get("text", "")) for record in records) > MAX_CHARACTERS_TO_EXPLAIN:
         raise DataError(f"/explain takes up to {MAX_CHARACTERS_TO_EXPLAIN:,} characters at once")
-    return Job(records, query.top or 0, usual_threshold if query.threshold is None else query.threshold, explains)
+    threshold = default_threshold if query.threshold is None else query.threshold
+    return Job(records=records, top=query.top or 0, threshold=threshold, explain=explain)
+
+
+def _records_in(query: Query, fields: Record) -> list[Record]:
+    """Return the records that a query holds. Without `texts` or `records`, its own `fields` are the one record."""
+    inputs = {"text": query.text, "texts": query.texts, "records": query.records}
+    input_names = [name for name, value in inputs.items() if value is not None]
+    if len(input_names) > 1 or not (input_names or query.model_extra):
+        raise DataError('give one of "text", "texts" and "records"')
+    if query.texts is None and query.records is None:
+        return [{name: value for name, value in fields.items() if name not in ("top", "threshold")}]
+    if query.model_extra:
+        raise DataError(f'unknown field "{next(iter(query.model_extra))[:40]}" beside "{input_names[0]}"')
+    if query.records is not None:
+        return query.records
+    return [{"text": text} for text in query.texts or ()]
 
 
 def _read_records(records: list[Record], model: Model) -> list[Record]:
-    """Find the model's fields in the records. The reader's errors name options, so a caller is told the field."""
+    """Return the records with the model's columns mapped to the usual fields, as when a file is read.
+
+    The reader's errors name command-line options, which an HTTP caller cannot use. So the error here names the
+    missing field instead.
+    """
     options = ReadOptions(remembered=model.columns, needs=Needs(fields=model.required_fields))
     try:
         return as_batch(records, options).records
@@ -118,6 +142,7 @@ def _read_records(records: list[Record], model: Model) -> list[Record]:
 
 
 def _has_strings(record: Record, names: Sequence[str]) -> bool:
+    """Return whether there are any names, and the record has a string in each of those fields."""
     return bool(names) and all(isinstance(record.get(name), str) for name in names)
 
 
@@ -126,15 +151,16 @@ def _quoted(names: Sequence[str]) -> str:
 
 
 def withdraw_garbled_answers(job: Job) -> None:
-    """Take back the prediction for each text that lost its Chinese, as it rests on the few letters that are left."""
+    """Remove the prediction for each text whose Chinese was lost to a wrong encoding. It would mean nothing."""
     for record, text in zip(job.records, original_texts(job.records), strict=True):
         if is_garbled(text):
-            record.update(no_prediction(_GARBLED, job.top))
-            if job.explains:
+            record.update(no_prediction(_GARBLED_REASON, job.top))
+            if job.explain:
                 record["explanation"] = None
 
 
 def openapi_document(needs_token: bool) -> bytes:
+    """Return the JSON that /openapi.json serves."""
     from pydantic.json_schema import models_json_schema
 
     shapes: Any = [(shape, "validation") for shape in (Query, Reply, Refusal)]

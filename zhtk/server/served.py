@@ -1,4 +1,4 @@
-"""The model in service, and taking up a file that has replaced it."""
+"""Holds the model that is being served, and reloads it when its file changes."""
 
 import os
 from dataclasses import dataclass
@@ -10,32 +10,38 @@ from zhtk.io.files.digests import file_digest
 from zhtk.models.loading import load
 from zhtk.models.model import Model
 
-_WARM_UP = "你好，请问这个怎么办？ABC 123"
+_WARM_UP_TEXT = "你好，请问这个怎么办？ABC 123"
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedModel:
+    """A model that is ready to predict, with the description that /info shows."""
+
     model: Model
-    about: dict[str, Any]
+    info: dict[str, Any]
 
     @classmethod
-    def open(cls, path: str, device: str) -> "Loaded":
-        """Dictionaries and compiled code load here, so that no request waits for them."""
+    def open(cls, path: str, device: str) -> "LoadedModel":
+        """Load a model and run it once, so that no request has to wait for dictionaries or compiled code to load."""
         model = load(path, device)
         if model.starts_from_text:
-            model.predict(_WARM_UP)
-            Explainer(model).add_explanations([{"text": _WARM_UP}])
+            model.predict(_WARM_UP_TEXT)
+            Explainer(model).add_explanations([{"text": _WARM_UP_TEXT}])
         return cls(model, {"model": os.path.basename(path), "sha256": file_digest(path), **model.manifest()})
 
 
 class ServedModel:
+    """Keeps the latest usable version of a model file in `current`."""
+
     def __init__(self, path: str, device: str) -> None:
-        self._path, self._device = path, device
+        self._path = path
+        self._device = device
         self._stamp = self._file_stamp()
-        self.current = Loaded.open(path, device)
-        self.problem: str | None = None  # with the file that is there now
+        self.current = LoadedModel.open(path, device)
+        self.problem: str | None = None  # why the file that is there now cannot be used, if it cannot
 
     def _file_stamp(self) -> tuple[int, ...]:
+        """Return numbers that change whenever the file does. They are empty if the file is missing."""
         try:
             status = os.stat(self._path)
         except OSError:
@@ -43,14 +49,19 @@ class ServedModel:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def refresh(self) -> bool:
-        """Returns whether the file had changed. One that is half copied fails now, and changes again."""
+        """Reload the model if its file has changed, and return whether it had.
+
+        If the new file cannot be used, the old model stays and `problem` says why. A file that is only half copied
+        fails now, and is tried again when it next changes.
+        """
         if (stamp := self._file_stamp()) == self._stamp:
             return False
         self._stamp = stamp
         try:
-            self.current, self.problem = Loaded.open(self._path, self._device), None
+            self.current = LoadedModel.open(self._path, self._device)
+            self.problem = None
         except ZhtkError as error:
             self.problem = str(error)
-        except Exception as error:  # whatever is wrong with the new file, the old model goes on
+        except Exception as error:  # whatever is wrong with the new file, keep serving the old model
             self.problem = f"{self._path} cannot be used ({type(error).__name__})"
         return True
