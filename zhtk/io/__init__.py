@@ -1,4 +1,7 @@
-"""Formats in and out, and batches of records."""
+"""Reads rows from files and pipes, and writes them out again.
+
+Start with `reader.py` and `writer.py`. This module lists the names of the formats.
+"""
 
 from typing import Literal, get_args
 

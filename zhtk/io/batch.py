@@ -1,4 +1,4 @@
-"""Records in batches, with where each came from."""
+"""Defines `Batch`, a group of records that are handled together, and the options that say how to read them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,9 +9,9 @@ from zhtk.core.labels import listed
 from zhtk.core.rows import Record
 from zhtk.io.left_out import LeftOut
 
-COLUMNS_FIELD = "_columns"
-PART_FIELD = "_part"  # train, valid or test, where the source was divided so
-LABEL_BEFORE_FIELD = "label_before"  # marks the rows that audit wrote, which stand for rows of another file
+COLUMNS_FIELD = "_columns"  # tells the later commands in a pipe what the text and label columns were called
+PART_FIELD = "_part"  # the row's split (train, valid or test), if its source has splits
+LABEL_BEFORE_FIELD = "label_before"  # only the rows of a review sheet, which `audit` writes, have this field
 SAMPLE_ROWS = 1000  # how many of the first rows decide the format, the header and the columns
 
 Names = tuple[str, ...]
@@ -20,32 +20,43 @@ BLANK_LABELS: Names = get_args(BlankLabels)
 
 
 def as_names(names: str | Iterable[str] | None) -> Names:
-    return (names,) if isinstance(names, str) and names else tuple(names or ())
+    """Return one name, several names or None as a tuple of names."""
+    if isinstance(names, str) and names:
+        return (names,)
+    return tuple(names or ())
 
 
 def as_stored(names: Names) -> str | list[str] | None:
-    return list(names) if len(names) > 1 else next(iter(names), None)
+    """Return names in their JSON form: None for no name, a string for one, and a list for several."""
+    if len(names) > 1:
+        return list(names)
+    return names[0] if names else None
 
 
 class Columns(NamedTuple):
-    """What a source called its text and its label, where not `text` and `label`, and what stood between labels."""
+    """Records which columns of a source held the text and the label, and how the labels were written.
+
+    `text` and `label` are empty if the columns were simply called `text` and `label`.
+    """
 
     text: Names = ()
     label: Names = ()
-    label_sep: str | None = None  # empty if the user said that nothing does
+    label_sep: str | None = None  # between several labels in one cell. Empty if the user said not to split cells
     blank_labels: BlankLabels | None = None  # None if the user has not said what a blank label means
 
     @property
     def are_usual(self) -> bool:
+        """Return whether there is nothing to record: the columns are `text` and `label`, with no options."""
         return self == Columns()
 
     def to_field(self) -> Record:
+        """Return the value to store in a record's `_columns` field."""
         stored = self._asdict() | {"text": as_stored(self.text), "label": as_stored(self.label)}
         return {role: value for role, value in stored.items() if value is not None}
 
     @classmethod
     def from_field(cls, value: object) -> "Columns | None":
-        """None if the value is not one that zhtk wrote."""
+        """Parse the value of a `_columns` field. Return None if zhtk did not write that value."""
         if not isinstance(value, dict) or not value.keys() <= set(cls._fields):
             return None
         names = (name for role in ("text", "label") for name in listed(value.get(role, "")))
@@ -59,11 +70,11 @@ class Columns(NamedTuple):
 
 @dataclass(frozen=True)
 class FieldChoice:
-    """How one source's fields become zhtk's. It is made once, from the first rows."""
+    """Says how the fields of one source become zhtk's fields. It is chosen once, from the first rows."""
 
-    renamed: dict[str, str] = field(default_factory=dict)  # the source's names, and zhtk's for them
+    renamed: dict[str, str] = field(default_factory=dict)  # from the source's name for a field to zhtk's name
     columns: Columns = field(default_factory=Columns)
-    writes_columns: bool = False  # into each record, for the commands after this one
+    writes_columns: bool = False  # add the `_columns` field to each record, for later commands
     has_indicator_labels: bool = False  # [0, 1, 1] stands for the classes 1 and 2
     joined: dict[str, Names] = field(default_factory=dict)  # `text` or `label`, and the fields that it is made from
     has_flag_columns: bool = False  # the label's fields are a 0 or 1 for each class, and not levels
@@ -71,31 +82,31 @@ class FieldChoice:
 
 
 class Sheet(NamedTuple):
-    """Where a table lies in its workbook."""
+    """Says where a table lies in its workbook."""
 
     name: str
-    header_line: int | None = None
+    header_line: int | None = None  # counted from 1. None if the table has no header
     fields: Names = ()  # zhtk's name for each column
-    first_column: int = 0
+    first_column: int = 0  # counted from 0
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What a command asks of the rows, whatever options the user gave."""
+    """Says what a command requires of the rows that it reads, whatever options the user gave."""
 
     text: bool = True  # a row with no text is a bad row
     labels: bool = False  # the label's column is chosen and checked
     fields: Names = ()  # a row must have these, because a model starts from them
-    test_split_only: bool = False  # of a source that has train, valid and test splits
+    test_split_only: bool = False  # if the source has train, valid and test splits, read only the last
     keeps_names: bool = False  # no column is renamed to `text` or `label`
     says_columns: bool = False  # a note names the chosen columns, even where the choice is obvious
     passes_columns_on: bool = False  # each record keeps the columns' names, even if a later command would find them
-    answers_at_once: bool = False  # the format is told from what has arrived, without waiting for a full sample
+    answers_at_once: bool = False  # detect the format from what has arrived, without waiting for a full sample
     answers_each_line: bool = False  # another program may be waiting at the pipe for a reply to each line
 
     @property
     def reports_choices(self) -> bool:
-        """Whether notes name the chosen sheet and guessed columns, even where there is no other choice."""
+        """Return whether notes should name the chosen sheet and columns, even if there was no other choice."""
         return self.labels or self.says_columns
 
 
@@ -105,7 +116,7 @@ RAW_ROWS = Needs(text=False, keeps_names=True)
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a source: the user's options, where None or () means "detect it", and the command's needs."""
+    """Holds the user's options for reading a source, and the command's needs. None or () means "detect it"."""
 
     format: str | None = None
     encoding: str | None = None
@@ -127,35 +138,42 @@ class ReadOptions:
 
 
 class Problem(NamedTuple):
+    """Says which line of a source cannot be used, and why."""
+
     line: int
     cause: str
-    upstream: bool = False
+    upstream: bool = False  # the line is not a bad row, but says that an earlier command in the pipe failed
 
 
 @dataclass
 class Batch:
+    """Holds some consecutive records of one source, and where each of them came from."""
+
     source: str
     records: list[Record]
-    lines: Sequence[int]
+    lines: Sequence[int]  # the line number of each record in its source
     choice: FieldChoice = field(default_factory=FieldChoice)
-    problems: list[Problem] = field(default_factory=list)
-    is_conversation: bool = False  # each line is owed a reply, a bad one too
+    problems: list[Problem] = field(default_factory=list)  # the bad rows, which are not in `records`
+    is_conversation: bool = False  # another program waits for a reply to each line, even to a bad one
     sheet: Sheet | None = None
-    left_out: dict[LeftOut, list[int]] = field(default_factory=dict)  # the lines, by the reason
+    left_out: dict[LeftOut, list[int]] = field(default_factory=dict)  # line numbers, for each reason
 
     @property
     def origin(self) -> str:
+        """Return the name of the file, with its sheet if it has one, for use in messages."""
         return in_sheet(self.source, self.sheet.name) if self.sheet else self.source
 
     def where(self, position: int) -> str:
+        """Return the file and line of the record at this position, for use in messages."""
         return place(self.origin, self.lines[position])
 
     def only(self, positions: list[int]) -> "Batch":
+        """Return a batch with only the records at these positions."""
         records = [self.records[position] for position in positions]
         return replace(self, records=records, lines=[self.lines[position] for position in positions])
 
     def with_added(self, by_line: dict[int, Record]) -> "Batch":
-        """With more records, each in the place of its line."""
+        """Return a batch with these records added, each under its line number, and all in the order of their lines."""
         if not by_line:
             return self
         merged = dict(zip(self.lines, self.records, strict=True)) | by_line
@@ -163,13 +181,13 @@ class Batch:
 
 
 def chosen(batches: Iterable[Batch], is_kept: Iterable[bool]) -> Iterator[Batch]:
-    """The batches with only the rows that are flagged, one flag for each row of them all."""
+    """Yield each batch with only the rows to keep. `is_kept` has one flag for each row of all the batches."""
     flags = iter(is_kept)
     for batch in batches:
         yield batch.only([position for position in range(len(batch.records)) if next(flags)])
 
 
-# Parsing is put off, so that a worker process can do it.
+# A chunk is a batch that has not been parsed yet. Calling it parses it, so a worker process can do that work.
 Chunk = Callable[[], Batch]
 
 

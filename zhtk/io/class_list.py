@@ -1,4 +1,4 @@
-"""A list of classes: a line for each, with its label and perhaps a name, a description or keywords."""
+"""Reads a list of classes. Each line has a label, and perhaps a name, a description or keywords."""
 
 import re
 from collections import Counter
@@ -17,53 +17,70 @@ from zhtk.io.reader import read
 
 ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
 
-_MOST_TITLE_LINES = 5
-_ADVICE = "Write a line for each class: its label, a tab, and a name or keywords"
+_HEADER_SEARCH_LINES = 5  # the header must be among this many lines, as titles may stand above it
+_FORMAT_ADVICE = "Write a line for each class: its label, a tab, and a name or keywords"
 _HAN = f"[{WIDE}]"
-# Where there are no tabs. A space beside no Han character may be within a label, such as `real estate`.
-_BETWEEN_CELLS = re.compile(rf"\s*[,，;；:：=|]\s*|(?<={_HAN})\s+|\s+(?={_HAN})")
-_BETWEEN_PHRASES = re.compile(rf"[\t\n,，、;；|。]|(?<={_HAN})\s+(?={_HAN})")
+# For files without tabs. A space separates cells only beside a Han character, so `real estate` stays one label.
+_CELL_SEPARATOR = re.compile(rf"\s*[,，;；:：=|]\s*|(?<={_HAN})\s+|\s+(?={_HAN})")
+_PHRASE_SEPARATOR = re.compile(rf"[\t\n,，、;；|。]|(?<={_HAN})\s+(?={_HAN})")
 
 
 def read_class_list(path: str) -> ClassList:
-    rows = _sheet_rows(path) if extension(path) in (".xlsx", ".xls") else _text_rows(path)
-    rows = [row for row in rows if any(row)]
-    for at, row in enumerate(rows[:_MOST_TITLE_LINES]):
-        if columns := _label_columns(row, is_first=at == 0):
-            rows = [[below[columns[0]], *below[: columns[0]], *below[columns[0] + 1 :]] for below in _wide(rows, at)]
-            break
-    else:
-        _refuse_title(rows, path)
-    if nameless := [row for row in rows if not row[0]]:
-        raise DataError(f"{path}: the line of '{excerpt(' '.join(nameless[0]).strip())}' has no label")
+    """Read a list of classes from a text file or a workbook."""
+    rows = _read_sheet_rows(path) if extension(path) in (".xlsx", ".xls") else _read_text_rows(path)
+    rows = _class_rows([row for row in rows if any(row)], path)
+    for row in rows:
+        if not row[0]:
+            raise DataError(f"{path}: the line of '{excerpt(' '.join(row).strip())}' has no label")
     return class_list(((row[0], row[1:]) for row in rows), path)
 
 
 def class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes") -> ClassList:
-    """From labels, or from each label's phrase or phrases. A label may come more than once."""
-    found: ClassList = {}
+    """Build a list of classes from labels, from (label, phrases) pairs, or from a dict of label to phrases.
+
+    The phrases may be one string or several. If a label comes more than once, its phrases are put together.
+    """
+    classes: ClassList = {}
     first_spelling: dict[str, Any] = {}
-    for pair in pairs.items() if isinstance(pairs, Mapping) else pairs:
-        label, phrases = pair if isinstance(pair, tuple) else (pair, None)
+    entries = pairs.items() if isinstance(pairs, Mapping) else pairs
+    for entry in entries:
+        label, phrases = entry if isinstance(entry, tuple) else (entry, None)
         if not (name := class_name(label)):
             raise DataError(f"{source}: a label is blank")
+        label = first_spelling.setdefault(folded(name), label)
         text = phrases if isinstance(phrases, str) else "\t".join(map(str, phrases or ()))
-        own = found.setdefault(first_spelling.setdefault(folded(name), label), [])
-        own += [phrase for phrase in dict.fromkeys(map(str.strip, _BETWEEN_PHRASES.split(text))) if phrase]
-    if not found:
-        raise DataError(f"{source} lists no class. {_ADVICE}")
-    return found
+        distinct_phrases = dict.fromkeys(phrase.strip() for phrase in _PHRASE_SEPARATOR.split(text))
+        classes.setdefault(label, []).extend(phrase for phrase in distinct_phrases if phrase)
+    if not classes:
+        raise DataError(f"{source} lists no class. {_FORMAT_ADVICE}")
+    return classes
 
 
-def _label_columns(row: list[str], is_first: bool) -> list[int]:
-    """If the row is a header. Further down, a lone cell such as 分类 is a class."""
-    is_header = len(row) > 1 or is_first
-    names = [at for at, cell in enumerate(row) if role_of(cell, ReadOptions()) == "label"]
-    return names if is_header and (is_first or 0 in names) else []
+def _class_rows(rows: list[list[str]], path: str) -> list[list[str]]:
+    """Return the rows below the header, or all rows if there is no header. Each has its label in the first cell."""
+    for position, row in enumerate(rows[:_HEADER_SEARCH_LINES]):
+        column = _label_column(row, is_first=position == 0)
+        if column is not None:
+            body = [_padded(cells, len(row)) for cells in rows[position + 1 :]]
+            return [[cells[column], *cells[:column], *cells[column + 1 :]] for cells in body]
+    _check_no_title(rows, path)
+    return rows
 
 
-def _refuse_title(rows: list[list[str]], path: str) -> None:
-    """With no header, a lone cell above full lines may be a title or a class."""
+def _label_column(row: list[str], is_first: bool) -> int | None:
+    """Return the position of the label's column if the row is a header, or else None.
+
+    Below the first row, a header must have several cells and start with the label's column. There, a single cell
+    such as 分类 is a class.
+    """
+    columns = [column for column, cell in enumerate(row) if role_of(cell, ReadOptions()) == "label"]
+    if columns and (is_first or (len(row) > 1 and columns[0] == 0)):
+        return columns[0]
+    return None
+
+
+def _check_no_title(rows: list[list[str]], path: str) -> None:
+    """Refuse a first line that has only one cell while later lines have more. It could be a title or a class."""
     is_described = [any(row[1:]) for row in rows]
     if sum(is_described) > 1 and not is_described[0] and is_described == sorted(is_described):
         raise DataError(
@@ -72,27 +89,28 @@ def _refuse_title(rows: list[list[str]], path: str) -> None:
         )
 
 
-def _wide(rows: list[list[str]], header: int) -> list[list[str]]:
-    return [row + [""] * (len(rows[header]) - len(row)) for row in rows[header + 1 :]]
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
 
 
-def _text_rows(path: str) -> list[list[str]]:
+def _read_text_rows(path: str) -> list[list[str]]:
+    """Return the cells of each line of a text file, split at the separator that most lines use."""
     text = read_text(path).removeprefix("\ufeff")
     # Comments become empty lines, so that an error can give the right line number.
     all_lines = ["" if line.startswith(("# ", "```")) else line for line in text.splitlines()]
     lines = [line for line in all_lines if line.strip()]
     if lines and lines[0].lstrip().startswith(("{", '["')):
-        raise DataError(f"{path} looks like JSON. {_ADVICE}")
-    separators = Counter(found[0] for line in lines if (found := re.search(r"[\t,;]", line.rstrip())))
-    separator = max(separators, key=separators.__getitem__, default="")
-    if separator == "\t" or (separator and '"' in text):  # a spreadsheet's, whose quoted cells may hold anything
-        rows = _quoted_rows(all_lines, separator, path)
+        raise DataError(f"{path} looks like JSON. {_FORMAT_ADVICE}")
+    separator_counts = Counter(match[0] for line in lines if (match := re.search(r"[\t,;]", line.rstrip())))
+    separator = max(separator_counts, key=lambda candidate: separator_counts[candidate], default="")
+    if separator == "\t" or (separator and '"' in text):  # saved by a spreadsheet, so cells may be quoted
+        rows = _parse_as_csv(all_lines, separator, path)
     else:
-        rows = [_BETWEEN_CELLS.split(line.strip()) for line in lines]
+        rows = [_CELL_SEPARATOR.split(line.strip()) for line in lines]
     return [[cell.strip() for cell in row] for row in rows]
 
 
-def _quoted_rows(lines: list[str], separator: str, path: str) -> list[list[str]]:
+def _parse_as_csv(lines: list[str], separator: str, path: str) -> list[list[str]]:
     rows = []
     for cells in split_cells(["\n".join(lines).encode()], separator):
         if cells.problems:
@@ -101,6 +119,6 @@ def _quoted_rows(lines: list[str], separator: str, path: str) -> list[list[str]]
     return rows
 
 
-def _sheet_rows(path: str) -> list[list[str]]:
+def _read_sheet_rows(path: str) -> list[list[str]]:
     records = read(path, header=False, needs=RAW_ROWS)
     return [[class_name(cell) or "" for cell in record.values()] for record in records]

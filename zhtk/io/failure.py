@@ -1,4 +1,4 @@
-"""The `_error` line with which a failed command ends its output."""
+"""Writes and recognises the `_error` line, with which a failed command tells the next command in the pipe."""
 
 from contextlib import suppress
 
@@ -11,20 +11,29 @@ ERROR_MARK = b'{"_error":'
 
 
 def failure_line(message: str) -> bytes:
+    """Return the last line that a failed command writes."""
     return orjson.dumps({"_error": message}) + b"\n"
 
 
-def failure_of(record: Record, only_zhtks: bool) -> str | None:
-    """The message, if the record is such a line. With `only_zhtks`, another program's line is just data."""
+def failure_of(record: Record, only_from_zhtk: bool) -> str | None:
+    """Return the message if the record is an `_error` line, or else None.
+
+    With `only_from_zhtk`, an `_error` line that another program wrote counts as ordinary data.
+    """
     message = record.get("_error")
     if not isinstance(message, str) or len(record) > 1:
         return None
-    return message if message.startswith("zhtk") or not only_zhtks else None
+    if only_from_zhtk and not message.startswith("zhtk"):
+        return None
+    return message
 
 
-def failure_in(line: bytes, number: int) -> Problem | None:
-    """For formats other than JSON, where a user's text may look like such a line."""
+def failure_in(line: bytes, line_number: int) -> Problem | None:
+    """Return the failure that a line of CSV or plain text reports, or None if it is an ordinary line.
+
+    Only zhtk's own messages count, because a user's text may look like an `_error` line.
+    """
     with suppress(orjson.JSONDecodeError):
-        if line.startswith(ERROR_MARK) and (message := failure_of(orjson.loads(line), only_zhtks=True)):
-            return Problem(number, message, upstream=True)
+        if line.startswith(ERROR_MARK) and (message := failure_of(orjson.loads(line), only_from_zhtk=True)):
+            return Problem(line_number, message, upstream=True)
     return None

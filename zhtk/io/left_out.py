@@ -1,4 +1,4 @@
-"""Counting the rows and cells that the reader leaves out, so that one note a source can report them."""
+"""Counts the rows and cells that the reader leaves out, and reports them in one note for each source and reason."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,11 @@ from zhtk.core.errors import plural
 from zhtk.io.files.input_guard import protect
 from zhtk.runtime.notes import note
 
-_LINES_SHOWN = 5
+_MAX_LINES_SHOWN = 5  # line numbers in one note
 
 
 class LeftOut(Enum):
-    """What was left out, as its note says it."""
+    """Lists the reasons to leave out a row or a cell. Each value is the wording of its note."""
 
     TOTALS = "left out {rows} of totals"
     HEADER = "left out {rows} in which the header or title comes again"
@@ -29,12 +29,13 @@ class LeftOutCounts:
 
     def add(self, source: str, lines_by_reason: Mapping[LeftOut, Sequence[int]]) -> None:
         for reason, lines in lines_by_reason.items():
-            protect(source)  # an output in its place would lack what was left out
+            protect(source)  # an output that replaced the source would lose these rows
             self._counts[source, reason] += len(lines)
             shown = self._first_lines[source, reason]
-            shown += lines[: _LINES_SHOWN - len(shown)]
+            shown += lines[: _MAX_LINES_SHOWN - len(shown)]
 
-    def say(self) -> None:
+    def report(self) -> None:
+        """Write one note for each source and reason."""
         for (source, reason), count in self._counts.items():
             lines = self._first_lines[source, reason]
             where = f"line {lines[0]}" if count == 1 else f"lines {', '.join(map(str, lines))}"

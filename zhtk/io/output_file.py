@@ -8,7 +8,7 @@ from zhtk.io.reviews.files import may_hold_reviews
 
 
 def replacing_output(path: str, is_rewrite: bool = False) -> AbstractContextManager[BinaryIO]:
-    """Write a file as `replacing` does, but never over a review sheet whose new labels would be lost."""
+    """Open a file as `atomic_write` does, but refuse to replace a review sheet whose new labels would be lost."""
     return replacing(path, is_rewrite, check=_check_no_review_is_lost)
 
 

@@ -1,4 +1,4 @@
-"""The one reader: files or stdin in, batches of checked records out."""
+"""Reads files or stdin, in any format, as batches of checked records. Every command reads its rows here."""
 
 import os
 import sys
@@ -25,21 +25,28 @@ from zhtk.runtime.parallel import ordered_map
 
 Result = TypeVar("Result")
 
-_PLACES_SHOWN = 5
-_ROWS_HELD = 50_000  # of a pipe or a folder, in case that reviewed rows follow them
+_MAX_BAD_ROWS_SHOWN = 5  # in the note about skipped rows
+_ROWS_HELD = 50_000  # this many rows of a pipe or folder are held back, in case a review sheet follows them
 
 
-class _Processed(NamedTuple, Generic[Result]):
+class _ChunkOutcome(NamedTuple, Generic[Result]):
+    """Holds a task's result for one batch, and all that the main process must report about that batch."""
+
     result: Result
     source: str
-    rows: int  # that were given to the task, or answered by it
+    rows: int  # how many the task handled
     problems: list[Problem]
     notes: list[str]
-    reviewed_rows: int
+    reviewed_rows: int  # how many came from a review sheet
     left_out: dict[LeftOut, list[int]]
 
 
 class Reader:
+    """Reads the given files and folders in order, or stdin if there are none.
+
+    Iterate over it to get the batches, or call `map` to process them in parallel.
+    """
+
     def __init__(self, paths: Sequence[str], options: ReadOptions) -> None:
         self.paths = without_system_files(paths) or [STDIN]
         self.options = options
@@ -58,18 +65,21 @@ class Reader:
 
     @property
     def reads_pipe(self) -> bool:
-        """Whether some rows come from another program, and not from a file or folder that was named."""
+        """Return whether some rows come from another program, and not from a named file or folder."""
         return any(path == STDIN or not (os.path.isfile(path) or os.path.isdir(path)) for path in self.paths)
 
     def __iter__(self) -> Iterator[Batch]:
         return self.map(_unchanged)
 
     def map(self, task: Callable[[Batch], Result], jobs: int | None = 1) -> Iterator[Result]:
-        """The task's result for each batch, in order. Rows before a bad one still get theirs."""
+        """Yield `task(batch)` for each batch, in order, using up to `jobs` processes.
+
+        A bad row raises an error, unless the options say to skip it. The rows before it are still processed.
+        """
         rows = skipped = reviewed_rows = 0
-        places: list[str] = []
+        examples: list[str] = []
         left_out = LeftOutCounts()
-        with closing(ordered_map(partial(_process, task, self.options), self._merged_chunks(), jobs)) as outcomes:
+        with closing(ordered_map(partial(_run_task, task, self.options), self._merged_chunks(), jobs)) as outcomes:
             for outcome in outcomes:
                 for message in outcome.notes:
                     note(message)
@@ -85,18 +95,16 @@ class Reader:
                         raise DataError(f"{where}: {problem.cause}. To pass over bad rows, add --on-error skip")
                     skipped += 1
                     protect(outcome.source)
-                    if len(places) < _PLACES_SHOWN:
-                        places.append(f"\n  {where}: {problem.cause}")
-        left_out.say()
+                    if len(examples) < _MAX_BAD_ROWS_SHOWN:
+                        examples.append(f"\n  {where}: {problem.cause}")
+        left_out.report()
         if 0 < reviewed_rows < rows and not self.options.needs.keeps_names:
-            self._report_unmerged(reviewed_rows)
+            self._report_unmerged_reviews(reviewed_rows)
         if skipped:
-            rest = f"\n  and {skipped - len(places):,} more" if skipped > len(places) else ""
-            if not rows:
-                raise DataError(f"every row is bad, so there is nothing to go on with:{''.join(places)}{rest}")
-            note(f"skipped {plural(skipped, 'bad row')}:{''.join(places)}{rest}")
+            _report_skipped(skipped, examples, has_good_rows=rows > 0)
 
-    def _report_unmerged(self, reviewed_rows: int) -> None:
+    def _report_unmerged_reviews(self, reviewed_rows: int) -> None:
+        """Warn that some reviewed rows were not merged. This is an error if the command uses the labels."""
         message = (
             f"the input has {plural(reviewed_rows, 'reviewed row')} that came too late to replace the originals. "
             "Give the review sheets as files of their own, beside the other rows"
@@ -107,14 +115,14 @@ class Reader:
 
     def _merged_chunks(self) -> Iterator[Chunk]:
         """Return the chunks, with review sheets merged into the other rows. Input without any is streamed."""
-        chunks: Iterator[Chunk] = (partial(_conformed, chunk, self.options) for chunk in self._chunks())
+        chunks: Iterator[Chunk] = (partial(_parse_and_normalise, chunk, self.options) for chunk in self._chunks())
         files = [path for path in self.paths if path != STDIN and os.path.isfile(path)]
         if self.options.needs.keeps_names:
             return chunks
         if any(map(may_hold_reviews, files)):
             max_rows = None
         elif self.options.needs.labels and len(files) < len(self.paths):
-            max_rows = _ROWS_HELD  # such a command answers only once its input has ended, so nobody waits longer
+            max_rows = _ROWS_HELD  # this delays nothing, as such a command reads all its input before it answers
         else:
             return chunks
         from zhtk.io.reviews.chunks import merged_chunks
@@ -131,26 +139,38 @@ class Reader:
 
 @without_collecting()
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
-    """The records of a file or folder in any format.
+    """Return the records of a file or folder, in any format that zhtk reads.
 
-    Options: text_field, label_field and sheet, each one or a list; label_sep, blank_labels, sep, format, encoding,
-    header.
+    The options are those of the commands: `text_field`, `label_field` and `sheet` (each one name or a list),
+    `label_sep`, `blank_labels`, `sep`, `format`, `encoding` and `header`.
     """
-    options["separator"], options["sheets"] = options.pop("sep", None), options.pop("sheet", None)
+    options["separator"] = options.pop("sep", None)
+    options["sheets"] = options.pop("sheet", None)
     options |= {name: as_names(options.get(name)) for name in ("text_field", "label_field", "sheets")}
     return [record for batch in Reader([os.fspath(path)], ReadOptions(**options)) for record in batch.records]
+
+
+def _report_skipped(skipped: int, examples: list[str], has_good_rows: bool) -> None:
+    """Say how many bad rows were skipped, with some examples. Raise an error if no row was left."""
+    details = "".join(examples)
+    if skipped > len(examples):
+        details += f"\n  and {skipped - len(examples):,} more"
+    if not has_good_rows:
+        raise DataError(f"every row is bad, so there is nothing to work on:{details}")
+    note(f"skipped {plural(skipped, 'bad row')}:{details}")
 
 
 def _unchanged(batch: Batch) -> Batch:
     return batch
 
 
-def _conformed(chunk: Chunk, options: ReadOptions) -> Batch:
+def _parse_and_normalise(chunk: Chunk, options: ReadOptions) -> Batch:
     return conform_in_place(chunk(), options)
 
 
-def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _Processed[Result]:
-    notes: dict[str, None] = {}
+def _run_task(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _ChunkOutcome[Result]:
+    """Parse a chunk, and run the task on its rows up to the first fatal problem. This may run in a worker process."""
+    notes: dict[str, None] = {}  # an ordered set
     with listening(notes.setdefault):
         batch = chunk()
         problems = sorted(batch.problems)
@@ -162,4 +182,13 @@ def _process(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk
             check_not_garbled(batch)
         rows = len(batch.records) + (len(batch.problems) if batch.is_conversation else 0)
         reviewed_rows = len([record for record in batch.records if LABEL_BEFORE_FIELD in record])
-        return _Processed(task(batch), batch.origin, rows, problems, list(notes), reviewed_rows, batch.left_out)
+        result = task(batch)
+    return _ChunkOutcome(
+        result=result,
+        source=batch.origin,
+        rows=rows,
+        problems=problems,
+        notes=list(notes),
+        reviewed_rows=reviewed_rows,
+        left_out=batch.left_out,
+    )

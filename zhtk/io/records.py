@@ -1,4 +1,4 @@
-"""Bringing records into the shape that the rest of zhtk relies on."""
+"""Checks records, and normalises them to the fields and types that the rest of zhtk relies on."""
 
 import os
 import re
@@ -29,8 +29,10 @@ from zhtk.io.failure import failure_of
 from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.runtime.notes import note
 
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_TYPES: dict[str, set[type]] = {
+_FULL_WIDTH_OFFSET = 0xFEE0  # from the code point of an ASCII character to that of its full-width form
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# The types that zhtk's own fields may have. Any other type sends the batch through the slower check of each row.
+_FIELD_TYPES: dict[str, set[type]] = {
     "text": {str},
     "_raw": {str},
     "_steps": {str},
@@ -42,11 +44,15 @@ _TYPES: dict[str, set[type]] = {
 
 
 def field_names(records: Iterable[Record]) -> list[str]:
+    """Return the names of all the records' fields, in the order in which they first occur."""
     return list(dict.fromkeys(chain.from_iterable(records)))
 
 
 def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
-    """With the fields that zhtk owns checked and mended. Rows that fail become problems."""
+    """Check and repair the fields that zhtk uses, and return the batch of good rows.
+
+    The records themselves are changed. A row that cannot be used moves to the batch's `problems`.
+    """
     choice = batch.choice
     batch = _without_error_values(batch, options)
     join_in_place(batch.records, choice)
@@ -57,16 +63,8 @@ def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
         label_sep=separator, blank_labels=options.blank_labels or choice.columns.blank_labels
     )
     batch = replace(batch, choice=replace(choice, columns=columns))
-    if choice.has_indicator_labels or not _is_regular(batch.records, options):
-        good, problems = [], list(batch.problems)
-        for position, (line, record) in enumerate(zip(batch.lines, batch.records, strict=True)):
-            if failure := failure_of(record, only_zhtks=batch.is_conversation):
-                problems.append(Problem(line, failure, upstream=True))
-            elif cause := _mend(record, options) or (choice.has_indicator_labels and _number_indicators(record)):
-                problems.append(Problem(line, cause))
-            else:
-                good.append(position)
-        batch = replace(batch.only(good), problems=problems)
+    if choice.has_indicator_labels or not _are_all_valid(batch.records, options):
+        batch = _repair_rows(batch, options)
     if options.blank_labels:
         _read_blank_labels(batch)
     if choice.writes_columns:
@@ -76,14 +74,34 @@ def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
     return batch
 
 
+def _repair_rows(batch: Batch, options: ReadOptions) -> Batch:
+    """Repair each record, and return the batch with those that cannot be used moved to its problems."""
+    good_positions = []
+    problems = list(batch.problems)
+    for position, (line, record) in enumerate(zip(batch.lines, batch.records, strict=True)):
+        if failure := failure_of(record, only_from_zhtk=batch.is_conversation):
+            problems.append(Problem(line, failure, upstream=True))
+            continue
+        cause = _repair_record(record, options)
+        if not cause and batch.choice.has_indicator_labels:
+            cause = _convert_indicator_label(record)
+        if cause:
+            problems.append(Problem(line, cause))
+        else:
+            good_positions.append(position)
+    return replace(batch.only(good_positions), problems=problems)
+
+
 def _without_error_values(batch: Batch, options: ReadOptions) -> Batch:
-    """Blank the error values in a table's text and label, and in any label that the command needs."""
-    choice, found = batch.choice, {}
+    """Blank error values, such as #N/A, in a table's text and label, and in any label that the command needs."""
+    choice = batch.choice
+    error_lines = {}
     if choice.is_table:
-        found[LeftOut.ERROR_TEXT] = blank_error_values(batch, choice.joined.get("text", ("text",)))
+        error_lines[LeftOut.ERROR_TEXT] = blank_error_values(batch, choice.joined.get("text", ("text",)))
     if options.needs.labels or (choice.is_table and _has_label(batch)):
-        found[LeftOut.ERROR_LABEL] = blank_error_values(batch, choice.joined.get("label", ("label",)))
-    return replace(batch, left_out=batch.left_out | {reason: lines for reason, lines in found.items() if lines})
+        error_lines[LeftOut.ERROR_LABEL] = blank_error_values(batch, choice.joined.get("label", ("label",)))
+    left_out = {reason: lines for reason, lines in error_lines.items() if lines}
+    return replace(batch, left_out=batch.left_out | left_out)
 
 
 def _has_label(table: Batch) -> bool:
@@ -105,18 +123,29 @@ def _read_blank_labels(batch: Batch) -> None:
 
 
 def _split_labels(records: list[Record], separator: str) -> None:
-    """People type ，and , or ；and ; in one column, so both widths of a mark separate."""
+    """Split each label cell at the separator into a list of labels.
+
+    People mix ， with , and ； with ; in one column, so the separator's full-width and ASCII forms both count.
+    """
     narrow = normalize("NFKC", separator)
-    wide = "".join(chr(ord(mark) + 0xFEE0) if "!" <= mark <= "~" else mark for mark in narrow)
-    marks = "|".join(map(re.escape, [separator, narrow, wide]))
-    split = re.compile(f"(?<!#)(?:{marks})(?!#)" if narrow == "#" else marks).split  # ## is between levels
+    wide = "".join(
+        chr(ord(character) + _FULL_WIDTH_OFFSET) if "!" <= character <= "~" else character for character in narrow
+    )
+    pattern = "|".join(map(re.escape, [separator, narrow, wide]))
+    if narrow == "#":
+        pattern = f"(?<!#)(?:{pattern})(?!#)"  # a double ## separates the levels of one label
+    split = re.compile(pattern).split
     for record in records:
         if isinstance(label := record.get("label"), str):
-            parts = [part.strip() for part in split(label) if part.strip()]
-            record["label"] = [] if parts == [NO_LABELS_CELL] else parts or ""
+            names = [name.strip() for name in split(label) if name.strip()]
+            if names == [NO_LABELS_CELL]:
+                record["label"] = []
+            else:
+                record["label"] = names or ""
 
 
-def _number_indicators(record: Record) -> str | None:
+def _convert_indicator_label(record: Record) -> str | None:
+    """Turn a label such as [0, 1, 1] into the classes [1, 2]. Return why that is impossible, or None."""
     label = record.get("label")
     if label in (None, ""):
         return None
@@ -127,6 +156,7 @@ def _number_indicators(record: Record) -> str | None:
 
 
 def renamed(records: list[Record], choice: FieldChoice) -> list[Record]:
+    """Return the records with their fields renamed as `choice` says."""
     if not choice.renamed:
         return records
     new_name = choice.renamed.get
@@ -134,54 +164,59 @@ def renamed(records: list[Record], choice: FieldChoice) -> list[Record]:
 
 
 def choose_from(records: list[Record], options: ReadOptions, source: str) -> FieldChoice | None:
-    """None if there is nothing to go by."""
+    """Choose the text and label fields from the first records. Return None if those have no fields."""
     sample = [record for record in records[:SAMPLE_ROWS] if record.keys() != {"_error"}]
     names = [name for name in field_names(sample) if isinstance(name, str)]
     return choose_fields(names, sample, options, source) if names else None
 
 
 def set_aside(records: list[Record], names: Iterable[str]) -> None:
-    """Keep the user's values of fields that zhtk is about to write, in their place, as NAME_orig."""
+    """Rename each of these fields to NAME_orig where the records already have it, because zhtk is about to write it.
+
+    The user's values are kept, and so is the order of the fields.
+    """
     present = set().union(*records)
     names = list(names)
-    suffix = "_orig"  # the same for them all, so that fields which belong together can still be told
+    suffix = "_orig"  # all get the same suffix, so that fields which belong together still match
     while any(name + suffix in present for name in names):
         suffix += "_orig"
-    moves = {name: name + suffix for name in names if name in present}
-    for name, spare in moves.items():
-        note(f"the field '{name}' is kept as '{spare}'")
-    if not moves:
+    new_names = {name: name + suffix for name in names if name in present}
+    for name, new_name in new_names.items():
+        note(f"the field '{name}' is kept as '{new_name}'")
+    if not new_names:
         return
     for record in records:
-        moved = {moves.get(name, name): value for name, value in record.items()}
+        new_record = {new_names.get(name, name): value for name, value in record.items()}
         record.clear()
-        record.update(moved)
+        record.update(new_record)
 
 
-def _is_regular(records: list[Record], options: ReadOptions) -> bool:
-    """A check of whole columns, several times quicker than one of each row."""
+def _are_all_valid(records: list[Record], options: ReadOptions) -> bool:
+    """Return whether no record needs repair. Checking whole columns is several times quicker than checking each row."""
     present = set().union(*records)
     if not all(name in record for name in options.needs.fields if name != "text" for record in records):
         return False
     if "_error" in present or ("_raw" in present and not all("_steps" in record for record in records)):
         return False
-    checked = (present & _TYPES.keys() | {"text"}) - (set() if options.needs.labels else {"label"})
+    checked = (present & _FIELD_TYPES.keys()) | {"text"}
+    if not options.needs.labels:
+        checked.discard("label")
     for name in checked:
         blank = "" if name in ("_raw", "label") else None
-        if not {type(record.get(name, blank)) for record in records} <= _TYPES[name]:
+        if not {type(record.get(name, blank)) for record in records} <= _FIELD_TYPES[name]:
             return False
-    return "tokens" not in present or _are_strings(chain.from_iterable([r["tokens"] for r in records]))
+    return "tokens" not in present or _are_strings(chain.from_iterable([record["tokens"] for record in records]))
 
 
 def _are_strings(values: Iterable[Any]) -> bool:
     return set(map(type, values)) <= {str}
 
 
-def _mend(record: Record, options: ReadOptions) -> str | None:
-    """Fix what has one plain meaning. Returns the cause if the row cannot be used."""
+def _repair_record(record: Record, options: ReadOptions) -> str | None:
+    """Fix in place whatever has only one possible meaning. Return why the row cannot be used, or None if it can."""
     for name in ("tokens", "vector", "_raw", "_steps"):
         is_foreign = name == "_raw" and "_steps" not in record
-        if name in record and (is_foreign or type(record[name]) not in _TYPES[name]):
+        if name in record and (is_foreign or type(record[name]) not in _FIELD_TYPES[name]):
             set_aside([record], [name])
     if not _are_strings(record.get("tokens", ())):
         return "'tokens' must be a list of strings"
@@ -199,63 +234,74 @@ def _mend(record: Record, options: ReadOptions) -> str | None:
     elif options.needs.text and "tokens" not in record and "vector" not in record:
         return f"the row has no text, only: {listing(record) or 'no fields'}"
     if missing := [name for name in options.needs.fields if name not in record]:
-        return (
-            f"the model was trained on {'' if missing == ['text'] else 'your own '}{missing[0]}, and the row has none"
-        )
+        needed = "text" if missing == ["text"] else f"your own {missing[0]}"
+        return f"the model was trained on {needed}, and the row has none"
+    return _repair_label(record, options)
+
+
+def _repair_label(record: Record, options: ReadOptions) -> str | None:
+    """Convert the label to a plain JSON value. Return why the row cannot be used, or None if it can."""
     label = record.get("label")
     if label is not None and hasattr(label, "tolist"):  # NumPy's numbers and arrays
         record["label"] = label = label.tolist()
     if isinstance(label, tuple | set):
         record["label"] = label = list(label)
-    if isinstance(label, float) and label != label:
+    if isinstance(label, float) and label != label:  # NaN, which pandas uses for a blank
         record["label"] = None
-    if options.needs.labels and any(isinstance(part, list | dict) for part in listed(label)):
+    if options.needs.labels and any(isinstance(item, list | dict) for item in listed(label)):
         record["label"] = chosen_labels(label)
-        if any(isinstance(part, list | dict) for part in listed(record["label"])):
+        if any(isinstance(item, list | dict) for item in listed(record["label"])):
             return "the label is an object, a nested list or, in 0/1 columns, another value. See --label-field"
     return None
 
 
 def whole_characters(text: str) -> str:
-    """Replace the half emoji that exports leave when they cut a text short."""
-    mended = _HALF_CHARACTER.sub("\ufffd", text)
-    if mended != text:
+    """Replace each lone surrogate by U+FFFD. Exports leave one when they cut a text in the middle of an emoji."""
+    repaired = _LONE_SURROGATE.sub("\ufffd", text)
+    if repaired != text:
         note("half a character, as when an export cuts an emoji, was replaced by U+FFFD")
-    return mended
+    return repaired
 
 
 def as_batch(items: Any, options: ReadOptions) -> Batch:
-    """Copies of the texts or records that a Python caller passes, in the reader's shape."""
+    """Copy the texts, records or data frame that a Python caller passes into a batch, checked as a file's would be."""
     if isinstance(items, str | os.PathLike):
         raise UsageError("give a list of records, not a path. zhtk.read(path) reads a file")
     if hasattr(items, "columns"):  # iterating a data frame gives its column names
         items = items.to_dict("records")
     records = [dict(item) if isinstance(item, dict) else {"text": item} for item in items]
     choice = choose_from(records, options, "the records") or FieldChoice()
-    batch = conform_in_place(
-        Batch("the records", renamed(records, choice), range(1, len(records) + 1), choice), options
-    )
-    for problem in batch.problems:
+    batch = Batch("the records", records=renamed(records, choice), lines=range(1, len(records) + 1), choice=choice)
+    batch = conform_in_place(batch, options)
+    if batch.problems:
+        problem = batch.problems[0]
         raise DataError(f"record {problem.line}: {problem.cause}")
     left_out = LeftOutCounts()
     left_out.add(batch.source, batch.left_out)
-    left_out.say()
-    for name in "text", "label":
-        values = [record.get(name) for record in batch.records]
-        if _HALF_CHARACTER.search("".join([value for value in values if isinstance(value, str)])):
-            for record, value in zip(batch.records, values, strict=True):
-                if isinstance(value, str):
-                    record[name] = whole_characters(value)
+    left_out.report()
+    _repair_surrogates(batch.records)
     return batch
 
 
+def _repair_surrogates(records: list[Record]) -> None:
+    """Replace the lone surrogates in each record's text and label."""
+    for name in "text", "label":
+        values = [record.get(name) for record in records]
+        if _LONE_SURROGATE.search("".join([value for value in values if isinstance(value, str)])):
+            for record, value in zip(records, values, strict=True):
+                if isinstance(value, str):
+                    record[name] = whole_characters(value)
+
+
 def as_records(items: Any) -> list[Record]:
+    """Return checked copies of the texts, records or data frame that a Python caller passes."""
     return as_batch(items, ReadOptions(needs=Needs(passes_columns_on=True))).records
 
 
-def no_labelled_rows(unlabelled: int, first: list[Record]) -> DataError:
-    if not unlabelled:
+def no_labelled_rows(row_count: int, first_records: list[Record]) -> DataError:
+    """Return the error to raise when no row has a label. It shows a row, and says which option may help."""
+    if not row_count:
         return DataError("the input is empty: there are no rows")
-    is_uncut = all(name.startswith("_") or name in ("text", "tokens") for name in field_names(first))
-    advice = "If it is in the line, give --sep, as in --sep space" if is_uncut else "Name it with --label-field"
-    return DataError(f"none of the {plural(unlabelled, 'row')} has a label. {advice}{first_row(first)}")
+    has_only_text = all(name.startswith("_") or name in ("text", "tokens") for name in field_names(first_records))
+    advice = "If it is in the line, give --sep, as in --sep space" if has_only_text else "Name it with --label-field"
+    return DataError(f"none of the {plural(row_count, 'row')} has a label. {advice}{first_row(first_records)}")

@@ -1,4 +1,4 @@
-"""Sources that come divided into train, valid and test parts, as folders, files or sheets."""
+"""Recognises sources that are already divided into train, valid and test splits, as folders, files or sheets."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,48 +8,56 @@ from zhtk.core.errors import listing
 from zhtk.io.batch import PART_FIELD, Batch, Chunk, ReadOptions
 from zhtk.runtime.notes import note
 
-_WORDS = {
+_SPLIT_WORDS = {
     "train": "training|train|训练集|训练",
     "valid": "validation|valid|val|dev|eval|验证集|验证",
     "test": "testing|test|测试集|测试",
 }
-_PART = re.compile(
-    rf"(?:^|[\W_])(?:{'|'.join(f'(?P<{part}>{words})' for part, words in _WORDS.items())})(?:$|[\W_])", re.IGNORECASE
-)
+_SPLIT_GROUPS = "|".join(f"(?P<{split}>{words})" for split, words in _SPLIT_WORDS.items())
+_SPLIT_IN_NAME = re.compile(rf"(?:^|[\W_])(?:{_SPLIT_GROUPS})(?:$|[\W_])", re.IGNORECASE)  # as a whole word
 
 
 def part_of(name: str) -> str | None:
-    return found.lastgroup if (found := _PART.search(name)) else None
+    """Return the split that a name such as `dev.csv` or `测试集` stands for, or None."""
+    match = _SPLIT_IN_NAME.search(name)
+    return match.lastgroup if match else None
 
 
 def without_part(name: str) -> str:
-    """`train_物流` is of the class 物流."""
-    return _PART.sub("", name, 1) or name
+    """Return the name without its word for a split. For example, `train_物流` gives the class 物流."""
+    return _SPLIT_IN_NAME.sub("", name, 1) or name
 
 
 def parts_among(names: Sequence[str]) -> list[str | None] | None:
-    """Each name's part, if they are a training part and others. Classes may be called `train` and `test` too."""
-    parts = list(map(part_of, names))
-    named = set(filter(None, parts))
-    is_divided = "train" in named and len(named) > 1 and parts.count(None) <= len(parts) - parts.count(None) + 1
-    return parts if is_divided else None
+    """Return the split of each name, or None if the names do not describe splits.
+
+    There must be a train split and another one, and few names that are no split. Among many other names, `train` and
+    `test` are more likely to be classes.
+    """
+    splits = list(map(part_of, names))
+    named = [split for split in splits if split]
+    other_count = len(splits) - len(named)
+    is_divided = "train" in named and len(set(named)) > 1 and other_count <= len(named) + 1
+    return splits if is_divided else None
 
 
-def wanted_parts(parts: Sequence[str | None], source: str, options: ReadOptions) -> set[str]:
-    present = [part for part in _WORDS if part in parts]
+def wanted_parts(splits: Sequence[str | None], source: str, options: ReadOptions) -> set[str]:
+    """Return the splits that the command should read, and name them in a note."""
+    present = [split for split in _SPLIT_WORDS if split in splits]
     if options.needs.test_split_only:
-        note(f"{source}: scoring on its {present[-1]} part alone")
+        note(f"{source}: scoring only its {present[-1]} split")
         return {present[-1]}
-    note(f"{source}: its parts are {listing(present)}. Each row has its own in {PART_FIELD}")
+    note(f"{source}: its splits are {listing(present)}. The field {PART_FIELD} gives each row's split")
     return set(present)
 
 
-def in_part(chunks: Iterable[Chunk], part: str) -> Iterator[Chunk]:
-    return (partial(_marked, chunk, part) for chunk in chunks)
+def in_part(chunks: Iterable[Chunk], split: str) -> Iterator[Chunk]:
+    """Return chunks whose records also get the split's name, in the `_part` field."""
+    return (partial(_parse_and_add_split, chunk, split) for chunk in chunks)
 
 
-def _marked(chunk: Chunk, part: str) -> Batch:
+def _parse_and_add_split(chunk: Chunk, split: str) -> Batch:
     batch = chunk()
     for record in batch.records:
-        record[PART_FIELD] = part
+        record[PART_FIELD] = split
     return batch

@@ -1,4 +1,4 @@
-"""The one writer: batches of records to stdout or a file, in any output format."""
+"""Writes batches of records to stdout or a file, in any output format. Every command writes its rows here."""
 
 import errno
 import os
@@ -20,31 +20,39 @@ from zhtk.io.output_file import replacing_output
 from zhtk.runtime.interrupts import uninterrupted
 from zhtk.runtime.notes import note
 
-_EXTENSIONS = {
+_FORMAT_BY_EXTENSION = {
     **{f".{name}": name for name in (*WRITE_FORMATS, *MATRIX_FORMATS, "xls", "xlsm", "xlsb", "ods", "parquet", "zhtk")},
     ".ft": "fasttext",
     ".svm": "svmlight",
     ".libsvm": "svmlight",
 }
-_CONTROL = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
+_CONTROL_CHARACTER = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 
 
 class Packed(NamedTuple):
-    """A batch made ready to write, which a worker process can do."""
+    """Holds a batch that has been serialised for writing, and its number of rows."""
 
     content: bytes
     rows: int
 
 
-def format_of(path: str | None, stated: str | None) -> str:
-    return stated or _EXTENSIONS.get(extension(path or ""), "jsonl")
+def format_of(path: str | None, stated_format: str | None) -> str:
+    """Return the output format: the one that the user stated, or else that of the path's extension, or else JSONL."""
+    return stated_format or _FORMAT_BY_EXTENSION.get(extension(path or ""), "jsonl")
 
 
 class Writer:
-    """`is_rewrite` says that it gets all that was read. `is_for_training` keeps the choice of columns in a table.
+    """Writes records to a file, or to stdout if `path` is None or "-".
 
-    `only_adds_fields` says that every row comes back as it was, so that a workbook can keep all else that it holds.
-    `edit_name` changes the name of each column and sheet in a new table.
+    Writing takes two calls. `pack` serialises one batch, and can run in a worker process. `write` then writes the
+    packed batches in order.
+
+    Args:
+        may_be_empty: replace an existing file even if there are no rows.
+        is_rewrite: the output holds all that was read, so it may replace the input file.
+        is_for_training: a table keeps the record of which columns are the text and the label.
+        only_adds_fields: no row is changed or dropped, so a workbook can be copied with new columns added.
+        edit_name: changes the name of each column and sheet in a new table.
     """
 
     def __init__(
@@ -58,12 +66,15 @@ class Writer:
         only_adds_fields: bool = False,
         edit_name: Callable[[str], str] = str,
     ) -> None:
-        self._only_adds_fields, self.edit_name = only_adds_fields, edit_name
-        self.choices: dict[str, list[Any]] = {}  # for drop-downs in a workbook, by column
-        self.may_be_empty, self._is_for_training = may_be_empty, is_for_training
+        self._only_adds_fields = only_adds_fields
+        self.edit_name = edit_name
+        self.choices: dict[str, list[Any]] = {}  # the values of a workbook's drop-down lists, by column name
+        self.may_be_empty = may_be_empty
+        self._is_for_training = is_for_training
         self.path = None if path == "-" else path
         self.format = format_of(path, format)
-        self._is_rewrite = is_rewrite and self.format in ("jsonl", "csv", "tsv")  # the others drop fields or formats
+        # The other formats lose fields or formatting, so they must never replace the input.
+        self._is_rewrite = is_rewrite and self.format in ("jsonl", "csv", "tsv")
         if not format and self.format not in WRITE_FORMATS:
             raise UsageError(f"cannot write records as {self.format}. Use {', '.join(WRITE_FORMATS)}")
         if self.format in ("xlsx", "npz") and not self.path and sys.stdout.isatty():
@@ -71,9 +82,10 @@ class Writer:
         if self.path:
             check_writable(self.path, self._is_rewrite)
         elif is_rewrite:
-            check_output(1)  # with `>> FILE` it would read its own output, without end
+            check_output(1)  # 1 is stdout. With `>> FILE`, the command would read its own output for ever
 
     def pack(self, batch: Batch) -> Packed:
+        """Serialise a batch for `write`."""
         records = batch.records
         if self.format == "jsonl":
             return Packed(dump_lines(records), len(records))
@@ -89,21 +101,22 @@ class Writer:
         edit(batch.records)
         return self.pack(batch)
 
-    def write(self, packs: Iterable[Packed]) -> int:
-        """Returns the number of rows."""
+    def write(self, packed_batches: Iterable[Packed]) -> int:
+        """Open the output, write the batches, and return the number of rows."""
         with self.opened() as file:
-            return self.write_to(file, packs)
-        return 0
+            return self.write_to(file, packed_batches)
+        return 0  # reached if there were no rows, and the old file was kept
 
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
+        """Open the output for writing bytes. A file is replaced only if the `with` block succeeds."""
         if self.path is None:
             try:
                 yield sys.stdout.buffer
             except BrokenPipeError:
                 raise
             except OSError as error:
-                if error.errno == errno.EINVAL and sys.platform == "win32":  # how it says that the pipe is closed
+                if error.errno == errno.EINVAL and sys.platform == "win32":  # Windows reports a closed pipe so
                     raise BrokenPipeError from None
                 raise ZhtkError(f"cannot write the output: {error.strerror}") from None
             return
@@ -112,32 +125,35 @@ class Writer:
             if self.path.lower().endswith(".gz"):
                 from gzip import GzipFile
 
-                file = cast(BinaryIO, stack.enter_context(GzipFile("", "wb", 6, file, mtime=0)))
+                compressed = GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0)
+                file = cast(BinaryIO, stack.enter_context(compressed))
             yield file
 
-    def write_to(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
+    def write_to(self, file: BinaryIO, packed_batches: Iterable[Packed]) -> int:
+        """Write the batches to an open output, and return the number of rows."""
         if self.format in ("jsonl", "fasttext"):
             rows = 0
-            for pack in packs:
-                write_all(file, pack.content)
-                rows += pack.rows
+            for packed in packed_batches:
+                write_all(file, packed.content)
+                rows += packed.rows
         else:
-            rows = self._write_table(file, packs)
+            rows = self._write_table(file, packed_batches)
         if not rows and not self.may_be_empty and self.path and os.path.isfile(self.path) and not is_stream(self.path):
             note(f"there are no rows to write, so {self.path} is left as it was")
             raise KeepOldFile
         return rows
 
-    def _write_table(self, file: BinaryIO, packs: Iterable[Packed]) -> int:
+    def _write_table(self, file: BinaryIO, packed_batches: Iterable[Packed]) -> int:
+        """Write CSV, TSV or a workbook. The rows wait in a temporary file, as the header depends on all of them."""
         from zhtk.io.files.spool import spooling
         from zhtk.io.formats.table_output import TablePart, WholeTable
 
-        counts: list[int] = []
+        row_counts: list[int] = []
 
         def contents() -> Iterator[bytes]:
-            for pack in packs:
-                counts.append(pack.rows)
-                yield pack.content
+            for packed in packed_batches:
+                row_counts.append(packed.rows)
+                yield packed.content
 
         with spooling(TablePart) as spool:
             table = WholeTable(spool, contents(), self.edit_name)
@@ -148,14 +164,18 @@ class Writer:
 
                 for content in dump_delimited(table.rows(), "," if self.format == "csv" else "\t"):
                     write_all(file, content)
-        return sum(counts)
+        return sum(row_counts)
 
 
 def write_all(file: BinaryIO, content: bytes) -> None:
-    if file.isatty():  # users' text must not drive the terminal
-        content = _CONTROL.sub(lambda control: b"\\u%04x" % control[0][-1], content)
+    """Write all of the bytes and flush them, without being interrupted halfway.
+
+    On a terminal, control characters are escaped, so that a user's text cannot send commands to it.
+    """
+    if file.isatty():
+        content = _CONTROL_CHARACTER.sub(lambda control: b"\\u%04x" % control[0][-1], content)
     rest = memoryview(content)
     with uninterrupted():
-        while rest:  # an unbuffered stdout may take only a part
+        while rest:  # an unbuffered stdout may take only some of the bytes
             rest = rest[file.write(rest) :]
         file.flush()

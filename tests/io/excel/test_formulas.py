@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from zhtk.io.excel.formulas import after_insertion, copied, edit_ranges, with_sheets_renamed
+from zhtk.io.excel.formulas import copy_formula, edit_ranges, shift_for_insertion, with_sheets_renamed
 
 
 @pytest.mark.parametrize(
@@ -19,11 +19,13 @@ from zhtk.io.excel.formulas import after_insertion, copied, edit_ranges, with_sh
     ],
 )
 def test_two_columns_are_inserted_before_d(formula, formula_sheet, expected):
-    assert edit_ranges(formula, formula_sheet, "工单", partial(after_insertion, at=3, count=2)) == expected
+    assert (
+        edit_ranges(formula, formula_sheet, "工单", partial(shift_for_insertion, before_column=3, count=2)) == expected
+    )
 
 
 def test_a_copied_formula_moves_its_relative_references():
-    assert copied('A1+$A1+A$1+其他!Z:Z+LEN("A1")', rows=2, columns=1) == 'B3+$A3+B$1+其他!AA:AA+LEN("A1")'
+    assert copy_formula('A1+$A1+A$1+其他!Z:Z+LEN("A1")', rows=2, columns=1) == 'B3+$A3+B$1+其他!AA:AA+LEN("A1")'
 
 
 def test_a_renamed_sheet_is_quoted():

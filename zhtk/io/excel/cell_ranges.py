@@ -1,4 +1,4 @@
-"""Excel's ranges of cells, such as A1:C6."""
+"""Parses and formats Excel's ranges of cells, such as A1:C6."""
 
 import re
 from functools import cache
@@ -26,7 +26,7 @@ def column_letters(number: int) -> str:
 
 
 class CellRange(NamedTuple):
-    """A rectangle of cells, with its edges. Columns count from 0 and rows from 1."""
+    """Describes a rectangle of cells by its edges, which it includes. Columns count from 0 and rows from 1."""
 
     left: int
     top: int
@@ -47,9 +47,9 @@ class CellRange(NamedTuple):
 
     def to_text(self, absolute: bool = False) -> str:
         """Return the range as A1:C6, or as $A$1:$C$6."""
-        mark = "$" if absolute else ""
-        first = f"{mark}{column_letters(self.left)}{mark}{self.top}"
-        return f"{first}:{mark}{column_letters(self.right)}{mark}{self.bottom}"
+        dollar = "$" if absolute else ""
+        first = f"{dollar}{column_letters(self.left)}{dollar}{self.top}"
+        return f"{first}:{dollar}{column_letters(self.right)}{dollar}{self.bottom}"
 
     def overlaps(self, other: "CellRange") -> bool:
         """Return whether the two ranges share a cell."""

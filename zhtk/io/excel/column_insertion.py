@@ -1,4 +1,4 @@
-"""Inserting empty columns into a sheet, as Excel does: all that lies to the right moves, and references follow it."""
+"""Inserts empty columns into a sheet, as Excel does: cells to the right move, and references follow them."""
 
 import html
 import re
@@ -7,7 +7,7 @@ from functools import partial
 
 from zhtk.core.errors import DataError
 from zhtk.io.excel.cell_ranges import EXCEL_COLUMNS, CellRange, column_letters, column_number
-from zhtk.io.excel.formulas import after_insertion, copied, edit_formulas, edit_ranges
+from zhtk.io.excel.formulas import copy_formula, edit_formulas, edit_ranges, shift_for_insertion
 from zhtk.io.excel.sheet_cells import CELL, SheetXml, without_spans
 from zhtk.io.excel.workbook_parts import (
     PREFIX,
@@ -24,40 +24,41 @@ _PLACE_ATTRIBUTE = re.compile(r"""(\s(?:ref|sqref|activeCell|r|r1|r2)=["'])([$A-
 _SHARED_FORMULA = re.compile(rf"(<({PREFIX})f\s[^>]*?\bt=.shared[^>]*?)(?:/>|>([^<]*)</{PREFIX}f>)")
 
 
-def insert_columns(parts: WorkbookParts, sheet: str, at: int, count: int) -> None:
-    """Insert `count` columns into a sheet, before column `at`."""
+def insert_columns(parts: WorkbookParts, sheet: str, before_column: int, count: int) -> None:
+    """Insert `count` columns into a sheet, before column `before_column`."""
     path = parts.sheets[sheet]
-    _check_can_insert(parts, sheet, at, count)
-    move = partial(after_insertion, at=at, count=count)
-    for other in parts.sheets.values():
-        if _SHARED_FORMULA.search(xml := parts[other]):
-            parts[other] = _without_shared_formulas(xml)
+    _check_can_insert(parts, sheet, before_column, count)
+    move = partial(shift_for_insertion, before_column=before_column, count=count)
+    for sheet_path in parts.sheets.values():
+        if _SHARED_FORMULA.search(xml := parts[sheet_path]):
+            parts[sheet_path] = _without_shared_formulas(xml)
     edit_formulas(parts, lambda formula, formula_sheet: edit_ranges(formula, formula_sheet, sheet, move))
 
-    xml = edit_tags(parts[path], "col", partial(_moved_widths, at=at, count=count))
+    xml = edit_tags(parts[path], "col", partial(_moved_widths, before_column=before_column, count=count))
     parts[path] = edit_texts(edit_tags(xml, "row", without_spans), "sqref", move)
     for part in [path, *parts.linked(path, "table", "pivotTable", "comments", "threadedComment")]:
         parts[part] = edit_tags(parts[part], r"\w+", partial(_moved_tag, move))
     for part in [path, *parts.linked(path, "drawing", "vmlDrawing")]:
-        parts[part] = _moved_shapes(parts[part], at, count)
+        parts[part] = _moved_shapes(parts[part], before_column, count)
     for cache in parts.linked(WORKBOOK, "pivotCacheDefinition"):
         if any(get_attribute(tag, "sheet") == sheet for tag in find_tags(parts[cache], "worksheetSource")):
             parts[cache] = edit_tags(parts[cache], "worksheetSource", partial(_moved_tag, move))
 
 
-def _check_can_insert(parts: WorkbookParts, sheet: str, at: int, count: int) -> None:
+def _check_can_insert(parts: WorkbookParts, sheet: str, before_column: int, count: int) -> None:
     """Refuse where Excel would: it does not cut through a table, a pivot table or an array formula."""
     path = parts.sheets[sheet]
     xml = SheetXml.split(parts[path])
-    whole = [tag for tag in find_tags(xml.rows, "f") if get_attribute(tag, "t") in ("array", "dataTable")]
+    unsplittable = [tag for tag in find_tags(xml.rows, "f") if get_attribute(tag, "t") in ("array", "dataTable")]
     for part in parts.linked(path, "table", "pivotTable"):
-        whole += find_tags(parts[part], "table|location")
-    for tag in whole:
+        unsplittable += find_tags(parts[part], "table|location")
+    for tag in unsplittable:
         cells = CellRange.parse(get_attribute(tag, "ref"))
-        if cells.left < at <= cells.right:
+        if cells.left < before_column <= cells.right:
             raise DataError(
-                f"the new columns belong after column {column_letters(at - 1)} of the sheet '{sheet}', but that would "
-                f"cut through the table or formula in {cells.to_text()}. Move it to another sheet, or write a .csv"
+                f"the new columns belong after column {column_letters(before_column - 1)} of the sheet '{sheet}', "
+                f"but that would cut through the table or formula in {cells.to_text()}. "
+                "Move it to another sheet, or write a .csv"
             )
     if any(column_number(cell["letters"]) + count >= EXCEL_COLUMNS for cell in CELL.finditer(xml.rows)):
         raise DataError(f"the sheet '{sheet}' has no room for more columns. Write a .csv")
@@ -82,31 +83,32 @@ def _without_shared_formulas(xml: str) -> str:
         if group not in originals:
             return cell[0]
         original, first_line, first_column = originals[group]
-        own = html.escape(copied(original, line - first_line, column - first_column), quote=False)
-        return cell[0].replace(shared[0], f"<{prefix}f>{own}</{prefix}f>")
+        cell_formula = html.escape(copy_formula(original, line - first_line, column - first_column), quote=False)
+        return cell[0].replace(shared[0], f"<{prefix}f>{cell_formula}</{prefix}f>")
 
     sheet = SheetXml.split(xml)
     return sheet._replace(rows=CELL.sub(write_out, sheet.rows)).join()
 
 
 def _moved_tag(move: Callable[[str], str], tag: str) -> str:
-    return _PLACE_ATTRIBUTE.sub(lambda found: found[1] + move(found[2]), tag)
+    """Return the tag with `move` applied to each attribute that holds a cell or a range."""
+    return _PLACE_ATTRIBUTE.sub(lambda match: match[1] + move(match[2]), tag)
 
 
-def _moved_widths(tag: str, at: int, count: int) -> str:
+def _moved_widths(tag: str, before_column: int, count: int) -> str:
     """Return a <col> tag moved to the right. It numbers its columns from 1."""
     for edge in "min", "max":
         number = int(get_attribute(tag, edge) or 0)
-        if number > at:
+        if number > before_column:
             tag = set_attribute(tag, edge, min(number + count, EXCEL_COLUMNS))
     return tag
 
 
-def _moved_shapes(xml: str, at: int, count: int) -> str:
+def _moved_shapes(xml: str, before_column: int, count: int) -> str:
     """Return the XML with its charts, pictures, buttons and comment boxes moved to the right."""
 
     def move(column: str) -> str:
-        return str(int(column) + count) if column.strip().isdecimal() and int(column) >= at else column
+        return str(int(column) + count) if column.strip().isdecimal() and int(column) >= before_column else column
 
     def move_anchor(anchor: str) -> str:
         """Return the corners of a box, of whose numbers the first and the fifth are columns."""

@@ -1,4 +1,4 @@
-"""Keeping formulas and pivot tables on a column whose header is renamed."""
+"""Updates the formulas and pivot tables that refer to a column by name, when its header is renamed."""
 
 import re
 from functools import partial
@@ -79,5 +79,5 @@ def _renamed_tag(new_names: dict[str, str], tag: str) -> str:
     return set_attribute(tag, "name", new_name) if new_name else tag
 
 
-def _renamed_column(new_names: dict[str, str], found: re.Match[str]) -> str:
-    return f"{found[1]}{new_names.get(found[2].lower(), found[2])}]"
+def _renamed_column(new_names: dict[str, str], match: re.Match[str]) -> str:
+    return f"{match[1]}{new_names.get(match[2].lower(), match[2])}]"

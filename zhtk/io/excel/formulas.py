@@ -1,4 +1,4 @@
-"""Finding a workbook's formulas, and rewriting what they refer to."""
+"""Finds a workbook's formulas, and rewrites their references."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -106,26 +106,26 @@ def edit_ranges(formula: str, formula_sheet: str, sheet: str, edit: Callable[[st
     return TOKEN.sub(edit_token, formula)
 
 
-def after_insertion(cells: str, at: int, count: int) -> str:
-    """Return where some cells, such as `A1:$F$6 H2`, lie once `count` columns are inserted before column `at`."""
+def shift_for_insertion(cells: str, before_column: int, count: int) -> str:
+    """Return where cells such as `A1:$F$6 H2` lie after `count` columns are inserted at `before_column`."""
 
-    def shift(found: re.Match[str]) -> str:
-        if not found["column"] or column_number(found["column"]) < at:
-            return found[0]
-        return found["fixed"] + column_letters(min(column_number(found["column"]) + count, EXCEL_COLUMNS - 1))
+    def shift(match: re.Match[str]) -> str:
+        if not match["column"] or column_number(match["column"]) < before_column:
+            return match[0]
+        return match["fixed"] + column_letters(min(column_number(match["column"]) + count, EXCEL_COLUMNS - 1))
 
     return _COLUMN_OR_ROW.sub(shift, cells)
 
 
-def copied(formula: str, rows: int, columns: int) -> str:
+def copy_formula(formula: str, rows: int, columns: int) -> str:
     """Return the formula as it reads when it is copied that many rows down and columns to the right."""
 
-    def shift(found: re.Match[str]) -> str:
-        if found["fixed"]:
-            return found[0]
-        if found["column"]:
-            return column_letters((column_number(found["column"]) + columns) % EXCEL_COLUMNS)
-        return str((int(found["row"]) - 1 + rows) % EXCEL_ROWS + 1)
+    def shift(match: re.Match[str]) -> str:
+        if match["fixed"]:
+            return match[0]
+        if match["column"]:
+            return column_letters((column_number(match["column"]) + columns) % EXCEL_COLUMNS)
+        return str((int(match["row"]) - 1 + rows) % EXCEL_ROWS + 1)
 
     def shift_token(token: re.Match[str]) -> str:
         if not _is_range(token):

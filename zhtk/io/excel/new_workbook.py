@@ -1,4 +1,4 @@
-"""Writing rows as a new Excel workbook."""
+"""Writes rows as a new Excel workbook."""
 
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ from zhtk.io.excel.cell_ranges import EXCEL_COLUMNS, EXCEL_ROWS
 from zhtk.io.excel.reading import EXCEL_DIGITS
 from zhtk.io.excel.sheet_names import CHOICES_SHEET, valid_sheet_name
 
-_EXCEL_CHARACTERS = 32_767
+_EXCEL_CHARACTERS = 32_767  # Excel's limit for one cell, in UTF-16 units
 
 
 def write_workbook(
@@ -19,35 +19,41 @@ def write_workbook(
     sheets: Iterable[tuple[str | None, Iterable[list[Any]]]],
     choices: Mapping[str, Sequence[Any]],
 ) -> None:
-    """`choices` has what the drop-downs of some columns offer."""
+    """Write a workbook whose sheets all have this header.
+
+    `sheets` gives the name and the rows of each sheet. `choices` gives the values of a drop-down list for some columns,
+    by the column's name.
+    """
     from tempfile import TemporaryDirectory
 
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    offered = {header.index(name): values for name, values in choices.items() if name in header}
+    drop_downs = {header.index(name): values for name, values in choices.items() if name in header}
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
-        taken = [CHOICES_SHEET] if offered else []
+        taken = [CHOICES_SHEET] if drop_downs else []
         for wanted, rows in sheets:
             name = valid_sheet_name(wanted or "Sheet1", taken)
             taken.append(name)
-            _write_sheet(book, book.add_worksheet(name), chain([header], rows), offered)
-        if offered:
-            _write_choices(book.add_worksheet(CHOICES_SHEET), offered)
+            _write_sheet(book, book.add_worksheet(name), chain([header], rows), drop_downs)
+        if drop_downs:
+            _write_choices(book.add_worksheet(CHOICES_SHEET), drop_downs)
         try:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
 
 
-def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], offered: dict[int, Sequence[Any]]) -> None:
+def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], drop_downs: dict[int, Sequence[Any]]) -> None:
+    """Write the rows under a bold, frozen header. Fit the columns' widths to the first rows, and add the drop-downs."""
     from xlsxwriter.utility import xl_range_abs
 
     sheet.freeze_panes(1, 0)
     bold = book.add_format({"bold": True})
     styles = number_styles(book)
-    widths, line = dict.fromkeys(offered, 16), 0
+    widths = dict.fromkeys(drop_downs, 16)
+    line = 0
     for line, row in enumerate(rows):
         if line >= EXCEL_ROWS or len(row) > EXCEL_COLUMNS:
             raise DataError(f"Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns. Write a .csv")
@@ -55,30 +61,31 @@ def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], offered: dict
             if cell is not None and cell != "":
                 write_cell(sheet, line, column, cell, styles.get(type(cell)) if line else bold)
                 if line < 100:
-                    widths[column] = max(widths.get(column, 0), width_of(cell))
+                    widths[column] = max(widths.get(column, 0), column_width(cell))
     for column, width in widths.items():
         sheet.set_column(column, column, width)
-    for column, values in offered.items():
+    for column, values in drop_downs.items():
         # A new class may be typed in, so other values are not refused.
         cells = f"='{CHOICES_SHEET}'!{xl_range_abs(0, column, len(values) - 1, column)}"
         sheet.data_validation(1, column, line, column, {"validate": "list", "source": cells, "show_error": False})
 
 
-def _write_choices(sheet: Any, offered: dict[int, Sequence[Any]]) -> None:
-    """On a hidden sheet, as a list within a drop-down holds only 255 characters."""
+def _write_choices(sheet: Any, drop_downs: dict[int, Sequence[Any]]) -> None:
+    """Write the drop-downs' values on a hidden sheet. A list inside a drop-down can hold only 255 characters."""
     sheet.hide()
-    for line in range(max(map(len, offered.values()))):
-        for column, values in offered.items():
+    for line in range(max(map(len, drop_downs.values()))):
+        for column, values in drop_downs.items():
             if line < len(values):
                 write_cell(sheet, line, column, values[line], None)
 
 
-def width_of(cell: Any) -> int:
-    """Of a column that shows the cell. A Han character takes two."""
+def column_width(cell: Any) -> int:
+    """Return the width that a column needs to show this cell. A Han character counts as two."""
     return min(len(str(cell).encode("gb18030", "replace")) + 2, 60)
 
 
 def check_fits_a_cell(text: str, line: int) -> None:
+    """Raise an error if the text is too long for an Excel cell."""
     if 2 * len(text) > _EXCEL_CHARACTERS and len(text.encode("utf-16-le")) > 2 * _EXCEL_CHARACTERS:
         raise DataError(
             f"row {line} has {plural(len(text), 'character')} in one cell ('{excerpt(text, 12)}'), and Excel "
@@ -97,17 +104,17 @@ _NUMBER_STYLES = {
 
 def number_styles(book: Any) -> dict[type, Any]:
     """Add to an XlsxWriter workbook the formats of whole numbers, dates and times, and return them by type."""
-    return {kind: book.add_format({"num_format": style}) for kind, style in _NUMBER_STYLES.items()}
+    return {cell_type: book.add_format({"num_format": style}) for cell_type, style in _NUMBER_STYLES.items()}
 
 
 def write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> None:
     """Write a value as what it is, so that a text never becomes a formula or a number."""
-    kind = type(cell)
-    if kind is bool:
+    cell_type = type(cell)
+    if cell_type is bool:
         sheet.write_boolean(line, column, cell)
-    elif kind is float or (kind is int and abs(cell) < 10**EXCEL_DIGITS):
+    elif cell_type is float or (cell_type is int and abs(cell) < 10**EXCEL_DIGITS):
         sheet.write_number(line, column, cell, style)
-    elif kind in _NUMBER_STYLES and kind is not int:
+    elif cell_type in _NUMBER_STYLES and cell_type is not int:
         sheet.write_datetime(line, column, cell, style)
     else:
         text = str(cell)
@@ -115,4 +122,4 @@ def write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> Non
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would pass this on as markup
             sheet.write_rich_string(line, column, text[:1], text[1:2], text[2:])
         else:
-            sheet.write_string(line, column, text, None if kind is int else style)
+            sheet.write_string(line, column, text, None if cell_type is int else style)

@@ -1,4 +1,4 @@
-"""Reading Excel workbooks: every sheet that holds the table."""
+"""Reads the rows of an Excel workbook, from every sheet that holds some of them."""
 
 import io
 import zipfile
@@ -14,24 +14,24 @@ from zhtk.core.errors import DataError, listing, plural
 from zhtk.io.batch import Batch, Chunk, Names, Problem, ReadOptions, Sheet, in_sheet
 from zhtk.io.columns.header import has_usual_name
 from zhtk.io.columns.table import Cells, Layout, find_layout, table_records
-from zhtk.io.excel.sheet_markup import Markup, padded
+from zhtk.io.excel.sheet_markup import SheetMarkup, apply_zero_format
 from zhtk.io.excel.sheet_names import CHOICES_SHEET
 from zhtk.io.files.zips import open_zip
 from zhtk.io.splits import in_part, parts_among, wanted_parts
 from zhtk.runtime.notes import listening, note
 
-EXCEL_DIGITS = 15
-_GRID_ROWS = 4000
-_FEW_ROWS = 20  # a cover or a summary has no more
+EXCEL_DIGITS = 15  # Excel keeps this many significant digits of a number
+_GRID_ROWS = 4000  # rows in one batch
+_MAX_COVER_ROWS = 20  # a sheet this short may be a cover or a summary
 
 
-class _Uncomputed(str):
-    """A formula in the place of its value, which the file does not hold."""
+class _UncomputedFormula(str):
+    """Stands in a cell whose formula has no stored value. The string is the formula."""
 
 
 @dataclass
-class _Table:
-    """A sheet that has something in it."""
+class _SheetCells:
+    """Holds the cells of one sheet that is not empty, in grids of up to `_GRID_ROWS` rows."""
 
     name: str
     grids: list[Cells]
@@ -43,82 +43,87 @@ class _Table:
         return sum(len(grid.rows) for grid in self.grids)
 
     def layout(self, source: str, options: ReadOptions) -> Layout:
+        """Find the sheet's header, and choose its text and label columns."""
         return find_layout(next(grid for grid in self.grids if grid.head), in_sheet(source, self.name), options)
 
 
 def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
+    """Yield the rows of a workbook as chunks. Sheets with names such as `train` and `test` are read as splits."""
     from python_calamine import CalamineError
 
     try:
-        tables = _wanted_tables(content, source, options)
+        tables = _read_wanted_sheets(content, source, options)
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, ParseError) as error:
         raise DataError(f"{source}: not a readable Excel workbook ({error})") from None
-    parts = None if options.sheets else parts_among([table.name for table in tables])
-    if not parts or None in parts:
+    splits = None if options.sheets else parts_among([table.name for table in tables])
+    if not splits or None in splits:
         for table in tables:
             yield from _table_chunks(table, source, options)
         return
-    wanted = wanted_parts(parts, source, options)
-    for table, part in zip(tables, parts, strict=True):
-        if part and part in wanted:
-            yield from in_part(_table_chunks(table, source, options), part)
+    wanted = wanted_parts(splits, source, options)
+    for table, split in zip(tables, splits, strict=True):
+        if split and split in wanted:
+            yield from in_part(_table_chunks(table, source, options), split)
 
 
-def _table_chunks(table: _Table, source: str, options: ReadOptions) -> Iterator[Chunk]:
+def _table_chunks(table: _SheetCells, source: str, options: ReadOptions) -> Iterator[Chunk]:
     layout = table.layout(source, options)
     sheet = Sheet(table.name, layout.header_line, tuple(layout.names), table.first_column)
     for grid in table.grids:
-        chunk = partial(_batch, grid, source, layout, sheet)
+        chunk = partial(_parse_grid, grid, source, layout, sheet)
         yield partial(_without_uncomputed, chunk) if table.has_uncomputed else chunk
 
 
-def _batch(grid: Cells, source: str, layout: Layout, sheet: Sheet) -> Batch:
+def _parse_grid(grid: Cells, source: str, layout: Layout, sheet: Sheet) -> Batch:
     return replace(table_records(grid, in_sheet(source, sheet.name), layout), source=source, sheet=sheet)
 
 
-def _wanted_tables(content: bytes, source: str, options: ReadOptions) -> list[_Table]:
+def _read_wanted_sheets(content: bytes, source: str, options: ReadOptions) -> list[_SheetCells]:
+    """Read the sheets that --sheet names, or else the visible sheets that hold the rows."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     archive = open_zip(content, source) if content.startswith(b"PK") else None
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
 
-    def filled(names: list[str]) -> list[_Table]:
-        tables = (_table(book, name, Markup(archive, name) if archive else None, source) for name in names)
+    def read_non_empty(names: list[str]) -> list[_SheetCells]:
+        tables = (_read_sheet(book, name, SheetMarkup(archive, name) if archive else None, source) for name in names)
         return list(filter(None, tables))
 
     if options.sheets:
         names = list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets))
-        chosen = filled(names)
+        chosen = read_non_empty(names)
         unnamed = [name for name in book.sheet_names if name not in names and name != CHOICES_SHEET]
         _note_sheets(chosen, {"which --sheet does not name": unnamed}, source, options)
         return chosen
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     hidden = [name for name in book.sheet_names if name not in visible and name != CHOICES_SHEET]
-    tables = filled(visible)
+    tables = read_non_empty(visible)
     headers = [_text_header(table, options) for table in tables]
     if not any(headers):
-        for table in filled(hidden):
+        for table in read_non_empty(hidden):
             if not tables or _text_header(table, options):
                 raise DataError(f"{source}: the rows are on the hidden sheet '{table.name}'. Name it with --sheet")
-    chosen = _data_tables(tables, headers, options)
-    different = [table.name for table in tables if all(table is not one for one in chosen)]
+    chosen = _choose_data_sheets(tables, headers, options)
+    different = [table.name for table in tables if all(table is not kept for kept in chosen)]
     _note_sheets(chosen, {"whose columns differ": different, "which the workbook hides": hidden}, source, options)
     return chosen
 
 
-def _data_tables(tables: list[_Table], headers: list[Names | None], options: ReadOptions) -> list[_Table]:
+def _choose_data_sheets(
+    tables: list[_SheetCells], headers: list[Names | None], options: ReadOptions
+) -> list[_SheetCells]:
     """Return the sheets that hold the rows. A cover or a list of classes may come before them, and a summary after."""
     if not tables:
         return []
-    largest = max(tables, key=_Table.count_rows)
-    # Where no name says which column is the text, only its size speaks for a sheet.
+    largest = max(tables, key=_SheetCells.count_rows)
+    # If no column's name shows that it is the text, a sheet counts only if it is the largest.
     likely = [
         header
         for table, header in zip(tables, headers, strict=True)
         if header and (table is largest or options.text_field or has_usual_name(list(header), options))
     ]
     if not likely:
-        return [next((table for table in tables if table.count_rows() > _FEW_ROWS), tables[0])]
+        return [next((table for table in tables if table.count_rows() > _MAX_COVER_ROWS), tables[0])]
     # A sheet with the very same header belongs with them, even if its own rows leave the text's column in doubt.
     without_labels = replace(options, needs=replace(options.needs, labels=False))
     with listening(lambda _: None):
@@ -126,13 +131,13 @@ def _data_tables(tables: list[_Table], headers: list[Names | None], options: Rea
     return [
         table
         for table, header in zip(tables, headers, strict=True)
-        if header == likely[0] or header_row in table.grids[0].rows[:_FEW_ROWS]
+        if header == likely[0] or header_row in table.grids[0].rows[:_MAX_COVER_ROWS]
     ]
 
 
-def _note_sheets(chosen: list[_Table], passed_over: dict[str, list[str]], source: str, options: ReadOptions) -> None:
-    """Name the sheets that are read, and all that are not. `passed_over` has their names by the reason."""
-    others = [f", and not {_quoted(names)}, {reason}" for reason, names in passed_over.items() if names]
+def _note_sheets(chosen: list[_SheetCells], skipped: dict[str, list[str]], source: str, options: ReadOptions) -> None:
+    """Name the sheets that are read, and all that are not. `skipped` has their names by the reason."""
+    others = [f", and not {_quoted(names)}, {reason}" for reason, names in skipped.items() if names]
     if chosen and (others or options.needs.reports_choices or len(chosen) > 1):
         sheets = "the sheets" if len(chosen) > 1 else "the sheet"
         advice = ". To choose the sheets, give --sheet for each" if others and not options.sheets else ""
@@ -146,38 +151,52 @@ def _quoted(names: list[str]) -> str:
     return ", ".join(f"'{name}'" for name in names)
 
 
-def _text_header(table: _Table, options: ReadOptions) -> Names | None:
-    """What the sheet's header calls the text. Sheets that agree on it are one table, whatever else they hold."""
+def _text_header(table: _SheetCells, options: ReadOptions) -> Names | None:
+    """Return the names of the sheet's text columns, or None if its header does not show them.
+
+    Sheets with the same names are read as one table, whatever other columns they have.
+    """
     try:
         with listening(lambda _: None):
             layout = table.layout("", replace(options, needs=replace(options.needs, text=True, labels=False)))
     except DataError:
         return None
     names = layout.choice.columns.text or ("text",)
-    is_named = has_usual_name(list(names), options) or bool(options.text_field) or table.count_rows() > _FEW_ROWS
+    is_named = has_usual_name(list(names), options) or bool(options.text_field) or table.count_rows() > _MAX_COVER_ROWS
     return tuple(name.strip().lower() for name in names) if layout.header and is_named else None
 
 
-def _table(book: Any, name: str, markup: Markup | None, source: str) -> _Table | None:
+def _read_sheet(book: Any, name: str, markup: SheetMarkup | None, source: str) -> _SheetCells | None:
+    """Read the cells of one sheet, or return None if it is empty. `markup` is None for an .xls file."""
     if markup:
         markup.check_extent(source)
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     if not sheet.height:
         return None
-    formulas, formats = (markup.uncomputed_formulas(), markup.padded_cells()) if markup else ({}, {})
+    formulas = markup.uncomputed_formulas() if markup else {}
+    formats = markup.padded_cells() if markup else {}
     totals_lines = markup.totals_lines() if markup else set()
-    grids = [replace(grid, totals_lines=totals_lines) for grid in _grids(sheet, formulas, formats)]
+    grids = [replace(grid, totals_lines=totals_lines) for grid in _read_grids(sheet, formulas, formats)]
     if not any(grid.head for grid in grids):
         return None
     first_column = min([sheet.start[1], *(column for _, column in formulas)])
-    return _Table(name, grids, first_column, bool(formulas), markup.count_hidden_rows() if markup else 0)
+    return _SheetCells(
+        name=name,
+        grids=grids,
+        first_column=first_column,
+        has_uncomputed=bool(formulas),
+        hidden_rows=markup.count_hidden_rows() if markup else 0,
+    )
 
 
 def _without_uncomputed(chunk: Chunk) -> Batch:
-    batch, good, problems = chunk(), [], []
+    """Parse the chunk, and treat a row as bad if its text or label is a formula with no stored value."""
+    batch = chunk()
+    good = []
+    problems = []
     advice = "a formula with no stored value. Open the file in Excel and save it, which works the values out"
     for position, record in enumerate(batch.records):
-        names = [name for name, cell in record.items() if isinstance(cell, _Uncomputed)]
+        names = [name for name, cell in record.items() if isinstance(cell, _UncomputedFormula)]
         if roles := {role for role in ("text", "label") if {role, *batch.choice.joined.get(role, ())} & set(names)}:
             problems.append(Problem(batch.lines[position], f"the {max(roles)} is {advice}"))
             continue
@@ -189,6 +208,7 @@ def _without_uncomputed(chunk: Chunk) -> Batch:
 
 
 def _find_sheet(wanted: str, names: list[str], source: str) -> str:
+    """Return the name of the sheet that the user means, by its name in any case or by its number from 1."""
     for name in names:
         if name.strip().lower() == wanted.strip().lower():
             return name
@@ -197,15 +217,22 @@ def _find_sheet(wanted: str, names: list[str], source: str) -> str:
     raise DataError(f"{source}: no sheet '{wanted}'. It has: {listing(names)}")
 
 
-def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]) -> Iterator[Cells]:
+def _read_grids(
+    sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]
+) -> Iterator[Cells]:
+    """Yield the sheet's cells in grids of up to `_GRID_ROWS` rows.
+
+    `formulas` has the formulas with no stored value, and `formats` the number formats that add leading zeros. The keys
+    of both are (row, column), counted from 0.
+    """
     rows = sheet.to_python(preserve_errors=True)
     top, left = sheet.start
     for (row, column), format in formats.items():
         if 0 <= row - top < sheet.height and 0 <= column - left < sheet.width:
-            number = _value(rows[row - top][column - left])
+            number = _cell_value(rows[row - top][column - left])
             if type(number) is int and number >= 0:
-                rows[row - top][column - left] = padded(number, format)
-    if formulas:  # calamine takes them for empty, so they may lie beyond its range
+                rows[row - top][column - left] = apply_zero_format(number, format)
+    if formulas:  # calamine reads these cells as empty, so the rows may have to grow to include them
         first_row, first_column = map(min, zip((top, left), *formulas, strict=True))
         last_row, last_column = map(max, zip(sheet.end, *formulas, strict=True))
         rows = [[""] * (left - first_column) + row for row in [[]] * (top - first_row) + rows]
@@ -213,19 +240,20 @@ def _grids(sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple
         rows = [row + [""] * (last_column - first_column + 1 - len(row)) for row in rows]
         top, left = first_row, first_column
         for (row, column), formula in formulas.items():
-            rows[row - top][column - left] = _Uncomputed(formula)
+            rows[row - top][column - left] = _UncomputedFormula(formula)
     # A label merged down several rows belongs to each of them.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
         if first >= top and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     for start in range(0, len(rows), _GRID_ROWS):
-        part = [list(map(_value, row)) for row in rows[start : start + _GRID_ROWS]]
+        cells = [list(map(_cell_value, row)) for row in rows[start : start + _GRID_ROWS]]
         first_line = top + start + 1
-        yield Cells(part, range(first_line, first_line + len(part)))
+        yield Cells(cells, range(first_line, first_line + len(cells)))
 
 
-def _value(cell: Any) -> Any:
+def _cell_value(cell: Any) -> Any:
+    """Return the value of a cell from calamine, with whole numbers as integers."""
     if type(cell) is str:
         return cell
     if type(cell) is float and cell.is_integer():  # Excel stores every number as a float, of 15 digits

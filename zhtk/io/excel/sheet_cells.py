@@ -1,4 +1,4 @@
-"""Finding and writing the cells in a sheet's XML."""
+"""Finds and writes the cells in a sheet's XML."""
 
 import re
 from html import escape
@@ -23,7 +23,7 @@ _NOT_IN_XML = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)"
 
 
 class SheetXml(NamedTuple):
-    """A sheet's XML in three pieces, so that an edit need not search through all of the cells."""
+    """Holds a sheet's XML in three pieces, so that an edit need not search through all of the cells."""
 
     before: str  # the extent and the columns' widths
     rows: str
@@ -80,14 +80,16 @@ def with_values(row: str, values: dict[int, Any], line: int, prefix: str, is_hea
 
 
 def _header_style(cells: dict[int, str], column: int) -> str:
-    for at in range(column, -1, -1):
-        tag = cells.get(at, "/").partition(">")[0]
+    """Return the style of the nearest filled cell in this column or to its left."""
+    for candidate in range(column, -1, -1):
+        tag = cells.get(candidate, "/").partition(">")[0]
         if not tag.endswith("/"):  # the cell holds something
             return get_attribute(tag, "s")
     return ""
 
 
 def _cell(value: Any, line: int, column: int, prefix: str, style: str) -> str:
+    """Return the XML of one cell that holds a number or a text."""
     start = f'<{prefix}c r="{column_letters(column)}{line}"'
     if style:
         start += f' s="{style}"'
@@ -95,6 +97,6 @@ def _cell(value: Any, line: int, column: int, prefix: str, style: str) -> str:
         return f"{start}><{prefix}v>{value}</{prefix}v></{prefix}c>"
     text = str(value)
     check_fits_a_cell(text, line)
-    text = escape(_NOT_IN_XML.sub(lambda mark: f"_x{ord(mark[0]):04X}_", text), quote=False)
+    text = escape(_NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text), quote=False)
     inner = f'<{prefix}is><{prefix}t xml:space="preserve">{text}</{prefix}t></{prefix}is>'
     return f'{start} t="inlineStr">{inner}</{prefix}c>'

@@ -1,4 +1,8 @@
-"""What calamine does not tell of an .xlsx sheet: stray cells, totals, padded numbers, formulas without values."""
+"""Reads from an .xlsx sheet's XML what the calamine library does not report.
+
+That is: cells far from the table, totals rows, hidden rows, numbers with leading zeros, and formulas that have no
+stored value.
+"""
 
 import html
 import posixpath
@@ -10,14 +14,15 @@ from zhtk.core.errors import DataError
 from zhtk.io.excel.cell_ranges import column_number
 
 MAX_CELLS = 100_000_000
-_FEW_CELLS = 3_000_000  # a sheet is held as a full rectangle, so beyond this it must not be nearly empty
-_LEAST_FILLED = 0.02
+# A sheet is held in memory as a full rectangle. If that has more cells than this, a minimum share must be filled.
+_MAX_SPARSE_CELLS = 3_000_000
+_MIN_FILLED_SHARE = 0.02
 
-Place = tuple[int, int]  # row and column, from 0
+CellPosition = tuple[int, int]  # row and column, from 0
 
 _CELL = rb"<(?:\w+:)?c (?=[^>]*\br=.([A-Z]+)(\d+))"
 _FILLED_CELL = re.compile(_CELL + rb"[^>]*(?<!/)>")
-_WIDE = re.compile(rb" r=.[A-Z]{2}")
+_CELL_BEYOND_COLUMN_Z = re.compile(rb" r=.[A-Z]{2}")
 _ROW_NUMBER = re.compile(rb"row [^>]*?\br=.(\d+)")
 _HIDDEN_ROW = re.compile(rb"<(?:\w+:)?row [^>]*\bhidden=.(?:1|true)\b[^>]*(?<!/)>(?!\s*</)")
 _FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>([^<]*)</(?:\w+:)?f>)"
@@ -25,27 +30,39 @@ _NO_VALUE = rb"\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c
 _HAS_FORMULA = re.compile(rb"f(?<=[<:]f)[ >/]")
 # With t="str", an empty value is the formula's result.
 _UNCOMPUTED = re.compile(_CELL + rb"(?![^>]*\bt=.str)[^>]*(?<!/)>\s*" + _FORMULA + _NO_VALUE)
-_FORMAT_PART = re.compile(r'(0)|"([^"]*)"|\\(.)|([- ()])')
+_FORMAT_TOKEN = re.compile(r'(0)|"([^"]*)"|\\(.)|([- ()])')
 
 
-class Markup:
+class SheetMarkup:
+    """Searches the XML of one sheet."""
+
     def __init__(self, archive: zipfile.ZipFile, sheet: str) -> None:
-        self._archive, self._sheet = archive, sheet
+        self._archive = archive
+        self._sheet = sheet
         self._path = sheet_paths(archive).get(sheet, "")
         self._xml = archive.read(self._path) if self._path else b""
 
     def check_extent(self, source: str) -> None:
+        """Raise an error if the sheet spans too many cells to load, as when one cell lies far from the table."""
         last_row = _ROW_NUMBER.search(self._xml, max(self._xml.rfind(b"row r="), 0))
-        if not _WIDE.search(self._xml) and last_row and 26 * int(last_row[1]) <= max(_FEW_CELLS, len(self._xml)):
+        if (
+            not _CELL_BEYOND_COLUMN_Z.search(self._xml)
+            and last_row
+            and 26 * int(last_row[1]) <= max(_MAX_SPARSE_CELLS, len(self._xml))
+        ):
             return
         filled = rows = columns = 0
-        farthest, reach = b"", 0
-        for found in _FILLED_CELL.finditer(self._xml):
-            row, column = place_of(found[1], found[2])
-            filled, rows, columns = filled + 1, max(rows, row + 1), max(columns, column + 1)
-            if (row + 1) * (column + 1) > reach:
-                farthest, reach = found[1] + found[2], (row + 1) * (column + 1)
-        if rows * columns > max(_FEW_CELLS, filled / _LEAST_FILLED):
+        farthest = b""
+        farthest_area = 0
+        for match in _FILLED_CELL.finditer(self._xml):
+            row, column = _cell_position(match[1], match[2])
+            filled += 1
+            rows = max(rows, row + 1)
+            columns = max(columns, column + 1)
+            if (row + 1) * (column + 1) > farthest_area:
+                farthest = match[1] + match[2]
+                farthest_area = (row + 1) * (column + 1)
+        if rows * columns > max(_MAX_SPARSE_CELLS, filled / _MIN_FILLED_SHARE):
             raise DataError(
                 f"{source}: the sheet '{self._sheet}' has {filled:,} cells, but spans {rows:,} rows and {columns:,} "
                 f"columns. Delete the stray cells far from the table, such as {farthest.decode()}"
@@ -53,17 +70,18 @@ class Markup:
         if rows * columns > MAX_CELLS:
             raise DataError(f"{source}: the sheet '{self._sheet}' spans more than the limit of {MAX_CELLS:,} cells")
 
-    def uncomputed_formulas(self) -> dict[Place, str]:
-        """Programs that write workbooks leave the values for Excel to work out."""
+    def uncomputed_formulas(self) -> dict[CellPosition, str]:
+        """Return the formulas that have no stored value. Many programs leave the values for Excel to work out."""
         if not _HAS_FORMULA.search(self._xml):
             return {}
-        found = _UNCOMPUTED.findall(self._xml)
-        return {place_of(column, row): "=" + html.unescape(text.decode()) for column, row, text in found}
+        cells = _UNCOMPUTED.findall(self._xml)
+        return {_cell_position(column, row): "=" + html.unescape(text.decode()) for column, row, text in cells}
 
     def totals_lines(self) -> set[int]:
         """Return the lines, counted from 1, of the totals rows of the sheet's Excel tables."""
         folder, name = posixpath.split(self._path)
-        links_path, members = f"{folder}/_rels/{name}.rels", self._archive.namelist()
+        links_path = f"{folder}/_rels/{name}.rels"
+        members = self._archive.namelist()
         if links_path not in members:
             return set()
         lines = set()
@@ -80,29 +98,31 @@ class Markup:
         """Count the rows that have cells and are hidden, by hand or by a filter."""
         return len(_HIDDEN_ROW.findall(self._xml)) if b"hidden=" in self._xml else 0
 
-    def padded_cells(self) -> dict[Place, str]:
-        """The number format of each cell that shows leading zeros, as 000000 shows 121 as 000121."""
+    def padded_cells(self) -> dict[CellPosition, str]:
+        """Return the number format of each cell that shows leading zeros. The format 000000 shows 121 as 000121."""
         formats = _padding_styles(self._archive)
         if not formats:
             return {}
         styles = "|".join(map(str, formats)).encode()
-        found = re.findall(_CELL + rb"[^>]*\bs=.(%s)\b" % styles, self._xml)
-        return {place_of(column, row): formats[int(style)] for column, row, style in found}
+        cells = re.findall(_CELL + rb"[^>]*\bs=.(%s)\b" % styles, self._xml)
+        return {_cell_position(column, row): formats[int(style)] for column, row, style in cells}
 
 
-def padded(number: int, format: str) -> str:
-    parts = _FORMAT_PART.findall(format)
-    places = sum(bool(zero) for zero, *_ in parts)
-    digits = str(number).zfill(places)
-    for_zeros = iter([digits[: len(digits) - places + 1], *digits[len(digits) - places + 1 :]])
-    return "".join(next(for_zeros) if zero else "".join(literal) for zero, *literal in parts)
+def apply_zero_format(number: int, format: str) -> str:
+    """Return the number as Excel shows it in a format such as 000000 or 000-0000."""
+    tokens = _FORMAT_TOKEN.findall(format)
+    zero_count = sum(bool(zero) for zero, *_ in tokens)
+    digits = str(number).zfill(zero_count)
+    for_zeros = iter([digits[: len(digits) - zero_count + 1], *digits[len(digits) - zero_count + 1 :]])
+    return "".join(next(for_zeros) if zero else "".join(literal) for zero, *literal in tokens)
 
 
-def place_of(letters: bytes, row: bytes) -> Place:
+def _cell_position(letters: bytes, row: bytes) -> CellPosition:
     return int(row) - 1, column_number(letters.decode())
 
 
 def sheet_paths(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Return the path of each sheet's XML inside the workbook, by the sheet's name."""
     names = archive.namelist()
     if "xl/workbook.xml" not in names or "xl/_rels/workbook.xml.rels" not in names:
         return {}
@@ -118,13 +138,15 @@ def sheet_paths(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _padding_styles(archive: zipfile.ZipFile) -> dict[int, str]:
+    """Return the number format of each cell style that adds leading zeros, by the style's id."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    codes = {found.get("numFmtId"): found.get("formatCode", "") for found in styles.iterfind("{*}numFmts/{*}numFmt")}
+    codes = {entry.get("numFmtId"): entry.get("formatCode", "") for entry in styles.iterfind("{*}numFmts/{*}numFmt")}
     formats = (codes.get(style.get("numFmtId"), "").split(";")[0] for style in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {at: format for at, format in enumerate(formats) if _pads(format)}
+    return {style_id: format for style_id, format in enumerate(formats) if _adds_leading_zeros(format)}
 
 
-def _pads(format: str) -> bool:
-    return not _FORMAT_PART.sub("", format) and sum(bool(zero) for zero, *_ in _FORMAT_PART.findall(format)) > 1
+def _adds_leading_zeros(format: str) -> bool:
+    """Return whether a number format has several zeros, and nothing else but literal text."""
+    return not _FORMAT_TOKEN.sub("", format) and sum(bool(zero) for zero, *_ in _FORMAT_TOKEN.findall(format)) > 1

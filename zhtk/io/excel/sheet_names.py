@@ -1,4 +1,4 @@
-"""Names for sheets that Excel accepts."""
+"""Makes sheet names that Excel accepts."""
 
 import re
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from zhtk.runtime.notes import note
 CHOICES_SHEET = "zhtk classes"  # the hidden sheet that fills the drop-down lists of a review workbook
 _MAX_LENGTH = 31  # in UTF-16 units, so an emoji counts twice
 _FORBIDDEN = re.compile(r"[:*?/\\\0-\x1f\ufffe\uffff]")
-_RESERVED = "history"
+_RESERVED = "history"  # Excel keeps this name for itself
 
 
 def valid_sheet_name(wanted: str, taken: Collection[str]) -> str:
@@ -42,4 +42,5 @@ def _nearest_valid(wanted: str, taken: Collection[str]) -> str:
 
 
 def _shortened(name: str, length: int) -> str:
+    """Cut the name to `length` UTF-16 units. A name may not end in an apostrophe."""
     return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore").rstrip("'")

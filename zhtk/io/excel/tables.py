@@ -1,4 +1,4 @@
-"""Adding columns to an Excel table, which lists them in a part of its own."""
+"""Adds columns to an Excel table (Insert > Table), which lists its columns in an XML file of its own."""
 
 import re
 from collections.abc import Collection
@@ -9,9 +9,9 @@ from zhtk.io.excel.workbook_parts import (
     PREFIX,
     WorkbookParts,
     edit_tags,
+    find_ranges,
     find_tags,
     get_attribute,
-    ranges_of,
     set_attribute,
     widened_tag,
 )
@@ -25,21 +25,24 @@ def column_names(table: str) -> list[str]:
     return [get_attribute(tag, "name") for tag in find_tags(table, "tableColumn")]
 
 
-def names_to_free(table: str, added: Collection[str], renamed: dict[str, str]) -> dict[str, str]:
-    """Return new names for a table's columns such as `Score`, as its names must differ by more than case."""
+def rename_clashing_columns(table: str, added: Collection[str], renamed: dict[str, str]) -> dict[str, str]:
+    """Return a new name for each of a table's columns that differs from a new column only in case, as `Score` does.
+
+    Excel requires the names in a table to differ by more than case.
+    """
     names = column_names(table)
     needed = {name.lower() for name in [*added, *renamed.values()]}
     taken = needed | {name.lower() for name in names}
-    spares = {}
+    new_names = {}
     for name in names:
         if name.lower() in needed and name not in renamed:
-            spare = name
-            while spare.lower() in taken:
-                spare += "_orig"
-            taken.add(spare.lower())
-            spares[name] = spare
-            note(f"the column '{name}' is kept as '{spare}', as the names in an Excel table ignore case")
-    return spares
+            new_name = name
+            while new_name.lower() in taken:
+                new_name += "_orig"
+            taken.add(new_name.lower())
+            new_names[name] = new_name
+            note(f"the column '{name}' is kept as '{new_name}', as the names in an Excel table ignore case")
+    return new_names
 
 
 def add_table_columns(parts: WorkbookParts, path: str, names: list[str]) -> CellRange:
@@ -49,7 +52,7 @@ def add_table_columns(parts: WorkbookParts, path: str, names: list[str]) -> Cell
     columns: list[Attributes] = [{"id": number, "name": name} for number, name in enumerate(names, first_id)]
     for query in parts.linked(path, "queryTable"):
         parts[query] = _with_query_fields(parts[query], columns)
-    cells = ranges_of(table, "table")[0]
+    cells = find_ranges(table, "table")[0]
     cells = cells.widened_to(cells.right + len(names))
     table = _with_entries(table, "tableColumn", columns)
     parts[path] = edit_tags(table, "table|autoFilter|sortState", partial(widened_tag, cells))
@@ -94,6 +97,6 @@ def header_cells(table: str, changed: Collection[str]) -> dict[int, dict[int, st
     """Return what to write, by line and column, so that a table's header agrees with its list of columns."""
     if get_attribute(find_tags(table, "table")[0], "headerRowCount") == "0":
         return {}
-    cells = ranges_of(table, "table")[0]
+    cells = find_ranges(table, "table")[0]
     names = enumerate(column_names(table), cells.left)
     return {cells.top: {column: name for column, name in names if name in changed}}

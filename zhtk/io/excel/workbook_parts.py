@@ -1,7 +1,7 @@
-"""The XML files within an .xlsx file, to be edited as text.
+"""Edits the parts of an .xlsx file as text. A part is one of the XML files inside it.
 
-A library that loads and saves a workbook drops what it has no model of: charts, pictures, and the stored values of
-formulas. Editing the text leaves all else as it was.
+A library that loads and saves a workbook drops what it does not support: charts, pictures, and the stored values of
+formulas. Editing the text leaves everything else as it was.
 """
 
 import html
@@ -32,14 +32,14 @@ def find_tags(xml: str, name: str) -> list[str]:
 
 def edit_tags(xml: str, name: str, edit: Callable[[str], str]) -> str:
     """Return the XML with `edit` applied to the opening tag of each element with that name."""
-    return re.sub(tag_pattern(name), lambda found: edit(found[0]), xml)
+    return re.sub(tag_pattern(name), lambda match: edit(match[0]), xml)
 
 
 def edit_texts(xml: str, name: str, edit: Callable[[str], str]) -> str:
     """Return the XML with `edit` applied to the text within each element with that name."""
 
-    def edit_text(found: re.Match[str]) -> str:
-        return found[1] + html.escape(edit(html.unescape(found[2])), quote=False)
+    def edit_text(match: re.Match[str]) -> str:
+        return match[1] + html.escape(edit(html.unescape(match[2])), quote=False)
 
     return re.sub(rf"({tag_pattern(name)})(?<!/>)([^<]+)(?=</)", edit_text, xml)
 
@@ -50,20 +50,20 @@ def _find_attribute(tag: str, name: str) -> re.Match[str] | None:
 
 def get_attribute(tag: str, name: str) -> str:
     """Return the value of a tag's attribute, or an empty string if it has none."""
-    found = _find_attribute(tag, name)
-    return html.unescape(found[2]) if found else ""
+    match = _find_attribute(tag, name)
+    return html.unescape(match[2]) if match else ""
 
 
 def set_attribute(tag: str, name: str, value: object) -> str:
     """Return the tag with that attribute changed or added."""
     attribute = f' {name}="{html.escape(str(value))}"'
-    if found := _find_attribute(tag, name):
-        return tag[: found.start()] + attribute + tag[found.end() :]
+    if match := _find_attribute(tag, name):
+        return tag[: match.start()] + attribute + tag[match.end() :]
     end = -2 if tag.endswith("/>") else -1
     return tag[:end] + attribute + tag[end:]
 
 
-def ranges_of(xml: str, name: str) -> list[CellRange]:
+def find_ranges(xml: str, name: str) -> list[CellRange]:
     """Return the range of each element with that name."""
     texts = [get_attribute(tag, "ref") for tag in find_tags(xml, name)]
     return [CellRange.parse(text) for text in texts if text]
@@ -78,12 +78,13 @@ def widened_tag(extended: CellRange, tag: str) -> str:
 
 
 def _links_path(path: str) -> str:
+    """Return the path of the part that lists what this part links to."""
     folder, name = posixpath.split(path)
     return f"{folder}/_rels/{name}.rels"
 
 
 class WorkbookParts:
-    """An open workbook. Its parts are read and replaced by their paths, and `save` writes the edited copy."""
+    """Holds an open workbook. Its parts are read and replaced by their paths, and `save` writes the edited copy."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -101,25 +102,25 @@ class WorkbookParts:
     def __setitem__(self, path: str, xml: str) -> None:
         self._edited[path] = xml.encode(errors="surrogateescape")
 
-    def linked(self, path: str, *kinds: str) -> list[str]:
-        """Return the paths of the parts that a part links to, of such kinds as `table` or `drawing`."""
+    def linked(self, path: str, *part_types: str) -> list[str]:
+        """Return the paths of the parts that a part links to, of such types as `table` or `drawing`."""
         if _links_path(path) not in self._paths:
             return []
         targets = []
         for link in ElementTree.fromstring(self[_links_path(path)]):
-            if posixpath.basename(link.get("Type", "")) in kinds:
+            if posixpath.basename(link.get("Type", "")) in part_types:
                 target = posixpath.join("/", posixpath.dirname(path), link.get("Target", ""))
                 targets.append(posixpath.normpath(target).lstrip("/"))
         return [target for target in targets if target in self._paths]
 
-    def remove(self, kind: str) -> bool:
-        """Remove the workbook's parts of one kind, with all that refers to them. Return whether there were any."""
-        paths = self.linked(WORKBOOK, kind)
+    def remove(self, part_type: str) -> bool:
+        """Remove the workbook's parts of one type, with all that refers to them. Return whether there were any."""
+        paths = self.linked(WORKBOOK, part_type)
         for path in paths:
             del self._paths[path]
             self._paths.pop(_links_path(path), None)
             self._remove_entries(CONTENT_TYPES, "Override", "PartName", f"/{path}")
-            self._remove_entries(_links_path(WORKBOOK), "Relationship", "Type", f"/{kind}")
+            self._remove_entries(_links_path(WORKBOOK), "Relationship", "Type", f"/{part_type}")
         return bool(paths)
 
     def _remove_entries(self, path: str, name: str, attribute: str, ending: str) -> None:

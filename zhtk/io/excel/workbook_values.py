@@ -1,4 +1,4 @@
-"""The values of an old .xls workbook as an .xlsx file, each in its own cell."""
+"""Copies the cell values of an old .xls workbook into an .xlsx file."""
 
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -18,10 +18,10 @@ def copy_values(original: str, file: BinaryIO) -> dict[str, str] | None:
         names = valid_sheet_names(source.sheet_names)
         with TemporaryDirectory() as scratch, Workbook(file, {"tmpdir": scratch}) as book:
             styles = number_styles(book)
-            for found in source.sheets_metadata:
-                sheet = book.add_worksheet(names[found.name])
-                _copy_sheet(source.get_sheet_by_name(found.name, load_merged_cells=True), sheet, styles)
-                if found.visible != SheetVisibleEnum.Visible:
+            for sheet_info in source.sheets_metadata:
+                sheet = book.add_worksheet(names[sheet_info.name])
+                _copy_sheet(source.get_sheet_by_name(sheet_info.name, load_merged_cells=True), sheet, styles)
+                if sheet_info.visible != SheetVisibleEnum.Visible:
                     sheet.hide()
             next((sheet for sheet in book.worksheets() if not sheet.hidden), book.worksheets()[0]).activate()
     except CalamineError:

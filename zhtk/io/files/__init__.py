@@ -1,1 +1,1 @@
-"""Handles files as such: atomic writes, guards against overwriting, the state of a pipe, and the cache."""
+"""Handles files whatever their format: atomic writes, encodings, overwrite guards, pipe state and the cache."""

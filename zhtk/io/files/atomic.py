@@ -1,4 +1,4 @@
-"""Writing a file aside and renaming it, so that a failure never leaves half of one."""
+"""Writes files atomically: first under a temporary name, then renamed. A failure never leaves half a file."""
 
 import os
 import re
@@ -11,11 +11,11 @@ from typing import BinaryIO
 from zhtk.core.errors import DataError
 from zhtk.io.files.input_guard import check_output
 
-_OPEN_FILE = re.compile(r"/dev/(?:stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
+_DESCRIPTOR_PATH = re.compile(r"/dev/(?:stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
 
 class KeepOldFile(Exception):
-    """Raise inside `replacing` to leave the target as it was."""
+    """Raise this inside `atomic_write` to leave the existing file as it was."""
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def replacing(
 ) -> Iterator[BinaryIO]:
     """Open a temporary file that takes the place of `path` once it is complete.
 
-    `is_rewrite` says that what is written holds all of the input, and so may take its place.
+    `is_rewrite` says that the new content holds all of the input, so `path` may be the input file.
     `check` gets `path` and the complete temporary file, and may raise to keep the old file.
     """
     try:
@@ -34,20 +34,21 @@ def replacing(
                 yield file
             return
         target = os.path.realpath(path)
-        aside = os.path.join(os.path.dirname(target), f".zhtk-{os.urandom(6).hex()}.tmp")
+        temporary_path = os.path.join(os.path.dirname(target), f".zhtk-{os.urandom(6).hex()}.tmp")
         try:
             with suppress(KeepOldFile):
-                with open(aside, "xb") as file:
+                with open(temporary_path, "xb") as file:
                     if os.path.exists(target):
-                        os.chmod(aside, stat.S_IMODE(os.stat(target).st_mode))
+                        os.chmod(temporary_path, stat.S_IMODE(os.stat(target).st_mode))
                     yield file
-                check_output(path, is_rewrite)  # only now is all known that an earlier command has read
+                # The files that earlier commands in the pipe have read are known only once the input has ended.
+                check_output(path, is_rewrite)
                 if check:
-                    check(path, aside)
-                os.replace(aside, target)
+                    check(path, temporary_path)
+                os.replace(temporary_path, target)
         finally:
             with suppress(OSError):
-                os.unlink(aside)
+                os.unlink(temporary_path)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -56,7 +57,10 @@ def replacing(
 
 @contextmanager
 def claiming(stem: str, extension: str) -> Iterator[str]:
-    """The first free name of `stem`, `stem-2` and so on, held against other processes."""
+    """Yield the first free path among `stem`, `stem-2` and so on, each followed by `extension`.
+
+    An empty file is created there, so that no other process takes the name. It is removed if the block fails.
+    """
     for number in count(1):
         path = f"{stem}{extension}" if number == 1 else f"{stem}-{number}{extension}"
         try:
@@ -74,15 +78,20 @@ def claiming(stem: str, extension: str) -> Iterator[str]:
 
 
 def is_stream(path: str) -> bool:
-    """A device or pipe cannot be replaced. Nor may the file behind /dev/stdout: the shell may be appending to it."""
+    """Return whether the path must be written to directly, and not replaced.
+
+    That is so for a device or a pipe, and for the file behind /dev/stdout, to which the shell may be appending.
+    """
     if not os.path.exists(path):
         return False
-    names = [os.path.abspath(path), *([os.readlink(path)] if os.path.islink(path) else [])]
-    return not os.path.isfile(path) or any(map(_OPEN_FILE.fullmatch, names))
+    names = [os.path.abspath(path)]
+    if os.path.islink(path):
+        names.append(os.readlink(path))
+    return not os.path.isfile(path) or any(map(_DESCRIPTOR_PATH.fullmatch, names))
 
 
 def check_writable(path: str, is_rewrite: bool = False) -> None:
-    """Fail before a long run, not after it."""
+    """Raise an error if the path cannot be written. Call this before a long run, so that it fails early."""
     check_output(path, is_rewrite)
     folder = os.path.dirname(os.path.realpath(path))
     if os.path.isdir(path):

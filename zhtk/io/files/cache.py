@@ -1,4 +1,4 @@
-"""The user's cache of small files.
+"""Stores small files in the user's cache folder.
 
 Steps leave a user's lexicons and word vectors here, named by digest, for a later `train` to find. A saved model
 leaves the fingerprints of its training rows, for a later `eval`.
@@ -13,28 +13,32 @@ from pathlib import Path
 from zhtk.core.errors import DataError
 from zhtk.io.files.atomic import replacing
 
-REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")
+REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")  # NAME@DIGEST, by which a recipe refers to a cached file
 _MAX_FINGERPRINT_BYTES = 256 << 20  # of all models together
 
 
 class NotCachedError(DataError):
+    """Reports that a recipe refers to a file which is not in the cache."""
+
     def __init__(self, reference: str) -> None:
         super().__init__(f"{reference} is not in this machine's cache")
 
 
 def digest_of(content: bytes) -> str:
+    """Return the first 12 hex digits of the content's SHA-256. They are its name in the cache."""
     from hashlib import sha256
 
     return sha256(content).hexdigest()[:12]
 
 
 def public_name(path: str) -> str:
-    """A file's name as records show it: no folder, and nothing that needs quoting."""
+    """Return a file's name as records show it: without its folder, and without characters that need quoting."""
     return re.sub(r"[^\w.-]", "_", Path(path).name)
 
 
 def fetch(digest: str) -> bytes | None:
-    for folder in _folders():
+    """Return the cached content that has this digest, or None if it is missing or damaged."""
+    for folder in _cache_folders():
         try:
             content = (folder / digest).read_bytes()
         except OSError:
@@ -45,11 +49,14 @@ def fetch(digest: str) -> bytes | None:
 
 
 def keep(content: bytes) -> None:
-    """If nowhere is writable, `train` says what to do."""
+    """Store the content under its digest, in the first cache folder that can be written.
+
+    A failure is ignored. If `train` needs the content later, it says what to do.
+    """
     digest = digest_of(content)
     if fetch(digest) is not None:
         return
-    for folder in _folders():
+    for folder in _cache_folders():
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with replacing(str(folder / digest)) as file:
@@ -92,7 +99,8 @@ def _fingerprint_folder() -> Path:
     return user_cache_path("zhtk") / "training-rows"
 
 
-def _folders() -> Iterator[Path]:
+def _cache_folders() -> Iterator[Path]:
+    """Yield the user's cache folder, and then a temporary folder to fall back on."""
     from platformdirs import user_cache_path
 
     yield user_cache_path("zhtk") / "by-digest"

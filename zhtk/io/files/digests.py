@@ -1,4 +1,4 @@
-"""Telling whether a file, or zhtk itself, is still what it was."""
+"""Computes digests that show whether a file, or zhtk itself, has changed."""
 
 import hashlib
 import re
@@ -11,6 +11,7 @@ _PACKAGE = Path(__file__).parents[2]
 
 
 def file_digest(path: str | Path) -> str:
+    """Return the SHA-256 of a file, in hex."""
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -19,7 +20,7 @@ def file_digest(path: str | Path) -> str:
 
 
 def path_digest(path: Path) -> str:
-    """Of a file, or of all that a folder holds."""
+    """Return the digest of a file, or of the names and contents of all the files in a folder."""
     if not path.is_dir():
         return file_digest(path)
     files = (file for file in sorted(path.rglob("*")) if file.is_file() and ".git" not in file.parts)
@@ -29,17 +30,23 @@ def path_digest(path: Path) -> str:
 
 @cache
 def code_digest() -> str:
-    """Of zhtk's own source, which can change while its version does not."""
+    """Return the digest of zhtk's source code, which can change while its version does not."""
     sources = (file.read_text(encoding="utf-8") for file in sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix))
     return hashlib.sha256("".join(sources).encode()).hexdigest()
 
 
 @cache
 def library_versions() -> dict[str, str]:
-    """Of the libraries that zhtk and its extras need, where they are installed."""
+    """Return the version of each installed library that zhtk or its extras require."""
     from importlib.metadata import distributions
 
-    installed = {found.name.lower(): found for found in distributions() if found.name}
-    needs = (installed["zhtk"].requires or ()) if "zhtk" in installed else ()
-    names = sorted({re.split(r"[^\w.-]", need)[0].lower() for need in needs if "dev" not in need.partition(";")[2]})
+    installed = {package.name.lower(): package for package in distributions() if package.name}
+    requirements = (installed["zhtk"].requires or ()) if "zhtk" in installed else ()
+    names = sorted(
+        {
+            re.split(r"[^\w.-]", requirement)[0].lower()
+            for requirement in requirements
+            if "dev" not in requirement.partition(";")[2]
+        }
+    )
     return {name: installed[name].version for name in names if name in installed}

@@ -1,6 +1,6 @@
-"""No output may replace a file that this command, or an earlier one in its pipe, has read.
+"""Stops an output from replacing a file that this command, or an earlier one in its pipe, has read.
 
-Whatever opens a user's file calls `protect`, and whatever writes one calls `check_output`.
+Code that opens a user's file calls `protect_input`. Code that writes a file calls `check_output`.
 """
 
 import os
@@ -17,7 +17,10 @@ FileId = tuple[int, int]  # device and inode, which links and other spellings of
 
 
 class PipedContent(NamedTuple):
-    """The bytes that a command has read from one pipe so far. Only they can tell which file `cat` has sent."""
+    """Describes the bytes that a command has read from one pipe so far.
+
+    After `cat a.csv | zhtk ...`, their size and checksum are the only way to recognise a.csv.
+    """
 
     pipe: str  # a name that no other reader or pipe has
     size: int
@@ -26,12 +29,14 @@ class PipedContent(NamedTuple):
 
 @dataclass
 class ProtectedInputs:
-    announce: Callable[[FileId], None] = lambda _: None  # hears of each once
-    announce_content: Callable[[PipedContent], None] = lambda _: None
-    may_be_rewritten: dict[FileId, bool] = field(default_factory=dict)
-    piped: dict[str, PipedContent] = field(default_factory=dict)  # to this command, or to an earlier one
-    own_pipes: set[str] = field(default_factory=set)  # those that this command has read itself
-    has_passed_over_piped: bool = False  # such as a title or a bad row
+    """Records what one command, and the commands before it in the pipe, have read."""
+
+    on_new_file: Callable[[FileId], None] = lambda _: None  # called once for each protected file
+    on_new_content: Callable[[PipedContent], None] = lambda _: None
+    may_be_rewritten: dict[FileId, bool] = field(default_factory=dict)  # has an entry for each protected file
+    piped: dict[str, PipedContent] = field(default_factory=dict)  # what this or an earlier command read, by pipe
+    pipes_read_here: set[str] = field(default_factory=set)  # the pipes that this command has read itself
+    has_skipped_piped_rows: bool = False  # such as a title or a bad row
 
 
 _inputs: ContextVar[ProtectedInputs | None] = ContextVar("inputs", default=None)
@@ -39,7 +44,7 @@ _inputs: ContextVar[ProtectedInputs | None] = ContextVar("inputs", default=None)
 
 @contextmanager
 def protecting(inputs: ProtectedInputs) -> Iterator[None]:
-    """For the length of one command."""
+    """Record in `inputs` all that is read inside the `with` block, which spans one command."""
     token = _inputs.set(inputs)
     try:
         yield
@@ -48,7 +53,7 @@ def protecting(inputs: ProtectedInputs) -> Iterator[None]:
 
 
 def file_id(file: str | int) -> FileId | None:
-    """Of a plain file with something in it."""
+    """Return the identity of a path or file descriptor, or None if it is not a regular file or is empty."""
     with suppress(OSError, ValueError):
         status = os.stat(file)
         if stat.S_ISREG(status.st_mode) and status.st_size:
@@ -57,11 +62,17 @@ def file_id(file: str | int) -> FileId | None:
 
 
 def protect(file: str | int, may_be_rewritten: bool = False) -> None:
-    """`may_be_rewritten` lets a command that writes all that the file holds put its result in the file's place."""
-    if identity := file_id(0 if file == "stdin" else file):
-        protect_id(identity, may_be_rewritten)
-    elif not may_be_rewritten and (inputs := _inputs.get()) and _is_pipe(0 if file == "stdin" else file):
-        inputs.has_passed_over_piped = True
+    """Record that a path or file descriptor is an input, so that no output replaces it.
+
+    With `may_be_rewritten`, a command that writes back all of the file's content may still replace it. A later call
+    without it takes that permission away, as when a row of the file was skipped.
+    """
+    if file == "stdin":
+        file = 0
+    if identity := file_id(file):
+        protect_file_id(identity, may_be_rewritten)
+    elif not may_be_rewritten and (inputs := _inputs.get()) and _is_pipe(file):
+        inputs.has_skipped_piped_rows = True
 
 
 def _is_pipe(file: str | int) -> bool:
@@ -70,27 +81,32 @@ def _is_pipe(file: str | int) -> bool:
     return False
 
 
-def protect_id(identity: FileId, may_be_rewritten: bool = False) -> None:
+def protect_file_id(identity: FileId, may_be_rewritten: bool = False) -> None:
+    """Do as `protect_input` does, for a file that is known only by its device and inode."""
     if inputs := _inputs.get():
         if identity not in inputs.may_be_rewritten:
-            inputs.announce(identity)
+            inputs.on_new_file(identity)
         inputs.may_be_rewritten[identity] = may_be_rewritten and inputs.may_be_rewritten.get(identity, True)
 
 
-def protect_content(content: PipedContent, is_own: bool) -> None:
-    """Protect any file that starts with these bytes. `is_own` says that this command read them, not an earlier one."""
+def protect_content(content: PipedContent, is_read_here: bool) -> None:
+    """Protect any file that starts with these bytes. `is_read_here` is False if an earlier command read them."""
     inputs = _inputs.get()
     if not inputs or not content.size:
         return
-    known = inputs.piped.get(content.pipe)
-    if not known or known.size < content.size:
+    earlier = inputs.piped.get(content.pipe)
+    if not earlier or earlier.size < content.size:
         inputs.piped[content.pipe] = content
-        inputs.announce_content(content)
-    if is_own:
-        inputs.own_pipes.add(content.pipe)
+        inputs.on_new_content(content)
+    if is_read_here:
+        inputs.pipes_read_here.add(content.pipe)
 
 
 def check_output(file: str | int, is_rewrite: bool = False) -> None:
+    """Raise an error if writing to this path or file descriptor would lose an input.
+
+    `is_rewrite` says that the output holds all that was read.
+    """
     inputs, identity = _inputs.get(), file_id(file)
     if not inputs or not identity:
         return
@@ -106,17 +122,21 @@ def check_output(file: str | int, is_rewrite: bool = False) -> None:
 def _loses_piped_content(path: str, inputs: ProtectedInputs, is_rewrite: bool) -> bool:
     """Return whether the file, or its start, was piped in, and this command does not write all of it back."""
     size = os.path.getsize(path)
-    sent = [content for content in inputs.piped.values() if content.size <= size and _starts_with(path, content)]
-    if is_rewrite and not inputs.has_passed_over_piped:
-        return bool(sent) and not any(content.size == size and content.pipe in inputs.own_pipes for content in sent)
-    return bool(sent)
+    matches = [content for content in inputs.piped.values() if content.size <= size and _starts_with(path, content)]
+    if not matches:
+        return False
+    is_read_whole = any(content.size == size and content.pipe in inputs.pipes_read_here for content in matches)
+    return not (is_rewrite and is_read_whole and not inputs.has_skipped_piped_rows)
 
 
 def _starts_with(path: str, content: PipedContent) -> bool:
+    """Return whether the file starts with the piped bytes, judged by their checksum."""
     from zlib import crc32
 
     with open(path, "rb") as file:
-        checksum, left = 0, content.size
-        while left and (piece := file.read(min(left, 1 << 20))):
-            checksum, left = crc32(piece, checksum), left - len(piece)
+        checksum = 0
+        bytes_left = content.size
+        while bytes_left and (piece := file.read(min(bytes_left, 1 << 20))):
+            checksum = crc32(piece, checksum)
+            bytes_left -= len(piece)
     return checksum == content.checksum

@@ -1,8 +1,10 @@
-"""What a stream of plain JSONL cannot say: which files it came from, and whether its writer lived to the end.
+"""Tells a command which files the earlier commands in its pipe have read, and whether they failed or were killed.
 
-A command that writes to a pipe keeps a mark, a small file named after that pipe, and one for each pipe further down
-the line. A reader looks at its pipe's mark when its input ends. Only Linux gives pipes such names and shows who reads
-them; elsewhere nothing here has any effect.
+Plain JSONL cannot carry this. So a command that writes to a pipe keeps a pipe state file, a small file named after that
+pipe. It also keeps one for each later pipe on the command line. When a reader's input ends, it checks its pipe's state
+file.
+
+Only Linux gives pipes such names and shows who reads them. On other systems, this module has no effect.
 """
 
 import os
@@ -16,22 +18,31 @@ from typing import NamedTuple
 
 from zhtk.io.files.input_guard import PipedContent
 
-# Each line of a mark is a process id, one of these events, and its detail.
-_STARTED, _READ, _PIPED, _ENDED, _FAILED = "started", "read", "piped", "ended", "failed"
-_DIRECT = "direct"
-_SECONDS_TO_DIE = 0.3  # for the system to close a killed process's other files, once it has closed its pipe
-_STALE_SECONDS = 24 * 3600
+# Each line of a state file is a process id, one of these events, and its detail.
+_STARTED = "started"  # the detail is _DIRECT or _DISTANT, and the command's name
+_READ = "read"  # the device and inode of an input file
+_PIPED = "piped"  # the fields of a `PipedContent`
+_ENDED = "ended"
+_FAILED = "failed"  # the error message
+
+_DIRECT = "direct"  # the command writes to this pipe itself
+_DISTANT = "distant"  # other programs stand between the command and this pipe
+
+_SECONDS_TO_DIE = 0.3  # how long a reader waits for a killed writer's lock to be released
+_STALE_SECONDS = 24 * 3600  # an unused state file is removed after this time
 _NAMED_DESCRIPTOR = re.compile(rb"/(?:dev|proc/self)/fd/(\d+)")  # what a shell passes for <(...) and >(...)
 
 
-class Upstream(NamedTuple):
+class UpstreamState(NamedTuple):
+    """Holds what a pipe state file says about the earlier commands."""
+
     sources: list[tuple[int, int]]  # the device and inode of each file that was read
     piped: list[PipedContent]  # what other programs sent to the earlier commands
-    failure: str | None
+    failure: str | None  # the message of the first command that failed
 
 
 class _Process(NamedTuple):
-    """A running program, and the pipes that its command line connects it to."""
+    """Describes a running program by the pipes that it reads and writes."""
 
     is_zhtk: bool
     inputs: set[str]
@@ -39,86 +50,89 @@ class _Process(NamedTuple):
 
 
 class Marks:
-    """One command's marks, on the pipe that its stdout is and on those after it."""
+    """Writes one command's events to the state files of its stdout pipe and of the pipes after that."""
 
     def __init__(self, command: str) -> None:
         self._command = command
-        self._files: dict[str, int] = {}  # by pipe
-        self._own_pipe = _pipe_of("self", 1)
-        if self._own_pipe and _folder():
-            _remove_stale_marks()
-            self._spread()
+        self._files: dict[str, int] = {}  # the descriptor of each pipe's state file
+        self._own_pipe = _pipe_id("self", 1)
+        if self._own_pipe and _state_folder():
+            _remove_stale_files()
+            self._open_state_files()
 
     def add_source(self, identity: tuple[int, int]) -> None:
-        self._write(_READ, "{} {}".format(*identity))
+        """Record that the command has read the file with this device and inode."""
+        self._write_event(_READ, "{} {}".format(*identity))
 
     def add_piped_content(self, content: PipedContent) -> None:
-        self._write(_PIPED, f"{content.pipe} {content.size} {content.checksum}")
+        """Record what another program has piped to the command."""
+        self._write_event(_PIPED, f"{content.pipe} {content.size} {content.checksum}")
 
     def end(self, failure: str | None) -> None:
+        """Record that the command has ended, or has failed with this message, and close the state files."""
         if not self._files:
             return
         if failure:
-            self._spread()  # a slow shell may not have started the later commands at first
-        self._write(_FAILED if failure else _ENDED, " ".join((failure or "").split()))
-        awaited = {pipe for process in _pipe_readers() if process.is_zhtk for pipe in process.inputs}
-        if failure:  # behind `grep` the mark is the only sign of it, and its reader may not have started yet
-            awaited |= self._files.keys() - {self._own_pipe}
+            self._open_state_files()  # a slow shell may not have started the later commands at first
+        self._write_event(_FAILED if failure else _ENDED, " ".join((failure or "").split()))
+        read_by_zhtk = {pipe for process in _pipe_readers() if process.is_zhtk for pipe in process.inputs}
+        if failure:
+            # After `grep`, the state file is the only sign of the failure, and its reader may not have started yet.
+            read_by_zhtk |= self._files.keys() - {self._own_pipe}
         for pipe, file in self._files.items():
-            # The reader removes the mark. If none will, and no other writer is at work, this does.
-            if pipe not in awaited and not _unfinished(_events(file)):
+            # The reader removes the state file. Remove it here if no zhtk reads it and no other writer is running.
+            if pipe not in read_by_zhtk and not _unfinished_commands(_read_events(file)):
                 with suppress(OSError):
-                    os.unlink(_path(pipe))
+                    os.unlink(_state_path(pipe))
             os.close(file)
         self._files.clear()
 
-    def _spread(self) -> None:
-        """`grep` and its like pass on no failure, so the pipes behind them are marked too."""
+    def _open_state_files(self) -> None:
+        """Open and lock a state file for this command's pipe, and for each pipe after it.
+
+        The later pipes need one because programs such as `grep` do not pass a failure on.
+        """
         import fcntl
 
-        readers, pipes = list(_pipe_readers()), [self._own_pipe]
-        for pipe in pipes:
+        readers = list(_pipe_readers())
+        pipes = [self._own_pipe]
+        for pipe in pipes:  # the list grows as later pipes are found
             outputs = {output for process in readers if pipe in process.inputs for output in process.outputs}
             pipes += outputs.difference(pipes)
         for pipe in filter(None, pipes):
             if pipe in self._files:
                 continue
             with suppress(OSError):
-                file = os.open(_path(pipe), os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+                file = os.open(_state_path(pipe), os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
                 fcntl.flock(file, fcntl.LOCK_SH)  # held for as long as this process lives
-                distance = _DIRECT if pipe == self._own_pipe else "distant"
-                os.write(file, _line(_STARTED, f"{distance} {self._command}"))
+                distance = _DIRECT if pipe == self._own_pipe else _DISTANT
+                os.write(file, _event_line(_STARTED, f"{distance} {self._command}"))
                 self._files[pipe] = file
 
-    def _write(self, event: str, detail: str) -> None:
+    def _write_event(self, event: str, detail: str) -> None:
         for pipe, file in self._files.items():
             try:
-                os.write(file, _line(event, detail))
-            except OSError:  # a mark that cannot be finished would raise a false alarm
+                os.write(file, _event_line(event, detail))
+            except OSError:  # an unfinished state file would make the reader think that this command died
                 with suppress(OSError):
-                    os.unlink(_path(pipe))
+                    os.unlink(_state_path(pipe))
 
 
-def read_mark(descriptor: int) -> Upstream:
-    """For a reader whose input has ended. It removes the mark."""
-    pipe = _pipe_of("self", descriptor)
+def read_upstream_state(descriptor: int) -> UpstreamState:
+    """Return what the earlier commands recorded for this pipe, and remove its state file.
+
+    Call it once the input has ended. The state is empty if the writer was not zhtk.
+    """
+    pipe = _pipe_id("self", descriptor)
+    no_state = UpstreamState(sources=[], piped=[], failure=None)
+    if not pipe or not _state_folder():
+        return no_state
     try:
-        if not pipe or not _folder():
-            raise FileNotFoundError
-        file = os.open(_path(pipe), os.O_RDONLY)
+        file = os.open(_state_path(pipe), os.O_RDONLY)
     except OSError:
-        return Upstream([], [], None)
+        return no_state
     try:
-        # Behind `head`, the input ends while the writer lives on. A direct writer that has not ended is dead.
-        deadline = time.monotonic() + _SECONDS_TO_DIE
-        while True:
-            all_are_gone = _is_unlocked(file)
-            events = _events(file)
-            unfinished = _unfinished(events)
-            dead = [command for distance, command in unfinished if all_are_gone or distance == _DIRECT]
-            if dead or not unfinished or time.monotonic() > deadline:
-                break
-            time.sleep(0.005)
+        events, dead = _wait_for_writers(file)
     finally:
         os.close(file)
         discard_mark(descriptor)
@@ -128,37 +142,57 @@ def read_mark(descriptor: int) -> Upstream:
     sources = [(int(device), int(inode)) for device, inode in identities]
     contents = (detail.split() for _, event, detail in events if event == _PIPED)
     piped = [PipedContent(name, int(size), int(checksum)) for name, size, checksum in contents]
-    return Upstream(sources, piped, next(iter(failures), None))
+    return UpstreamState(sources=sources, piped=piped, failure=failures[0] if failures else None)
 
 
-def has_mark(descriptor: int) -> bool:
-    """Return whether a zhtk command writes to this pipe, or to an earlier one in the same line."""
-    pipe = _pipe_of("self", descriptor)
-    return bool(pipe and _folder() and os.path.exists(_path(pipe)))
+def _wait_for_writers(file: int) -> tuple[list[list[str]], list[str]]:
+    """Wait briefly for the writers to end. Return the state file's events, and the names of the commands that died.
+
+    A direct writer that has closed its pipe without recording its end is dead. A distant one may still be running,
+    as when `head` has ended the input early, so it is dead only if its lock has been released.
+    """
+    deadline = time.monotonic() + _SECONDS_TO_DIE
+    while True:
+        all_writers_exited = _is_unlocked(file)
+        events = _read_events(file)
+        unfinished = _unfinished_commands(events)
+        dead = [command for distance, command in unfinished if all_writers_exited or distance == _DIRECT]
+        if dead or not unfinished or time.monotonic() > deadline:
+            return events, dead
+        time.sleep(0.005)
+
+
+def has_state_file(descriptor: int) -> bool:
+    """Return whether a zhtk command writes to this pipe, or to an earlier pipe on the same command line."""
+    pipe = _pipe_id("self", descriptor)
+    return bool(pipe and _state_folder() and os.path.exists(_state_path(pipe)))
 
 
 def discard_mark(descriptor: int) -> None:
-    if (pipe := _pipe_of("self", descriptor)) and _folder():
+    """Remove the state file of the pipe that this descriptor reads, if it has one."""
+    if (pipe := _pipe_id("self", descriptor)) and _state_folder():
         with suppress(OSError):
-            os.unlink(_path(pipe))
+            os.unlink(_state_path(pipe))
 
 
-def _line(event: str, detail: str) -> bytes:
+def _event_line(event: str, detail: str) -> bytes:
     return f"{os.getpid()} {event} {detail}\n".encode(errors="replace")
 
 
-def _events(file: int) -> list[list[str]]:
+def _read_events(file: int) -> list[list[str]]:
+    """Return [process id, event, detail] for each complete line of a state file."""
     lines = os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace").split("\n")
     return [line.split(" ", 2) for line in lines[:-1]]
 
 
-def _unfinished(events: list[list[str]]) -> list[list[str]]:
-    """The distance and name of each command that has started and not ended."""
+def _unfinished_commands(events: list[list[str]]) -> list[list[str]]:
+    """Return [distance, name] for each command that has started and not ended."""
     finished = {process for process, event, _ in events if event in (_ENDED, _FAILED)}
     return [detail.split(" ", 1) for process, event, detail in events if event == _STARTED and process not in finished]
 
 
 def _is_unlocked(file: int) -> bool:
+    """Return whether every writer of the state file has exited. Each holds a lock on it while it lives."""
     import fcntl
 
     try:
@@ -169,12 +203,15 @@ def _is_unlocked(file: int) -> bool:
     return True
 
 
-def _pipe_of(process: str, descriptor: int) -> str | None:
-    """The number of an unnamed pipe. A named one has none: it keeps its identity from one run to the next."""
+def _pipe_id(process: str, descriptor: int) -> str | None:
+    """Return the inode number of the unnamed pipe behind a process's descriptor, or None for any other file.
+
+    A named pipe gives None too. Its number is the same in each run, so an old state file would match it.
+    """
     with suppress(OSError):
         link = os.readlink(f"/proc/{process}/fd/{descriptor}")
         if link.startswith("pipe:["):
-            return link[6:-1]
+            return link.removeprefix("pipe:[").removesuffix("]")
     return None
 
 
@@ -186,25 +223,34 @@ def _pipe_readers() -> Iterator[_Process]:
     """
     for process in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError):
-            stdin, stdout = _pipe_of(process, 0), _pipe_of(process, 1)
+            stdin = _pipe_id(process, 0)
+            stdout = _pipe_id(process, 1)
             with open(f"/proc/{process}/cmdline", "rb", buffering=0) as file:
                 command_line = file.read()
-            inputs, outputs = {stdin} if stdin else set(), {stdout} if stdout else set()
+            inputs = {stdin} if stdin else set()
+            outputs = {stdout} if stdout else set()
             for descriptor in map(int, _NAMED_DESCRIPTOR.findall(command_line)):
-                if pipe := _pipe_of(process, descriptor):
+                if pipe := _pipe_id(process, descriptor):
                     is_written = os.lstat(f"/proc/{process}/fd/{descriptor}").st_mode & stat.S_IWUSR
-                    (outputs if is_written else inputs).add(pipe)
+                    if is_written:
+                        outputs.add(pipe)
+                    else:
+                        inputs.add(pipe)
             if inputs:
-                yield _Process(b"zhtk" in command_line, inputs, outputs)
+                yield _Process(is_zhtk=b"zhtk" in command_line, inputs=inputs, outputs=outputs)
 
 
-def _path(pipe: str) -> str:
-    return f"{_folder()}/{pipe}"
+def _state_path(pipe: str) -> str:
+    return f"{_state_folder()}/{pipe}"
 
 
 @cache
-def _folder() -> str | None:
-    """At a fixed place, since the commands of a pipe may differ in their environments. Numbers restart at each boot."""
+def _state_folder() -> str | None:
+    """Return this user's private folder of state files, and create it if needed. Return None if that fails.
+
+    The path ignores TMPDIR, because the commands of a pipe may have different environments. It includes the boot id,
+    because pipe numbers restart at each boot.
+    """
     for parent in "/dev/shm", "/tmp":
         with suppress(OSError):
             with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
@@ -217,9 +263,9 @@ def _folder() -> str | None:
     return None
 
 
-def _remove_stale_marks() -> None:
-    """Those of killed commands that no zhtk was reading."""
-    with suppress(OSError), os.scandir(_folder()) as entries:
+def _remove_stale_files() -> None:
+    """Remove old state files. A killed command leaves one behind if no zhtk command was reading its output."""
+    with suppress(OSError), os.scandir(_state_folder()) as entries:
         for entry in entries:
             if time.time() - entry.stat().st_mtime > _STALE_SECONDS:
                 with open(entry.path, "rb") as file:

@@ -1,4 +1,4 @@
-"""The bytes of a file or pipe, and the checks that they were all there."""
+"""Reads the bytes of a file or pipe, and checks that none are missing."""
 
 import os
 import stat
@@ -11,18 +11,19 @@ from itertools import chain
 
 from zhtk.core.errors import DataError, UpstreamError
 from zhtk.io.files import pipe_state
-from zhtk.io.files.input_guard import PipedContent, protect, protect_content, protect_id
+from zhtk.io.files.input_guard import PipedContent, protect, protect_content, protect_file_id
 
-MAX_WHOLE_FILE_BYTES = 2 << 30
-_PIPE_BYTES = 1 << 20
+MAX_WHOLE_FILE_BYTES = 2 << 30  # for formats that must be read into memory at once
+_PIPE_BUFFER_BYTES = 1 << 20
 
 
 def extension(path: str) -> str:
-    """In lower case, and ignoring `.gz`."""
+    """Return the path's extension in lower case, ignoring `.gz`. For example, `a.CSV.gz` gives `.csv`."""
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
 def whole(pieces: Iterator[bytes], source: str) -> bytes:
+    """Join all the pieces into one bytes object. Raise an error if it would be too large."""
     content = bytearray()
     for piece in pieces:
         content += piece
@@ -36,12 +37,13 @@ def is_plain_file(file: FileIO) -> bool:
 
 
 def pieces_of(file: FileIO, source: str, size: int) -> Iterator[bytes]:
-    """Up to `size` bytes at a time, each as soon as it has arrived."""
+    """Yield up to `size` bytes at a time, each piece as soon as it has arrived."""
     pieces = iter(lambda: file.read(size), b"")
-    return _of_file(pieces, file, source) if is_plain_file(file) else _of_pipe(pieces, file)
+    return _check_file_pieces(pieces, file, source) if is_plain_file(file) else _check_pipe_pieces(pieces, file)
 
 
-def _of_file(pieces: Iterator[bytes], file: FileIO, source: str) -> Iterator[bytes]:
+def _check_file_pieces(pieces: Iterator[bytes], file: FileIO, source: str) -> Iterator[bytes]:
+    """Yield the pieces of a regular file, then raise an error if it shrank while it was read."""
     protect(file.fileno(), may_be_rewritten=True)
     size = os.fstat(file.fileno()).st_size
     yield from pieces
@@ -49,46 +51,61 @@ def _of_file(pieces: Iterator[bytes], file: FileIO, source: str) -> Iterator[byt
         raise DataError(f"{source} was cut short while it was read. Run again once nothing else writes to it")
 
 
-def _of_pipe(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
+def _check_pipe_pieces(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
+    """Yield the pieces of a pipe, then protect the earlier commands' inputs, and raise an error if one failed."""
     if sys.platform == "linux":
         import fcntl
 
-        with suppress(OSError):  # the usual 64 KiB make small batches, and the commands wait on each other
-            fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        with suppress(OSError):  # the default 64 KiB make small batches, and the commands wait on each other
+            fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _PIPE_BUFFER_BYTES)
     if first := next(pieces, None):
         pieces = chain([first], pieces)
-        # An earlier command says which files it read, and its output may well equal an old result.
-        yield from pieces if pipe_state.has_mark(file.fileno()) else _protecting_content(pieces, file)
-    upstream = pipe_state.read_mark(file.fileno())
+        if pipe_state.has_state_file(file.fileno()):
+            # The writer is zhtk, which names its input files. Its output may equal an old result that can be replaced.
+            yield from pieces
+        else:
+            yield from _protect_piped_content(pieces, file)
+    upstream = pipe_state.read_upstream_state(file.fileno())
     for identity in upstream.sources:
-        protect_id(identity)
+        protect_file_id(identity)
     for content in upstream.piped:
-        protect_content(content, is_own=False)
+        protect_content(content, is_read_here=False)
     if upstream.failure:
         raise UpstreamError(upstream.failure)
 
 
-def _protecting_content(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
+def _protect_piped_content(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
     """Yield the pieces, and protect whichever file another program has taken them from."""
     name = f"{os.getpid()}:{os.fstat(file.fileno()).st_ino}"
-    size = checksum = announced_size = 0
+    size = checksum = protected_size = 0
     for piece in pieces:
-        size, checksum = size + len(piece), zlib.crc32(piece, checksum)
-        if size >= 2 * announced_size:  # a later `head` may stop this command before its input ends
-            protect_content(PipedContent(name, size, checksum), is_own=True)
-            announced_size = size
+        size += len(piece)
+        checksum = zlib.crc32(piece, checksum)
+        if size >= 2 * protected_size:  # a later `head` may stop this command before its input ends
+            protect_content(PipedContent(name, size, checksum), is_read_here=True)
+            protected_size = size
         yield piece
-    protect_content(PipedContent(name, size, checksum), is_own=True)
+    protect_content(PipedContent(name, size, checksum), is_read_here=True)
 
 
 def gunzipped(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
-    """In bounded pieces, across the members that `cat a.gz b.gz` makes and the zeros that pad a tape block."""
+    """Decompress gzip data, and yield it in pieces of up to `size` bytes.
+
+    The data may have several members, as after `cat a.gz b.gz`, and zero bytes of padding between or after them.
+    """
     member = None
     for piece in pieces:
-        while piece := piece if member else piece.lstrip(b"\0"):
-            member = member or zlib.decompressobj(wbits=31)
+        while piece:
+            if member is None:
+                piece = piece.lstrip(b"\0")
+                if not piece:
+                    break
+                member = zlib.decompressobj(wbits=31)  # 31 selects the gzip format
             yield member.decompress(piece, size)
-            piece = member.unused_data if member.eof else member.unconsumed_tail
-            member = None if member.eof else member
+            if member.eof:
+                piece = member.unused_data
+                member = None
+            else:
+                piece = member.unconsumed_tail
     if member:
         raise zlib.error("it ends early")

@@ -1,4 +1,4 @@
-"""Batches that wait in a temporary file, for a command that must see all rows before it writes any."""
+"""Keeps batches in a temporary file, for a command that must see all rows before it writes any."""
 
 import pickle
 from collections.abc import Iterator
@@ -9,15 +9,18 @@ from typing import IO, Generic, TypeVar
 from zhtk.core.errors import advising_on_room
 
 Item = TypeVar("Item")
-_IN_MEMORY_BYTES = 8 << 20
+_IN_MEMORY_BYTES = 8 << 20  # a larger spool moves to disk
 
 
 class Spool(Generic[Item]):
+    """Stores pickled items in a file. After the last one is added, they can be iterated over several times."""
+
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._count = file, 0
+        self._file = file
+        self._count = 0
 
     def add(self, pickled: bytes) -> None:
-        """Pickled already, as a worker process can do that."""
+        """Append an item. The caller pickles it, so that a worker process can do that work."""
         with advising_on_room():
             self._file.write(pickled)
         self._count += 1
@@ -28,6 +31,7 @@ class Spool(Generic[Item]):
 
 
 @contextmanager
-def spooling(_: type[Item]) -> Iterator[Spool[Item]]:
+def spooling(item_type: type[Item]) -> Iterator[Spool[Item]]:
+    """Yield an empty spool, which is deleted after the `with` block. `item_type` is only for the type checker."""
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
         yield Spool(file)

@@ -1,4 +1,4 @@
-"""Files that office programs and operating systems leave beside a user's data."""
+"""Recognises the files that office programs and operating systems leave beside a user's data."""
 
 import os
 from collections.abc import Sequence

@@ -7,10 +7,11 @@ from zhtk.core.errors import DataError
 from zhtk.io.files.source import extension
 
 MAX_UNPACKED_BYTES = 2 << 30
-_OFFICE_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
+_OFFICE_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}  # any of these shows an office document
 
 
 def open_zip(content: bytes, source: str) -> zipfile.ZipFile:
+    """Open a zip file from its bytes. Refuse a model file, and one that would unpack to too many bytes."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content), metadata_encoding="utf-8")
     except UnicodeDecodeError:  # Chinese Windows writes the members' names in GBK, and does not say so
@@ -24,6 +25,7 @@ def open_zip(content: bytes, source: str) -> zipfile.ZipFile:
 
 
 def is_plain_zip(content: bytes, source: str) -> bool:
+    """Return whether the content is a zip file of data files, and not a workbook or another office document."""
     try:
         return _OFFICE_MEMBERS.isdisjoint(open_zip(content, source).namelist())
     except zipfile.BadZipFile:

@@ -1,4 +1,4 @@
-"""Holding the input back, where it may have review sheets, until they can be merged into it."""
+"""Holds back an input that may include review sheets, until they can be merged into the other rows."""
 
 import pickle
 from collections.abc import Iterator
@@ -12,10 +12,12 @@ from zhtk.io.files.spool import spooling
 def merged_chunks(chunks: Iterator[Chunk], max_rows: int | None, stops_at_bad_row: bool) -> Iterator[Chunk]:
     """Yield the chunks with all review sheets merged. They wait in a temporary file until the input has ended.
 
-    If the first `max_rows` rows hold no reviewed row, they are let go, and the other chunks follow as they are.
+    If the first `max_rows` rows hold no reviewed row, the waiting ends, and all chunks are yielded unchanged.
     """
     with spooling(Batch) as batches:
-        rows, has_reviews, is_whole = 0, False, True
+        rows = 0
+        has_reviews = False
+        has_read_all = True
         for chunk in chunks:
             batch = chunk()
             batches.add(pickle.dumps(batch))
@@ -23,9 +25,9 @@ def merged_chunks(chunks: Iterator[Chunk], max_rows: int | None, stops_at_bad_ro
             has_reviews = has_reviews or any(LABEL_BEFORE_FIELD in record for record in batch.records)
             is_too_long = max_rows is not None and rows > max_rows and not has_reviews
             if is_too_long or (stops_at_bad_row and batch.problems):
-                is_whole = False
+                has_read_all = False
                 break
-        if has_reviews and is_whole:
+        if has_reviews and has_read_all:
             from zhtk.io.reviews.merging import merge_reviews
 
             yield from map(_as_chunk, merge_reviews(batches))

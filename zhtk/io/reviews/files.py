@@ -1,4 +1,4 @@
-"""Quick looks at a file, without reading its rows: whether it may be a review sheet, and when it was saved."""
+"""Checks quickly, without parsing its rows, whether a file may be a review sheet, and when it was saved."""
 
 import os
 import re
@@ -8,10 +8,10 @@ from typing import IO
 
 from zhtk.io.batch import LABEL_BEFORE_FIELD
 
-# The second is the name in UTF-16 of either byte order.
-_MARKERS = LABEL_BEFORE_FIELD.encode(), LABEL_BEFORE_FIELD.encode("utf-16-le")[:-1]
-_BLOCK_BYTES = 1 << 18
-_MAX_STRINGS_BYTES = 64 << 20
+# The name of the `label_before` column in UTF-8, and in UTF-16 of either byte order.
+_COLUMN_NAME_BYTES = LABEL_BEFORE_FIELD.encode(), LABEL_BEFORE_FIELD.encode("utf-16-le")[:-1]
+_BLOCK_BYTES = 1 << 18  # how much is searched at each end of a file
+_MAX_STRINGS_BYTES = 64 << 20  # how much of a workbook's shared strings is searched
 _ZIP_MAGIC, _GZIP_MAGIC = b"PK\x03\x04", b"\x1f\x8b"
 _WORKBOOK_TIME = re.compile(rb"<(?:\w+:)?(created|modified)\b[^>]*>([^<]+)<")
 
@@ -26,23 +26,23 @@ def may_hold_reviews(path: str) -> bool:
     with suppress(OSError, zlib.error), open(path, "rb") as file:  # the reader says what is wrong with the file
         position = file.tell()
         try:
-            return _file_has_marker(file)
+            return _file_names_column(file)
         finally:
             file.seek(position)  # on macOS, /dev/stdin shares its position with stdin
     return False
 
 
-def _file_has_marker(file: IO[bytes]) -> bool:
+def _file_names_column(file: IO[bytes]) -> bool:
     start = file.read(_BLOCK_BYTES)
     if start.startswith(_ZIP_MAGIC):
-        return _zip_has_marker(file)
+        return _zip_names_column(file)
     if start.startswith(_GZIP_MAGIC):
-        return _has_marker(zlib.decompressobj(wbits=31).decompress(start, _BLOCK_BYTES))
+        return _names_column(zlib.decompressobj(wbits=31).decompress(start, _BLOCK_BYTES))
     file.seek(max(file.seek(0, os.SEEK_END) - _BLOCK_BYTES, 0))
-    return _has_marker(start) or _has_marker(file.read())
+    return _names_column(start) or _names_column(file.read())
 
 
-def _zip_has_marker(file: IO[bytes]) -> bool:
+def _zip_names_column(file: IO[bytes]) -> bool:
     from zipfile import BadZipFile, ZipFile
 
     with suppress(BadZipFile, RuntimeError, EOFError, ValueError), ZipFile(file) as archive:
@@ -50,14 +50,15 @@ def _zip_has_marker(file: IO[bytes]) -> bool:
             # A workbook keeps the headers of its later sheets among all its other strings.
             size = _MAX_STRINGS_BYTES if name.endswith("sharedStrings.xml") else _BLOCK_BYTES
             with archive.open(name) as member:
-                if _has_marker(member.read(size)):
+                if _names_column(member.read(size)):
                     return True
     return False
 
 
-def _has_marker(content: bytes) -> bool:
+def _names_column(content: bytes) -> bool:
+    """Return whether the bytes contain the name of the `label_before` column."""
     lower_case = content.lower()
-    return any(marker in lower_case for marker in _MARKERS)
+    return any(name in lower_case for name in _COLUMN_NAME_BYTES)
 
 
 def saved_at(path: str) -> tuple[float, float]:

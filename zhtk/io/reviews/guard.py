@@ -1,4 +1,7 @@
-"""No output may replace a review sheet that a person has filled in, and no review sheet the rows that it is about."""
+"""Stops an output from replacing a review sheet that someone has filled in.
+
+It also stops a new review sheet from replacing the file that its rows came from.
+"""
 
 import os
 from contextlib import suppress
@@ -18,16 +21,16 @@ _ADVICE = "Choose another name, or delete that file first"
 
 def check_keeps_reviews(path: str, replacement: str) -> None:
     """Refuse to replace a review sheet by a file that lacks some of the labels that a person gave in it."""
-    changes = _changes(_review_sheet(path))
-    if changes and (lost := changes - _changes(_review_sheet(replacement))):
-        raise _filled_in(path, len(lost))
+    changes = _changes(_read_review_sheet(path))
+    if changes and (lost := changes - _changes(_read_review_sheet(replacement))):
+        raise _lost_labels_error(path, len(lost))
 
 
 def check_untouched(path: str) -> None:
     """Refuse to write a new review sheet over one that shows any sign of a person's work."""
-    records = _review_sheet(path)
+    records = _read_review_sheet(path)
     if changes := _changes(records):
-        raise _filled_in(path, len(changes))
+        raise _lost_labels_error(path, len(changes))
     is_saved_again = bool(records) and len(set(workbook_times(path).values())) > 1
     if is_saved_again or any(map(_has_additions, records)):
         raise UsageError(f"{path} is a review sheet that someone has edited, and their work would be lost. {_ADVICE}")
@@ -39,7 +42,7 @@ def check_not_the_source(path: str, written: list[Record], added_field: str) -> 
     Behind `grep` or `shuf` only the texts can tell. A file that has `added_field` is an earlier result.
     """
     texts = set(text_keys(written)) - {""}
-    for batch in _batches_in(path):
+    for batch in _read_quietly(path):
         others = [record for record in batch.records if added_field not in record]
         if not texts.isdisjoint(text_keys(others)):
             raise UsageError(
@@ -47,14 +50,14 @@ def check_not_the_source(path: str, written: list[Record], added_field: str) -> 
             )
 
 
-def _review_sheet(path: str) -> list[Record]:
+def _read_review_sheet(path: str) -> list[Record]:
     """Return the rows of a file that `audit` wrote, or none if it is any other file."""
     if not may_hold_reviews(path):
         return []
-    return [record for batch in _batches_in(path) for record in batch.records if LABEL_BEFORE_FIELD in record]
+    return [record for batch in _read_quietly(path) for record in batch.records if LABEL_BEFORE_FIELD in record]
 
 
-def _batches_in(path: str) -> list[Batch]:
+def _read_quietly(path: str) -> list[Batch]:
     """Return what can be read of a file that is about to be replaced."""
     batches: list[Batch] = []
     if os.path.isfile(path):
@@ -67,6 +70,7 @@ def _batches_in(path: str) -> list[Batch]:
 
 
 def _changes(records: list[Record]) -> set[Review]:
+    """Return the reviews in which someone changed the label."""
     reviews = (Review.from_record(record) for record in records if is_reviewed(record))
     return {review for review in reviews if review.is_change}
 
@@ -76,12 +80,14 @@ def _has_additions(record: Record) -> bool:
     if not is_reviewed(record):
         return True
     names = list(record)
-    later = names[names.index(LABEL_BEFORE_FIELD) :]
-    own = "text", "label", COLUMNS_FIELD  # the reader adds these where it joins columns
-    return any(record[name] not in (None, "") for name in later if not is_audit_field(name) and name not in own)
+    later_names = names[names.index(LABEL_BEFORE_FIELD) :]
+    reader_fields = "text", "label", COLUMNS_FIELD  # the reader adds these where it joins columns
+    return any(
+        record[name] not in (None, "") for name in later_names if not is_audit_field(name) and name not in reader_fields
+    )
 
 
-def _filled_in(path: str, labels: int) -> UsageError:
+def _lost_labels_error(path: str, labels: int) -> UsageError:
     return UsageError(
         f"{path} is a review sheet in which someone has given {plural(labels, 'new label')}, and that work would be "
         f"lost. {_ADVICE}"

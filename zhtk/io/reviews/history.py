@@ -1,4 +1,4 @@
-"""Working out which reviews belong to which row, and which of them has the last word."""
+"""Works out which reviews belong to which row, and which of them decides its label."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ RowId = tuple[int, int]  # the number of the batch, and the position in it
 
 
 class ReviewedRow(NamedTuple):
-    """One row of a review sheet."""
+    """Holds one row of a review sheet, and where it came from."""
 
     row_id: RowId
     text: str
@@ -22,16 +22,16 @@ class ReviewedRow(NamedTuple):
     record: Record
     choice: FieldChoice
     sheet: str  # the file and the sheet that it stands in
-    where: str
+    where: str  # the file and line, for messages
 
 
 @dataclass
 class RowHistory:
-    """One row of the input, and its reviews from the oldest sheet to the newest."""
+    """Holds one row of the input, and its reviews from the oldest sheet to the newest."""
 
     row_id: RowId
     line: str | None
-    label: LabelKey
+    label: LabelKey  # before any review
     reviews: list[ReviewedRow] = field(default_factory=list)
 
     def last_reviews(self) -> list[ReviewedRow]:
@@ -45,7 +45,8 @@ class RowHistory:
         if changes := [row for row in self.reviews if row.review.is_change and balance[row.review.after] > 0]:
             return changes
         # Every review confirmed the label, or a later one undid the change.
-        return ([row for row in self.reviews if row.review.after == self.label] or self.reviews)[-1:]
+        confirmations = [row for row in self.reviews if row.review.after == self.label]
+        return confirmations[-1:] if confirmations else self.reviews[-1:]
 
 
 def assign_reviews(reviews: list[ReviewedRow], copies: list[RowHistory]) -> None:

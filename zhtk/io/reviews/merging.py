@@ -1,4 +1,4 @@
-"""Merging review sheets, which `audit` wrote and a person filled in, into the rows that they were copied from."""
+"""Merges review sheets, which `audit` wrote and a person filled in, into the rows that they were copied from."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,9 +17,9 @@ from zhtk.io.reviews.history import ReviewedRow, RowHistory, RowId, assign_revie
 from zhtk.io.reviews.rows import Review, is_reviewed, label_key, text_keys, without_audit_fields
 from zhtk.runtime.notes import note
 
-_ROWS_SHOWN = 10
+_MAX_ROWS_SHOWN = 10  # in one note
 _MIN_SIMILARITY = 0.75  # of an edited text to the original one
-_COMPARED_CHARACTERS = 500
+_COMPARED_CHARACTERS = 500  # only this much of each text is compared
 
 
 def merge_reviews(batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -33,30 +33,37 @@ def merge_reviews(batches: Iterable[Batch]) -> Iterator[Batch]:
         yield from batches
         return
     merge = _Merge(reviews)
-    for number, batch in enumerate(batches):
-        merge.find_originals(number, batch)
+    for batch_number, batch in enumerate(batches):
+        merge.find_originals(batch_number, batch)
     merge.match()
     merge.report()
-    for number, batch in enumerate(batches):
-        yield merge.apply(number, batch)
+    for batch_number, batch in enumerate(batches):
+        yield merge.apply(batch_number, batch)
 
 
 def _reviewed_rows(batches: Iterable[Batch]) -> list[ReviewedRow]:
     """Return the rows of all review sheets, from the sheet that was saved first to the one that was saved last."""
     time_of = cache(saved_at)
-    found = []
-    for number, batch in enumerate(batches):
+    timed_rows = []
+    for batch_number, batch in enumerate(batches):
         for position, record in enumerate(batch.records):
             if is_reviewed(record):
-                (text,), review = text_keys([record]), Review.from_record(record)
                 row = ReviewedRow(
-                    (number, position), text, review, record, batch.choice, batch.origin, batch.where(position)
+                    row_id=(batch_number, position),
+                    text=text_keys([record])[0],
+                    review=Review.from_record(record),
+                    record=record,
+                    choice=batch.choice,
+                    sheet=batch.origin,
+                    where=batch.where(position),
                 )
-                found.append((time_of(batch.source), batch.origin, row))
-    return [row for _, _, row in sorted(found, key=lambda entry: entry[:2])]
+                timed_rows.append((time_of(batch.source), batch.origin, row))
+    return [row for _, _, row in sorted(timed_rows, key=lambda entry: entry[:2])]
 
 
 class _Merge:
+    """Holds the state of one merge. Call `find_originals` on each batch, then `match`, then `apply` on each batch."""
+
     def __init__(self, reviews: list[ReviewedRow]) -> None:
         self._reviews = reviews
         self._by_text: dict[str, list[ReviewedRow]] = defaultdict(list)
@@ -67,12 +74,12 @@ class _Merge:
         # The rows that no review has the text of, by line, with their texts.
         self._on_reviewed_lines: dict[str | None, list[tuple[str, RowHistory]]] = defaultdict(list)
         self._classes: set[str] = set()
-        self._has_other_rows = False  # than those of review sheets
+        self._has_other_rows = False  # whether the input has rows besides those of review sheets
         self._histories: dict[RowId, RowHistory] = {}
         self._edited: dict[RowId, ReviewedRow] = {}  # by the original that each replaces
         self._unmatched: list[ReviewedRow] = []
 
-    def find_originals(self, number: int, batch: Batch) -> None:
+    def find_originals(self, batch_number: int, batch: Batch) -> None:
         """Remember those rows of the batch that a review may have been copied from."""
         for position, (record, text) in enumerate(zip(batch.records, text_keys(batch.records), strict=True)):
             if is_reviewed(record):
@@ -87,7 +94,7 @@ class _Merge:
                 self._has_other_rows = True
             line = str(batch.lines[position])
             if text in self._by_text or line in self._lines:
-                history = RowHistory((number, position), line, label_key(record.get("label")))
+                history = RowHistory((batch_number, position), line, label_key(record.get("label")))
                 if text in self._by_text:
                     self._originals[text].append(history)
                 else:
@@ -117,14 +124,15 @@ class _Merge:
         if row.review.before is not None:
             self._unmatched.append(row)
 
-    def apply(self, number: int, batch: Batch) -> Batch:
+    def apply(self, batch_number: int, batch: Batch) -> Batch:
         """Return the batch with the reviews' labels, and without the rows that other rows stand for."""
         is_review_sheet = any(map(is_reviewed, batch.records))
-        batch, kept = replace(batch, records=list(batch.records)), []
+        batch = replace(batch, records=list(batch.records))
+        kept = []
         has_labels = any("label" in record for record in batch.records)
         for position, record in enumerate(batch.records):
-            history = self._histories.get((number, position))
-            if (number, position) in self._edited or (is_reviewed(record) and not history):
+            history = self._histories.get((batch_number, position))
+            if (batch_number, position) in self._edited or (is_reviewed(record) and not history):
                 continue
             kept.append(position)
             if self._has_other_rows and LABEL_BEFORE_FIELD in record:
@@ -132,7 +140,8 @@ class _Merge:
             if history:
                 last = history.last_reviews()[-1]
                 if not has_labels:
-                    batch, has_labels = _with_label_columns(batch, last), True
+                    batch = _with_label_columns(batch, last)
+                    has_labels = True
                 batch.records[position] = _relabelled(record, last)
         if is_review_sheet and len(kept) < len(batch.records):
             protect(batch.source)  # the merged rows are no copy of the review sheet, and must not replace it
@@ -144,43 +153,48 @@ class _Merge:
         if self._has_other_rows or len(histories) < len(self._reviews):
             note(self._summary(histories))
         if self._edited:
-            _name_rows(
+            _note_rows(
                 "the text was edited in {rows}. Each replaces the row that has its line, its earlier label and "
                 "nearly the same text",
                 list(self._edited.values()),
             )
         if self._unmatched and self._has_other_rows:
-            _name_rows(
+            _note_rows(
                 "no row of the other files has the text of {rows}, so each is added as a new row. If you edited a "
                 "text, make the same edit in the first file, or the old row stays in with its old label",
                 self._unmatched,
             )
         if disputed := [history.last_reviews()[-1] for history in histories if _is_disputed(history)]:
-            _name_rows(
+            _note_rows(
                 "review sheets disagree on {rows}, and neither was made from the other. The sheet that was saved "
                 "last wins",
                 disputed,
             )
         if overruled := [history.last_reviews()[-1] for history in histories if _overrules_the_file(history)]:
-            _name_rows(
+            _note_rows(
                 "the other files have a label for {rows} that the review sheet has not seen. The sheet's label wins",
                 overruled,
             )
 
     def _summary(self, histories: list[RowHistory]) -> str:
+        """Return the note that counts what the reviews did, and names any new classes."""
         outcomes = Counter(map(_outcome, histories))
-        names = "changed", "newly labelled", "confirmed", "left blank"
+        outcome_names = "changed", "newly labelled", "confirmed", "left blank"
         summary = f"took back {plural(len(histories), 'reviewed row')}: "
-        summary += ", ".join(f"{outcomes[name]:,} {name}" for name in names)
-        known = set(map(folded, self._classes | ancestors(self._classes)))
+        summary += ", ".join(f"{outcomes[name]:,} {name}" for name in outcome_names)
+        existing_classes = set(map(folded, self._classes | ancestors(self._classes)))
         labels = (label_set(history.last_reviews()[-1].record.get("label")) or () for history in histories)
-        given = dict.fromkeys(name for label in labels for name in label)
-        whole = (completed(name, [*self._classes, *given]) if lacks_upper_level(name) else name for name in given)
-        new = [name for name in dict.fromkeys(whole) if folded(name) not in known]
-        return f"{summary}. New classes: {listing(new)}" if new and known else summary
+        reviewed_classes = dict.fromkeys(name for label in labels for name in label)
+        full_names = (
+            completed(name, [*self._classes, *reviewed_classes]) if lacks_upper_level(name) else name
+            for name in reviewed_classes
+        )
+        new_classes = [name for name in dict.fromkeys(full_names) if folded(name) not in existing_classes]
+        return f"{summary}. New classes: {listing(new_classes)}" if new_classes and existing_classes else summary
 
 
 def _relabelled(record: Record, row: ReviewedRow) -> Record:
+    """Return the record with the label that the reviewed row gives."""
     if row.review.before is None and row.review.after is None:  # left blank, which takes no label away
         return record
     if "label" not in row.record:
@@ -193,6 +207,7 @@ def _relabelled(record: Record, row: ReviewedRow) -> Record:
 
 
 def _outcome(history: RowHistory) -> str:
+    """Return what the reviews did to the row's label, in the words of the summary."""
     review = history.last_reviews()[-1].review
     if review.after is None and (review.before is None or history.label is None):
         return "left blank"
@@ -202,6 +217,7 @@ def _outcome(history: RowHistory) -> str:
 
 
 def _is_disputed(history: RowHistory) -> bool:
+    """Return whether the row's last reviews give different labels."""
     return len({row.review.after for row in history.last_reviews()}) > 1
 
 
@@ -218,21 +234,23 @@ def _are_alike(text: str, other: str) -> bool:
 
 def _with_label_columns(batch: Batch, row: ReviewedRow) -> Batch:
     """Return the batch with the review sheet's names for the label's columns, if it has none of its own."""
-    columns, theirs = batch.choice.columns, row.choice.columns
-    if columns.label or not theirs.label:
+    columns = batch.choice.columns
+    sheet_columns = row.choice.columns
+    if columns.label or not sheet_columns.label:
         return batch
-    columns = columns._replace(label=theirs.label, label_sep=theirs.label_sep)
+    columns = columns._replace(label=sheet_columns.label, label_sep=sheet_columns.label_sep)
     for record in batch.records:
         if COLUMNS_FIELD in record:
             record[COLUMNS_FIELD] = columns.to_field()
     return replace(batch, choice=replace(batch.choice, columns=columns))
 
 
-def _name_rows(message: str, rows: list[ReviewedRow]) -> None:
+def _note_rows(message: str, rows: list[ReviewedRow]) -> None:
+    """Write a note that lists the first of these rows. `{rows}` in the message stands for their number."""
     lines = [message.format(rows=plural(len(rows), "reviewed row")) + ":"]
-    for row in rows[:_ROWS_SHOWN]:
+    for row in rows[:_MAX_ROWS_SHOWN]:
         label = shown(list(label_set(row.record.get("label")) or ()))
         lines.append(f"  {row.where}: {excerpt(row.text)!r}, labelled '{label}'")
-    if len(rows) > _ROWS_SHOWN:
-        lines.append(f"  and {len(rows) - _ROWS_SHOWN:,} more")
+    if len(rows) > _MAX_ROWS_SHOWN:
+        lines.append(f"  and {len(rows) - _MAX_ROWS_SHOWN:,} more")
     note("\n".join(lines))

@@ -1,4 +1,4 @@
-"""The rows that `audit` writes for a person to review, and how to tell them from ordinary rows."""
+"""Recognises the rows that `audit` writes for a person to review, and reads what each review says."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _AUDIT_FIELDS |= {"top", "top1", "top1_score", "top2", "top2_score", "top3", "to
 
 
 class Review(NamedTuple):
-    """What one row of a review sheet says about the row that it was copied from."""
+    """Holds the label that a row had before its review, and the label that it has after."""
 
     line: str | None  # of the original row, when the sheet was written
     before: LabelKey
