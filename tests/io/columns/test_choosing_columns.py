@@ -1,5 +1,7 @@
 """Which column is the text and which sheets are read, and that the reader says so."""
 
+from pathlib import Path
+
 import openpyxl
 import pytest
 from helpers import cli, jsonl
@@ -28,7 +30,7 @@ def test_a_reply_is_not_joined_to_the_title():
     titles = [text[:5] for text in TEXTS]
     joined = [f"{title} {text}" for title, text in zip(titles, TEXTS, strict=True)]
     assert texts_of({"标题": titles, "投诉内容": TEXTS, "回复内容": REPLIES, "类别": LABELS}) == joined
-    with pytest.raises(DataError, match="could be 标题, 顾客原话"):
+    with pytest.raises(DataError, match="could be any of '标题', '顾客原话'"):
         texts_of({"标题": titles, "顾客原话": TEXTS, "回复内容": REPLIES, "类别": LABELS})
 
 
@@ -37,7 +39,7 @@ def test_a_reply_is_not_joined_to_the_title():
 )
 def test_a_doubtful_name_is_refused_with_the_candidates(name, values):
     columns = {"顾客原话": TEXTS, name: values, "类别": LABELS}
-    with pytest.raises(DataError, match=f"the text could be {name}, 顾客原话. Choose with --text-field"):
+    with pytest.raises(DataError, match=f"the text could be any of '{name}', '顾客原话'. Choose with --text-field"):
         texts_of(columns)
     assert texts_of(columns, text_field="顾客原话") == TEXTS
 
@@ -61,25 +63,56 @@ def test_the_one_column_that_is_left_is_the_text():
     short = [text[:3] for text in TEXTS]
     assert texts_of({"corpus": short, "up": LABELS, "down": CODES}, label_field=["up", "down"]) == short
     assert texts_of({"编号": CODES, "corpus": TEXTS, "渠道": LABELS, "类别": LABELS}) == TEXTS
-    assert read_with_notes("a.csv")[1] == ["the text is 'corpus'; the label is '类别'"]
+    assert read_with_notes("a.csv")[1] == ["reading the text from 'corpus' and the label from '类别'"]
     assert "the text is taken from 'corpus'" in read_with_notes("a.csv", remembered=Columns())[1][0]
     with pytest.raises(DataError, match="cannot tell which field is the text"):
         texts_of({"编号": CODES, "收货地址": ADDRESSES, "类别": LABELS})
 
 
 def test_columns_are_named_once_where_labels_are_needed(tmp_path):
-    (tmp_path / "a.jsonl").write_text(jsonl([{"text": "好", "label": "甲"}] * 3), encoding="utf-8")
+    (tmp_path / "a.jsonl").write_text(jsonl([{"内容": "好", "类别": "甲"}] * 3), encoding="utf-8")
     assert read_with_notes("a.jsonl")[1] == []
-    assert read_with_notes("a.jsonl", needs=Needs(labels=True))[1] == ["the text is 'text'; the label is 'label'"]
+    assert read_with_notes("a.jsonl", needs=Needs(labels=True))[1] == [
+        "reading the text from '内容' and the label from '类别'"
+    ]
     save_csv("a.csv", zip(LABELS, TEXTS, strict=True))
     (said,) = read_with_notes("a.csv", needs=Needs(labels=True))[1]
     assert "column 2 is the text and column 1 is the label" in said
 
 
+def notes_on_fields(rows):
+    Path("a.jsonl").write_text(jsonl(rows), encoding="utf-8")
+    return [said for said in read_with_notes("a.jsonl", needs=Needs(labels=True))[1] if said.startswith("reading")]
+
+
+@pytest.mark.parametrize("others", [{}, {"id": 7}, {"_raw": "好！", "_steps": "desym", "tokens": ["好"], "pred": "甲"}])
+def test_fields_called_text_and_label_need_no_note(others):
+    assert notes_on_fields([{"text": "好", "label": "甲"} | others] * 3) == []
+
+
+@pytest.mark.parametrize("other", ["标题", "类别", "顾客原话"])
+def test_fields_called_text_and_label_are_named_if_another_could_be_meant(other):
+    rows = [{"text": "好", "label": "甲", other: text} for text in TEXTS]
+    assert notes_on_fields(rows) == ["reading the text from 'text' and the label from 'label'"]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({"Text": "好", "label": "甲"}, "'Text' and the label from 'label'"),
+        ({"text": "好", "label": "甲", "_columns": {"text": "内容"}}, "'内容' and the label from 'label'"),
+        ({"input": "好", "output": "甲"}, "'text' and the label from 'label'"),
+        ({"text": "好"}, "'text'. No field was found for the label"),
+    ],
+)
+def test_fields_are_named_unless_the_source_itself_has_text_and_label(row, expected):
+    assert notes_on_fields([row] * 3) == [f"reading the text from {expected}"]
+
+
 def test_train_names_its_sheet_and_columns():
     save_workbook("a.xlsx", {"售后": [["留言内容", "类别"], *zip(TEXTS, LABELS, strict=True)]})
     said = cli("train a.xlsx --model nb --steps ''").err
-    assert "reading the sheet '售后'" in said and "the text is '留言内容'; the label is '类别'" in said
+    assert "reading the sheet '售后'" in said and "reading the text from '留言内容' and the label from '类别'" in said
 
 
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])

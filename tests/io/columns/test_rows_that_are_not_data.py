@@ -71,7 +71,7 @@ def test_a_text_or_class_may_be_a_word_for_totals(read_rows):
 )
 def test_a_second_header(read_rows, second):
     texts, notes = read_rows([HEADER, second, *ROWS])
-    assert texts == TEXTS and "passed over line 2" in notes
+    assert texts == TEXTS and "skipped line 2" in notes
     texts, notes = read_rows([HEADER, second, *ROWS[:6], HEADER, second, *ROWS[6:]])
     assert texts == TEXTS and "left out 2 rows in which the header" in notes
 

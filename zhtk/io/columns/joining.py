@@ -1,4 +1,4 @@
-"""A text or a label that is made from several fields, or from one deep in a record."""
+"""Builds the text or the label from several fields, or from a value nested inside a record."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,25 +10,25 @@ from zhtk.core.rows import Record
 from zhtk.io.batch import FieldChoice, Names
 
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
-_LEAST_FLAGS = 0.9
+_MIN_FLAG_SHARE = 0.9  # a column holds flags if at least this share of its values are in _FLAGS
 
 
 def value_at(record: Record, path: str) -> Any:
-    """Of a field, or at a dotted path such as `messages.0.content`. None where there is none."""
+    """Return the value of a field, or the value at a dotted path such as `messages.0.content`. None if missing."""
     if path in record or "." not in path:
         return record.get(path)
     value: Any = record
-    for step in path.split("."):
-        if isinstance(value, list) and step.removeprefix("-").isdecimal() and -len(value) <= int(step) < len(value):
-            value = value[int(step)]
+    for key in path.split("."):
+        if isinstance(value, list) and key.removeprefix("-").isdecimal() and -len(value) <= int(key) < len(value):
+            value = value[int(key)]
         else:
-            value = value.get(step) if isinstance(value, dict) else None
+            value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def as_text(value: Any) -> Any:
-    """A string, unless the value is an object or holds one. A list of words is joined."""
-    if value is None or value != value:
+    """Return the value as a string, joining a list of words. An object or any other list is returned as it is."""
+    if value is None or value != value:  # only NaN differs from itself
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
@@ -40,29 +40,40 @@ def as_text(value: Any) -> Any:
 
 
 def holds_flags(name: str, sample: Sequence[Record]) -> bool:
-    """A few other values are bad rows, and no reason to lose the column's class."""
-    values = list(filter(None, (_spelt(value_at(record, name)) for record in sample)))
-    return bool(values) and sum(value in _FLAGS for value in values) >= _LEAST_FLAGS * len(values)
+    """Return whether a field holds 0 and 1, or true and false.
+
+    A few other values are allowed. They make their rows bad rows, but the column still counts as a class.
+    """
+    values = list(filter(None, (_flag_spelling(value_at(record, name)) for record in sample)))
+    return bool(values) and sum(value in _FLAGS for value in values) >= _MIN_FLAG_SHARE * len(values)
 
 
 def join_in_place(records: list[Record], choice: FieldChoice) -> None:
+    """Set `text` and `label` in each record from the fields that `choice.joined` lists.
+
+    Values that cannot be joined give `{}`, which the later check of records reports as a bad row.
+    """
     if names := choice.joined.get("text"):
         for record in records:
             if any(name in record or value_at(record, name) is not None for name in names):
-                record["text"] = _text([as_text(value_at(record, name)) for name in names])
+                record["text"] = _join_texts([as_text(value_at(record, name)) for name in names])
     if names := choice.joined.get("label"):
         for record in records:
             values = [value_at(record, name) for name in names]
-            record["label"] = _flagged(values, choice.columns.label) if choice.has_flag_columns else _path(values)
+            if choice.has_flag_columns:
+                record["label"] = _flagged_classes(values, choice.columns.label)
+            else:
+                record["label"] = _join_levels(values)
 
 
-def _text(parts: list[Any]) -> Any:
-    if not all(isinstance(part, str) for part in parts):
-        return {}  # which the check of records refuses
-    return " ".join(filter(None, map(str.strip, parts)))
+def _join_texts(texts: list[Any]) -> Any:
+    if not all(isinstance(text, str) for text in texts):
+        return {}
+    return " ".join(filter(None, map(str.strip, texts)))
 
 
-def _path(values: list[Any]) -> Any:
+def _join_levels(values: list[Any]) -> Any:
+    """Join the levels 体育 and 篮球 into the label 体育##篮球. Return None if all the levels are blank."""
     if len(values) == 1:
         return values[0]
     values = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
@@ -71,18 +82,24 @@ def _path(values: list[Any]) -> Any:
     levels = [class_name(None if value in ([], "NaN") or value != value else value) or "" for value in values]
     while levels and not levels[-1]:
         levels.pop()
-    # A whole path, copied from a prediction into one of the columns.
-    return next((level for level in levels if LEVEL_MARK in level), LEVEL_MARK.join(levels) or None)
+    for level in levels:
+        if LEVEL_MARK in level:  # someone copied a whole predicted label into one of the columns
+            return level
+    return LEVEL_MARK.join(levels) or None
 
 
-def _flagged(values: list[Any], classes: Names) -> Any:
-    flags = list(map(_spelt, values))
+def _flagged_classes(values: list[Any], classes: Names) -> Any:
+    """Return the classes whose column holds 1 or true. Return None if all the columns are blank."""
+    flags = list(map(_flag_spelling, values))
     if not _FLAGS.keys() >= set(filter(None, flags)):
         return {}
-    return [name.strip() for name, flag in zip(classes, flags, strict=True) if _FLAGS.get(flag)] if any(flags) else None
+    if not any(flags):
+        return None
+    return [name.strip() for name, flag in zip(classes, flags, strict=True) if _FLAGS.get(flag)]
 
 
-def _spelt(value: Any) -> str:
+def _flag_spelling(value: Any) -> str:
+    """Return the value as `_FLAGS` spells it: 1.0 gives "1", TRUE gives "true", and a blank gives ""."""
     name = class_name(value) or ""
     with suppress(ValueError):
         name = f"{float(name):g}"

@@ -1,4 +1,4 @@
-"""Labels as other programs print them into one cell."""
+"""Reads the lists of labels that other programs print into a single cell."""
 
 import re
 from contextlib import suppress
@@ -6,28 +6,32 @@ from typing import Any
 
 from zhtk.core.hierarchy import LEVEL_MARK, ancestors
 
-_BLANK = "NaN"  # as pandas prints an empty cell
-_PRINTED = re.compile(r"""\[\s*(?:['"]|\d+[\d\s,.]*\]$)|\{['"](?:choices|taxonomy)|\[\{['"]taxonomy""")
+_PANDAS_BLANK = "NaN"  # how pandas prints an empty cell
+_PRINTED_LIST = re.compile(r"""\[\s*(?:['"]|\d+[\d\s,.]*\]$)|\{['"](?:choices|taxonomy)|\[\{['"]taxonomy""")
 _BETWEEN_ITEMS = re.compile(r"""(?<=['"])\s+(?=['"])|(?<=[\d.])\s+(?=\d)""")  # NumPy prints no commas
-_LONGEST = 10_000
+_MAX_PARSED_LENGTH = 10_000  # a longer cell is not parsed as a list
 
 
 def label_in_cell(cell: Any) -> Any:
-    """A list, where the cell holds Python's, NumPy's or Label Studio's print of one, or PaddleNLP's list of paths."""
+    """Return a list if the cell holds a printed list of labels, and otherwise the cell's own value.
+
+    Python prints `['甲', '乙']`, NumPy `['甲' '乙']`, and Label Studio `{"choices": ["甲", "乙"]}`.
+    PaddleNLP writes each level of a path, as in `体育,体育##篮球`, and only the longest paths are kept.
+    """
     if not isinstance(cell, str):
         return cell
-    if _PRINTED.match(cell) and len(cell) <= _LONGEST:
+    if _PRINTED_LIST.match(cell) and len(cell) <= _MAX_PARSED_LENGTH:
         from ast import literal_eval
 
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return chosen_labels(literal_eval(_BETWEEN_ITEMS.sub(", ", cell)))
     if LEVEL_MARK in cell and not ancestors(paths := cell.split(",")).isdisjoint(paths):
         return [path for path in paths if path not in ancestors(paths)]
-    return "" if cell == _BLANK else cell
+    return "" if cell == _PANDAS_BLANK else cell
 
 
 def chosen_labels(value: Any) -> Any:
-    """Those in Label Studio's `choices` or `taxonomy`. Any other value stays as it is."""
+    """Return the labels in Label Studio's `choices` or `taxonomy` object. Any other value is returned as it is."""
     match value:
         case {"choices": list(labels)}:
             return labels

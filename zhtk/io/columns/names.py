@@ -1,4 +1,4 @@
-"""What people call the columns of texts, titles, labels and levels."""
+"""Tells from a column's name whether it holds the text, a title, the label or one level of the label."""
 
 import re
 from collections import defaultdict
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from zhtk.io.batch import Columns, Names, ReadOptions
 
-# Names in an earlier group win. Two from one group are ambiguous.
-_NAMES = {
+# The common names for each role, in groups. An earlier group wins, so in a file with 内容 and 描述 the text is 内容.
+# Two names from one group, such as 问题 and 内容, are ambiguous.
+_COMMON_NAMES = {
     "text": (
         "text",
         "sentence query review content text_a question comment utterance message body tweet ques doc_token "
@@ -20,114 +21,161 @@ _NAMES = {
         "topic tag type 类型 情感 類型",
     ),
 }
-_GROUPS = {role: [set(group.split()) for group in groups] for role, groups in _NAMES.items()}
-TEXT_NAMES = set().union(*_GROUPS["text"])
-# Parts of longer names, such as 来电内容 or review_text.
-_HINTS = {
+_NAME_GROUPS = {role: [set(group.split()) for group in groups] for role, groups in _COMMON_NAMES.items()}
+TEXT_NAMES = set().union(*_NAME_GROUPS["text"])
+# Endings that suggest a role, as in 来电内容 or review_text.
+_NAME_ENDINGS = {
     "text": ("text", "content", "question", "文本", "内容", "问题", "描述", "标题", "详情", "正文", "內容", "詳情"),
     "label": ("label", "category", "class", "标签", "类别", "分类", "类型", "类目", "類別", "分類"),
 }
-# Names of columns that may hold sentences, but not those to be classified.
+_MAX_LENGTH_FOR_ENDING = 20  # a longer cell is a sentence, whatever it ends with
+# Names for what the office answered or did. Such a column holds sentences, but not the ones to classify.
 _REPLY = re.compile(
     r"答[复覆案]|回[复覆答访]|[处處办辦]理|办结|解决|解答|话术|repl(?:y|ies)|answer|respon[sd]|resolution|solution"
 )
+# Names for addresses, remarks and other details beside the text.
 _SIDE_NOTE = re.compile(
     r"地[址点點]|位置|备注|備註|名称|名稱|姓名|单位|部门|机构|来源|关键[词字]|链接|邮箱|address|remark|keyword|name$|^notes?$"
 )
-# Longer names that say whose words the column holds, or that it holds the very thing that was sent.
+# Names that clearly mean what the customer wrote or said, such as 来电内容 or user_query.
 _MESSAGE = re.compile(
     r"来电|來電|诉求|訴求|投[诉訴]|咨询|諮詢|留言|反映|举报|提问|评[论价]|評[論價]|短信|消息|正文|原始|原文"
     r"|(?:工[单單]|问题|問題|事[件项]|用户|客户|市民)(?:[内內]容|描述|[详詳]情|文本|问题)"
     r"|review|comment|message|complaint|question|query|tweet|customer|user|ticket|issue|raw|full|clean"
 )
 _TITLE = re.compile(r".{0,8}(?:标题|主题|標題|主題|主旨)|(?:(?!job)[a-z]+_?)?(?:title|subject|headline)")
+# The number of a level in a name, as in 一级分类 or category_l2.
 _LEVEL = re.compile(r"第?([一二三四五1-5])[级級层層]|(?:level|lvl?|tier|(?<![a-z])l|(?<=category)l)_?([1-5])(?!\d)")
-_BARE_NUMBER = re.compile(r"([一二三四五1-5])$")
-_LEVELS_BY_WORD = (("大类", "中类", "小类", "细类"), ("大类", "子类"), ("父类", "子类"), ("category", "subcategory"))
+# A number at the end of a name, as in 标签2.
+_FINAL_NUMBER = re.compile(r"([一二三四五1-5])$")
+# Words that name the levels of a hierarchy, from the top down.
+_LEVEL_WORDS = (("大类", "中类", "小类", "细类"), ("大类", "子类"), ("父类", "子类"), ("category", "subcategory"))
 
 
-def plain(name: str) -> str:
+def normalize_name(name: str) -> str:
+    """Return the name in lower case, without spaces or invisible characters, for comparing it with others."""
     return "".join(name.split()).strip("\ufeff\u200b").lower()
 
 
 def role_of(name: str, options: ReadOptions) -> str | None:
-    """`text` or `label`, if a cell is a usual name for it, or one that the user gave."""
-    name, remembered = plain(name[:100]), options.remembered or Columns()
-    given = {"text": options.text_field + remembered.text, "label": options.label_field + remembered.label}
-    for role, fields in given.items():
-        if any(not field.isdigit() and plain(field) == name for field in fields):
+    """Return "text" or "label" if the name stands for that role, and otherwise None.
+
+    It does so if the user gave it in an option, if the model was trained on a column of that name,
+    or if it is a common name such as 内容, 类别 or 一级分类.
+    """
+    name = normalize_name(name[:100])
+    remembered = options.remembered or Columns()
+    requested = {"text": options.text_field + remembered.text, "label": options.label_field + remembered.label}
+    for role, fields in requested.items():
+        if any(not field.isdigit() and normalize_name(field) == name for field in fields):
             return role
-    if _numbered(name, _LEVEL):
+    if _split_number(name, _LEVEL):
         return "label"
-    return next((role for role, groups in _GROUPS.items() if any(name in group for group in groups)), None)
+    for role, groups in _NAME_GROUPS.items():
+        if any(name in group for group in groups):
+            return role
+    return None
 
 
-def hints_at(role: str, name: str) -> bool:
-    name = plain(name)
-    return name.endswith(_HINTS[role]) and not name.startswith("pred") and len(name) <= 20
+def ends_like(role: str, name: str) -> bool:
+    """Return whether the name's ending suggests the role, as 来电内容 suggests the text. `pred_label` does not."""
+    name = normalize_name(name)
+    return name.endswith(_NAME_ENDINGS[role]) and not name.startswith("pred") and len(name) <= _MAX_LENGTH_FOR_ENDING
 
 
-def usual_names(role: str, names: Sequence[str]) -> list[str]:
-    """Those that fit the role best. Several are ambiguous."""
-    for group in _GROUPS[role]:
-        if found := [name for name in names if plain(name) in group]:
-            return [role] if role in found else found
-    return [name for name in names if hints_at(role, name)]
+def likely_role(name: str, options: ReadOptions) -> str | None:
+    """Return the role that the whole name stands for, or else the one that its ending suggests, or None."""
+    if role := role_of(name, options):
+        return role
+    return next((role for role in ("text", "label") if ends_like(role, name)), None)
 
 
-def names_label(name: str) -> bool:
-    return role_of(name, ReadOptions()) == "label" or hints_at("label", name)
+def best_names_for(role: str, names: Sequence[str]) -> list[str]:
+    """Return the names that fit the role best. If there are several, the choice is ambiguous."""
+    for group in _NAME_GROUPS[role]:
+        if matches := [name for name in names if normalize_name(name) in group]:
+            return [role] if role in matches else matches
+    return [name for name in names if ends_like(role, name)]
+
+
+def is_text_name(name: str) -> bool:
+    """Return whether the name is a common one for the text, or ends like one."""
+    return role_of(name, ReadOptions()) == "text" or ends_like("text", name)
+
+
+def is_label_name(name: str) -> bool:
+    """Return whether the name is a common one for the label, or ends like one."""
+    return role_of(name, ReadOptions()) == "label" or ends_like("label", name)
 
 
 def is_reply(name: str) -> bool:
-    """Tell whether the name is one for what the office answered or did, as 答复内容 is."""
-    return bool(_REPLY.search(plain(name))) and not plain(name).startswith(("待", "需"))
+    """Return whether the name means what the office answered or did: 答复内容, but not 待处理内容."""
+    name = normalize_name(name)
+    return bool(_REPLY.search(name)) and not name.startswith(("待", "需"))
 
 
 def is_side_note(name: str) -> bool:
-    """Tell whether the name is one for an address, a remark or the like."""
-    return bool(_SIDE_NOTE.search(plain(name)))
+    """Return whether the name means an address, a remark or a similar detail, as 收货地址 and 备注 do."""
+    return bool(_SIDE_NOTE.search(normalize_name(name)))
 
 
 def is_vague(name: str) -> bool:
-    """Tell whether the name only ends as a text's does, as 典型问题 and 反馈内容 do, and could mean another column."""
-    return plain(name) not in TEXT_NAMES and not _MESSAGE.search(plain(name))
+    """Return whether a name that ends like a text's could mean something else, as 典型问题 and 反馈内容 could."""
+    name = normalize_name(name)
+    return name not in TEXT_NAMES and not _MESSAGE.search(name)
 
 
 def is_title(name: str) -> bool:
-    return bool(_TITLE.fullmatch(plain(name)))
+    """Return whether the name means a title, as 工单标题 and email_subject do."""
+    return bool(_TITLE.fullmatch(normalize_name(name)))
 
 
 def level_names(names: Sequence[str]) -> Names:
-    """From the top level down, as 一级分类 and 二级分类, or 大类 and 小类. Empty unless there are several."""
-    by_plain = {plain(name).replace("sub_", "sub").replace("sub-", "sub"): name for name in names}
-    for words in _LEVELS_BY_WORD:
-        for stem in (name.removesuffix(words[0]) for name in by_plain if name.endswith(words[0])):
-            if len(found := [by_plain[stem + word] for word in words if stem + word in by_plain]) > 1:
-                return tuple(found)
-    return _series(names, _LEVEL)
+    """Return the names of the label's levels from the top down, or () if there are fewer than two.
+
+    Examples are 一级分类 and 二级分类, or 问题大类 and 问题小类.
+    """
+    original_names = {normalize_name(name).replace("sub_", "sub").replace("sub-", "sub"): name for name in names}
+    for words in _LEVEL_WORDS:
+        stems = [name.removesuffix(words[0]) for name in original_names if name.endswith(words[0])]
+        for stem in stems:
+            levels = [original_names[stem + word] for word in words if stem + word in original_names]
+            if len(levels) > 1:
+                return tuple(levels)
+    return _numbered_series(names, _LEVEL)
 
 
 def numbered_names(names: Sequence[str]) -> Names:
-    """As 标签1 and 标签2, which may be levels or several labels."""
-    return _series(names, _BARE_NUMBER)
+    """Return names such as 标签1 and 标签2, in order. They may be levels, or several labels of a row."""
+    return _numbered_series(names, _FINAL_NUMBER)
 
 
-def _series(names: Sequence[str], pattern: re.Pattern[str]) -> Names:
-    by_stem: dict[str, dict[int, str]] = defaultdict(dict)
+def _numbered_series(names: Sequence[str], pattern: re.Pattern[str]) -> Names:
+    """Return the label names that differ only by the numbers 1, 2 and so on. With two such series, return ()."""
+    series_by_stem: dict[str, dict[int, str]] = defaultdict(dict)
     for name in names:
-        if found := _numbered(plain(name), pattern):
-            by_stem[found[0]][found[1]] = name
-    whole = [found for found in by_stem.values() if len(found) > 1 and sorted(found) == [*range(1, len(found) + 1)]]
-    return tuple(name for _, name in sorted(whole[0].items())) if len(whole) == 1 else ()
+        if stem_and_number := _split_number(normalize_name(name), pattern):
+            stem, number = stem_and_number
+            series_by_stem[stem][number] = name
+    complete = [
+        series
+        for series in series_by_stem.values()
+        if len(series) > 1 and sorted(series) == list(range(1, len(series) + 1))
+    ]
+    if len(complete) != 1:
+        return ()
+    return tuple(name for _, name in sorted(complete[0].items()))
 
 
-def _numbered(name: str, pattern: re.Pattern[str]) -> tuple[str, int] | None:
-    """The rest of a label's name, and its number."""
-    if not (found := pattern.search(name)):
+def _split_number(name: str, pattern: re.Pattern[str]) -> tuple[str, int] | None:
+    """Split a label's name into a stem and a number: 二级分类 gives ("分类", 2). Return None for any other name."""
+    match = pattern.search(name)
+    if not match:
         return None
-    stem, digit = pattern.sub("", name, 1).strip("_-()（）").removesuffix("名称"), found[found.lastindex or 0]
-    is_label = hints_at("label", stem) or any(stem in group for group in _GROUPS["label"])
-    if not is_label and (stem or pattern is _BARE_NUMBER or not name.startswith("level")):
+    stem = pattern.sub("", name, 1).strip("_-()（）").removesuffix("名称")
+    is_label = ends_like("label", stem) or any(stem in group for group in _NAME_GROUPS["label"])
+    is_level_alone = not stem and pattern is _LEVEL and name.startswith("level")  # such as level2
+    if not is_label and not is_level_alone:
         return None
+    digit = match[match.lastindex or 0]
     return stem, int(digit) if digit.isdecimal() else "一二三四五".index(digit) + 1

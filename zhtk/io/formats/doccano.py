@@ -1,4 +1,4 @@
-"""doccano's JSON exports, in which `[]` marks a row that nobody has labelled yet."""
+"""Reads doccano's JSON exports, in which the label `[]` marks a row that nobody has labelled yet."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,12 +8,12 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Chunk
 
-# Among rows that may have several labels, a smaller share of `[]` is taken to mean "none of these".
+# In a multi-label file, `[]` is taken to mean "none of these" if less than this share of the rows have it.
 _SUSPICIOUS_EMPTY_SHARE = 0.2
 
 
 def is_doccano(row: Record) -> bool:
-    """Return whether the row has a field that only doccano writes beside a list of labels."""
+    """Return whether the row has a field that only doccano writes, as in `{"data": "太慢", "label": ["配送"]}`."""
     return isinstance(row.get("label"), list) and (isinstance(row.get("data"), str) or "Comments" in row)
 
 
@@ -29,10 +29,10 @@ def _with_text(row: Record) -> Record:
 
 
 def refuse_ambiguous_empty_labels(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    """Yield the chunks of a JSON file, which fail at a label `[]` if the file may have come from doccano.
+    """Yield the chunks of a JSON file. If it may have come from doccano, they raise an error at the label `[]`.
 
-    Some versions of doccano write only `id`, `text` and `label`. The same fields in a user's own multi-label
-    file would mean "none of these" by `[]`. The first chunk decides for the whole file.
+    Some versions of doccano write only `id`, `text` and `label`. In a user's own multi-label file with the same
+    fields, `[]` would mean "none of these". The first chunk decides for the whole file.
     """
     first = next(chunks, None)
     if first is None:
@@ -43,6 +43,7 @@ def refuse_ambiguous_empty_labels(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
 
 
 def _may_be_doccano(batch: Batch) -> bool:
+    """Return whether the rows look like `{"id": 1, "text": "太慢", "label": []}`, where `[]` may mean two things."""
     columns = batch.choice.columns
     if columns.blank_labels or columns.label_sep or len(columns.label) > 1:
         return False

@@ -1,8 +1,16 @@
-"""A folder as a data set: one file a class, one subfolder a class, or train and test parts of those."""
+"""Reads a folder or a zip file as one data set.
+
+These layouts are recognised:
+
+- a file for each class, with a text on each line: `体育.txt`, `财经.txt`
+- a subfolder for each class, with a text in each file: `体育/1.txt`, `财经/2.txt`
+- a file or subfolder for each split: `train.csv`, `test.csv`
+- a Rasa project, or its `data` folder
+"""
 
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -21,7 +29,7 @@ from zhtk.io.formats.registry import RECORD_EXTENSIONS
 from zhtk.io.splits import in_part, part_of, parts_among, wanted_parts, without_part
 from zhtk.runtime.notes import listening, note
 
-Entry = Path | zipfile.Path
+Entry = Path | zipfile.Path  # a file or folder, on disk or inside a zip file
 # Reads one file in any format. The caller provides it, because a file may in turn be a zip of a folder.
 ReadFile = Callable[[Entry, ReadOptions], Generator[Chunk, None, None]]
 
@@ -33,37 +41,46 @@ _RASA_SUBFOLDERS = {"data", "nlu"}
 def folder_chunks(
     folder: Entry, options: ReadOptions, read_file: ReadFile, may_be_one_file: bool = False
 ) -> Iterator[Chunk]:
-    entries = _entries(folder)
-    data = [entry for entry in entries if entry.is_dir() or not _is_beside_data(entry)]
-    if may_be_one_file and len(data) == 1:
-        if data[0].is_dir():
-            yield from folder_chunks(data[0], options, read_file, may_be_one_file=True)
+    """Yield the rows of a folder, in whichever layout it has.
+
+    With `may_be_one_file`, a folder with a single entry is read as that entry, whose name is then not a class.
+    """
+    entries = _visible_entries(folder)
+    data_entries = [entry for entry in entries if entry.is_dir() or not _is_not_data(entry)]
+    if may_be_one_file and len(data_entries) == 1:
+        if data_entries[0].is_dir():
+            yield from folder_chunks(data_entries[0], options, read_file, may_be_one_file=True)
         else:
-            yield from read_file(data[0], options)
+            yield from read_file(data_entries[0], options)
     elif options.format in (None, "rasa") and _has_rasa_intents(folder, options):
-        yield from _rasa_folder(folder, options, read_file)
-    elif parts := parts_among(list(map(_stem, data))):
-        yield from _parts(folder, dict(zip(map(str, data), parts, strict=True)), data, options, read_file)
+        yield from _rasa_folder_chunks(folder, options, read_file)
+    elif splits := parts_among(list(map(_stem, data_entries))):
+        yield from _split_chunks(folder, data_entries, splits, options, read_file)
     else:
-        yield from _classes(folder, entries, options, read_file)
+        yield from _class_chunks(folder, entries, options, read_file)
 
 
 def zip_chunks(content: bytes, source: str, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
     """Yield the rows of the one file, or of the folder, that a zip file holds."""
     try:
         yield from folder_chunks(zipfile.Path(open_zip(content, source)), options, read_file, may_be_one_file=True)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last for a password
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+    ) as error:  # RuntimeError means that it has a password
         raise DataError(f"{source}: not a readable zip file ({error})") from None
 
 
 def _has_rasa_intents(entry: Entry, options: ReadOptions) -> bool:
     """Return whether a file has Rasa's intents, or a folder has such a file where Rasa keeps them."""
     if entry.is_dir():
-        subfolders = [inner for inner in _entries(entry) if inner.is_dir() and inner.name in _RASA_SUBFOLDERS]
-        files = [inner for inner in _entries(entry) if not inner.is_dir()]
-        files += [file for subfolder in subfolders for file in _files(subfolder)]
+        subfolders = [inner for inner in _visible_entries(entry) if inner.is_dir() and inner.name in _RASA_SUBFOLDERS]
+        files = [inner for inner in _visible_entries(entry) if not inner.is_dir()]
+        files += [file for subfolder in subfolders for file in _all_files(subfolder)]
         return any(_has_rasa_intents(file, options) for file in files)
-    if extension(entry.name) not in rasa.EXTENSIONS or _is_beside_data(entry):
+    if extension(entry.name) not in rasa.EXTENSIONS or _is_not_data(entry):
         return False
     try:
         with entry.open("rb") as file, listening(lambda _: None):
@@ -74,15 +91,15 @@ def _has_rasa_intents(entry: Entry, options: ReadOptions) -> bool:
         return False
 
 
-def _rasa_folder(folder: Entry, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
+def _rasa_folder_chunks(folder: Entry, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
     """Yield the examples of a Rasa project, or of its data folder, and name the files that have none."""
-    entries = {entry.name: entry for entry in _entries(folder)}
+    entries = {entry.name: entry for entry in _visible_entries(folder)}
     if entries.keys() & _RASA_PROJECT_FILES and "data" in entries and _has_rasa_intents(entries["data"], options):
         note(f"{folder}: this is a Rasa project, so only its 'data' folder is read")
-        yield from _rasa_folder(entries["data"], options, read_file)
+        yield from _rasa_folder_chunks(entries["data"], options, read_file)
         return
     files, others = [], []
-    for file in _files(folder):
+    for file in _all_files(folder):
         if _has_rasa_intents(file, options):
             files.append(file)
         else:
@@ -91,67 +108,77 @@ def _rasa_folder(folder: Entry, options: ReadOptions, read_file: ReadFile) -> It
     if others:
         note(f"{folder}: not read, as they have no examples of intents: {listing(others)}")
     options = replace(options, format="rasa")
-    parts = parts_among([str(file).removeprefix(str(folder)) for file in files])
-    if parts and None not in parts:
-        yield from _parts(folder, dict(zip(map(str, files), parts, strict=True)), files, options, read_file)
+    splits = parts_among([str(file).removeprefix(str(folder)) for file in files])
+    if splits and None not in splits:
+        yield from _split_chunks(folder, files, splits, options, read_file)
     else:
         for file in files:
             yield from read_file(file, options)
 
 
-def _parts(
-    folder: Entry, parts: dict[str, str | None], entries: list[Entry], options: ReadOptions, read_file: ReadFile
+def _split_chunks(
+    folder: Entry, entries: list[Entry], splits: Sequence[str | None], options: ReadOptions, read_file: ReadFile
 ) -> Iterator[Chunk]:
-    wanted = wanted_parts(list(parts.values()), str(folder), options)
-    if others := [entry.name for entry in entries if not parts[str(entry)]]:
-        note(f"{folder}: not read, as they are of no part: {listing(others)}")
-    is_a_file_a_class = list(parts.values()).count("train") > 1
-    for entry in entries:
-        if (part := parts[str(entry)]) and part in wanted:
-            if entry.is_dir():
-                yield from in_part(folder_chunks(entry, options, read_file, may_be_one_file=True), part)
-            elif is_a_file_a_class and options.format != "rasa" and extension(entry.name) not in RECORD_EXTENSIONS:
-                yield from in_part(_labelled(entry, without_part(_stem(entry)), options, read_file), part)
-            else:
-                yield from in_part(read_file(entry, options), part)
+    """Yield the rows of the splits that the command needs, from entries such as `train.csv` and `test/`.
+
+    `splits` has the split of each entry, or None if its name gives none.
+    """
+    wanted = wanted_parts(list(splits), str(folder), options)
+    if skipped := [entry.name for entry, split in zip(entries, splits, strict=True) if not split]:
+        note(f"{folder}: not read, as their names do not say train, valid or test: {listing(skipped)}")
+    has_file_per_class = splits.count("train") > 1  # such as `train_pos.txt` and `train_neg.txt`
+    for entry, split in zip(entries, splits, strict=True):
+        if not split or split not in wanted:
+            continue
+        if entry.is_dir():
+            chunks = folder_chunks(entry, options, read_file, may_be_one_file=True)
+        elif has_file_per_class and options.format != "rasa" and extension(entry.name) not in RECORD_EXTENSIONS:
+            chunks = _labelled_chunks(entry, without_part(_stem(entry)), options, read_file)
+        else:
+            chunks = read_file(entry, options)
+        yield from in_part(chunks, split)
 
 
-def _classes(folder: Entry, entries: list[Entry], options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
-    classes = [entry for entry in entries if entry.is_dir() and any(_files(entry))]
-    loose = [entry for entry in entries if not entry.is_dir()]
-    files = [] if classes else [entry for entry in loose if not _is_beside_data(entry)]
-    if passed_over := [entry.name for entry in loose if entry not in files]:
-        note(f"{folder}: not read, as they are no class: {listing(passed_over)}")
-    parts = {part_of(_stem(file)) for file in files}
-    share_a_part = len(parts) == 1 and None not in parts
-    named_files = [(file, without_part(_stem(file)) if share_a_part else _stem(file)) for file in files]
-    # A subfolder may hold a file for each row, so its first file speaks for it.
-    samples = named_files or [(next(_files(subfolder)), subfolder.name) for subfolder in classes]
+def _class_chunks(folder: Entry, entries: list[Entry], options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
+    """Yield the rows of a folder with a subfolder or a file for each class. Subfolders win if it has both."""
+    subfolders = [entry for entry in entries if entry.is_dir() and any(_all_files(entry))]
+    loose_files = [entry for entry in entries if not entry.is_dir()]
+    files = [] if subfolders else [entry for entry in loose_files if not _is_not_data(entry)]
+    if skipped := [entry.name for entry in loose_files if entry not in files]:
+        note(f"{folder}: not read, as they belong to no class: {listing(skipped)}")
+    # If every name has the same split, as in `train_pos.txt` and `train_neg.txt`, the classes are `pos` and `neg`.
+    splits = {part_of(_stem(file)) for file in files}
+    share_a_split = len(splits) == 1 and None not in splits
+    files_and_classes = [(file, without_part(_stem(file)) if share_a_split else _stem(file)) for file in files]
+
+    # A subfolder may hold a file for each row, so only its first file is checked.
+    samples = files_and_classes or [(next(_all_files(subfolder)), subfolder.name) for subfolder in subfolders]
     if any(_has_own_labels(file, name, options, read_file) for file, name in samples):
         note(f"{folder}: its rows have labels of their own, so the names of its files and folders are not classes")
-        for file in files or [file for subfolder in classes for file in _files(subfolder)]:
-            if not _is_beside_data(file):
+        for file in files or [file for subfolder in subfolders for file in _all_files(subfolder)]:
+            if not _is_not_data(file):
                 is_plain_text = extension(file.name) not in RECORD_EXTENSIONS
                 yield from read_file(file, replace(options, label_is_known=is_plain_text))
         return
+
     if samples and options.needs.labels:
-        note(f"{folder}: the class of a row is the name of its {'folder' if classes else 'file'}")
-    for file, name in named_files:
-        yield from _labelled(file, name, options, read_file)
-    for subfolder in classes:
-        for file in _files(subfolder):
-            if _is_foreign(file):
+        note(f"{folder}: the class of a row is the name of its {'folder' if subfolders else 'file'}")
+    for file, name in files_and_classes:
+        yield from _labelled_chunks(file, name, options, read_file)
+    for subfolder in subfolders:
+        for file in _all_files(subfolder):
+            if _is_unsupported(file):
                 note(f"{folder}: {extension(file.name)} files are not read")
             elif options.format or extension(file.name) in RECORD_EXTENSIONS:
-                yield from _labelled(file, subfolder.name, options, read_file)
+                yield from _labelled_chunks(file, subfolder.name, options, read_file)
             else:
-                chunks = list(_labelled(file, subfolder.name, options, read_file))
-                yield partial(_document, chunks, str(file), subfolder.name)
+                chunks = list(_labelled_chunks(file, subfolder.name, options, read_file))
+                yield partial(_whole_file_as_row, chunks, str(file), subfolder.name)
 
 
 def _has_own_labels(file: Entry, name: str, options: ReadOptions, read_file: ReadFile) -> bool:
-    """Return whether the first rows of a file have a label other than the name that would be their class."""
-    if _is_foreign(file):
+    """Return whether a file's first rows have a label other than `name`, as a `一月.csv` with a 类别 column does."""
+    if _is_unsupported(file):
         return False
     with listening(lambda _: None), closing(read_file(file, replace(options, label_is_known=True))) as chunks:
         first = next(chunks, None)
@@ -161,36 +188,47 @@ def _has_own_labels(file: Entry, name: str, options: ReadOptions, read_file: Rea
 
 
 def _stem(entry: Entry) -> str:
+    """Return a folder's name, or a file's name without its extension and `.gz`."""
     return entry.name if entry.is_dir() else Path(entry.name.removesuffix(".gz")).stem
 
 
-def _is_beside_data(file: Entry) -> bool:
-    return _stem(file).lower() in ("readme", "license") or _is_foreign(file)
+def _is_not_data(file: Entry) -> bool:
+    """Return whether the file is a README, a licence, or of a type that zhtk does not read."""
+    return _stem(file).lower() in ("readme", "license") or _is_unsupported(file)
 
 
-def _is_foreign(file: Entry) -> bool:
-    kind = guess_type(file.name)[0] or ""
-    return kind.startswith(("image/", "audio/", "video/")) or extension(file.name) in (".pdf", ".doc", ".docx", ".zip")
+def _is_unsupported(file: Entry) -> bool:
+    """Return whether the file is an image, a recording, a video, a PDF or Word document, or a zip file."""
+    mime_type = guess_type(file.name)[0] or ""
+    return mime_type.startswith(("image/", "audio/", "video/")) or extension(file.name) in (
+        ".pdf",
+        ".doc",
+        ".docx",
+        ".zip",
+    )
 
 
-def _entries(folder: Entry) -> list[Entry]:
+def _visible_entries(folder: Entry) -> list[Entry]:
+    """Return a folder's entries in order of name, without hidden files and system files."""
     try:
-        found: list[Entry] = list(folder.iterdir())
+        entries: list[Entry] = list(folder.iterdir())
     except OSError as error:
         raise DataError(f"cannot read {folder}: {error.strerror}") from None
-    found.sort(key=lambda entry: entry.name)
-    return [entry for entry in found if not entry.name.startswith(".") and not is_system_file(entry.name)]
+    entries.sort(key=lambda entry: entry.name)
+    return [entry for entry in entries if not entry.name.startswith(".") and not is_system_file(entry.name)]
 
 
-def _files(folder: Entry) -> Iterator[Entry]:
-    for entry in _entries(folder):
+def _all_files(folder: Entry) -> Iterator[Entry]:
+    """Yield the files in a folder and in its subfolders. Links to folders are not followed."""
+    for entry in _visible_entries(folder):
         if not entry.is_dir():
             yield entry
         elif not (isinstance(entry, Path) and entry.is_symlink()):
-            yield from _files(entry)
+            yield from _all_files(entry)
 
 
-def _labelled(file: Entry, label: str, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
+def _labelled_chunks(file: Entry, label: str, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
+    """Yield a file's rows, and give the label to each row that has no `label` field."""
     for chunk in read_file(file, replace(options, label_is_known=True)):
         yield partial(_with_label, chunk, label)
 
@@ -202,8 +240,8 @@ def _with_label(chunk: Chunk, label: str) -> Batch:
     return batch
 
 
-def _document(chunks: list[Chunk], source: str, label: str) -> Batch:
-    """A whole file as one text."""
+def _whole_file_as_row(chunks: list[Chunk], source: str, label: str) -> Batch:
+    """Return a batch of one row, whose text is all the lines of a file."""
     batches = [chunk() for chunk in chunks]
     if problems := [problem for batch in batches for problem in batch.problems]:
         return Batch(source, [], [], problems=problems[:1])

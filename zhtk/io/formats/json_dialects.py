@@ -1,68 +1,93 @@
-"""JSON as other tools write them. For each: whether a value is of that shape, and the records in it."""
+"""Reads JSON in the shapes that other tools write. `is_X` recognises each shape, and `from_X` returns its records."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions
-from zhtk.io.columns.names import hints_at, role_of
+from zhtk.io.columns.names import is_text_name, role_of
 from zhtk.io.formats.json_shapes import as_object, objects_in
 from zhtk.io.formats.label_studio import is_label_studio
 
-_PROMPTS = (("input", "output"), ("instruction", "output"), ("prompt", "completion"), ("prompt", "response"))
-_TURNS = ("messages", "conversations")
+_PROMPT_AND_ANSWER_FIELDS = (
+    ("input", "output"),
+    ("instruction", "output"),
+    ("prompt", "completion"),
+    ("prompt", "response"),
+)
+_TURN_FIELDS = ("messages", "conversations")
 
 
-# A record for each value
+# Formats with one object for each row
 
 
 def is_instruction(value: Record) -> bool:
-    return not _names_text(value) and ("instruction" in value or any(value.keys() >= set(pair) for pair in _PROMPTS))
-
-
-def from_instruction(rows: list[Record]) -> list[Record]:
-    def first(row: Record, side: int) -> Any:
-        return next((row[pair[side]] for pair in _PROMPTS if row.get(pair[side]) not in (None, "")), None)
-
-    return [row | {"text": first(row, 0), "label": row.get("label", first(row, 1))} for row in rows]
-
-
-def is_chat(value: Record) -> bool:
-    return not _names_text(value) and any(objects_in(value.get(name)) for name in _TURNS)
-
-
-def from_chat(rows: list[Record]) -> list[Record]:
-    """The user's turns are the text. The last reply is the label, unless the row has one."""
-    return [row | {"text": " ".join(_said(row, "user", "human"))} | _last_reply(row) for row in rows]
-
-
-def _last_reply(row: Record) -> Record:
-    replies = _said(row, "assistant", "gpt")
-    return (
-        {"label": replies[-1]} if replies and not any(role_of(name, ReadOptions()) == "label" for name in row) else {}
+    """Return whether the object is a fine-tuning example, such as `{"input": "太慢", "output": "配送"}`."""
+    return not _has_text_field(value) and (
+        "instruction" in value or any(value.keys() >= set(pair) for pair in _PROMPT_AND_ANSWER_FIELDS)
     )
 
 
-def _said(row: Record, *speakers: str) -> list[str]:
-    turns = [
-        turn for name in _TURNS for turn in objects_in(row.get(name)) if turn.get("role", turn.get("from")) in speakers
-    ]
-    contents = (turn.get("content", turn.get("value")) for turn in turns)
+def from_instruction(rows: list[Record]) -> list[Record]:
+    """Return the rows with the prompt as the text. The answer is the label, unless the row has one."""
+    prompt_fields, answer_fields = zip(*_PROMPT_AND_ANSWER_FIELDS, strict=True)
     return [
-        said if isinstance(said, str) else " ".join(str(p.get("text", "")) for p in objects_in(said))
-        for said in contents
+        row | {"text": _first_filled(row, prompt_fields), "label": row.get("label", _first_filled(row, answer_fields))}
+        for row in rows
     ]
 
 
-# All the records in one document
+def _first_filled(row: Record, names: tuple[str, ...]) -> Any:
+    """Return the value of the first of these fields that is not blank, or None."""
+    return next((row[name] for name in names if row.get(name) not in (None, "")), None)
+
+
+def is_chat(value: Record) -> bool:
+    """Return whether the object is a chat, such as `{"messages": [{"role": "user", "content": "太慢"}, …]}`."""
+    return not _has_text_field(value) and any(objects_in(value.get(name)) for name in _TURN_FIELDS)
+
+
+def from_chat(rows: list[Record]) -> list[Record]:
+    """Return the rows with the user's turns as the text. The last reply is the label, unless the row has one."""
+    return [row | {"text": " ".join(_turn_texts(row, "user", "human"))} | _label_from_reply(row) for row in rows]
+
+
+def _label_from_reply(row: Record) -> Record:
+    replies = _turn_texts(row, "assistant", "gpt")
+    if not replies or any(role_of(name, ReadOptions()) == "label" for name in row):
+        return {}
+    return {"label": replies[-1]}
+
+
+def _turn_texts(row: Record, *speakers: str) -> list[str]:
+    """Return the text of each turn by one of the speakers. OpenAI's and ShareGPT's field names are both read."""
+    texts = []
+    for name in _TURN_FIELDS:
+        for turn in objects_in(row.get(name)):
+            if turn.get("role", turn.get("from")) not in speakers:
+                continue
+            content = turn.get("content", turn.get("value"))
+            if not isinstance(content, str):  # a list such as [{"type": "text", "text": "你好"}]
+                content = " ".join(str(item.get("text", "")) for item in objects_in(content))
+            texts.append(content)
+    return texts
+
+
+# Formats in which one object holds all the rows
 
 
 def is_pandas(document: Record) -> bool:
+    """Return whether the object is a table as pandas writes it.
+
+    That is `{"columns": ["内容", "类别"], "data": [["太慢", "配送"]]}`,
+    or `{"内容": {"0": "太慢"}, "类别": {"0": "配送"}}`.
+    """
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return True
-    if not _all_are(document, dict):
+    if not _holds_only_objects(document):
         return False
-    return not any(map(_names_text, document.values())) and not all(map(str.isdecimal, document))
+    # If the inner objects have a text, or the outer keys are numbers, the inner objects are rows and not columns.
+    return not any(map(_has_text_field, document.values())) and not all(map(str.isdecimal, document))
 
 
 def from_pandas(document: Record) -> Iterator[Record]:
@@ -75,19 +100,21 @@ def from_pandas(document: Record) -> Iterator[Record]:
 
 
 def is_keyed(document: Record) -> bool:
-    return len(document) > 1 and _all_are(document, dict)
+    """Return whether the object holds rows by their ids, such as `{"17": {"text": "太慢"}, "18": {"text": "好吃"}}`."""
+    return len(document) > 1 and _holds_only_objects(document)
 
 
 def from_keyed(document: Record) -> Iterator[Record]:
+    """Yield each row with its key as `id`, or as `key` if the row has an `id` already."""
     for key, row in document.items():
         row = row if isinstance(row, dict) else {"text": row}
         yield {"key" if "id" in row else "id": key} | row
 
 
 def is_wrapped(document: Record) -> bool:
-    """As in `{"data": [{…}, {…}], "total": 2}`."""
+    """Return whether the object holds one list of rows, such as `{"data": [{…}, {…}], "total": 2}`."""
     lists = [value for value in document.values() if objects_in(value)]
-    return len(lists) == 1 and not _names_text(document) and not is_chat(document) and not is_label_studio(document)
+    return len(lists) == 1 and not _has_text_field(document) and not is_chat(document) and not is_label_studio(document)
 
 
 def from_wrapped(document: Record) -> Iterator[Record]:
@@ -95,9 +122,9 @@ def from_wrapped(document: Record) -> Iterator[Record]:
     return (row if isinstance(row, dict) else {"text": row} for row in rows)
 
 
-def _names_text(value: Record) -> bool:
-    return any(role_of(name, ReadOptions()) == "text" or hints_at("text", name) or name == "tokens" for name in value)
+def _has_text_field(value: Record) -> bool:
+    return any(is_text_name(name) or name == "tokens" for name in value)
 
 
-def _all_are(document: Record, kind: type) -> bool:
-    return bool(document) and all(isinstance(value, kind) for value in document.values())
+def _holds_only_objects(document: Record) -> bool:
+    return bool(document) and all(isinstance(value, dict) for value in document.values())

@@ -1,4 +1,4 @@
-"""Taking parts out of a JSON or YAML value that may not have the expected shape."""
+"""Takes objects out of a JSON or YAML value that may not have the expected shape."""
 
 from typing import Any
 

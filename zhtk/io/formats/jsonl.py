@@ -1,4 +1,4 @@
-"""JSON lines and JSON arrays, with every number's digits kept."""
+"""Reads and writes JSON lines and JSON arrays, and keeps all the digits of every number."""
 
 import json
 import re
@@ -18,22 +18,26 @@ from zhtk.io.failure import ERROR_MARK, failure_in
 from zhtk.io.files.decoding import UNDECODABLE, count_lines
 from zhtk.io.records import choose_from, renamed, whole_characters
 
-MAX_DEPTH = 200
+MAX_DEPTH = 200  # how deeply the lists and objects of a record may be nested
 
-# orjson rounds numbers of more digits than a double holds.
+# orjson rounds a number that has more digits than a double holds. To find such a number fast,
+# all digits are turned into zeros, and then a long run of zeros is searched for.
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789.", b"0" * 10)
 _LONG_NUMBER = b"0" * 18
-_GAP = re.compile(r"\s*")
+_WHITESPACE = re.compile(r"\s*")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
+# Converts another tool's objects into zhtk's records. The default, `list`, leaves them as they are.
 Dialect = Callable[[list[Record]], list[Record]]
 
 
 def jsonl_chunks(
     blocks: Iterable[bytes], source: str, options: ReadOptions, dialect: Dialect = list
 ) -> Iterator[Chunk]:
-    choice, line = None, 1
+    """Yield a chunk for each block of lines. The first block with records decides the text's and label's fields."""
+    choice = None
+    line = 1
     for block in blocks:
         choice = choice or choose_for_block(block, source, line, options, dialect)
         yield partial(parse_jsonl, block, source, line, choice or FieldChoice(), dialect)
@@ -43,20 +47,24 @@ def jsonl_chunks(
 def choose_for_block(
     block: bytes, source: str, first_line: int, options: ReadOptions, dialect: Dialect = list
 ) -> FieldChoice | None:
+    """Choose the fields of the text and the label from a block's first records. Return None if it has none."""
     sample = parse_jsonl(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, first_line, FieldChoice(), dialect)
     return choose_from(sample.records, options, sample.where(0)) if sample.records else None
 
 
 def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice, dialect: Dialect = list) -> Batch:
+    """Parse a block of lines into a batch, and rename its fields as `choice` says."""
     batch = _parse_block(block, source, first_line)
     records = batch.records
+    # The `_error` records of an earlier command are not given to the dialect.
     if dialect is not list and (rows := [record for record in records if record.keys() != {"_error"}]):
-        adapted = iter(dialect(rows))
-        records = [record if record.keys() == {"_error"} else next(adapted) for record in records]
+        converted = iter(dialect(rows))
+        records = [record if record.keys() == {"_error"} else next(converted) for record in records]
     return replace(batch, records=renamed(records, choice), choice=choice)
 
 
 def _parse_block(block: bytes, source: str, first_line: int) -> Batch:
+    """Parse all lines in one fast pass if possible. Otherwise parse each alone, and list the bad ones as problems."""
     lines = block.splitlines()
     try:
         records = list(map(orjson.loads, lines))
@@ -64,17 +72,19 @@ def _parse_block(block: bytes, source: str, first_line: int) -> Batch:
             return Batch(source, records, range(first_line, first_line + len(lines)))
     except orjson.JSONDecodeError:
         pass
-    records, numbers, problems = [], [], []
+    records, line_numbers, problems = [], [], []
     for number, line in enumerate(lines, first_line):
         if not line.strip():
             continue
         try:
             records.append(_parse_line(line))
-            numbers.append(number)
+            line_numbers.append(number)
         except ValueError as error:
-            # A failure to write may have cut short the line before the failure's own.
-            problems.append(failure_in(line[line.rfind(ERROR_MARK) :], number) or Problem(number, _cause(error)))
-    return Batch(source, records, numbers, problems=problems)
+            # An earlier command may have failed in mid-line. Its `_error` record then follows on the same line.
+            problems.append(
+                failure_in(line[line.rfind(ERROR_MARK) :], number) or Problem(number, _describe_error(error))
+            )
+    return Batch(source, records, line_numbers, problems=problems)
 
 
 def _has_long_number(content: bytes) -> bool:
@@ -82,17 +92,19 @@ def _has_long_number(content: bytes) -> bool:
 
 
 def _may_be_deep(lines: list[bytes]) -> bool:
+    """Return whether a line has so many brackets that it could be nested deeper than `MAX_DEPTH`."""
     long_lines = [line for line in lines if len(line) > 2 * MAX_DEPTH]
     return any(line.count(b"[") + line.count(b"{") > MAX_DEPTH for line in long_lines)
 
 
 def _parse_line(line: bytes) -> Record:
+    """Parse one object, or raise ValueError. The slower, more lenient `json` module takes what orjson cannot."""
     if not _has_long_number(line) and not _may_be_deep([line]):
         with suppress(orjson.JSONDecodeError):
             if isinstance(record := orjson.loads(line), dict):
                 return record
     try:
-        record = _checked(_DECODER.decode(line.decode()))
+        record = _sanitized(_DECODER.decode(line.decode()))
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     if not isinstance(record, dict):
@@ -101,13 +113,14 @@ def _parse_line(line: bytes) -> Record:
 
 
 def parse_object(content: bytes) -> Record:
+    """Parse one JSON object, or raise a DataError that says what is wrong with it."""
     try:
         return _parse_line(content)
     except ValueError as error:
-        raise DataError("not UTF-8" if isinstance(error, UnicodeDecodeError) else _cause(error)) from None
+        raise DataError("not UTF-8" if isinstance(error, UnicodeDecodeError) else _describe_error(error)) from None
 
 
-def _cause(error: ValueError) -> str:
+def _describe_error(error: ValueError) -> str:
     if isinstance(error, UnicodeDecodeError):
         return UNDECODABLE
     if isinstance(error, json.JSONDecodeError):
@@ -115,56 +128,59 @@ def _cause(error: ValueError) -> str:
     return str(error)
 
 
-def _exact(digits: str) -> Any:
+def _decimal(digits: str) -> Any:
     from decimal import Decimal
 
     return Decimal(digits)
 
 
 def _exact_int(digits: str) -> Any:
-    return int(digits) if len(digits) < 19 else _exact(digits)
+    return int(digits) if len(digits) < 19 else _decimal(digits)
 
 
 def _exact_float(digits: str) -> Any:
+    """Return a float if that keeps the number's value, and otherwise a Decimal."""
     number = float(digits)
-    return number if repr(number) == digits or _exact(repr(number)) == _exact(digits) else _exact(digits)
+    return number if repr(number) == digits or _decimal(repr(number)) == _decimal(digits) else _decimal(digits)
 
 
 _DECODER = json.JSONDecoder(parse_int=_exact_int, parse_float=_exact_float, parse_constant=lambda _: None, strict=False)
 
 
-def _checked(value: Any, depth: int = 0) -> Any:
-    """The value in a form that can be written again."""
+def _sanitized(value: Any, depth: int = 0) -> Any:
+    """Return the value with half characters replaced, so that it can be written again. Refuse one that is too deep."""
     if depth > MAX_DEPTH:
         raise ValueError(_TOO_DEEP)
     if isinstance(value, str):
         return whole_characters(value)
     if isinstance(value, list):
-        return [_checked(item, depth + 1) for item in value]
+        return [_sanitized(item, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {whole_characters(name): _checked(item, depth + 1) for name, item in value.items()}
+        return {whole_characters(name): _sanitized(item, depth + 1) for name, item in value.items()}
     return value
 
 
 def value_chunks(
     values: Iterable[tuple[int, Any]], source: str, options: ReadOptions, dialect: Dialect = list
 ) -> Iterator[Chunk]:
-    """Objects or texts, each with its line."""
-    choice, values = None, iter(values)
-    while part := list(islice(values, 4 * SAMPLE_ROWS)):
-        records = dialect([value if isinstance(value, dict) else {"text": value} for _, value in part])
+    """Yield chunks of records from pairs of a line number and a parsed value. A value that is no object is a text."""
+    choice = None
+    values = iter(values)
+    while block := list(islice(values, 4 * SAMPLE_ROWS)):
+        records = dialect([value if isinstance(value, dict) else {"text": value} for _, value in block])
         choice = choice or choose_from(records, options, source) or FieldChoice()
-        yield partial(Batch, source, renamed(records, choice), [line for line, _ in part], choice)
+        yield partial(Batch, source, renamed(records, choice), [line for line, _ in block], choice)
 
 
 def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
-    """Those of an array, or objects one after another as `jq` prints them, each with its line."""
+    """Yield the line number and value of each item in an array, or of each object in a series as `jq` prints it."""
 
     def skip_space(position: int) -> int:
-        gap = _GAP.match(text, position)
-        return gap.end() if gap else position
+        spaces = _WHITESPACE.match(text, position)
+        return spaces.end() if spaces else position
 
-    line, counted = 1, 0
+    line = 1
+    value_start = 0
     position = skip_space(0)
     in_array = False
     try:
@@ -173,12 +189,13 @@ def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
                 in_array = not in_array
                 position = skip_space(position + 1)
                 continue
-            line += text.count("\n", counted, position)
-            counted = position
+            line += text.count("\n", value_start, position)
+            value_start = position
             value, position = _DECODER.raw_decode(text, position)
-            written = text[counted:position]
-            is_plain = "\\u" not in written and len(written) <= 2 * MAX_DEPTH
-            yield line, value if is_plain else _checked(value)
+            value_text = text[value_start:position]
+            # A short value with no \u escape is neither too deep nor holds half a character.
+            is_plain = "\\u" not in value_text and len(value_text) <= 2 * MAX_DEPTH
+            yield line, value if is_plain else _sanitized(value)
             position = skip_space(position)
             if in_array and text[position : position + 1] != "]":
                 if text[position : position + 1] != ",":
@@ -187,25 +204,27 @@ def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
     except RecursionError:
         raise DataError(f"{place(source, line)}: {_TOO_DEEP}") from None
     except ValueError as error:
-        raise DataError(f"{place(source, getattr(error, 'lineno', line))}: {_cause(error)}") from None
+        raise DataError(f"{place(source, getattr(error, 'lineno', line))}: {_describe_error(error)}") from None
 
 
-def _encode_other(value: Any) -> Any:
+def _encode_unknown_type(value: Any) -> Any:
     from decimal import Decimal
 
     return orjson.Fragment(str(value)) if isinstance(value, Decimal) else str(value)
 
 
 def dumps(value: Any) -> bytes:
-    return orjson.dumps(value, default=_encode_other)
+    """Return the value as JSON. A Decimal is written as a number, and any other unknown type as a string."""
+    return orjson.dumps(value, default=_encode_unknown_type)
 
 
 def dump_lines(records: list[Record]) -> bytes:
+    """Return the records as JSON lines."""
     try:
         try:
             lines = list(map(orjson.dumps, records))
         except TypeError:
             lines = list(map(dumps, records))
     except TypeError as error:
-        raise ZhtkError(f"a record cannot be written as JSON: {error}") from None
+        raise ZhtkError(f"a record cannot be value_text as JSON: {error}") from None
     return b"\n".join([*lines, b""])

@@ -1,4 +1,4 @@
-"""Label Studio's exports: tasks, each with its data and its annotators' answers to one or more questions."""
+"""Reads Label Studio's exports. Each task has its data, and its annotators' answers to one or more questions."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,32 +7,33 @@ from zhtk.core.errors import DataError, plural
 from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions
 from zhtk.io.columns.label_cells import chosen_labels
-from zhtk.io.columns.names import usual_names
+from zhtk.io.columns.names import best_names_for
 from zhtk.io.formats.json_shapes import as_object, objects_in
 from zhtk.runtime.notes import note
 
 
 def is_label_studio(task: Record) -> bool:
-    """Return whether the object is one of Label Studio's tasks."""
+    """Return whether the object is a task, such as `{"data": {"text": "太慢"}, "annotations": […]}`."""
     return isinstance(task.get("data"), dict) and bool(task.keys() & {"annotations", "completions"})
 
 
 def questions_in(tasks: Iterable[Record], source: str, options: ReadOptions) -> list[str]:
     """Return the names of the questions that any task has an answer to.
 
-    Of several, the one with a usual name for a label becomes the label. That is refused if another has more answers.
+    Of several, such as `sentiment` and `urgency`, the one with a common name for a label becomes the label.
+    If no name is clearly best, or another question has more answers, the user must choose.
     """
     counts = Counter(question for task in tasks for question in _answers(task))
     questions = list(counts)
     if len(questions) < 2 or options.label_field:
         return questions
-    described = ", ".join(f"'{question}' ({plural(count, 'answer')})" for question, count in counts.items())
-    named = usual_names("label", questions)
-    is_clear = len(named) == 1 and counts[named[0]] == max(counts.values())
+    summary = ", ".join(f"'{question}' ({plural(count, 'answer')})" for question, count in counts.items())
+    label_candidates = best_names_for("label", questions)
+    is_clear = len(label_candidates) == 1 and counts[label_candidates[0]] == max(counts.values())
     is_remembered = options.remembered is not None and any(name in counts for name in options.remembered.label)
     if options.needs.labels and not is_clear and not is_remembered:
-        raise DataError(f"{source}: it has several questions: {described}. Choose the label with --label-field")
-    note(f"{source}: each of its questions is a field: {described}. --label-field chooses the label")
+        raise DataError(f"{source}: it has several questions: {summary}. Choose the label with --label-field")
+    note(f"{source}: each of its questions is read as a field: {summary}. To choose the label, give --label-field")
     return questions
 
 
@@ -57,5 +58,7 @@ def _answers(task: Record) -> Record:
     annotations = objects_in(task.get("annotations") or task.get("completions"))
     done = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
     final = max(reversed(done), key=lambda annotation: bool(annotation.get("ground_truth")), default={})
-    found = {str(part.get("from_name")): chosen_labels(part.get("value")) for part in objects_in(final.get("result"))}
-    return {question: labels for question, labels in found.items() if isinstance(labels, list)}
+    labels_by_question = {
+        str(result.get("from_name")): chosen_labels(result.get("value")) for result in objects_in(final.get("result"))
+    }
+    return {question: labels for question, labels in labels_by_question.items() if isinstance(labels, list)}

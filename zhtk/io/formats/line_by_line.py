@@ -1,4 +1,7 @@
-"""Lines from a program that waits for a reply to each: none is passed over, and none changes how the next is read."""
+"""Reads lines from a program that waits for a reply to each line.
+
+No line is skipped, not even a blank one, and a bad line does not change how the next is read.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,25 +16,35 @@ from zhtk.io.files.decoding import is_valid
 from zhtk.io.formats.jsonl import choose_for_block, parse_jsonl
 from zhtk.io.formats.lines import parse_lines, parse_plain
 
-# A line that starts so is meant as a record. `_error` lines are told apart later, from texts that quote one.
-_RECORD = re.compile(rb'\s*\{\s*(?:"(?!_error")|\}\s*\n)')
+# A line that starts with `{"` or is `{}` is meant as a record. `_error` lines do not count here:
+# a later check tells them from texts that quote one.
+_RECORD_START = re.compile(rb'\s*\{\s*(?:"(?!_error")|\}\s*\n)')
 
 
-def opens_conversation(first: bytes, options: ReadOptions) -> bool:
-    """Whether a pipe's first bytes are one line alone. A file arrives many lines at a time."""
+def starts_line_by_line(first: bytes, options: ReadOptions) -> bool:
+    """Return whether a pipe's first bytes are a single line. A piped file would arrive many lines at a time."""
     if options.format:
         return options.format in ("lines", "jsonl") and first.endswith(b"\n")
-    expects_table = options.header is not None or options.separator or (options.text_field and not _RECORD.match(first))
+    expects_table = (
+        options.header is not None or options.separator or (options.text_field and not _RECORD_START.match(first))
+    )
     return first.endswith(b"\n") and first.count(b"\n") == 1 and not expects_table
 
 
 def encoding_of_first_line(line: bytes) -> str | None:
-    """One short or broken line must not decide how all later ones are read. Chinese Windows talks in GBK."""
-    return None if line.isascii() else "gb18030" if not is_valid(line) and is_valid(line, "gb2312") else "utf-8"
+    """Return the encoding for all the lines, or None if the first line is ASCII and so does not show it.
+
+    One line is too little for a general guess. So this is UTF-8, unless it is clearly GBK, as on Chinese Windows.
+    """
+    if line.isascii():
+        return None
+    if not is_valid(line) and is_valid(line, "gb2312"):
+        return "gb18030"
+    return "utf-8"
 
 
 def is_text_in_brackets(head: bytes) -> bool:
-    """As in `["急"] 发票丢了`, whose first line shows that no JSON array is coming."""
+    """Return whether the first line is a text such as `["急"] 发票丢了`, which only starts like a JSON array."""
     first = head.lstrip().partition(b"\n")[0].decode(errors="replace").rstrip()
     try:
         orjson.loads(first)
@@ -40,14 +53,16 @@ def is_text_in_brackets(head: bytes) -> bool:
     return False
 
 
-def conversation_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
-    """The first line that is not blank says whether the lines are records or texts."""
-    format, choice, line = options.format, None, 1
+def line_by_line_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
+    """Yield a chunk as soon as lines arrive. The first line that is not blank says if they are records or texts."""
+    format = options.format
+    choice = None
+    line = 1
     for block in _lines_ended_by_line_feeds(blocks):
         if not format and not block.isspace():
-            format = "jsonl" if _RECORD.match(block) else "lines"
+            format = "jsonl" if _RECORD_START.match(block) else "lines"
         if format == "jsonl":
-            choice = choice or _choose(block, source, line, options)
+            choice = choice or _choose_fields(block, source, line, options)
             parse = partial(parse_jsonl, block, source, line, choice or FieldChoice())
         else:
             parse = partial(parse_lines, block, source, line, parse_plain)
@@ -56,27 +71,28 @@ def conversation_chunks(blocks: Iterable[bytes], source: str, options: ReadOptio
         line = lines.stop
 
 
-def _choose(block: bytes, source: str, line: int, options: ReadOptions) -> FieldChoice | None:
+def _choose_fields(block: bytes, source: str, line: int, options: ReadOptions) -> FieldChoice | None:
     try:
         return choose_for_block(block, source, line, options)
     except DataError:
         if not options.skip_bad_rows or block.count(b"\n") > 1:
             raise
-        return None  # this line is refused for want of a text, and the next may show the fields
+        return None  # this line will be a bad row because it has no text, and the next line may show the fields
 
 
 def _lines_ended_by_line_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """A carriage return within a line would otherwise make two of it."""
+    """Yield blocks of whole lines. A carriage return inside a line becomes a space, so that it stays one line."""
     rest = b""
     for block in blocks:
-        whole, line_feed, rest = (rest + block).rpartition(b"\n")
+        complete_lines, line_feed, rest = (rest + block).rpartition(b"\n")
         if line_feed:
-            yield (whole + line_feed).replace(b"\r\n", b"\n").replace(b"\r", b" ")
+            yield (complete_lines + line_feed).replace(b"\r\n", b"\n").replace(b"\r", b" ")
     if rest:
         yield rest.replace(b"\r", b" ") + b"\n"
 
 
 def _with_blank_lines(parse: Chunk, lines: range) -> Batch:
+    """Parse the lines, and add an empty text for each blank one, so that it gets a reply too."""
     batch = replace(parse(), is_conversation=True)
     if len(batch.lines) == len(lines):
         return batch

@@ -1,4 +1,4 @@
-"""Formats with one text a line: plain lines, and fastText's `__label__` lines."""
+"""Reads and writes the formats with one text on each line: plain lines, and fastText's `__label__` lines."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -12,18 +12,20 @@ from zhtk.io.files.decoding import UNDECODABLE, count_lines
 from zhtk.runtime.notes import note
 
 LABEL_PREFIX = "__label__"
+# One label, with the comma that some files put after it: `__label__a,__label__b text` or `__label__1 , text`.
 _LABEL = re.compile(rf"(?:^|[ \t]+|(?<=,)){LABEL_PREFIX}([^ \t]*?)(?:,(?=[ \t]*{LABEL_PREFIX})|(?![^ \t]))(?: ,(?= ))?")
 _LABEL_ANYWHERE = re.compile(rb'(?:^"?|\s)__label__')
 _LABEL_AT_LINE_START = re.compile(rb'[\r\n]"?__label__')
-_SAMPLE_BYTES = 8192
+_SAMPLE_BYTES = 8192  # beyond this many bytes, labels are looked for only at the start of a line
 _DOCCANO_COMMENT = " __comment__"
 _TEXT_AS_LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}")
 _LINE_BREAKS = re.compile(r"[\r\n\v\f\0]+")
-# fastText ends a label at a space, but not at this one.
+# fastText ends a label at a space, so a space inside a label is written as a no-break space.
 _LABEL_SPACE = "\u00a0"
 
 
 def line_chunks(blocks: Iterable[bytes], source: str, parse: Callable[[str], Record]) -> Iterator[Chunk]:
+    """Yield a chunk for each block of lines. `parse` turns one line into a record."""
     line = 1
     for block in blocks:
         yield partial(parse_lines, block, source, line, parse)
@@ -31,7 +33,8 @@ def line_chunks(blocks: Iterable[bytes], source: str, parse: Callable[[str], Rec
 
 
 def parse_lines(block: bytes, source: str, first_line: int, parse: Callable[[str], Record]) -> Batch:
-    records, numbers, problems = [], [], []
+    """Parse a block of lines into a batch. Blank lines are skipped, and undecodable ones become problems."""
+    records, line_numbers, problems = [], [], []
     has_failure = ERROR_MARK in block
     for number, line in enumerate(block.splitlines(), first_line):
         try:
@@ -39,10 +42,10 @@ def parse_lines(block: bytes, source: str, first_line: int, parse: Callable[[str
                 problems.append(failure)
             elif (text := line.decode()).strip():
                 records.append(parse(text))
-                numbers.append(number)
+                line_numbers.append(number)
         except UnicodeDecodeError:
             problems.append(Problem(number, UNDECODABLE))
-    return Batch(source, records, numbers, problems=problems)
+    return Batch(source, records, line_numbers, problems=problems)
 
 
 def parse_plain(line: str) -> Record:
@@ -59,9 +62,9 @@ def parse_fasttext(line: str) -> Record:
     if line.startswith(f'"{LABEL_PREFIX}') or (line.startswith('" ') and line.endswith('"')):
         line = line[1:].removesuffix('"').replace('""', '"')  # doccano quotes a line that has a comma, as in CSV
     line, *comments = line.split(_DOCCANO_COMMENT)
-    parts = _LABEL.split(line)
-    labels = [label.replace(_LABEL_SPACE, " ") for label in parts[1::2]]
-    text = "".join(parts[::2]).strip(" \t")
+    pieces = _LABEL.split(line)  # text and labels in turn
+    labels = [label.replace(_LABEL_SPACE, " ") for label in pieces[1::2]]
+    text = "".join(pieces[::2]).strip(" \t")
     record: Record = {"text": text}
     if labels:
         record["label"] = labels if len(labels) > 1 else labels[0]
@@ -71,13 +74,14 @@ def parse_fasttext(line: str) -> Record:
 
 
 def dump_fasttext(records: list[Record]) -> bytes:
+    """Return the records as lines such as `__label__体育 国足 获胜`."""
     return "".join(map(_fasttext_line, records, working_texts(records))).encode()
 
 
 def _fasttext_line(record: Record, text: str) -> str:
-    keys = filter(None, map(class_name, listed(record.get("label"))))
+    classes = filter(None, map(class_name, listed(record.get("label"))))
     text = _LINE_BREAKS.sub(" ", text)
     if LABEL_PREFIX in text:
-        note(f"a word that starts with {LABEL_PREFIX} lost an underscore, or fastText would read it as a label")
+        note(f"a word starts with {LABEL_PREFIX}. It lost an underscore, or fastText would take it as a label")
         text = _TEXT_AS_LABEL.sub(LABEL_PREFIX[1:], text)
-    return " ".join([*(LABEL_PREFIX + _LABEL_SPACE.join(key.split()) for key in keys), text]) + "\n"
+    return " ".join([*(LABEL_PREFIX + _LABEL_SPACE.join(name.split()) for name in classes), text]) + "\n"

@@ -1,4 +1,4 @@
-"""Opens a file, folder or pipe, unpacks it, and hands it to its format."""
+"""Opens a file, folder or pipe, unpacks gzip and zip, and passes the content to the reader for its format."""
 
 import os
 import sys
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from zhtk.io.formats.folder import Entry
 
 STDIN = "-"
+_GZIP_SIGNATURE = b"\x1f\x8b"
 # An OpenDocument file is a zip whose first member holds this type, uncompressed.
 _OPEN_DOCUMENT_SHEET = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
 _ZIP_HEADER_BYTES = 30  # before the name of the first member
@@ -50,16 +51,21 @@ def _entry_chunks(file: "Entry", options: ReadOptions) -> Generator[Chunk, None,
 
 
 def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
+    """Yield the rows of one file, or of stdin."""
     source = "stdin" if path == STDIN else path
     # Unbuffered, so that a read returns what has arrived and holds no lock when the program exits.
-    with _reading(source), open(sys.stdin.fileno() if path == STDIN else path, "rb", 0, closefd=path != STDIN) as file:
+    with (
+        _read_errors_as_data_errors(source),
+        open(sys.stdin.fileno() if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file,
+    ):
         if path != STDIN or is_plain_file(file):
-            options = _not_line_by_line(options)
+            options = _without_line_replies(options)
         yield from stream_chunks(pieces_of(file, source, BLOCK_BYTES), source, options)
 
 
 @contextmanager
-def _reading(source: str) -> Iterator[None]:
+def _read_errors_as_data_errors(source: str) -> Iterator[None]:
+    """Turn the errors of reading, unpacking and decoding into messages that name the source."""
     try:
         yield
     except OSError as error:
@@ -71,36 +77,44 @@ def _reading(source: str) -> Iterator[None]:
 
 
 def stream_chunks(pieces: Iterator[bytes], source: str, options: ReadOptions, in_zip: bool = False) -> Iterator[Chunk]:
+    """Return the rows in a stream of bytes, in whatever format it has.
+
+    `in_zip` means that the stream is a member of a zip file, so a further zip file is not unpacked.
+    """
     first, pieces = _peek(pieces, whole_line=options.needs.answers_each_line)
-    if options.needs.answers_each_line and line_by_line.opens_conversation(first, options):
-        encoding = options.encoding or (None if options.format else line_by_line.encoding_of_first_line(first))
-        return line_by_line.conversation_chunks(utf8_blocks(pieces, source, encoding), source, options)
-    if first.startswith(b"\x1f\x8b"):
+    if options.needs.answers_each_line and line_by_line.starts_line_by_line(first, options):
+        encoding = options.encoding or None
+        if not encoding and not options.format:
+            encoding = line_by_line.encoding_of_first_line(first)
+        return line_by_line.line_by_line_chunks(utf8_blocks(pieces, source, encoding), source, options)
+    if first.startswith(_GZIP_SIGNATURE):
         first, pieces = _peek(gunzipped(pieces, BLOCK_BYTES))
-        options = _not_line_by_line(options)
-    binary = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.magic)), None)
-    if binary != "xlsx" and (options.format or binary) not in BINARY_FORMATS:
+        options = _without_line_replies(options)
+    binary_format = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.signature)), None)
+    # Any zip file has the signature of "xlsx". It is unpacked even with --from, which then applies to its members.
+    if binary_format != "xlsx" and (options.format or binary_format) not in BINARY_FORMATS:
         return _text_chunks(FileHead(utf8_blocks(pieces, source, options.encoding), source, options))
-    protect(source)  # what is written in its place would not be of its kind
+    protect(source)  # output written over this file would not be in the same format
     content = whole(pieces, source)
-    if content.startswith(_OPEN_DOCUMENT_SHEET, _ZIP_HEADER_BYTES) or (binary and extension(source) == ".ods"):
+    if content.startswith(_OPEN_DOCUMENT_SHEET, _ZIP_HEADER_BYTES) or (binary_format and extension(source) == ".ods"):
         raise DataError(f"{source}: zhtk does not read OpenDocument spreadsheets (.ods). Save it as .xlsx or .csv")
-    if binary == "xlsx" and not in_zip:
+    if binary_format == "xlsx" and not in_zip:
         from zhtk.io.files.zips import is_plain_zip
 
         if is_plain_zip(content, source):
             from zhtk.io.formats.folder import zip_chunks
 
-            return zip_chunks(content, source, _not_line_by_line(options), _entry_chunks)
-    return BINARY_FORMATS[binary or str(options.format)].read(content, source, options)
+            return zip_chunks(content, source, _without_line_replies(options), _entry_chunks)
+    return BINARY_FORMATS[binary_format or str(options.format)].read(content, source, options)
 
 
-def _not_line_by_line(options: ReadOptions) -> ReadOptions:
+def _without_line_replies(options: ReadOptions) -> ReadOptions:
     """Return the options for a file or for compressed input, where no program waits for a reply to each line."""
     return replace(options, needs=replace(options.needs, answers_each_line=False))
 
 
 def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Iterator[bytes]]:
+    """Return the first piece, or with `whole_line` at least a whole line, and an iterator that still has all pieces."""
     first = b""
     for piece in pieces:
         first += piece
@@ -111,15 +125,15 @@ def _peek(pieces: Iterator[bytes], whole_line: bool = False) -> tuple[bytes, Ite
 
 def _text_chunks(head: FileHead) -> Iterator[Chunk]:
     if head.options.needs.answers_each_line and _is_line_by_line(head):
-        return line_by_line.conversation_chunks(head.blocks, head.source, head.options)
+        return line_by_line.line_by_line_chunks(head.blocks, head.source, head.options)
     return text_chunks(head, format_of_text(head)) if head.content.strip() else iter(())
 
 
 def _is_line_by_line(head: FileHead) -> bool:
-    """Whether several lines that arrived together are records or texts, and not a table or a JSON document."""
-    from zhtk.io.formats.delimited import find_separator
+    """Return whether several lines that arrived together are records or texts, and not a table or JSON document."""
+    from zhtk.io.formats.separator import find_separator
 
-    if b"\r" in head.content and b"\n" not in head.content:
+    if b"\r" in head.content and b"\n" not in head.content:  # a file with the line ends of old Macs
         return False
     if not head.options.format and line_by_line.is_text_in_brackets(head.content):
         return True

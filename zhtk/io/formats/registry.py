@@ -1,7 +1,11 @@
-"""The table of formats. A new one is a row here, and its name in `ReadFormat`."""
+"""Lists the formats that zhtk reads, with how to recognise and how to read each.
+
+To add a format, add a row to `BINARY_FORMATS` or `TEXT_FORMATS`, and add its name to `ReadFormat`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -20,47 +24,54 @@ _HEADER_CELLS = 10  # enough to recognise a header, and few enough to be quick o
 
 
 class BinaryFormat(NamedTuple):
-    magic: bytes
+    """Says how to recognise a binary format, and how to read a file from its whole content and its name."""
+
+    signature: bytes  # the bytes that such a file starts with
     read: Callable[[bytes, str, ReadOptions], Iterator[Chunk]]
 
 
 class TextFormat(NamedTuple):
-    fits: Callable[[FileHead], object]
+    """Says how to recognise a text format from the start of a file, and how to read the file."""
+
+    matches: Callable[[FileHead], object]
     read: Callable[[FileHead], Iterator[Chunk]]
 
 
-def _workbook(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
+def _read_workbook(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
     from zhtk.io.excel.reading import workbook_chunks
 
     return workbook_chunks(content, source, options)
 
 
-def _parquet(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
+def _read_parquet(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
     from zhtk.io.formats.parquet import parquet_chunks
 
     return parquet_chunks(content, source, options)
 
 
-def _json(head: FileHead, dialect: Dialect = list) -> Iterator[Chunk]:
+def _read_json(head: FileHead, dialect: Dialect = list) -> Iterator[Chunk]:
+    """Return the rows of a JSON or JSONL file. `dialect` converts another tool's objects into zhtk's records."""
     if not head.is_json:
         return jsonl_chunks(head.blocks, head.source, head.options, dialect)
     values = json_values(head.text, head.source)
     if not isinstance(head.first_value, list):
         return value_chunks(values, head.source, head.options, dialect)
+    # An array of arrays, such as [["内容", "类别"], ["发票丢了", "发票"]], is a table.
     from zhtk.io.columns.table import Cells, table_chunks
 
     rows = [row if isinstance(row, list) else [row] for _, row in values]
     return table_chunks([Cells(rows, range(1, len(rows) + 1))], head.source, head.options)
 
 
-def _plain_json(head: FileHead) -> Iterator[Chunk]:
+def _read_plain_json(head: FileHead) -> Iterator[Chunk]:
+    """Return the rows of JSON that shows no sign of another tool, checking for doccano's empty labels."""
     if head.options.needs.labels and not head.options.blank_labels:
-        return doccano.refuse_ambiguous_empty_labels(_json(head))
-    return _json(head)
+        return doccano.refuse_ambiguous_empty_labels(_read_json(head))
+    return _read_json(head)
 
 
-def _label_studio(head: FileHead) -> Iterator[Chunk]:
-    """Return the rows of an export. It is gone through twice, as a question may first be answered in its last task."""
+def _read_label_studio(head: FileHead) -> Iterator[Chunk]:
+    """Return the rows of an export. It is read twice, as a question may first be answered in its last task."""
     if head.is_json:
         tasks = (task for _, task in json_values(head.text, head.source) if isinstance(task, dict))
     else:
@@ -68,81 +79,96 @@ def _label_studio(head: FileHead) -> Iterator[Chunk]:
         tasks = (task for batch in batches for task in batch.records)
     questions = label_studio.questions_in(tasks, head.source, head.options)
     dialect = partial(label_studio.from_label_studio, questions=questions, label_field=head.options.label_field)
-    return _json(head, dialect)
+    return _read_json(head, dialect)
 
 
-def _document(head: FileHead, records_in: Callable[[Record], Iterable[Record]]) -> Iterator[Chunk]:
+def _read_document(head: FileHead, records_in: Callable[[Record], Iterable[Record]]) -> Iterator[Chunk]:
+    """Return the rows that `records_in` finds in a file that is a single JSON object."""
     records = iter(records_in(head.document))
     if (first := next(records, None)) is None:
-        raise DataError(f"{head.source}: no rows were found in it. See --from")
+        raise DataError(f"{head.source}: no rows were found in it. If it is in another format, give --from")
     return value_chunks(enumerate(chain([first], records), 1), head.source, head.options)
 
 
-def _table_or_lines(head: FileHead, is_table: bool) -> Iterator[Chunk]:
+def _read_table_or_lines(head: FileHead, is_table: bool) -> Iterator[Chunk]:
+    """Return the rows of a table if a separator is found, and otherwise one text for each line."""
     from zhtk.io.columns.table import table_chunks
-    from zhtk.io.formats.delimited import find_separator, split_cells
+    from zhtk.io.formats.delimited import split_cells
+    from zhtk.io.formats.separator import find_separator
 
     options = head.options
-    is_tsv = options.format == "tsv" and not options.separator
-    if separator := "\t" if is_tsv else find_separator(head.content, head.source, options, is_table):
+    separator: str | None
+    if options.format == "tsv" and not options.separator:
+        separator = "\t"
+    else:
+        separator = find_separator(head.content, head.source, options, is_table)
+    if separator:
         return table_chunks(split_cells(head.blocks, separator), head.source, options)
-    return _lines(head)
+    return _read_lines(head)
 
 
-def _lines(head: FileHead, parse: Callable[[str], Record] = parse_plain) -> Iterator[Chunk]:
+def _read_lines(head: FileHead, parse: Callable[[str], Record] = parse_plain) -> Iterator[Chunk]:
     return line_chunks(head.blocks, head.source, parse)
 
 
-def _records(fits: Callable[[Record], bool], dialect: Dialect) -> TextFormat:
-    return TextFormat(lambda head: fits(head.first_record), partial(_json, dialect=dialect))
+def _record_format(matches: Callable[[Record], bool], dialect: Dialect) -> TextFormat:
+    """Return a JSON format with one object for each row. `matches` is given the first object."""
+    return TextFormat(lambda head: matches(head.first_record), partial(_read_json, dialect=dialect))
 
 
-def _one_document(fits: Callable[[Record], bool], records_in: Callable[[Record], Iterable[Record]]) -> TextFormat:
-    return TextFormat(lambda head: fits(head.document), partial(_document, records_in=records_in))
+def _document_format(matches: Callable[[Record], bool], records_in: Callable[[Record], Iterable[Record]]) -> TextFormat:
+    """Return a JSON format in which one object holds all the rows. `matches` is given that object."""
+    return TextFormat(lambda head: matches(head.document), partial(_read_document, records_in=records_in))
 
 
 BINARY_FORMATS = {
-    "xlsx": BinaryFormat(b"PK\x03\x04", _workbook),
-    "xls": BinaryFormat(b"\xd0\xcf\x11\xe0\xa1\xb1", _workbook),
-    "parquet": BinaryFormat(b"PAR1\x15", _parquet),
+    "xlsx": BinaryFormat(b"PK\x03\x04", _read_workbook),
+    "xls": BinaryFormat(b"\xd0\xcf\x11\xe0\xa1\xb1", _read_workbook),
+    "parquet": BinaryFormat(b"PAR1\x15", _read_parquet),
 }
-# The first that fits is taken.
+# The first format that matches is taken. Those that never match are chosen only with --from.
 TEXT_FORMATS = {
-    "csv": TextFormat(lambda head: head.is_named_table, partial(_table_or_lines, is_table=True)),
-    "tsv": TextFormat(lambda head: False, partial(_table_or_lines, is_table=True)),
+    "csv": TextFormat(lambda head: head.is_declared_table, partial(_read_table_or_lines, is_table=True)),
+    "tsv": TextFormat(lambda head: False, partial(_read_table_or_lines, is_table=True)),
     "rasa": TextFormat(rasa.is_rasa, rasa.rasa_chunks),
-    "pandas": _one_document(json_dialects.is_pandas, json_dialects.from_pandas),
-    "keyed": _one_document(json_dialects.is_keyed, json_dialects.from_keyed),
-    "wrapped": _one_document(json_dialects.is_wrapped, json_dialects.from_wrapped),
-    "label-studio": TextFormat(lambda head: label_studio.is_label_studio(head.first_record), _label_studio),
-    "doccano": _records(doccano.is_doccano, doccano.from_doccano),
-    "instruction": _records(json_dialects.is_instruction, json_dialects.from_instruction),
-    "chat": _records(json_dialects.is_chat, json_dialects.from_chat),
-    "json": TextFormat(lambda head: head.is_json, _plain_json),
-    "jsonl": TextFormat(lambda head: head.is_jsonl, _plain_json),
-    "fasttext": TextFormat(lambda head: is_fasttext(head.content), partial(_lines, parse=parse_fasttext)),
-    "lines": TextFormat(lambda head: False, _lines),
+    "pandas": _document_format(json_dialects.is_pandas, json_dialects.from_pandas),
+    "keyed": _document_format(json_dialects.is_keyed, json_dialects.from_keyed),
+    "wrapped": _document_format(json_dialects.is_wrapped, json_dialects.from_wrapped),
+    "label-studio": TextFormat(lambda head: label_studio.is_label_studio(head.first_record), _read_label_studio),
+    "doccano": _record_format(doccano.is_doccano, doccano.from_doccano),
+    "instruction": _record_format(json_dialects.is_instruction, json_dialects.from_instruction),
+    "chat": _record_format(json_dialects.is_chat, json_dialects.from_chat),
+    "json": TextFormat(lambda head: head.is_json, _read_plain_json),
+    "jsonl": TextFormat(lambda head: head.is_jsonl, _read_plain_json),
+    "fasttext": TextFormat(lambda head: is_fasttext(head.content), partial(_read_lines, parse=parse_fasttext)),
+    "lines": TextFormat(lambda head: False, _read_lines),
 }
-_PLAIN = {"csv", "json", "jsonl", "fasttext", "lines"}
-# In a folder of classes, a file of any other extension is plain text.
+_OBVIOUS_FORMATS = {"csv", "json", "jsonl", "fasttext", "lines"}  # recognising one of these needs no note
+# Files with these extensions hold records. In a folder of classes, any other file is plain text.
 RECORD_EXTENSIONS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".yml", ".yaml"}
 
 
 def format_of_text(head: FileHead) -> str | None:
-    """None where only the separators can tell a table from plain lines."""
+    """Return the name of a text file's format, or None if it is either a table or plain lines."""
     if head.options.format:
         return head.options.format
     if head.options.label_is_known and head.extension not in RECORD_EXTENSIONS and not head.options.separator:
         return _format_in_class_folder(head)
+    # Text has almost no zero bytes, unless it is in UTF-16.
     if head.start.count(b"\0") > 1 + len(head.start) // 400 and not head.start.startswith(b"{"):
-        raise DataError(f"{head.source}: not text, nor a format that zhtk reads. For UTF-16, try --encoding utf-16-le")
+        raise DataError(
+            f"{head.source}: this is not text, nor a format that zhtk reads. If it is UTF-16, give --encoding utf-16-le"
+        )
     if head.extension in (".xlsx", ".xls") and head.start.lstrip().startswith(b"<"):
-        raise DataError(f"{head.source}: this is a web page named as a workbook. Open it in Excel and save it as .xlsx")
-    return next((name for name, format in TEXT_FORMATS.items() if format.fits(head)), None)
+        raise DataError(f"{head.source}: this is a web page, not a workbook. Open it in Excel and save it as .xlsx")
+    return next((name for name, format in TEXT_FORMATS.items() if format.matches(head)), None)
 
 
 def _format_in_class_folder(head: FileHead) -> str:
-    """Return the format of a text file in a folder. It is plain lines, unless it plainly has labels of its own."""
+    """Return the format of a text file in a folder. It is plain lines, unless it clearly has labels of its own.
+
+    Such a file starts with `__label__体育`, with `{"text": …, "label": …}`, or with a header such as `内容,类别`.
+    """
     if is_fasttext(head.content):
         return "fasttext"
     if head.start.startswith(b'{"') and b'"label"' in head.start:
@@ -153,8 +179,10 @@ def _format_in_class_folder(head: FileHead) -> str:
 
 
 def text_chunks(head: FileHead, format: str | None) -> Iterator[Chunk]:
+    """Return the rows of a text file, in the format that `format_of_text` gave."""
     if format is None:
-        return _table_or_lines(head, is_table=False)
-    if format not in _PLAIN and not head.options.format:
-        note(f"{head.source}: read in the '{format}' format. For another, give --from")
+        return _read_table_or_lines(head, is_table=False)
+    if format not in _OBVIOUS_FORMATS and not head.options.format:
+        note(f"{head.source}: read in the '{format}' format. If that is wrong, give --from")
+        head.options = replace(head.options, format=format)  # the note on the chosen fields depends on it
     return TEXT_FORMATS[format].read(head)

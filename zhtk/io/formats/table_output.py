@@ -1,4 +1,4 @@
-"""Records as tables for people: in the user's own columns, with lists spread out or joined."""
+"""Writes records as a table for people to read, with the user's own column names and readable lists of labels."""
 
 import pickle
 import re
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 from zhtk.core.labels import NO_LABELS_CELL, shown
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Batch, Sheet
-from zhtk.io.columns.fields import is_found_again
+from zhtk.io.columns.fields import is_default_choice
 from zhtk.io.files.spool import Spool
 from zhtk.io.formats.jsonl import dumps
 from zhtk.io.records import field_names, set_aside
@@ -18,32 +18,41 @@ from zhtk.runtime.notes import note
 if TYPE_CHECKING:
     from zhtk.io.excel.workbook_copy import Extension
 
-_TAKEN_NAMES = ("text", "label", "text_orig", "label_orig")
-_REMARK = re.compile(r"column\d+")
-_SET_ASIDE = re.compile(r"(.+?)(?:_orig)+")
+_RENAMED_FIELDS = ("text", "label", "text_orig", "label_orig")  # in a table, these get the user's own names back
+_UNNAMED_COLUMN = re.compile(r"column\d+")  # a remark to the right of a sheet's table
+_SET_ASIDE_NAME = re.compile(r"(.+?)(?:_orig)+")  # a user's field that was renamed because zhtk needed its name
 
 
 class TablePart(NamedTuple):
-    """One batch."""
+    """Holds one batch as rows of cells, with where those rows came from."""
 
-    header: dict[str, str]  # zhtk's name of each column, and the one that it is shown by
+    header: dict[str, str]  # for each field, the name that its column has in the output
     rows: list[list[Any]]
     lines: Sequence[int]
     source: str
     sheet: Sheet | None
-    text_column: int  # in the sheet
+    text_column: int  # the position of the text's column in the sheet
 
 
 def pack_table(batch: Batch, is_for_training: bool) -> bytes:
+    """Convert a batch to rows of cells, and return them pickled, so that a worker process can pass them on."""
     records = _with_top_spread_out(batch.records)
-    header = _header(batch, field_names(records), is_for_training)
-    rows = [[_cell(record.get(name)) for name in header] for record in records]
+    header = _output_header(batch, field_names(records), is_for_training)
+    rows = [[_as_cell(record.get(name)) for name in header] for record in records]
     _join_labels(rows, records, list(header), batch.choice.columns.label_sep)
-    return pickle.dumps(TablePart(header, rows, batch.lines, batch.source, batch.sheet, _text_column(batch)))
+    packed = TablePart(
+        header=header,
+        rows=rows,
+        lines=batch.lines,
+        source=batch.source,
+        sheet=batch.sheet,
+        text_column=_text_column(batch),
+    )
+    return pickle.dumps(packed)
 
 
 def _text_column(batch: Batch) -> int:
-    """Return the column of the batch's sheet that holds the text, or its last part."""
+    """Return the position of the text's column in the batch's sheet. Of several that are joined, it is the last."""
     if not batch.sheet:
         return 0
     names = batch.choice.joined.get("text", ("text",))
@@ -51,36 +60,39 @@ def _text_column(batch: Batch) -> int:
     return batch.sheet.first_column + max(positions, default=0)
 
 
-def _header(batch: Batch, names: list[str], is_for_training: bool) -> dict[str, str]:
+def _output_header(batch: Batch, names: list[str], is_for_training: bool) -> dict[str, str]:
+    """Return the fields to write, each with the name of its column."""
     columns = batch.choice.columns
-    own = {ours: theirs for theirs, ours in batch.choice.renamed.items() if ours in _TAKEN_NAMES}
-    for role, parts in ("text", columns.text), ("label", columns.label):
-        is_made_again = len(parts) > 1 and set(parts) <= set(names)
-        if is_made_again and (role == "label" or "_steps" not in names):
+    user_names = {field: original for original, field in batch.choice.renamed.items() if field in _RENAMED_FIELDS}
+    for role, originals in ("text", columns.text), ("label", columns.label):
+        # A field that was joined from columns such as 标题 and 内容 is left out, as it can be joined again.
+        # A text that steps have edited cannot.
+        can_be_joined_again = len(originals) > 1 and set(originals) <= set(names)
+        if can_be_joined_again and (role == "label" or "_steps" not in names):
             names = [name for name in names if name != role]
-        elif len(parts) == 1 and parts[0] not in names:
-            own[role] = parts[0]
-        elif len(parts) > 1:
-            own.pop(f"{role}_orig", None)
-    header = {name: own.get(name, name) for name in names}
-    is_plain = (
-        is_found_again(columns, list(header.values())) and columns.label_sep is None and columns.blank_labels is None
+        elif len(originals) == 1 and originals[0] not in names:
+            user_names[role] = originals[0]
+        elif len(originals) > 1:
+            user_names.pop(f"{role}_orig", None)
+    header = {name: user_names.get(name, name) for name in names}
+
+    # `_columns` is kept only if another command will read the table, and would choose differently without it.
+    is_redundant = (
+        is_default_choice(columns, list(header.values())) and columns.label_sep is None and columns.blank_labels is None
     )
-    if not columns.are_usual and (is_plain or not (is_for_training or "_steps" in names)):
+    will_be_read_again = is_for_training or "_steps" in names
+    if not columns.are_usual and (is_redundant or not will_be_read_again):
         header.pop(COLUMNS_FIELD, None)
     return header
 
 
 def _with_top_spread_out(records: list[Record]) -> list[Record]:
-    """As `top1`, `top1_score`, `top2` and so on."""
+    """Return the records with the list `top` replaced by the fields `top1`, `top1_score`, `top2` and so on."""
     tops = [record.get("top") for record in records]
-    if not all(isinstance(top, list) and all(map(_is_entry, top)) for top in tops):
+    if not all(isinstance(top, list) and all(map(_is_top_entry, top)) for top in tops):
         return records
-    names = [
-        f"top{rank + 1}{end}"
-        for rank in range(max((len(top or ()) for top in tops), default=0))
-        for end in ("", "_score")
-    ]
+    max_rank = max((len(top or ()) for top in tops), default=0)
+    names = [name for rank in range(1, max_rank + 1) for name in (f"top{rank}", f"top{rank}_score")]
     spread = [{name: value for name, value in record.items() if name != "top"} for record in records]
     set_aside(spread, names)
     for record, top in zip(spread, tops, strict=True):
@@ -89,12 +101,12 @@ def _with_top_spread_out(records: list[Record]) -> list[Record]:
     return spread
 
 
-def _is_entry(value: Any) -> bool:
+def _is_top_entry(value: Any) -> bool:
     return isinstance(value, dict) and value.keys() == {"label", "score"}
 
 
 def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str], separator: str | None) -> None:
-    """Several labels go in one cell as a person would type them, and as --label-sep reads them."""
+    """Write each list of labels in its cell as `甲;乙`, which is how a person types it and --label-sep reads it."""
     for column, name in enumerate(names):
         if name not in ("label", "pred", LABEL_BEFORE_FIELD) and not (name == "score" and "pred" in names):
             continue
@@ -103,43 +115,55 @@ def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str],
                 row[column] = shown(value, separator or ";") if value or name != "label" else NO_LABELS_CELL
 
 
-def _cell(value: Any) -> Any:
+def _as_cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return dumps(value).decode()
-    return None if isinstance(value, float) and value - value != 0 else value
+    return None if isinstance(value, float) and value - value != 0 else value  # true for NaN and infinity
 
 
 class WholeTable:
-    """The last row may bring a new column, so the rows wait here until the header is known."""
+    """Collects all the batches of a table before it is written, because the last row may bring a new column.
+
+    `packed` holds what `pack_table` returned, and `spool` stores it. `edit_name` is applied to the name of each column
+    and sheet.
+    """
 
     def __init__(self, spool: Spool[TablePart], packed: Iterable[bytes], edit_name: Callable[[str], str]) -> None:
-        self._spool, self._edit_name = spool, edit_name
+        self._spool = spool
+        self._edit_name = edit_name
         self.header: dict[str, str] = {}
-        self._origins: set[tuple[str, bool]] = set()
+        self._origins: set[tuple[str, bool]] = set()  # each source, and whether it is a workbook
         for content in packed:
-            part: TablePart = pickle.loads(content)
-            self.header |= {name: shown for name, shown in part.header.items() if name not in self.header}
-            self._origins.add((part.source, part.sheet is not None))
+            batch: TablePart = pickle.loads(content)
+            self.header |= {name: column for name, column in batch.header.items() if name not in self.header}
+            self._origins.add((batch.source, batch.sheet is not None))
             spool.add(content)
 
-    def _parts(self) -> Iterator[TablePart]:
-        """Each with all of the columns."""
-        for part in self._spool:
-            if list(part.header) != list(self.header):
-                rows = [list(map(dict(zip(part.header, row, strict=True)).get, self.header)) for row in part.rows]
-                part = part._replace(rows=rows)
-            yield part
+    def _batches_with_all_columns(self) -> Iterator[TablePart]:
+        """Yield each batch, with None in the columns that only other batches have."""
+        for batch in self._spool:
+            if list(batch.header) != list(self.header):
+                records = (dict(zip(batch.header, row, strict=True)) for row in batch.rows)
+                rows = [list(map(record.get, self.header)) for record in records]
+                batch = batch._replace(rows=rows)
+            yield batch
 
-    def _shown_names(self) -> list[str]:
+    def _header_row(self) -> list[str]:
         return [self._edit_name(name) for name in self.header.values()]
 
     def rows(self) -> Iterator[list[Any]]:
-        yield from [self._shown_names()] if self.header else []
-        for part in self._parts():
-            yield from part.rows
+        """Yield the header, and then all the rows."""
+        if self.header:
+            yield self._header_row()
+        for batch in self._batches_with_all_columns():
+            yield from batch.rows
 
     def write_workbook(self, file: BinaryIO, only_adds_fields: bool, choices: Mapping[str, Sequence[Any]]) -> None:
-        """Rows from one workbook return to their sheets and, where they have only gained fields, to a copy of it."""
+        """Write the table as an Excel workbook.
+
+        Rows that came from one workbook go back to sheets of the same names. If the command `only_adds_fields`, they go
+        into a copy of that workbook. `choices` has the values of a drop-down list for some of the columns.
+        """
         from zhtk.io.excel.new_workbook import write_workbook
 
         source, is_workbook = next(iter(self._origins)) if len(self._origins) == 1 else ("", False)
@@ -150,39 +174,47 @@ class WholeTable:
                 return
             note(
                 f"{source}: only the rows that were read are written. For a copy of the whole workbook, "
-                "give the name of its file, not compressed"
+                "give the path of the uncompressed file"
             )
-        groups = groupby(self._parts(), lambda part: part.sheet.name if is_workbook and part.sheet else None)
-        sheets = (
-            (name and self._edit_name(name), (row for part in parts for row in part.rows)) for name, parts in groups
+        groups = groupby(
+            self._batches_with_all_columns(), lambda batch: batch.sheet.name if is_workbook and batch.sheet else None
         )
-        write_workbook(file, self._shown_names(), sheets, choices)
+        sheets = (
+            (name and self._edit_name(name), (row for batch in batches for row in batch.rows))
+            for name, batches in groups
+        )
+        write_workbook(file, self._header_row(), sheets, choices)
 
     def _extensions(self) -> list["Extension"]:
-        """Return what each sheet gains: the fields that were added to its rows, and new names for its own."""
+        """Return what each sheet gains: the fields that were added to its rows, and new names for its own columns."""
         from zhtk.io.excel.workbook_copy import Extension
 
-        fields_of: dict[Sheet, set[str]] = {}
+        fields_by_sheet: dict[Sheet, set[str]] = {}
         text_columns: dict[Sheet, int] = {}
-        for part in self._spool:
-            if part.sheet and part.rows:
-                fields_of.setdefault(part.sheet, set()).update(part.header)
-                text_columns[part.sheet] = part.text_column
-        renamed = {sheet: _fields_set_aside(sheet, fields) for sheet, fields in fields_of.items()}
-        own = {sheet: {renamed[sheet].get(name, name) for name in sheet.fields} for sheet in fields_of}
+        for batch in self._spool:
+            if batch.sheet and batch.rows:
+                fields_by_sheet.setdefault(batch.sheet, set()).update(batch.header)
+                text_columns[batch.sheet] = batch.text_column
+        renamed = {sheet: _fields_set_aside(sheet, fields) for sheet, fields in fields_by_sheet.items()}
+        sheet_fields = {sheet: {renamed[sheet].get(name, name) for name in sheet.fields} for sheet in fields_by_sheet}
         # Every sheet gets the same columns, even if only one of them has a `reason` to put there.
-        added = {name for sheet in own for name in fields_of[sheet] - own[sheet] if not _REMARK.fullmatch(name)}
+        added = {
+            name
+            for sheet in sheet_fields
+            for name in fields_by_sheet[sheet] - sheet_fields[sheet]
+            if not _UNNAMED_COLUMN.fullmatch(name)
+        }
         added -= {COLUMNS_FIELD, PART_FIELD}
 
         extensions = {}
-        for sheet in fields_of:
-            names = [name for name in self.header if name in added and name not in own[sheet]]
+        for sheet in fields_by_sheet:
+            names = [name for name in self.header if name in added and name not in sheet_fields[sheet]]
             extensions[sheet] = Extension(sheet, text_columns[sheet], names, renamed[sheet])
-        for part in self._spool:
-            if part.sheet and part.rows:
-                extension = extensions[part.sheet]
-                for line, row in zip(part.lines, part.rows, strict=True):
-                    cells = dict(zip(part.header, row, strict=True))
+        for batch in self._spool:
+            if batch.sheet and batch.rows:
+                extension = extensions[batch.sheet]
+                for line, row in zip(batch.lines, batch.rows, strict=True):
+                    cells = dict(zip(batch.header, row, strict=True))
                     extension.rows[line] = [cells.get(name) for name in extension.names]
         return list(extensions.values())
 
@@ -191,7 +223,7 @@ def _fields_set_aside(sheet: Sheet, fields: set[str]) -> dict[str, str]:
     """Return the new name of each of a sheet's columns that `set_aside` renamed, given the fields of its rows."""
     renamed = {}
     for name in fields.difference(sheet.fields):
-        found = _SET_ASIDE.fullmatch(name)
-        if found and found[1] in sheet.fields:
-            renamed[found[1]] = name
+        match = _SET_ASIDE_NAME.fullmatch(name)
+        if match and match[1] in sheet.fields:
+            renamed[match[1]] = name
     return renamed
