@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 import zhtk
 from zhtk import DataError
 from zhtk.io.batch import Batch, ReadOptions
+from zhtk.io.columns.error_values import is_error_value
 from zhtk.io.files import decoding as text
 from zhtk.io.files import zips
 from zhtk.io.formats import opening
@@ -359,7 +360,7 @@ CELL = st.text(
     st.sampled_from("发票,;\t\n\r\"'=-+@ 01a\u2028\x85<>&_")
     | st.characters(codec="utf-8", exclude_categories=["Cc", "Cf", "Cn"]),
     max_size=14,
-)
+).filter(lambda cell: not is_error_value(cell))  # a text such as #N/A is meant to be read as blank
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.csv", "a.tsv", "a.xlsx"])

@@ -29,8 +29,8 @@ def find_separator(head: bytes, source: str, options: ReadOptions, is_table: boo
 
     sample = b"".join(lines)
     tables = {separator: _split_rows(sample, separator) for separator in "\t,;|" if separator.encode() in sample}
-    if separator := _separator_of_header(tables, options, is_table):
-        return separator
+    if header_separator := _separator_of_header(tables, options, is_table):
+        return header_separator
     tables.pop("|", None)  # titles such as `快讯|国足获胜` have it too, so only a header shows that it separates cells
 
     # The file has one column if its name gives the label, or if a whole line such as `内容` is its header.
@@ -39,8 +39,8 @@ def find_separator(head: bytes, source: str, options: ReadOptions, is_table: boo
         return _ONE_COLUMN
 
     expects_table = is_table or bool(options.text_field or options.label_field or options.header)
-    if separator := _separator_of_even_rows(tables, source, expects_table):
-        return separator
+    if even_separator := _separator_of_even_rows(tables, source, expects_table):
+        return even_separator
     # The rows are uneven if texts hold the separator without quotes. It is still a table, with bad rows to report.
     for separator, rows in tables.items():
         if expects_table and rows and min(map(len, rows[1:] or rows)) > 1:
