@@ -107,18 +107,18 @@ def test_folds_keep_duplicates_together_and_prefixes_run_once(questions, monkeyp
 
 def test_presets(questions):
     zhang = grid_of(questions, preset="zhang", kinds=["nb"]).cells
-    assert [(cell.name, " ".join(cell.typed[:-1])) for cell in zhang] == [
+    assert [(cell.name, " ".join(cell.step_texts[:-1])) for cell in zhang] == [
         ("None", ""), ("Pre_1", "seg"), ("Pre_2", "stop"), ("Pre_3", "desym"),
         ("Pre_4", "seg stop"), ("Pre_5", "seg desym"), ("Pre_6", "stop desym"), ("Pre_7", "seg stop desym"),
     ]  # fmt: skip
-    assert {cell.typed[-1] for cell in zhang} == {"vectorize --weighting zhang"}
+    assert {cell.step_texts[-1] for cell in zhang} == {"vectorize --weighting zhang"}
     unsegmented = grid_of(questions, preset="zhang", kinds=["wcam"]).cells[0]
-    assert (unsegmented.typed, unsegmented.all_settings) == (
+    assert (unsegmented.step_texts, unsegmented.all_settings) == (
         ("seg --mode char",),
         {"embeddings": "word2vec", "ngrams": False},
     )
     assert {"rf", "dpcnn"} < dict(Design(preset="zhang").variants).keys()
-    fearn = {cell.name: cell.typed for cell in grid_of(questions, preset="fearn", kinds=["nb"]).cells}
+    fearn = {cell.name: cell.step_texts for cell in grid_of(questions, preset="fearn", kinds=["nb"]).cells}
     assert fearn["stop+rare"] == (
         "seg --mode space",
         "stop --lexicon english",

@@ -1,1 +1,1 @@
-"""Questions about rows or a model: statistics, clusters, audits and explanations."""
+"""Analyses rows and models: statistics, clusters, duplicates, label audits, drift, scoring and explanations."""

@@ -1,4 +1,4 @@
-"""Finding the rows whose labels the rest of the data contradicts."""
+"""Finds rows that are probably mislabelled, by predicting each row with models trained on the other rows."""
 
 from typing import NamedTuple
 
@@ -13,32 +13,41 @@ from zhtk.training.trials import Learner, scored_rows
 from zhtk.training.validation import fold_splits
 
 
-class Doubts(NamedTuple):
-    rows: Array  # those that have a class
-    odds: Array  # the log odds that the class is another than the label
-    suggestions: Array  # the likeliest other class
+class LabelAudit(NamedTuple):
+    """Holds the evidence against each label. Each array has one entry for each labelled row."""
+
+    rows: Array  # the row's position in the data set
+    odds: Array  # the log odds that its label is wrong
+    suggestions: Array  # the most likely class other than its label
     probabilities: Array  # rows × classes
 
 
-def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> Doubts:
-    """From the mean of each kind's calibrated out-of-fold scores. The kinds share the first one's steps."""
-    first = plans[0]
-    data, _, learning, examples = first.prepare(data)
-    splits = fold_splits(data, fold_count, first.seed, data.classes >= 0, keeps_repeats=True)
+def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> LabelAudit:
+    """Return how likely each row's label is to be wrong, by cross-validation.
+
+    There is one plan for each kind of model, and their calibrated out-of-fold logits are averaged. All of them use the
+    first plan's steps.
+    """
+    first_plan = plans[0]
+    data, _, learning_steps, examples = first_plan.prepare(data)
+    splits = fold_splits(data, fold_count, first_plan.seed, data.classes >= 0, keeps_repeats=True)
     if len(splits) < 2:
         raise DataError("there are too few distinct texts to check one against the others")
-    order = np.argsort(scored_rows(splits))
-    at = np.flatnonzero(data.classes >= 0)
-    values, known = np.zeros((len(at), len(data.labels)), np.float32), np.zeros(len(at), bool)
+    order = np.argsort(scored_rows(splits))  # from fold order back to row order
+    labelled_rows = np.flatnonzero(data.classes >= 0)
+    classes = data.classes[labelled_rows]
+    logits = np.zeros((len(labelled_rows), len(data.labels)), np.float32)
+    has_known_features = np.zeros(len(labelled_rows), bool)
     for plan in plans:
         plan.new_classifier().warn_if_slow(examples, len(splits))
-        scores = Learner(plan.new_classifier, learning, examples).out_of_fold(splits)
-        sharpness = fit_softmax(scores.values[order], data.classes[at], fits_power=False).sharpness
-        values += scores.values[order] * (sharpness / len(plans))
-        known |= scores.known[order]
-    labelled, probabilities = (np.arange(len(at)), data.classes[at]), softmax(values)
-    own = values[labelled]
-    values[labelled] = -np.inf
-    # Nothing speaks against a row that is wholly unknown.
-    odds = np.where(known, np.logaddexp.reduce(values, axis=1) - own, -np.inf)
-    return Doubts(at, odds, values.argmax(axis=1), probabilities)
+        scores = Learner(plan.new_classifier, learning_steps, examples).out_of_fold(splits)
+        inverse_temperature = fit_softmax(scores.values[order], classes, fits_power=False).sharpness
+        logits += scores.values[order] * (inverse_temperature / len(plans))
+        has_known_features |= scores.known[order]
+    probabilities = softmax(logits)
+    label_index = (np.arange(len(labelled_rows)), classes)
+    label_logits = logits[label_index]
+    logits[label_index] = -np.inf  # leave only the other classes
+    # If no model knows any feature of a row, there is no evidence against its label.
+    odds = np.where(has_known_features, np.logaddexp.reduce(logits, axis=1) - label_logits, -np.inf)
+    return LabelAudit(rows=labelled_rows, odds=odds, suggestions=logits.argmax(axis=1), probabilities=probabilities)

@@ -1,12 +1,16 @@
-"""Grouping points: k-means, a hierarchy or a self-organising map, into a given or a chosen number of clusters."""
+"""Clusters points with k-means, hierarchical clustering or a self-organising map.
+
+Unless the number of clusters is given, it is chosen by the silhouette score.
+"""
 
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage as link
+from scipy.cluster.hierarchy import linkage as linkage_matrix
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin, silhouette_score
 
@@ -14,159 +18,198 @@ from zhtk.core.arrays import Array
 from zhtk.core.sparse import Sparse
 from zhtk.runtime.notes import progress
 
-_USUAL_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40)
-_ROWS_TO_JUDGE = 3000
-_ROWS_TO_FIT = 20_000
-_MOST_LEAVES = 2000  # a hierarchy is quadratic in them
-_WIDEST_MAP = 20
+_CANDIDATE_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40)  # numbers of clusters to choose from
+_SILHOUETTE_ROWS = 3000  # size of the sample on which the number of clusters is chosen
+_MAX_FIT_ROWS = 20_000  # size of the sample on which k-means and the map are fitted
+_MAX_LEAVES = 2000  # of an agglomerative tree, whose cost is quadratic in them
+_MAX_MAP_SIDE = 20  # cells along each side of the map, unless the number of clusters needs more
 _MAP_EPOCHS = 20
 
 
 @dataclass
 class Clustering:
-    clusters: Array  # of each point
-    tree: Array | None = None  # over the clusters. Each row joins two nodes at a height, and is the next node
-    cells: Array | None = None  # of each point, on a square map
-    side: int = 0
+    """Holds each point's cluster, and the tree or map that a plot of the clusters shows."""
+
+    clusters: Array  # the cluster of each point
+    # The dendrogram over the clusters, as in scipy: each row is (node, node, height) and forms the next node.
+    tree: Array | None = None
+    cells: Array | None = None  # each point's cell on the self-organising map
+    side: int = 0  # the map has side × side cells
 
 
 def cluster(points: Array, method: str, linkage: str, count: int | None, seed: int) -> Clustering:
-    """Clusters are numbered from the largest. There are fewer than `count` only if there are too few points."""
+    """Group the points into `count` clusters, or into the best number of them if `count` is None.
+
+    Cluster 0 is the largest. There are fewer than `count` clusters only if there are too few distinct points.
+    """
     random = np.random.default_rng(seed)
-    sample = random.permutation(len(points))[:_ROWS_TO_FIT]
-    distinct = len(np.unique(points[sample].round(5), axis=0))
-    counts = [k for k in _USUAL_COUNTS if 2 * k <= distinct] if count is None else [min(count, distinct)]
-    counts = counts or [min(2, distinct)]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of duplicate points
-        if counts == [1]:
-            return Clustering(np.zeros(len(points), np.int64), np.zeros((0, 3)))
+    sample = random.permutation(len(points))[:_MAX_FIT_ROWS]
+    distinct_points = len(np.unique(points[sample].round(5), axis=0))
+    if count is None:
+        counts = [k for k in _CANDIDATE_COUNTS if 2 * k <= distinct_points] or [min(2, distinct_points)]
+    else:
+        counts = [min(count, distinct_points)]
+    if counts == [1]:
+        return Clustering(np.zeros(len(points), np.int64), tree=np.zeros((0, 3)))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # scikit-learn warns of duplicate points
+        cluster_into: Callable[[int], Clustering]
         if method == "hierarchical":
-            leaves, tree = (
-                _divide(points, counts[-1], seed)
-                if linkage == "divisive"
-                else _join(points, sample, linkage, counts[-1], seed)
-            )
-            cut: Callable[[int], Clustering] = lambda k: _cut(leaves, tree, k)  # noqa: E731
+            if linkage == "divisive":
+                leaves, tree = _divisive_tree(points, counts[-1], seed)
+            else:
+                leaves, tree = _agglomerative_tree(points, sample, linkage, counts[-1], seed)
+            cluster_into = partial(_cut_tree, leaves, tree)
         elif method == "som":
-            cut = _map(points, sample, counts[-1], seed)
+            cluster_into = _fit_map(points, sample, counts[-1], seed)
         else:
-            if len(counts) > 1:  # a sample is enough to choose on
-                few = points[sample[:_ROWS_TO_JUDGE]]
-                counts = [_best(lambda k: Clustering(_kmeans(few, k, seed, 2).labels_), counts, few, slice(None))]
-            return _by_size(_with_tree(_kmeans(points[sample], counts[0], seed).predict(points), points))
-        return _by_size(cut(_best(cut, counts, points, sample[:_ROWS_TO_JUDGE])))
+            return _numbered_by_size(_kmeans_clustering(points, sample, counts, seed))
+        best_count = _best_count(cluster_into, counts, points, sample[:_SILHOUETTE_ROWS])
+        return _numbered_by_size(cluster_into(best_count))
 
 
-def _best(cut: Callable[[int], Clustering], counts: list[int], points: Array, at: Any) -> int:
-    """The count with the highest silhouette."""
+def _kmeans_clustering(points: Array, sample: Array, counts: list[int], seed: int) -> Clustering:
+    """Cluster by k-means, with the best of `counts`. A small sample is enough to choose it."""
+    small_sample = points[sample[:_SILHOUETTE_ROWS]]
 
-    def merit(count: int) -> float:
+    def cluster_small_sample(count: int) -> Clustering:
+        return Clustering(_kmeans(small_sample, count, seed, restarts=2).labels_)
+
+    best_count = _best_count(cluster_small_sample, counts, small_sample, slice(None))
+    return _with_tree(_kmeans(points[sample], best_count, seed).predict(points), points)
+
+
+def _best_count(cluster_into: Callable[[int], Clustering], counts: list[int], points: Array, sample: Any) -> int:
+    """Return the number of clusters that has the highest silhouette score on `points[sample]`."""
+
+    def silhouette(count: int) -> float:
         progress("choosing the number of clusters", counts.index(count), len(counts))
-        clusters = cut(count).clusters[at]
-        return float(silhouette_score(points[at], clusters)) if len(np.unique(clusters)) > 1 else -1
+        clusters = cluster_into(count).clusters[sample]
+        return float(silhouette_score(points[sample], clusters)) if len(np.unique(clusters)) > 1 else -1
 
-    return counts[0] if len(counts) == 1 else max(counts, key=merit)
+    return counts[0] if len(counts) == 1 else max(counts, key=silhouette)
 
 
-def _kmeans(points: Array, count: int, seed: int, tries: int = 10, weights: Array | None = None) -> Any:
-    tries = max(min(tries, 400 // count), 1)
-    return KMeans(count, n_init=tries, random_state=seed).fit(points, sample_weight=weights)
+def _kmeans(points: Array, count: int, seed: int, restarts: int = 10, weights: Array | None = None) -> Any:
+    """Return a fitted `KMeans`. It restarts less often when there are many clusters, to bound the time."""
+    restarts = max(min(restarts, 400 // count), 1)
+    return KMeans(count, n_init=restarts, random_state=seed).fit(points, sample_weight=weights)
 
 
 def centres(points: Array, clusters: Array) -> Array:
+    """Return the mean of each cluster's points."""
     sizes = np.bincount(clusters)
-    return np.asarray(_sums(points, clusters, len(sizes)) / np.maximum(sizes, 1)[:, None])
+    return np.asarray(_cluster_sums(points, clusters, len(sizes)) / np.maximum(sizes, 1)[:, None])
 
 
-def _sums(points: Array, clusters: Array, count: int) -> Array:
+def _cluster_sums(points: Array, clusters: Array, count: int) -> Array:
     return np.asarray(Sparse.one_hot(clusters).to_scipy(count).T @ points)
 
 
 def _renumbered(clusters: Array) -> Array:
-    """Without the gaps that empty clusters leave."""
+    """Return the cluster numbers without the gaps that empty clusters leave."""
     return np.unique(clusters, return_inverse=True)[1]
 
 
 def _with_tree(clusters: Array, points: Array) -> Clustering:
+    """Return a flat clustering together with a dendrogram of its centres, for plotting."""
     clusters = _renumbered(clusters)
-    return Clustering(
-        clusters, link(centres(points, clusters), "average")[:, :3] if clusters.any() else np.zeros((0, 3))
-    )
+    if not clusters.any():
+        return Clustering(clusters, tree=np.zeros((0, 3)))
+    return Clustering(clusters, tree=linkage_matrix(centres(points, clusters), "average")[:, :3])
 
 
-def _join(points: Array, sample: Array, linkage: str, most: int, seed: int) -> tuple[Array, Array]:
-    """Each point's leaf, and the tree over the leaves. Many points are first gathered into small groups."""
+def _agglomerative_tree(points: Array, sample: Array, linkage: str, max_count: int, seed: int) -> tuple[Array, Array]:
+    """Build a tree from the bottom up, and return each point's leaf and the tree.
+
+    If there are many points, k-means first gathers them into small groups, which become the leaves.
+    """
     leaves = np.arange(len(points))
-    if len(points) > max(_MOST_LEAVES, most):
+    if len(points) > max(_MAX_LEAVES, max_count):
         progress("gathering rows into small groups")
-        groups = MiniBatchKMeans(max(_MOST_LEAVES, most), init="random", n_init=1, max_iter=10, random_state=seed)
+        groups = MiniBatchKMeans(max(_MAX_LEAVES, max_count), init="random", n_init=1, max_iter=10, random_state=seed)
         leaves = _renumbered(groups.fit(points[sample]).predict(points))
-    return leaves, link(centres(points, leaves), linkage)[:, :3]
+    return leaves, linkage_matrix(centres(points, leaves), linkage)[:, :3]
 
 
-def _divide(points: Array, count: int, seed: int) -> tuple[Array, Array]:
-    """Split the most scattered cluster in two, again and again."""
+def _divisive_tree(points: Array, count: int, seed: int) -> tuple[Array, Array]:
+    """Build a tree from the top down, and return each point's leaf and the tree.
+
+    The cluster with the largest sum of squares is split in two, until there are `count` clusters.
+    """
 
     def scatter(leaf: int) -> float:
         members = points[leaves == leaf]
         return float(((members - members.mean(axis=0)) ** 2).sum())
 
     leaves = np.zeros(len(points), np.int64)
-    scatters, splits = [scatter(0)], []
+    scatters = [scatter(0)]
+    splits = []
     while len(scatters) < count and max(scatters) > 1e-9:
         progress("splitting", len(scatters), count)
         widest = int(np.argmax(scatters))
-        at = np.flatnonzero(leaves == widest)
-        leaves[at[_kmeans(points[at], 2, seed, 3).labels_ == 1]] = len(scatters)
+        rows = np.flatnonzero(leaves == widest)
+        leaves[rows[_kmeans(points[rows], 2, seed, restarts=3).labels_ == 1]] = len(scatters)
         splits.append((widest, len(scatters), scatters[widest] ** 0.5))
         scatters.append(scatter(len(scatters)))
         scatters[widest] = scatter(widest)
-    node_of, tree = list(range(len(scatters))), []
-    for kept, parted, height in reversed(splits):
-        tree.append((node_of[kept], node_of[parted], height))
-        node_of[kept] = len(scatters) + len(tree) - 1
+    # Read backwards, the splits are the merges of a dendrogram.
+    node_of = list(range(len(scatters)))
+    tree = []
+    for old_leaf, new_leaf, height in reversed(splits):
+        tree.append((node_of[old_leaf], node_of[new_leaf], height))
+        node_of[old_leaf] = len(scatters) + len(tree) - 1
     return leaves, np.array(tree).reshape(-1, 3)
 
 
-def _cut(leaves: Array, tree: Array, count: int) -> Clustering:
-    """Undo the last joins."""
+def _cut_tree(leaves: Array, tree: Array, count: int) -> Clustering:
+    """Return `count` clusters, by undoing the tree's last merges."""
     leaf_count = len(tree) + 1
     count = min(count, leaf_count)
-    kept = leaf_count - count
+    kept_merges = leaf_count - count
     children = tree[:, :2].astype(np.int64)
-    node = np.arange(leaf_count + len(tree)) - leaf_count - kept + count
-    tops = children[kept:].ravel()
-    node[tops[tops < leaf_count + kept]] = np.arange(count)
-    for join in reversed(range(kept)):
-        node[children[join]] = node[leaf_count + join]
-    return Clustering(node[leaves], np.column_stack([node[children[kept:]], tree[kept:, 2]]))
+    # In the new tree, the clusters come first and the undone merges follow them.
+    new_number = np.arange(leaf_count + len(tree)) - leaf_count - kept_merges + count
+    top_nodes = children[kept_merges:].ravel()
+    new_number[top_nodes[top_nodes < leaf_count + kept_merges]] = np.arange(count)
+    # Hand each cluster's number down to its leaves.
+    for merge in reversed(range(kept_merges)):
+        new_number[children[merge]] = new_number[leaf_count + merge]
+    return Clustering(new_number[leaves], np.column_stack([new_number[children[kept_merges:]], tree[kept_merges:, 2]]))
 
 
-def _map(points: Array, sample: Array, most: int, seed: int) -> Callable[[int], Clustering]:
-    """Kohonen's batch algorithm. The cells are then grouped by k-means."""
-    side = int(max(min((5 * len(points) ** 0.5) ** 0.5, _WIDEST_MAP), (2 * most) ** 0.5 + 1))
+def _fit_map(points: Array, sample: Array, max_count: int, seed: int) -> Callable[[int], Clustering]:
+    """Train a self-organising map with Kohonen's batch algorithm.
+
+    Return a function that groups the map's cells into a given number of clusters, by k-means.
+    """
+    side = int(max(min((5 * len(points) ** 0.5) ** 0.5, _MAX_MAP_SIDE), (2 * max_count) ** 0.5 + 1))
     grid = np.column_stack(np.divmod(np.arange(side * side), side)).astype(np.float32)
-    gaps = ((grid[:, None] - grid) ** 2).sum(axis=2)
-    fitted = points[sample]
-    codes = fitted[np.arange(side * side) % len(fitted)]
-    for epoch, reach in enumerate(np.geomspace(side / 2, 0.5, _MAP_EPOCHS).tolist()):
+    squared_distances = ((grid[:, None] - grid) ** 2).sum(axis=2)
+    train_points = points[sample]
+    codebook = train_points[np.arange(side * side) % len(train_points)]
+    for epoch, radius in enumerate(np.geomspace(side / 2, 0.5, _MAP_EPOCHS).tolist()):
         progress("training the map", epoch, _MAP_EPOCHS)
-        cells = pairwise_distances_argmin(fitted, codes)
-        pull = np.exp(-gaps / (2 * reach**2)) + 1e-20
-        counts = np.bincount(cells, minlength=len(codes))
-        codes = (pull @ _sums(fitted, cells, len(codes)) / (pull @ counts)[:, None]).astype(np.float32)
-    cells = pairwise_distances_argmin(points, codes)
-    used = _renumbered(cells)
-    means, sizes = centres(points, used), np.bincount(used)
+        cells = pairwise_distances_argmin(train_points, codebook)
+        neighbourhood = np.exp(-squared_distances / (2 * radius**2)) + 1e-20
+        counts = np.bincount(cells, minlength=len(codebook))
+        codebook = (
+            neighbourhood @ _cluster_sums(train_points, cells, len(codebook)) / (neighbourhood @ counts)[:, None]
+        ).astype(np.float32)
+    cells = pairwise_distances_argmin(points, codebook)
+    occupied_cell = _renumbered(cells)
+    means, sizes = centres(points, occupied_cell), np.bincount(occupied_cell)
     return lambda count: Clustering(
-        _renumbered(_kmeans(means, min(count, len(means)), seed, weights=sizes).labels_[used]), None, cells, side
+        _renumbered(_kmeans(means, min(count, len(means)), seed, weights=sizes).labels_[occupied_cell]),
+        cells=cells,
+        side=side,
     )
 
 
-def _by_size(found: Clustering) -> Clustering:
-    number = np.argsort(np.argsort(-np.bincount(found.clusters), kind="stable"))
-    tree = found.tree
+def _numbered_by_size(clustering: Clustering) -> Clustering:
+    """Return the clustering with its clusters renumbered from the largest to the smallest."""
+    new_number = np.argsort(np.argsort(-np.bincount(clustering.clusters), kind="stable"))
+    tree = clustering.tree
     if tree is not None:
-        nodes = np.append(number, np.arange(len(number), len(number) + len(tree)))
+        nodes = np.append(new_number, np.arange(len(new_number), len(new_number) + len(tree)))
         tree = np.column_stack([nodes[tree[:, :2].astype(np.int64)], tree[:, 2]])
-    return replace(found, clusters=number[found.clusters], tree=tree)
+    return replace(clustering, clusters=new_number[clustering.clusters], tree=tree)

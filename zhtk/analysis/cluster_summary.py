@@ -1,4 +1,4 @@
-"""What each cluster is about, and how the clusters match the labels."""
+"""Describes what each cluster is about, and how well the clusters match the labels."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,34 +13,45 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import excerpt
 from zhtk.text.masking.identifiers import masked
 
-_KEYWORDS = 8
-_TYPICAL = 3
-_LONGEST_TEXT = 80
+_KEYWORDS_SHOWN = 8  # for each cluster
+_TEXTS_SHOWN = 3  # for each cluster: those nearest to its centre
+_MAX_TEXT_LENGTH = 80  # characters shown of each text
 
 
 def summarise(corpus: Corpus, placed: Array, points: Array, clusters: Array) -> dict[str, Any]:
-    """`placed` are the corpus's rows that have a point and a cluster."""
+    """Return the report of `zhtk cluster`: each cluster's size, keywords and typical texts.
+
+    `placed` holds the positions of the corpus's rows that were clustered, and `points` and `clusters` have an entry
+    for each of them. If the rows have labels, the report also gives purity and normalised mutual information.
+    """
     sizes = np.bincount(clusters)
-    of_row = np.full(len(corpus.texts), -1)
-    of_row[placed] = clusters
-    keywords = typical_words(
-        replace(corpus, classes=of_row, class_sets=[(str(at),) for at in range(len(sizes))]), _KEYWORDS
+    cluster_of_row = np.full(len(corpus.texts), -1)
+    cluster_of_row[placed] = clusters
+    clusters_as_classes = replace(
+        corpus, classes=cluster_of_row, class_sets=[(str(number),) for number in range(len(sizes))]
     )
+    keywords = typical_words(clusters_as_classes, _KEYWORDS_SHOWN)
     distances = ((points - centres(points, clusters)[clusters]) ** 2).sum(axis=1)
+    # Each cluster's rows, with the nearest to its centre first.
     members = np.split(placed[np.lexsort((distances, clusters))], offsets(sizes)[1:-1])
-    described, agreeing = [], 0
+    descriptions = []
+    majority_label_rows = 0
     for number, rows in enumerate(members):
-        distinct = rows[np.sort(np.unique(corpus.groups[rows], return_index=True)[1])[:_TYPICAL]]
-        one = {"cluster": number, "rows": len(rows), "keywords": keywords.get(str(number), [])}
-        one["typical"] = [excerpt(masked(corpus.texts[row]), _LONGEST_TEXT) for row in distinct]
+        typical_rows = rows[np.sort(np.unique(corpus.groups[rows], return_index=True)[1])[:_TEXTS_SHOWN]]
+        description = {"cluster": number, "rows": len(rows), "keywords": keywords.get(str(number), [])}
+        description["typical"] = [excerpt(masked(corpus.texts[row]), _MAX_TEXT_LENGTH) for row in typical_rows]
         if len(labels := corpus.classes[rows][corpus.classes[rows] >= 0]):
             counts = np.bincount(labels)
-            one |= {"label": corpus.class_names[counts.argmax()], "purity": float(counts.max() / len(labels))}
-            agreeing += int(counts.max())
-        described.append(one)
-    summary: dict[str, Any] = {"k": len(sizes), "rows": len(of_row), "unplaced": len(of_row) - len(placed)}
+            description |= {"label": corpus.class_names[counts.argmax()], "purity": float(counts.max() / len(labels))}
+            majority_label_rows += int(counts.max())
+        descriptions.append(description)
+    summary: dict[str, Any] = {
+        "k": len(sizes),
+        "rows": len(cluster_of_row),
+        "unplaced": len(cluster_of_row) - len(placed),
+    }
     if len(corpus.class_names) > 1:
         is_labelled = corpus.classes >= 0
-        summary["nmi"] = float(normalized_mutual_info_score(corpus.classes[is_labelled], of_row[is_labelled]))
-        summary["purity"] = agreeing / int(is_labelled.sum())
-    return summary | {"clusters": described}
+        summary["nmi"] = float(normalized_mutual_info_score(corpus.classes[is_labelled], cluster_of_row[is_labelled]))
+        summary["purity"] = majority_label_rows / int(is_labelled.sum())
+    return summary | {"clusters": descriptions}

@@ -1,4 +1,4 @@
-"""A data set as arrays of word numbers, for counting."""
+"""Holds a data set as arrays of word ids, so that words can be counted quickly."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,96 +21,110 @@ from zhtk.text.masking.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
 from zhtk.text.spellings import one_spelling
 
-_TOKENS_AT_ONCE = 1 << 20
+_TOKENS_PER_CHUNK = 1 << 20  # bounds the memory that counting words by class takes
 
 
-class Part(NamedTuple):
-    """One batch, in a form that is cheap to send between processes."""
+class EncodedBatch(NamedTuple):
+    """Holds one batch in a form that is cheap to send between processes. `Corpus` describes the fields."""
 
     words: list[str]
-    numbers: Array
-    sizes: Array
+    token_ids: Array
+    token_counts: Array
     texts: list[str]
     groups: Array
     labels: list[LabelSet | None]
-    was_cut: bool
-    identifying: Counter[str]
+    was_segmented: bool
+    identifier_counts: Counter[str]
 
 
-def digest_batch(segmenter: Segmenter, batch: Batch) -> Part:
-    """Rows without tokens are cut here."""
+def digest_batch(segmenter: Segmenter, batch: Batch) -> EncodedBatch:
+    """Return a batch with its tokens as word ids. Rows that have no tokens are segmented first."""
     records = batch.records
-    uncut = [record.get("text", "") for record in records if "tokens" not in record]
-    cut = iter(segmenter.cut(uncut) if uncut else ())
-    tokens = [record["tokens"] if "tokens" in record else next(cut) for record in records]
-    number: dict[str, int] = defaultdict(count().__next__)
-    numbers = np.fromiter(map(number.__getitem__, chain.from_iterable(tokens)), np.int32)
+    unsegmented = [record.get("text", "") for record in records if "tokens" not in record]
+    segmented = iter(segmenter.cut(unsegmented) if unsegmented else ())
+    tokens = [record["tokens"] if "tokens" in record else next(segmented) for record in records]
+    id_of_word: dict[str, int] = defaultdict(count().__next__)
+    token_ids = np.fromiter(map(id_of_word.__getitem__, chain.from_iterable(tokens)), np.int32)
     texts = identifying_texts(records)
     labels = label_sets([record.get("label") for record in records])
-    identifying = Counter[str]()
-    for text, row in zip(texts, tokens, strict=True):
-        if words := identifying_words(text, row):
-            identifying.update(token for token in row if token in words)
-    return Part(list(number), numbers, lengths_of(tokens), texts, fingerprints(texts), labels, bool(uncut), identifying)
+    identifier_counts = Counter[str]()
+    for text, row_tokens in zip(texts, tokens, strict=True):
+        if words := identifying_words(text, row_tokens):
+            identifier_counts.update(token for token in row_tokens if token in words)
+    return EncodedBatch(
+        words=list(id_of_word),
+        token_ids=token_ids,
+        token_counts=lengths_of(tokens),
+        texts=texts,
+        groups=fingerprints(texts),
+        labels=labels,
+        was_segmented=bool(unsegmented),
+        identifier_counts=identifier_counts,
+    )
 
 
 @dataclass
 class Corpus:
-    words: list[str]  # in order of first appearance
-    numbers: Array  # every token, as its place in `words`
-    sizes: Array  # tokens in each row
+    """Holds the texts, tokens and labels of all rows."""
+
+    words: list[str]  # the vocabulary, in order of first appearance
+    token_ids: Array  # every token of every row, as its position in `words`
+    token_counts: Array  # the number of tokens in each row
     texts: Sequence[str]
-    groups: Array  # equal for duplicates
-    classes: Array  # -1 where unlabelled
-    class_sets: list[LabelSet]  # a multi-label row's whole set is its class here; see `by_label`
-    was_cut: bool
-    identifying: Counter[str]  # how often each word was part of an identifier, such as a phone number
+    groups: Array  # each row's fingerprint, which is equal for duplicates
+    classes: Array  # each row's position in `class_sets`, or -1 if it has no label
+    class_sets: list[LabelSet]  # a multi-label row's whole set counts as one class here; see `by_label`
+    was_segmented: bool  # whether some rows came without tokens, and were segmented here
+    identifier_counts: Counter[str]  # how often each word was part of an identifier, such as a phone number
 
     @classmethod
-    def join(cls, parts: Iterable[Part]) -> "Corpus":
-        number: dict[str, int] = defaultdict(count().__next__)
-        kept, texts = [], ColumnBuilder[str]()
-        identifying = Counter[str]()
-        for part in (part for part in parts if part.texts):
-            identifying.update(part.identifying)
-            texts.extend(part.texts)
-            numbers = np.fromiter(map(number.__getitem__, part.words), np.int32)[part.numbers]
-            kept.append(part._replace(words=[], numbers=numbers, texts=[], identifying=Counter()))
-        if not kept:
+    def join(cls, encoded_batches: Iterable[EncodedBatch]) -> "Corpus":
+        """Join batches into one corpus, with one vocabulary for all of them."""
+        id_of_word: dict[str, int] = defaultdict(count().__next__)  # a new word gets the next id
+        batches = []
+        texts = ColumnBuilder[str]()
+        identifier_counts = Counter[str]()
+        for batch in encoded_batches:
+            if not batch.texts:
+                continue
+            identifier_counts.update(batch.identifier_counts)
+            texts.extend(batch.texts)
+            token_ids = np.fromiter(map(id_of_word.__getitem__, batch.words), np.int32)[batch.token_ids]
+            # Drop what has been merged, to save memory.
+            batches.append(batch._replace(words=[], token_ids=token_ids, texts=[], identifier_counts=Counter()))
+        if not batches:
             raise DataError("the input is empty: there are no rows")
-        classes, sets = number_sets(one_spelling([label for part in kept for label in part.labels]))
-        numbers, sizes, groups = (
-            np.concatenate([getattr(part, name) for part in kept]) for name in ("numbers", "sizes", "groups")
-        )
+        classes, class_sets = number_sets(one_spelling([label for batch in batches for label in batch.labels]))
         return cls(
-            list(number),
-            numbers,
-            sizes,
-            texts.finish(),
-            groups,
-            np.array(classes),
-            sets,
-            any(part.was_cut for part in kept),
-            identifying,
+            words=list(id_of_word),
+            token_ids=np.concatenate([batch.token_ids for batch in batches]),
+            token_counts=np.concatenate([batch.token_counts for batch in batches]),
+            texts=texts.finish(),
+            groups=np.concatenate([batch.groups for batch in batches]),
+            classes=np.array(classes),
+            class_sets=class_sets,
+            was_segmented=any(batch.was_segmented for batch in batches),
+            identifier_counts=identifier_counts,
         )
 
     def by_label(self) -> "Corpus":
-        """With a multi-label row once for each of its classes."""
+        """Return a corpus in which each multi-label row is repeated once for each of its classes."""
         if all(len(names) == 1 for names in self.class_sets):
             return self
-        sets: list[list[LabelSet | None]] = [[(name,) for name in names] or [None] for names in [*self.class_sets, ()]]
-        rows = np.repeat(np.arange(len(self.texts)), lengths_of(sets)[self.classes])
-        classes, names = number_sets([one for at in self.classes.tolist() for one in sets[at]])
-        numbers = self.numbers[ragged_positions(offsets(self.sizes)[rows], self.sizes[rows])]
-        texts = taken(self.texts, rows)
+        # Each set as a list of single classes. The extra last entry serves unlabelled rows, whose class is -1.
+        singles: list[list[LabelSet | None]] = [
+            [(name,) for name in names] or [None] for names in [*self.class_sets, ()]
+        ]
+        rows = np.repeat(np.arange(len(self.texts)), lengths_of(singles)[self.classes])
+        classes, class_sets = number_sets([single for index in self.classes.tolist() for single in singles[index]])
         return replace(
             self,
-            numbers=numbers,
-            sizes=self.sizes[rows],
-            texts=texts,
+            token_ids=self.token_ids[ragged_positions(offsets(self.token_counts)[rows], self.token_counts[rows])],
+            token_counts=self.token_counts[rows],
+            texts=taken(self.texts, rows),
             groups=self.groups[rows],
             classes=np.array(classes),
-            class_sets=names,
+            class_sets=class_sets,
         )
 
     @cached_property
@@ -119,18 +133,18 @@ class Corpus:
 
     @cached_property
     def row_of_token(self) -> Array:
-        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return np.repeat(np.arange(len(self.token_counts)), self.token_counts)
 
     @cached_property
     def word_counts(self) -> Array:
         counts = np.zeros(len(self.words), np.int64)
-        np.add.at(counts, self.numbers, 1)  # bincount would first copy them all to 64 bits
+        np.add.at(counts, self.token_ids, 1)  # bincount would first copy them all to 64 bits
         return counts
 
     @cached_property
     def is_identifying(self) -> Array:
         """Flag the words that no report may show: those that are mostly part of an identifier."""
-        in_identifiers = np.array([self.identifying.get(word, 0) for word in self.words], np.int64)
+        in_identifiers = np.array([self.identifier_counts.get(word, 0) for word in self.words], np.int64)
         return np.asarray(2 * in_identifiers >= np.maximum(self.word_counts, 1))
 
     @cached_property
@@ -138,19 +152,24 @@ class Corpus:
         return np.bincount(self.classes[self.classes >= 0], minlength=len(self.class_names))
 
     def rows_by_class_and_word(self) -> tuple[Array, Array, Array]:
-        """Each class and word that meet, and in how many rows."""
+        """Count the rows of each class that contain each word.
+
+        Return three parallel arrays, sorted by class: classes, word ids and row counts. Counts of zero are left out.
+        """
         width = max(len(self.words), 1)
-        bounds, pairs, counts = offsets(self.sizes), np.zeros(0, np.int64), np.zeros(0, np.int64)
-        for start, end in slices(self.sizes, _TOKENS_AT_ONCE):
+        bounds = offsets(self.token_counts)
+        pairs = np.zeros(0, np.int64)  # each is class * width + word
+        counts = np.zeros(0, np.int64)
+        for start, end in slices(self.token_counts, _TOKENS_PER_CHUNK):
             keys = (
-                np.repeat(np.arange(start, end) * width, self.sizes[start:end])
-                + self.numbers[bounds[start] : bounds[end]]
+                np.repeat(np.arange(start, end) * width, self.token_counts[start:end])
+                + self.token_ids[bounds[start] : bounds[end]]
             )
-            rows, words = np.divmod(sort_and_count(keys)[0], width)
+            rows, words = np.divmod(sort_and_count(keys)[0], width)  # each word once in each row
             classes = self.classes[rows]
-            new, new_counts = sort_and_count((classes * width + words)[classes >= 0])
-            pairs, at = np.unique(np.append(pairs, new), return_inverse=True)
-            counts = np.bincount(at, np.append(counts, new_counts)).astype(np.int64)
+            new_pairs, new_counts = sort_and_count((classes * width + words)[classes >= 0])
+            pairs, pair_index = np.unique(np.append(pairs, new_pairs), return_inverse=True)
+            counts = np.bincount(pair_index, np.append(counts, new_counts)).astype(np.int64)
         return *np.divmod(pairs, width), counts
 
 

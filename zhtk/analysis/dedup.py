@@ -1,4 +1,4 @@
-"""Choosing which of several equal rows stay."""
+"""Finds duplicate rows, and chooses which copies to keep."""
 
 import pickle
 from bisect import bisect_left
@@ -20,94 +20,111 @@ from zhtk.text.spellings import one_spelling
 Likeness = Literal["exact", "normalised", "near"]
 
 
-class Digest(NamedTuple):
-    """All that is kept in memory of a batch. The rows themselves wait on disk."""
+class BatchKeys(NamedTuple):
+    """Holds what is needed to find a batch's duplicates. Only this stays in memory: the rows wait on disk."""
 
-    keys: Array  # equal for copies
+    keys: Array  # a hash of each row's text, which is equal for duplicates
     is_blank: Array
-    labels: Array  # places in `label_sets`, or -1
+    labels: Array  # each row's position in `label_sets`, or -1 if it has no label
     label_sets: list[LabelSet]
-    pairs: tuple[Array, Array] | None
+    bigrams: tuple[Array, Array] | None  # the result of `bigram_hashes`, for near-duplicates only
 
 
-def digest(likeness: Likeness, batch: Batch) -> tuple[bytes, Digest]:
-    texts, pairs = working_texts(batch.records), None
+def digest(likeness: Likeness, batch: Batch) -> tuple[bytes, BatchKeys]:
+    """Return the batch in pickled form, to be put on disk, and the hashes of its texts."""
+    texts = working_texts(batch.records)
+    bigrams = None
     if likeness == "near":
-        from zhtk.analysis.near_duplicates import pairs_of
+        from zhtk.analysis.near_duplicates import bigram_hashes
 
-        pairs = pairs_of(texts)
+        bigrams = bigram_hashes(texts)
     keys = fingerprints(texts) if likeness == "normalised" else hash_strings(texts)
     numbers, sets = number_sets(label_sets([record.get("label") for record in batch.records]))
     is_blank = np.array([not text.strip() for text in texts], bool)
-    return pickle.dumps(batch), Digest(keys, is_blank, np.array(numbers, np.int32), sets, pairs)
+    labels = np.array(numbers, np.int32)
+    return pickle.dumps(batch), BatchKeys(keys=keys, is_blank=is_blank, labels=labels, label_sets=sets, bigrams=bigrams)
 
 
-def keys_of(digests: list[Digest], batches: Iterable[Batch], likeness: Likeness, least_share: float) -> Array:
-    keys = np.concatenate([part.keys for part in digests])
+def keys_of(batch_keys: list[BatchKeys], batches: Iterable[Batch], likeness: Likeness, min_similarity: float) -> Array:
+    """Return a key for each row of all the batches. Rows with the same key are duplicates."""
+    keys = np.concatenate([batch.keys for batch in batch_keys])
     if likeness == "near":
         from zhtk.analysis.near_duplicates import representatives
 
-        pairs, counts = (
-            np.concatenate(column) for column in zip(*filter(None, (part.pairs for part in digests)), strict=True)
-        )
-        return np.asarray(keys[representatives(pairs, counts, least_share)])
-    if likeness == "normalised":  # fingerprints ignore too much, so those that repeat get the slow test
-        rows = np.sort(repeated_rows(keys))
+        hashes, counts = zip(*(batch.bigrams for batch in batch_keys if batch.bigrams), strict=True)
+        return np.asarray(keys[representatives(np.concatenate(hashes), np.concatenate(counts), min_similarity)])
+    if likeness == "normalised":
+        # Fingerprints are quick but ignore too much, so rows that share one are compared by their normalised text.
+        rows = np.sort(_repeated_rows(keys))
         keys[rows] += hash_strings(list(map(normalised, texts_at(batches, rows.tolist()))))
     return keys
 
 
-def repeated_rows(keys: Array) -> Array:
-    """Those that share a key, with each key's together and in order."""
+def _repeated_rows(keys: Array) -> Array:
+    """Return the rows that share their key with another row, sorted by key and then by position."""
     order = np.argsort(keys, kind="stable")
-    is_same = keys[order[1:]] == keys[order[:-1]]
-    return order[np.append(is_same, False) | np.append(False, is_same)] if len(keys) else order
+    if not len(keys):
+        return order
+    same_as_next = keys[order[1:]] == keys[order[:-1]]
+    return np.asarray(order[np.append(same_as_next, False) | np.append(False, same_as_next)])
 
 
 def texts_at(batches: Iterable[Batch], rows: list[int]) -> list[str]:
-    """The rows must be in order."""
+    """Return the texts at these positions, which count through all the batches and must be sorted."""
+    if not rows:
+        return []
     texts: list[str] = []
     start = 0
-    for batch in batches if rows else ():
-        within = rows[len(texts) : bisect_left(rows, start + len(batch.records))]
-        texts += working_texts([batch.records[row - start] for row in within])
+    for batch in batches:
+        rows_in_batch = rows[len(texts) : bisect_left(rows, start + len(batch.records))]
+        texts += working_texts([batch.records[row - start] for row in rows_in_batch])
         start += len(batch.records)
         if len(texts) == len(rows):
             break
     return texts
 
 
-def deduplicate(keys: Array, digests: list[Digest], policy: str) -> tuple[Array, list[dict[LabelSet, int]]]:
-    """Whether each row stays, and for each text with conflicting labels, the first row of each label."""
-    sets = one_spelling([labels for part in digests for labels in part.label_sets])
-    firsts = np.cumsum([0, *(len(part.label_sets) for part in digests)])
-    numbers = np.concatenate(
-        [np.where(part.labels < 0, -1, part.labels + first) for part, first in zip(digests, firsts, strict=False)]
+def deduplicate(keys: Array, batch_keys: list[BatchKeys], policy: str) -> tuple[Array, list[dict[LabelSet, int]]]:
+    """Return a flag for each row that is kept, and the label conflicts.
+
+    A conflict is a text whose copies have different labels. It is given as a map from each label to its first row.
+    `policy` is the value of --conflicts, which decides what is kept of them.
+    """
+    sets = one_spelling([labels for batch in batch_keys for labels in batch.label_sets])
+    label_offsets = np.cumsum([0, *(len(batch.label_sets) for batch in batch_keys)])
+    label_ids = np.concatenate(
+        [
+            np.where(batch.labels < 0, -1, batch.labels + offset)
+            for batch, offset in zip(batch_keys, label_offsets, strict=False)
+        ]
     )
-    repeated = repeated_rows(keys)
-    repeated = repeated[~np.concatenate([part.is_blank for part in digests])[repeated]]  # no copies of each other
-    stays, conflicts, label_of = np.ones(len(keys), bool), [], [*sets, None]
-    stays[repeated] = False
+    repeated = _repeated_rows(keys)
+    # Blank rows do not count as duplicates of each other.
+    repeated = repeated[~np.concatenate([batch.is_blank for batch in batch_keys])[repeated]]
+    label_of = [*sets, None]  # so that -1 gives None
+    conflicts = []
+    is_kept = np.ones(len(keys), bool)
+    is_kept[repeated] = False
     for start, end in pairwise([*run_starts(keys[repeated]).tolist(), len(repeated)]):
         rows = repeated[start:end].tolist()
-        labels = [label_of[number] for number in numbers[rows].tolist()]
-        by_label: dict[LabelSet, int] = {}
+        labels = [label_of[label_id] for label_id in label_ids[rows].tolist()]
+        first_row_of_label: dict[LabelSet, int] = {}
         for row, label in zip(rows, labels, strict=True):
             if label is not None:
-                by_label.setdefault(label, row)
-        # An unlabelled copy gives way to a labelled one.
-        survivors = list(by_label.values()) or rows[:1]
-        if len(by_label) > 1:
-            conflicts.append(by_label)
-            commonest = max(by_label, key=Counter(labels).__getitem__)
+                first_row_of_label.setdefault(label, row)
+        # Keep an unlabelled copy only if no copy has a label.
+        kept_rows = list(first_row_of_label.values()) or rows[:1]
+        if len(first_row_of_label) > 1:
+            conflicts.append(first_row_of_label)
             if policy in ("first", "merge"):
-                survivors = survivors[:1]
+                kept_rows = kept_rows[:1]
             elif policy == "majority":
-                survivors = [by_label[commonest]]
+                commonest, _ = Counter(label for label in labels if label is not None).most_common(1)[0]
+                kept_rows = [first_row_of_label[commonest]]
             elif policy == "drop":
-                survivors = []
-        stays[survivors] = True
-    return stays, sorted(conflicts, key=lambda rows: min(rows.values()))
+                kept_rows = []
+        is_kept[kept_rows] = True
+    return is_kept, sorted(conflicts, key=lambda rows: min(rows.values()))
 
 
 def with_merged_labels(batches: Iterable[Batch], conflicts: list[dict[LabelSet, int]]) -> Iterator[Batch]:

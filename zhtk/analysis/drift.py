@@ -1,7 +1,8 @@
-"""Is the traffic still what the model was trained on?
+"""Tests whether new texts have drifted away from those that a model was trained on.
 
-Each check compares two samples, the traffic and the training rows, and must be both beyond chance and large enough to
-matter. Together they raise a false alarm less than one time in twenty.
+Each check compares two samples: the new rows and the training rows. It reports drift only if the change is both
+statistically significant and large enough to matter. Together, the checks raise a false alarm less than one time in
+twenty.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from typing import Any, TypedDict
 import numpy as np
 from scipy.stats import chi2_contingency, hypergeom
 
-from zhtk.analysis.new_words import Candidate, candidate_classes, new_words
+from zhtk.analysis.new_words import CandidateClass, candidate_classes, new_words
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints
 from zhtk.core.labels import listed
@@ -23,133 +24,171 @@ from zhtk.models.off_topic.detector import UNFAMILIAR, texts_of, words_and_chara
 from zhtk.runtime.notes import note, progress
 from zhtk.text.masking.identifiers import identifying_words
 
-MOST_ROWS = 20_000
-_OTHERS_LEVEL = 0.005
-_MOST_BY_CHANCE = 0.03  # the number of words that may stand out so much by chance
-_SURE = 0.8
-_LEAST_MOVED, _LEAST_LESS_SURE, _LEAST_MORE_UNFAMILIAR = 0.1, 0.05, 0.02  # shares of the rows
+MAX_SAMPLE_ROWS = 20_000  # distinct texts that are compared
+_ALPHA = 0.005  # the significance level of each check except that for new words
+_MAX_WORDS_BY_CHANCE = 0.03  # a word is new if chance alone would make fewer words than this stand out as much
+_CONFIDENT_SCORE = 0.8  # a prediction with at least this score counts as confident
+# The smallest changes that count as drift, as shares of the rows.
+_MIN_CLASS_SHIFT = 0.1
+_MIN_CONFIDENCE_DROP = 0.05
+_MIN_UNFAMILIAR_RISE = 0.02
 _WORDS_SHOWN = 20
 
 
 class Share(TypedDict):
+    """Holds a share of the rows, in training (`before`) and in the new rows (`now`)."""
+
     before: float
     now: float
 
 
 class Check(Share):
+    """Holds a change in a share, with its p-value and whether it counts as drift."""
+
     p: float
     drifted: bool
 
 
 class Drift(TypedDict):
+    """Holds the report of `zhtk drift`. A check is None if the model lacks what it needs."""
+
     drifted: bool
     rows: int
-    compared: int  # different texts among them, or a sample of those
+    compared: int  # the number of distinct texts that were compared
     class_shares: dict[str, Any]  # `moved`, `p`, `drifted`, and a `Share` for each of `classes`
     confidence: Check | None  # the share of rows with a score of 0.8 or more
     unfamiliar: Check | None
     new_words: dict[str, Any] | None  # `drifted`, and the `words`
-    candidates: list[Candidate]
+    candidates: list[CandidateClass]
 
 
 def drift(model: Model, batches: Iterable[Batch]) -> Drift:
-    total, records = _sample(batches)
-    parts, texts = [], []
+    """Compare the rows with the model's training rows, and return the result of each check."""
+    total, records = _sample_distinct(batches)
+    batch_answers = []
+    texts = []
     for start in range(0, len(records), ROWS_AT_ONCE):
         progress("predicting", start, len(records))
         rows = model.prepare(records[start : start + ROWS_AT_ONCE])
-        parts.append(model.answers(rows))
+        batch_answers.append(model.answers(rows))
         texts += texts_of(rows)
-    is_known = np.concatenate([part.known for part in parts])
-    chosen = sum((model.labelling.choose(part.probabilities) & part.known[:, None]).sum(axis=0) for part in parts)
-    best = np.concatenate([part.scores.max(axis=1) for part in parts]) * is_known
-    found = Drift(
+    is_known = np.concatenate([answers.known for answers in batch_answers])
+    predictions_per_class = sum(
+        (model.labelling.choose(answers.probabilities) & answers.known[:, None]).sum(axis=0)
+        for answers in batch_answers
+    )
+    best_scores = np.concatenate([answers.scores.max(axis=1) for answers in batch_answers]) * is_known
+    report = Drift(
         drifted=False,
         rows=total,
         compared=len(records),
-        class_shares=_class_shares(model, np.asarray(chosen)),
-        confidence=_confidence(model, int((best >= _SURE).sum()), len(records)),
+        class_shares=_check_class_shares(model, np.asarray(predictions_per_class)),
+        confidence=_check_confidence(model, int((best_scores >= _CONFIDENT_SCORE).sum()), len(records)),
         unfamiliar=None,
         new_words=None,
         candidates=[],
     )
-    if profile := model.profile:
-        is_unfamiliar = np.concatenate([part.ceilings <= UNFAMILIAR for part in parts])
-        trained, _, unfamiliar = profile.sizes.tolist()
-        found["unfamiliar"] = _rise(unfamiliar, trained, int(is_unfamiliar.sum()), len(records), _LEAST_MORE_UNFAMILIAR)
+    if detector := model.profile:
+        is_unfamiliar = np.concatenate([answers.ceilings <= UNFAMILIAR for answers in batch_answers])
+        training_rows, _, unfamiliar_before = detector.sizes.tolist()
+        report["unfamiliar"] = _check_rise(
+            unfamiliar_before, training_rows, int(is_unfamiliar.sum()), len(records), _MIN_UNFAMILIAR_RISE
+        )
         words = words_and_characters(texts)
-        for text, row in zip(texts, words, strict=True):
-            row -= identifying_words(text, row)  # the report shows these words, and the recipe may have no `mask`
-        is_low = best < profile.low_score
-        new = new_words(profile, words, is_low)
-        is_new = any(word["by_chance"] < _MOST_BY_CHANCE for word in new)
-        found["new_words"] = {"drifted": is_new, "words": new[:_WORDS_SHOWN]}
-        found["candidates"] = candidate_classes(
-            new, words, original_texts(records), is_low, is_unfamiliar | ~is_known, _MOST_BY_CHANCE
+        for text, row_words in zip(texts, words, strict=True):
+            row_words -= identifying_words(
+                text, row_words
+            )  # the report shows these words, and the recipe may have no `mask`
+        has_low_score = best_scores < detector.low_score
+        rising_words = new_words(detector, words, has_low_score)
+        has_new_words = any(word["by_chance"] < _MAX_WORDS_BY_CHANCE for word in rising_words)
+        report["new_words"] = {"drifted": has_new_words, "words": rising_words[:_WORDS_SHOWN]}
+        report["candidates"] = candidate_classes(
+            rising_words, words, original_texts(records), has_low_score, is_unfamiliar | ~is_known, _MAX_WORDS_BY_CHANCE
         )
     else:
         note(
-            "this model keeps no profile of its texts, so new words cannot be found. Train it again, on 30 rows or more"
+            "new words cannot be found, because this model has no off-topic detector. Train it again on 30 rows or more"
         )
-    checks: list[Any] = [found["class_shares"], found["confidence"], found["unfamiliar"], found["new_words"]]
-    found["drifted"] = any(check["drifted"] for check in filter(None, checks))
-    return found
+    checks: list[Any] = [report["class_shares"], report["confidence"], report["unfamiliar"], report["new_words"]]
+    report["drifted"] = any(check["drifted"] for check in checks if check)
+    return report
 
 
-def _sample(batches: Iterable[Batch]) -> tuple[int, list[Record]]:
-    """Repeats are one caller, or one script, and no evidence. The lowest fingerprints are a fair sample of the rest."""
-    total, kept = 0, dict[int, Record]()
+def _sample_distinct(batches: Iterable[Batch]) -> tuple[int, list[Record]]:
+    """Return the number of rows, and a sample of the rows with distinct texts.
+
+    Repeats often come from one caller or one script, so they are no evidence of drift. A fingerprint is a hash, so
+    the texts with the lowest fingerprints are a fair sample.
+    """
+    total = 0
+    by_fingerprint: dict[int, Record] = {}
     for batch in batches:
         total += len(batch.records)
         texts = identifying_texts(batch.records)
         rows = zip(fingerprints(texts).tolist(), texts, batch.records, strict=True)
-        kept |= {key: record for key, text, record in rows if text.strip()}
-        if len(kept) > 2 * MOST_ROWS:
-            kept = {key: kept[key] for key in nsmallest(MOST_ROWS, kept)}
+        by_fingerprint |= {key: record for key, text, record in rows if text.strip()}
+        if len(by_fingerprint) > 2 * MAX_SAMPLE_ROWS:
+            by_fingerprint = {key: by_fingerprint[key] for key in nsmallest(MAX_SAMPLE_ROWS, by_fingerprint)}
         progress("reading rows", total)
-    if not kept:
+    if not by_fingerprint:
         raise DataError("there are no texts to compare")
-    return total, [kept[key] for key in nsmallest(MOST_ROWS, kept)]
+    return total, [by_fingerprint[key] for key in nsmallest(MAX_SAMPLE_ROWS, by_fingerprint)]
 
 
-def _class_shares(model: Model, now: Any) -> dict[str, Any]:
-    before = np.array(list(map(_usual_predictions(model).__getitem__, model.class_names)))
-    shares = [counts / max(counts.sum(), 1) for counts in (before, now)]
-    moved, table = float(np.abs(shares[0] - shares[1]).sum() / 2), np.array([before, now])
-    is_small = table.sum(axis=0) * table.sum(axis=1).min() < 5 * table.sum()  # too small for the test, so pooled
+def _check_class_shares(model: Model, counts_now: Any) -> dict[str, Any]:
+    """Test whether the classes are predicted in other proportions than before, with a chi-square test."""
+    baseline = _baseline_predictions(model)
+    counts_before = np.array([baseline[name] for name in model.class_names])
+    shares_before = counts_before / max(counts_before.sum(), 1)
+    shares_now = counts_now / max(counts_now.sum(), 1)
+    moved = float(np.abs(shares_before - shares_now).sum() / 2)  # the total variation distance
+    table = np.array([counts_before, counts_now])
+    # The test needs an expected count of 5 in each cell, so smaller classes are pooled.
+    is_small = table.sum(axis=0) * table.sum(axis=1).min() < 5 * table.sum()
     table = np.column_stack([table[:, ~is_small], table[:, is_small].sum(axis=1)])
     table = table[:, table.any(axis=0)]
-    p = float(chi2_contingency(table).pvalue) if table.shape[1] > 1 and table.any(axis=1).all() else 1.0
+    can_test = table.shape[1] > 1 and table.any(axis=1).all()
+    p = float(chi2_contingency(table).pvalue) if can_test else 1.0
     classes = {
-        name: Share(before=one, now=other)
-        for name, one, other in zip(model.class_names, *(part.tolist() for part in shares), strict=True)
+        name: Share(before=before, now=now)
+        for name, before, now in zip(model.class_names, shares_before.tolist(), shares_now.tolist(), strict=True)
     }
-    return {"moved": moved, "p": p, "drifted": p < _OTHERS_LEVEL and moved >= _LEAST_MOVED, "classes": classes}
+    return {"moved": moved, "p": p, "drifted": p < _ALPHA and moved >= _MIN_CLASS_SHIFT, "classes": classes}
 
 
-def _usual_predictions(model: Model) -> Counter[str]:
-    """On held-out rows, as a model's predictions lean another way than the labels do. Else the labels."""
+def _baseline_predictions(model: Model) -> Counter[str]:
+    """Return how often the model predicted each class on its held-out rows.
+
+    The counts of the training labels are used only if there were no held-out rows, because a model predicts some
+    classes more often than they occur.
+    """
     if not model.valid:
         return Counter(model.training["class_rows"])
     counts = Counter({name: scores["support"] for name, scores in model.valid["classes"].items()})
     for confusion in model.valid["confusions"]:
         counts.subtract(dict.fromkeys(listed(confusion["label"]), confusion["rows"]))
         counts.update(dict.fromkeys(listed(confusion["pred"] or []), confusion["rows"]))
-    return +counts
+    return +counts  # without counts of zero or less
 
 
-def _confidence(model: Model, sure: int, rows: int) -> Check | None:
+def _check_confidence(model: Model, confident_now: int, rows_now: int) -> Check | None:
+    """Test whether the share of confident predictions is lower than it was on the held-out rows."""
     if not model.valid or not (coverage := model.valid.get("coverage")):
         return None
-    scored = model.valid["rows"]
-    shares = (at["coverage"] - at.get("backed_off", 0) for at in coverage if at["threshold"] == _SURE)
-    usual = round(scored * next(shares, 0))
-    doubt = _rise(scored - usual, scored, rows - sure, rows, _LEAST_LESS_SURE)
-    return doubt | {"before": 1 - doubt["before"], "now": 1 - doubt["now"]}
+    rows_before = model.valid["rows"]
+    shares = (
+        entry["coverage"] - entry.get("backed_off", 0) for entry in coverage if entry["threshold"] == _CONFIDENT_SCORE
+    )
+    confident_before = round(rows_before * next(shares, 0))
+    unconfident = _check_rise(
+        rows_before - confident_before, rows_before, rows_now - confident_now, rows_now, _MIN_CONFIDENCE_DROP
+    )
+    return unconfident | {"before": 1 - unconfident["before"], "now": 1 - unconfident["now"]}
 
 
-def _rise(before: int, trained: int, now: int, rows: int, least: float) -> Check:
-    """Fisher's exact test, one-sided."""
-    p = float(hypergeom.cdf(before, trained + rows, trained, before + now)) if before + now else 1.0
-    is_drifted = p < _OTHERS_LEVEL and now / rows - before / trained >= least
-    return {"before": before / trained, "now": now / rows, "p": p, "drifted": is_drifted}
+def _check_rise(before: int, rows_before: int, now: int, rows_now: int, min_rise: float) -> Check:
+    """Test whether a share of the rows has risen by at least `min_rise`, with a one-sided Fisher's exact test."""
+    p = float(hypergeom.cdf(before, rows_before + rows_now, rows_before, before + now)) if before + now else 1.0
+    is_drifted = p < _ALPHA and now / rows_now - before / rows_before >= min_rise
+    return {"before": before / rows_before, "now": now / rows_now, "p": p, "drifted": is_drifted}

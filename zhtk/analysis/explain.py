@@ -1,4 +1,8 @@
-"""Which words pushed a text towards a class."""
+"""Explains a prediction by giving each word a weight: how far it pushed the text towards a class.
+
+For a model that sums the weights of n-grams, the words' weights are exact. For any other model, each word is left out
+in turn, and its weight is how much the prediction changes.
+"""
 
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -20,45 +24,59 @@ from zhtk.text.segmenter import Segmenter
 from zhtk.text.spacing import rejoin
 
 _DECIMALS = 4
-_MOST_OMISSIONS = 64  # a longer text loses runs of words, or its cost would be quadratic
-_NUMBERS_AT_ONCE = 1 << 21
-_CHARACTERS_AT_ONCE = 1 << 15
+_MAX_OMISSIONS = 64  # for each text. A longer text omits several words at a time, to avoid a quadratic cost
+# Work is done in chunks, to bound the memory. A chunk holds about characters × classes values.
+_MAX_CHUNK_VALUES = 1 << 21
+_MAX_CHUNK_CHARACTERS = 1 << 15
 
 
 class Explainer:
-    """A weight is in log odds: of the class against the average other class or, if multi-label, against none."""
+    """Explains one model's predictions.
+
+    A word's weight is in log odds: of the class against the average other class or, for a multi-label model, of
+    having the class against not having it.
+    """
 
     def __init__(self, model: Model) -> None:
         if field := model.unexplainable_field:
             raise DataError(f"this model reads your own {field}, which zhtk cannot trace back to words")
         self._model = model
-        self._editing, self._describing = model.recipe.split_before(lambda step: step.makes in LATENESS)
+        self._editing_steps, self._feature_steps = model.recipe.split_before(lambda step: step.makes in LATENESS)
         self._segmenter = Segmenter()
-        self._size = max(min(_NUMBERS_AT_ONCE // len(model.labels), _CHARACTERS_AT_ONCE), 1)
+        self._chunk_size = max(min(_MAX_CHUNK_VALUES // len(model.labels), _MAX_CHUNK_CHARACTERS), 1)
 
     def add_explanations(
         self, records: list[Record], towards: int | None = None, top: int = 0, threshold: float | None = None
     ) -> None:
-        """Add the prediction and `explanation`, which is towards the likeliest class unless one is given."""
+        """Add the prediction and an `explanation` to each record.
+
+        The explanation is for the class numbered `towards` or, by default, for the most likely class.
+        """
         if not records:
             return
         model = self._model
-        rows = model.prepare(records, self._editing)
+        rows = model.prepare(records, self._editing_steps)
         set_aside(records, ["explanation"])
-        for start, end in slices(lengths_of(rows.spaced), self._size):
-            part = rows.between(start, end)
-            scores = model.classifier.scores(described := self._describing.apply(part))
-            model.write_predictions(records[start:end], model.answers(described, scores), top, threshold)
-            self._explain(records[start:end], part, described, scores, towards)
+        for start, end in slices(lengths_of(rows.spaced), self._chunk_size):
+            chunk = rows.between(start, end)
+            featurised = self._feature_steps.apply(chunk)
+            scores = model.classifier.scores(featurised)
+            model.write_predictions(records[start:end], model.answers(featurised, scores), top, threshold)
+            self._explain(records[start:end], chunk, featurised, scores, towards)
 
-    def _explain(self, records: list[Record], rows: Rows, described: Rows, scores: Scores, towards: int | None) -> None:
-        model, (values, known) = self._model, scores
-        classes = values.argmax(axis=1) if towards is None else np.full(len(rows), towards)
+    def _explain(
+        self, records: list[Record], rows: Rows, featurised: Rows, scores: Scores, towards: int | None
+    ) -> None:
+        """Add `explanation` to each record. `rows` and `featurised` are the rows before and after the feature steps."""
+        model = self._model
+        logits, has_known_features = scores
+        classes = logits.argmax(axis=1) if towards is None else np.full(len(rows), towards)
         words = self._segmenter.cut(rows.texts) if rows.tokens is None else list(rows.tokens)
-        odds = self._odds(values, classes)
-        exact = self._exactly(described, words, classes)
-        weights = self._by_omission(rows, words, classes, odds) if exact is None else exact
+        odds = self._class_log_odds(logits, classes)
+        exact = self._exact_weights(featurised, words, classes)
+        weights = self._omission_weights(rows, words, classes, odds) if exact is None else exact
         for row, (start, end) in enumerate(pairwise(offsets(lengths_of(words)).tolist())):
+            # Adding 0.0 turns -0.0 into 0.0.
             pairs = zip(words[row], (weights[start:end].round(_DECIMALS) + 0.0).tolist(), strict=True)
             explanation = {
                 "label": model.labels[classes[row]],
@@ -66,71 +84,96 @@ class Explainer:
                 "total": round(float(odds[row]) + model.calibration.offset, _DECIMALS),
                 "words": [{"word": word, "weight": weight} for word, weight in pairs],
             }
-            records[row]["explanation"] = explanation if known[row] else None
+            records[row]["explanation"] = explanation if has_known_features[row] else None
 
-    def _contrast(self, values: Array) -> Array:
-        return self._model.labelling.log_odds(values.astype(np.float64) * self._model.calibration.sharpness)
+    def _log_odds(self, logits: Array) -> Array:
+        """Return the calibrated log odds, as rows × classes."""
+        return self._model.labelling.log_odds(logits.astype(np.float64) * self._model.calibration.sharpness)
 
-    def _odds(self, values: Array, classes: Array) -> Array:
-        return np.asarray(self._contrast(values)[np.arange(len(values)), classes])
+    def _class_log_odds(self, logits: Array, classes: Array) -> Array:
+        """Return each row's log odds for its entry in `classes`."""
+        return np.asarray(self._log_odds(logits)[np.arange(len(logits)), classes])
 
-    def _exactly(self, rows: Rows, words: list[list[str]], classes: Array) -> Array | None:
+    def _exact_weights(self, rows: Rows, words: list[list[str]], classes: Array) -> Array | None:
+        """Return the weights of all the words, by sharing each n-gram's contribution among the words that it covers.
+
+        Return None if the model's logits are not a sum over n-grams.
+        """
         terms = self._model.classifier.terms(rows)
         if terms is None:
             return None
-        strategy = strategy_of(self._describing.steps)
-        if not (ngrams := terms.ngrams or (strategy and strategy.ngrams(rows))):
+        strategy = strategy_of(self._feature_steps.steps)
+        ngrams = terms.ngrams
+        if not ngrams and strategy:
+            ngrams = strategy.ngrams(rows)
+        if not ngrams:
             return None
-        entries, (families, vocabulary) = terms.entries, ngrams
-        amounts, row_of = entries.values.astype(np.float64), entries.row_of_entry
-        for start in range(0, len(amounts), self._size):
-            at = slice(start, start + self._size)
-            amounts[at] *= self._odds(terms.weights(entries.indices[at]), classes[row_of[at]])
-        keyed = entries._replace(indices=vocabulary.keys[entries.indices], values=amounts)
-        weights = share_out(keyed, rows, families, words)
+        families, vocabulary = ngrams
+        entries = terms.entries
+        contributions = entries.values.astype(np.float64)
+        row_of_entry = entries.row_of_entry
+        for start in range(0, len(contributions), self._chunk_size):
+            chunk = slice(start, start + self._chunk_size)
+            contributions[chunk] *= self._class_log_odds(
+                terms.weights(entries.indices[chunk]), classes[row_of_entry[chunk]]
+            )
+        by_ngram_key = entries._replace(indices=vocabulary.keys[entries.indices], values=contributions)
+        weights = share_out(by_ngram_key, rows, families, words)
         if terms.word_scores:
-            return np.asarray(weights + self._odds(terms.word_scores(words), np.repeat(classes, lengths_of(words))))
+            return np.asarray(
+                weights + self._class_log_odds(terms.word_scores(words), np.repeat(classes, lengths_of(words)))
+            )
         return weights
 
-    def _by_omission(self, rows: Rows, words: list[list[str]], classes: Array, odds: Array) -> Array:
-        spans = [(row, *span) for row, cut in enumerate(words) for span in _runs(len(cut))]
+    def _omission_weights(self, rows: Rows, words: list[list[str]], classes: Array, odds: Array) -> Array:
+        """Return the weights of all the words: how far each row's log odds fall below `odds` without the word."""
+        spans = [(row, *span) for row, row_words in enumerate(words) for span in _omission_spans(len(row_words))]
         sizes = lengths_of(rows.spaced)[[row for row, _, _ in spans]]
         weights = []
         if not spans:
             return np.zeros(0)
-        for first, last in slices(sizes, self._size):
-            part = spans[first:last]
-            at, starts, ends = np.array(part).T
+        for first, last in slices(sizes, self._chunk_size):
+            chunk = spans[first:last]
+            span_rows, starts, ends = np.array(chunk).T
             if rows.tokens is None:
-                blanked = ([*words[row][:a], *[""] * (b - a), *words[row][b:]] for row, a, b in part)
-                shorter = Rows([rejoin(rows.texts[row], words[row], cut) for row, cut in zip(at, blanked, strict=True)])
-            else:
-                shorter = replace(
-                    rows.take(at.tolist()), tokens=[words[row][:a] + words[row][b:] for row, a, b in part]
+                blanked = ([*words[row][:start], *[""] * (end - start), *words[row][end:]] for row, start, end in chunk)
+                shortened = Rows(
+                    [
+                        rejoin(rows.texts[row], words[row], row_words)
+                        for row, row_words in zip(span_rows, blanked, strict=True)
+                    ]
                 )
-            values, known = self._model.classifier.scores(self._describing.apply(shorter))
-            left = np.where(known, self._odds(values, classes[at]), 0)
-            weights.append(np.repeat((odds[at] - left) / (ends - starts), ends - starts))
+            else:
+                shortened = replace(
+                    rows.take(span_rows.tolist()),
+                    tokens=[words[row][:start] + words[row][end:] for row, start, end in chunk],
+                )
+            logits, has_known_features = self._model.classifier.scores(self._feature_steps.apply(shortened))
+            odds_without = np.where(has_known_features, self._class_log_odds(logits, classes[span_rows]), 0)
+            weights.append(np.repeat((odds[span_rows] - odds_without) / (ends - starts), ends - starts))
         return np.concatenate(weights)
 
     def strongest(self, count: int) -> list[dict[str, Any]]:
-        """For each class, the common training words that speak most for it when they stand alone."""
-        model, words = self._model, unpack_json(self._model.words)
+        """Return, for each class, the `count` common training words that favour it most when they stand alone."""
+        model = self._model
+        words = unpack_json(model.words)
         best: list[list[tuple[float, str]]] = [[] for _ in model.labels]
-        for start in range(0, len(words), self._size):
-            part = words[start : start + self._size]
-            rows = Rows(["", *part], [[], *([word] for word in part)] if model.reads_tokens else None)
-            values, known = model.classifier.scores(self._describing.apply(rows))
-            gains = (self._contrast(values[1:]) - self._contrast(values[:1])) * known[1:, None]
-            for at, rows_of_class in enumerate(np.argsort(-gains, axis=0, kind="stable")[:count].T.tolist()):
-                found = ((round(float(gains[row, at]), _DECIMALS), part[row]) for row in rows_of_class)
-                best[at] = sorted(chain(best[at], found), key=lambda pair: -pair[0])[:count]
+        for start in range(0, len(words), self._chunk_size):
+            chunk = words[start : start + self._chunk_size]
+            # The first row is empty, and each word is measured against it.
+            rows = Rows(["", *chunk], [[], *([word] for word in chunk)] if model.reads_tokens else None)
+            logits, has_known_features = model.classifier.scores(self._feature_steps.apply(rows))
+            gains = (self._log_odds(logits[1:]) - self._log_odds(logits[:1])) * has_known_features[1:, None]
+            for class_index, top_words in enumerate(np.argsort(-gains, axis=0, kind="stable")[:count].T.tolist()):
+                candidates = ((round(float(gains[index, class_index]), _DECIMALS), chunk[index]) for index in top_words)
+                best[class_index] = sorted(chain(best[class_index], candidates), key=lambda pair: -pair[0])[:count]
         return [
             {"label": label, "words": [{"word": word, "weight": weight} for weight, word in pairs if weight > 0]}
             for label, pairs in zip(model.labels, best, strict=True)
         ]
 
 
-def _runs(words: int) -> list[tuple[int, int]]:
-    count = min(words, _MOST_OMISSIONS)
-    return [(words * at // count, words * (at + 1) // count) for at in range(count)]
+def _omission_spans(word_count: int) -> list[tuple[int, int]]:
+    """Return the (start, end) of each span of words to leave out. It is one word, unless the text is long."""
+    count = min(word_count, _MAX_OMISSIONS)
+    return [(word_count * span // count, word_count * (span + 1) // count) for span in range(count)]

@@ -1,4 +1,7 @@
-"""Each text's top words, by jieba's two methods. Neither looks at other rows, so both stream."""
+"""Extracts each text's keywords by TF-IDF or TextRank, as jieba does.
+
+Neither method looks at other rows, so both work on a stream.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,31 +14,38 @@ from zhtk.text.memo import Memo
 from zhtk.text.segmenter import Segmenter
 from zhtk.text.tags import TAGS
 
-_UNLISTED_IDF = 11.9547675029  # the median of jieba's table
-# That table has no English, so these would count as rare.
-_ENGLISH = frozenset("an and are as at be by for from in is it of on or that the this to was we with you".split())  # noqa: SIM905
-_RANKED_TAGS = ("n", "ns", "v", "vn")
-_WINDOW, _DAMPING, _ROUNDS = 5, 0.85, 10
+_UNLISTED_IDF = 11.9547675029  # for a word that is not in jieba's IDF table: the table's median
+# That table has no English, so these words would otherwise count as rare.
+_ENGLISH_STOP_WORDS = frozenset(
+    "an and are as at be by for from in is it of on or that the this to was we with you".split()  # noqa: SIM905
+)
+_TEXTRANK_TAGS = ("n", "ns", "v", "vn")  # nouns, place names, verbs and verbal nouns
+_WINDOW = 5  # TextRank links words that are fewer than this many tokens apart
+_DAMPING = 0.85  # PageRank's damping factor
+_ITERATIONS = 10
 
 
 def add_keywords(records: list[Record], method: str, count: int) -> None:
-    uncut = [record.get("text", "") for record in records if "tokens" not in record]
-    cut, weigh = iter(Segmenter().cut(uncut) if uncut else ()), _METHODS[method]
+    """Add each record's top `count` words as `keywords`. A record without tokens is segmented first."""
+    unsegmented = [record.get("text", "") for record in records if "tokens" not in record]
+    segmented = iter(Segmenter().cut(unsegmented) if unsegmented else ())
+    weigh = _METHODS[method]
     set_aside(records, ["keywords"])
     for record in records:
-        weights = weigh(record["tokens"] if "tokens" in record else next(cut))
+        weights = weigh(record["tokens"] if "tokens" in record else next(segmented))
         record["keywords"] = sorted(weights, key=weights.__getitem__, reverse=True)[:count]
 
 
 @cache
 def _idf_table() -> dict[str, str]:
+    """Return jieba's IDF for each word. The values stay as text, since only a few are ever needed."""
     cells = iter(jieba_file("analyse/idf.txt").read_text(encoding="utf-8").split())
     return dict(zip(cells, cells, strict=False))
 
 
 def _idf(word: str) -> float:
-    """0 for what is never a keyword."""
-    if len(word) < 2 or word.lower() in _ENGLISH or not any(map(str.isalnum, word)):
+    """Return a word's inverse document frequency, or 0 if it can never be a keyword."""
+    if len(word) < 2 or word.lower() in _ENGLISH_STOP_WORDS or not any(map(str.isalnum, word)):
         return 0
     return float(_idf_table().get(word, _UNLISTED_IDF))
 
@@ -52,20 +62,22 @@ def _tfidf(words: list[str]) -> dict[str, float]:
 
 
 def _textrank(words: list[str]) -> dict[str, float]:
-    """Mihalcea and Tarau's PageRank over the nouns and verbs that stand near each other."""
-    places = [at for at, word in enumerate(words) if len(word) > 1 and TAGS[word] in _RANKED_TAGS]
+    """Return each noun's and verb's TextRank (Mihalcea and Tarau): its PageRank in the graph of nearby words."""
+    positions = [position for position, word in enumerate(words) if len(word) > 1 and TAGS[word] in _TEXTRANK_TAGS]
     neighbours = defaultdict(list)
-    for first, at in enumerate(places):
-        for later in places[first + 1 : first + _WINDOW]:
-            if later - at < _WINDOW:
-                neighbours[words[at]].append(words[later])
-                neighbours[words[later]].append(words[at])
-    shares = {word: 1 / len(neighbours) / len(near) for word, near in neighbours.items()}  # of its rank, for each link
-    ordered, share_of = sorted(neighbours.items()), shares.__getitem__
-    for _ in range(_ROUNDS):
-        for word, near in ordered:
-            shares[word] = (1 - _DAMPING + _DAMPING * sum(map(share_of, near))) / len(near)
-    return {word: shares[word] * len(near) for word, near in neighbours.items()}
+    for index, position in enumerate(positions):
+        for later in positions[index + 1 : index + _WINDOW]:
+            if later - position < _WINDOW:
+                neighbours[words[position]].append(words[later])
+                neighbours[words[later]].append(words[position])
+    # A word's share is the part of its rank that it passes along each of its links.
+    shares = {word: 1 / len(neighbours) / len(linked) for word, linked in neighbours.items()}
+    ordered = sorted(neighbours.items())
+    share_of = shares.__getitem__
+    for _ in range(_ITERATIONS):
+        for word, linked in ordered:
+            shares[word] = (1 - _DAMPING + _DAMPING * sum(map(share_of, linked))) / len(linked)
+    return {word: shares[word] * len(linked) for word, linked in neighbours.items()}
 
 
 _METHODS: dict[str, Callable[[list[str]], dict[str, float]]] = {"tfidf": _tfidf, "textrank": _textrank}

@@ -1,4 +1,4 @@
-"""Words that the traffic has and the training rows had not, and the groups of rows that they point to."""
+"""Finds words that are much more common in new rows than in training, and groups their rows into possible classes."""
 
 from collections import Counter
 from itertools import chain, compress
@@ -13,138 +13,183 @@ from zhtk.models.off_topic.detector import Profile, word_keys
 from zhtk.text.masking.identifiers import masked
 from zhtk.training.off_topic import is_ordinary
 
-_LEAST_RISE = 2.5  # times as common as in training
-_LEAST_SHARE, _LEAST_ROWS = 0.005, 4
-_MOST_TOTAL = 3000  # a word in more rows than this cannot be new by chance
-_CANDIDATES, _KEYWORDS, _EXAMPLES = 5, 6, 3
+_MIN_RISE = 2.5  # a new word is at least this many times as common as it was in training
+_MIN_SHARE = 0.005  # it is in at least this share of the new rows
+_MIN_ROWS = 4  # and in at least this many of them
+_MAX_ROWS_BY_CHANCE = 3000  # a word in more rows than this cannot look new by chance
+_MAX_CANDIDATES = 5  # possible classes that are reported
+_KEYWORDS_SHOWN = 6  # for each of them
+_EXAMPLES_SHOWN = 3
 
 
 class NewWord(TypedDict):
+    """Describes a word that has become much more common since training."""
+
     word: str
     rows: int
     training_rows: int
-    with_low_score: bool  # if so, only such rows are counted: a known word that has come into a new use
-    by_chance: float  # how many words would stand out so much by chance
+    with_low_score: bool  # if so, only rows with a low score are counted. This finds a known word in a new use
+    by_chance: float  # how many words would stand out as much by chance alone
 
 
-class _Counts(NamedTuple):
-    """Of the rows that hold each word, in two samples."""
+class _WordCounts(NamedTuple):
+    """Holds the number of rows that contain each word, in training (`before`) and in the new rows (`now`)."""
 
     before: Array
     now: Array
-    trained: int
-    rows: int
+    rows_before: int  # the size of each sample
+    rows_now: int
 
     @property
-    def least(self) -> float:
-        return max(_LEAST_ROWS, _LEAST_SHARE * self.rows)
+    def min_rows(self) -> float:
+        return max(_MIN_ROWS, _MIN_SHARE * self.rows_now)
 
     @property
     def is_new(self) -> Array:
-        return np.asarray((self.now >= self.least) & (self.now * self.trained >= _LEAST_RISE * self.before * self.rows))
+        return np.asarray(
+            (self.now >= self.min_rows) & (self.now * self.rows_before >= _MIN_RISE * self.before * self.rows_now)
+        )
 
 
-class Candidate(TypedDict):
+class CandidateClass(TypedDict):
+    """Describes a group of new rows that share new words, and so may be a class that the model lacks."""
+
     rows: int
     share: float
-    unfamiliar: float  # share of its rows
-    is_real: bool  # beyond chance
+    unfamiliar: float  # the share of its rows that look off-topic
+    is_real: bool  # whether it is statistically significant
     keywords: list[str]
     examples: list[str]
 
 
-def new_words(profile: Profile, cut: list[set[str]], is_low: Array) -> list[NewWord]:
-    """The most surprising first, by Fisher's exact test of each."""
-    everywhere, low = (Counter(chain.from_iterable(rows)) for rows in (cut, compress(cut, is_low.tolist())))
-    words = [word for word, rows in everywhere.items() if rows >= _LEAST_ROWS]
+def new_words(detector: Profile, row_words: list[set[str]], has_low_score: Array) -> list[NewWord]:
+    """Return the words that have become much more common, with the most significant first.
+
+    Each word gets Fisher's exact test twice: on all rows, and on the rows with a low score only.
+    """
+    in_all_rows = Counter(chain.from_iterable(row_words))
+    in_low_score_rows = Counter(chain.from_iterable(compress(row_words, has_low_score.tolist())))
+    words = [word for word, rows in in_all_rows.items() if rows >= _MIN_ROWS]
     keys = word_keys(words)
-    is_known = is_among(keys, profile.word_keys)
-    before = np.array([[not is_ordinary(word) for word in words]] * 2, np.int64)  # a profile would not keep one row's
-    before[:, is_known] = profile.word_rows[:, np.searchsorted(profile.word_keys, keys[is_known])]
+    is_known = is_among(keys, detector.word_keys)
+    # The detector does not keep an unusual word that was in only one row, so assume that it was in one.
+    before = np.array([[not is_ordinary(word) for word in words]] * 2, np.int64)
+    before[:, is_known] = detector.word_rows[:, np.searchsorted(detector.word_keys, keys[is_known])]
     samples = [
-        _Counts(before[at], np.array([now[word] for word in words], np.int64), int(profile.sizes[at]), len(cut))
-        for at, now in enumerate([everywhere, low])
-        if profile.sizes[at]
-    ]
-    found: list[tuple[float, NewWord]] = []
-    for number, counts in enumerate(samples):
-        at = np.flatnonzero(counts.is_new)
-        chances = hypergeom.cdf(
-            counts.before[at], counts.trained + counts.rows, counts.trained, (counts.before + counts.now)[at]
+        _WordCounts(
+            before=before[index],
+            now=np.array([now[word] for word in words], np.int64),
+            rows_before=int(detector.sizes[index]),
+            rows_now=len(row_words),
         )
-        expected = np.maximum(sum(_expected_by_chance(chances, sample) for sample in samples), chances)
-        for one, chance, by_chance in zip(at.tolist(), chances.tolist(), expected.tolist(), strict=True):
-            rows, trained = int(counts.now[one]), int(counts.before[one])
-            found.append(
-                (
-                    chance,
-                    NewWord(
-                        word=words[one],
-                        rows=rows,
-                        training_rows=trained,
-                        with_low_score=bool(number),
-                        by_chance=by_chance,
-                    ),
-                )
+        for index, now in enumerate([in_all_rows, in_low_score_rows])
+        if detector.sizes[index]
+    ]
+    tested: list[tuple[float, NewWord]] = []
+    for sample_index, counts in enumerate(samples):
+        risen = np.flatnonzero(counts.is_new)
+        totals = counts.before + counts.now
+        all_rows = counts.rows_before + counts.rows_now
+        p_values = hypergeom.cdf(counts.before[risen], all_rows, counts.rows_before, totals[risen])
+        expected = np.maximum(sum(_expected_by_chance(p_values, sample) for sample in samples), p_values)
+        for index, p, by_chance in zip(risen.tolist(), p_values.tolist(), expected.tolist(), strict=True):
+            new_word = NewWord(
+                word=words[index],
+                rows=int(counts.now[index]),
+                training_rows=int(counts.before[index]),
+                with_low_score=sample_index > 0,
+                by_chance=by_chance,
             )
-    likeliest = {word["word"]: word for _, word in sorted(found, key=lambda pair: (-pair[0], pair[1]["word"]))}
-    return _without_parts(list(likeliest.values()))
+            tested.append((p, new_word))
+    # The lowest p-values come last, so a word that rose in both samples keeps its more significant result.
+    tested.sort(key=lambda pair: (-pair[0], pair[1]["word"]))
+    by_word = {new_word["word"]: new_word for _, new_word in tested}
+    return _without_redundant_characters(list(by_word.values()))
 
 
-def _expected_by_chance(chances: Array, counts: _Counts) -> Array:
-    """Bonferroni's correction, with what each word could attain: most are too rare ever to stand out."""
-    expected, totals = np.zeros(len(chances)), counts.before + counts.now
-    distinct = np.unique(totals[(totals >= counts.least) & (totals <= _MOST_TOTAL)], return_counts=True)
-    for total, words in zip(*distinct, strict=True):
+def _expected_by_chance(p_values: Array, counts: _WordCounts) -> Array:
+    """Return, for each p-value, how many words would reach it by chance alone.
+
+    This is Bonferroni's correction, but it counts only the p-values that each word can attain. Most words are too
+    rare ever to stand out.
+    """
+    expected, totals = np.zeros(len(p_values)), counts.before + counts.now
+    distinct = np.unique(totals[(totals >= counts.min_rows) & (totals <= _MAX_ROWS_BY_CHANCE)], return_counts=True)
+    for total, word_count in zip(*distinct, strict=True):
         before = np.arange(total + 1)
         before = before[counts._replace(before=before, now=total - before).is_new]
-        each = np.exp(hypergeom.logpmf(before, counts.trained + counts.rows, counts.trained, total))
-        attainable = np.append(0, np.cumsum(each))
-        expected += words * attainable[np.searchsorted(attainable, chances * (1 + 1e-6), side="right") - 1]
+        probabilities = np.exp(
+            hypergeom.logpmf(before, counts.rows_before + counts.rows_now, counts.rows_before, total)
+        )
+        attainable = np.append(0, np.cumsum(probabilities))
+        expected += word_count * attainable[np.searchsorted(attainable, p_values * (1 + 1e-6), side="right") - 1]
     return expected
 
 
-def _without_parts(found: list[NewWord]) -> list[NewWord]:
-    """疫 and 情 say nothing beside 疫情, which takes over their surprise."""
-    wholes = [one for one in found if len(one["word"]) > 1]
+def _without_redundant_characters(words: list[NewWord]) -> list[NewWord]:
+    """Drop each single character that mostly occurs in a longer new word, and sort the rest by significance.
+
+    For example, 疫 and 情 add nothing to 疫情. The longer word inherits the character's significance if that is higher.
+    """
+    longer_words = [entry for entry in words if len(entry["word"]) > 1]
     kept = []
-    for one in found:
-        holders = (whole for whole in wholes if len(one["word"]) == 1 and one["word"] in whole["word"])
-        if (holder := next((whole for whole in holders if 2 * whole["rows"] > one["rows"]), None)) is None:
-            kept.append(one)
+    for entry in words:
+        containing = []
+        if len(entry["word"]) == 1:
+            containing = [
+                longer
+                for longer in longer_words
+                if entry["word"] in longer["word"] and 2 * longer["rows"] > entry["rows"]
+            ]
+        if containing:
+            containing[0]["by_chance"] = min(containing[0]["by_chance"], entry["by_chance"])
         else:
-            holder["by_chance"] = min(holder["by_chance"], one["by_chance"])
-    return sorted(kept, key=lambda one: (one["by_chance"], one["word"]))
+            kept.append(entry)
+    return sorted(kept, key=lambda entry: (entry["by_chance"], entry["word"]))
 
 
 def candidate_classes(
-    new: list[NewWord], words: list[set[str]], texts: list[str], is_low: Array, is_unfamiliar: Array, level: float
-) -> list[Candidate]:
-    """Each grows from the most surprising word that is left. One within chance is shown only if it is unfamiliar."""
-    everywhere, left, found = Counter(chain.from_iterable(words)), set(range(len(words))), list[Candidate]()
-    for seed in new[: 20 * _CANDIDATES]:
-        among = {row for row in left if is_low[row] or not seed["with_low_score"]}
-        rows = {row for row in among if seed["word"] in words[row]}
-        if 2 * len(rows) <= seed["rows"] or len(rows) < _LEAST_ROWS:
+    rising_words: list[NewWord],
+    row_words: list[set[str]],
+    texts: list[str],
+    has_low_score: Array,
+    is_unfamiliar: Array,
+    max_by_chance: float,
+) -> list[CandidateClass]:
+    """Group the rows that share new words into possible new classes.
+
+    Each group starts from the most significant word whose rows are mostly in no group yet, and takes in the new words
+    that usually occur with it. A group that chance could explain is kept only if at least half of its rows look
+    off-topic.
+    """
+    in_all_rows = Counter(chain.from_iterable(row_words))
+    ungrouped = set(range(len(row_words)))
+    candidates: list[CandidateClass] = []
+    for seed in rising_words[: 20 * _MAX_CANDIDATES]:
+        eligible = {row for row in ungrouped if has_low_score[row] or not seed["with_low_score"]}
+        rows = {row for row in eligible if seed["word"] in row_words[row]}
+        if 2 * len(rows) <= seed["rows"] or len(rows) < _MIN_ROWS:
             continue
-        within = Counter(chain.from_iterable(words[row] for row in rows))
-        companions = {one["word"] for one in new if 2 * within[one["word"]] > one["rows"]}
-        rows = {row for row in among if not companions.isdisjoint(words[row])}
+        in_group = Counter(chain.from_iterable(row_words[row] for row in rows))
+        companions = {other["word"] for other in rising_words if 2 * in_group[other["word"]] > other["rows"]}
+        rows = {row for row in eligible if not companions.isdisjoint(row_words[row])}
         unfamiliar = float(is_unfamiliar[list(rows)].mean())
-        if seed["by_chance"] >= level and unfamiliar < 0.5:
+        if seed["by_chance"] >= max_by_chance and unfamiliar < 0.5:
             continue
-        left -= rows
-        typical = sorted(within, key=lambda word: (-(within[word] ** 2) / everywhere[word], word))
-        keywords = [word for word in typical if len(word) > 1 and within[word] > 1][:_KEYWORDS]
-        examples = sorted(rows, key=lambda row: (-len(words[row].intersection(keywords)) / len(words[row]) ** 0.5, row))
-        found.append(
+        ungrouped -= rows
+        typical = sorted(in_group, key=lambda word: (-(in_group[word] ** 2) / in_all_rows[word], word))
+        keywords = [word for word in typical if len(word) > 1 and in_group[word] > 1][:_KEYWORDS_SHOWN]
+        examples = sorted(
+            rows, key=lambda row: (-len(row_words[row].intersection(keywords)) / len(row_words[row]) ** 0.5, row)
+        )
+        candidates.append(
             {
                 "rows": len(rows),
-                "share": len(rows) / len(words),
+                "share": len(rows) / len(row_words),
                 "unfamiliar": unfamiliar,
-                "is_real": seed["by_chance"] < level,
+                "is_real": seed["by_chance"] < max_by_chance,
                 "keywords": keywords or [seed["word"]],
-                "examples": [excerpt(masked(texts[row]), 80) for row in examples[:_EXAMPLES]],
+                "examples": [excerpt(masked(texts[row]), 80) for row in examples[:_EXAMPLES_SHOWN]],
             }
         )
-    return found[:_CANDIDATES]
+    return candidates[:_MAX_CANDIDATES]

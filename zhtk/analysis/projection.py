@@ -1,4 +1,4 @@
-"""Rows as points in a few dimensions, where those on one topic lie together."""
+"""Turns rows into low-dimensional points for clustering, so that rows on one topic lie close together."""
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -16,19 +16,22 @@ from zhtk.features.word_vectors.pretrained import WordVectors
 from zhtk.runtime.notes import progress
 from zhtk.steps.recipe import Recipe
 
-_FAMILIES = (*contiguous("unit", 1), *contiguous("word", 1))
-_MOST_FEATURES = 100_000
-_DIMENSIONS = 64
-_NEIGHBOURS = 30
-_ROWS_A_NEIGHBOUR = 2  # in a cluster of usual size; more neighbours would blur small clusters together
-_USUAL_COUNT = 10
-_SMOOTHINGS = 3
-_MEANING_WEIGHT = 1.5
+_FAMILIES = (*contiguous("unit", 1), *contiguous("word", 1))  # single characters and single words
+_MAX_FEATURES = 100_000
+_DIMENSIONS = 64  # that the SVD keeps
+_MAX_NEIGHBOURS = 30  # each point is averaged with up to this many of its nearest neighbours
+_CLUSTER_ROWS_PER_NEIGHBOUR = 2  # limits the neighbours, as too many would blur small clusters together
+_ASSUMED_CLUSTERS = 10  # for that limit, if the number of clusters is not given
+_SMOOTHING_ROUNDS = 3
+_WORD_VECTOR_WEIGHT = 1.5  # relative to the n-gram points
 
 
 def project(records: list[Record], count: int | None, seed: int) -> tuple[Array, Array]:
-    """The rows with anything in them, and their points, of unit length. `count` is how many clusters are wanted."""
-    vectors = _vectors(records)
+    """Return the positions of the rows that are not empty, and a point of unit length for each.
+
+    `count` is the number of clusters that is wanted, if it is known.
+    """
+    vectors = _row_vectors(records)
     placed = np.flatnonzero(vectors.known)
     if not len(placed):
         raise DataError("there is nothing to cluster: every row is empty")
@@ -36,36 +39,43 @@ def project(records: list[Record], count: int | None, seed: int) -> tuple[Array,
     if not isinstance(vectors.data, Sparse):
         return placed, vectors.data
     progress("reducing the features")
-    # As in correspondence analysis: unscaled, the first dimensions go to a few stock phrases.
+    # Scale frequent features down, as in correspondence analysis. Otherwise stock phrases take the top dimensions.
     totals = np.abs(vectors.matrix).sum(axis=0)
     scaled = normalize(vectors.matrix.multiply(1 / np.sqrt(totals + totals.mean())).tocsr())
-    bases, sizes, _ = randomized_svd(scaled, min(_DIMENSIONS, *scaled.shape), n_iter=4, random_state=seed)
-    points = normalize(bases * sizes)
+    left_vectors, singular_values, _ = randomized_svd(
+        scaled, min(_DIMENSIONS, *scaled.shape), n_iter=4, random_state=seed
+    )
+    points = normalize(left_vectors * singular_values)
     # Short texts on one topic seldom share a word, but their neighbours' neighbours do.
-    if neighbours := min(_NEIGHBOURS, len(placed) // ((count or _USUAL_COUNT) * _ROWS_A_NEIGHBOUR)):
+    if neighbours := min(_MAX_NEIGHBOURS, len(placed) // ((count or _ASSUMED_CLUSTERS) * _CLUSTER_ROWS_PER_NEIGHBOUR)):
         links = normalize(neighbour_links(vectors, neighbours), "l1")
-        for _ in range(_SMOOTHINGS):
+        for _ in range(_SMOOTHING_ROUNDS):
             points = links @ points + points / (neighbours + 1)
             points = normalize(points - points.mean(axis=0))
     return placed, points.astype(np.float32)
 
 
-def _vectors(records: list[Record]) -> Vectors:
+def _row_vectors(records: list[Record]) -> Vectors:
+    """Return the records' own vectors or, if they have none, TF-IDF vectors."""
     if all("vector" in record for record in records):
         return Vectors.from_fields([record["vector"] for record in records], "the input")
     if any("vector" in record for record in records):
         raise DataError("only some of the rows have a 'vector'. Send all rows through the same steps")
-    return tfidf_vectors(_words(records), _FAMILIES, max_features=_MOST_FEATURES)
+    return tfidf_vectors(_tokenised_rows(records), _FAMILIES, max_features=_MAX_FEATURES)
 
 
 def with_meaning(points: Array, records: list[Record], word_vectors: WordVectors) -> Array:
-    """The records' points beside their word vectors, which alone would blur the jargon of one field."""
-    meanings = word_vectors.of_rows(_words(records).tokens or [])
-    meanings = normalize(meanings - meanings.mean(axis=0))
-    return np.asarray(normalize(np.hstack([points, _MEANING_WEIGHT * meanings])), np.float32)
+    """Return the points with each row's pretrained word vector appended.
+
+    The points are kept because word vectors alone would blur the jargon of one field.
+    """
+    embeddings = word_vectors.of_rows(_tokenised_rows(records).tokens or [])
+    embeddings = normalize(embeddings - embeddings.mean(axis=0))
+    return np.asarray(normalize(np.hstack([points, _WORD_VECTOR_WEIGHT * embeddings])), np.float32)
 
 
-def _words(records: list[Record]) -> Rows:
+def _tokenised_rows(records: list[Record]) -> Rows:
+    """Return the rows with tokens: their own if all have some, or else from a standard recipe."""
     texts = [record.get("text", "") for record in records]
     if all("tokens" in record for record in records):
         rows = Rows(texts, [record["tokens"] for record in records])

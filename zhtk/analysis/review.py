@@ -1,4 +1,4 @@
-"""The sheet in which a person checks or adds labels, and which `train` takes back."""
+"""Builds the review sheet, in which a person checks or adds labels. `train` can read the sheet back."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,23 +9,31 @@ from zhtk.io.records import set_aside
 from zhtk.io.reviews.rows import without_audit_fields
 
 
-def review_sheet(batches: list[Batch], rows: list[int], added: dict[str, list[Any]], trained_from: Columns) -> Batch:
-    """Some rows of them all, each with where it stands in the input, and with room for a label."""
-    places = [(batch, at) for batch in batches for at in range(len(batch.records))]
+def review_sheet(
+    batches: list[Batch], rows: list[int], added: dict[str, list[Any]], training_columns: Columns
+) -> Batch:
+    """Return the chosen rows as a review sheet, each with its place in the input and its label before the review.
+
+    `rows` are positions that count through all the batches. `added` holds extra columns, with a value for each chosen
+    row. If no row has a label, the sheet gets empty label columns, named as in `training_columns`.
+    """
+    places = [(batch, position) for batch in batches for position in range(len(batch.records))]
     places = [places[row] for row in rows]
-    records = [without_audit_fields(batch.records[at]) for batch, at in places]
+    records = [without_audit_fields(batch.records[position]) for batch, position in places]
     batches = [batch for batch in batches if batch.records] or batches  # a merged review sheet is left empty
     if len({batch.source for batch in batches}) > 1:
         added = added | {"file": [batch.source for batch, _ in places]}
     if len({batch.sheet.name for batch in batches if batch.sheet}) > 1:
-        added = added | {"sheet": [batch.sheet and batch.sheet.name for batch, _ in places]}
-    lines = [batch.lines[at] for batch, at in places]
+        added = added | {"sheet": [batch.sheet.name if batch.sheet else None for batch, _ in places]}
+    lines = [batch.lines[position] for batch, position in places]
     added = added | {"line": lines, LABEL_BEFORE_FIELD: [record.get("label") for record in records]}
     choice = batches[0].choice
     if not any("label" in record for record in records):
-        choice = replace(choice, columns=choice.columns._replace(label=trained_from.label))
-        blanks = [*trained_from.label * (len(trained_from.label) > 1), "label"]
-        records = [record | dict.fromkeys(blanks) for record in records]
+        choice = replace(choice, columns=choice.columns._replace(label=training_columns.label))
+        blank_columns = ["label"]
+        if len(training_columns.label) > 1:
+            blank_columns = [*training_columns.label, "label"]
+        records = [record | dict.fromkeys(blank_columns) for record in records]
     set_aside(records, added)
     for name, values in added.items():
         for record, value in zip(records, values, strict=True):
@@ -37,7 +45,10 @@ def review_sheet(batches: list[Batch], rows: list[int], added: dict[str, list[An
 
 
 def drop_downs(sheet: Batch, labels: list[Any]) -> dict[str, list[Any]]:
-    """What each column of the label may hold."""
+    """Return the values to offer in the drop-down list of each label column.
+
+    The label may be in one column, in a 0/1 column for each class, or in a column for each level of a hierarchy.
+    """
     columns = sheet.choice.columns.label or ("label",)
     if len(columns) == 1:
         return {columns[0]: labels, "label": labels}
@@ -45,6 +56,7 @@ def drop_downs(sheet: Batch, labels: list[Any]) -> dict[str, list[Any]]:
         return {name: [0, 1] for name in columns}
     paths = [str(label).split(LEVEL_MARK) for label in labels]
     levels = {
-        name: list(dict.fromkeys(path[at] for path in paths if at < len(path))) for at, name in enumerate(columns)
+        name: list(dict.fromkeys(path[depth] for path in paths if depth < len(path)))
+        for depth, name in enumerate(columns)
     }
     return {name: values for name, values in levels.items() if values}

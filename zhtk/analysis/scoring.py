@@ -1,4 +1,7 @@
-"""The outcomes of a batch of labelled records: by a model, or by the predictions that they hold."""
+"""Compares labelled rows with predictions, batch by batch, and adds up the results for `zhtk eval`.
+
+The predictions come from a model or, without one, from each row's own `pred` field.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,68 +27,73 @@ from zhtk.models.seen import Overlap
 from zhtk.text.spellings import one_spelling
 from zhtk.training.model_outcomes import outcomes_of
 
-OFF_TOPIC = "(off-topic)"
-_EXAMPLES = 3  # of each confusion
+OFF_TOPIC = "(off-topic)"  # the label of the rows that come from an --off-topic file
+_EXAMPLES_PER_CONFUSION = 3
 
 
 class Judge(NamedTuple):
-    """Who answers, and what counts as right."""
+    """Says where the predictions come from, and what counts as a right one."""
 
-    model: Model | None
-    threshold: float | None = None
+    model: Model | None  # None to use the predictions that the rows hold
+    threshold: float | None = None  # a prediction with a lower score is rejected
     off_topic: str | None = None  # the class whose rows should be rejected
 
 
 class Judged(NamedTuple):
+    """Holds the result of evaluating one batch."""
+
     batch: Batch  # the labelled rows. The wrong ones have their predictions
-    outcomes: Outcomes | None = None  # of those that are not off-topic
+    outcomes: Outcomes | None = None  # of the rows that are not off-topic
     off_topic_outcomes: Outcomes | None = None
-    pairs: Sequence[Pair] = ()  # for each labelled row
-    fingerprints: Array = np.zeros(0, np.uint64)  # of each one's original text, if there is a model
-    after_steps: Array = np.zeros(0, np.uint64)  # its fingerprint after the model's steps
+    pairs: Sequence[Pair] = ()  # (label, prediction) for each labelled row
+    fingerprints: Array = np.zeros(0, np.uint64)  # of each row's original text, if there is a model
+    after_steps: Array = np.zeros(0, np.uint64)  # each row's fingerprint after the model's steps
     unlabelled: int = 0
-    first: Sequence[Record] = ()  # the first row, to show if none has a label
+    first_row: Sequence[Record] = ()  # the first row, for the error message if no row has a label
 
     @property
     def is_right(self) -> list[bool]:
-        return [agree(*pair) for pair in self.pairs]
+        return [_is_correct(*pair) for pair in self.pairs]
 
     @property
     def wrong(self) -> Batch:
-        return self.batch.only([at for at, is_right in enumerate(self.is_right) if not is_right])
+        """Return the rows whose prediction is wrong."""
+        return self.batch.only([row for row, is_right in enumerate(self.is_right) if not is_right])
 
 
 class Totals:
-    """The sum of all the batches that have been judged."""
+    """Adds up the results of all the batches for one evaluator."""
 
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-        self.evaluation = Evaluation(threshold=judge.threshold, off_topic=judge.off_topic)
-        self._class_names = judge.model.class_names if judge.model else None
-        self._parts: list[Judged] = []  # without their rows
+    def __init__(self, evaluator: Judge) -> None:
+        self.judge = evaluator
+        self.evaluation = Evaluation(threshold=evaluator.threshold, off_topic=evaluator.off_topic)
+        self._class_names = evaluator.model.class_names if evaluator.model else None
+        self._batches: list[Judged] = []  # without their rows
         self._examples: dict[Pair, list[str]] = {}
 
-    def add(self, judged: Judged) -> None:
-        if judged.outcomes:
-            self.evaluation.add(judged.outcomes)
-        if judged.off_topic_outcomes:
-            self.evaluation.add_off_topic(judged.off_topic_outcomes)
-        for pair, text in zip(judged.pairs, original_texts(judged.batch.records), strict=False):
-            if not agree(*pair):
+    def add(self, result: Judged) -> None:
+        if result.outcomes:
+            self.evaluation.add(result.outcomes)
+        if result.off_topic_outcomes:
+            self.evaluation.add_off_topic(result.off_topic_outcomes)
+        for pair, text in zip(result.pairs, original_texts(result.batch.records), strict=False):
+            if not _is_correct(*pair):
                 texts = self._examples.setdefault(pair, [])
-                if len(texts) < _EXAMPLES and text not in texts:
+                if len(texts) < _EXAMPLES_PER_CONFUSION and text not in texts:
                     texts.append(text)
-        self._parts.append(
-            judged._replace(batch=judged.batch.only([]), outcomes=None, off_topic_outcomes=None, pairs=())
+        self._batches.append(
+            result._replace(batch=result.batch.only([]), outcomes=None, off_topic_outcomes=None, pairs=())
         )
 
     def report(self, precision: float | None) -> Report:
-        model, _, off_topic = self.judge
-        unlabelled = sum(part.unlabelled for part in self._parts)
+        """Return the metrics of all the batches. `precision` is the target for which a threshold is suggested."""
+        model = self.judge.model
+        off_topic = self.judge.off_topic
+        unlabelled = sum(batch.unlabelled for batch in self._batches)
         if self.evaluation.off_topic_pairs and not self.evaluation.pairs:
             raise DataError("every labelled row is off-topic. Give some rows of the model's classes too")
         if not self.evaluation.pairs:
-            raise no_labelled_rows(unlabelled, [row for part in self._parts for row in part.first][:1])
+            raise no_labelled_rows(unlabelled, [row for batch in self._batches for row in batch.first_row][:1])
         if off_topic and not self.evaluation.off_topic_pairs:
             raise DataError(f"--off-topic '{off_topic}' is neither a file with rows nor the label of any row")
         report = self.evaluation.report(self._class_names, precision)
@@ -101,8 +109,8 @@ class Totals:
     def overlap(self) -> Overlap:
         """Return which of the labelled rows the model was trained on."""
         assert self.judge.model
-        originals = np.concatenate([part.fingerprints for part in self._parts])
-        return self.judge.model.seen.overlap(originals, np.concatenate([part.after_steps for part in self._parts]))
+        originals = np.concatenate([batch.fingerprints for batch in self._batches])
+        return self.judge.model.seen.overlap(originals, np.concatenate([batch.after_steps for batch in self._batches]))
 
     def as_scored(self) -> dict[Pair, Pair]:
         """Return each pair that counts in the report's main scores, in the form that it has there."""
@@ -110,65 +118,71 @@ class Totals:
 
     def examples(self) -> dict[Pair, list[str]]:
         """Return a few texts for each of the report's confusions, if the batches came with their rows."""
-        found: dict[Pair, list[str]] = {}
+        examples: dict[Pair, list[str]] = {}
         for pair, scored in self.as_scored().items():
-            found[scored] = [*found.get(scored, []), *self._examples.get(pair, [])][:_EXAMPLES]
-        return found
+            examples[scored] = [*examples.get(scored, []), *self._examples.get(pair, [])][:_EXAMPLES_PER_CONFUSION]
+        return examples
 
 
-def judged_by(judge: Judge, batch: Batch) -> Judged:
-    """Return how the model's predictions for a batch turned out or, without a model, those that the rows hold."""
-    model, threshold, off_topic = judge
-    sets = label_sets([record.get("label") for record in batch.records])
-    labelled = batch.only([position for position, labels in enumerate(sets) if labels is not None])
-    truths = [labels for labels in sets if labels is not None]
+def judged_by(evaluator: Judge, batch: Batch) -> Judged:
+    """Compare a batch's labels with the model's predictions or, without a model, with those that the rows hold."""
+    model, threshold, off_topic = evaluator
+    row_labels = label_sets([record.get("label") for record in batch.records])
+    labelled = batch.only([position for position, labels in enumerate(row_labels) if labels is not None])
+    truths = [labels for labels in row_labels if labels is not None]
     if not truths:
-        return Judged(labelled, unlabelled=len(sets), first=batch.records[:1])
-    is_stray = np.array([_is_only(off_topic, truth) for truth in truths])
-    ordinary, strays = np.flatnonzero(~is_stray).tolist(), np.flatnonzero(is_stray).tolist()
-    records, judged = labelled.records, Judged(labelled, unlabelled=sets.count(None))
+        return Judged(labelled, unlabelled=len(row_labels), first_row=batch.records[:1])
+    is_off_topic = np.array([_is_only_class(off_topic, truth) for truth in truths])
+    on_topic_rows = np.flatnonzero(~is_off_topic).tolist()
+    off_topic_rows = np.flatnonzero(is_off_topic).tolist()
+    records = labelled.records
+    result = Judged(labelled, unlabelled=row_labels.count(None))
     if model:
-        records = list(map(dict, records))
+        records = [dict(record) for record in records]  # copies, as two models may predict the same batch
         prepared = model.prepare(records)
-        judged = judged._replace(
+        result = result._replace(
             batch=replace(labelled, records=records),
             fingerprints=fingerprints(identifying_texts(records)),
             after_steps=model.fingerprints_after_steps(records, prepared),
         )
-        answers, known_names = model.answers(prepared), model.class_names
+        answers = model.answers(prepared)
+        class_names = model.class_names
         model.write_predictions(records, answers, threshold=threshold)
-        guesses = label_sets([record["pred"] for record in records])
+        predictions = label_sets([record["pred"] for record in records])
     else:
-        guesses = _as_written(labelled, threshold, needs_scores=threshold is not None or bool(off_topic))
-        known_names = sorted({name for record in records for name in label_set(record["pred"]) or ()})
-    truths = [labels or () for labels in one_spelling(truths, known_names)]
-    for row in strays:
+        predictions = _written_predictions(labelled, threshold, needs_scores=threshold is not None or bool(off_topic))
+        class_names = sorted({name for record in records for name in label_set(record["pred"]) or ()})
+    truths = [labels or () for labels in one_spelling(truths, class_names)]
+    # An off-topic row is right if it is rejected, or predicted as the off-topic class.
+    for row in off_topic_rows:
         truths[row] = (str(off_topic),)
-        if not guesses[row] or _is_only(off_topic, guesses[row]):
-            guesses[row] = truths[row]
-    pairs = list(zip(truths, guesses, strict=True))
+        if not predictions[row] or _is_only_class(off_topic, predictions[row]):
+            predictions[row] = truths[row]
+    pairs = list(zip(truths, predictions, strict=True))
 
     def outcomes_for(rows: list[int]) -> Outcomes | None:
         if not rows:
             return None
-        own = [truths[row] for row in rows]
+        row_truths = [truths[row] for row in rows]
         if model:
-            found = outcomes_of(answers.take(rows), own, known_names, model.labelling, off_topic)
+            outcomes = outcomes_of(answers.take(rows), row_truths, class_names, model.labelling, off_topic)
         else:
-            found = _as_predicted([records[row] for row in rows], own, off_topic)
-        return replace(found, pairs=[pairs[row] for row in rows])
+            outcomes = _written_outcomes([records[row] for row in rows], row_truths, off_topic)
+        return replace(outcomes, pairs=[pairs[row] for row in rows])
 
-    return judged._replace(outcomes=outcomes_for(ordinary), off_topic_outcomes=outcomes_for(strays), pairs=pairs)
+    return result._replace(
+        outcomes=outcomes_for(on_topic_rows), off_topic_outcomes=outcomes_for(off_topic_rows), pairs=pairs
+    )
 
 
-def _is_only(name: str | None, labels: LabelSet | None) -> bool:
+def _is_only_class(name: str | None, labels: LabelSet | None) -> bool:
     """Return whether the labels are this one class, in any spelling."""
     return bool(name and labels and set(map(folded, labels)) == {folded(name)})
 
 
-def _as_written(batch: Batch, threshold: float | None, needs_scores: bool) -> list[LabelSet | None]:
+def _written_predictions(batch: Batch, threshold: float | None, needs_scores: bool) -> list[LabelSet | None]:
     """Return the predictions that the rows hold, less those below the threshold."""
-    guesses = []
+    predictions = []
     for position, record in enumerate(batch.records):
         if "pred" not in record:
             raise DataError(f"{batch.where(position)}: no 'pred' to score. Give a model with -m, or run predict first")
@@ -179,8 +193,8 @@ def _as_written(batch: Batch, threshold: float | None, needs_scores: bool) -> li
         if threshold and scored:
             kept = [name for name, score in scored if score >= threshold]
             pred = kept if kept or isinstance(pred, list) else None
-        guesses.append(label_set(pred))
-    return guesses
+        predictions.append(label_set(pred))
+    return predictions
 
 
 def _scored_labels(record: Record) -> list[tuple[str, float]] | None:
@@ -195,19 +209,21 @@ def _scored_labels(record: Record) -> list[tuple[str, float]] | None:
 
 
 def _probability(score: Any) -> float | None:
-    """A table holds it as text."""
+    """Return a score as a number from 0 to 1, or None if it is not one. A table may hold it as text."""
     with suppress(TypeError, ValueError):
         if not isinstance(score, bool) and 0 <= float(score) <= 1:
             return float(score)
     return None
 
 
-def agree(true: LabelSet, guess: LabelSet | None) -> bool:
-    """As far down as the row is labelled."""
-    return true == guess or (guess is not None and len(true) == len(guess) == 1 and is_below(guess[0], true[0]))
+def _is_correct(label: LabelSet, prediction: LabelSet | None) -> bool:
+    """Return whether a prediction is right. In a hierarchy, a class below the label is right too."""
+    return label == prediction or (
+        prediction is not None and len(label) == len(prediction) == 1 and is_below(prediction[0], label[0])
+    )
 
 
-def _as_predicted(records: list[Record], truths: list[LabelSet], off_topic: str | None) -> Outcomes:
+def _written_outcomes(records: list[Record], truths: list[LabelSet], off_topic: str | None) -> Outcomes:
     """Return how the predictions that the rows hold turned out, without their pairs."""
     candidates = _written_candidates(records)
     answers, calibration = check_candidates(candidates, truths, off_topic) if candidates else (None, None)
@@ -234,7 +250,7 @@ def _listed_in_top(records: list[Record], truths: list[LabelSet]) -> list[bool] 
     tops: list[Any] = [record.get("top") for record in records]
     if not all(isinstance(top, list) and (len(top) >= TOP or not top) for top in tops):
         return None
-    likeliest = ([class_name(one.get("label")) for one in top[:TOP] if isinstance(one, dict)] for top in tops)
+    likeliest = ([class_name(entry.get("label")) for entry in top[:TOP] if isinstance(entry, dict)] for top in tops)
     return [
         len(truth) == 1 and folded(truth[0]) in map(folded, filter(None, names))
         for truth, names in zip(truths, likeliest, strict=True)

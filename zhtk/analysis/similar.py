@@ -1,4 +1,4 @@
-"""How near each row is to a text, by cosine."""
+"""Measures the cosine similarity between rows and query texts."""
 
 import numpy as np
 
@@ -13,33 +13,42 @@ from zhtk.steps.recipe import Recipe
 
 
 def similarities(records: list[Record], queries: list[str], by: str, word_vectors: str) -> Array:
-    """Rows × queries. The queries go through the steps that the rows have had."""
+    """Return the cosine similarities, as rows × queries.
+
+    The queries first go through the same steps as the rows did. `by` is the value of --by: it chooses the rows' own
+    vectors, character n-grams or word vectors.
+    """
     recipe = Recipe.of_stream(records[0].get("_steps", ""))
     if by == "vector":
-        rows, asked = _own_vectors(records, queries, recipe)
+        row_vectors, query_vectors = _vectors_from_field(records, queries, recipe)
     else:
         texts = working_texts(records) + recipe.phases().editing.apply(Rows(queries)).spaced
         if by == "ngrams":
-            both = tfidf_vectors(Recipe("norm | lower").apply(Rows(texts)), tuple(contiguous("unit", 2)))
+            all_vectors = tfidf_vectors(Recipe("norm | lower").apply(Rows(texts)), tuple(contiguous("unit", 2)))
         else:
-            table = load_vectors(word_vectors).of_rows(Recipe("norm | seg").apply(Rows(texts)).tokens or [])
-            both = Vectors(table, table.shape[1])
-        rows, asked = both.take(range(len(records))), both.take(range(len(records), len(texts)))
-    return rows.normalised().times(np.ascontiguousarray(asked.normalised().sparse.dense(0, asked.size).T))
+            embeddings = load_vectors(word_vectors).of_rows(Recipe("norm | seg").apply(Rows(texts)).tokens or [])
+            all_vectors = Vectors(embeddings, embeddings.shape[1])
+        row_vectors = all_vectors.take(range(len(records)))
+        query_vectors = all_vectors.take(range(len(records), len(texts)))
+    return row_vectors.normalised().times(
+        np.ascontiguousarray(query_vectors.normalised().sparse.dense(0, query_vectors.size).T)
+    )
 
 
-def _own_vectors(records: list[Record], queries: list[str], recipe: Recipe) -> tuple[Vectors, Vectors]:
+def _vectors_from_field(records: list[Record], queries: list[str], recipe: Recipe) -> tuple[Vectors, Vectors]:
+    """Return the rows' vectors, and the queries' vectors in the same space, for rows that have a `vector` field."""
     if not all("vector" in record for record in records):
         raise DataError("not every row has a 'vector'. Run vectorize first, or give --by ngrams")
-    vectors, texts = Vectors.from_fields([record["vector"] for record in records], "the input"), original_texts(records)
+    vectors = Vectors.from_fields([record["vector"] for record in records], "the input")
+    texts = original_texts(records)
     if set(texts).issuperset(queries):
         return vectors, vectors.take(list(map(texts.index, queries)))
     if not recipe.makes("vector"):
         raise DataError("zhtk cannot make your own vectors, so --text must be the text of a row. Or give --by ngrams")
-    # A stream does not carry what its vectoriser learnt, so that is learnt again.
+    # A stream does not carry what its vectoriser learnt, so fit the recipe again.
     fitted, rows = recipe.fitted_on_records(
         [{"text": text, "label": row.get("label")} for text, row in zip(texts, records, strict=True)]
     )
-    asked = fitted.apply(Rows(queries)).vectors
-    assert rows.vectors is not None and asked is not None
-    return rows.vectors, asked
+    query_vectors = fitted.apply(Rows(queries)).vectors
+    assert rows.vectors is not None and query_vectors is not None
+    return rows.vectors, query_vectors

@@ -1,4 +1,4 @@
-"""May a new model take the place of an old one? Both answer the same rows."""
+"""Compares a new model with an old one on the same rows, to decide whether it should replace the old one."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NotRequired, TypedDict
@@ -17,40 +17,44 @@ from zhtk.io.records import set_aside
 
 WorseClass = TypedDict("WorseClass", {"class": str, "rows": int, "old": float, "new": float})
 Measure = Literal["macro_f1", "accuracy"]
+Verdict = Literal["better", "worse", "no real difference", "no verdict"]
 
-_NOT_SCORED = -1
+_NOT_SCORED = -1  # the label id of a row that does not count in the metrics
 
 
 class PairedTest(TypedDict):
-    """The difference between two models on the same rows, and whether it is real."""
+    """Holds the difference between two models on the same rows, and whether it is statistically significant."""
 
     rows: int
-    verdict: Literal["better", "worse", "no real difference", "no verdict"]
+    verdict: Verdict
     delta: float
     delta_ci: list[float]
     p: float
 
 
 class Swap(PairedTest):
-    """The comparison of two models. It has no verdict if these rows are no fair test, and `reason` says why."""
+    """Holds the comparison of two models.
+
+    If the rows are not a fair test, there is no verdict and `reason` says why.
+    """
 
     old: Report
     new: Report
     reason: NotRequired[Literal["train_overlap", "unseen_labels"]]
-    measure: Measure  # that is tested: with several labels a row, the share that is all right
-    without_overlap: NotRequired[PairedTest]  # on the rows that neither model was trained on, if only some are such
-    fixed: int
-    broken: int
+    measure: Measure  # the metric that is tested. Multi-label rows use the share with every label right
+    without_overlap: NotRequired[PairedTest]  # on the rows that neither model was trained on, if some others were
+    fixed: int  # rows that only the new model gets right
+    broken: int  # rows that only the old model gets right
     worse_classes: list[WorseClass]  # by F1
     warnings: NotRequired[list[str]]  # about both models
 
 
 @dataclass
 class Pairing:
-    """The two models' answers, row by row."""
+    """Collects two models' predictions for the same rows, batch by batch, and compares them."""
 
-    _pairs: dict[Pair, int] = field(default_factory=dict)  # a number for each
-    _rows: list[Array] = field(default_factory=list)  # of the numbers of the old model's pair and the new one's
+    _pair_ids: dict[Pair, int] = field(default_factory=dict)  # an id for each (label, prediction)
+    _row_pair_ids: list[Array] = field(default_factory=list)  # for each batch, rows × (old model, new model)
     _groups: list[Array] = field(default_factory=list)
     _fixed: int = 0
     _broken: int = 0
@@ -59,40 +63,46 @@ class Pairing:
         """Add a batch, and return its rows that one model has right and the other wrong."""
         if list(old.batch.lines) != list(new.batch.lines):
             raise DataError("the two models read different rows from this file. Give --text-field")
-        sides = zip(old.pairs, new.pairs, strict=True)
-        numbers = [[self._pairs.setdefault(pair, len(self._pairs)) for pair in both] for both in sides]
-        self._rows.append(np.array(numbers, np.int64).reshape(-1, 2))
+        row_pairs = zip(old.pairs, new.pairs, strict=True)
+        pair_ids = [[self._pair_ids.setdefault(pair, len(self._pair_ids)) for pair in both] for both in row_pairs]
+        self._row_pair_ids.append(np.array(pair_ids, np.int64).reshape(-1, 2))
         self._groups.append(new.fingerprints)
         is_right = new.is_right
         changed = [row for row, was_right in enumerate(old.is_right) if was_right != is_right[row]]
         batch = new.batch.only(changed)
         set_aside(batch.records, ["old_pred", "old_score", "change"])
         for row, record in zip(changed, batch.records, strict=True):
-            record |= {f"old_{name}": old.batch.records[row][name] for name in ("pred", "score")}
-            record["change"] = "fixed" if is_right[row] else "broken"
-            self._fixed, self._broken = self._fixed + is_right[row], self._broken + (not is_right[row])
+            record["old_pred"] = old.batch.records[row]["pred"]
+            record["old_score"] = old.batch.records[row]["score"]
+            if is_right[row]:
+                record["change"] = "fixed"
+                self._fixed += 1
+            else:
+                record["change"] = "broken"
+                self._broken += 1
         return batch
 
     def result(self, totals: list[Totals], reports: list[Report]) -> Swap:
         """Return the comparison, from the totals and reports of the old model and the new."""
         old, new = reports
-        numbers: dict[LabelSet | None, int] = {}
-        rows, groups = np.concatenate(self._rows), np.concatenate(self._groups)
-        old_true, before = self._numbered(totals[0], numbers)[rows[:, 0]].T
-        true, after = self._numbered(totals[1], numbers)[rows[:, 1]].T
+        label_ids: dict[LabelSet | None, int] = {}
+        pair_ids = np.concatenate(self._row_pair_ids)
+        groups = np.concatenate(self._groups)
+        old_true, old_pred = self._label_ids_of_pairs(totals[0], label_ids)[pair_ids[:, 0]].T
+        true, new_pred = self._label_ids_of_pairs(totals[1], label_ids)[pair_ids[:, 1]].T
         is_scored = (old_true != _NOT_SCORED) & (true != _NOT_SCORED)
         if not is_scored.any() or not new["classes"]:
             raise DataError("no row is labelled with a class, so the two models cannot be compared")
-        label_sets = list(numbers)
-        has_one_label = all(len(label_sets[number] or ()) == 1 for number in distinct_of(true[is_scored]).tolist())
+        label_sets = list(label_ids)
+        has_one_label = all(len(label_sets[label_id] or ()) == 1 for label_id in distinct_of(true[is_scored]).tolist())
         is_multilabel = old.get("multilabel") or new.get("multilabel") or not has_one_label
         measure: Measure = "accuracy" if is_multilabel else "macro_f1"
 
         def test_on(is_used: Array) -> PairedTest:
-            return _paired_test(measure, true[is_used], before[is_used], after[is_used], groups[is_used])
+            return _paired_test(measure, true[is_used], old_pred[is_used], new_pred[is_used], groups[is_used])
 
         test = test_on(is_scored)
-        swap: Swap = {
+        comparison: Swap = {
             "old": old,
             "new": new,
             "rows": test["rows"],
@@ -105,38 +115,45 @@ class Pairing:
             "broken": self._broken,
             "worse_classes": _worse_classes(old, new),
         }
-        is_seen = totals[0].overlap().is_suspect | totals[1].overlap().is_suspect
-        if (is_scored & is_seen).any():
-            if (is_scored & ~is_seen).any():
-                swap["without_overlap"] = test_on(is_scored & ~is_seen)
-            if "without_overlap" not in swap or swap["without_overlap"]["verdict"] != swap["verdict"]:
-                swap["verdict"], swap["reason"] = "no verdict", "train_overlap"
+        was_trained_on = totals[0].overlap().is_suspect | totals[1].overlap().is_suspect
+        if (is_scored & was_trained_on).any():
+            if (is_scored & ~was_trained_on).any():
+                comparison["without_overlap"] = test_on(is_scored & ~was_trained_on)
+            if "without_overlap" not in comparison or comparison["without_overlap"]["verdict"] != comparison["verdict"]:
+                comparison["verdict"], comparison["reason"] = "no verdict", "train_overlap"
         if any(_knows_no_label(report, totals[0].judge.off_topic) for report in reports):
-            swap["verdict"], swap["reason"] = "no verdict", "unseen_labels"
-        return swap
+            comparison["verdict"], comparison["reason"] = "no verdict", "unseen_labels"
+        return comparison
 
-    def _numbered(self, totals: Totals, numbers: dict[LabelSet | None, int]) -> Array:
-        """Return each pair's label and prediction as one model's scores count them, as numbers from `numbers`."""
-        table = np.full((len(self._pairs), 2), _NOT_SCORED)
+    def _label_ids_of_pairs(self, totals: Totals, label_ids: dict[LabelSet | None, int]) -> Array:
+        """Return a table of pairs × (label id, prediction id), as one model's metrics count each pair.
+
+        Labels that are not yet in `label_ids` are added to it.
+        """
+        table = np.full((len(self._pair_ids), 2), _NOT_SCORED)
         for pair, scored in totals.as_scored().items():
             for side, labels in enumerate(with_rejection(scored, totals.evaluation.rejection_class)):
                 in_any_spelling = labels and tuple(sorted(map(folded, labels)))
-                table[self._pairs[pair], side] = numbers.setdefault(in_any_spelling, len(numbers))
+                table[self._pair_ids[pair], side] = label_ids.setdefault(in_any_spelling, len(label_ids))
         return table
 
 
-def _paired_test(measure: Measure, true: Array, before: Array, after: Array, groups: Array) -> PairedTest:
+def _paired_test(measure: Measure, true: Array, old_pred: Array, new_pred: Array, groups: Array) -> PairedTest:
+    """Test the difference between two sets of predictions. Rows with the same value in `groups` are duplicates."""
     if measure == "accuracy":
-        delta, low, high, p = difference_of_means((after == true).astype(float) - (before == true), groups)
+        delta, low, high, p = difference_of_means((new_pred == true).astype(float) - (old_pred == true), groups)
     else:
-        class_count = int(max(true.max(), before.max(), after.max())) + 1
+        class_count = int(max(true.max(), old_pred.max(), new_pred.max())) + 1
         rows = ScoredRows(true, groups, np.zeros(len(true)), class_count)
-        delta, low, high, p = rows.compare(after[None], before[None])
-    # Those tests approximate. A few texts with other answers prove no more than as many tosses of a coin.
-    p = min(max(p, 2 * 0.5 ** len(distinct_of(groups[before != after]))), 1.0)
+        delta, low, high, p = rows.compare(new_pred[None], old_pred[None])
+    # Those tests are approximate. If only n texts changed, p cannot be below that of n coin tosses that all agree.
+    p = min(max(p, 2 * 0.5 ** len(distinct_of(groups[old_pred != new_pred]))), 1.0)
+    verdict: Verdict = "no real difference"
+    if p < ALPHA:
+        verdict = "better" if delta > 0 else "worse"
     return {
         "rows": len(true),
-        "verdict": "no real difference" if p >= ALPHA else "better" if delta > 0 else "worse",
+        "verdict": verdict,
         "delta": delta,
         "delta_ci": [max(low, -1.0), min(high, 1.0)],
         "p": p,
@@ -149,10 +166,11 @@ def _knows_no_label(report: Report, off_topic: str | None) -> bool:
 
 
 def _worse_classes(old: Report, new: Report) -> list[WorseClass]:
-    before = {folded(name): scores["f1"] for name, scores in old["classes"].items()}
+    """Return the classes whose F1 has fallen, with the largest fall first."""
+    old_f1 = {folded(name): scores["f1"] for name, scores in old["classes"].items()}
     worse: list[WorseClass] = [
-        {"class": name, "rows": scores["support"], "old": before[folded(name)], "new": scores["f1"]}
+        {"class": name, "rows": scores["support"], "old": old_f1[folded(name)], "new": scores["f1"]}
         for name, scores in new["classes"].items()
-        if scores["f1"] < before.get(folded(name), 0) - 1e-9
+        if scores["f1"] < old_f1.get(folded(name), 0) - 1e-9
     ]
-    return sorted(worse, key=lambda one: one["new"] - one["old"])
+    return sorted(worse, key=lambda entry: entry["new"] - entry["old"])

@@ -1,4 +1,4 @@
-"""Choosing the rows most worth labelling next: those that a model finds hardest, and no two alike."""
+"""Chooses the rows to label next (active learning): those that a model is least sure of, without near-duplicates."""
 
 import numpy as np
 
@@ -9,34 +9,41 @@ from zhtk.features.ngrams.counting import contiguous
 from zhtk.features.ngrams.vectorizer import hashed
 from zhtk.models.model import Model
 
-_ALIKE = 0.7  # the cosine of character pairs at which two texts are near-duplicates
-_BUCKETS = 1 << 20
-_CANDIDATES_AT_ONCE = 500
+_NEAR_DUPLICATE_COSINE = 0.7  # two texts are near-duplicates if their character n-grams are this similar
+_BUCKETS = 1 << 20  # the n-grams are hashed into this many features
+_CANDIDATES_PER_CHUNK = 500
 
 
 def margins(model: Model, records: list[Record]) -> Array:
-    """How near each row is to another answer. It is infinite where a label would teach nothing."""
+    """Return each row's margin: how far its prediction is from changing.
+
+    It is infinite for a row in which the model knows no feature, so that such a row is never chosen.
+    """
     probabilities, known = model.probabilities(records)
     return np.where(known, model.labelling.margins(probabilities), np.inf)
 
 
-def choose(model: Model, records: list[Record], gaps: Array, count: int) -> list[int]:
-    """The positions of the closest calls, passing over each that is like an earlier one or like a training row."""
+def choose(model: Model, records: list[Record], row_margins: Array, count: int) -> list[int]:
+    """Return the positions of up to `count` rows with the smallest margins.
+
+    A row is skipped if the model was trained on it, or if it is a near-duplicate of a row that is already chosen.
+    """
     texts = identifying_texts(records)
-    prints = fingerprints(texts)
-    gaps = np.where(model.seen.suspects(prints), np.inf, gaps)
-    order = np.argsort(gaps, kind="stable")[: np.isfinite(gaps).sum()]
-    order = order[np.sort(np.unique(prints[order], return_index=True)[1])]
+    keys = fingerprints(texts)
+    row_margins = np.where(model.seen.suspects(keys), np.inf, row_margins)
+    order = np.argsort(row_margins, kind="stable")[: np.isfinite(row_margins).sum()]
+    order = order[np.sort(np.unique(keys[order], return_index=True)[1])]  # one copy of each text
     chosen: list[int] = []
-    for start in range(0, len(order), _CANDIDATES_AT_ONCE):
-        earlier, candidates = len(chosen), chosen + order[start : start + _CANDIDATES_AT_ONCE].tolist()
+    for start in range(0, len(order), _CANDIDATES_PER_CHUNK):
+        chosen_before = len(chosen)
+        candidates = chosen + order[start : start + _CANDIDATES_PER_CHUNK].tolist()
         plain = Rows(["".join(map(_letter_or_space, texts[row].lower())) for row in candidates])
         vectors = hashed(plain, contiguous("unit", 2), _BUCKETS).matrix
-        is_alike = (vectors[earlier:] @ vectors.T).toarray() >= _ALIKE
-        is_kept = np.arange(len(candidates)) < earlier
-        for at, row in enumerate(candidates[earlier:]):
-            if not is_alike[at, is_kept].any():
-                is_kept[earlier + at] = True
+        is_alike = (vectors[chosen_before:] @ vectors.T).toarray() >= _NEAR_DUPLICATE_COSINE
+        is_kept = np.arange(len(candidates)) < chosen_before
+        for index, row in enumerate(candidates[chosen_before:]):
+            if not is_alike[index, is_kept].any():
+                is_kept[chosen_before + index] = True
                 chosen.append(row)
             if len(chosen) == count:
                 return chosen

@@ -1,4 +1,4 @@
-"""What a grid holds: recipes against kinds and their parameter values."""
+"""Expands the options of `zhtk grid` into cells: each is one recipe with one kind of model and its parameters."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,33 +15,37 @@ from zhtk.steps.recipe import Recipe
 from zhtk.steps.spelling import split_recipe
 from zhtk.training.dataset import Dataset
 
-MOST_CELLS = 5000
-_USUAL_STEPS = {"seg": "seg", "stop": "stop {lexicons}", "desym": "desym"}
-_USUAL_KINDS = ["linear", "svm", "nb"]
+MAX_CELLS = 5000
+_DEFAULT_VARIED_STEPS = {"seg": "seg", "stop": "stop {lexicons}", "desym": "desym"}
+_DEFAULT_KINDS = ["linear", "svm", "nb"]
 
 
 @dataclass(frozen=True)
 class Cell:
-    typed: tuple[str, ...]  # the steps as a user would type them
+    """Describes one cell of a grid: a recipe, a kind of model and its parameter values."""
+
+    step_texts: tuple[str, ...]  # the steps as a user would type them
     kind: str
     settings: Mapping[str, Any] = field(default_factory=dict)
-    name: str | None = None
-    is_baseline: bool = False  # of its kind
-    features: Mapping[str, Any] = field(default_factory=dict)  # the settings that a preset gives every such kind
+    name: str | None = None  # of the recipe, in a preset
+    is_baseline: bool = False  # whether the other cells of its kind are compared with it
+    preset_settings: Mapping[str, Any] = field(default_factory=dict)  # defaults from the preset
 
     @property
     def variant(self) -> str:
-        """The kind with the parameter values that were asked for."""
+        """Return the kind with the parameter values that the user asked for, such as "lr C=10"."""
         return " ".join([self.kind, *(f"{name}={value}" for name, value in self.settings.items())])
 
     @property
     def all_settings(self) -> dict[str, Any]:
-        return {**self.features, **self.settings}
+        return {**self.preset_settings, **self.settings}
 
     def pipe(self, input_words: list[str], has_steps: bool) -> str:
-        """The shell pipe that trains this cell."""
+        """Return the shell pipe that trains this cell. `input_words` are the arguments that name the input."""
         train = ["train", "--model", self.kind, *(f"--set={name}={value}" for name, value in self.all_settings.items())]
-        stages = [*self.typed, shlex.join(train if has_steps else [*train, "--steps", ""])]
+        if not has_steps:
+            train += ["--steps", ""]  # or train would use its default recipe
+        stages = [*self.step_texts, shlex.join(train)]
         stages[0] = f"{stages[0]} {shlex.join(input_words)}".strip()
         return " | ".join(f"zhtk {stage}" for stage in stages)
 
@@ -51,7 +55,7 @@ class Cell:
 
 @dataclass
 class Design:
-    """A grid as the user asks for it. Making one checks it, before any row is read."""
+    """Describes a grid as the user asks for it. It checks the options when it is made, before any row is read."""
 
     vary: Sequence[str] = ()
     steps: Sequence[str] = ()
@@ -66,81 +70,102 @@ class Design:
         if self.lexicons and (self.vary or self.steps):
             raise UsageError("--lexicon is for a preset. With --vary, write it in the step: 'stop --lexicon tax'")
         self._parse = cache(Recipe)
-        named = [kind.strip() for kind in ",".join(self.kinds).split(",") if kind.strip()]
-        kinds = named or (presets.installed_kinds(self.preset) if self.preset else _USUAL_KINDS)
-        self.variants = list(_variants(kinds, self.settings))
-        if max(len(self.steps), 1) * 2 ** len(self.vary) * len(self.variants) > MOST_CELLS:
-            raise UsageError(f"that is more than the limit of {MOST_CELLS:,} cells. Each --vary doubles them")
-        for typed in self._recipes(2, ()):
-            self.recipe(typed)
+        kinds = [kind.strip() for kind in ",".join(self.kinds).split(",") if kind.strip()]
+        if not kinds:
+            kinds = presets.installed_kinds(self.preset) if self.preset else _DEFAULT_KINDS
+        self.variants = list(_kind_variants(kinds, self.settings))
+        if max(len(self.steps), 1) * 2 ** len(self.vary) * len(self.variants) > MAX_CELLS:
+            raise UsageError(f"that is more than the limit of {MAX_CELLS:,} cells. Each --vary doubles them")
+        # Parse every recipe now, so that a mistake in one is reported at once.
+        for step_texts in self._recipes(row_count=2, steps_done=()):
+            self.recipe(step_texts)
 
-    def recipe(self, typed: Sequence[str]) -> Recipe:
-        return Recipe(step for text in typed for step in self._parse(text).steps)
+    def recipe(self, step_texts: Sequence[str]) -> Recipe:
+        return Recipe(step for text in step_texts for step in self._parse(text).steps)
 
-    def _recipes(self, rows: int, done: Sequence[str]) -> presets.Recipes:
-        """The first is the baseline."""
+    def _recipes(self, row_count: int, steps_done: Sequence[str]) -> presets.Recipes:
+        """Return the recipes to try, with the baseline first. `steps_done` names the steps that the input has had."""
         lexicons = " ".join(f"--lexicon {shlex.quote(name)}" for name in self.lexicons)
         if self.preset:
-            return presets.recipes_of(self.preset, rows, lexicons)
-        vary = [_typed(text) for text in self.vary]
+            return presets.recipes_of(self.preset, row_count, lexicons)
+        vary = [_step_texts(text) for text in self.vary]
         if not vary and not self.steps:
             vary = [
-                (step.format(lexicons=lexicons).strip(),) for name, step in _USUAL_STEPS.items() if name not in done
+                (step.format(lexicons=lexicons).strip(),)
+                for name, step in _DEFAULT_VARIED_STEPS.items()
+                if name not in steps_done
             ]
-        return dict.fromkeys(_typed(start) + subset for start in self.steps or [""] for subset in presets.subsets(vary))
+        return dict.fromkeys(
+            _step_texts(start) + subset for start in self.steps or [""] for subset in presets.subsets(vary)
+        )
 
     def _recipes_for(self, kind: str, data: Dataset) -> presets.Recipes:
+        """Return the recipes to try with one kind of model, including any steps that make its features."""
         has_tokens = "seg" in data.steps_done
         recipes = self._recipes(len(data), data.steps_done)
         if preset := self.preset:
             classifier = kind_class(kind)(kind, {})
-            return {
-                typed
-                + presets.feature_steps(preset, classifier, has_tokens or self.recipe(typed).makes("tokens")): name
-                for typed, name in recipes.items()
-            }
+            with_features: presets.Recipes = {}
+            for step_texts, name in recipes.items():
+                makes_tokens = has_tokens or self.recipe(step_texts).makes("tokens")
+                with_features[step_texts + presets.feature_steps(preset, classifier, makes_tokens)] = name
+            return with_features
         if self.vary or self.steps:
             return recipes
-        # With no recipe named, what `train` would do by itself is among them. Where settings vary, it is the only one.
-        default = _typed(kind_class(kind).default_recipe) if data.is_raw_text else ()
+        # The user named no recipe, so add the kind's default recipe. If parameters vary, use only that one.
+        default = _step_texts(kind_class(kind).default_recipe) if data.is_raw_text else ()
         are_settings_varied = len(self.variants) > len(dict(self.variants)) and not self.lexicons
         return {default: None} if are_settings_varied else recipes | {default: None}
 
     def cells(self, data: Dataset) -> list[Cell]:
+        """Return the grid's cells without duplicates. The first cell of each kind is its baseline."""
         cells: dict[tuple[int, str], Cell] = {}
-        kinds: set[str] = set()
-        for at, (kind, settings) in enumerate(self.variants):
-            features = presets.feature_settings(self.preset, kind_class(kind)(kind, {})) if self.preset else {}
-            for typed, name in self._recipes_for(kind, data).items():
-                recipe = self.recipe(typed)
+        seen_kinds: set[str] = set()
+        for variant_index, (kind, settings) in enumerate(self.variants):
+            preset_settings = presets.feature_settings(self.preset, kind_class(kind)(kind, {})) if self.preset else {}
+            for step_texts, name in self._recipes_for(kind, data).items():
+                recipe = self.recipe(step_texts)
                 data.check_next_steps(recipe)
-                cells.setdefault((at, str(recipe)), Cell(typed, kind, settings, name, kind not in kinds, features))
-                kinds.add(kind)
+                cell = Cell(
+                    step_texts=step_texts,
+                    kind=kind,
+                    settings=settings,
+                    name=name,
+                    is_baseline=kind not in seen_kinds,
+                    preset_settings=preset_settings,
+                )
+                cells.setdefault((variant_index, str(recipe)), cell)
+                seen_kinds.add(kind)
         return list(cells.values())
 
 
-def _typed(recipe: str) -> tuple[str, ...]:
+def _step_texts(recipe: str) -> tuple[str, ...]:
+    """Split a recipe into its steps, each quoted for the shell."""
     return tuple(map(shlex.join, split_recipe(recipe)))
 
 
-def _variants(kinds: list[str], given: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """`lr.C=1,10` is for one kind, and `C=1,10` for each that has a C."""
-    unused = set(given)
+def _kind_variants(kinds: list[str], settings: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each kind with each combination of the parameter values in --set.
+
+    `lr.C=1,10` applies to one kind, and `C=1,10` to every kind that has a parameter C.
+    """
+    unused = set(settings)
     for kind in dict.fromkeys(kinds):
         options = {option.key: option for option in kind_class(kind).options()}
         choices = {}
-        for name, text in given.items():
-            owner, _, key = name.partition(".")
-            key = key if owner == kind else name
-            if owner == kind or key in options:
+        for name, text in settings.items():
+            prefix, _, key = name.partition(".")
+            key = key if prefix == kind else name
+            if prefix == kind or key in options:
                 unused.discard(name)
                 is_free_text = key in options and options[key].type is str and not options[key].choices
                 choices[key] = [text] if is_free_text else list(dict.fromkeys(text.split(",")))
         for values in product(*choices.values()):
             chosen = dict(zip(choices, values, strict=True))
-            settled = kind_class(kind)(kind, chosen).parameters()
-            yield kind, {key: settled[key] for key in chosen}
-    for name in unused:
-        owner = name.partition(".")[0]
-        cause = f"{owner} is not among the kinds" if owner in KINDS else "none of the kinds has this parameter"
+            parsed = kind_class(kind)(kind, chosen).parameters()
+            yield kind, {key: parsed[key] for key in chosen}
+    if unused:
+        name = next(iter(unused))
+        prefix = name.partition(".")[0]
+        cause = f"{prefix} is not among the kinds" if prefix in KINDS else "none of the kinds has this parameter"
         raise UsageError(f"--set {name}: {cause}: {listing(kinds)}")

@@ -1,4 +1,4 @@
-"""The experiments of two papers: their recipes, their classifiers, and the features that they gave each."""
+"""Defines the experiments of two papers, by Zhang et al. and Fearn et al.: their recipes, kinds and features."""
 
 import math
 from collections.abc import Iterable
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from zhtk.models.base import Kind
 
 Preset = Literal["zhang", "fearn"]
-Recipes = dict[tuple[str, ...], str | None]  # the steps as a user would type them, and their name
+Recipes = dict[tuple[str, ...], str | None]  # from the steps, as a user would type them, to the recipe's name
 
 _KINDS = {
     "zhang": "lr nb svm rf dpcnn fasttext-mlp transformer cnn-bilstm-att concat wcam syntax-gcn "
     "bert ernie roberta chinesebert",
     "fearn": "nb svm knn vw",
 }
-_VECTORS = {"zhang": "vectorize --weighting zhang", "fearn": "vectorize --method binary"}
+_VECTORIZE_STEPS = {"zhang": "vectorize --weighting zhang", "fearn": "vectorize --method binary"}
 _CUT_INTO_CHARACTERS = "seg --mode char"
 # Zhang et al.'s names for the subsets of seg, stop and desym, in the order of `subsets`.
 _ZHANG_NAMES = ("None", "Pre_1", "Pre_2", "Pre_3", "Pre_4", "Pre_5", "Pre_6", "Pre_7")
@@ -44,25 +44,33 @@ _FEARN_COMBINATIONS = (
 
 
 def installed_kinds(preset: str) -> list[str]:
+    """Return the preset's kinds of model that can run without a download, and note the others."""
     # Reports import this module, and should not wait for the models to load.
     from zhtk.models.availability import is_at_hand
 
     kinds = _KINDS[preset].split()
-    found = [kind for kind in kinds if is_at_hand(kind)]
-    if missing := [kind for kind in kinds if kind not in found]:
-        note(f"not run, as their extra or weights are not installed: {listing(missing)}. --model would fetch weights")
-    return found
+    installed = [kind for kind in kinds if is_at_hand(kind)]
+    if missing := [kind for kind in kinds if kind not in installed]:
+        note(
+            f"these kinds are not run, because their extra or weights are not installed: {listing(missing)}. "
+            "To download the weights, name the kind with --model"
+        )
+    return installed
 
 
 def subsets(steps: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Return every subset of the steps, smallest first, each joined into one recipe."""
     return [sum(chosen, ()) for size in range(len(steps) + 1) for chosen in combinations(steps, size)]
 
 
-def recipes_of(preset: str, rows: int, lexicons: str) -> Recipes:
+def recipes_of(preset: str, row_count: int, lexicons: str) -> Recipes:
+    """Return a preset's recipes, with the baseline first. `lexicons` holds the --lexicon options for `stop`."""
     if preset == "zhang":
         steps = subsets([("seg",), (f"stop {lexicons}".strip(),), ("desym",)])
         return dict(zip(steps, _ZHANG_NAMES, strict=True))
-    min_df = math.ceil((rows / 2) ** (6 / 9))  # their level 7 of ten geometric steps from 1 to half the corpus
+    min_df = math.ceil(
+        (row_count / 2) ** (6 / 9)
+    )  # the 7th of their 10 levels, spaced geometrically from 1 to half the rows
     recipes: Recipes = {}
     for name in "none", *_FEARN_STEPS, *_FEARN_COMBINATIONS.split():
         chosen = [step for method, step in _FEARN_STEPS.items() if method in name.split("+")]
@@ -72,11 +80,18 @@ def recipes_of(preset: str, rows: int, lexicons: str) -> Recipes:
 
 
 def feature_steps(preset: str, kind: "Kind", has_tokens: bool) -> tuple[str, ...]:
-    """Unsegmented text is read as single characters, so a kind that needs tokens gets those."""
+    """Return the steps that turn a recipe's output into what a kind of model reads.
+
+    Unsegmented text is read as single characters, so a kind that needs tokens gets those.
+    """
     if "vector" in kind.reads:
-        return (_VECTORS[preset],)
-    cutting = (_CUT_INTO_CHARACTERS,) * (not has_tokens and "text" not in kind.reads)
-    return cutting + ("parse",) * ("heads" in kind.reads)
+        return (_VECTORIZE_STEPS[preset],)
+    steps = []
+    if not has_tokens and "text" not in kind.reads:
+        steps.append(_CUT_INTO_CHARACTERS)
+    if "heads" in kind.reads:
+        steps.append("parse")
+    return tuple(steps)
 
 
 def is_feature_step(step: str) -> bool:
@@ -90,6 +105,11 @@ def compares_words_with_characters(recipe_names: Iterable[str]) -> bool:
 
 
 def feature_settings(preset: str, kind: "Kind") -> dict[str, Any]:
-    """zhtk's networks embed bigrams too, which would hide what the steps do."""
-    own = {option.key for option in kind.options()}
-    return {key: value for key, value in _ZHANG_EMBEDDINGS.items() if preset == "zhang" and key in own}
+    """Return the parameter values that a preset gives to a kind of model.
+
+    By default zhtk's networks also embed bigrams, which would hide the effect of the steps.
+    """
+    if preset != "zhang":
+        return {}
+    parameters = {option.key for option in kind.options()}
+    return {key: value for key, value in _ZHANG_EMBEDDINGS.items() if key in parameters}

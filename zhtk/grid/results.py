@@ -1,4 +1,4 @@
-"""A grid's result rows: scores, costs, and which differences are real."""
+"""Turns a grid's runs into result rows, with metrics, costs and significance tests."""
 
 from collections import Counter
 from itertools import combinations
@@ -13,117 +13,141 @@ from zhtk.evaluation.significance import ALPHA, Difference, ScoredRows, holm
 from zhtk.grid.rows import ResultRow, figure
 from zhtk.grid.runner import Grid
 
-_RELATIVE = ("vocab", "train_seconds", "test_seconds", "accuracy")
+_RELATIVE_FIELDS = ("vocab", "train_seconds", "test_seconds", "accuracy")  # also given relative to the baseline
 
 
 class Results:
+    """Builds the result rows of a grid, while it runs or after. They are keyed by the cell's position."""
+
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._rows: dict[int, ResultRow] = {}
         self._predictions: dict[int, Array] = {}
-        self._choosing = self._scoring(range(grid.choosing))
-        self._testing = self._scoring(range(grid.choosing, len(grid.splits))) if grid.setup.test is not None else None
+        self._valid_rows = self._held_out_rows(range(grid.valid_split_count))
+        self._test_rows = (
+            self._held_out_rows(range(grid.valid_split_count, len(grid.splits)))
+            if grid.setup.test is not None
+            else None
+        )
 
-    def _scoring(self, splits: range) -> ScoredRows:
+    def _held_out_rows(self, splits: range) -> ScoredRows:
+        """Return the held-out rows of these splits, against which predictions are scored."""
         examples = self._grid.examples
         rows = [np.flatnonzero(self._grid.splits[split].scored) for split in splits]
-        at, folds = np.concatenate(rows), np.repeat(splits, list(map(len, rows)))
-        return ScoredRows(self._grid.true_classes[at], examples.groups[at], folds, len(self._grid.true_names))
+        positions = np.concatenate(rows)
+        folds = np.repeat(splits, list(map(len, rows)))
+        return ScoredRows(
+            self._grid.true_classes[positions], examples.groups[positions], folds, len(self._grid.true_names)
+        )
 
     def finished(self) -> dict[int, ResultRow]:
-        """A row for each cell that is done, before any test."""
-        for at in range(len(self._grid.cells)):
-            if at not in self._rows and self._grid.is_finished(at):
-                self._rows[at] = self._row(at)
-        return {at: row.copy() for at, row in sorted(self._rows.items())}
+        """Return a row for each cell that has finished, without the significance tests."""
+        for index in range(len(self._grid.cells)):
+            if index not in self._rows and self._grid.is_finished(index):
+                self._rows[index] = self._row(index)
+        return {index: row.copy() for index, row in sorted(self._rows.items())}
 
-    def _gather(self, cell: int, splits: range) -> Array:
+    def _gather_predictions(self, cell: int, splits: range) -> Array:
+        """Return a cell's predictions for these splits, as seeds × held-out rows."""
         grid = self._grid
-        parts = [grid.outcomes[run].predictions for run in grid.runs[cell] if run.split in splits]
-        joined = np.concatenate(parts).reshape(len(parts) // len(splits), -1).astype(np.int64)
+        run_predictions = [grid.results[run].predictions for run in grid.runs[cell] if run.split in splits]
+        joined = np.concatenate(run_predictions).reshape(len(run_predictions) // len(splits), -1).astype(np.int64)
+        # "No prediction" is one past the last class, and the held-out rows may have added classes.
         return np.where(joined == len(grid.data.class_names), len(grid.true_names), joined)
 
-    def _row(self, at: int) -> ResultRow:
-        grid, scoring = self._grid, self._choosing
-        cell = grid.cells[at]
+    def _row(self, index: int) -> ResultRow:
+        """Return a finished cell's result row, and keep its predictions for the tests."""
+        grid = self._grid
+        valid = self._valid_rows
+        cell = grid.cells[index]
         row: ResultRow = {
-            "steps": str(grid.data.recipe + grid.added[at]),
+            "steps": str(grid.data.recipe + grid.recipes[index]),
             "model": cell.kind,
             "set": dict(cell.settings),
         }
         if cell.name:
             row["name"] = cell.name
         row["baseline"] = cell.is_baseline
-        if at in grid.errors:
-            return row | {"error": grid.errors[at]}
-        predictions = self._predictions[at] = self._gather(at, range(grid.choosing))
-        runs = [(scoring.true[rows], guesses[rows]) for guesses in predictions for rows in scoring.fold_rows]
-        outcomes = [grid.outcomes[run] for run in grid.runs[at] if run.split < grid.choosing]
+        if index in grid.errors:
+            return row | {"error": grid.errors[index]}
+        predictions = self._predictions[index] = self._gather_predictions(index, range(grid.valid_split_count))
+        runs = [(valid.true[rows], predicted[rows]) for predicted in predictions for rows in valid.fold_rows]
+        results = [grid.results[run] for run in grid.runs[index] if run.split < grid.valid_split_count]
         row |= {
-            "macro_f1": scoring.macro_f1(predictions),
-            "macro_f1_sd": _sd([macro_f1(true, guesses, None, scoring.class_count) for true, guesses in runs]),
-            "accuracy": float((predictions == scoring.true).mean()),
-            "accuracy_sd": _sd([(true == guesses).mean() for true, guesses in runs]),
+            "macro_f1": valid.macro_f1(predictions),
+            "macro_f1_sd": _standard_deviation(
+                [macro_f1(true, predicted, None, valid.class_count) for true, predicted in runs]
+            ),
+            "accuracy": float((predictions == valid.true).mean()),
+            "accuracy_sd": _standard_deviation([(true == predicted).mean() for true, predicted in runs]),
             "delta": None,
             "delta_ci": None,
             "p": None,
             "significant": None,
-            "vocab": round(mean(done.vocab for done in outcomes)),
-            "features": round(mean(done.features for done in outcomes)),
-            "train_seconds": round(median(done.train_seconds for done in outcomes), 5),
-            "test_seconds": round(median(done.test_seconds for done in outcomes), 5),
-            "steps_seconds": round(grid.steps_seconds[at], 5),
-            "rows": len(scoring.true),
+            "vocab": round(mean(result.vocab for result in results)),
+            "features": round(mean(result.features for result in results)),
+            "train_seconds": round(median(result.train_seconds for result in results), 5),
+            "test_seconds": round(median(result.test_seconds for result in results), 5),
+            "steps_seconds": round(grid.steps_seconds[index], 5),
+            "rows": len(valid.true),
             "training_rows": int((grid.training_data.classes >= 0).sum()),
             "class_count": len(grid.data.class_names),
-            "folds": grid.choosing,
+            "folds": grid.valid_split_count,
             "seeds": len(predictions),
         }
-        if self._testing:
-            on_test = self._gather(at, range(grid.choosing, len(grid.splits)))
-            row["test_macro_f1"] = self._testing.macro_f1(on_test)
-            row["test_accuracy"] = float((on_test == self._testing.true).mean())
+        if self._test_rows:
+            on_test = self._gather_predictions(index, range(grid.valid_split_count, len(grid.splits)))
+            row["test_macro_f1"] = self._test_rows.macro_f1(on_test)
+            row["test_accuracy"] = float((on_test == self._test_rows.true).mean())
         return row
 
     def judged(self) -> dict[int, ResultRow]:
-        """The finished rows, with each compared to its baseline, to the best, and to the other kinds."""
+        """Return the finished rows, each compared with its baseline, with the best cell and with the other kinds."""
         rows = self.finished()
-        scored = {at: row for at, row in rows.items() if "error" not in row}
+        scored = {index: row for index, row in rows.items() if "error" not in row}
         if scored:
-            self._add_changes(scored)
-            self._add_ties(scored)
-            self._add_duels(scored)
+            self._compare_with_baselines(scored)
+            self._compare_with_best(scored)
+            self._compare_kinds(scored)
         return rows
 
-    def _test(self, pairs: list[tuple[int, int]]) -> list[tuple[Difference, float]]:
-        differences = [self._choosing.compare(self._predictions[one], self._predictions[other]) for one, other in pairs]
+    def _compare_pairs(self, pairs: list[tuple[int, int]]) -> list[tuple[Difference, float]]:
+        """Return the difference in macro-F1 for each pair of cells, and its p-value after Holm's correction."""
+        differences = [
+            self._valid_rows.compare(self._predictions[one], self._predictions[other]) for one, other in pairs
+        ]
         return list(zip(differences, holm([difference.p for difference in differences]), strict=True))
 
-    def _add_changes(self, rows: dict[int, ResultRow]) -> None:
+    def _compare_with_baselines(self, rows: dict[int, ResultRow]) -> None:
+        """Add to each row how it differs from the baseline of its kind."""
         cells = self._grid.cells
-        baselines = {cells[at].kind: at for at in rows if cells[at].is_baseline}
-        pairs = [(at, baselines[cells[at].kind]) for at in rows if cells[at].kind in baselines]
-        for at, base in pairs:
-            rows[at]["relative"] = {
-                name: _ratio(figure(rows[at], name), figure(rows[base], name)) for name in _RELATIVE
+        baselines = {cells[index].kind: index for index in rows if cells[index].is_baseline}
+        pairs = [(index, baselines[cells[index].kind]) for index in rows if cells[index].kind in baselines]
+        for index, baseline in pairs:
+            rows[index]["relative"] = {
+                name: _ratio(figure(rows[index], name), figure(rows[baseline], name)) for name in _RELATIVE_FIELDS
             }
-            rows[at] |= {"delta": 0.0, "significant": False}
-        pairs = [(at, base) for at, base in pairs if at != base]
-        for (at, _), (difference, p) in zip(pairs, self._test(pairs), strict=True):
+            rows[index] |= {"delta": 0.0, "significant": False}
+        pairs = [(index, baseline) for index, baseline in pairs if index != baseline]
+        for (index, _), (difference, p) in zip(pairs, self._compare_pairs(pairs), strict=True):
             interval = [difference.low, difference.high]
-            rows[at] |= {"delta": difference.delta, "delta_ci": interval, "p": p, "significant": p < ALPHA}
+            rows[index] |= {"delta": difference.delta, "delta_ci": interval, "p": p, "significant": p < ALPHA}
 
-    def _add_ties(self, rows: dict[int, ResultRow]) -> None:
-        best = max(rows, key=lambda at: rows[at]["macro_f1"])
-        others = [at for at in rows if at != best]
-        for at, (_, p) in zip(others, self._test([(at, best) for at in others]), strict=True):
-            # What is really worse than its baseline is worse than the best too, though that test has less power.
-            is_worse = bool(rows[at]["significant"]) and (rows[at]["delta"] or 0) < 0
-            rows[at] |= {"best": False, "tied_with_best": p >= ALPHA and not is_worse}
+    def _compare_with_best(self, rows: dict[int, ResultRow]) -> None:
+        """Flag the best row and those that are not significantly worse. Add per-class metrics to the best row."""
+        best = max(rows, key=lambda index: rows[index]["macro_f1"])
+        others = [index for index in rows if index != best]
+        for index, (_, p) in zip(others, self._compare_pairs([(index, best) for index in others]), strict=True):
+            # A cell that is significantly worse than its baseline is also worse than the best, whatever p is.
+            is_worse = bool(rows[index]["significant"]) and (rows[index]["delta"] or 0) < 0
+            rows[index] |= {"best": False, "tied_with_best": p >= ALPHA and not is_worse}
         sets = [(name,) for name in self._grid.true_names]
-        pairs = Counter(zip(self._choosing.true.tolist(), self._predictions[best][0].tolist(), strict=True))
+        pairs = Counter(zip(self._valid_rows.true.tolist(), self._predictions[best][0].tolist(), strict=True))
         detail = score(
-            {(sets[true], sets[guess] if guess < len(sets) else None): count for (true, guess), count in pairs.items()}
+            {
+                (sets[true], sets[predicted] if predicted < len(sets) else None): count
+                for (true, predicted), count in pairs.items()
+            }
         )
         rows[best] |= {
             "best": True,
@@ -132,19 +156,25 @@ class Results:
             "confusions": detail["confusions"],
         }
 
-    def _add_duels(self, rows: dict[int, ResultRow]) -> None:
+    def _compare_kinds(self, rows: dict[int, ResultRow]) -> None:
+        """Add `versus` to the rows: a win, tie or loss against each other cell with the same recipe."""
         cells = self._grid.cells
-        recipes = {at: row.get("name", row["steps"]) for at, row in rows.items()}
+        recipes = {index: row.get("name", row["steps"]) for index, row in rows.items()}
         pairs = [(one, other) for one, other in combinations(rows, 2) if recipes[one] == recipes[other]]
-        for (one, other), (difference, p) in zip(pairs, self._test(pairs), strict=True):
-            verdicts = ("tie", "tie") if p >= ALPHA else ("win", "loss") if difference.delta > 0 else ("loss", "win")
+        for (one, other), (difference, p) in zip(pairs, self._compare_pairs(pairs), strict=True):
+            if p >= ALPHA:
+                verdicts = ("tie", "tie")
+            elif difference.delta > 0:
+                verdicts = ("win", "loss")
+            else:
+                verdicts = ("loss", "win")
             rows[one].setdefault("versus", {})[cells[other].variant] = verdicts[0]
             rows[other].setdefault("versus", {})[cells[one].variant] = verdicts[1]
 
 
-def _ratio(ours: float | None, base: float | None) -> float | None:
-    return round(ours / base, 4) if base and ours is not None else None
+def _ratio(value: float | None, baseline: float | None) -> float | None:
+    return round(value / baseline, 4) if baseline and value is not None else None
 
 
-def _sd(values: list[float]) -> float | None:
+def _standard_deviation(values: list[float]) -> float | None:
     return float(np.std(values, ddof=1)) if len(values) > 1 else None

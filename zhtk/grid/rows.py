@@ -1,4 +1,4 @@
-"""A result row: one recipe with one kind, as `grid` writes it and `report` reads it."""
+"""Defines the result row that `zhtk grid` writes and `zhtk report` reads."""
 
 from typing import Any, Required, TypedDict
 
@@ -6,19 +6,21 @@ from zhtk.core.scores import ClassScores, Confusion
 
 
 class ResultRow(TypedDict, total=False):
+    """Holds the metrics and costs of one cell: one recipe with one kind of model."""
+
     steps: Required[str]
-    model: Required[str]  # the kind
-    set: dict[str, Any]
-    name: str  # in a preset
+    model: Required[str]  # the kind of model
+    set: dict[str, Any]  # its parameter values
+    name: str  # of the recipe, in a preset
     default_steps: bool  # `train` was given no steps, and used its default recipe
     baseline: bool
-    error: str  # and then there are no scores
+    error: str  # why the cell failed, in which case it has no metrics
     macro_f1: float
-    macro_f1_ci: list[float]  # of rows from train and eval
+    macro_f1_ci: list[float]  # only in the rows that train and eval write
     macro_f1_sd: float | None
     accuracy: float
     accuracy_sd: float | None
-    delta: float | None  # from the baseline
+    delta: float | None  # macro-F1 minus the baseline's
     delta_ci: list[float] | None
     p: float | None
     significant: bool | None
@@ -27,8 +29,8 @@ class ResultRow(TypedDict, total=False):
     train_seconds: float
     test_seconds: float
     steps_seconds: float
-    data: str  # the files
-    rows: int  # that are scored
+    data: str  # the names of the input files
+    rows: int  # the number of held-out rows
     training_rows: int
     class_count: int
     folds: int
@@ -38,13 +40,13 @@ class ResultRow(TypedDict, total=False):
     relative: dict[str, float | None]  # costs and accuracy, as shares of the baseline's
     best: bool
     tied_with_best: bool
-    classes: dict[str, ClassScores]  # these two only for the best
+    classes: dict[str, ClassScores]  # only the best row has `classes` and `confusions`
     confusions: list[Confusion]
     versus: dict[str, str]  # a win, tie or loss against each other kind
     command: str  # the pipe that trains it
 
 
 def figure(row: ResultRow, name: str) -> float | None:
-    """A number by its name, for tables that list several."""
+    """Return a numeric field by its name, or None if the row has no number there."""
     value = row.get(name)
     return value if isinstance(value, int | float) else None

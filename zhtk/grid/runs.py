@@ -1,4 +1,4 @@
-"""One fit and its predictions on held-out rows: the unit that a grid runs, keeps and resumes."""
+"""Carries out a grid's runs. A run is one fit and its predictions for the held-out rows."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,96 +21,113 @@ from zhtk.steps.recipe import Recipe
 from zhtk.training.trials import Fold, Learner, Split, Stopwatch, fit_and_score
 
 _WARM_UP_ROWS = 60
-_warm: set[str] = set()
+_warmed_up_variants: set[str] = set()
 
 
 class Run(NamedTuple):
-    cell: int
-    split: int
+    """Identifies one fit of one cell."""
+
+    cell: int  # a position in the grid's cells
+    split: int  # a position in its splits
     seed: int
 
 
 class RunResult(NamedTuple):
-    predictions: Array  # the number of classes where there is none
+    """Holds a run's predictions and costs."""
+
+    predictions: Array  # a class for each held-out row. The number of classes stands for no prediction
     train_seconds: float
     test_seconds: float
-    vocab: int
+    vocab: int  # distinct tokens in the training rows
     features: int
 
 
 @dataclass
 class Workload:
-    """All that a worker needs."""
+    """Holds everything that a worker needs to carry out any run of a grid."""
 
     examples: Examples
     cells: list[Cell]
-    rows: list[Rows]  # for each cell, after its steps up to the first that learns. Cells share equal ones
-    learning: list[Recipe]
+    rows: list[Rows]  # each cell's rows, after the steps that need no fitting. Cells may share them
+    learning_steps: list[Recipe]  # each cell's remaining steps, which are fitted on each split
     splits: list[Split]
-    code: str = field(default_factory=code_digest)
+    code: str = field(default_factory=code_digest)  # to detect a worker with a different zhtk
 
 
-def execute(workload: Workload, runs: list[Run]) -> list[RunResult | str]:
-    """Runs of one recipe on one split, which share its fitted steps and features. A failure gives its cause."""
+def execute_runs(workload: Workload, runs: list[Run]) -> list[RunResult | str]:
+    """Carry out runs that have the same recipe and split, and return a result or an error message for each.
+
+    The runs share the fitted steps and, where their vectorizers are equal, the features.
+    """
     if workload.code != code_digest():
         return ["the worker's zhtk is not the same as this one"] * len(runs)
     first = runs[0]
     examples = replace(workload.examples, rows=workload.rows[first.cell])
-    learner = Learner(workload.cells[first.cell].new_classifier, workload.learning[first.cell], examples)
+    learner = Learner(workload.cells[first.cell].new_classifier, workload.learning_steps[first.cell], examples)
     with listening(lambda _: None), watching(None):
         try:
-            shared = learner.fold(workload.splits[first.split])
+            fold = learner.fold(workload.splits[first.split])
         except Exception as error:
-            return [_cause(error)] * len(runs)
-        vocab = _vocabulary_size(shared.train.rows)
-        features: dict[Vectorizer, Fold] = {}
-        outcomes: list[RunResult | str] = []
+            return [_error_message(error)] * len(runs)
+        vocab = _vocabulary_size(fold.train.rows)
+        vectorized_folds: dict[Vectorizer, Fold] = {}
+        results: list[RunResult | str] = []
         for run in runs:
             try:
-                outcomes.append(_run(workload.cells[run.cell], run, shared, features, vocab))
+                results.append(_execute_run(workload.cells[run.cell], run, fold, vectorized_folds, vocab))
             except Exception as error:
-                outcomes.append(_cause(error))
-        return outcomes
+                results.append(_error_message(error))
+        return results
 
 
-def _cause(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     return str(error) if isinstance(error, ZhtkError) else f"{type(error).__name__}: {error}"
 
 
 def _vectorized(fold: Fold, vectorizer: Vectorizer) -> Fold:
-    fitting, applying = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
-    with fitting.running():
+    """Return the fold with vectors in its rows, and with the vectorizer's time added to its own."""
+    train_timer = Stopwatch(fold.train_seconds)
+    test_timer = Stopwatch(fold.test_seconds)
+    with train_timer.running():
         train = replace(fold.train.rows, vectors=vectorizer.fit(fold.train.rows))
-    with applying.running():
+    with test_timer.running():
         scored = replace(fold.scored, vectors=vectorizer.transform(fold.scored))
-    return Fold(fold.steps, replace(fold.train, rows=train), scored, fitting.seconds, applying.seconds)
+    return Fold(fold.steps, replace(fold.train, rows=train), scored, train_timer.seconds, test_timer.seconds)
 
 
-def _run(cell: Cell, run: Run, fold: Fold, features: dict[Vectorizer, Fold], vocab: int) -> RunResult:
+def _execute_run(cell: Cell, run: Run, fold: Fold, vectorized_folds: dict[Vectorizer, Fold], vocab: int) -> RunResult:
+    """Fit one cell on a fold and predict its held-out rows. `vectorized_folds` caches features between runs."""
     classifier = cell.new_classifier()
     if isinstance(classifier, VectorKind) and fold.scored.vectors is None:
         vectorizer = classifier.new_vectorizer(fold.train.class_count)
-        if vectorizer not in features:
-            features[vectorizer] = _vectorized(fold, vectorizer)
-        fold = features[vectorizer]
-    warm_up(cell, fold.train)
+        if vectorizer not in vectorized_folds:
+            vectorized_folds[vectorizer] = _vectorized(fold, vectorizer)
+        fold = vectorized_folds[vectorizer]
+    _warm_up(cell, fold.train)
     trial = fit_and_score(classifier, replace(fold, train=replace(fold.train, seed=run.seed)))
-    values, known = trial.scores
-    predictions = np.where(known, values.argmax(axis=1), values.shape[1]).astype(np.int16)
-    return RunResult(predictions, trial.train_seconds, trial.test_seconds, vocab, classifier.feature_count)
+    logits, has_known_features = trial.scores
+    predictions = np.where(has_known_features, logits.argmax(axis=1), logits.shape[1]).astype(np.int16)
+    return RunResult(
+        predictions=predictions,
+        train_seconds=trial.train_seconds,
+        test_seconds=trial.test_seconds,
+        vocab=vocab,
+        features=classifier.feature_count,
+    )
 
 
-def warm_up(cell: Cell, examples: Examples) -> None:
-    """Imports and compiling must not count against whichever run comes first in a process."""
+def _warm_up(cell: Cell, examples: Examples) -> None:
+    """Fit a few rows once in each process, so that imports and compiling do not count in the first run's time."""
     classifier = cell.new_classifier()
-    if cell.variant not in _warm and classifier.works_in_one_thread:
-        few = examples.where(np.arange(len(examples)) % max(len(examples) // _WARM_UP_ROWS, 1) == 0)
+    if cell.variant not in _warmed_up_variants and classifier.works_in_one_thread:
+        sample = examples.where(np.arange(len(examples)) % max(len(examples) // _WARM_UP_ROWS, 1) == 0)
         with suppress(ZhtkError, ValueError):
-            classifier.fit(few)
-            classifier.scores(few.rows)
-        _warm.add(cell.variant)
+            classifier.fit(sample)
+            classifier.scores(sample.rows)
+        _warmed_up_variants.add(cell.variant)
 
 
 def _vocabulary_size(rows: Rows) -> int:
-    words = [Family("unit" if rows.tokens is None else "word", (0,))]
-    return len(Vocabulary.fit([count(part, words) for part in parts_of(rows)], 1, 1 << 40)[0])
+    """Return the number of distinct tokens or, in unsegmented text, of distinct characters."""
+    unigrams = [Family("unit" if rows.tokens is None else "word", (0,))]
+    return len(Vocabulary.fit([count(part, unigrams) for part in parts_of(rows)], 1, 1 << 40)[0])

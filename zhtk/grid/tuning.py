@@ -1,7 +1,7 @@
-"""Searching for better settings and steps within a time, with Optuna.
+"""Searches for better parameters and steps within a time limit, with Optuna.
 
-The rows that the result is scored on are set aside first, and the search never sees them. Its best trial is then tried
-again against the defaults, on new folds, since the best of many is always partly lucky.
+The held-out rows are set aside first, and the search never sees them. The best trial is then compared with the
+defaults on new folds, because the best of many trials is always partly lucky.
 """
 
 import time
@@ -31,113 +31,169 @@ from zhtk.training.summary import Tuning
 from zhtk.training.trials import Learner, Split, scored_rows
 from zhtk.training.validation import MOST_ROWS_FOR_FOLDS, Validation, validation_for
 
-_AUTO_KINDS = (DEFAULT_KIND, "wordvec", "semantic", "fasttext", "svm", "lr", "nb")
-_OPTIONAL_STEPS = ("seg", "stop", "desym", "nonum")
-_SET_ASIDE = 0.2  # of few rows, where a tenth would be too few to score on
+_AUTO_KINDS = (
+    DEFAULT_KIND,
+    "wordvec",
+    "semantic",
+    "fasttext",
+    "svm",
+    "lr",
+    "nb",
+)  # tried if the search chooses the kind
+_OPTIONAL_STEPS = ("seg", "stop", "desym", "nonum")  # the search tries a recipe with and without each
+_SMALL_DATA_HOLDOUT = 0.2  # the share that is held out of a small data set, where a tenth would be too few rows
 _FOLDS = 5
-_FEW_ROWS = 2000
+_MIN_SAMPLE_ROWS = 2000  # the search never samples fewer rows than this
 _WANTED_TRIALS = 30  # the search takes a sample of the rows if it would otherwise make fewer
-_LEVEL = 0.02  # stricter than usual, as the second test has the rows that chose the trial
-_LEAST_GAIN = 0.002
+_ALPHA = 0.02  # stricter than usual, because the final test reuses the rows that chose the trial
+_MIN_GAIN = 0.002  # in macro-F1, for the best trial to replace the defaults
 
 
-class _Choice(NamedTuple):
+class _Candidate(NamedTuple):
+    """Describes what one trial tries: a kind of model, a recipe and parameter values."""
+
     kind: str
-    steps: str | None  # None for those that the plan has
+    steps: str | None  # None for the plan's own steps
     settings: tuple[tuple[str, Any], ...] = ()
 
 
 @dataclass
-class _Bench:
-    """Scores choices on some of the rows."""
+class _CrossValidator:
+    """Cross-validates candidates on some of the rows. It runs the fixed steps of each recipe only once."""
 
     plan: Plan
     data: Dataset
     prepared: dict[str | None, tuple[Recipe, Examples]] = field(default_factory=dict)
 
-    def plan_for(self, choice: _Choice) -> Plan:
-        steps = self.plan.steps if choice.steps is None else Recipe(choice.steps)
+    def plan_for(self, candidate: _Candidate) -> Plan:
+        """Return the plan that trains a candidate. Parameters that the user set keep their values."""
+        steps = self.plan.steps if candidate.steps is None else Recipe(candidate.steps)
         return replace(
-            self.plan, kind=choice.kind, steps=steps, settings={**dict(choice.settings), **self.plan.settings}
+            self.plan, kind=candidate.kind, steps=steps, settings={**dict(candidate.settings), **self.plan.settings}
         )
 
     def splits(self, rows: Array, seed: int) -> list[Split]:
-        """All five folds of few rows, and fewer of many."""
-        data, found = self.data, []
+        """Return cross-validation splits of these rows: all five, or fewer if the rows are many or the kind is slow."""
+        data = self.data
+        splits = []
         fold_of = folds(data.classes[rows], data.groups[rows], _FOLDS, seed)
-        count = _FOLDS if len(rows) <= MOST_ROWS_FOR_FOLDS else max(round(_FOLDS * MOST_ROWS_FOR_FOLDS / len(rows)), 1)
-        for fold in np.unique(fold_of)[: count if self.plan.new_classifier().is_refitted else 1]:
+        if not self.plan.new_classifier().is_refitted:
+            count = 1
+        elif len(rows) <= MOST_ROWS_FOR_FOLDS:
+            count = _FOLDS
+        else:
+            count = max(round(_FOLDS * MOST_ROWS_FOR_FOLDS / len(rows)), 1)
+        for fold in np.unique(fold_of)[:count]:
             train, scored = np.zeros((2, len(data)), bool)
-            train[rows[fold_of != fold]], scored[rows[fold_of == fold]] = True, True
-            found.append(Split(train, scored))
-        return found
+            train[rows[fold_of != fold]] = True
+            scored[rows[fold_of == fold]] = True
+            splits.append(Split(train, scored))
+        return splits
 
-    def predictions(self, choice: _Choice, splits: Sequence[Split]) -> Array:
-        """A class for each scored row or, with several labels a row, a flag for each class."""
-        plan = self.plan_for(choice)
+    def predictions(self, candidate: _Candidate, splits: Sequence[Split]) -> Array:
+        """Return the out-of-fold predictions: a class for each row or, if multi-label, flags as rows × classes."""
+        plan = self.plan_for(candidate)
         with listening(lambda _: None), watching(None):
-            key = choice.steps if choice.steps is not None or plan.steps else choice.kind
+            # With no steps given, each kind uses its own default recipe.
+            key = candidate.steps if candidate.steps is not None or plan.steps else candidate.kind
             if key not in self.prepared:
                 prepared = plan.prepare(self.data)
                 self.prepared[key] = prepared.learning_steps, prepared.examples
-            values, known = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold(splits)
+            logits, has_known_features = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold(splits)
         labelling = self.data.labelling
         if labelling.is_exclusive:
-            return np.asarray(np.where(known, values.argmax(axis=1), values.shape[1]))
-        return np.asarray(labelling.choose(labelling.probabilities(values, Calibration())) & known[:, None])
+            return np.asarray(np.where(has_known_features, logits.argmax(axis=1), logits.shape[1]))
+        return np.asarray(
+            labelling.choose(labelling.probabilities(logits, Calibration())) & has_known_features[:, None]
+        )
 
     def score(self, predictions: Array, splits: Sequence[Split]) -> float:
+        """Return the macro-F1 of the predictions."""
         if predictions.ndim == 2:
-            return macro_f1_of_sets(self._truth(splits), predictions)
-        return self._scored(splits).macro_f1(predictions[None])
+            return macro_f1_of_sets(self._true_label_matrix(splits), predictions)
+        return self._held_out_rows(splits).macro_f1(predictions[None])
 
-    def compare(self, ours: Array, theirs: Array, splits: Sequence[Split]) -> Difference:
-        if ours.ndim == 1:
-            return self._scored(splits).compare(ours[None], theirs[None])
-        right = [(side == self._truth(splits)).all(axis=1) * 1.0 for side in (ours, theirs)]
-        found = difference_of_means(right[0] - right[1], self.data.groups[scored_rows(splits)])
-        return found._replace(delta=min(found.delta, self.score(ours, splits) - self.score(theirs, splits)))
+    def compare(self, predictions: Array, baseline: Array, splits: Sequence[Split]) -> Difference:
+        """Return the gain over the baseline, with its p-value.
 
-    def _truth(self, splits: Sequence[Split]) -> Array:
+        For multi-label rows, the test is on the share of rows with every label right. The gain is then the smaller of
+        the gains in that share and in macro-F1.
+        """
+        if predictions.ndim == 1:
+            return self._held_out_rows(splits).compare(predictions[None], baseline[None])
+        right = [
+            (side == self._true_label_matrix(splits)).all(axis=1).astype(float) for side in (predictions, baseline)
+        ]
+        difference = difference_of_means(right[0] - right[1], self.data.groups[scored_rows(splits)])
+        return difference._replace(
+            delta=min(difference.delta, self.score(predictions, splits) - self.score(baseline, splits))
+        )
+
+    def _true_label_matrix(self, splits: Sequence[Split]) -> Array:
         assert self.data.soft_labels
         return np.asarray(self.data.soft_labels.take_rows(scored_rows(splits)).dense(0, len(self.data.labels)) > 0)
 
-    def _scored(self, splits: Sequence[Split]) -> ScoredRows:
-        at, fold_of = scored_rows(splits), np.repeat(range(len(splits)), [split.scored.sum() for split in splits])
-        return ScoredRows(self.data.classes[at], self.data.groups[at], fold_of, len(self.data.labels))
+    def _held_out_rows(self, splits: Sequence[Split]) -> ScoredRows:
+        rows = scored_rows(splits)
+        fold_of = np.repeat(range(len(splits)), [split.scored.sum() for split in splits])
+        return ScoredRows(self.data.classes[rows], self.data.groups[rows], fold_of, len(self.data.labels))
 
 
 def tune(plan: Plan, data: Dataset, seconds: float, chooses_kind: bool) -> tuple[Plan, Validation, Tuning]:
     """Return the plan to train, the rows that were set aside to score it on, and a summary of the search."""
     started = time.perf_counter()
     if not data.is_extra.any() and plan.holdout is None:
-        is_few = (data.classes >= 0).sum() <= MOST_ROWS_FOR_FOLDS and plan.new_classifier().is_refitted
-        plan = replace(plan, holdout=_SET_ASIDE if is_few else DEFAULT_HOLDOUT)
+        is_small = (data.classes >= 0).sum() <= MOST_ROWS_FOR_FOLDS and plan.new_classifier().is_refitted
+        plan = replace(plan, holdout=_SMALL_DATA_HOLDOUT if is_small else DEFAULT_HOLDOUT)
     data = _with_duplicates_grouped(plan, data)
     validation = validation_for(data, plan)
-    aside = validation.splits
-    rows = np.flatnonzero((data.classes >= 0) & (aside[0].train if aside else ~data.is_extra))
+    held_out_splits = validation.splits
+    rows = np.flatnonzero((data.classes >= 0) & (held_out_splits[0].train if held_out_splits else ~data.is_extra))
     if len(np.unique(data.groups[rows])) < 2 * _FOLDS:
         raise DataError("there are too few labelled rows to tune on")
-    bench, default = _Bench(plan, data), _Choice(plan.kind, None)
-    final_splits = bench.splits(rows, plan.seed + 1)
+    validator = _CrossValidator(plan, data)
+    default = _Candidate(kind=plan.kind, steps=None)
+    final_splits = validator.splits(rows, plan.seed + 1)
+
+    # Time the defaults, after a small fit that loads and compiles what they need.
     progress("trying the defaults")
-    bench.predictions(default, bench.splits(_sample(rows, data, 50 * _FOLDS), plan.seed)[:1])  # loads and compiles
-    before = time.perf_counter()
-    usual = bench.predictions(default, final_splits)
-    cost = time.perf_counter() - before
-    left = started + seconds - time.perf_counter()
-    sample = _sample(rows, data, max(_FEW_ROWS, int(len(rows) * min(left / cost / _WANTED_TRIALS, 1) ** 1.5)))
-    kinds = _kinds_at_hand(bench, rows, seconds) if chooses_kind else [plan.kind]
-    search = _Search(bench, bench.splits(sample, plan.seed), kinds, started + seconds, len(rows) / len(sample))
-    best = search.run(default) if left > 3 * cost else default
-    found = bench.compare(bench.predictions(best, final_splits), usual, final_splits) if best != default else None
-    is_kept = found is not None and found.p < _LEVEL and found.delta >= _LEAST_GAIN
-    _say(found, is_kept, search.trials)
-    spent = round(time.perf_counter() - started, 1)
-    gain, p = (found.delta, found.p) if found else (None, None)
-    tuning = Tuning(trials=search.trials, seconds=spent, kept=is_kept, gain=gain, p=p, command="")
-    return bench.plan_for(best) if is_kept else plan, validation, tuning
+    validator.predictions(default, validator.splits(_sample(rows, data, 50 * _FOLDS), plan.seed)[:1])
+    defaults_started = time.perf_counter()
+    default_predictions = validator.predictions(default, final_splits)
+    trial_seconds = time.perf_counter() - defaults_started
+    deadline = started + seconds
+    seconds_left = deadline - time.perf_counter()
+
+    # Search on a sample that is small enough to leave time for the wanted number of trials.
+    sample_share = min(seconds_left / trial_seconds / _WANTED_TRIALS, 1) ** 1.5
+    sample = _sample(rows, data, max(_MIN_SAMPLE_ROWS, int(len(rows) * sample_share)))
+    kinds = _usable_kinds(validator, rows, seconds) if chooses_kind else [plan.kind]
+    search = _Search(
+        validator=validator,
+        splits=validator.splits(sample, plan.seed),
+        kinds=kinds,
+        deadline=deadline,
+        final_cost=len(rows) / len(sample),
+    )
+    best = search.run(default) if seconds_left > 3 * trial_seconds else default
+
+    # Keep the best trial only if it also beats the defaults on new folds.
+    difference = None
+    if best != default:
+        difference = validator.compare(validator.predictions(best, final_splits), default_predictions, final_splits)
+    is_kept = difference is not None and difference.p < _ALPHA and difference.delta >= _MIN_GAIN
+    _note_result(difference, is_kept, search.trials)
+    tuning = Tuning(
+        trials=search.trials,
+        seconds=round(time.perf_counter() - started, 1),
+        kept=is_kept,
+        gain=difference.delta if difference else None,
+        p=difference.p if difference else None,
+        command="",
+    )
+    if is_kept:
+        plan = validator.plan_for(best)
+    return plan, validation, tuning
 
 
 def _with_duplicates_grouped(plan: Plan, data: Dataset) -> Dataset:
@@ -151,98 +207,123 @@ def _with_duplicates_grouped(plan: Plan, data: Dataset) -> Dataset:
     return prepared.data.group_duplicates(optional.apply(rows), Recipe())
 
 
-def _say(found: Difference | None, is_kept: bool, trials: int) -> None:
+def _note_result(difference: Difference | None, is_kept: bool, trials: int) -> None:
     if not trials:
-        note("that time is too short to try anything but the defaults")
-    elif found is None:
+        note("that time is too short to try anything but the defaults. Give --tune more time")
+    elif difference is None:
         note(f"none of {plural(trials, 'trial')} beat the defaults")
     else:
         verdict = "so it is kept" if is_kept else "which may be noise, so the defaults stay"
-        gain = f"{100 * found.delta:+.2f} points (p = {found.p:.3f})"
+        gain = f"{100 * difference.delta:+.2f} points (p = {difference.p:.3f})"
         note(f"on new folds, the best of {plural(trials, 'trial')} gains {gain}, {verdict}")
 
 
 def _sample(rows: Array, data: Dataset, count: int) -> Array:
-    """By fingerprint, so that duplicates stay together."""
+    """Return `count` of the rows. They are chosen by fingerprint, so that duplicates stay together."""
     return np.sort(rows[np.argsort(data.groups[rows], kind="stable")[:count]])
 
 
-def _kinds_at_hand(bench: _Bench, rows: Array, seconds: float) -> list[str]:
-    data, found = bench.data, []
-    examples = data.examples(data.rows, 0, bench.plan.device).where(np.isin(np.arange(len(data)), rows))
+def _usable_kinds(validator: _CrossValidator, rows: Array, seconds: float) -> list[str]:
+    """Return the kinds of model that are installed, can learn these labels and are quick enough for the time."""
+    data = validator.data
+    kinds = []
+    examples = data.examples(data.rows, 0, validator.plan.device).where(np.isin(np.arange(len(data)), rows))
     for name in filter(is_at_hand, _AUTO_KINDS):
         kind = kind_class(name)(name, {})
         can_learn = kind.learns_soft_labels or data.labelling.is_exclusive
         if can_learn and kind.encoding_seconds(examples) + 2 * _FOLDS * kind.rough_seconds(examples) < seconds / 2:
-            found.append(name)
-    return found
+            kinds.append(name)
+    return kinds
 
 
 @dataclass
 class _Search:
-    bench: _Bench
+    """Tries candidates until the deadline, and remembers the macro-F1 of each."""
+
+    validator: _CrossValidator
     splits: list[Split]
     kinds: list[str]
-    deadline: float
-    final_cost: float  # of the second test, in trials
+    deadline: float  # by `time.perf_counter`
+    final_cost: float  # the time that the final test against the defaults takes, in trials
     trials: int = 0
 
-    def run(self, default: _Choice) -> _Choice:
-        """Each kind's defaults first, and then the search within the best kind."""
+    def run(self, default: _Candidate) -> _Candidate:
+        """Return the best candidate. Each kind's defaults are tried first, and then Optuna searches the best kind."""
         optuna = import_extra("optuna", "tune")
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self._scores: dict[_Choice, float] = {}
+        self._scores: dict[_Candidate, float] = {}
         self._seconds: dict[str, float] = {}
         for kind in self.kinds:
             if self._has_time(default.kind):
-                self._try(default._replace(kind=kind))
-        kind = max(self._scores, key=self._scores.__getitem__, default=default).kind
-        study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=self.bench.plan.seed))
-        repeats = 0
+                self._evaluate(default._replace(kind=kind))
+        kind = self._best(default).kind
+        study = optuna.create_study(
+            direction="maximize", sampler=optuna.samplers.TPESampler(seed=self.validator.plan.seed)
+        )
+        repeats = 0  # suggestions in a row that were tried before. Many mean that the search space is used up
         while self._has_time(kind) and repeats < _WANTED_TRIALS:
             trial = study.ask()
-            choice = _Choice(kind, self._suggest_steps(trial, kind), self._suggest_settings(trial, kind))
-            repeats = repeats + 1 if choice in self._scores else 0
-            study.tell(trial, self._try(choice))
-        return max(self._scores, key=self._scores.__getitem__, default=default)
+            candidate = _Candidate(kind, self._suggest_steps(trial, kind), self._suggest_settings(trial, kind))
+            repeats = repeats + 1 if candidate in self._scores else 0
+            study.tell(trial, self._evaluate(candidate))
+        return self._best(default)
+
+    def _best(self, default: _Candidate) -> _Candidate:
+        return max(self._scores, key=lambda candidate: self._scores[candidate], default=default)
 
     def _has_time(self, kind: str) -> bool:
+        """Return whether there is time for one more trial of this kind, and for the final test."""
         return time.perf_counter() + self._seconds.get(kind, 0) * (1 + self.final_cost) < self.deadline
 
-    def _try(self, choice: _Choice) -> float:
-        if choice not in self._scores:
+    def _evaluate(self, candidate: _Candidate) -> float:
+        if candidate not in self._scores:
             started = time.perf_counter()
             try:
-                self._scores[choice] = self.bench.score(self.bench.predictions(choice, self.splits), self.splits)
+                self._scores[candidate] = self.validator.score(
+                    self.validator.predictions(candidate, self.splits), self.splits
+                )
             except ZhtkError:  # these settings do not suit these rows
-                self._scores[choice] = 0
-            self._seconds[choice.kind] = time.perf_counter() - started
+                self._scores[candidate] = 0
+            self._seconds[candidate.kind] = time.perf_counter() - started
             self.trials += 1
             progress("tuning", self.trials, None, f"{self.trials} trials, best {100 * max(self._scores.values()):.2f}")
-        return self._scores[choice]
+        return self._scores[candidate]
 
     def _suggest_steps(self, trial: Any, kind: str) -> str | None:
-        """--steps settles the recipe. A stream's steps are kept, and others may follow them."""
-        data, classifier = self.bench.data, kind_class(kind)(kind, {})
-        if self.bench.plan.steps is not None or data.pending.steps or "heads" in classifier.reads or data.rows.vectors:
+        """Return a recipe for a trial, or None if the steps cannot vary, as when --steps is given.
+
+        Steps that the input has already had are kept, and others may follow them.
+        """
+        data = self.validator.data
+        classifier = kind_class(kind)(kind, {})
+        if (
+            self.validator.plan.steps is not None
+            or data.pending.steps
+            or "heads" in classifier.reads
+            or data.rows.vectors
+        ):
             return None
         done = data.steps_done
         default = Recipe("" if done else classifier.default_recipe)
-        start = [str(step) for step in default.steps if step.name not in _OPTIONAL_STEPS]
-        needed = ["seg"] * ("text" not in classifier.reads)
+        fixed = [str(step) for step in default.steps if step.name not in _OPTIONAL_STEPS]
+        needed = [] if "text" in classifier.reads else ["seg"]
         optional = (name for name in _OPTIONAL_STEPS if name not in done)
         return " | ".join(
-            start + [name for name in optional if name in needed or trial.suggest_categorical(name, [False, True])]
+            fixed + [name for name in optional if name in needed or trial.suggest_categorical(name, [False, True])]
         )
 
     def _suggest_settings(self, trial: Any, kind: str) -> tuple[tuple[str, Any], ...]:
-        fixed = {key.replace("-", "_") for key in self.bench.plan.settings}
-        fixed |= kind_class(kind).meaningless_settings(self.bench.data.labelling, len(self.bench.data.labels)).keys()
+        """Return values for the parameters that have a search space, except those that the user set."""
+        fixed = {key.replace("-", "_") for key in self.validator.plan.settings}
+        fixed |= (
+            kind_class(kind).meaningless_settings(self.validator.data.labelling, len(self.validator.data.labels)).keys()
+        )
         options = (option for option in kind_class(kind).options() if option.tried and option.key not in fixed)
-        return tuple((option.key, _suggest(trial, option)) for option in options)
+        return tuple((option.key, _suggest_value(trial, option)) for option in options)
 
 
-def _suggest(trial: Any, option: Option) -> Any:
+def _suggest_value(trial: Any, option: Option) -> Any:
+    """Return a value from a parameter's search space. A wide range of numbers is searched on a log scale."""
     if option.type not in (int, float):
         return trial.suggest_categorical(option.key, option.tried)
     low, high = option.tried
