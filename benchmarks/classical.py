@@ -1,4 +1,4 @@
-"""`vectorize` and the classical kinds on thucnews, against scikit-learn and Zhang et al."""
+"""Compares `vectorize` and the classical kinds of model with scikit-learn and with Zhang et al., on thucnews."""
 
 import json
 
@@ -23,6 +23,7 @@ from scipy.sparse import load_npz
 
 from zhtk import Recipe
 
+# The best macro-F1 that Zhang et al. report for each kind.
 ZHANG = {"lr": 88.99, "svm": 89.37, "nb": 89.31, "rf": 89.20}
 
 train, test = data("thucnews"), data("thucnews", "test")
@@ -41,10 +42,12 @@ times = race(
 )
 speed_row("`vectorize --char-ngrams 1-3 -o x.npz`", "`TfidfVectorizer`", *times)
 # Both sides get ready-cut words, or this would mostly measure jieba.
-cut = written([{"text": " ".join(one["tokens"]), "label": one["label"]} for one in Recipe("seg")(records(train))])
+segmented = written(
+    [{"text": " ".join(record["tokens"]), "label": record["label"]} for record in Recipe("seg")(records(train))]
+)
 for kind in "lr", "svm", "nb":
-    ours = f"zhtk train {cut} --steps 'seg --mode space' --model {kind} --holdout 0 -o m.zhtk"
-    times = race(ours, f"python {PEERS / 'sklearn_kind.py'} {kind} {cut}", repeats=1)
+    ours = f"zhtk train {segmented} --steps 'seg --mode space' --model {kind} --holdout 0 -o m.zhtk"
+    times = race(ours, f"python {PEERS / 'sklearn_kind.py'} {kind} {segmented}", repeats=1)
     speed_row(f"`train --model {kind} --holdout 0`", "scikit-learn", *times)
 
 in_order = np.argsort(np.load(WORK / "ours.npz")["features"])

@@ -1,4 +1,7 @@
-"""Segmenting, training and predicting against jieba, fastText and scikit-learn. Needs the `fasttext` program."""
+"""Compares segmenting, training and predicting with jieba, fastText and scikit-learn.
+
+It needs the `fasttext` program.
+"""
 
 import statistics
 
@@ -52,8 +55,8 @@ for what, model in (
     row(f"`predict --text`, {what}", ours, f"{numpy:.3f}", f"{ours / numpy:.1f}")
 
 header("model on thucnews", "macro-F1", "file, MB")
-guesses = [line.removeprefix("__label__") for line in sh(f"fasttext predict fb.bin {spaced(test)}").split()]
-facebook = 100 * f1_score([record["label"] for record in records(test)], guesses, average="macro")
+predicted = [line.removeprefix("__label__") for line in sh(f"fasttext predict fb.bin {spaced(test)}").split()]
+facebook = 100 * f1_score([record["label"] for record in records(test)], predicted, average="macro")
 for name in "linear", "fasttext":
     row(f"`{name}`", macro_f1(f"{name}.zhtk", test), f"{(WORK / f'{name}.zhtk').stat().st_size / 1e6:.0f}")
 row("`fasttext supervised`", facebook, f"{(WORK / 'fb.bin').stat().st_size / 1e6:.0f}")

@@ -1,4 +1,4 @@
-"""Reading other formats, and `stats`, against the JSONL path."""
+"""Times the reading of CSV and Excel files, and `stats`, against commands that read JSONL."""
 
 from harness import data, header, race, row, sh
 

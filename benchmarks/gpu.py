@@ -1,6 +1,8 @@
-"""All that needs an NVIDIA GPU. Arguments choose among: tests fasttext networks more-networks semantic bert.
+"""Runs the tests and benchmarks that need an NVIDIA GPU.
 
-Each part is meant to take under ten minutes on an H100. One whose checkpoint cannot be had is skipped, and says so.
+Arguments choose the parts to run: tests fasttext networks more-networks semantic bert.
+
+Each part should take under ten minutes on an H100. A part whose checkpoint is not available is skipped, with a note.
 """
 
 import subprocess
@@ -25,9 +27,10 @@ def measure(*kinds: str) -> None:
 
 
 def has_bert(part: str) -> bool:
+    """Return whether BERT's checkpoint is available. If it is not, record that this part was skipped."""
     try:
         snapshot_download(BERT, allow_patterns=["*.json", "*.txt", "*.safetensors"])
-    except Exception as error:  # the hub's client has many kinds
+    except Exception as error:  # the hub's client raises many types of error
         skipped.append(f"{part}: {BERT} is not in the cache, and there is no network to it ({type(error).__name__})")
         return False
     return True

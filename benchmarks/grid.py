@@ -1,6 +1,6 @@
-"""`grid` against the usual script, and the experiments of Zhang et al., Fearn et al. and Panda.
+"""Times `grid` against a scikit-learn script, and repeats the experiments of Zhang et al., Fearn et al. and Panda.
 
-Arguments choose among: speed zhang fearn panda tune.
+Arguments choose the parts to run: speed zhang fearn panda tune.
 """
 
 import json
@@ -73,6 +73,7 @@ RATIOS = ("vocab", "train_seconds", "test_seconds", "accuracy")
 
 
 def grid(options: str) -> list[dict]:
+    """Run `zhtk grid` with these options, and return its result rows."""
     return [json.loads(line) for line in sh(f"zhtk grid --fresh {options}").splitlines()]
 
 
@@ -89,26 +90,28 @@ def speed() -> None:
 
 
 def zhang() -> None:
-    """The slow kinds get one run each, on the first 10,000 rows."""
+    """Repeat Zhang et al.'s experiment. The slow kinds get one run each, on the first 10,000 rows."""
     for name, paper in ZHANG.items():
-        preset = "--preset zhang" + " --lexicon tax" * (name == "tax")
+        preset = "--preset zhang --lexicon tax" if name == "tax" else "--preset zhang"
         rows = grid(f"{data(name)} {preset} --model lr,svm,nb")
-        reach = mean(50 * (cell["delta_ci"][1] - cell["delta_ci"][0]) for cell in rows if cell["delta_ci"])
+        half_width = mean(50 * (cell["delta_ci"][1] - cell["delta_ci"][0]) for cell in rows if cell["delta_ci"])
         slow = f"--model rf,fasttext-mlp,transformer,dpcnn --seeds 1 --valid {data(name, 'test')}"
         rows += grid(f"{data(name, rows=10_000)} {preset} {slow}")
         header(name, "None", *(f"Pre_{number}" for number in range(1, 8)))
         for kind in dict.fromkeys(cell["model"] for cell in rows):
             base, *cells = (cell for cell in rows if cell["model"] == kind)
             changes = (
-                f"{100 * cell['delta']:+.2f}" + r"\*" * (cell["significant"] and cell["folds"] > 1) for cell in cells
+                f"{100 * cell['delta']:+.2f}" + (r"\*" if cell["significant"] and cell["folds"] > 1 else "")
+                for cell in cells
             )
             row(f"`{kind}`", 100 * base["macro_f1"], *changes)
             if theirs := paper.get(kind):
                 row("paper", theirs[0], *(f"{score - theirs[0]:+.2f}" for score in theirs[1:]))
-        print(f"\nFor lr, svm and nb, a change's 95% interval reaches {reach:.2f} points each way, on average.")
+        print(f"\nFor lr, svm and nb, a change's 95% interval reaches {half_width:.2f} points each way, on average.")
 
 
 def fearn() -> None:
+    """Repeat Fearn et al.'s experiment, with the paper's figures in brackets."""
     rows = grid(f"{data('amazon_apps', 'all')} --preset fearn --folds 3 --seeds 1")
     header("method", "vocabulary", "training", "prediction", "accuracy", "real gains, losses")
     for name, paper in FEARN.items():
@@ -124,6 +127,7 @@ def fearn() -> None:
 
 
 def panda() -> None:
+    """Repeat Panda's experiment, beside zhtk's default model."""
     stop = f"stop --lexicon {DATA / 'reference' / 'rainbow.txt'}"
     steps = (
         f"lower | desym | seg --mode space | stem --algorithm iterated-lovins | {stop} | vectorize --weighting panda"
@@ -131,33 +135,33 @@ def panda() -> None:
     header("data set", "`sgnb`", "paper", "`dmnb`", "paper", "`linear`")
     for name, paper in PANDA.items():
         rows = data(name, "all")
-        found = grid(f"{rows} --steps '{steps}' --model sgnb,dmnb --set dmnb.epochs=1 --seeds 1")
-        found += grid(f"{rows} --steps 'norm | lower | seg' --model linear")
-        sgnb, dmnb, linear = (100 * cell["accuracy"] for cell in found if cell["baseline"])
+        cells = grid(f"{rows} --steps '{steps}' --model sgnb,dmnb --set dmnb.epochs=1 --seeds 1")
+        cells += grid(f"{rows} --steps 'norm | lower | seg' --model linear")
+        sgnb, dmnb, linear = (100 * cell["accuracy"] for cell in cells if cell["baseline"])
         row(name, sgnb, paper[0], dmnb, paper[1], linear)
 
 
 def tune() -> None:
-    """It takes a quarter of an hour, and needs the `fasttext` program."""
+    """Compare --tune with fastText's autotune. It takes a quarter of an hour, and needs the `fasttext` program."""
     header("data set", "`linear`", "`--tune 60`", "trials", "kept", "`fasttext -autotune-duration 60`")
     scores = []
     for name in CHINESE:
         train, test = records(data(name)), data(name, "test")
-        cut = len(train) // 10
-        for part, rows in ("fit", train[cut:]), ("valid", train[:cut]), ("test", records(test)):
-            lines = (f"__label__{one['label']} {' '.join(''.join(one['text'].split()))}\n" for one in rows)
-            (WORK / f"{part}.ft").write_text("".join(lines), encoding="utf-8")
+        valid_size = len(train) // 10
+        for split, rows in ("fit", train[valid_size:]), ("valid", train[:valid_size]), ("test", records(test)):
+            lines = (f"__label__{record['label']} {' '.join(''.join(record['text'].split()))}\n" for record in rows)
+            (WORK / f"{split}.ft").write_text("".join(lines), encoding="utf-8")
         autotune = "-autotune-validation valid.ft -autotune-duration 60"
         sh(f"fasttext supervised -input fit.ft -output fb {autotune} -thread 2 -verbose 0")
         sh(f"zhtk train {data(name)} --holdout 0 -o a.zhtk")
-        true = [str(one["label"]) for one in records(test)]
-        guesses = [line.removeprefix("__label__") for line in sh("fasttext predict fb.bin test.ft").splitlines()]
+        true = [str(record["label"]) for record in records(test)]
+        predicted = [line.removeprefix("__label__") for line in sh("fasttext predict fb.bin test.ft").splitlines()]
         tuning = json.loads(sh(f"zhtk train {data(name)} --tune 60 -o b.zhtk"))["tuning"]
         scores.append(
             [
                 macro_f1("a.zhtk", test),
                 macro_f1("b.zhtk", test),
-                100 * f1_score(true, guesses, labels=sorted(set(true)), average="macro"),
+                100 * f1_score(true, predicted, labels=sorted(set(true)), average="macro"),
             ]
         )
         row(name, *scores[-1][:2], tuning["trials"], "yes" if tuning["kept"] else "no", scores[-1][2])

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the data, whole-process timing, and Markdown tables."""
+"""Provides what the benchmarks share: data sets, timing of whole commands, and Markdown tables."""
 
 import compileall
 import gzip
@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks" / "peers"
 DATA = Path(os.environ.get("ZHTK_DATA", ROOT.parent / "shared" / "data"))
 CHINESE = "thucnews", "tax", "smp2017", "kuake_qic", "tnews", "waimai", "chnsenticorp"
+# Trains Facebook's fastText. The input file follows.
 FACEBOOK = "fasttext supervised -output fb -wordNgrams 3 -epoch 10 -lr 0.5 -dim 16 -thread 2 -verbose 0 -input"
 REPEATS = int(os.environ.get("ZHTK_REPEATS", "5"))
 
@@ -33,11 +34,11 @@ ENV["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{ENV['PATH']}"
 compileall.compile_dir(ROOT / "zhtk", quiet=2)
 
 
-def data(name: str, part: str = "train", rows: int | None = None) -> Path:
-    """A plain JSONL copy of a data set, or of its first rows."""
-    path = WORK / f"{name}.{part}.{rows or 'all'}.jsonl"
+def data(name: str, split: str = "train", rows: int | None = None) -> Path:
+    """Return the path of an uncompressed copy of a data set's split, or of its first rows."""
+    path = WORK / f"{name}.{split}.{rows or 'all'}.jsonl"
     if not path.exists():
-        with gzip.open(DATA / name / f"{part}.jsonl.gz") as source:
+        with gzip.open(DATA / name / f"{split}.jsonl.gz") as source:
             path.write_bytes(b"".join(source.readlines()[:rows]))
     return path
 
@@ -48,21 +49,27 @@ def records(path: Path | str) -> list[dict]:
 
 
 def written(rows: list[dict]) -> str:
+    """Write the rows to a temporary JSONL file, and return its path."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".jsonl", dir=WORK, delete=False) as file:
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in rows)
     return file.name
 
 
 def spaced(path: Path | str) -> str:
-    """A copy for Facebook's tool, with spaces between the characters."""
+    """Write a copy of a JSONL file in fastText's format, with spaces between the characters, and return its path."""
     lines = (f"__label__{record['label']} {' '.join(record['text'].replace(' ', ''))}\n" for record in records(path))
     Path(f"{path}.ft").write_text("".join(lines), encoding="utf-8")
     return f"{path}.ft"
 
 
 def titles(count: int) -> str:
-    """Halves of two titles of one class, so that new n-grams keep coming."""
-    path, draw, by_label = WORK / f"titles{count}.jsonl", random.Random(0), {}
+    """Return the path of a file of `count` made-up news titles.
+
+    Each joins the halves of two real titles of one class, so that new n-grams keep appearing as the file grows.
+    """
+    path = WORK / f"titles{count}.jsonl"
+    draw = random.Random(0)
+    by_label = {}
     if not path.exists():
         source = records(data("tnews"))
         for record in source:
@@ -75,14 +82,15 @@ def titles(count: int) -> str:
     return str(path)
 
 
-def run_parts(usual: list[Callable[[], None]], *others: Callable[[], None]) -> None:
-    """The parts that the command line names, or else the usual ones."""
-    by_name = {part.__name__.replace("_", "-"): part for part in [*usual, *others]}
-    for part in [by_name[name] for name in sys.argv[1:]] or usual:
+def run_parts(default_parts: list[Callable[[], None]], *optional_parts: Callable[[], None]) -> None:
+    """Run the parts that the command line names or, if it names none, the default parts."""
+    by_name = {part.__name__.replace("_", "-"): part for part in [*default_parts, *optional_parts]}
+    for part in [by_name[name] for name in sys.argv[1:]] or default_parts:
         part()
 
 
 def sh(command: str) -> str:
+    """Run a shell command in the scratch folder and return its output. Exit if it fails."""
     done = subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=WORK, env=ENV, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command}\n{done.stderr}")
@@ -90,19 +98,20 @@ def sh(command: str) -> str:
 
 
 def seconds(command: str) -> float:
+    """Run a shell command, and return how long it took."""
     started = time.perf_counter()
     sh(command)
     return time.perf_counter() - started
 
 
 def race(*commands: str, repeats: int = REPEATS) -> list[float]:
-    """Each command's median time. They take turns, so that a busy moment hurts all alike."""
+    """Return each command's median time. The commands take turns, so that a busy moment slows them all alike."""
     rounds = [[seconds(command) for command in commands] for _ in range(repeats)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def measure(command: str) -> tuple[float, float]:
-    """The command's seconds, and the most megabytes that any one of its processes held."""
+    """Run a command, and return its seconds and the peak memory of its largest process, in megabytes."""
     # A child starts with its parent's peak, so a small process stands between this one and the command.
     script = "import os, resource, sys; assert not os.system(sys.argv[1]); print(resource.getrusage(-1).ru_maxrss)"
     started = time.perf_counter()
@@ -111,24 +120,28 @@ def measure(command: str) -> tuple[float, float]:
 
 
 def macro_f1(model: str, test: Path) -> float:
+    """Return a model file's macro-F1 on a test file, in percent."""
     return 100 * json.loads(sh(f"zhtk eval -m {model} {test}"))["macro_f1"]
 
 
 def macro_f1_of(model, rows: list[dict]) -> float:
-    """Of a model in this process."""
+    """Return a loaded model's macro-F1 on the rows, in percent."""
     from sklearn.metrics import f1_score
 
-    true, guesses = [str(record["label"]) for record in rows], [str(record["pred"]) for record in model.predict(rows)]
-    return 100 * f1_score(true, guesses, labels=sorted(set(true)), average="macro")
+    true = [str(record["label"]) for record in rows]
+    predicted = [str(record["pred"]) for record in model.predict(rows)]
+    return 100 * f1_score(true, predicted, labels=sorted(set(true)), average="macro")
 
 
 def header(*names: str) -> None:
+    """Print the header of a Markdown table."""
     print()
     row(*names)
     row(*["---"] * len(names))
 
 
 def row(*cells: object) -> None:
+    """Print one row of a Markdown table."""
     print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 

@@ -1,4 +1,7 @@
-"""The networks' and BERT's scores and speed. Arguments choose among: networks bert speed bert-speed."""
+"""Measures the macro-F1 and speed of the neural networks and BERT.
+
+Arguments choose the parts to run: networks bert speed bert-speed.
+"""
 
 import json
 
@@ -22,6 +25,7 @@ ZHANG = {
 
 
 def trained(kind: str, name: str, rows: int | None = None) -> tuple[float, str]:
+    """Train a kind of model on a data set, and return its macro-F1 and the training seconds as text."""
     time = seconds(f"zhtk train {data(name, rows=rows)} --model {kind} --holdout 0 -o m.zhtk")
     return macro_f1("m.zhtk", data(name, "test")), f"{time:.0f}"
 
@@ -41,9 +45,11 @@ def bert() -> None:
 
 
 def _race(kind: str, command: str) -> None:
-    our_fit, their_fit, our_use, their_use, ours, theirs = json.loads(sh(command).splitlines()[-1])
+    """Run a peer script that times both zhtk and itself, and print its figures as a row."""
+    our_fit, their_fit, our_predict, their_predict, ours, theirs = json.loads(sh(command).splitlines()[-1])
     times = (
-        f"{one:.1f} / {other:.1f} = {other / one:.1f}x" for one, other in [(our_fit, their_fit), (our_use, their_use)]
+        f"{one:.1f} / {other:.1f} = {other / one:.1f}x"
+        for one, other in [(our_fit, their_fit), (our_predict, their_predict)]
     )
     row(f"`{kind}`", *times, f"{ours:.2f} / {theirs:.2f}")
 

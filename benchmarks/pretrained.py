@@ -1,7 +1,9 @@
-"""Pretrained knowledge. Arguments choose among: wordvec semantic fewclue names speed cluster setfit.
+"""Measures the models that use pretrained word vectors or encoders.
 
-`semantic` encodes 130,000 texts, which wants a GPU. ZHTK_ROWS lists other numbers of rows, with 0 for all,
-and ZHTK_TEST_ROWS samples the test sets. `setfit` needs that package.
+Arguments choose the parts to run: wordvec semantic fewclue names speed cluster setfit.
+
+`semantic` encodes 130,000 texts, which is slow without a GPU. ZHTK_ROWS sets the numbers of training rows, with 0 for
+all, and ZHTK_TEST_ROWS samples the test sets. `setfit` needs the package of that name.
 """
 
 import json
@@ -35,23 +37,24 @@ SENTIMENTS = {"Positive": "好评", "Negative": "差评"}
 
 
 def test_rows(name: str, count: int | None) -> list[dict]:
-    """A sample, as some files are in order of class."""
+    """Return a random sample of the test rows, because some files are sorted by class."""
     rows = records(data(name, "test"))
     return random.Random(0).sample(rows, len(rows))[:count]
 
 
-def compare(*kinds: str, most_rows: int | None = None) -> None:
+def compare(*kinds: str, max_rows: int | None = None) -> None:
+    """Print the macro-F1 of each kind on each data set, for each number of training rows."""
     header("rows", "kind", *CHINESE, "mean")
     for size in SIZES:
-        for name in kinds:
+        for kind in kinds:
             scores = [
                 macro_f1_of(
-                    zhtk.train(records(data(chosen, rows=size or most_rows)), name, holdout=0),
-                    test_rows(chosen, TEST_ROWS),
+                    zhtk.train(records(data(name, rows=size or max_rows)), kind, holdout=0),
+                    test_rows(name, TEST_ROWS),
                 )
-                for chosen in CHINESE
+                for name in CHINESE
             ]
-            row(size or most_rows or "all", f"`{name}`", *scores, float(np.mean(scores)))
+            row(size or max_rows or "all", f"`{kind}`", *scores, float(np.mean(scores)))
 
 
 def wordvec() -> None:
@@ -59,7 +62,7 @@ def wordvec() -> None:
 
 
 def semantic() -> None:
-    compare("linear", "wordvec", "semantic", most_rows=20_000)
+    compare("linear", "wordvec", "semantic", max_rows=20_000)
 
 
 def accuracy(model, rows: list[dict]) -> float:
@@ -67,6 +70,7 @@ def accuracy(model, rows: list[dict]) -> float:
 
 
 def names_of(name: str, rows: list[dict]):
+    """Return a data set's class names, in a form that `classes=` accepts."""
     if name == "csldcp":  # its labels are names
         return sorted({record["label"] for record in rows})
     return SENTIMENTS if name == "eprstmt" else DATA / "class-names" / f"{name}.tsv"
@@ -83,6 +87,7 @@ def fewclue() -> None:
 
 
 def names() -> None:
+    """Train from class names and unlabelled rows alone."""
     kinds = "linear", "wordvec", "semantic"
     header("class names and 1,000 unlabelled rows, accuracy", *(f"`{kind}`" for kind in kinds))
     for name in "tnews", "csldcp":
@@ -97,10 +102,10 @@ def speed() -> None:
     kinds = "linear", "wordvec"
     for size in 200, None:
         path = data("thucnews", rows=size)
-        plain, rich = race(*(f"zhtk train {path} --model {kind} -o {kind}.zhtk" for kind in kinds))
-        row(f"train on {size or 'all'} rows, s", plain, rich, rich / plain)
-    plain, rich = race(*(f"zhtk predict -m {kind}.zhtk {path} > /dev/null" for kind in kinds))
-    row("predict, s", plain, rich, rich / plain)
+        linear_time, wordvec_time = race(*(f"zhtk train {path} --model {kind} -o {kind}.zhtk" for kind in kinds))
+        row(f"train on {size or 'all'} rows, s", linear_time, wordvec_time, wordvec_time / linear_time)
+    linear_time, wordvec_time = race(*(f"zhtk predict -m {kind}.zhtk {path} > /dev/null" for kind in kinds))
+    row("predict, s", linear_time, wordvec_time, wordvec_time / linear_time)
     row("file, MB", *((WORK / f"{kind}.zhtk").stat().st_size / 1e6 for kind in kinds), "")
 
 

@@ -1,6 +1,8 @@
-"""Time and memory as the input grows. Parts: start recipe steps interfaces large extremes kinds huge.
+"""Measures time and memory as the input grows.
 
-Large inputs are made from tnews, which no speed was tuned on.
+Arguments choose the parts to run: start recipe steps interfaces large extremes kinds huge.
+
+Large inputs are made from tnews, which was not used to tune the speed.
 """
 
 import random
@@ -47,22 +49,31 @@ STEPS = [
 ]
 
 
-def many_classes(count: int, each: int, seed: int) -> str:
-    """A class is a title. Its rows have a third of that title's words, and half of another title's."""
-    draw, cut = random.Random(seed), [record["tokens"] for record in zhtk.Recipe("seg")(records(data("tnews")))]
+def many_classes(count: int, rows_per_class: int, seed: int) -> str:
+    """Return a file of `count` made-up classes.
 
-    def some(words: list[str], share: float) -> list[str]:
+    Each class comes from one title. Its rows have a third of that title's words, and half of another title's.
+    """
+    draw = random.Random(seed)
+    title_words = [record["tokens"] for record in zhtk.Recipe("seg")(records(data("tnews")))]
+
+    def sample(words: list[str], share: float) -> list[str]:
         return [word for word in words if draw.random() < share]
 
-    texts = ((label, some(cut[label], 1 / 3) + some(draw.choice(cut), 0.5)) for label in [*range(count)] * each)
+    texts = (
+        (label, sample(title_words[label], 1 / 3) + sample(draw.choice(title_words), 0.5))
+        for label in [*range(count)] * rows_per_class
+    )
     return written([{"text": "".join(words), "label": label} for label, words in texts])
 
 
 def cost(command: str) -> str:
+    """Run a command, and return its time and peak memory as a table cell."""
     return "{:.1f} s, {:,.0f} MB".format(*measure(command))
 
 
 def start() -> None:
+    """Time each command on one row, which measures its start-up."""
     one = written([{"text": "你好，请问增值税发票丢了怎么办？"}])
     commands = ["--help", *STEPS, f"run '{RECIPE}'"]
     numpy, *ours = race("python -c 'import numpy'", *(f"zhtk {command} < {one}" for command in commands), repeats=7)
@@ -95,6 +106,7 @@ def steps() -> None:
 
 
 def interfaces() -> None:
+    """Time the same work through `run`, a shell pipe and Python."""
     rows, train = titles(1_000_000), data("thucnews")
     sh(f"{FACEBOOK} {spaced(train)}")
     for kind in "linear", "fasttext":
@@ -116,8 +128,8 @@ def interfaces() -> None:
     for name, commands in groups.items():
         header(f"{name}, on 1,000,000 titles", "s", "times as long as the first")
         times = race(*(f"{command} > /dev/null" for command in commands.values()), repeats=min(REPEATS, 3))
-        for way, seconds in zip(commands, times, strict=True):
-            row(way, f"{seconds:.1f}", seconds / times[0])
+        for interface, seconds in zip(commands, times, strict=True):
+            row(interface, f"{seconds:.1f}", seconds / times[0])
 
 
 def large() -> None:
@@ -143,6 +155,7 @@ def huge() -> None:
 
 
 def extremes() -> None:
+    """Measure one very long text, and thousands of classes."""
     text = "".join(record["text"] for record in records(data("cnews_long", "all"))) * 2
     paths = [written([{"text": text[: size // 3]}]) for size in (500_000, 5_000_000)]
     sh(f"zhtk train {data('tnews')} --holdout 0 -o m.zhtk")

@@ -1,4 +1,4 @@
-"""`stem` against Snowball's reference pairs of word and stem."""
+"""Checks `stem` against Snowball's reference lists of words and their stems."""
 
 import gzip
 import json
@@ -11,6 +11,6 @@ for algorithm in "porter", "lovins":
         pairs = [line.rstrip("\n").split("\t") for line in file]
     (WORK / "words.jsonl").write_text("".join(json.dumps({"text": word, "tokens": [word]}) + "\n" for word, _ in pairs))
     sh(f"zhtk stem --algorithm {algorithm} words.jsonl > stems.jsonl")
-    found = ["".join(record["tokens"]) for record in records(WORK / "stems.jsonl")]
-    matches = sum(ours == stem for ours, (_, stem) in zip(found, pairs, strict=True))
+    stems = ["".join(record["tokens"]) for record in records(WORK / "stems.jsonl")]
+    matches = sum(ours == stem for ours, (_, stem) in zip(stems, pairs, strict=True))
     row(algorithm, f"{len(pairs):,}", f"{matches:,}")

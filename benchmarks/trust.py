@@ -1,6 +1,8 @@
-"""Whether scores and pipes can be trusted. Arguments choose among: intervals chance kills intervals-dev.
+"""Checks that reported metrics are honest, and that a broken pipe never saves a model.
 
-`intervals-dev` is for choosing settings: it takes the true score from training rows outside the sample.
+Arguments choose the parts to run: intervals chance kills intervals-dev.
+
+`intervals-dev` is for choosing settings: it takes the true macro-F1 from training rows outside the sample.
 """
 
 import os
@@ -20,6 +22,7 @@ SIZES = 30, 60, 120, 300, 600
 
 
 def _simulate(seed: int, truth_from_test: bool) -> None:
+    """Train on many small samples, and print how often the reported interval holds the true macro-F1."""
     draw, results = random.Random(seed), []
     for name in CHINESE:
         pool, test = records(data(name)), records(data(name, "test"))
@@ -46,24 +49,28 @@ def intervals_dev() -> None:
 
 
 def chance() -> None:
+    """Train on random labels. An accuracy well above 50% would show that the held-out rows leak into training."""
     texts = [record["text"] for record in records(data("thucnews", rows=1000))]
-    ways = {f"`{kind}`": {"model": kind} for kind in ("linear", "fasttext", "svm", "knn", "rf", "rules", "textcnn")}
-    ways["`ensemble`, stacked"] = {"model": "ensemble", "settings": {"method": "stack", "members": "linear,nb"}}
-    ways["`textcnn`, stopped early"] = {"model": "textcnn", "settings": {"patience": 3}}
-    ways["`--semi em`"] = {"semi": "em"}
+    setups = {f"`{kind}`": {"model": kind} for kind in ("linear", "fasttext", "svm", "knn", "rf", "rules", "textcnn")}
+    setups["`ensemble`, stacked"] = {"model": "ensemble", "settings": {"method": "stack", "members": "linear,nb"}}
+    setups["`textcnn`, stopped early"] = {"model": "textcnn", "settings": {"patience": 3}}
+    setups["`--semi em`"] = {"semi": "em"}
     header("on 400 coin flips", "mean accuracy of 12 seeds")
-    for title, way in ways.items():
+    for title, setup in setups.items():
         scores = []
         for seed in range(12):
             draw = random.Random(seed)
             rows = [{"text": text, "label": draw.randrange(2)} for text in texts[:400]]
-            rows += [{"text": text} for text in texts[400:] if "semi" in way]
-            scores.append(zhtk.train(rows, seed=seed, **way).valid)
-        row(title, 100 * mean(found["accuracy"] for found in scores))
+            rows += [{"text": text} for text in texts[400:] if "semi" in setup]
+            scores.append(zhtk.train(rows, seed=seed, **setup).valid)
+        row(title, 100 * mean(metrics["accuracy"] for metrics in scores))
 
 
 def _killed_pipe(stages: list[str], victim: int, delay: float) -> bool | None:
-    """Whether a model was saved, or None if the stage had ended before the kill."""
+    """Run a pipe and kill one stage. Return whether the pipe wrongly saved a model or did not exit with status 1.
+
+    Return None if the stage had ended before the kill.
+    """
     processes: list[subprocess.Popen] = []
     quiet = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "cwd": WORK, "env": ENV}
     for stage in stages:
@@ -76,15 +83,23 @@ def _killed_pipe(stages: list[str], victim: int, delay: float) -> bool | None:
     statuses = [process.wait() for process in processes]
     was_saved = (WORK / "killed.zhtk").exists()
     (WORK / "killed.zhtk").unlink(missing_ok=True)
-    return was_saved or statuses[-1] != 1 if statuses[victim] == -signal.SIGKILL else None
+    if statuses[victim] != -signal.SIGKILL:
+        return None
+    return was_saved or statuses[-1] != 1
 
 
 def kills() -> None:
-    titles, few, draw = data("thucnews"), data("thucnews", rows=2000), random.Random(0)
+    """Check that a pipe with a killed stage saves nothing, and that a healthy pipe is never refused."""
+    titles = data("thucnews")
+    few = data("thucnews", rows=2000)
+    draw = random.Random(0)
     train = "zhtk train --model nb --holdout 0 -o"
     longest, outcomes = seconds(f"zhtk seg {titles} | zhtk stop > {os.devnull}"), []
     while len(outcomes) < 50:
-        stages = [f"zhtk seg {titles}", "zhtk stop", *["grep -v 体育"] * draw.randrange(2), f"{train} killed.zhtk"]
+        stages = [f"zhtk seg {titles}", "zhtk stop"]
+        if draw.randrange(2):
+            stages.append("grep -v 体育")
+        stages.append(f"{train} killed.zhtk")
         if (outcome := _killed_pipe(stages, draw.randrange(2), draw.uniform(0, longest))) is not None:
             outcomes.append(outcome)
 

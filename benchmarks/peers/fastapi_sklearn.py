@@ -1,4 +1,4 @@
-"""The usual service: FastAPI around jieba and scikit-learn. Arguments: the training rows, and the port."""
+"""Serves a jieba and scikit-learn model with FastAPI. Arguments: the training file and the port."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Normalise, cut, and drop stop words and symbols, with jieba. Argument: a stop list."""
+"""Normalises, segments, and drops stop words and symbols, with jieba. Argument: a stop list."""
 
 import sys
 import unicodedata

@@ -1,4 +1,4 @@
-"""jieba's tags or keywords for each JSON line. The argument is pos, tfidf or textrank."""
+"""Writes jieba's tags or keywords for each JSON line. The argument is pos, tfidf or textrank."""
 
 import sys
 

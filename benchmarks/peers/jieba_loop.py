@@ -1,4 +1,4 @@
-"""The usual way to segment JSONL."""
+"""Segments JSONL with a plain jieba loop."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""SetFit with a multilingual MiniLM and a short schedule. Arguments: the training file and the test file."""
+"""Trains SetFit with a multilingual MiniLM and a short schedule. Arguments: TRAIN TEST."""
 
 import json
 import sys

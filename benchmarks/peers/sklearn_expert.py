@@ -1,4 +1,4 @@
-"""What an experienced scikit-learn user writes. Arguments: TRAIN, and TEST to print macro-F1."""
+"""Trains the model that an experienced scikit-learn user would write. Arguments: TRAIN, and TEST to print macro-F1."""
 
 import pickle
 import sys

@@ -1,4 +1,4 @@
-"""The usual script: jieba, then a cross-validated scikit-learn pipeline for each cell. Arguments: ROWS STOPWORDS."""
+"""Runs a grid with jieba and a cross-validated scikit-learn pipeline for each cell. Arguments: ROWS STOPWORDS."""
 
 import itertools
 import re

@@ -1,4 +1,4 @@
-"""scikit-learn with the features and settings of zhtk's `lr`, `svm` and `nb`. Arguments: KIND CUT_ROWS."""
+"""Trains scikit-learn with the features and settings of zhtk's `lr`, `svm` and `nb`. Arguments: KIND CUT_ROWS."""
 
 import pickle
 import sys

@@ -1,4 +1,4 @@
-"""Character 1-3-gram TF-IDF to an npz file. Arguments: INPUT OUTPUT."""
+"""Writes character 1-3-gram TF-IDF to an npz file. Arguments: INPUT OUTPUT."""
 
 import sys
 from pathlib import Path

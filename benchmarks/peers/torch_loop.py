@@ -1,4 +1,4 @@
-"""A zhtk network in a plain PyTorch loop: fp32, every row padded to 32, and dense Adam.
+"""Trains a zhtk network in a plain PyTorch loop: fp32, every row padded to 32, and dense Adam.
 
 Arguments: KIND TRAIN TEST. It prints the seconds of training and of prediction, and macro-F1, for both.
 """

@@ -1,4 +1,4 @@
-"""bert-base-chinese through transformers' Trainer at its defaults. Arguments: TRAIN TEST.
+"""Fine-tunes bert-base-chinese with transformers' Trainer at its defaults. Arguments: TRAIN TEST.
 
 It prints the seconds of training and of prediction, and macro-F1, for zhtk and for it. Needs `accelerate`.
 """
