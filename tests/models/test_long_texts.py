@@ -27,7 +27,7 @@ def abstracts(each, seed):
 @pytest.fixture(params=["dense", "sparse"])
 def table(request, monkeypatch):
     if request.param == "sparse":
-        monkeypatch.setattr("zhtk.models.classical.linear._MOST_DENSE", 1)
+        monkeypatch.setattr("zhtk.models.classical.linear._MAX_DENSE_CLASSES", 1)
 
 
 def test_the_words_of_a_small_class_are_found_among_the_noise():

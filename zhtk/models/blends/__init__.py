@@ -1,1 +1,1 @@
-"""Kinds that blend pretrained knowledge with `linear`."""
+"""Holds the kinds of model that blend `linear` with a classifier on pretrained vectors."""

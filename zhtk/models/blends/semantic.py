@@ -1,4 +1,4 @@
-"""A frozen encoder beside `linear`'s n-grams."""
+"""Implements `semantic`: `linear`, blended with a classifier on the vectors of a frozen pretrained encoder."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,9 +22,11 @@ from zhtk.text.spacing import without_han_spaces
 if TYPE_CHECKING:
     from zhtk.features.encoders.sentences import SentenceEmbedder
 
-_ROWS_FITTED_A_SECOND = 1000
-_CHARACTERS_A_SECOND = 2000  # on a CPU
-_BLOCK_WEIGHTS = (1.0, 1.0, 0.8, 0.6)  # the last layer, the middle layers, the prompt's topic, its opinion
+# Rough speeds, for the warning that training will be slow.
+_ROWS_FITTED_PER_SECOND = 1000
+_CHARACTERS_ENCODED_PER_SECOND = 2000  # on a CPU
+# Weights of the blocks of a row's vector: the last layer, the middle layers, and the prompt's topic and opinion.
+_BLOCK_WEIGHTS = (1.0, 1.0, 0.8, 0.6)
 
 
 @dataclass
@@ -34,6 +36,8 @@ class SemanticSettings(LinearSettings):
 
 
 class Semantic(Blend):
+    """Gets each row's vector from an encoder such as BERT, which is stored in the model but not trained."""
+
     settings: SemanticSettings
     is_fork_safe = works_in_one_thread = False
     uses_gpu = remembers_rows = True
@@ -45,14 +49,14 @@ class Semantic(Blend):
 
         return SentenceEmbedder(unnest("encoder", self.state))
 
-    def load_knowledge(self) -> None:
-        devices.choose(self.device)
+    def load_pretrained(self) -> None:
+        devices.choose(self.device)  # an unusable device fails here, before any download
         from zhtk.features.encoders.sentences import fetch_embedder
 
         self._embedder = fetch_embedder(self.settings.checkpoint, is_rich=True)
         self.state |= nest("encoder", self._embedder.state)
 
-    def check_knowledge(self, state: State) -> None:
+    def check_pretrained(self, state: State) -> None:
         encoder = state.part("encoder")
         require(isinstance(encoder.json("about"), dict) and isinstance(encoder.json("pooling"), dict), "no encoder")
         encoder.all_numbers()
@@ -64,10 +68,14 @@ class Semantic(Blend):
         return devices.gpu_count(device)
 
     def rough_seconds(self, examples: Examples) -> float:
-        return len(examples) / _ROWS_FITTED_A_SECOND
+        return len(examples) / _ROWS_FITTED_PER_SECOND
 
     def encoding_seconds(self, examples: Examples) -> float:
-        return 0 if self.gpu_count(examples.device) else sum(map(len, examples.rows.texts)) / _CHARACTERS_A_SECOND
+        return (
+            0
+            if self.gpu_count(examples.device)
+            else sum(map(len, examples.rows.texts)) / _CHARACTERS_ENCODED_PER_SECOND
+        )
 
     @property
     def block_weights(self) -> tuple[float, ...]:
@@ -75,15 +83,15 @@ class Semantic(Blend):
 
     def vectors(self, rows: Rows) -> Array:
         vectors = self._embedder.embed(without_han_spaces(rows.spaced), self.device, self.settings.precision)
-        fits = "weights" not in self.state or len(self.head.weights) == vectors.shape[1]
-        require(fits, "the model is damaged: its weights do not fit its encoder")
+        sizes_match = "weights" not in self.state or len(self.head.weights) == vectors.shape[1]
+        require(sizes_match, "the model is damaged: its weights do not fit its encoder")
         return vectors
 
     def description_directions(self, descriptions: Rows, scales: Array) -> list[Array]:
-        """Beside likeness: how well each description would fill the prompt's blanks."""
-        ways = super().description_directions(descriptions, scales)
+        """Add a second comparison, if the encoder is prompted: how well each description fills the prompt's blanks."""
+        directions = super().description_directions(descriptions, scales)
         if self._embedder.pooling.before:
             words = self._embedder.word_embeddings(without_han_spaces(descriptions.spaced))
             words -= words.mean(axis=0)
-            ways.append(np.hstack([np.zeros_like(words), np.zeros_like(words), words, words]))
-        return ways
+            directions.append(np.hstack([np.zeros_like(words), np.zeros_like(words), words, words]))
+        return directions

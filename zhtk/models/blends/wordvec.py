@@ -1,4 +1,4 @@
-"""Pretrained word vectors beside `linear`'s n-grams."""
+"""Implements `wordvec`: `linear`, blended with a classifier on pretrained word vectors."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,16 +26,18 @@ class WordvecSettings(LinearSettings):
 
 
 class Wordvec(Blend):
+    """Gets each row's vector by summing pretrained word vectors, which are stored in the model."""
+
     settings: WordvecSettings
 
     @cached_property
     def _word_vectors(self) -> WordVectors:
         return WordVectors(**{name: self.state[f"vectors.{name}"] for name in WordVectors.__annotations__})
 
-    def load_knowledge(self) -> None:
+    def load_pretrained(self) -> None:
         self.state |= nest("vectors", vars(load_vectors(self.settings.vectors)))
 
-    def check_knowledge(self, state: State) -> int:
+    def check_pretrained(self, state: State) -> int:
         return WordVectors.check_state(state.part("vectors"))
 
     def files_read(self) -> list[Path]:
@@ -50,7 +52,8 @@ class Wordvec(Blend):
         return terms._replace(entries=entries, word_scores=self._word_scores)
 
     def _word_scores(self, words: list[list[str]]) -> Array:
+        """Return what each word adds to its row's logits through the head, as words × classes. `words` is by row."""
         vectors = self._word_vectors
-        lengths = np.maximum(np.linalg.norm(vectors.sums(words), axis=1), 1e-12)
-        parts = vectors.parts_of(list(chain.from_iterable(words))).times(vectors.table)
-        return np.asarray(parts @ self.head.weights / np.repeat(lengths, lengths_of(words))[:, None])
+        row_norms = np.maximum(np.linalg.norm(vectors.sums(words), axis=1), 1e-12)
+        vector_of_word = vectors.parts_of(list(chain.from_iterable(words))).times(vectors.table)
+        return np.asarray(vector_of_word @ self.head.weights / np.repeat(row_norms, lengths_of(words))[:, None])

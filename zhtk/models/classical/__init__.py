@@ -1,1 +1,1 @@
-"""Kinds that need no neural network library."""
+"""Holds the kinds of model that need no neural network library and no pretrained weights."""

@@ -1,5 +1,6 @@
-"""Joulin et al.'s classifier: the mean of n-gram embeddings, then a softmax layer."""
+"""Implements `fasttext`, the classifier of Joulin et al.: the mean of n-gram embeddings, then a softmax layer."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,13 +19,13 @@ from zhtk.runtime.devices import gpu_count
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 
-_MOST_FEATURES = 700_000
-_LEAST_UPDATES = 150_000  # small data sets get more passes, to reach this
-_USUAL_SCALE = 0.7  # on held-out rows the trained softmax is overconfident by about this much
-_DIVERGED = 1e4
-_LEAST_PACE = 0.05
-_TYPICAL_NGRAMS = 20
-_RIVALS = 128
+_MAX_FEATURES = 700_000  # n-grams in the vocabulary
+_MIN_UPDATES = 150_000  # small data sets get more epochs, to reach this many SGD steps
+_LOGIT_SCALE = 0.7  # multiplies the trained logits, which are overconfident on held-out rows
+_DIVERGED_WEIGHT = 1e4  # an output weight this large means that training has diverged
+_MIN_LR_SCALE = 0.05  # keeps an n-gram learning even if it is spread evenly over the classes
+_TYPICAL_NGRAMS = 20  # n-grams in a typical row. It divides the embeddings' learning rate
+_NEGATIVE_SAMPLES = 128  # with more classes than this, each row is compared with only this many
 
 
 @dataclass
@@ -36,12 +37,15 @@ class FastTextSettings(NgramSettings):
     )
     dropout: float = option(0.5, "share of a row's n-grams left out of each update", most=0.95, tried=(0, 0.8))
     balance: float = option(0.5, BALANCE_HELP, most=10, tried=(0, 1))
-    engine: Literal["auto", "numba", "torch"] = option(
-        "auto", "numba on the CPU, or the networks' trainer, which a GPU needs"
-    )
+    engine: Literal["auto", "numba", "torch"] = option("auto", "numba trains on the CPU; torch can also train on a GPU")
 
 
 class FastText(NgramTable):
+    """Learns an embedding for each n-gram, and an output layer from a row's mean embedding to the classes.
+
+    The state holds `table` (n-grams × dim, as 16-bit integers) and `output` (dim × classes).
+    """
+
     settings: FastTextSettings
     default_recipe = "norm | mask --remove | lower"
     is_stochastic = True
@@ -51,8 +55,11 @@ class FastText(NgramTable):
         units = contiguous("unit", self.settings.char_ngrams, edges=True)
         return [*units, *contiguous("word", self.settings.word_ngrams), LETTERS]
 
-    def _uses_trainer(self, device: str) -> bool:
-        """`auto` stays on the CPU, where the compiled loop is quicker than the trainer is on a GPU."""
+    def _uses_torch(self, device: str) -> bool:
+        """Return whether to train with PyTorch rather than with the compiled loop.
+
+        The device `auto` stays on the CPU, where the compiled loop is quicker than PyTorch is on a GPU.
+        """
         engine = self.settings.engine
         return bool(engine == "torch" or (engine == "auto" and device in ("cuda", "mps")))
 
@@ -65,56 +72,77 @@ class FastText(NgramTable):
 
     def fit(self, examples: Examples) -> None:
         self.refuse_meaningless_settings(examples)
-        counts, frequencies = self.learn_vocabulary(examples.rows, _MOST_FEATURES)
-        settings, rows = self.settings, len(examples)
-        usual_epochs = max(_LEAST_UPDATES // rows, min(10, 5_000_000 // rows), 3)
-        epochs = settings.epochs = settings.epochs or min(usual_epochs, 2000)
-        dim = settings.dim = settings.dim or min(16 * -(-examples.class_count // 16), 128)
-        lr = settings.lr = settings.lr or (0.5 if examples.class_count > _RIVALS else 0.1)
+        counts, frequencies = self.learn_vocabulary(examples.rows, _MAX_FEATURES)
+        settings = self.settings
+        row_count = len(examples)
+        default_epochs = max(_MIN_UPDATES // row_count, min(10, 5_000_000 // row_count), 3)
+        epochs = settings.epochs = settings.epochs or min(default_epochs, 2000)
+        dim = settings.dim = settings.dim or min(16 * math.ceil(examples.class_count / 16), 128)
+        lr = settings.lr = settings.lr or (0.5 if examples.class_count > _NEGATIVE_SAMPLES else 0.1)
         sizes = examples.sizes
         if not examples.labelling.is_exclusive:
-            prior = np.log(sizes / (rows + 1 - sizes)).astype(np.float32)
-            self.state["bias"] = prior * np.float32(_USUAL_SCALE)
+            prior = np.log(sizes / (row_count + 1 - sizes)).astype(np.float32)
+            self.state["bias"] = prior * np.float32(_LOGIT_SCALE)
         else:
-            # The classes' priors are supplied in training and withheld later, which evens out skewed classes.
+            # The priors are added to the logits in training but not in prediction, which favours small classes.
             prior = (settings.balance * np.log(sizes / sizes.max())).astype(np.float32)
-        if self._uses_trainer(examples.device):
+        if self._uses_torch(examples.device):
             import_extra("torch", "neural")
-            from zhtk.models.neural.bag import train_bag
+            from zhtk.models.neural.fasttext_torch import train_with_torch
 
-            table, output = train_bag(
+            table, output = train_with_torch(
                 counts, len(self.vocabulary), prior, examples, dim=dim, epochs=epochs, lr=lr, dropout=settings.dropout
             )
         else:
-            table, output = self._descend(counts, frequencies, prior, examples, dim, epochs, lr)
-        self.state["table"], step = quantise_in_place(table)
-        self.state["output"] = np.ascontiguousarray(output.T * np.float32(step * _USUAL_SCALE))
+            table, output = self._train_on_cpu(counts, frequencies, prior, examples, dim, epochs, lr)
+        self.state["table"], quantisation_step = quantise_in_place(table)
+        self.state["output"] = np.ascontiguousarray(output.T * np.float32(quantisation_step * _LOGIT_SCALE))
 
-    def _descend(
+    def _train_on_cpu(
         self, counts: Sparse, frequencies: Array, prior: Array, examples: Examples, dim: int, epochs: int, lr: float
     ) -> tuple[Array, Array]:
+        """Train by SGD, and return the embeddings (n-grams × dim) and the output layer (classes × dim).
+
+        `counts` is rows × n-grams. `frequencies` says in how many rows each n-gram occurs. `prior` is added to
+        the logits.
+        """
         from zhtk.models.classical.fasttext_kernels import train_epoch
 
-        rows, classes, class_count, sizes = examples.rows, examples.classes, examples.class_count, examples.sizes
+        class_count = examples.class_count
+        is_multilabel = not examples.labelling.is_exclusive
         random = np.random.default_rng(examples.seed)
         # Zero embeddings, unlike random ones, add no noise through n-grams that are seldom updated.
         table = aligned_zeros(len(self.vocabulary), dim)
         output = random.standard_normal((class_count, dim), np.float32) * np.float32((16 / dim) ** 0.25)
-        paces = _paces(counts, frequencies, classes, sizes)
+        lr_scales = _embedding_lr_scales(counts, frequencies, examples.classes, examples.sizes)
         soft_labels = tuple(examples.soft_labels) if examples.soft_labels else None
-        data = counts.indptr, counts.indices.view(np.uint32), classes, soft_labels, not examples.labelling.is_exclusive
-        scratch = np.zeros((2, counts.lengths.max() + 1), np.uint32)
-        if (
-            not examples.labelling.is_exclusive
-        ):  # each class meets fewer of the rows that lack it, which raises its odds
-            prior = prior + np.float32(np.log(max(class_count / _RIVALS, 1)))
-        rates = np.linspace(lr, 0, epochs + 1)
+        buffers = np.zeros((2, counts.lengths.max() + 1), np.uint32)
+        if is_multilabel:
+            # With negative sampling, a class sees fewer of the rows that lack it. That raises its odds.
+            prior = prior + np.float32(np.log(max(class_count / _NEGATIVE_SAMPLES, 1)))
+        learning_rates = np.linspace(lr, 0, epochs + 1)
         for epoch in range(epochs):
             progress("fitting", epoch, epochs)
-            order, noise = random.permutation(len(rows)), random.integers(1 << 63, dtype=np.uint64)
-            pace = rates[epoch : epoch + 2], self.settings.dropout
-            train_epoch(*data, order, *pace, noise, _RIVALS, prior, paces, scratch, table, output)
-            if not np.abs(output).max() < _DIVERGED:
+            order = random.permutation(len(examples))
+            random_state = random.integers(1 << 63, dtype=np.uint64)
+            train_epoch(
+                counts.indptr,
+                counts.indices.view(np.uint32),
+                examples.classes,
+                soft_labels,
+                is_multilabel,
+                order,
+                learning_rates[epoch : epoch + 2],
+                self.settings.dropout,
+                random_state,
+                _NEGATIVE_SAMPLES,
+                prior,
+                lr_scales,
+                buffers,
+                table,
+                output,
+            )
+            if not np.abs(output).max() < _DIVERGED_WEIGHT:  # also true of NaN
                 raise ZhtkError(f"training diverged at the learning rate {lr:g}. Lower it with --set lr=…")
         return table, output
 
@@ -124,23 +152,25 @@ class FastText(NgramTable):
         if "bias" in state:
             state.numbers("bias", class_count)
 
-    def row_factors(self, rows: Sparse) -> Array:
+    def row_scales(self, rows: Sparse) -> Array:
         return np.asarray(1 / np.maximum(rows.lengths, 1), np.float32)
 
-    def to_classes(self, sums: Array) -> Array:
+    def to_logits(self, sums: Array) -> Array:
         return np.asarray(sums @ self.state["output"])
 
 
-def _paces(counts: Sparse, frequencies: Array, classes: Array, sizes: Array) -> Array:
-    """Each embedding's share of the learning rate: more for n-grams that keep to few classes.
+def _embedding_lr_scales(counts: Sparse, frequencies: Array, classes: Array, sizes: Array) -> Array:
+    """Return the factor on each embedding's learning rate. It is larger for n-grams that occur in few classes.
 
-    It does not shrink with the row's length, as a plain mean's gradient would, so long texts train too.
+    The gradient of a plain mean would shrink as a row gets longer. This factor does not, so long texts train too.
     """
     from zhtk.models.classical.fasttext_kernels import class_entropies
 
-    by_class = np.argsort(classes, kind="stable"), offsets(np.bincount(classes))
+    rows_by_class = np.argsort(classes, kind="stable")
+    class_bounds = offsets(np.bincount(classes))
+    class_weights = sizes.mean() / sizes
     entropies = class_entropies(
-        counts.indptr, counts.indices.view(np.uint32), *by_class, sizes.mean() / sizes, len(frequencies)
+        counts.indptr, counts.indices.view(np.uint32), rows_by_class, class_bounds, class_weights, len(frequencies)
     )
-    paces = np.maximum(1 - entropies / np.log(len(sizes)), 0) + _LEAST_PACE
-    return np.asarray(paces / np.average(paces, weights=frequencies) / _TYPICAL_NGRAMS, np.float32)
+    lr_scales = np.maximum(1 - entropies / np.log(len(sizes)), 0) + _MIN_LR_SCALE
+    return np.asarray(lr_scales / np.average(lr_scales, weights=frequencies) / _TYPICAL_NGRAMS, np.float32)

@@ -1,7 +1,7 @@
-"""Growing a tree on features that a row has or lacks.
+"""Holds the compiled code that grows one tree of `rf`, on features that are only present or absent.
 
-Such a tree is deep, as each split takes only a few rows from a node. scikit-learn visits all of the node's rows at
-every split. Here a split costs only as much as the rows that have its feature.
+Such a tree is deep, because each split takes only a few rows from a node. scikit-learn visits all of the node's
+rows at every split. Here a split costs only as much as the rows that have its feature.
 """
 
 import numpy as np
@@ -9,52 +9,60 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.runtime.compiled import compiled, inlined
 
-_SEARCH_COST = 6  # of looking for a feature in a row, against a step along the feature's list of rows
-_TRIES_A_CANDIDATE = 10
-_DRAWS = 5
+_SEARCH_COST = 6  # searching one row for a feature costs about as much as this many steps along the feature's rows
+_TRIES_PER_CANDIDATE = 10  # draws allowed for each candidate feature, as some features cannot split the node
+_DRAWS_PER_FEATURE = 5  # a candidate feature is the rarest of this many
 
 
 @inlined
-def _holders(
+def _find_rows_with_feature(
     feature: int,
-    node: int,
-    members: Array,
-    node_of: Array,
-    rows: tuple[Array, Array],
-    columns: tuple[Array, Array],
-    found: Array,
+    node_tag: int,
+    node_rows: Array,
+    tag_of_row: Array,
+    by_row: tuple[Array, Array],
+    by_feature: tuple[Array, Array],
+    matches: Array,
 ) -> int:
-    """Put the node's rows that have the feature in `found`, and return their number."""
+    """Write the node's rows that have `feature` at the start of `matches`, and return how many there are.
+
+    It scans the feature's rows or the node's rows, whichever is cheaper. `node_rows` lists the node's rows, and
+    `tag_of_row` holds `node_tag` for exactly those. `by_row` and `by_feature` are as in `grow_tree`.
+    """
     count = 0
-    if columns[0][feature + 1] - columns[0][feature] < _SEARCH_COST * len(members):
-        for row in columns[1][columns[0][feature] : columns[0][feature + 1]]:
-            found[count] = row
-            count += node_of[row] == node
+    if by_feature[0][feature + 1] - by_feature[0][feature] < _SEARCH_COST * len(node_rows):
+        for row in by_feature[1][by_feature[0][feature] : by_feature[0][feature + 1]]:
+            matches[count] = row
+            count += tag_of_row[row] == node_tag
         return count
-    for row in members:
+    for row in node_rows:
         has_it = False
-        for other in rows[1][rows[0][row] : rows[0][row + 1]]:
+        for other in by_row[1][by_row[0][row] : by_row[0][row + 1]]:
             has_it |= other == feature
-        found[count] = row
+        matches[count] = row
         count += has_it
     return count
 
 
 @inlined
-def _rare_feature(features: Array, bounds: Array, random: np.random.Generator) -> int:
-    """The rarest of a few. Common ones would scatter the rows before any telling word is met."""
-    rarest, least = 0, bounds[-1] + 1
-    for _ in range(_DRAWS):
+def _draw_rare_feature(features: Array, feature_indptr: Array, random: np.random.Generator) -> int:
+    """Draw a few of one row's `features`, and return the one that occurs in the fewest rows.
+
+    Splits on common features would scatter the rows before any informative word is reached. `feature_indptr` is
+    the indptr of the matrix of features × rows.
+    """
+    rarest, min_rows = 0, feature_indptr[-1] + 1
+    for _ in range(_DRAWS_PER_FEATURE):
         feature = features[int(random.random() * len(features))]
-        if bounds[feature + 1] - bounds[feature] < least:
-            rarest, least = feature, bounds[feature + 1] - bounds[feature]
+        if feature_indptr[feature + 1] - feature_indptr[feature] < min_rows:
+            rarest, min_rows = feature, feature_indptr[feature + 1] - feature_indptr[feature]
     return rarest
 
 
 @compiled
 def grow_tree(
-    rows: tuple[Array, Array],
-    columns: tuple[Array, Array],
+    by_row: tuple[Array, Array],
+    by_feature: tuple[Array, Array],
     classes: Array,
     weights: Array,
     class_count: int,
@@ -63,57 +71,81 @@ def grow_tree(
     min_leaf: int,
     random: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """Returns each node's feature and two children, or -1 for a leaf; and the leaf of each row with a weight, or -1.
+    """Grow one decision tree, depth first, by Gini impurity.
 
-    A node's candidate features are drawn from its own rows, so that few are wasted on features that it lacks.
+    A node's candidate features are drawn from its own rows, so none is wasted on a feature that the node lacks.
+    After a split, the rows with the feature go on a stack, and the loop goes on with the rows without it.
+
+    Args:
+        by_row: (indptr, indices) of the CSR matrix of rows × features.
+        by_feature: The same for its transpose, which lists the rows of each feature.
+        classes: The class of each row.
+        weights: The weight of each row. It is 0 for a row outside this tree's bootstrap sample.
+        candidates: How many features to compare at each split.
+
+    Returns:
+        nodes: Nodes × 3: the feature, the child without it, and the child with it. A leaf has -1 in all three.
+        node_of: The leaf of each row, or -1 for a row of weight 0.
     """
-    members = np.flatnonzero(weights).astype(np.uint32)  # each node's are a stretch of these
-    place_of, found = np.zeros(len(classes), np.uint32), np.zeros(len(classes) + 1, np.uint32)
-    node_of, nodes = np.full(len(classes), -1, np.int32), np.full((2 * len(members), 3), -1, np.int32)
-    for place, row in enumerate(members):
-        place_of[row], node_of[row] = place, 0
-    totals, having = np.zeros(class_count), np.zeros(class_count)
-    waiting, node_count = [(0, 0, len(members), 0)], 1
-    while waiting:
-        node, start, end, depth = waiting.pop()
-        mark = node  # in `node_of`, for all the nodes that the rows without each feature pass through
-        totals[:] = 0
-        for row in members[start:end]:
-            totals[classes[row]] += weights[row]
-        while depth < max_depth and np.count_nonzero(totals > 1e-6) > 1:
-            best, best_purity, tried, whole = -1, 0.0, 0, totals.sum()
-            for _ in range(_TRIES_A_CANDIDATE * candidates):
-                row = members[start + int(random.random() * (end - start))]
-                if tried == candidates or rows[0][row] == rows[0][row + 1]:
+    sampled_rows = np.flatnonzero(weights).astype(np.uint32)  # each node's rows are one slice of this
+    position_of = np.zeros(len(classes), np.uint32)  # where each row is in `sampled_rows`
+    matches = np.zeros(len(classes) + 1, np.uint32)
+    node_of = np.full(len(classes), -1, np.int32)
+    nodes = np.full((2 * len(sampled_rows), 3), -1, np.int32)
+    for position, row in enumerate(sampled_rows):
+        position_of[row], node_of[row] = position, 0
+    class_totals, matched_totals = np.zeros(class_count), np.zeros(class_count)
+    stack = [(0, 0, len(sampled_rows), 0)]
+    node_count = 1
+    while stack:
+        node, start, end, depth = stack.pop()
+        # Rows that lack a split's feature keep this number in `node_of` until their leaf. That saves rewriting them.
+        node_tag = node
+        class_totals[:] = 0
+        for row in sampled_rows[start:end]:
+            class_totals[classes[row]] += weights[row]
+        while depth < max_depth and np.count_nonzero(class_totals > 1e-6) > 1:
+            best_feature, best_purity = -1, 0.0
+            tried = 0
+            total_weight = class_totals.sum()
+            for _ in range(_TRIES_PER_CANDIDATE * candidates):
+                row = sampled_rows[start + int(random.random() * (end - start))]
+                if tried == candidates or by_row[0][row] == by_row[0][row + 1]:
                     continue
-                feature = _rare_feature(rows[1][rows[0][row] : rows[0][row + 1]], columns[0], random)
-                count = _holders(feature, mark, members[start:end], node_of, rows, columns, found)
+                feature = _draw_rare_feature(by_row[1][by_row[0][row] : by_row[0][row + 1]], by_feature[0], random)
+                count = _find_rows_with_feature(
+                    feature, node_tag, sampled_rows[start:end], node_of, by_row, by_feature, matches
+                )
                 if min(count, end - start - count) < min_leaf:
                     continue
                 tried += 1
-                having[:] = 0
-                for row in found[:count]:
-                    having[classes[row]] += weights[row]
-                share, inside, outside = 0.0, 0.0, 0.0
+                matched_totals[:] = 0
+                for row in matches[:count]:
+                    matched_totals[classes[row]] += weights[row]
+                matched_weight, matched_squares, other_squares = 0.0, 0.0, 0.0
                 for k in range(class_count):
-                    share += having[k]
-                    inside += having[k] ** 2
-                    outside += (totals[k] - having[k]) ** 2
-                purity = inside / share + outside / (whole - share)  # Gini's
+                    matched_weight += matched_totals[k]
+                    matched_squares += matched_totals[k] ** 2
+                    other_squares += (class_totals[k] - matched_totals[k]) ** 2
+                # The higher this is, the lower the weighted Gini impurity of the two children.
+                purity = matched_squares / matched_weight + other_squares / (total_weight - matched_weight)
                 if purity > best_purity:
-                    best, best_purity = feature, purity
-            if best < 0:
+                    best_feature, best_purity = feature, purity
+            if best_feature < 0:
                 break
-            count = _holders(best, mark, members[start:end], node_of, rows, columns, found)
-            for row in found[:count]:
+            count = _find_rows_with_feature(
+                best_feature, node_tag, sampled_rows[start:end], node_of, by_row, by_feature, matches
+            )
+            # Swap the rows that have the feature to the end of the slice. They become the second child.
+            for row in matches[:count]:
                 end -= 1
-                other = members[end]
-                members[place_of[row]], members[end] = other, row
-                place_of[other], place_of[row] = place_of[row], end
+                other = sampled_rows[end]
+                sampled_rows[position_of[row]], sampled_rows[end] = other, row
+                position_of[other], position_of[row] = position_of[row], end
                 node_of[row] = node_count + 1
-                totals[classes[row]] -= weights[row]
-            nodes[node] = best, node_count, node_count + 1
-            waiting.append((node_count + 1, end, end + count, depth + 1))
+                class_totals[classes[row]] -= weights[row]
+            nodes[node] = best_feature, node_count, node_count + 1
+            stack.append((node_count + 1, end, end + count, depth + 1))
             node, node_count, depth = node_count, node_count + 2, depth + 1
-        node_of[members[start:end]] = node
+        node_of[sampled_rows[start:end]] = node
     return nodes[:node_count].copy(), node_of

@@ -1,4 +1,4 @@
-"""k nearest neighbours by cosine, each voting with its squared similarity."""
+"""Implements `knn`: k nearest neighbours by cosine similarity."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,7 @@ from zhtk.models.classical.vector_kind import VectorKind, VectorSettings
 if TYPE_CHECKING:
     from zhtk.features.neighbours import Index
 
-_FLOOR = 0.02
+_SMOOTHING = 0.02  # probability that is spread over all classes, so that none gets zero
 
 
 @dataclass
@@ -27,6 +27,8 @@ class NeighboursSettings(VectorSettings):
 
 
 class Neighbours(VectorKind):
+    """Keeps the training vectors. A row's k nearest ones vote, each with its squared similarity."""
+
     settings: NeighboursSettings
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
@@ -46,7 +48,8 @@ class Neighbours(VectorKind):
         return Index(Vectors.from_state(self.state, "rows", self.feature_count))
 
     def score_vectors(self, vectors: Vectors) -> Array:
-        found, similarities = self._index.nearest(vectors.normalised(), self.settings.k or 1)
+        neighbours, similarities = self._index.nearest(vectors.normalised(), self.settings.k or 1)
         votes = np.zeros((len(vectors), int(self.state["classes"][0])))
-        np.add.at(votes, (np.arange(len(vectors))[:, None], self.state["row_classes"][found]), similarities**2)
-        return np.asarray(np.log(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30) + _FLOOR / votes.shape[1]))
+        np.add.at(votes, (np.arange(len(vectors))[:, None], self.state["row_classes"][neighbours]), similarities**2)
+        vote_shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30)
+        return np.asarray(np.log(vote_shares + _SMOOTHING / votes.shape[1]))

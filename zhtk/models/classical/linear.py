@@ -1,9 +1,11 @@
-"""The default kind: a linear SVM on class-weighted n-grams, blended with naive Bayes.
+"""Implements `linear`, the default kind of model: a linear SVM on n-grams, blended with naive Bayes.
 
-Each class's SVM sees the n-grams scaled by how strongly they speak for or against that class, after
-Wang and Manning's NBSVM. Everything folds into one table, so a prediction is a sum of its rows.
+Each class's SVM sees the n-grams scaled by how strong they are as evidence for or against that class, as in Wang
+and Manning's NBSVM. All weights are folded into one table of n-grams × classes, so a prediction is a sum of its
+rows.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -24,18 +26,22 @@ from zhtk.models.labelling import Labelling
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map, threads
 
-# These and the defaults were chosen by cross-validation on sets of short and of long texts at once.
-_UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)
-_WORD_WEIGHTS = (1.0, 0.4, 0.3)
-_SKIP_WEIGHT = _LETTER_WEIGHT = 0.5
-_IDF_POWER = 0.7
-_SHORT_ROW = 100  # distinct n-grams, or about 25 characters
-_WIDEST_BLOCK = 16
-_SIGMOID_SCALE = 4.0
-_MOST_SHARPENING = 3.0  # for long rows, where naive Bayes adds little to the scores
-_MOST_DENSE = 250  # classes. The dense table is about a point more accurate
-_SPARSE_SCALE = 2.0
-_ENTRIES_AT_ONCE = 1 << 20
+# These constants and the default parameters were chosen by cross-validation, on short and long texts together.
+_UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)  # weights of character n-grams, for n = 1, 2, ...
+_WORD_WEIGHTS = (1.0, 0.4, 0.3)  # weights of word n-grams, for n = 1, 2, 3
+_SKIP_WEIGHT = 0.5  # weight of two characters with one skipped between them
+_LETTER_WEIGHT = 0.5  # weight of trigrams of letters inside a spaced word
+_IDF_POWER = 0.7  # an n-gram's weight is multiplied by its IDF to this power
+_SHORT_ROW_NGRAMS = 100  # a row with up to this many distinct n-grams (about 25 characters) counts as short
+_MAX_BLOCK_CLASSES = 16  # classes that one thread fits together
+_SIGMOID_SCALE = 4.0  # turns the SVM's margins into logits, with several labels a row
+_MAX_LONG_ROW_SCALE = 3.0  # limits how far logits are scaled up on long rows, where naive Bayes adds little to them
+_MAX_DENSE_CLASSES = 250  # with more classes the table is sparse, which is about a point less accurate
+_SPARSE_SCALE = 2.0  # multiplies the logits of the sparse table
+_ENTRIES_AT_ONCE = 1 << 20  # matrix entries in one chunk, which limits the size of temporary arrays
+
+# The arguments that the kernels begin with: indptr, indices, row_scales, classes, soft_labels and first_class.
+_KernelRows = tuple[Array, Array, Array, Array, Array | None, int]
 
 
 @dataclass
@@ -47,9 +53,16 @@ class LinearSettings(NgramSettings):
 
 
 class Linear(NgramTable):
+    """Scores a row by summing the table's weights for its n-grams.
+
+    The state holds `keys` (the vocabulary), `table`, `bias`, `weights` (each n-gram's weight in a row's norm) and
+    `step` (the factor from sums of the table to logits).
+    """
+
     settings: LinearSettings
 
     def _weighted_families(self) -> dict[Family, float]:
+        """Return each family of n-grams that the model reads, with its weight."""
         units = contiguous("unit", self.settings.char_ngrams, edges=True)
         words = contiguous("word", self.settings.word_ngrams, edges=True)
         weights = dict(zip(units, _UNIT_WEIGHTS, strict=False)) | dict(zip(words, _WORD_WEIGHTS, strict=False))
@@ -62,111 +75,143 @@ class Linear(NgramTable):
 
     @classmethod
     def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
-        if class_count > _MOST_DENSE:
-            return {"C": f"beyond {_MOST_DENSE} classes, where it is no SVM"}
-        return {} if labelling.is_exclusive else {"nb": "with several labels a row"}  # its weights only compare classes
+        if class_count > _MAX_DENSE_CLASSES:
+            return {"C": f"beyond {_MAX_DENSE_CLASSES} classes, where it is no SVM"}
+        if not labelling.is_exclusive:  # naive Bayes weights only compare one class with another
+            return {"nb": "with several labels a row"}
+        return {}
 
     def fit(self, examples: Examples) -> None:
-        rows, class_count, sizes = examples.rows, examples.class_count, examples.sizes
+        rows = examples.rows
+        class_count = examples.class_count
         is_exclusive = examples.labelling.is_exclusive
         self.refuse_meaningless_settings(examples)
-        shards, frequencies = self._count(rows, class_count)
+        shards, frequencies = self._count_ngrams(rows, class_count)
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
         weights = (family_weights[family_of(self.vocabulary.keys)] * idf**_IDF_POWER).astype(np.float32)
         self.state["weights"] = weights
-        length = max(frequencies.sum() / len(rows) / _SHORT_ROW, 1.0)  # of the mean row, against a short one
+        # How many times longer than a short row the mean row is.
+        relative_length = max(frequencies.sum() / len(rows) / _SHORT_ROW_NGRAMS, 1.0)
         epochs = self.settings.epochs = self.settings.epochs or (6 if len(rows) < 50_000 else 4)
-        if class_count > _MOST_DENSE:
-            self._fit_sparse(shards[0].load(), weights, examples, epochs, length)
+        if class_count > _MAX_DENSE_CLASSES:
+            self._fit_sparse(shards[0].load(), weights, examples, epochs, relative_length)
             return
         if not is_exclusive:
             self.settings.nb = 0.0
-        table, bias = self._solve(shards, weights, frequencies, examples, epochs, length)
-        # These scales make the probabilities about right even with no holdout to calibrate on.
+        table, bias = self._fit_dense(shards, weights, frequencies, examples, epochs, relative_length)
+        # These scales make the probabilities about right, even with no held-out rows to calibrate on.
+        sizes = examples.sizes
         if not is_exclusive:
-            usual_scale, sizes = _SIGMOID_SCALE, sizes / len(rows)
+            logit_scale = _SIGMOID_SCALE
+            sizes = sizes / len(rows)
         else:
-            usual_scale = 0.6 + 0.75 * np.log(class_count)
-            usual_scale *= min(np.cbrt(length), _MOST_SHARPENING)
+            logit_scale = 0.6 + 0.75 * np.log(class_count)
+            logit_scale *= min(np.cbrt(relative_length), _MAX_LONG_ROW_SCALE)
             # Only differences between classes matter, and small numbers survive rounding better.
             table -= (table @ np.full(class_count, 1 / class_count, np.float32))[:, None]
         self.state["table"], step = quantise_in_place(table)
-        self.state["step"] = np.array([step * usual_scale], np.float32)
-        self.state["bias"] = (usual_scale * (bias - self.settings.balance * np.log(sizes))).astype(np.float32)
+        self.state["step"] = np.array([step * logit_scale], np.float32)
+        self.state["bias"] = (logit_scale * (bias - self.settings.balance * np.log(sizes))).astype(np.float32)
 
-    def _count(self, rows: Rows, class_count: int) -> tuple[list[Shard], Array]:
-        """The rows' amounts, and in how many rows each n-gram occurs. The first shard chooses the n-grams."""
-        is_dense = class_count <= _MOST_DENSE
-        first, *others = shard_rows(rows) if is_dense else [np.arange(len(rows))]
-        rows, most = replace(rows, vectors=None, heads=None), most_features(class_count if is_dense else 2)
-        counts, frequencies = self.learn_vocabulary(rows.take(first) if others else rows, most)
-        shards = [Shard(first, _amounts_as_bytes(counts), bool(others))]
-        for at in others:
-            counts, _, more = number_rows(rows.take(at), self.families(), self.vocabulary, {})
-            shards.append(Shard(at, _amounts_as_bytes(counts), True))
-            frequencies += more
+    def _count_ngrams(self, rows: Rows, class_count: int) -> tuple[list[Shard], Array]:
+        """Learn the vocabulary. Return the rows' term frequencies in shards, and how many rows have each n-gram.
+
+        Only the first shard is used to choose the vocabulary.
+        """
+        is_dense = class_count <= _MAX_DENSE_CLASSES
+        first_shard, *other_shards = shard_rows(rows) if is_dense else [np.arange(len(rows))]
+        rows = replace(rows, vectors=None, heads=None)
+        feature_limit = most_features(class_count if is_dense else 2)
+        counts, frequencies = self.learn_vocabulary(rows.take(first_shard) if other_shards else rows, feature_limit)
+        shards = [Shard(first_shard, _term_frequencies_as_bytes(counts), on_disk=bool(other_shards))]
+        for row_numbers in other_shards:
+            counts, _, shard_frequencies = number_rows(rows.take(row_numbers), self.families(), self.vocabulary, {})
+            shards.append(Shard(row_numbers, _term_frequencies_as_bytes(counts), on_disk=True))
+            frequencies += shard_frequencies
         return shards, frequencies
 
-    def _bayes_weight(self, length: float) -> float:
-        """Naive Bayes takes overlapping n-grams for separate evidence, so on long rows it would outvote the rest."""
-        return self.settings.nb / length
+    def _bayes_weight(self, relative_length: float) -> float:
+        """Return the weight of naive Bayes beside the SVM, which is lower for long rows.
 
-    def _fit_sparse(self, amounts: Sparse, weights: Array, examples: Examples, epochs: int, length: float) -> None:
-        from zhtk.models.classical.many_classes import sparse_table
+        Naive Bayes treats overlapping n-grams as independent evidence, so on long rows it would outvote the SVM.
+        """
+        return self.settings.nb / relative_length
 
-        settings, sizes = self.settings, examples.sizes
-        rows = amounts._replace(values=amounts.values * weights.take(amounts.indices)).normalised(2)
-        is_exclusive, log_shares = examples.labelling.is_exclusive, np.log(sizes / len(examples)).astype(np.float32)
+    def _fit_sparse(
+        self, term_frequencies: Sparse, weights: Array, examples: Examples, epochs: int, relative_length: float
+    ) -> None:
+        """Fit a sparse table, for very many classes, and put it in the state."""
+        from zhtk.models.classical.many_classes import fit_sparse_table
+
+        values = term_frequencies.values * weights.take(term_frequencies.indices)
+        rows = term_frequencies._replace(values=values).normalised(2)
+        is_exclusive = examples.labelling.is_exclusive
+        log_shares = np.log(examples.sizes / len(examples)).astype(np.float32)
         prior = np.zeros_like(log_shares) if is_exclusive else log_shares
-        table = sparse_table(rows, len(weights), examples, prior, self._bayes_weight(length), epochs)
-        bias = prior - np.float32(settings.balance) * (log_shares - log_shares.mean())
+        table = fit_sparse_table(rows, len(weights), examples, prior, self._bayes_weight(relative_length), epochs)
+        bias = prior - np.float32(self.settings.balance) * (log_shares - log_shares.mean())
         self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
         self.state["step"] = np.array([_SPARSE_SCALE if is_exclusive else 1], np.float32)
 
-    def _all_row_factors(self, amounts: Sparse) -> Array:
-        parts = [amounts.between(*bounds) for bounds in slices(amounts.lengths, _ENTRIES_AT_ONCE)]
-        return np.concatenate(thread_map(self.row_factors, parts))
+    def _row_scales_in_threads(self, matrix: Sparse) -> Array:
+        chunks = [matrix.between(*bounds) for bounds in slices(matrix.lengths, _ENTRIES_AT_ONCE)]
+        return np.concatenate(thread_map(self.row_scales, chunks))
 
-    def _solve(
-        self, shards: list[Shard], weights: Array, frequencies: Array, examples: Examples, epochs: int, length: float
+    def _fit_dense(
+        self,
+        shards: list[Shard],
+        weights: Array,
+        frequencies: Array,
+        examples: Examples,
+        epochs: int,
+        relative_length: float,
     ) -> tuple[Array, Array]:
-        from zhtk.models.classical.linear_kernels import add_class_counts, class_statistics, descend_svm
+        """Fit the SVMs and naive Bayes. Return their blended table (n-grams × classes) and the bias.
 
-        sizes, targets, random = examples.sizes, examples.soft_labels, np.random.default_rng(examples.seed)
+        `weights` holds each n-gram's weight, and `frequencies` how many rows have it.
+        """
+        from zhtk.models.classical.linear_kernels import add_class_counts, finish_class_statistics, svm_epoch
+
+        sizes = examples.sizes
+        targets = examples.soft_labels
+        random = np.random.default_rng(examples.seed)
         orders = [[random.permutation(len(shard.rows)).astype(np.int32) for shard in shards] for _ in range(epochs)]
-        factors = [self._all_row_factors(shard.load()) for shard in shards]
-        logs = np.log1p(np.arange(frequencies.max() + 1, dtype=np.float32))
-        slacks = np.full(len(sizes), 0.5 / self.settings.C)
+        row_scales_by_shard = [self._row_scales_in_threads(shard.load()) for shard in shards]
+        log1p_table = np.log1p(np.arange(frequencies.max() + 1, dtype=np.float32))
+        ridges = np.full(len(sizes), 0.5 / self.settings.C)
         table = np.empty((len(weights), len(sizes)), np.float32)
         bias = np.zeros(len(sizes), np.float32)
 
-        def solve_block(block: Array) -> None:
-            first, last, width = int(block[0]), int(block[-1]) + 1, len(block)
+        def load_shards(first_class: int, end_class: int) -> Iterator[tuple[_KernelRows, Array]]:
+            """Yield for each shard the first arguments of the kernels, and its term frequencies."""
+            for shard, row_scales in zip(shards, row_scales_by_shard, strict=True):
+                indptr, indices, values = shard.load()
+                soft_labels = targets.take_rows(shard.rows).dense(first_class, end_class) if targets else None
+                classes = examples.classes[shard.rows]
+                yield (indptr, indices.view(np.uint32), row_scales, classes, soft_labels, first_class), values
 
-            def loaded() -> Iterator[tuple[tuple[Array, Array, Array, Array, Array | None, int], Array]]:
-                """For each shard, the kernels' first arguments, and the amounts."""
-                for shard, own_factors in zip(shards, factors, strict=True):
-                    indptr, indices, values = shard.load()
-                    soft_labels = targets.take_rows(shard.rows).dense(first, last) if targets else None
-                    classes = examples.classes[shard.rows]
-                    yield (indptr, indices.view(np.uint32), own_factors, classes, soft_labels, first), values
-
+        def fit_block(block: Array) -> None:
+            """Fill in the table and the bias for one block of consecutive classes."""
+            first_class, end_class = int(block[0]), int(block[-1]) + 1
+            width = len(block)
             scales, bayes, svm = np.zeros((3, len(weights), width), np.float32)
             sums = scales, bayes, np.zeros(len(weights)), np.zeros(width), np.zeros(width)
-            for data, values in loaded():
-                add_class_counts(*data, values, weights, sizes.mean() / sizes[block], *sums)
-            class_statistics(len(examples), weights, frequencies, logs, *sums)
-            row_states = [np.zeros((2, len(shard.rows), width), np.float32) for shard in shards]
-            for epoch in range(epochs):
-                if first // width % threads() == 0:
-                    progress("fitting", first + epoch / epochs * width * threads(), len(sizes))
-                for (data, values), order, (duals, curvatures) in zip(loaded(), orders[epoch], row_states, strict=True):
-                    descend_svm(*data, order, values, scales, slacks, duals, curvatures, svm, bias)
-            bayes *= self._bayes_weight(length)
-            np.add(svm, bayes, out=table[:, first:last])
+            for rows, values in load_shards(first_class, end_class):
+                add_class_counts(*rows, values, weights, sizes.mean() / sizes[block], *sums)
+            finish_class_statistics(len(examples), weights, frequencies, log1p_table, *sums)
 
-        thread_map(solve_block, class_blocks(len(sizes)))
+            solver_states = [np.zeros((2, len(shard.rows), width), np.float32) for shard in shards]
+            for epoch in range(epochs):
+                if first_class // width % threads() == 0:  # one thread reports for all
+                    progress("fitting", first_class + epoch / epochs * width * threads(), len(sizes))
+                by_shard = zip(load_shards(first_class, end_class), orders[epoch], solver_states, strict=True)
+                for (rows, values), order, (duals, curvatures) in by_shard:
+                    svm_epoch(*rows, order, values, scales, ridges, duals, curvatures, svm, bias)
+            bayes *= self._bayes_weight(relative_length)
+            np.add(svm, bayes, out=table[:, first_class:end_class])
+
+        thread_map(fit_block, class_blocks(len(sizes)))
         return table, bias
 
     def check_state(self, state: State, class_count: int) -> None:
@@ -176,31 +221,38 @@ class Linear(NgramTable):
         state.numbers("bias", class_count)
         state.matrix("table", features, class_count, may_be_dense=True)
 
-    def amounts(self, counts: Sparse) -> Sparse:
+    def term_frequencies(self, counts: Sparse) -> Sparse:
+        """Return 1 + ln(n) for an n-gram that occurs n times in a row."""
         if "ignores_repeats" in self.state:  # set by `migration.py`, for a model that was fitted on presence alone
             return counts.present()
         return counts._replace(values=1 + np.log(counts.values, dtype=np.float32))
 
-    def row_factors(self, rows: Sparse) -> Array:
+    def row_scales(self, rows: Sparse) -> Array:
+        """Return for each row 1 / the Euclidean norm of its weighted term frequencies."""
         squares = np.square(self.state["weights"].take(rows.indices) * rows.values).astype(np.float32, copy=False)
         return 1 / np.sqrt(np.maximum(segment_sums(squares, rows.indptr), 1e-12))
 
-    def to_classes(self, sums: Array) -> Array:
+    def to_logits(self, sums: Array) -> Array:
         return np.asarray(sums * self.state["step"])
 
 
-def _amounts_as_bytes(counts: Sparse) -> Sparse:
-    """A quarter of the memory of floats. They are a multiple of `Linear.amounts`, which a row's length cancels."""
-    levels = np.minimum(32 * (1 + np.log(np.arange(1100).clip(1))), 255).round().astype(np.uint8)
+def _term_frequencies_as_bytes(counts: Sparse) -> Sparse:
+    """Return 32 times `Linear.term_frequencies`, rounded to bytes. This may overwrite the values of `counts`.
+
+    Bytes take a quarter of the memory of floats. The factor of 32 cancels when a row is scaled to unit length.
+    """
+    byte_of_count = np.minimum(32 * (1 + np.log(np.arange(1100).clip(1))), 255).round().astype(np.uint8)
     values = counts.values if counts.values.dtype == np.uint8 else np.empty(len(counts.values), np.uint8)
     for start in range(0, len(values), _ENTRIES_AT_ONCE):
-        values[start : start + _ENTRIES_AT_ONCE] = levels.take(
-            counts.values[start : start + _ENTRIES_AT_ONCE], mode="clip"
-        )
+        chunk = slice(start, start + _ENTRIES_AT_ONCE)
+        values[chunk] = byte_of_count.take(counts.values[chunk], mode="clip")
     return counts._replace(values=values)
 
 
 def class_blocks(class_count: int) -> list[Array]:
-    """Classes are solved apart from each other, so the result does not depend on the number of threads."""
-    blocks = min(max(threads(), -(-class_count // _WIDEST_BLOCK)), class_count)
-    return np.array_split(np.arange(class_count), blocks)
+    """Divide the classes into blocks of consecutive numbers, for threads to fit.
+
+    Each class is fitted independently, so the result does not depend on the number of threads.
+    """
+    block_count = min(max(threads(), math.ceil(class_count / _MAX_BLOCK_CLASSES)), class_count)
+    return np.array_split(np.arange(class_count), block_count)

@@ -1,4 +1,4 @@
-"""Naive Bayes, fitted by scikit-learn and kept as a table of weights."""
+"""Implements `nb`: naive Bayes, fitted by scikit-learn and stored as a table of weights."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,9 +8,7 @@ import numpy as np
 from zhtk.core.options import option
 from zhtk.core.vectors import Vectors
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import BalancedSettings, LinearKind, fitted
-
-_VARIANTS = {"multinomial": "MultinomialNB", "complement": "ComplementNB", "bernoulli": "BernoulliNB"}
+from zhtk.models.classical.vector_kind import BalancedSettings, LinearKind, fit_estimator
 
 
 @dataclass
@@ -22,6 +20,8 @@ class NaiveBayesSettings(BalancedSettings):
 
 
 class NaiveBayes(LinearKind):
+    """Fits multinomial, complement or Bernoulli naive Bayes. All three are linear in the features."""
+
     settings: NaiveBayesSettings
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
@@ -29,17 +29,21 @@ class NaiveBayes(LinearKind):
 
         self.require_counts(vectors)
         variant = self.settings.variant
-        make = getattr(naive_bayes, _VARIANTS[variant])
-        model = fitted(
-            lambda: make(alpha=self.settings.alpha), vectors, examples, examples.class_weights(self.settings.balance)
-        )
+        estimator_class = {
+            "multinomial": naive_bayes.MultinomialNB,
+            "complement": naive_bayes.ComplementNB,
+            "bernoulli": naive_bayes.BernoulliNB,
+        }[variant]
+        class_weights = examples.class_weights(self.settings.balance)
+        model = fit_estimator(estimator_class(alpha=self.settings.alpha), vectors, examples, class_weights)
         table, bias = model.feature_log_prob_.T, model.class_log_prior_
         if variant == "complement":
             bias = np.zeros_like(bias)
         elif variant == "bernoulli":
-            absent = np.log1p(-np.exp(table))
-            table, bias = table - absent, bias + absent.sum(axis=0)
-        self.keep(table, bias - bias.max(), model.classes_, examples.class_count)
+            # Absent features count too. Put them all in the bias, and let a present feature cancel its own term.
+            log_absent = np.log1p(-np.exp(table))
+            table, bias = table - log_absent, bias + log_absent.sum(axis=0)
+        self.store_weights(table, bias - bias.max(), model.classes_, examples.class_count)
 
-    def as_weighed(self, vectors: Vectors) -> Vectors:
+    def model_input(self, vectors: Vectors) -> Vectors:
         return vectors.binary() if self.settings.variant == "bernoulli" else vectors

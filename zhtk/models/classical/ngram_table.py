@@ -1,4 +1,4 @@
-"""What `linear` and `fasttext` share: a table with a row of numbers for each n-gram."""
+"""Holds what `linear` and `fasttext` share: a table with one vector of numbers for each n-gram."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.models.base import Kind, Scores, Terms
 
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
-_LEVELS = 32767
-_PARTS_SUMMED = 4  # together, as `Sparse.times` has a fixed cost for each length of row
+_INT16_MAX = 32767
+_CHUNKS_AT_ONCE = 4  # chunks of rows that are scored together, as `Sparse.times` has a fixed cost for each row length
 
 
 @dataclass
@@ -29,22 +29,28 @@ class NgramSettings(Settings):
 
 
 class NgramTable(Kind):
+    """Is the base of the kinds that score a row by adding up the table's vectors for its n-grams.
+
+    A row's logits are `to_logits(row_scales * (term_frequencies @ table)) + bias`. Subclasses define each part.
+    """
+
     settings: NgramSettings
     learns_soft_labels = True
 
     def families(self) -> Sequence[Family]:
+        """Return the families of n-grams that the model reads."""
         raise NotImplementedError
 
-    def amounts(self, counts: Sparse) -> Sparse:
-        """How much each n-gram of a row counts, given how often it occurs there."""
+    def term_frequencies(self, counts: Sparse) -> Sparse:
+        """Return how much each n-gram counts in each row, given how often it occurs there."""
         return counts.present()
 
-    def row_factors(self, rows: Sparse) -> Array:
-        """What scales the sum of each row's part of the table."""
+    def row_scales(self, rows: Sparse) -> Array:
+        """Return for each row the factor that normalises its sum. `rows` holds term frequencies."""
         raise NotImplementedError
 
-    def to_classes(self, sums: Array) -> Array:
-        """From the table's columns to class scores, linearly."""
+    def to_logits(self, sums: Array) -> Array:
+        """Map sums of the table's vectors to logits, without the bias. The map must be linear."""
         raise NotImplementedError
 
     @cached_property
@@ -55,9 +61,11 @@ class NgramTable(Kind):
     def feature_count(self) -> int:
         return len(self.vocabulary)
 
-    def learn_vocabulary(self, rows: Rows, most: int) -> tuple[Sparse, Array]:
-        """The rows' n-gram counts, and in how many rows each n-gram occurs."""
-        self.vocabulary, counts, frequencies, _ = learn_vocabulary(rows, self.families(), self.settings.min_df, most)
+    def learn_vocabulary(self, rows: Rows, feature_limit: int) -> tuple[Sparse, Array]:
+        """Learn the vocabulary. Return the counts (rows × n-grams), and how many rows have each n-gram."""
+        self.vocabulary, counts, frequencies, _ = learn_vocabulary(
+            rows, self.families(), self.settings.min_df, feature_limit
+        )
         self.state["keys"] = self.vocabulary.keys
         return counts, frequencies
 
@@ -65,42 +73,50 @@ class NgramTable(Kind):
     def _sparse_table(self) -> Sparse:
         return Sparse.from_state(self.state, "table")
 
-    def _sums(self, rows: Sparse) -> Array:
-        """Of the table's rows for each row's n-grams, each times its amount."""
+    def _sum_table_rows(self, rows: Sparse) -> Array:
+        """Return the product of `rows` (rows × n-grams) and the table, which may be dense or sparse."""
         if "table" in self.state:
             return rows.times(self.state["table"])
-        found, width = self._sparse_table.take_rows(rows.indices), len(self.state["bias"])
-        cells = np.repeat(rows.row_of_entry * width, found.lengths) + found.indices
-        values = found.scale_rows(rows.values).values
+        table_rows = self._sparse_table.take_rows(rows.indices)
+        width = len(self.state["bias"])
+        cells = np.repeat(rows.row_of_entry * width, table_rows.lengths) + table_rows.indices
+        values = table_rows.scale_rows(rows.values).values
         return np.bincount(cells, values, len(rows.lengths) * width).astype(np.float32).reshape(-1, width)
 
-    def _known(self, rows: Rows) -> list[Sparse]:
+    def _feature_chunks(self, rows: Rows) -> list[Sparse]:
+        """Return the term frequencies of the n-grams in the vocabulary, as one matrix for each chunk of rows."""
         families = self.families()
-        return [self.amounts(self.vocabulary.number(count(part, families))) for part in parts_of(rows)]
+        return [self.term_frequencies(self.vocabulary.number(count(chunk, families))) for chunk in parts_of(rows)]
 
     def scores(self, rows: Rows) -> Scores:
-        parts = self._known(rows)
-        parts = [stack(parts[at : at + _PARTS_SUMMED]) for at in range(0, len(parts), _PARTS_SUMMED)]
-        sums = [self._sums(part) * self.row_factors(part)[:, None] for part in parts]
-        values = self.to_classes(np.concatenate(sums)) + self.state.get("bias", 0)
-        return Scores(values, np.concatenate([part.lengths > 0 for part in parts]))
+        chunks = self._feature_chunks(rows)
+        chunks = [stack(chunks[start : start + _CHUNKS_AT_ONCE]) for start in range(0, len(chunks), _CHUNKS_AT_ONCE)]
+        sums = [self._sum_table_rows(chunk) * self.row_scales(chunk)[:, None] for chunk in chunks]
+        values = self.to_logits(np.concatenate(sums)) + self.state.get("bias", 0)
+        return Scores(values, np.concatenate([chunk.lengths > 0 for chunk in chunks]))
 
     def terms(self, rows: Rows) -> Terms:
-        known = stack(self._known(rows))
+        features = stack(self._feature_chunks(rows))
         return Terms(
-            known.scale_rows(self.row_factors(known)),
-            lambda columns: self.to_classes(self._sums(Sparse.one_hot(columns))),
+            features.scale_rows(self.row_scales(features)),
+            lambda columns: self.to_logits(self._sum_table_rows(Sparse.one_hot(columns))),
             (self.families(), self.vocabulary),
         )
 
 
 def most_features(class_count: int) -> int:
-    """Keeps a table of features × classes to 24 million numbers, or up to 250 when there are hundreds of classes."""
+    """Return how many features a model with this many classes may have.
+
+    This keeps a table of features × classes to 24 million numbers, or up to 250 million with hundreds of classes.
+    """
     return max(24_000_000 // max(class_count, 10), min(200_000, 250_000_000 // class_count))
 
 
 def quantise_in_place(table: Array) -> tuple[Array, float]:
-    """16-bit levels and their step: half the file, and quicker to read than half floats."""
-    step = max(float(table.max()), -float(table.min()), 1e-30) / _LEVELS
+    """Return the table as 16-bit integers, and the value of one integer step. This overwrites `table`.
+
+    The integers halve the model file, and are quicker to read than 16-bit floats.
+    """
+    step = max(float(table.max()), -float(table.min()), 1e-30) / _INT16_MAX
     table *= 1 / step
     return np.rint(table, out=table).astype(np.int16), step

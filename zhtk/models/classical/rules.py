@@ -1,4 +1,4 @@
-"""Keyword rules that a person can read and edit: a decision list, where the first rule that matches wins."""
+"""Implements `rules`: keyword rules that a person can read and edit. The first rule that matches a text wins."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.runtime.notes import note
 
-_LONGEST_KEYWORD = 1 << FAMILY_BITS
+_MAX_NGRAM_LENGTH = 1 << FAMILY_BITS  # a longer keyword is matched by its overlapping n-grams of this length
 _ANYTHING = "*"
 _HEADER = """\
 # Keyword rules. The first rule that matches a text decides its class.
@@ -34,72 +34,85 @@ _HEADER = """\
 
 
 class Rule(NamedTuple):
+    """Gives `label` to a text that contains all of the `keywords`."""
+
     keywords: list[str]
     label: str
-    right: int = 0
-    matched: int = 0
+    right: int = 0  # how many of the matched rows have this label
+    matched: int = 0  # how many training rows had this rule as their first match
 
 
 @dataclass
 class RulesSettings(Settings):
-    file: str | None = option(None, "take the rules from this file, and induce none", metavar="FILE")
+    file: str | None = option(None, "read the rules from this file, instead of learning them", metavar="FILE")
     min_rows: int | None = option(None, "fewest new rows that a rule must get right: 2, or more on many rows", least=1)
-    precision: float = option(0.5, "least share of its new rows that a rule must get right", most=1, tried=(0.3, 0.9))
+    precision: float = option(0.5, "share of its new rows that a rule must get right", most=1, tried=(0.3, 0.9))
     longest: int = option(4, "longest keyword, in characters or spaced words", least=1, most=8, tried=(2, 6))
 
 
 class Rules(Kind):
+    """Learns an ordered list of rules from the rows, or reads one from a file."""
+
     settings: RulesSettings
     default_recipe = "norm | mask --remove"
 
     def fit(self, examples: Examples) -> None:
-        rows = _folded(examples.rows)
+        rows = _lowercased(examples.rows)
         if path := self.settings.file:
             rules = list(parse_rules(read_text(os.path.expanduser(path)), path, examples.class_names))
-            note("rules that were induced from these rows have seen the held-out ones, which flatters the score")
+            note("if the file's rules were learnt from these same rows, the held-out score will be too high")
         else:
             rules = self._induce(rows, examples)
+        if not rules and path:
+            raise DataError(f"{path}: it has no rules")
         if not rules:
-            raise DataError(
-                f"{path}: it has no rules" if path else "no keyword is frequent and precise enough to be a rule"
-            )
-        first = _Matcher(rules).first(rows)
+            raise DataError("no keyword is frequent and precise enough to be a rule")
+        rule_of_row = _Matcher(rules).first_matches(rows)
+        # The class of each rule, and then -1 for the rows that match none.
         classes = np.array([*(examples.class_names.index(rule.label) for rule in rules), -1])
-        matched = np.bincount(first, minlength=len(classes)).tolist()
-        right = np.bincount(first[classes[first] == examples.classes], minlength=len(classes)).tolist()
-        counted = [[rule.keywords, rule.label, right[at], matched[at]] for at, rule in enumerate(rules)]
-        self.state = {"rules": pack_json(counted), "classes": classes, "prior": examples.sizes / examples.sizes.sum()}
+        matched = np.bincount(rule_of_row, minlength=len(classes)).tolist()
+        right = np.bincount(rule_of_row[classes[rule_of_row] == examples.classes], minlength=len(classes)).tolist()
+        saved_rules = [[rule.keywords, rule.label, right[i], matched[i]] for i, rule in enumerate(rules)]
+        self.state = {
+            "rules": pack_json(saved_rules),
+            "classes": classes,
+            "prior": examples.sizes / examples.sizes.sum(),
+        }
 
     def _induce(self, rows: Rows, examples: Examples) -> list[Rule]:
-        least = self.settings.min_rows = self.settings.min_rows or (2 if len(rows) < 20_000 else 3)
+        """Learn rules greedily, from the best pair of a keyword and a class to the worst.
+
+        A pair becomes a rule if it is right on enough of the rows that no earlier rule matches.
+        """
+        min_rows = self.settings.min_rows = self.settings.min_rows or (2 if len(rows) < 20_000 else 3)
         families = contiguous("unit", self.settings.longest)
-        vocabulary, counts, frequencies, _ = learn_vocabulary(rows, families, least, 1_000_000)
-        names = spell_out(rows, families, vocabulary)
-        width = examples.class_count
-        pairs, together = sort_and_count(
-            counts.indices.astype(np.int64) * width + np.repeat(examples.classes, counts.lengths)
+        vocabulary, counts, frequencies, _ = learn_vocabulary(rows, families, min_rows, 1_000_000)
+        keywords = spell_out(rows, families, vocabulary)
+        class_count = examples.class_count
+        pairs, pair_counts = sort_and_count(
+            counts.indices.astype(np.int64) * class_count + np.repeat(examples.classes, counts.lengths)
         )
-        features, classes = np.divmod(pairs, width)
-        # Wilson's lower bound prefers a keyword that is often right to one that is always right but rare.
-        totals, share, z = frequencies[features], together / frequencies[features], 1.28
-        merit = (share + z * z / (2 * totals) - z * np.sqrt((share * (1 - share) + z * z / (4 * totals)) / totals)) / (
-            1 + z * z / totals
-        )
-        usable = np.flatnonzero((together >= least) & (share >= self.settings.precision))
-        # Among equals, two or more characters read as a word, and the shortest of them generalises best.
-        lengths = family_of(vocabulary.keys)[features[usable]]
+        features, classes = np.divmod(pairs, class_count)
+        totals = frequencies[features]
+        precisions = pair_counts / totals
+        merit = _wilson_lower_bound(precisions, totals)
+        candidates = np.flatnonzero((pair_counts >= min_rows) & (precisions >= self.settings.precision))
+        # Ties go to keywords of two characters, then of one, then longer ones. Two characters read as a word, and
+        # short keywords generalise best. The family of an n-gram is its length minus 1.
+        lengths = family_of(vocabulary.keys)[features[candidates]]
+        tie_break = np.where(lengths, lengths, 1.5)
         postings = counts.transposed(len(vocabulary))
-        is_open = np.ones(len(rows), bool)
+        is_unmatched = np.ones(len(rows), bool)
         rules = []
-        for at in usable[np.lexsort((np.where(lengths, lengths, 1.5), -merit[usable]))].tolist():
-            feature = features[at]
-            holders = postings.indices[postings.indptr[feature] : postings.indptr[feature + 1]]
-            new = holders[is_open[holders]]
-            if len(new) >= least and names[feature].replace(" ", "").isalnum():
-                right = np.count_nonzero(examples.classes[new] == classes[at])
-                if right >= max(least, self.settings.precision * len(new)):
-                    rules.append(Rule([names[feature]], examples.class_names[classes[at]]))
-                    is_open[new] = False
+        for pair in candidates[np.lexsort((tie_break, -merit[candidates]))].tolist():
+            feature = features[pair]
+            matching_rows = postings.indices[postings.indptr[feature] : postings.indptr[feature + 1]]
+            new_rows = matching_rows[is_unmatched[matching_rows]]
+            if len(new_rows) >= min_rows and keywords[feature].replace(" ", "").isalnum():
+                right = np.count_nonzero(examples.classes[new_rows] == classes[pair])
+                if right >= max(min_rows, self.settings.precision * len(new_rows)):
+                    rules.append(Rule([keywords[feature]], examples.class_names[classes[pair]]))
+                    is_unmatched[new_rows] = False
         return rules
 
     def check_state(self, state: State, class_count: int) -> None:
@@ -118,6 +131,7 @@ class Rules(Kind):
 
     @cached_property
     def _confidences(self) -> Array:
+        """Return each rule's smoothed precision on the training rows, and then 0 for "no rule matches"."""
         return np.array([*((rule.right + 2) / (rule.matched + 3) for rule in self._rules), 0])
 
     @property
@@ -125,14 +139,14 @@ class Rules(Kind):
         return len(self._rules)
 
     def scores(self, rows: Rows) -> Scores:
-        first = self._matcher.first(_folded(rows))
+        rule_of_row = self._matcher.first_matches(_lowercased(rows))
         prior = self.state["prior"]
         # A rule decides even where training contradicts it, so its class never has less than half.
-        confidence = np.maximum(self._confidences[first], 0.501)
+        confidence = np.maximum(self._confidences[rule_of_row], 0.501)
         probabilities = np.outer(1 - confidence, prior)
-        known = first < len(self._rules)
-        probabilities[known, self.state["classes"][first[known]]] += confidence[known]
-        return Scores(np.log(probabilities), known)
+        has_match = rule_of_row < len(self._rules)
+        probabilities[has_match, self.state["classes"][rule_of_row[has_match]]] += confidence[has_match]
+        return Scores(np.log(probabilities), has_match)
 
     def files_read(self) -> list[Path]:
         return [Path(os.path.expanduser(self.settings.file))] if self.settings.file else []
@@ -146,7 +160,18 @@ class Rules(Kind):
         return {".rules.txt": _HEADER + "\n" + "".join(lines)}
 
 
+def _wilson_lower_bound(precisions: Array, totals: Array) -> Array:
+    """Return the lower end of the Wilson interval of each precision, which was measured on `totals` rows.
+
+    It ranks a frequent keyword that is usually right above a rare one that is always right.
+    """
+    z = 1.28  # 90% confidence, one-sided
+    margin = z * np.sqrt((precisions * (1 - precisions) + z * z / (4 * totals)) / totals)
+    return np.asarray((precisions + z * z / (2 * totals) - margin) / (1 + z * z / totals))
+
+
 def _is_rule(rule: object) -> bool:
+    """Return whether a JSON value from a model file is a valid `Rule`."""
     match rule:
         case [list(keywords), str(), int(right), int(matched)]:
             return (
@@ -157,61 +182,70 @@ def _is_rule(rule: object) -> bool:
     return False
 
 
-def _folded(rows: Rows) -> Rows:
+def _lowercased(rows: Rows) -> Rows:
     return Rows(list(map(str.lower, rows.spaced)), is_public=rows.is_public)
 
 
 def parse_rules(text: str, source: str, class_names: list[str]) -> Iterator[Rule]:
+    """Yield the rules in the text of a rules file. `source` names the file in errors."""
     by_folded = {folded(name): name for name in class_names}
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("  # ")[0].strip()
         if not line or line.startswith("#"):
             continue
-        condition, arrow, label = line.replace("＝＞", "=>").partition("=>" if "=>" in line or "＝＞" in line else "\t")
+        line_with_ascii_arrow = line.replace("＝＞", "=>")
+        separator = "=>" if "=>" in line_with_ascii_arrow else "\t"
+        condition, arrow, label = line_with_ascii_arrow.partition(separator)
         keywords = [keyword.strip() for keyword in condition.replace("＆", "&").split("&")]
         if not arrow or not all(keywords):
             raise DataError(f"{source}, line {number}: '{excerpt(line)}' is not KEYWORD => CLASS")
+        # A "#" may be part of the class name, or may start a comment.
         spellings = (folded(class_name(text) or "") for text in (label, label.partition("#")[0]))
         name = next((by_folded[spelling] for spelling in spellings if spelling in by_folded), None)
         if name is None:
             raise DataError(
-                f"{source}, line {number}: no row has the class '{label.strip()}'. Use: {listing(class_names)}"
+                f"{source}, line {number}: no row has the class '{label.strip()}'. "
+                f"Use: {listing(map(repr, class_names))}"
             )
         yield Rule(keywords, name)
 
 
 class _Matcher:
-    """Finds keywords as n-grams, so the time does not grow with the number of rules."""
+    """Finds the first rule that matches each row.
+
+    It looks keywords up as n-grams, so the time does not grow with the number of rules.
+    """
 
     def __init__(self, rules: list[Rule]) -> None:
-        self._count = len(rules)
-        self._fallback = next((at for at, rule in enumerate(rules) if rule.keywords == [_ANYTHING]), len(rules))
-        needs = [(at, word.lower()) for at, rule in enumerate(rules) for word in rule.keywords if word != _ANYTHING]
-        grams = _counts(Rows([word for _, word in needs]), _LONGEST_KEYWORD)
-        sizes = family_of(grams.indices)
-        # A keyword's longest n-grams are itself or, if it is very long, its overlapping stretches.
-        longest = np.maximum.reduceat(sizes, grams.indptr[:-1]) if needs else sizes
-        whole = grams.select(sizes == np.repeat(longest, grams.lengths))
-        owners = np.repeat(np.array([at for at, _ in needs], np.int64), whole.lengths)
-        keys, owners = np.unique(np.stack([whole.indices, owners]), axis=1)
+        self._rule_count = len(rules)
+        self._fallback = next((i for i, rule in enumerate(rules) if rule.keywords == [_ANYTHING]), len(rules))
+        keywords = [(i, word.lower()) for i, rule in enumerate(rules) for word in rule.keywords if word != _ANYTHING]
+        ngrams = _count_ngrams(Rows([word for _, word in keywords]), _MAX_NGRAM_LENGTH)
+        sizes = family_of(ngrams.indices)
+        # A keyword's longest n-grams are the keyword itself or, if it is very long, its overlapping pieces.
+        longest = np.maximum.reduceat(sizes, ngrams.indptr[:-1]) if keywords else sizes
+        longest_ngrams = ngrams.select(sizes == np.repeat(longest, ngrams.lengths))
+        rule_numbers = np.repeat(np.array([i for i, _ in keywords], np.int64), longest_ngrams.lengths)
+        keys, rule_numbers = np.unique(np.stack([longest_ngrams.indices, rule_numbers]), axis=1)
         starts = run_starts(keys)
         self._vocabulary = Vocabulary(keys[starts])
-        self._owners = Sparse(np.append(starts, len(keys)), owners, owners)
-        self._needed = np.bincount(owners, minlength=len(rules))
+        self._rules_of_ngram = Sparse(np.append(starts, len(keys)), rule_numbers, rule_numbers)
+        self._ngrams_needed = np.bincount(rule_numbers, minlength=len(rules))
         self._longest = int(longest.max(initial=0)) + 1
 
-    def first(self, rows: Rows) -> Array:
-        """Each row's first matching rule, or the number of rules."""
-        found = self._vocabulary.number(_counts(rows, self._longest))
-        hits = self._owners.take_rows(found.indices)
-        row_of_hit = np.repeat(np.repeat(np.arange(len(rows)), found.lengths), hits.lengths)
-        pairs, met = sort_and_count(row_of_hit * self._count + hits.indices)
-        row_of, rule_of = np.divmod(pairs, self._count)
-        first = np.full(len(rows), self._fallback)
-        is_whole = met == self._needed[rule_of]
-        np.minimum.at(first, row_of[is_whole], rule_of[is_whole])
-        return first
+    def first_matches(self, rows: Rows) -> Array:
+        """Return the number of each row's first matching rule, or the number of rules if none matches."""
+        row_ngrams = self._vocabulary.number(_count_ngrams(rows, self._longest))
+        hits = self._rules_of_ngram.take_rows(row_ngrams.indices)
+        row_of_hit = np.repeat(np.repeat(np.arange(len(rows)), row_ngrams.lengths), hits.lengths)
+        # A rule matches a row that has all of the rule's n-grams. Count them for each pair of a row and a rule.
+        pairs, ngrams_found = sort_and_count(row_of_hit * self._rule_count + hits.indices)
+        pair_rows, pair_rules = np.divmod(pairs, self._rule_count)
+        rule_of_row = np.full(len(rows), self._fallback)
+        is_match = ngrams_found == self._ngrams_needed[pair_rules]
+        np.minimum.at(rule_of_row, pair_rows[is_match], pair_rules[is_match])
+        return rule_of_row
 
 
-def _counts(rows: Rows, longest: int) -> Sparse:
+def _count_ngrams(rows: Rows, longest: int) -> Sparse:
     return stack([count(part, contiguous("unit", longest)) for part in parts_of(rows)])

@@ -1,5 +1,6 @@
-"""Very many rows in shards, of which only the one in use is in memory."""
+"""Divides a very large training set into shards, so that only the one in use is in memory."""
 
+import math
 import weakref
 from tempfile import TemporaryFile
 
@@ -12,22 +13,30 @@ from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams.counting import part_bounds
 from zhtk.features.ngrams.vocabulary import MOST_SAMPLED_PARTS
 
-_MOST_PARTS = MOST_SAMPLED_PARTS  # in a shard, as the first is the sample that chooses the n-grams
+# The size of a shard, in the chunks of `part_bounds`. The first shard is also the sample that chooses the vocabulary.
+_MAX_CHUNKS_PER_SHARD = MOST_SAMPLED_PARTS
 
 
 def shard_rows(rows: Rows) -> list[Array]:
-    """Each shard takes short stretches from all over, since a file may be in order of class."""
-    sizes = np.diff(part_bounds(rows))[:, 0]
-    count = -(-len(sizes) // _MOST_PARTS)
-    shard_of = np.repeat(np.arange(len(sizes)) % count, sizes)
-    return [np.flatnonzero(shard_of == shard).astype(np.int32) for shard in range(count)]
+    """Return the row numbers of each shard.
+
+    Each shard takes short chunks from all over the file, since the file may be sorted by class.
+    """
+    chunk_sizes = np.diff(part_bounds(rows))[:, 0]
+    shard_count = math.ceil(len(chunk_sizes) / _MAX_CHUNKS_PER_SHARD)
+    shard_of_row = np.repeat(np.arange(len(chunk_sizes)) % shard_count, chunk_sizes)
+    return [np.flatnonzero(shard_of_row == shard).astype(np.int32) for shard in range(shard_count)]
 
 
 class Shard:
-    def __init__(self, rows: Array, matrix: Sparse, is_one_of_several: bool) -> None:
-        self.rows, self.size = rows, len(matrix.indices)
-        self._matrix, self._file = matrix, None
-        if is_one_of_several and self.size:
+    """Holds the sparse matrix of some rows, in memory or in a temporary file. `rows` are their row numbers."""
+
+    def __init__(self, rows: Array, matrix: Sparse, on_disk: bool) -> None:
+        self.rows = rows
+        self._entry_count = len(matrix.indices)
+        self._matrix = matrix
+        self._file = None
+        if on_disk and self._entry_count:
             with advising_on_room():
                 self._file = TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
@@ -36,8 +45,10 @@ class Shard:
             self._matrix = Sparse(matrix.indptr, matrix.indices[:0].copy(), matrix.values[:0].copy())
 
     def load(self) -> Sparse:
+        """Return the matrix. If it is in a file, its arrays are memory-mapped."""
         if not self._file:
             return self._matrix
         indptr, indices, values = self._matrix
-        content, end = np.asarray(np.memmap(self._file, np.uint8, "c")), self.size * indices.itemsize
-        return Sparse(indptr, content[:end].view(indices.dtype), content[end:].view(values.dtype))
+        content = np.asarray(np.memmap(self._file, np.uint8, "c"))
+        indices_end = self._entry_count * indices.itemsize
+        return Sparse(indptr, content[:indices_end].view(indices.dtype), content[indices_end:].view(values.dtype))

@@ -1,4 +1,7 @@
-"""Decision trees and random forests, kept as plain arrays. scikit-learn grows them, but for forests on presence."""
+"""Implements `tree` and `rf`: a decision tree and a random forest, stored as plain arrays.
+
+scikit-learn grows the trees, except for a forest on binary features, which `forest_kernels.py` grows faster.
+"""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,11 +15,11 @@ from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams.vectorizer import Weighting
 from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples
-from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, BalancedSettings, VectorKind, fitted
+from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, BalancedSettings, VectorKind, fit_estimator
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map, threads
 
-_LEAST_HOLDERS = 2  # of a feature that splits a node. Splitting off single rows costs up to 8 points
+_MIN_ROWS_PER_SIDE = 2  # of a split on a binary feature. Splitting off single rows costs up to 8 points
 
 
 @dataclass
@@ -35,42 +38,48 @@ class ForestSettings(TreeSettings):
     )
 
 
-class _Grown(NamedTuple):
-    nodes: Array  # each one's feature and its two children, or a negative number for a leaf
-    thresholds: Array
-    leaves: Sparse  # nodes × classes
+class _TreeArrays(NamedTuple):
+    """Holds one fitted tree."""
+
+    nodes: Array  # nodes × 3: the feature, the left child and the right child. A leaf's feature is negative
+    thresholds: Array  # for each node, the highest value of its feature that goes left
+    leaves: Sparse  # nodes × classes: the class probabilities of each leaf
 
     @classmethod
-    def of(cls, model: Any, examples: Examples) -> "_Grown":
-        """From scikit-learn's tree. Only leaves need their classes, and most have one."""
-        tree, classes = model.tree_, np.unique(examples.classes).astype(np.int32)
+    def from_sklearn(cls, model: Any, examples: Examples) -> "_TreeArrays":
+        """Convert a fitted scikit-learn tree. Only the leaves keep their classes, and most have just one."""
+        tree = model.tree_
+        classes = np.unique(examples.classes).astype(np.int32)
         leaves = Sparse.from_dense(tree.value[:, 0] * (tree.feature < 0)[:, None])
         nodes = np.column_stack([tree.feature, tree.children_left, tree.children_right])
         return cls(nodes, tree.threshold, leaves._replace(indices=classes[leaves.indices]))
 
 
 class Tree(VectorKind):
+    """Fits one decision tree. It can store and score several, so that `RandomForest` only changes `grow`."""
+
     settings: TreeSettings
     is_stochastic = True
-    floor = 0.02  # a leaf of one class is far less sure than it looks
+    smoothing = 0.02  # probability spread over all classes, as a leaf of one class is far less sure than it looks
 
     def rough_seconds(self, examples: Examples) -> float:
         return float(2e-6 * len(examples) ** 1.5)
 
     @property
-    def _shape(self) -> dict[str, Any]:
+    def _size_limits(self) -> dict[str, Any]:
         return {"max_depth": self.settings.max_depth, "min_samples_leaf": self.settings.min_leaf}
 
-    def grow(self, vectors: Vectors, examples: Examples, weights: Array) -> list[_Grown]:
+    def grow(self, vectors: Vectors, examples: Examples, class_weights: Array) -> list[_TreeArrays]:
+        """Fit and return the trees."""
         from sklearn.tree import DecisionTreeClassifier
 
-        model = fitted(
-            lambda: DecisionTreeClassifier(random_state=examples.seed, **self._shape), vectors, examples, weights
-        )
-        return [_Grown.of(model, examples)]
+        estimator = DecisionTreeClassifier(random_state=examples.seed, **self._size_limits)
+        model = fit_estimator(estimator, vectors, examples, class_weights)
+        return [_TreeArrays.from_sklearn(model, examples)]
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
         trees = self.grow(vectors, examples, examples.class_weights(self.settings.balance))
+        # All trees share one array of nodes, so each tree's child numbers are shifted by the position of its root.
         roots = offsets(np.array([len(tree.nodes) for tree in trees]))[:-1]
         nodes = [
             (tree.nodes + np.array([0, root, root])).astype(np.int32) for tree, root in zip(trees, roots, strict=True)
@@ -79,62 +88,80 @@ class Tree(VectorKind):
         self.state |= {"roots": roots, "nodes": np.concatenate(nodes), "classes": np.array([examples.class_count])}
         self.state["thresholds"] = np.concatenate([tree.thresholds for tree in trees])
 
-    def check_weights(self, state: State, size: int, class_count: int) -> None:
+    def check_weights(self, state: State, feature_count: int, class_count: int) -> None:
         state.count("classes", class_count)
         nodes = state.array("nodes", "i", None, 3)
         state.numbers("thresholds", len(nodes))
         state.matrix("leaves", len(nodes), class_count)
         state.numbers("leaves.values", None, least=0)
-        roots, forks = state.indices("roots", len(nodes), None), np.flatnonzero(nodes[:, 0] >= 0)
-        goes_down = ((nodes[forks, 1:] > forks[:, None]) & (nodes[forks, 1:] < len(nodes))).all()
-        require(len(roots) and goes_down and nodes[:, 0].max() < size, "its trees are not trees")
+        roots = state.indices("roots", len(nodes), None)
+        inner_nodes = np.flatnonzero(nodes[:, 0] >= 0)
+        children = nodes[inner_nodes, 1:]
+        # This rules out cycles, in which prediction would never end.
+        children_follow_parents = ((children > inner_nodes[:, None]) & (children < len(nodes))).all()
+        require(len(roots) and children_follow_parents and nodes[:, 0].max() < feature_count, "its trees are not trees")
 
     def score_vectors(self, vectors: Vectors) -> Array:
-        from zhtk.models.classical.tree_kernels import vote
+        from zhtk.models.classical.tree_kernels import add_tree_votes
 
         votes = np.zeros((len(vectors), int(self.state["classes"][0])), np.float32)
         forest = self.state["roots"], self.state["nodes"], self.state["thresholds"]
-        vote(*vectors.sparse, vectors.size, *forest, *Sparse.from_state(self.state, "leaves"), votes)
-        return np.asarray(np.log(votes / len(self.state["roots"]) + self.floor / votes.shape[1]))
+        add_tree_votes(*vectors.sparse, vectors.size, *forest, *Sparse.from_state(self.state, "leaves"), votes)
+        return np.asarray(np.log(votes / len(self.state["roots"]) + self.smoothing / votes.shape[1]))
 
 
 class RandomForest(Tree):
+    """Averages many trees, each fitted on a bootstrap sample of the rows."""
+
     settings: ForestSettings
 
     def rough_seconds(self, examples: Examples) -> float:
         is_quick = self.settings.weighting == "binary" and examples.rows.vectors is None
         return float((5e-9 if is_quick else 3e-7) * self.settings.trees * len(examples) ** 1.5 / threads())
 
-    def grow(self, vectors: Vectors, examples: Examples, weights: Array) -> list[_Grown]:
+    def grow(self, vectors: Vectors, examples: Examples, class_weights: Array) -> list[_TreeArrays]:
         if isinstance(vectors.data, Sparse) and (vectors.data.values == 1).all():
-            return self._grow_on_presence(vectors.data, vectors.size, examples, weights)
+            return self._grow_on_binary_features(vectors.data, vectors.size, examples, class_weights)
         from sklearn.ensemble import RandomForestClassifier
 
-        def make() -> Any:
-            return RandomForestClassifier(
-                self.settings.trees, n_jobs=threads(), random_state=examples.seed, **self._shape
-            )
+        estimator = RandomForestClassifier(
+            self.settings.trees, n_jobs=threads(), random_state=examples.seed, **self._size_limits
+        )
+        forest = fit_estimator(estimator, vectors, examples, class_weights)
+        return [_TreeArrays.from_sklearn(tree, examples) for tree in forest.estimators_]
 
-        return [_Grown.of(model, examples) for model in fitted(make, vectors, examples, weights).estimators_]
-
-    def _grow_on_presence(self, rows: Sparse, size: int, examples: Examples, class_weights: Array) -> list[_Grown]:
+    def _grow_on_binary_features(
+        self, rows: Sparse, feature_count: int, examples: Examples, class_weights: Array
+    ) -> list[_TreeArrays]:
         from zhtk.models.classical.forest_kernels import grow_tree
 
-        settings, classes, width = self.settings, examples.classes, examples.class_count
-        lists = [(matrix.indptr, matrix.indices.view(np.uint32)) for matrix in (rows, rows.transposed(size))]
-        limits = settings.candidates, settings.max_depth or len(classes), max(settings.min_leaf, _LEAST_HOLDERS)
+        settings = self.settings
+        classes = examples.classes
+        class_count = examples.class_count
+        columns = rows.transposed(feature_count)
+        by_row = rows.indptr, rows.indices.view(np.uint32)
+        by_feature = columns.indptr, columns.indices.view(np.uint32)
+        max_depth = settings.max_depth or len(classes)
+        min_leaf = max(settings.min_leaf, _MIN_ROWS_PER_SIDE)
 
-        def grow_one(number: int) -> _Grown:
+        def grow_one(number: int) -> _TreeArrays:
             progress("growing trees", number, settings.trees)
             random = np.random.default_rng([examples.seed, number])
-            draws = np.bincount(random.integers(len(classes), size=len(classes)), minlength=len(classes))
-            weights, at = draws * class_weights[classes], np.flatnonzero(draws)
-            nodes, leaf_of = grow_tree(lists[0], lists[1], classes, weights, width, *limits, random)
-            cells, cell_of = np.unique(leaf_of[at].astype(np.int64) * width + classes[at], return_inverse=True)
-            bounds = offsets(np.bincount(cells // width, minlength=len(nodes)))
-            leaves = Sparse(
-                bounds, (cells % width).astype(np.int32), np.bincount(cell_of, weights[at]).astype(np.float32)
+            times_drawn = np.bincount(random.integers(len(classes), size=len(classes)), minlength=len(classes))
+            weights = times_drawn * class_weights[classes]
+            nodes, leaf_of_row = grow_tree(
+                by_row, by_feature, classes, weights, class_count, settings.candidates, max_depth, min_leaf, random
             )
-            return _Grown(nodes, np.full(len(nodes), 0.5, np.float32), leaves.normalised(1))
+            # Sum the rows' weights for each pair of a leaf and a class. Each pair is packed into one integer.
+            sampled = np.flatnonzero(times_drawn)
+            row_pairs = leaf_of_row[sampled].astype(np.int64) * class_count + classes[sampled]
+            pairs, pair_of_row = np.unique(row_pairs, return_inverse=True)
+            leaves = Sparse(
+                indptr=offsets(np.bincount(pairs // class_count, minlength=len(nodes))),
+                indices=(pairs % class_count).astype(np.int32),
+                values=np.bincount(pair_of_row, weights[sampled]).astype(np.float32),
+            )
+            thresholds = np.full(len(nodes), 0.5, np.float32)
+            return _TreeArrays(nodes, thresholds, leaves.normalised(1))
 
         return thread_map(grow_one, range(settings.trees))

@@ -1,6 +1,5 @@
-"""Kinds that read vectors: the stream's `vector`, or else TF-IDF of their own."""
+"""Holds the base classes of the kinds that read vectors: the rows' `vector` field, or else TF-IDF of the texts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,9 +19,9 @@ from zhtk.models.classical.ngram_table import most_features
 from zhtk.runtime.interrupts import interruptibly
 from zhtk.runtime.notes import progress
 
-WEIGHTING_HELP = "as in vectorize. These four apply when the rows bring no vector"
+WEIGHTING_HELP = "as in vectorize. Like the n-gram parameters and min_df, it is unused if the rows have a vector"
 MIN_DF_HELP = "keep n-grams of at least this many rows"
-ABSENT = -1e4  # the score of a class with no training row
+ABSENT_LOGIT = -1e4  # for a class with no training row
 
 
 @dataclass
@@ -43,17 +42,21 @@ class BalancedSettings(VectorSettings):
 
 
 class VectorKind(Kind):
+    """Turns rows into vectors. A subclass writes `fit_vectors`, `score_vectors` and `check_weights`."""
+
     settings: VectorSettings
     reads = ("text", "tokens", "vector")
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
+        """Learn from one vector for each row of `examples`, and put the result in `state`."""
         raise NotImplementedError
 
     def score_vectors(self, vectors: Vectors) -> Array:
+        """Return the logits, rows × classes."""
         raise NotImplementedError
 
-    def check_size(self, size: int, class_count: int) -> None:
-        """Refuse, before fitting, weights that are known to be too many for a model file."""
+    def check_size(self, feature_count: int, class_count: int) -> None:
+        """Raise an error before fitting if the weights would be too large for a model file."""
 
     def new_vectorizer(self, class_count: int) -> Vectorizer:
         settings = self.settings
@@ -64,6 +67,7 @@ class VectorKind(Kind):
 
     @cached_property
     def vectorizer(self) -> Vectorizer | None:
+        """Return the fitted vectorizer, or None if the model was trained on the rows' own vectors."""
         state = unnest("vectorizer", self.state)
         return replace(self.new_vectorizer(2), state=state) if state else None
 
@@ -83,16 +87,18 @@ class VectorKind(Kind):
         self.fit_vectors(vectors, examples)
 
     def check_state(self, state: State, class_count: int) -> None:
-        size = state.count("size")
+        feature_count = state.count("size")
         if "vectorizer" in state:
             self.new_vectorizer(class_count).check_state(state.part("vectorizer"))
-            state.numbers("vectorizer.idf", size)
-        self.check_weights(state, size, class_count)
+            state.numbers("vectorizer.idf", feature_count)
+        self.check_weights(state, feature_count, class_count)
 
-    def check_weights(self, state: State, size: int, class_count: int) -> None:
+    def check_weights(self, state: State, feature_count: int, class_count: int) -> None:
+        """Check the shapes of the arrays that `fit_vectors` stores, when they come from a file."""
         raise NotImplementedError
 
     def vectors_of(self, rows: Rows) -> Vectors:
+        """Return the vectors that the model scores for these rows."""
         vectors = self.vectorizer.transform(rows) if self.vectorizer else rows.vectors
         if vectors is None or vectors.size != self.feature_count:
             raise DataError(f"this model needs a 'vector' of size {self.feature_count:,} in each row")
@@ -103,6 +109,7 @@ class VectorKind(Kind):
         return Scores(self.score_vectors(vectors), vectors.known)
 
     def require_counts(self, vectors: Vectors) -> None:
+        """Raise an error if the vectors have negative values."""
         if (vectors.sparse.values < 0).any():
             raise DataError(
                 f"{self.kind} needs counts or TF-IDF, and these vectors have negative values. Use lr or svm"
@@ -110,49 +117,58 @@ class VectorKind(Kind):
 
 
 class LinearKind(VectorKind):
-    """Predicts with one product, so it needs no library but NumPy."""
+    """Is the base of the kinds whose logits are `vectors @ table + bias`. They predict with NumPy alone."""
 
-    def check_size(self, size: int, class_count: int) -> None:
-        what = f"the weights of {size:,} features for {class_count:,} classes"
-        check_model_size(4 * size * class_count, what, "Use fewer features or buckets, or use --model linear")
+    def check_size(self, feature_count: int, class_count: int) -> None:
+        description = f"the weights of {feature_count:,} features for {class_count:,} classes"
+        check_model_size(
+            4 * feature_count * class_count, description, "Use fewer features or buckets, or use --model linear"
+        )
 
-    def keep(self, table: Array, bias: Array, present: Array, class_count: int, scale: float = 1) -> None:
-        """Store features × classes weights, of the classes that are `present`."""
+    def store_weights(
+        self, table: Array, bias: Array, fitted_classes: Array, class_count: int, scale: float = 1
+    ) -> None:
+        """Put the weights and the bias in the state, multiplied by `scale`.
+
+        `table` has one column for each of `fitted_classes`. Any other class had no training row, and is never
+        predicted.
+        """
         self.state["table"] = np.zeros((len(table), class_count), np.float32)
-        self.state["table"][:, present if len(present) < class_count else slice(None)] = table * np.float32(scale)
-        self.state["bias"] = np.full(class_count, ABSENT, np.float32)
-        self.state["bias"][present] = bias * scale
+        columns = fitted_classes if len(fitted_classes) < class_count else slice(None)  # a slice is quicker
+        self.state["table"][:, columns] = table * np.float32(scale)
+        self.state["bias"] = np.full(class_count, ABSENT_LOGIT, np.float32)
+        self.state["bias"][fitted_classes] = bias * scale
 
-    def keep_estimator(self, estimator: Any, class_count: int, scale: float = 1) -> None:
+    def store_estimator(self, estimator: Any, class_count: int, scale: float = 1) -> None:
+        """Put the weights of a fitted linear scikit-learn estimator in the state."""
         table, bias = estimator.coef_.T, estimator.intercept_
         if len(estimator.classes_) == 2:  # scikit-learn keeps only the second class's margin
             table, bias = np.hstack([-table, table]) / 2, np.concatenate([-bias, bias]) / 2
-        self.keep(table, bias, estimator.classes_, class_count, scale)
+        self.store_weights(table, bias, estimator.classes_, class_count, scale)
 
     def score_vectors(self, vectors: Vectors) -> Array:
-        return np.asarray(self.as_weighed(vectors).times(self.state["table"]) + self.state["bias"])
+        return np.asarray(self.model_input(vectors).times(self.state["table"]) + self.state["bias"])
 
-    def check_weights(self, state: State, size: int, class_count: int) -> None:
-        state.numbers("table", size, class_count)
+    def check_weights(self, state: State, feature_count: int, class_count: int) -> None:
+        state.numbers("table", feature_count, class_count)
         state.numbers("bias", class_count)
 
-    def as_weighed(self, vectors: Vectors) -> Vectors:
-        """The vectors in the form that the table multiplies."""
+    def model_input(self, vectors: Vectors) -> Vectors:
+        """Return the vectors in the form that the table multiplies. Some kinds make them binary."""
         return vectors
 
     def terms(self, rows: Rows) -> Terms | None:
         ngrams = (self.vectorizer.families, self.vectorizer.vocabulary) if self.vectorizer else None
-        return Terms(self.as_weighed(self.vectors_of(rows)).sparse, self.state["table"].__getitem__, ngrams)
+        return Terms(self.model_input(self.vectors_of(rows)).sparse, self.state["table"].__getitem__, ngrams)
 
 
-def fitted(make: Callable[[], Any], vectors: Vectors, examples: Examples, weights: Array | None = None) -> Any:
-    """A scikit-learn estimator, fitted. `weights` are by class."""
+def fit_estimator(estimator: Any, vectors: Vectors, examples: Examples, class_weights: Array | None = None) -> Any:
+    """Fit a scikit-learn estimator so that Ctrl-C can stop it, and return it."""
     import warnings
 
-    estimator = make()
     if len(np.unique(examples.classes)) < 2:
         raise DataError("the training rows hold only one class")
-    by_row = None if weights is None else weights[examples.classes]
-    # Its warnings advise on settings that zhtk's users do not see.
+    row_weights = None if class_weights is None else class_weights[examples.classes]
+    # scikit-learn's warnings are about parameters that zhtk's users cannot set.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return interruptibly(lambda: estimator.fit(vectors.matrix, examples.classes, sample_weight=by_row))
+        return interruptibly(lambda: estimator.fit(vectors.matrix, examples.classes, sample_weight=row_weights))

@@ -1,4 +1,4 @@
-"""Vowpal Wabbit, one class against all. Its weights are copied out, so predicting does not need it."""
+"""Implements `vw`: Vowpal Wabbit's online linear learner, with each class against the rest."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +26,8 @@ class VowpalWabbitSettings(BalancedSettings):
 
 
 class VowpalWabbit(LinearKind):
+    """Trains with Vowpal Wabbit and copies its weights out, so that prediction does not need that library."""
+
     settings: VowpalWabbitSettings
     is_stochastic = True
 
@@ -36,21 +38,24 @@ class VowpalWabbit(LinearKind):
             path = Path(folder) / "weights.txt"
             with self.workspace(vectors, examples, "--readable_model", str(path)):
                 pass
-            pairs = path.read_text(encoding="utf-8").partition("Checksum:")[2].split("\n", 2)[2]
-        entries = np.array(pairs.replace(":", " ").split(), np.float64).reshape(-1, 2)
+            weights_text = path.read_text(encoding="utf-8").partition("Checksum:")[2].split("\n", 2)[2]
+        # After its header, the file has one line of `index:weight` for each weight.
+        entries = np.array(weights_text.replace(":", " ").split(), np.float64).reshape(-1, 2)
         weights = np.zeros((vectors.size + 1, stride), np.float32)
         weights.flat[entries[:, 0].astype(np.int64)] = entries[:, 1]
-        self.keep(weights[:-1, :class_count], weights[-1, :class_count], np.arange(class_count), class_count)
+        self.store_weights(weights[:-1, :class_count], weights[-1, :class_count], np.arange(class_count), class_count)
 
     @contextmanager
-    def workspace(self, vectors: Vectors, examples: Examples, *more: str) -> Iterator[Any]:
-        """A trained VW."""
+    def workspace(self, vectors: Vectors, examples: Examples, *extra_arguments: str) -> Iterator[Any]:
+        """Train a Vowpal Wabbit workspace and yield it. It writes any output files when the `with` block ends."""
         settings = self.settings
         epochs = settings.epochs = settings.epochs or int(np.clip(30_000 // len(examples), 3, 20))
         bits = (vectors.size + 1).bit_length() + (examples.class_count - 1).bit_length()
-        words = f"--oaa {examples.class_count} -b {bits} -l {settings.lr} --loss_function {settings.loss}"
+        arguments = f"--oaa {examples.class_count} -b {bits} -l {settings.lr} --loss_function {settings.loss}"
         flags = "--noconstant --quiet --predict_only_model"
-        learner = import_extra("vowpalwabbit", "vw").Workspace(arg_list=[*words.split(), *flags.split(), *more])
+        learner = import_extra("vowpalwabbit", "vw").Workspace(
+            arg_list=[*arguments.split(), *flags.split(), *extra_arguments]
+        )
         weights = examples.class_weights(self.settings.balance)
         lines = [
             f"{k + 1} {weights[k]:.4g} {line}" for k, line in zip(examples.classes, as_lines(vectors), strict=True)
@@ -67,7 +72,11 @@ class VowpalWabbit(LinearKind):
 
 
 def as_lines(vectors: Vectors) -> list[str]:
-    """VW takes a numeric name as the weight's index, so no two features collide. The last is the bias."""
+    """Return each vector as a line of Vowpal Wabbit's input format, without a label.
+
+    VW uses a numeric feature name as the index of its weight, so no two features collide. The last feature is the
+    bias.
+    """
     indptr, indices, values = vectors.sparse
     entries = list(map("{}:{:.5g}".format, indices.tolist(), values.tolist()))
     return [f"| {' '.join(entries[start:end])} {vectors.size}" for start, end in pairwise(indptr.tolist())]

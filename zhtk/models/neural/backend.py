@@ -1,4 +1,4 @@
-"""What networks from scratch and pretrained ones share: fitting through the trainer, and weights as arrays."""
+"""Holds what all neural kinds share: fitting with the trainer, predicting, and storing weights as NumPy arrays."""
 
 from functools import cached_property
 
@@ -16,33 +16,35 @@ from zhtk.runtime import devices
 
 
 class Backend:
-    """The part of a neural kind that needs PyTorch. It keeps all that it learns in the kind's `state`."""
+    """Does the work of a neural kind that needs PyTorch. It keeps all that it learns in the kind's `state`."""
 
-    embedding_lr = 0.0
+    embedding_lr = 0.0  # the learning rate of any `EmbeddingTable` in the network
 
     def __init__(self, kind: Kind, settings: TrainerSettings) -> None:
         self.kind = kind
         self.settings = settings
 
-    def start(self, examples: Examples) -> Net:
-        """The network before training. It puts in the state what `encode` and `empty_net` need."""
+    def initial_net(self, examples: Examples) -> Net:
+        """Return the network to train, and put in the state what `encode` and `empty_net` need."""
         raise NotImplementedError
 
     def empty_net(self, class_count: int) -> Net:
+        """Return a network of the right shape, into which stored weights can be loaded."""
         raise NotImplementedError
 
     def encode(self, rows: Rows) -> Sequences:
-        """For training: each row up to `max_length`."""
+        """Return the rows' token ids for training. Each row is truncated to `max_length`."""
         raise NotImplementedError
 
     def windows(self, rows: Rows) -> Windows:
-        """For predicting: all of each row."""
+        """Return the rows' token ids for prediction. A long row is split into windows of up to `max_length`."""
         raise NotImplementedError
 
-    def predicting_precision(self, device: torch.device) -> str:
+    def prediction_precision(self, device: torch.device) -> str:
+        """Return the precision to predict in, when the parameter is `auto`."""
         return "fp32"  # 16 bits would let a score's last digits depend on the batch
 
-    def stored(self, net: Net) -> dict[str, Array]:
+    def weights_to_store(self, net: Net) -> dict[str, Array]:
         return {name: weight.cpu().numpy() for name, weight in net.state_dict().items()}
 
     def fit(self, examples: Examples) -> None:
@@ -50,14 +52,19 @@ class Backend:
         with devices.GENERATOR_LOCK:
             torch.manual_seed(examples.seed)
             with devices.advising_on_memory():
-                net = self.start(examples)
-            Trainer(net, self.settings, examples, self.kind.kind, self.embedding_lr).fit(self.encode(examples.rows))
-        self.kind.state |= nest("net", self.stored(net)) | {"classes": np.array([examples.class_count])}
+                net = self.initial_net(examples)
+            trainer = Trainer(net, self.settings, examples, name=self.kind.kind, embedding_lr=self.embedding_lr)
+            trainer.fit(self.encode(examples.rows))
+        self.kind.state |= nest("net", self.weights_to_store(net)) | {"classes": np.array([examples.class_count])}
         self.kind.device = examples.device
 
     @cached_property
     def net(self) -> Net:
-        """Always from the stored weights, so that a model predicts the same before and after it is saved."""
+        """Return the trained network.
+
+        It is always built from the stored weights, so that a model predicts the same before and after it is
+        saved.
+        """
         weights = {name: torch.tensor(array) for name, array in unnest("net", self.kind.state).items()}
         with devices.GENERATOR_LOCK:
             net = self.empty_net(int(self.kind.state["classes"][0]))
@@ -65,11 +72,12 @@ class Backend:
         return net
 
     def scores(self, rows: Rows) -> Scores:
-        device, windows = devices.choose(self.kind.device), self.windows(rows)
+        device = devices.choose(self.kind.device)
+        windows = self.windows(rows)
         with devices.advising_on_memory():
             net = self.net.to(device)
         precision: str = self.settings.precision
         if precision == "auto":
-            precision = self.predicting_precision(device)
-        values = predict(net, windows.parts, device, devices.number_type(device, precision))
-        return Scores(windows.mean(values), windows.known)
+            precision = self.prediction_precision(device)
+        logits = predict(net, windows.parts, device, devices.number_type(device, precision))
+        return Scores(windows.mean(logits), windows.known)

@@ -1,4 +1,9 @@
-"""The layers that the networks share. States are rows × length × size, and each layer honours the mask."""
+"""Holds the layers that the networks share.
+
+`states` is always rows × length × size. `mask` is rows × length, and False at padding. Padding changes no layer's
+result for a real token. The attribute names of these modules are the names of saved weights, so do not rename
+them.
+"""
 
 import math
 from typing import Any, ClassVar
@@ -7,18 +12,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from zhtk.models.neural.settings import (
-    EmbeddingSettings,
-)
+from zhtk.models.neural.settings import EmbeddingSettings
 
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
-_FAR_BELOW = -1e4
+_MASKED_VALUE = -1e4  # given to padding, so that a softmax or a maximum ignores it. It fits in fp16
 
 
 class EmbeddingTable(nn.Module):
-    """Embeddings that learn by Adagrad, with one rate for each row. A step touches only the rows that it used.
+    """Holds embeddings that are trained by Adagrad, outside the optimizer. A step updates only those that it used.
 
-    Row 0 is nothing, and stays zero.
+    `squares` holds one sum of squared gradients for each embedding. Id 0 is for padding and unknown tokens, and
+    its embedding stays zero.
     """
 
     weight: Tensor
@@ -29,71 +33,84 @@ class EmbeddingTable(nn.Module):
         self.register_buffer("weight", torch.zeros(count + 1, dim))
         self.register_buffer("squares", torch.zeros(count + 1))
         self.dropout = dropout
-        self._used: list[tuple[Tensor, Tensor]] = []
+        self._lookups: list[tuple[Tensor, Tensor]] = []
 
     def forward(self, ids: Tensor) -> Tensor:
-        """The sum of the embeddings along the last axis."""
+        """Return the sums of the embeddings along the last axis of `ids`. In training, some ids are dropped first."""
         if self.training:
             ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.dropout)
         bags = ids.reshape(-1, ids.shape[-1])
         sums = functional.embedding_bag(bags, self.weight, mode="sum")
         if self.training:
-            self._used.append((bags, sums.requires_grad_()))
+            self._lookups.append((bags, sums.requires_grad_()))
             sums = sums / (1 - self.dropout)
         return sums.view(*ids.shape[:-1], -1)
 
     @torch.no_grad()
-    def learn(self, rate: float, scale: float) -> None:
-        """`scale` is the factor that the gradients carry. A rate of 0 just forgets them."""
-        used, self._used = self._used, []
-        if not rate:
+    def adagrad_step(self, lr: float, loss_scale: float) -> None:
+        """Update the embeddings that were looked up since the last step. If `lr` is 0, only discard their gradients.
+
+        `loss_scale` is the factor by which fp16 training multiplied the gradients.
+        """
+        lookups, self._lookups = self._lookups, []
+        if not lr:
             return
-        for bags, sums in used:
+        for bags, sums in lookups:
             assert sums.grad is not None
             bag, slot = bags.nonzero(as_tuple=True)
             ids = bags[bag, slot]
-            self.squares.index_add_(0, ids, (sums.grad / scale).square().mean(dim=1)[bag])
-            steps = -rate / scale * (self.squares[ids] + 1e-12).rsqrt()
+            self.squares.index_add_(0, ids, (sums.grad / loss_scale).square().mean(dim=1)[bag])
+            steps = -lr / loss_scale * (self.squares[ids] + 1e-12).rsqrt()
             self.weight.index_add_(0, ids, sums.grad.index_select(0, bag).mul_(steps[:, None]))
 
 
 class Net(nn.Module):
-    """From a batch's numbers and mask to class scores."""
+    """Is the base of every network. `forward(ids, mask)` returns logits, rows × classes.
 
-    def pace(self, name: str) -> float:
-        """A weight's share of the learning rate."""
+    `ids` is rows × length × columns: each position can have several ids, such as its token and its bigram.
+    """
+
+    def lr_scale(self, name: str) -> float:
+        """Return the factor on the learning rate of the weight with this name."""
         return 1.0
 
-    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        """One for each row, from its class or its soft labels."""
-        return functional.cross_entropy(scores, truth, reduction="none")
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Return each row's loss. `targets` holds a class for each row, or soft labels as rows × classes."""
+        return functional.cross_entropy(logits, targets, reduction="none")
 
 
 class EmbeddingNet(Net):
-    layout: ClassVar[str] = "tokens"  # which columns `encode` gives it
+    """Is the base of the networks that learn their own embeddings."""
 
-    def __init__(self, settings: EmbeddingSettings, features: int, classes: int) -> None:
+    layout: ClassVar[str] = "tokens"  # which columns its `ids` have; `encoding.py` lists the layouts
+
+    def __init__(self, settings: EmbeddingSettings, vocabulary_size: int, class_count: int) -> None:
         super().__init__()
         self.dim: int = settings.dim
-        self.table = EmbeddingTable(features, self.dim, settings.token_dropout)
+        self.table = EmbeddingTable(vocabulary_size, self.dim, settings.token_dropout)
         self.dropout = nn.Dropout(settings.dropout)
 
 
 class Convolution(nn.Linear):
-    """A convolution that keeps the length, as one matrix product. Positions outside the row count as zero."""
+    """Applies a 1-D convolution that keeps the length, as one matrix product. Padding counts as zero."""
 
     def __init__(self, inputs: int, outputs: int, width: int) -> None:
         super().__init__(width * inputs, outputs)
         self.width = width
 
-    def over(self, states: Tensor, mask: Tensor, stride: int = 1) -> Tensor:
-        before, length = (self.width - 1) // 2, states.shape[1]
-        padded = functional.pad(lowered(states) * mask[..., None], (0, 0, before, self.width - 1 - before))
-        return self.forward(torch.cat([padded[:, at : at + length : stride] for at in range(self.width)], dim=-1))
+    def convolve(self, states: Tensor, mask: Tensor, stride: int = 1) -> Tensor:
+        left_padding = (self.width - 1) // 2
+        length = states.shape[1]
+        padded = functional.pad(
+            to_autocast_type(states) * mask[..., None], (0, 0, left_padding, self.width - 1 - left_padding)
+        )
+        return self.forward(
+            torch.cat([padded[:, offset : offset + length : stride] for offset in range(self.width)], dim=-1)
+        )
 
 
 class Cnn(nn.Module):
-    """Kim's layer: filters of widths 2, 3 and 4, each with its maximum over the row."""
+    """Applies filters of widths 2, 3 and 4, and takes each filter's maximum over the row, as in Kim's CNN."""
 
     def __init__(self, inputs: int, filters: int) -> None:
         super().__init__()
@@ -102,15 +119,20 @@ class Cnn(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         layers: Any = self.widths
-        return torch.cat([masked_max(layer.over(states, mask), mask) for layer in layers], dim=-1).relu()
+        return torch.cat([masked_max(layer.convolve(states, mask), mask) for layer in layers], dim=-1).relu()
 
 
 class Recurrent(nn.Module):
-    """The backward direction reads each row reversed, so it never sees padding. Packing would be far slower."""
+    """Runs an LSTM, GRU or plain RNN over each row, in one direction or both.
+
+    The backward direction reads a reversed copy of each row, with the padding still at the end. PyTorch's packed
+    sequences would give the same result, but are far slower.
+    """
 
     def __init__(self, inputs: int, hidden: int, cell: str = "lstm", layers: int = 1, directions: int = 2) -> None:
         super().__init__()
-        self.hidden, self.size = hidden, directions * hidden
+        self.hidden = hidden
+        self.size = directions * hidden
         self.layers = nn.ModuleList(
             nn.ModuleList(
                 _CELLS[cell](self.size if layer else inputs, hidden, batch_first=True) for _ in range(directions)
@@ -119,14 +141,13 @@ class Recurrent(nn.Module):
         )
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        rows, places = (
-            torch.arange(len(mask), device=mask.device)[:, None],
-            torch.arange(mask.shape[1], device=mask.device),
-        )
-        mirror = (rows * len(places) + torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - places, places)).flatten()
+        rows = torch.arange(len(mask), device=mask.device)[:, None]
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        reversed_positions = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - positions, positions)
+        reversed_indices = (rows * len(positions) + reversed_positions).flatten()
 
         def reverse(values: Tensor) -> Tensor:
-            return values.flatten(0, 1).index_select(0, mirror).view(values.shape)
+            return values.flatten(0, 1).index_select(0, reversed_indices).view(values.shape)
 
         layers: Any = self.layers
         for forward, *backward in layers:
@@ -135,7 +156,7 @@ class Recurrent(nn.Module):
         return states
 
     def final(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Each direction's state once it has read the whole row."""
+        """Return each direction's state after it has read the whole row, side by side."""
         outputs = self.forward(states, mask)
         last = outputs[torch.arange(len(mask), device=mask.device), mask.sum(dim=1) - 1]
         return torch.cat([last[:, : self.hidden], outputs[:, 0, self.hidden :]], dim=-1)
@@ -143,27 +164,31 @@ class Recurrent(nn.Module):
 
 def _run_cell(cell: nn.Module, states: Tensor) -> Any:
     if not states.is_cuda:
-        return cell(lowered(states))[0]
-    # Under any autocast cuDNN computes in fp16, whose small gradients vanish, since bf16 training scales no loss.
+        return cell(to_autocast_type(states))[0]
+    # Under autocast, cuDNN uses fp16 even if bf16 was asked for. bf16 training does not scale the loss, so small
+    # gradients would vanish.
     with torch.autocast("cuda", enabled=False):
         return cell(states.float())[0]
 
 
 class Attention(nn.Module):
-    """Additive attention that pools a row into one vector."""
+    """Pools each row into one vector, by additive attention."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.relevance = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1, bias=False))
 
     def forward(self, states: Tensor, mask: Tensor, prior: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
-        """The pooled vector, and each position's weight."""
-        weights = (self.relevance(states)[..., 0].float() + prior).masked_fill(~mask, _FAR_BELOW).softmax(dim=1)
+        """Return the pooled vectors, and each position's weight. `prior` is added to the logits of the weights."""
+        weights = (self.relevance(states)[..., 0].float() + prior).masked_fill(~mask, _MASKED_VALUE).softmax(dim=1)
         return (states * weights[..., None].to(states.dtype)).sum(dim=1), weights
 
 
 class _EncoderLayer(nn.Module):
-    """Written out because PyTorch's fused attention takes most of a step on short rows on a CPU."""
+    """Applies one post-norm Transformer encoder layer.
+
+    It does not use PyTorch's fused attention, which takes most of a training step for short rows on a CPU.
+    """
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -174,14 +199,14 @@ class _EncoderLayer(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Any:
         queries, keys, values = self.project(states).view(*mask.shape, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        relevance = (queries @ keys.transpose(2, 3)).float() / math.sqrt(keys.shape[-1])
-        weights = (relevance + ~mask[:, None, None] * _FAR_BELOW).softmax(dim=-1)
+        logits = (queries @ keys.transpose(2, 3)).float() / math.sqrt(keys.shape[-1])
+        weights = (logits + ~mask[:, None, None] * _MASKED_VALUE).softmax(dim=-1)
         states = self.first_norm(states + self.merge((weights @ values).transpose(1, 2).flatten(2)))
         return self.second_norm(states + self.feed(states))
 
 
 class SelfAttention(nn.Module):
-    """Sinusoid positions, post-norm encoder layers, and the mean over the row."""
+    """Adds sinusoidal position encodings, applies Transformer encoder layers, and returns each row's mean."""
 
     def __init__(self, size: int, layers: int) -> None:
         super().__init__()
@@ -197,23 +222,28 @@ class SelfAttention(nn.Module):
         return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
-def lowered(states: Tensor) -> Tensor:
-    """In the mixed-precision type already, so that what is copied about is half the size."""
-    kind = states.device.type
-    return states.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else states
+def to_autocast_type(states: Tensor) -> Tensor:
+    """Cast the states to the mixed-precision type early, so that later copies of them are half the size."""
+    device_type = states.device.type
+    return states.to(torch.get_autocast_dtype(device_type)) if torch.is_autocast_enabled(device_type) else states
 
 
-def hiding(states: Tensor, mask: Tensor) -> Tensor:
-    """With padding too low to win any maximum."""
-    return states + (~mask[..., None] * _FAR_BELOW).to(states.dtype)
+def mask_for_max(states: Tensor, mask: Tensor) -> Tensor:
+    """Return the states with the padding made so low that it never wins a maximum."""
+    return states + (~mask[..., None] * _MASKED_VALUE).to(states.dtype)
 
 
-def as_picture(states: Tensor) -> Tensor:
-    """One pixel high, for pooling. With channels last it has a far quicker kernel, whose gradient MPS may misread."""
-    picture = states[:, None].permute(0, 3, 1, 2)
-    return picture.contiguous() if states.device.type == "mps" else picture
+def as_image(states: Tensor) -> Tensor:
+    """Return the states as an image one pixel high (rows × size × 1 × length), for `max_pool2d`.
+
+    The channels stay last in memory, where pooling is far quicker. MPS may get the gradient of that layout wrong,
+    so it gets a contiguous copy.
+    """
+    image = states[:, None].permute(0, 3, 1, 2)
+    return image.contiguous() if states.device.type == "mps" else image
 
 
 def masked_max(states: Tensor, mask: Tensor) -> Tensor:
-    picture = as_picture(hiding(states, mask))
-    return functional.max_pool2d(picture, (1, states.shape[1]))[:, :, 0, 0]
+    """Return the maximum over each row's real positions, as rows × size."""
+    image = as_image(mask_for_max(states, mask))
+    return functional.max_pool2d(image, (1, states.shape[1]))[:, :, 0, 0]

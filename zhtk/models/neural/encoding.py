@@ -1,4 +1,12 @@
-"""From rows to the numbers that a network embeds. A token is a word or, without seg, a character."""
+"""Turns rows into the ids that a network embeds. A token is a word or, without `seg`, a character.
+
+Each position in a row has several columns of ids. A network's `layout` says which:
+    tokens: The token. With `ngrams`, also its bigram and, for a word, its first and last characters.
+    trigrams: The token, its bigram and its trigram.
+    parsed: The same as `tokens`, and then the position of the word's dependency head.
+    characters: A position is a character. The columns are its word, the character, its bigram (with `ngrams`),
+        and the position of its word in the row.
+"""
 
 from itertools import chain
 
@@ -14,37 +22,49 @@ from zhtk.features.ngrams.counting import item_hashes
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.features.privacy import ordinary_words
 
-_MOST_EMBEDDINGS = 600_000
+_MAX_EMBEDDINGS = 600_000  # the size limit of the vocabulary
 
 
-def _with_previous(hashes: Array, earlier: Array, lengths: Array) -> Array:
-    """The hash of each item after the `earlier` hash of the item before it, or after the row's start."""
-    before = np.roll(earlier, 1)
-    before[offsets(lengths)[:-1][lengths > 0]] = 1
-    return mix(before * GOLDEN + hashes)
+def _extend_ngrams(hashes: Array, ngram_hashes: Array, lengths: Array) -> Array:
+    """Return for each item the hash of the n-gram that ends just before it, extended by the item.
+
+    `ngram_hashes` holds the n-gram that ends at each item, and `lengths` the number of items in each row. A row's
+    first item extends a start symbol.
+    """
+    previous = np.roll(ngram_hashes, 1)
+    previous[offsets(lengths)[:-1][lengths > 0]] = 1
+    return mix(previous * GOLDEN + hashes)
 
 
-def _keys(rows: Rows, layout: str, ngrams: bool) -> tuple[Array, list[Array], Array | None]:
-    """The rows' lengths, columns of hashes (0 for none), and a column of plain numbers if the layout has one."""
-    if layout != "tokens" and layout != "trigrams" and rows.tokens is None:
+def _hash_columns(rows: Rows, layout: str, ngrams: bool) -> tuple[Array, list[Array], Array | None]:
+    """Return the rows' lengths, the layout's columns of hashes, and its column of positions if it has one.
+
+    Each column runs over all rows, one after another. A hash of 0 means that there is nothing to embed.
+    """
+    if layout not in ("tokens", "trigrams") and rows.tokens is None:
         raise UsageError("this kind reads words, so its steps must include seg")
     tokens, lengths = item_hashes(rows)
-    pairs = _with_previous(tokens, tokens, lengths)
+    bigrams = _extend_ngrams(tokens, tokens, lengths)
     if layout == "trigrams":
-        return lengths, [tokens, pairs, _with_previous(tokens, pairs, lengths)], None
+        return lengths, [tokens, bigrams, _extend_ngrams(tokens, bigrams, lengths)], None
     if rows.tokens is None:
-        return lengths, [tokens, pairs] if ngrams else [tokens], None
+        return lengths, [tokens, bigrams] if ngrams else [tokens], None
     words = list(chain.from_iterable(rows.tokens))
-    sizes, points = lengths_of(words), code_points("".join(words))
+    word_lengths = lengths_of(words)
+    points = code_points("".join(words))
     characters = np.append(hash_segments(points, np.ones(len(points), np.int64)), np.uint64(0))
-    if layout == "characters":  # a position is a character, with its word and that word's place in the row
-        counts = segment_sums(sizes, offsets(lengths))
-        places = np.arange(len(words)) - np.repeat(offsets(lengths)[:-1], lengths)
-        inner = [characters[:-1], _with_previous(characters[:-1], characters[:-1], counts)][: 1 + ngrams]
-        return counts, [np.repeat(tokens, sizes), *inner], np.repeat(places, sizes)
-    bounds = offsets(sizes)
-    ends = [np.where(sizes > 1, characters[at], np.uint64(0)) for at in (bounds[:-1], bounds[1:] - 1)]
-    columns = [tokens, pairs, *ends] if ngrams else [tokens]
+    if layout == "characters":
+        character_counts = segment_sums(word_lengths, offsets(lengths))
+        word_positions = np.arange(len(words)) - np.repeat(offsets(lengths)[:-1], lengths)
+        columns = [np.repeat(tokens, word_lengths), characters[:-1]]
+        if ngrams:
+            columns.append(_extend_ngrams(characters[:-1], characters[:-1], character_counts))
+        return character_counts, columns, np.repeat(word_positions, word_lengths)
+    word_bounds = offsets(word_lengths)
+    first_and_last = [
+        np.where(word_lengths > 1, characters[index], np.uint64(0)) for index in (word_bounds[:-1], word_bounds[1:] - 1)
+    ]
+    columns = [tokens, bigrams, *first_and_last] if ngrams else [tokens]
     if layout != "parsed":
         return lengths, columns, None
     if rows.heads is None:
@@ -53,20 +73,24 @@ def _keys(rows: Rows, layout: str, ngrams: bool) -> tuple[Array, list[Array], Ar
 
 
 def key_of(hashes: Array) -> Array:
+    """Return the vocabulary key of each 64-bit hash, which is its top `KEY_BITS` bits."""
     return np.asarray(hashes >> np.uint64(64 - KEY_BITS)).view(np.int64)
 
 
 def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
-    """Return what occurs in two different texts or more, and ordinary words. On large data, the commonest of them."""
-    lengths, columns, _ = _keys(rows, layout, ngrams)
-    row_of = np.repeat(copy_groups(rows).astype(np.uint64), lengths)
+    """Return the vocabulary: what occurs in at least two different texts, and ordinary dictionary words.
+
+    If there are too many distinct keys, only the most frequent are kept.
+    """
+    lengths, columns, _ = _hash_columns(rows, layout, ngrams)
+    text_numbers = np.repeat(copy_groups(rows).astype(np.uint64), lengths)
     # A text's number is mixed into each key, so that equal sums are repeats within one text or its copies.
     keys = np.concatenate([key_of(column) for column in columns])
-    once_a_row = np.unique(keys.view(np.uint64) + np.tile(mix(row_of), len(columns)), return_index=True)[1]
-    keys, frequencies = sort_and_count(keys[once_a_row])
-    least = 2 if len(keys) <= _MOST_EMBEDDINGS else np.sort(frequencies)[-_MOST_EMBEDDINGS] + 1
-    is_kept = frequencies >= least
-    if least == 2 and (words := ordinary_words(rows)):
+    once_per_text = np.unique(keys.view(np.uint64) + np.tile(mix(text_numbers), len(columns)), return_index=True)[1]
+    keys, frequencies = sort_and_count(keys[once_per_text])
+    min_texts = 2 if len(keys) <= _MAX_EMBEDDINGS else np.sort(frequencies)[-_MAX_EMBEDDINGS] + 1
+    is_kept = frequencies >= min_texts
+    if min_texts == 2 and (words := ordinary_words(rows)):
         is_kept |= is_among(keys, np.sort(key_of(hash_strings(words))))
     keys = keys[is_kept & (keys > 0)]
     if not len(keys):
@@ -75,26 +99,30 @@ def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
 
 
 def encode(rows: Rows, layout: str, ngrams: bool, vocabulary: Vocabulary) -> Sequences:
-    lengths, hashes, numbers = _keys(rows, layout, ngrams)
+    """Return the rows as columns of ids. An id is a position in the vocabulary plus 1, and 0 if it is unknown."""
+    lengths, hashes, positions = _hash_columns(rows, layout, ngrams)
     ids = np.column_stack([vocabulary.locate(key_of(column)) + 1 for column in hashes])
     known = segment_sums(ids.max(axis=1) > 0, offsets(lengths), np.int64) > 0
-    columns = ids if numbers is None else np.column_stack([ids, numbers])
+    columns = ids if positions is None else np.column_stack([ids, positions])
     return Sequences(offsets(lengths), columns.astype(np.int32), known)
 
 
-def windows_of(rows: Sequences, layout: str, longest: int) -> Windows:
-    """The last column of some layouts holds places in the row, which become places in the window."""
-    windows = rows.windows(longest)
-    parts = windows.parts
-    if len(parts) == len(rows):
+def windows_of(rows: Sequences, layout: str, max_length: int) -> Windows:
+    """Split each long row into windows of up to `max_length` positions, for prediction.
+
+    In some layouts the last column holds positions in the row. They are changed to positions in the window.
+    """
+    windows = rows.windows(max_length)
+    sequences = windows.parts
+    if len(sequences) == len(rows):
         return windows
-    has_places = layout in ("characters", "parsed")
-    is_filled = parts.lengths > 0
-    if has_places:
-        starts = parts.bounds[:-1][is_filled]
+    has_positions = layout in ("characters", "parsed")
+    is_filled = sequences.lengths > 0
+    if has_positions:
+        starts = sequences.bounds[:-1][is_filled]
         row_starts = np.repeat(rows.bounds[:-1], windows.counts)[is_filled]
-        firsts = parts.columns[starts, -1] if layout == "characters" else starts - row_starts
-        parts.columns[:, -1] -= np.repeat(firsts, parts.lengths[is_filled]).astype(np.int32)
-    ids = parts.columns[:, :-1] if has_places else parts.columns
-    parts.known = segment_sums(ids.max(axis=1) > 0, parts.bounds, np.int64) > 0
+        first_positions = sequences.columns[starts, -1] if layout == "characters" else starts - row_starts
+        sequences.columns[:, -1] -= np.repeat(first_positions, sequences.lengths[is_filled]).astype(np.int32)
+    ids = sequences.columns[:, :-1] if has_positions else sequences.columns
+    sequences.known = segment_sums(ids.max(axis=1) > 0, sequences.bounds, np.int64) > 0
     return windows

@@ -1,4 +1,4 @@
-"""A pretrained encoder with a classifier on its pooled output."""
+"""Fine-tunes a pretrained encoder, such as BERT, with a linear classifier on its pooled output."""
 
 import re
 from functools import cached_property
@@ -17,49 +17,59 @@ from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import Net
 from zhtk.models.neural.settings import PretrainedSettings
 
-_LOWEST_PACE = 0.35
-_OUTPUT_PACE = 5.0
+_BOTTOM_LR_SCALE = 0.35  # the factor on the embeddings' learning rate. It rises to 1 at the top layer
+_OUTPUT_LR_SCALE = 5.0  # the factor on the classifier's learning rate
 
 
-class _WithOutput(Net):
-    def __init__(self, encoder: Encoder, dropout: float, classes: int) -> None:
+class _EncoderClassifier(Net):
+    def __init__(self, encoder: Encoder, dropout: float, class_count: int) -> None:
         super().__init__()
-        self.encoder, self.dropout, self.output = encoder, nn.Dropout(dropout), nn.Linear(encoder.size, classes)
+        self.encoder = encoder
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(encoder.size, class_count)
 
-    def pace(self, name: str) -> float:
-        """Lower layers hold what is general, so they change less. The new layer has everything to learn."""
-        depth = self.encoder.body.config.num_hidden_layers
-        layer = re.search(r"\.(\d+)\.", name)
-        height = int(layer[1]) + 1 if layer else 0 if "embeddings" in name else depth
-        return _OUTPUT_PACE if name.startswith("output.") else float(_LOWEST_PACE ** (1 - height / depth))
+    def lr_scale(self, name: str) -> float:
+        """Return a smaller factor for lower layers, which hold general knowledge and should change less."""
+        if name.startswith("output."):
+            return _OUTPUT_LR_SCALE
+        layer_count = self.encoder.body.config.num_hidden_layers
+        if layer_number := re.search(r"\.(\d+)\.", name):
+            height = int(layer_number[1]) + 1
+        elif "embeddings" in name:
+            height = 0
+        else:
+            height = layer_count
+        return float(_BOTTOM_LR_SCALE ** (1 - height / layer_count))
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         return self.output(self.dropout(self.encoder.pooled(ids, mask)))
 
 
 class FineTuning(Backend):
+    """Is the backend of the kinds that fine-tune a pretrained encoder."""
+
     settings: PretrainedSettings
 
-    def predicting_precision(self, device: torch.device) -> str:
-        """On a CPU, fp32 would take several times as long."""
+    def prediction_precision(self, device: torch.device) -> str:
+        """Allow mixed precision on a CPU, where fp32 would take several times as long."""
         return "auto" if device.type == "cpu" else "fp32"
 
     @cached_property
-    def _reading(self) -> Reading:
+    def _tokenizer(self) -> Reading:
         return Reading(self.kind.state)
 
-    def start(self, examples: Examples) -> Net:
+    def initial_net(self, examples: Examples) -> Net:
         name = self.settings.checkpoint = self.settings.checkpoint or CHECKPOINTS[self.kind.kind]
         state, encoder = download(name, is_chinesebert=self.kind.kind == "chinesebert")
         self.kind.state |= state
-        self.kind.state["features"] = np.array([self._reading.vocabulary_size])
-        return _WithOutput(encoder, self.settings.dropout, examples.class_count)
+        self.kind.state["features"] = np.array([self._tokenizer.vocabulary_size])
+        return _EncoderClassifier(encoder, self.settings.dropout, examples.class_count)
 
     def empty_net(self, class_count: int) -> Net:
-        return _WithOutput(self._reading.empty_encoder(), self.settings.dropout, class_count)
+        return _EncoderClassifier(self._tokenizer.empty_encoder(), self.settings.dropout, class_count)
 
     def encode(self, rows: Rows) -> Sequences:
-        return self._reading.encode(rows.spaced, self.settings.max_length)
+        return self._tokenizer.encode(rows.spaced, self.settings.max_length)
 
     def windows(self, rows: Rows) -> Windows:
-        return self._reading.windows(rows.spaced, self.settings.max_length)
+        return self._tokenizer.windows(rows.spaced, self.settings.max_length)

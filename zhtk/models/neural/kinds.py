@@ -1,4 +1,4 @@
-"""The neural kinds, apart from their networks, so that listing them needs no PyTorch."""
+"""Defines the neural kinds of model. Their networks are elsewhere, so that listing the kinds needs no PyTorch."""
 
 import os
 from functools import cached_property
@@ -33,17 +33,19 @@ if TYPE_CHECKING:
 
 
 class NeuralKind(Kind):
+    """Is the base of the neural kinds. It leaves all work that needs PyTorch to its `Backend`."""
+
     settings: TrainerSettings
     is_refitted = is_fork_safe = works_in_one_thread = False
     is_stochastic = True
     uses_gpu = True
     learns_soft_labels = True
     default_recipe = "norm | mask --remove | lower"
-    least_epochs: ClassVar[int] = 2
-    cpu_rows_a_second: ClassVar[int] = 4000
+    min_epochs: ClassVar[int] = 2  # the default number of epochs on very many rows
+    cpu_rows_per_second: ClassVar[int] = 4000  # rough training speed, for rows of 20 characters
 
     def new_backend(self) -> "Backend":
-        """What encodes rows and builds the network."""
+        """Return the backend, which encodes rows and builds the network."""
         raise NotImplementedError
 
     @cached_property
@@ -55,15 +57,15 @@ class NeuralKind(Kind):
         return True
 
     def fit(self, examples: Examples) -> None:
-        self.settings.epochs = self.settings.epochs or self.usual_epochs(len(examples))
-        self.settings.batch = self.settings.batch or self.usual_batch(len(examples))
+        self.settings.epochs = self.settings.epochs or self.default_epochs(len(examples))
+        self.settings.batch = self.settings.batch or self.default_batch_size(len(examples))
         self.backend.fit(examples)
 
     def scores(self, rows: Rows) -> Scores:
         return self.backend.scores(rows)
 
     def check_state(self, state: State, class_count: int) -> None:
-        """The weights' shapes are checked when the network is built, since that needs PyTorch."""
+        """Check what can be checked without PyTorch. The weights' shapes are checked when the network is built."""
         state.count("classes", class_count)
         state.count("features", state.keys() if "keys" in state or isinstance(self, Network) else None)
         if "about" in state:
@@ -77,27 +79,31 @@ class NeuralKind(Kind):
     def gpu_count(self, device: str) -> int:
         return gpu_count(device)
 
-    def usual_epochs(self, rows: int) -> int:
-        return max(self.least_epochs, min(round(6000 / rows**0.7), 40))
+    def default_epochs(self, row_count: int) -> int:
+        return max(self.min_epochs, min(round(6000 / row_count**0.7), 40))
 
-    def usual_batch(self, rows: int) -> int:
-        return 16 if rows < 1000 else 32 if rows < 20_000 else 128
+    def default_batch_size(self, row_count: int) -> int:
+        if row_count < 1000:
+            return 16
+        return 32 if row_count < 20_000 else 128
 
     def rough_seconds(self, examples: Examples) -> float:
         if self.gpu_count(examples.device):
             return 0
         short_rows = sum(min(len(text), self.settings.max_length) for text in examples.rows.spaced) / 20
-        return float(short_rows * (self.settings.epochs or self.usual_epochs(len(examples))) / self.cpu_rows_a_second)
+        return float(
+            short_rows * (self.settings.epochs or self.default_epochs(len(examples))) / self.cpu_rows_per_second
+        )
 
 
 class Network(NeuralKind):
-    """A kind that trains a network from scratch. `_network_kind` makes one subclass for each network."""
+    """Trains a network from scratch. `_network_kind` makes one subclass for each network."""
 
     settings: EmbeddingSettings
     network: ClassVar[str]  # `module:class` in `networks/`. It is imported only to fit or predict
 
     def new_backend(self) -> "Backend":
-        from zhtk.models.neural.scratch import FromScratch
+        from zhtk.models.neural.from_scratch import FromScratch
 
         return FromScratch(self, self.settings, resolve(f"models.neural.networks.{self.network}"))
 
@@ -107,8 +113,10 @@ class Network(NeuralKind):
 
 
 class Pretrained(NeuralKind):
+    """Fine-tunes a pretrained encoder. The kind's name, such as `bert`, chooses the default checkpoint."""
+
     settings: PretrainedSettings
-    cpu_rows_a_second = 40
+    cpu_rows_per_second = 40
 
     def new_backend(self) -> "Backend":
         from zhtk.models.neural.finetuning import FineTuning
@@ -118,11 +126,11 @@ class Pretrained(NeuralKind):
     def files_read(self) -> list[Path]:
         return checkpoint_files(self.settings.checkpoint or CHECKPOINTS[self.kind])
 
-    def usual_epochs(self, rows: int) -> int:
-        return max(self.least_epochs, min(round(280 / rows**0.5), 10))
+    def default_epochs(self, row_count: int) -> int:
+        return max(self.min_epochs, min(round(280 / row_count**0.5), 10))
 
-    def usual_batch(self, rows: int) -> int:
-        return 16 if rows < 1000 else 32
+    def default_batch_size(self, row_count: int) -> int:
+        return 16 if row_count < 1000 else 32
 
 
 def _network_kind(name: str, network: str, settings: type[EmbeddingSettings], **attributes: Any) -> type[Network]:
@@ -141,7 +149,7 @@ TextRnnAttention = _network_kind("TextRnnAttention", "recurrent:TextRnnAttention
 Rcnn = _network_kind("Rcnn", "recurrent:RcnnNet", RecurrentSettings)
 Dpcnn = _network_kind("Dpcnn", "dpcnn:DpcnnNet", DpcnnSettings)
 Transformer = _network_kind("Transformer", "transformer:TransformerNet", TransformerSettings)
-FastTextMlp = _network_kind("FastTextMlp", "fasttext_mlp:FastTextMlpNet", FastTextMlpSettings, least_epochs=3)
+FastTextMlp = _network_kind("FastTextMlp", "fasttext_mlp:FastTextMlpNet", FastTextMlpSettings, min_epochs=3)
 Concat = _network_kind("Concat", "hybrids:ConcatNet", ConcatSettings)
 CnnBiLstmAttention = _network_kind("CnnBiLstmAttention", "hybrids:CnnBiLstmAttentionNet", CnnBiLstmSettings)
 Capsule = _network_kind("Capsule", "capsule:CapsuleNet", CapsuleSettings)

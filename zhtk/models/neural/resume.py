@@ -1,4 +1,4 @@
-"""An unfinished training run, kept in the user's cache under a digest of its rows and settings."""
+"""Saves an unfinished training run, so that `--resume` can continue it."""
 
 import pickle
 from contextlib import suppress
@@ -20,6 +20,8 @@ from zhtk.runtime.notes import note
 
 
 class Checkpoint:
+    """Is the file of one run in the user's cache. Its name is a digest of the run's rows and parameters."""
+
     def __init__(self, name: str, settings: Settings, rows: Sequences, examples: Examples) -> None:
         digest = sha256(orjson.dumps([VERSION, name, asdict(settings), examples.seed]))
         for array in rows.bounds, rows.columns, examples.classes, examples.groups:
@@ -27,6 +29,7 @@ class Checkpoint:
         self._path = user_cache_path("zhtk") / "checkpoints" / digest.hexdigest()[:24]
 
     def write(self, snapshot: dict[str, Any]) -> bool:
+        """Save the snapshot, and return whether that worked. A failure gives a note, not an error."""
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with replacing(str(self._path)) as file:
@@ -37,6 +40,7 @@ class Checkpoint:
         return True
 
     def read(self) -> Any:
+        """Return the saved snapshot, or None if there is none or it cannot be read."""
         with suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
             return torch.load(self._path, "cpu", weights_only=True)
         return None

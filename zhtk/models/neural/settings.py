@@ -1,4 +1,4 @@
-"""The settings of the networks and the pretrained kinds."""
+"""Declares the `--set` parameters of the neural kinds. This module must not import PyTorch."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +14,8 @@ _FILTERS_HELP = "filters of each width"
 
 @dataclass
 class TrainerSettings(Settings):
+    """Holds the parameters of training, which every neural kind has."""
+
     lr: float = option(2e-3, _LR_HELP, least=1e-9, tried=(0.0003, 0.01))
     dropout: float = option(0.3, _DROPOUT_HELP, most=0.95, tried=(0, 0.6))
     epochs: int | None = option(None, "passes over the rows; by default more on few rows", least=1)
@@ -25,13 +27,17 @@ class TrainerSettings(Settings):
         0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1, tried=(0, 1)
     )
     patience: int | None = option(
-        None, "stop after so many epochs without a gain on a tenth of the training rows", least=1
+        None, "stop after this many epochs without a gain on a held-out tenth of the training rows", least=1
     )
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = option("auto", "auto is mixed where the hardware has it")
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = option(
+        "auto", "auto uses mixed precision if the hardware has it"
+    )
 
 
 @dataclass
 class PretrainedSettings(TrainerSettings):
+    """Holds the parameters of the kinds that fine-tune a pretrained encoder."""
+
     lr: float = option(8e-5, _LR_HELP, least=1e-9, tried=(1e-05, 0.0002))
     dropout: float = option(0.1, _DROPOUT_HELP, most=0.95, tried=(0, 0.3))
     checkpoint: str | None = option(None, "a name on the Hugging Face hub, or a folder; by default the kind's own")
@@ -39,6 +45,8 @@ class PretrainedSettings(TrainerSettings):
 
 @dataclass
 class EmbeddingSettings(TrainerSettings):
+    """Holds the parameters of every network that is trained from scratch."""
+
     dim: int = option(128, "size of the embeddings; a vectors file sets its own", least=4, most=2048)
     embeddings: str = option("random", "start from: random, word2vec (trained on the rows), or a vectors file")
     token_dropout: float = option(0.25, "share of embeddings left out of each update", most=0.95, tried=(0, 0.5))
@@ -52,16 +60,22 @@ class FastTextMlpSettings(EmbeddingSettings):
 
 @dataclass
 class SequenceSettings(EmbeddingSettings):
+    """Holds the parameters of the networks that read the tokens in order."""
+
     ngrams: bool = option(True, "add embeddings of each token's bigram, and of a word's first and last characters")
 
 
 @dataclass
 class FilterSettings(SequenceSettings):
+    """Holds the parameters of the networks with convolutions."""
+
     filters: int = option(128, _FILTERS_HELP, least=1, most=4096)
 
 
 @dataclass
 class HiddenSettings(SequenceSettings):
+    """Holds the parameters of the networks with recurrent layers."""
+
     hidden: int = option(128, _HIDDEN_HELP, least=1, most=4096)
 
 
@@ -95,11 +109,11 @@ class CnnBiLstmSettings(FilterSettings, HiddenSettings):
 @dataclass
 class SyntaxGcnSettings(HiddenSettings):
     layers: int = option(1, _LAYERS_HELP, least=1, most=24)
-    percentile: int = option(50, "of the words' scores; 100 is the maximum", most=100)
+    percentile: int = option(50, "which percentile of the words' logits a class gets; 100 is max pooling", most=100)
 
 
 @dataclass
 class CapsuleSettings(SequenceSettings):
     filters: int = option(64, _FILTERS_HELP, least=1, most=4096)
     variant: Literal["A", "B"] = option("A", "A has one branch of width 3; B has widths 3, 4 and 5")
-    rounds: int = option(3, "of dynamic routing", least=1, most=10)
+    rounds: int = option(3, "iterations of dynamic routing", least=1, most=10)

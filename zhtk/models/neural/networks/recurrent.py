@@ -1,16 +1,11 @@
-"""Bidirectional recurrent networks, which differ in how they pool their states."""
+"""Implements `textrnn`, `textrnn-att` and `rcnn`: bidirectional RNNs that differ in how they pool their states."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from zhtk.models.neural.blocks import (
-    Attention,
-    EmbeddingNet,
-    Recurrent,
-    masked_max,
-)
+from zhtk.models.neural.blocks import Attention, EmbeddingNet, Recurrent, masked_max
 from zhtk.models.neural.settings import RecurrentSettings
 
 
@@ -19,25 +14,25 @@ def _recurrent(settings: RecurrentSettings) -> Recurrent:
 
 
 class TextRnnNet(EmbeddingNet):
-    """Both directions' final states."""
+    """Classifies a row by the final states of both directions."""
 
-    def __init__(self, settings: RecurrentSettings, features: int, classes: int) -> None:
-        super().__init__(settings, features, classes)
+    def __init__(self, settings: RecurrentSettings, vocabulary_size: int, class_count: int) -> None:
+        super().__init__(settings, vocabulary_size, class_count)
         self.recurrent = _recurrent(settings)
-        self.output = nn.Linear(self.recurrent.size, classes)
+        self.output = nn.Linear(self.recurrent.size, class_count)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         return self.output(self.dropout(self.recurrent.final(self.table(ids), mask)))
 
 
 class TextRnnAttentionNet(EmbeddingNet):
-    """Zhou et al.: attention over the states."""
+    """Pools the states by attention, as in Zhou et al."""
 
-    def __init__(self, settings: RecurrentSettings, features: int, classes: int) -> None:
-        super().__init__(settings, features, classes)
+    def __init__(self, settings: RecurrentSettings, vocabulary_size: int, class_count: int) -> None:
+        super().__init__(settings, vocabulary_size, class_count)
         self.recurrent = _recurrent(settings)
         self.attention = Attention(self.recurrent.size)
-        self.output = nn.Linear(self.recurrent.size, classes)
+        self.output = nn.Linear(self.recurrent.size, class_count)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         pooled, _ = self.attention(self.recurrent(self.table(ids), mask), mask)
@@ -45,15 +40,15 @@ class TextRnnAttentionNet(EmbeddingNet):
 
 
 class RcnnNet(EmbeddingNet):
-    """Lai et al.: each token beside its left and right context, projected, then the maximum over the row."""
+    """Projects each token with its left and right context, and takes the maximum over the row, as in Lai et al."""
 
-    def __init__(self, settings: RecurrentSettings, features: int, classes: int) -> None:
-        super().__init__(settings, features, classes)
+    def __init__(self, settings: RecurrentSettings, vocabulary_size: int, class_count: int) -> None:
+        super().__init__(settings, vocabulary_size, class_count)
         self.recurrent = _recurrent(settings)
         self.meaning = nn.Linear(self.dim + self.recurrent.size, settings.hidden)
-        self.output = nn.Linear(settings.hidden, classes)
+        self.output = nn.Linear(settings.hidden, class_count)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Any:
         tokens = self.table(ids)
-        meanings = self.meaning(torch.cat([tokens, self.recurrent(tokens, mask)], dim=-1))
-        return self.output(self.dropout(masked_max(meanings, mask).tanh()))
+        projected = self.meaning(torch.cat([tokens, self.recurrent(tokens, mask)], dim=-1))
+        return self.output(self.dropout(masked_max(projected, mask).tanh()))
