@@ -22,7 +22,8 @@ from zhtk.io.batch import (
     ReadOptions,
 )
 from zhtk.io.columns.error_values import blank_error_values
-from zhtk.io.columns.fields import choose_fields, first_row, is_indicator
+from zhtk.io.columns.field_messages import first_row
+from zhtk.io.columns.fields import choose_fields, is_indicator
 from zhtk.io.columns.joining import as_text, join_in_place
 from zhtk.io.columns.label_cells import chosen_labels
 from zhtk.io.failure import failure_of
