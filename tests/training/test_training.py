@@ -277,8 +277,8 @@ def test_linear_learns_as_well_from_shards_of_a_file_in_order_of_class(monkeypat
 
     rows = sorted(topical(4000, 0), key=lambda row: row["label"])
     rows = [row | {"label": [row["label"], *["x"] * (row["text"] < "偀")]} for row in rows] if several else rows
-    monkeypatch.setattr("zhtk.features.ngrams.counting._PART_CHARACTERS", 1000)
+    monkeypatch.setattr("zhtk.features.ngrams.counting._BATCH_CHARACTERS", 1000)
     whole = scores()
-    monkeypatch.setattr("zhtk.models.classical.shards._MAX_CHUNKS_PER_SHARD", 30)
+    monkeypatch.setattr("zhtk.models.classical.shards._MAX_BATCHES_PER_SHARD", 30)
     sharded = scores()
     assert not np.allclose(whole, sharded) and np.corrcoef(whole.ravel(), sharded.ravel())[0, 1] > 0.97

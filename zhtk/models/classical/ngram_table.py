@@ -16,7 +16,7 @@ from zhtk.models.base import Kind, Scores, Terms
 
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
 _INT16_MAX = 32767
-_CHUNKS_AT_ONCE = 4  # chunks of rows that are scored together, as `Sparse.times` has a fixed cost for each row length
+_BATCHES_AT_ONCE = 4  # batches of rows that are scored together, as `Sparse.times` has a fixed cost for each row length
 
 
 @dataclass
@@ -83,20 +83,22 @@ class NgramTable(Kind):
         values = table_rows.scale_rows(rows.values).values
         return np.bincount(cells, values, len(rows.lengths) * width).astype(np.float32).reshape(-1, width)
 
-    def _feature_chunks(self, rows: Rows) -> list[Sparse]:
-        """Return the term frequencies of the n-grams in the vocabulary, as one matrix for each chunk of rows."""
+    def _feature_batches(self, rows: Rows) -> list[Sparse]:
+        """Return the term frequencies of the n-grams in the vocabulary, as one matrix for each batch of rows."""
         families = self.families()
-        return [self.term_frequencies(self.vocabulary.number(count(chunk, families))) for chunk in parts_of(rows)]
+        return [self.term_frequencies(self.vocabulary.number(count(batch, families))) for batch in parts_of(rows)]
 
     def scores(self, rows: Rows) -> Scores:
-        chunks = self._feature_chunks(rows)
-        chunks = [stack(chunks[start : start + _CHUNKS_AT_ONCE]) for start in range(0, len(chunks), _CHUNKS_AT_ONCE)]
-        sums = [self._sum_table_rows(chunk) * self.row_scales(chunk)[:, None] for chunk in chunks]
+        batches = self._feature_batches(rows)
+        batches = [
+            stack(batches[start : start + _BATCHES_AT_ONCE]) for start in range(0, len(batches), _BATCHES_AT_ONCE)
+        ]
+        sums = [self._sum_table_rows(batch) * self.row_scales(batch)[:, None] for batch in batches]
         values = self.to_logits(np.concatenate(sums)) + self.state.get("bias", 0)
-        return Scores(values, np.concatenate([chunk.lengths > 0 for chunk in chunks]))
+        return Scores(values, np.concatenate([batch.lengths > 0 for batch in batches]))
 
     def terms(self, rows: Rows) -> Terms:
-        features = stack(self._feature_chunks(rows))
+        features = stack(self._feature_batches(rows))
         return Terms(
             features.scale_rows(self.row_scales(features)),
             lambda columns: self.to_logits(self._sum_table_rows(Sparse.one_hot(columns))),

@@ -127,8 +127,8 @@ class SparseGenerative(VectorKind):
         scores = (queries @ self._indexes["classes"]).toarray() + self.state["prior"]
         if "documents" in self._indexes:
             rows_at_once = max(_NUMBERS_AT_ONCE // len(self.state["back_off"]), 1)
-            chunks = [queries[start : start + rows_at_once] for start in range(0, len(vectors), rows_at_once)]
-            scores[:, np.diff(self.state["starts"]) > 0] += np.concatenate(thread_map(self._mix_documents, chunks))
+            batches = [queries[start : start + rows_at_once] for start in range(0, len(vectors), rows_at_once)]
+            scores[:, np.diff(self.state["starts"]) > 0] += np.concatenate(thread_map(self._mix_documents, batches))
         return np.asarray(scores)
 
     def _mix_documents(self, queries: Any) -> Array:

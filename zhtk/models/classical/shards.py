@@ -13,18 +13,18 @@ from zhtk.core.sparse import Sparse
 from zhtk.features.ngrams.counting import part_bounds
 from zhtk.features.ngrams.vocabulary import MOST_SAMPLED_PARTS
 
-# The size of a shard, in the chunks of `part_bounds`. The first shard is also the sample that chooses the vocabulary.
-_MAX_CHUNKS_PER_SHARD = MOST_SAMPLED_PARTS
+# The size of a shard, in the batches of `part_bounds`. The first shard is also the sample that chooses the vocabulary.
+_MAX_BATCHES_PER_SHARD = MOST_SAMPLED_PARTS
 
 
 def shard_rows(rows: Rows) -> list[Array]:
     """Return the row numbers of each shard.
 
-    Each shard takes short chunks from all over the file, since the file may be sorted by class.
+    Each shard takes short batches from all over the file, since the file may be sorted by class.
     """
-    chunk_sizes = np.diff(part_bounds(rows))[:, 0]
-    shard_count = math.ceil(len(chunk_sizes) / _MAX_CHUNKS_PER_SHARD)
-    shard_of_row = np.repeat(np.arange(len(chunk_sizes)) % shard_count, chunk_sizes)
+    batch_sizes = np.diff(part_bounds(rows))[:, 0]
+    shard_count = math.ceil(len(batch_sizes) / _MAX_BATCHES_PER_SHARD)
+    shard_of_row = np.repeat(np.arange(len(batch_sizes)) % shard_count, batch_sizes)
     return [np.flatnonzero(shard_of_row == shard).astype(np.int32) for shard in range(shard_count)]
 
 

@@ -142,9 +142,9 @@ class Svm(LinearKind):
             return super().score_vectors(vectors)
         support = Vectors.from_state(self.state, "support", vectors.size)
         rows_at_once = max(_KERNEL_VALUES_AT_ONCE // max(len(support), len(self.state["present"]) ** 2), 1)
-        chunks = np.array_split(np.arange(len(vectors)), len(vectors) // rows_at_once + 1)
+        batches = np.array_split(np.arange(len(vectors)), len(vectors) // rows_at_once + 1)
         return np.concatenate(
-            [self._vote(vectors.take(chunk).matrix, support.matrix) for chunk in chunks if len(chunk)]
+            [self._vote(vectors.take(batch).matrix, support.matrix) for batch in batches if len(batch)]
         )
 
     def _vote(self, queries: Any, support: Any) -> Array:
