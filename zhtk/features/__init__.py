@@ -1,1 +1,1 @@
-"""N-gram counting and weighting, shared by the models."""
+"""Turns texts into numbers for the models: n-grams, word vectors and pretrained encoders."""

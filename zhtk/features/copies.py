@@ -12,15 +12,17 @@ from zhtk.core.arrays import Array, distinct_of, offsets, run_lengths, run_start
 from zhtk.core.hashing import GOLDEN, folded_points, hash_segments, lengths_of, mix, slices
 from zhtk.core.rows import Rows, taken
 
-# A text this short that this many rows hold, such as "转人工" or "E404", is what many people write.
-_SHORT_TEXT, _MANY_ROWS = 8, 10
-_MOST_DIGITS_IN_WORD = 4
-_SHINGLE_LENGTH = 5
-# A shingle (a run of characters) that more different texts hold is a stock phrase or a template, and links none.
-_MOST_VARIANTS = 6
-_LEAST_SHARED_SHINGLES = 5
-_LEAST_SHARED_FRACTION = 0.5  # of the rare shingles of the text that has fewer
-_CHARACTERS_AT_ONCE = 1 << 18
+# Many different people write the same short text, such as "转人工" or "E404". So the rows of a text that is this short,
+# and that at least this many rows hold, do not count as copies.
+_SHORT_TEXT_LENGTH = 8
+_COMMON_TEXT_ROWS = 10
+_MAX_DIGITS_IN_WORD = 4  # more digits than this after a letter are a number, and not part of a word
+_SHINGLE_LENGTH = 5  # near copies are found by their shingles, which are runs of this many characters
+_MAX_TEXTS_PER_SHINGLE = 6  # a shingle in more texts is a stock phrase or a template. The others are "rare"
+# Two texts are near copies if they share this many rare shingles, and this fraction of those of the text with fewer.
+_MIN_SHARED_SHINGLES = 5
+_MIN_SHARED_FRACTION = 0.5
+_CHARACTERS_AT_ONCE = 1 << 18  # how much text is hashed in one batch
 
 
 def copy_groups(rows: Rows) -> Array:
@@ -29,7 +31,7 @@ def copy_groups(rows: Rows) -> Array:
     hashes, is_short = _text_hashes(texts)
     _, first_rows, text_of_row, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     groups: Array = first_rows[text_of_row]
-    stands_alone = is_short & (sizes[text_of_row] >= _MANY_ROWS)
+    stands_alone = is_short & (sizes[text_of_row] >= _COMMON_TEXT_ROWS)
     if rows.is_public is not None:
         stands_alone |= np.asarray(rows.is_public, bool)
 
@@ -69,21 +71,25 @@ def _text_hashes(texts: Sequence[str]) -> tuple[Array, Array]:
         is_kept = ~_is_in_number(points, lengths)
         other_lengths = segment_sums(is_kept, offsets(lengths), np.int64)
         without_numbers = hash_segments(points[is_kept], other_lengths)
-        hashes.append(np.where(other_lengths > _SHORT_TEXT, without_numbers, hash_segments(points, lengths)))
-        is_short.append(lengths <= _SHORT_TEXT)
+        hashes.append(np.where(other_lengths > _SHORT_TEXT_LENGTH, without_numbers, hash_segments(points, lengths)))
+        is_short.append(lengths <= _SHORT_TEXT_LENGTH)
     return np.concatenate(hashes), np.concatenate(is_short)
 
 
 def _is_in_number(points: Array, lengths: Array) -> Array:
-    """Flag the digits of numbers. A few digits after a Latin letter are part of a word, as in "e404"."""
+    """Return whether each character is a digit of a number.
+
+    A few digits after a Latin letter are part of a word, as in "e404". `lengths` are those of the texts.
+    """
     digits = np.flatnonzero((points >= ord("0")) & (points <= ord("9")))
     text_of_digit = np.searchsorted(offsets(lengths), digits, side="right")
     starts = run_starts(digits - np.arange(len(digits)) + text_of_digit)
-    sizes, firsts = run_lengths(starts, len(digits)), digits[starts]
+    sizes = run_lengths(starts, len(digits))
+    firsts = digits[starts]
     begins_text = firsts == offsets(lengths)[text_of_digit[starts] - 1]
     follows_letter = ~begins_text & (points[firsts - 1] >= ord("a")) & (points[firsts - 1] <= ord("z"))
     flags = np.zeros(len(points), bool)
-    flags[digits] = np.repeat(~follows_letter | (sizes > _MOST_DIGITS_IN_WORD), sizes)
+    flags[digits] = np.repeat(~follows_letter | (sizes > _MAX_DIGITS_IN_WORD), sizes)
     return flags
 
 
@@ -98,21 +104,21 @@ def _near_copies(texts: Sequence[str]) -> Array:
     is_shared[1:] |= equals_next
     is_shared[:-1] |= equals_next
     shingles = shingles[is_shared]
-    holders = (entries[is_shared] - (shingles << position_bits)).view(np.int64)
+    text_of_shingle = (entries[is_shared] - (shingles << position_bits)).view(np.int64)
 
     sizes = run_lengths(run_starts(shingles), len(shingles))
-    is_rare = np.repeat(sizes <= _MOST_VARIANTS, sizes)
-    rare_counts = shingle_counts - np.bincount(holders[~is_rare], minlength=len(texts))
-    shingles, holders = shingles[is_rare], holders[is_rare]
+    is_rare = np.repeat(sizes <= _MAX_TEXTS_PER_SHINGLE, sizes)
+    rare_counts = shingle_counts - np.bincount(text_of_shingle[~is_rare], minlength=len(texts))
+    shingles, text_of_shingle = shingles[is_rare], text_of_shingle[is_rare]
 
-    meetings = []
-    for gap in range(1, _MOST_VARIANTS):
-        at = np.flatnonzero(shingles[gap:] == shingles[:-gap])
-        meetings.append(holders[at] * len(texts) + holders[at + gap])
-    codes, shared = sort_and_count(np.concatenate(meetings))
+    pair_codes = []
+    for gap in range(1, _MAX_TEXTS_PER_SHINGLE):
+        matches = np.flatnonzero(shingles[gap:] == shingles[:-gap])
+        pair_codes.append(text_of_shingle[matches] * len(texts) + text_of_shingle[matches + gap])
+    codes, shared_counts = sort_and_count(np.concatenate(pair_codes))
     pairs = np.column_stack(np.divmod(codes, max(len(texts), 1)))
-    needed = np.maximum(_LEAST_SHARED_SHINGLES, _LEAST_SHARED_FRACTION * rare_counts[pairs].min(axis=1))
-    return np.asarray(pairs[shared >= needed])
+    needed = np.maximum(_MIN_SHARED_SHINGLES, _MIN_SHARED_FRACTION * rare_counts[pairs].min(axis=1))
+    return np.asarray(pairs[shared_counts >= needed])
 
 
 def _shingles(texts: Sequence[str], position_bits: np.uint64) -> tuple[Array, Array]:
@@ -120,21 +126,21 @@ def _shingles(texts: Sequence[str], position_bits: np.uint64) -> tuple[Array, Ar
 
     An entry holds the shingle's hash in its high bits, and the text's position in its low bits.
     """
-    parts, counts = [], []
+    batches, counts = [], []
     for start, end in slices(lengths_of(texts), _CHARACTERS_AT_ONCE):
         points, lengths = folded_points(texts[start:end])
         positions = np.repeat(np.arange(start, end, dtype=np.uint64), lengths)
         size = max(len(points) - _SHINGLE_LENGTH + 1, 0)
         hashes = np.zeros(size, np.uint64)
-        for place in range(_SHINGLE_LENGTH):
+        for offset in range(_SHINGLE_LENGTH):
             hashes *= GOLDEN
-            hashes += points[place : place + size]
+            hashes += points[offset : offset + size]
         is_within_text = positions[:size] == positions[_SHINGLE_LENGTH - 1 :]
         entries = distinct_of((mix(hashes) << position_bits | positions[:size])[is_within_text])
-        holders = (entries - (entries >> position_bits << position_bits)).view(np.int64)
-        parts.append(entries)
-        counts.append(np.bincount(holders - start, minlength=end - start))
-    entries = np.concatenate(parts)
+        text_of_entry = (entries - (entries >> position_bits << position_bits)).view(np.int64)
+        batches.append(entries)
+        counts.append(np.bincount(text_of_entry - start, minlength=end - start))
+    entries = np.concatenate(batches)
     entries.sort()
     return entries, np.concatenate(counts)
 

@@ -13,47 +13,47 @@ from pathlib import Path
 from zhtk.core.errors import DataError
 from zhtk.runtime.notes import note
 
-_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _OFFICIAL_ENDPOINT = "https://huggingface.co"
-_SECONDS_TO_ANSWER = 6
-_SECONDS_TO_REMEMBER = 60  # so that each fold and grid cell does not wait for a silent hub again
-_LARGE_BYTES = 10_000_000
+_SECONDS_TO_ANSWER = 6  # a hub that takes longer to answer counts as unreachable
+_SECONDS_TO_REMEMBER = 60  # how long a silent hub is not asked again, so that each fold does not wait for it
+_LARGE_BYTES = 10_000_000  # the user is told about a download of this size or more
 
 # For each endpoint that did not answer: when that was, and the cause.
 _failures: dict[str, tuple[float, str]] = {}
 
 
 class HubError(DataError):
-    """A file could not be downloaded. The message ends in advice, to which the caller adds its own alternative."""
+    """Raised when a file cannot be downloaded. The message ends in advice, to which callers add an alternative."""
 
 
 def is_hub_name(name: str) -> bool:
     """Return whether the name has the form of a model's name on the hub."""
-    return bool(_NAME.fullmatch(name)) and ".." not in name and "--" not in name
+    return bool(_HUB_NAME.fullmatch(name)) and ".." not in name and "--" not in name
 
 
 def cached_file(name: str, file: str) -> Path | None:
     """Return the cache's copy of a model's file, or None. This never uses the network."""
     import huggingface_hub
 
-    found = huggingface_hub.try_to_load_from_cache(name, file)
-    return Path(found) if isinstance(found, str) else None
+    cached = huggingface_hub.try_to_load_from_cache(name, file)
+    return Path(cached) if isinstance(cached, str) else None
 
 
 def fetch_file(name: str, file: str) -> Path | None:
     """Return the path of a model's file, after downloading it if need be, or None if the model has no such file."""
     import huggingface_hub
 
-    found = huggingface_hub.try_to_load_from_cache(name, file)
-    if found is not None:  # a path, or the cache's record that there is no such file
-        return Path(found) if isinstance(found, str) else None
+    cached = huggingface_hub.try_to_load_from_cache(name, file)
+    if cached is not None:  # a path, or the cache's record that there is no such file
+        return Path(cached) if isinstance(cached, str) else None
     _avoid_xet_with_a_mirror()
-    size = _probe(name, file)
+    size = _ask_file_size(name, file)
     if size >= _LARGE_BYTES:
         note(f"downloading {name}, {size / 1e6:,.0f} MB, once")
     try:
         return Path(huggingface_hub.hf_hub_download(name, file))
-    except Exception as error:  # the hub's client passes on those of whichever HTTP library it has
+    except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
         # Some mirrors do not say what was not found, and the client then raises an error about the connection.
         if 404 in (_status_of(error), _status_of(error.__cause__)):
             return None
@@ -71,6 +71,7 @@ def fetch_folder(name: str, files: Sequence[str]) -> Path:
 
 
 def _fetch_each(name: str, files: Sequence[str]) -> set[Path]:
+    """Fetch these files, and return the folders that hold them. Each revision has its own folder."""
     folders = set()
     for file in files:
         path = fetch_file(name, file)
@@ -88,7 +89,7 @@ def _avoid_xet_with_a_mirror() -> None:
         constants.HF_HUB_DISABLE_XET = True  # the client has read the environment already
 
 
-def _probe(name: str, file: str) -> int:
+def _ask_file_size(name: str, file: str) -> int:
     """Ask once for the file's size, and raise a HubError unless the hub answers soon. A missing file has size 0."""
     import huggingface_hub
     from huggingface_hub import constants
@@ -133,6 +134,7 @@ def _unreachable(name: str, cause: str) -> HubError:
 
 
 def _status_of(error: BaseException | None) -> int | None:
+    """Return the HTTP status of a failed request, or None if the error has none."""
     return getattr(getattr(error, "response", None), "status_code", None)
 
 

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours by dot product, in memory that does not grow with queries × rows."""
+"""Finds exact nearest neighbours by dot product, without holding all queries × rows products in memory."""
 
 from functools import cached_property
 from typing import Any
@@ -12,72 +12,84 @@ from zhtk.runtime.compiled import compiled, inlined
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map
 
-_DENSE_NUMBERS = 1 << 23
-_SPARSE_QUERIES = 256
-_COMMONEST = 2000
+_MAX_DENSE_PRODUCTS = 1 << 23  # for dense vectors, the most dot products (queries × rows) in one batch
+_SPARSE_BATCH_SIZE = 256  # for sparse vectors, the number of queries in one batch
+_MAX_ROWS_PER_FEATURE = 2000  # `neighbour_links` ignores a feature that more rows have
 
 
 class Index:
+    """Searches a fixed set of vectors for those nearest to each query."""
+
     def __init__(self, rows: Vectors) -> None:
         self._rows = rows
 
     @cached_property
     def _postings(self) -> Sparse:
+        """Return the inverted index: for each feature, the rows that have it and their values."""
         return self._rows.sparse.transposed(self._rows.size)
 
     def nearest(self, queries: Vectors, count: int) -> tuple[Array, Array]:
-        """For each query, the nearest rows and their similarities, best first. Zero similarity means no row."""
+        """Return each query's nearest rows and their similarities, best first, as two arrays of queries × count.
+
+        A similarity of zero means that no row was found for that rank.
+        """
         count = min(count, len(self._rows))
-        found, similarities = np.zeros((len(queries), count), np.int64), np.zeros((len(queries), count), np.float32)
+        neighbours = np.zeros((len(queries), count), np.int64)
+        similarities = np.zeros((len(queries), count), np.float32)
         is_sparse = isinstance(self._rows.data, Sparse)
-        step = _SPARSE_QUERIES if is_sparse else max(_DENSE_NUMBERS // len(self._rows), 1)
+        batch_size = _SPARSE_BATCH_SIZE if is_sparse else max(_MAX_DENSE_PRODUCTS // len(self._rows), 1)
         postings = self._postings if is_sparse else None
 
         def search(start: int) -> None:
-            part = queries.take(np.arange(start, min(start + step, len(queries))))
-            best = found[start : start + step], similarities[start : start + step]
+            batch = queries.take(np.arange(start, min(start + batch_size, len(queries))))
+            outputs = neighbours[start : start + batch_size], similarities[start : start + batch_size]
             if postings:
-                _search_postings(*part.sparse, *postings, len(self._rows), *best)
+                _search_postings(*batch.sparse, *postings, len(self._rows), *outputs)
             else:
-                _search_products(np.asarray(part.times(self._rows.matrix.T), np.float32), *best)
+                _search_products(np.asarray(batch.times(self._rows.matrix.T), np.float32), *outputs)
 
-        thread_map(search, range(0, len(queries), step))
-        return found, similarities
+        thread_map(search, range(0, len(queries), batch_size))
+        return neighbours, similarities
 
 
 def neighbour_links(vectors: Vectors, count: int) -> Any:
-    """A symmetric sparse matrix of each row's similarity to its nearest others."""
+    """Return a symmetric SciPy sparse matrix of each row's similarity to its `count` nearest other rows."""
     progress("finding neighbours")
     if isinstance(rows := vectors.data, Sparse):
         # The commonest features say least, and would make the search quadratic.
-        vectors = Vectors(rows.select(np.bincount(rows.indices)[rows.indices] <= _COMMONEST), vectors.size)
-    found, similarities = Index(vectors).nearest(vectors, count + 1)
-    similarities[found == np.arange(len(found))[:, None]] = 0
-    links = Sparse(np.arange(len(found) + 1) * found.shape[1], found.ravel(), similarities.ravel()).to_scipy(len(found))
+        vectors = Vectors(rows.select(np.bincount(rows.indices)[rows.indices] <= _MAX_ROWS_PER_FEATURE), vectors.size)
+    neighbours, similarities = Index(vectors).nearest(vectors, count + 1)
+    similarities[neighbours == np.arange(len(neighbours))[:, None]] = 0
+    row_starts = np.arange(len(neighbours) + 1) * neighbours.shape[1]
+    links = Sparse(row_starts, neighbours.ravel(), similarities.ravel()).to_scipy(len(neighbours))
     return links + links.T
 
 
 @inlined
-def _keep_best(products: Array, rows: Array | None, found: Array, similarities: Array) -> None:
-    """An insertion sort of the few rows, of these or of all, that beat the worst so far. It clears `products`."""
+def _keep_best(products: Array, rows: Array | None, neighbours: Array, similarities: Array) -> None:
+    """Insert each row whose product beats the worst so far into one query's sorted `neighbours` and `similarities`.
+
+    It looks at `rows`, or at all rows if that is None, and sets their `products` back to zero.
+    """
     worst = similarities[-1]
-    for place in range(len(products) if rows is None else len(rows)):
-        row = place if rows is None else np.uint32(rows[place])
+    for index in range(len(products) if rows is None else len(rows)):
+        row = index if rows is None else np.uint32(rows[index])
         product = products[row]
         products[row] = 0
         if product > worst:
-            at = len(found) - 1
-            while at and similarities[at - 1] < product:
-                found[at], similarities[at] = found[at - 1], similarities[at - 1]
-                at -= 1
-            found[at], similarities[at] = row, product
+            rank = len(neighbours) - 1
+            while rank and similarities[rank - 1] < product:
+                neighbours[rank], similarities[rank] = neighbours[rank - 1], similarities[rank - 1]
+                rank -= 1
+            neighbours[rank], similarities[rank] = row, product
             worst = similarities[-1]
 
 
 @compiled
-def _search_products(products: Array, found: Array, similarities: Array) -> None:
+def _search_products(products: Array, neighbours: Array, similarities: Array) -> None:
+    """Fill `neighbours` and `similarities` from a dense matrix of products, queries × rows."""
     for query in range(len(products)):
-        _keep_best(products[query], None, found[query], similarities[query])
+        _keep_best(products[query], None, neighbours[query], similarities[query])
 
 
 @compiled
@@ -88,20 +100,26 @@ def _search_postings(
     posting_indptr: Array,
     posting_rows: Array,
     posting_values: Array,
-    rows: int,
-    found: Array,
+    row_count: int,
+    neighbours: Array,
     similarities: Array,
 ) -> None:
-    products = np.zeros(rows, np.float32)
-    for query in range(len(found)):
-        touched = 0
-        for at in range(indptr[query], indptr[query + 1]):
-            touched += posting_indptr[indices[at] + 1] - posting_indptr[indices[at]]
-            for posting in range(np.uint64(posting_indptr[indices[at]]), np.uint64(posting_indptr[indices[at] + 1])):
-                products[np.uint32(posting_rows[posting])] += values[at] * posting_values[posting]
-        if touched > rows:
-            _keep_best(products, None, found[query], similarities[query])
+    """Fill `neighbours` and `similarities` for sparse queries.
+
+    The first three arrays are the queries as a CSR matrix, and the next three are the inverted index.
+    """
+    products = np.zeros(row_count, np.float32)
+    for query in range(len(neighbours)):
+        postings_read = 0
+        for entry in range(indptr[query], indptr[query + 1]):
+            postings_read += posting_indptr[indices[entry] + 1] - posting_indptr[indices[entry]]
+            for posting in range(
+                np.uint64(posting_indptr[indices[entry]]), np.uint64(posting_indptr[indices[entry] + 1])
+            ):
+                products[np.uint32(posting_rows[posting])] += values[entry] * posting_values[posting]
+        if postings_read > row_count:  # then it is quicker to scan all rows than to read the postings again
+            _keep_best(products, None, neighbours[query], similarities[query])
             continue
         for column in indices[indptr[query] : indptr[query + 1]]:
-            sharing = posting_rows[posting_indptr[column] : posting_indptr[column + 1]]
-            _keep_best(products, sharing, found[query], similarities[query])
+            rows_with_feature = posting_rows[posting_indptr[column] : posting_indptr[column + 1]]
+            _keep_best(products, rows_with_feature, neighbours[query], similarities[query])

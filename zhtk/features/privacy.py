@@ -1,7 +1,8 @@
-"""What a model may keep of an n-gram that one text alone holds, and that could therefore identify its author.
+"""Decides which n-grams a saved model may keep, so that it cannot identify the author of a text.
 
-Only what says nothing by itself: a character, or an ordinary word. Longer runs could be chained back into the row, and
-a number or a name could be looked up. Copies of one text count once: see `copies.py`.
+An n-gram that only one text holds is kept only if it is a single character or lies within an ordinary word. Longer
+n-grams could be chained back into the text, and a number or a name could be looked up. Copies of one text count once:
+see `copies.py`.
 """
 
 import re
@@ -18,11 +19,11 @@ from zhtk.core.rows import Rows
 from zhtk.features.ngrams.counting import Family, count, parts_of
 from zhtk.text.segmenter import Segmenter, is_dictionary_word
 
-_MOST_CHARACTERS = 500_000  # with more text than this, one row's words add nothing to a model
-_LONGEST_WORD = 4
-_LETTERS = rf"[^\W\d_{WIDE}]{{1,16}}"
-# Words of a spaced script that stand beside each other, as a user name or an address's part does not.
-_PROSE = re.compile(rf"(?<!\S){_LETTERS}(?: {_LETTERS})+(?=[.,!?;:]?(?!\S))")
+_MAX_CHARACTERS = 500_000  # with more text than this, words of only one row add nothing, and all are dropped
+_MAX_WORD_LENGTH = 4  # a longer Chinese word does not count as ordinary
+_SPACED_WORD = rf"[^\W\d_{WIDE}]{{1,16}}"
+# Two or more words with spaces between them, as in English prose. A user name or an e-mail address does not match.
+_PROSE = re.compile(rf"(?<!\S){_SPACED_WORD}(?: {_SPACED_WORD})+(?=[.,!?;:]?(?!\S))")
 
 
 def may_keep(keys: Array, text_counts: Array, rows: Rows, families: Sequence[Family]) -> Array:
@@ -31,31 +32,36 @@ def may_keep(keys: Array, text_counts: Array, rows: Rows, families: Sequence[Fam
     if not is_kept.all() and (words := ordinary_words(rows)):
         is_kept |= is_among(keys, keys_of_words(words, families))
     # Three digits in a row recur by chance, and together they would show which numbers were seen.
-    return is_kept & ~is_among(keys, _digit_keys(tuple(families)))
+    return is_kept & ~is_among(keys, _digit_triple_keys(tuple(families)))
 
 
 def ordinary_words(rows: Rows) -> list[str]:
-    """The rows' characters, their dictionary words, and the words of their running prose."""
-    if (lengths_of(rows.texts).sum() or sum(map(len, rows.spaced))) > _MOST_CHARACTERS:
+    """Return the rows' characters, their Chinese dictionary words, and the words of their prose in spaced scripts."""
+    if (lengths_of(rows.texts).sum() or sum(map(len, rows.spaced))) > _MAX_CHARACTERS:
         return []
     text = "\n".join(rows.spaced)
-    cut = Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens
-    words = {word for word in set(chain.from_iterable(cut)) if 1 < len(word) <= _LONGEST_WORD and word >= FIRST_CJK}
+    tokens = Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens
+    words = {
+        word for word in set(chain.from_iterable(tokens)) if 1 < len(word) <= _MAX_WORD_LENGTH and word >= FIRST_CJK
+    }
     prose = " ".join(_PROSE.findall(text)).split()
     return [*set(text), *filter(is_dictionary_word, words), *set(prose)]
 
 
 def keys_of_words(words: list[str], families: Sequence[Family]) -> Array:
-    """The sorted keys of the n-grams within each word, but for letter triples, which chain."""
-    inner = [family._replace(edges=False) for family in families]
-    keys = np.concatenate([count(part, inner).indices for part in parts_of(Rows(words, [[word] for word in words]))])
-    is_whole = np.array([family.level != "letter" for family in families])[family_of(keys)]
-    return np.unique(keys[is_whole])
+    """Return the sorted keys of the n-grams within each word. Letter triples are left out, as they can be chained."""
+    without_edges = [family._replace(edges=False) for family in families]
+    keys = np.concatenate(
+        [count(batch, without_edges).indices for batch in parts_of(Rows(words, [[word] for word in words]))]
+    )
+    is_allowed = np.array([family.analyzer != "letter" for family in families])[family_of(keys)]
+    return np.unique(keys[is_allowed])
 
 
 @cache
-def _digit_keys(families: tuple[Family, ...]) -> Array:
-    if all(family.level != "letter" for family in families):
+def _digit_triple_keys(families: tuple[Family, ...]) -> Array:
+    """Return the sorted keys of the letter triples that are made of digits."""
+    if all(family.analyzer != "letter" for family in families):
         return np.zeros(0, np.int64)
     keys = count(Rows([f"{number:03}" for number in range(1000)]), families).indices
-    return np.unique(keys[np.array([family.level == "letter" for family in families])[family_of(keys)]])
+    return np.unique(keys[np.array([family.analyzer == "letter" for family in families])[family_of(keys)]])

@@ -1,4 +1,4 @@
-"""The four ways in which `vectorize` makes a row's vector."""
+"""Defines the methods by which the `vectorize` step makes a row's vector, and the options of each."""
 
 import copy
 import re
@@ -27,56 +27,67 @@ from zhtk.text.segmenter import words_of
 if TYPE_CHECKING:
     from zhtk.features.encoders.sentences import SentenceEmbedder
 
-_LONGEST = 8
+_MAX_NGRAM_LENGTH = 8
 
 
 class Strategy:
+    """The base class of the methods that `vectorize --method` chooses from."""
+
     settings: Settings
-    learns = True  # from the rows, at least within a model
-    needs_fit = True
-    is_fork_safe = True
+    learns = True  # whether it learns from the rows when it is part of a model
+    needs_fit = True  # whether it must see all rows before it can make any vector
+    is_fork_safe = True  # whether worker processes can be forked after it has run
     device = "auto"
 
     def __init__(self, method: str, settings: Settings, may_open_paths: bool) -> None:
-        self.method, self.settings, self.may_open_paths = method, settings, may_open_paths
+        self.method = method
+        self.settings = settings
+        self.may_open_paths = may_open_paths  # false when the settings come from a record or a model file
         self.state: dict[str, Array] = {}
         self.check()
 
     def with_state(self, state: dict[str, Array]) -> Self:
-        """A copy that reads, and `fit` fills, this very dictionary."""
+        """Return a copy that uses this dictionary as its state. The dictionary is shared, so `fit` fills it."""
         other = copy.copy(self)
         other.state = state
         return other
 
     def check(self) -> None:
-        """Refuse settings that cannot work together, and give each its one spelling."""
+        """Refuse options that cannot work together, and rewrite each value in its standard form."""
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
+        """Learn from the rows, and put the result in `state`.
+
+        With `for_model`, the state will be saved, so it must hold nothing that could identify a row.
+        """
         raise NotImplementedError
 
     def vectors(self, rows: Rows) -> Vectors:
         raise NotImplementedError
 
     def fit_vectors(self, rows: Rows, classes: Array | None, for_model: bool) -> Vectors:
+        """Learn from the rows, and return their vectors."""
         self.fit(rows, classes, for_model)
         return self.vectors(rows)
 
     def check_state(self, state: State) -> None:
+        """Raise `DamagedModelError` if `fit` could not have made these arrays, which come from a model file."""
         raise NotImplementedError
 
     def ngrams(self, rows: Rows) -> tuple[tuple[Family, ...], Vocabulary] | None:
-        """What the columns are, where each is one n-gram."""
+        """Return the families and vocabulary that name the columns, or None if a column is not one n-gram."""
         return None
 
     def remember(self) -> None:
-        """Leave the user's files in the cache."""
+        """Copy the user's files into the cache, where later commands in the pipe can find them."""
 
     def files_read(self) -> list[Path]:
+        """Return the files and folders that `fit` reads."""
         return []
 
 
 @dataclass
-class RangeSettings(Settings):
+class NgramRangeSettings(Settings):
     word_ngrams: str | None = option(
         None, "lengths of word n-grams: 2 or 1-2; by default 1, unless --char-ngrams", metavar="RANGE"
     )
@@ -84,40 +95,53 @@ class RangeSettings(Settings):
 
 
 @dataclass
-class RarenessSettings(Settings):
-    min_df: int = option(1, "keep what occurs in at least this many rows (word2vec: times)", least=1)
+class MinDfSettings(Settings):
+    min_df: int = option(
+        1, "keep n-grams that are in at least this many rows; for word2vec, words that occur this often", least=1
+    )
 
 
-class _NgramStrategy(Strategy):
-    settings: RangeSettings
+class _NgramMethod(Strategy):
+    """The base class of the methods that count n-grams."""
+
+    settings: NgramRangeSettings
 
     def check(self) -> None:
         settings = self.settings
-        settings.word_ngrams, settings.char_ngrams = (
-            text and "{}-{}".format(*_lengths(text)) for text in (settings.word_ngrams, settings.char_ngrams)
-        )
+        if settings.word_ngrams:
+            settings.word_ngrams = "{}-{}".format(*_parse_range(settings.word_ngrams))
+        if settings.char_ngrams:
+            settings.char_ngrams = "{}-{}".format(*_parse_range(settings.char_ngrams))
 
     def families(self, rows: Rows) -> tuple[Family, ...]:
-        words = self.settings.word_ngrams or (None if self.settings.char_ngrams else "1")
-        ranges = {"unit" if rows.tokens is None else "word": words, "char": self.settings.char_ngrams}
-        spans = {level: _lengths(text) for level, text in ranges.items() if text}
-        return tuple(family for level, (low, high) in spans.items() for family in contiguous(level, high)[low - 1 :])
+        """Return the types of n-gram that the options ask for. The default is single words."""
+        word_range, char_range = self.settings.word_ngrams, self.settings.char_ngrams
+        if not word_range and not char_range:
+            word_range = "1"
+        word_analyzer = "unit" if rows.tokens is None else "word"
+        families: list[Family] = []
+        for analyzer, lengths in (word_analyzer, word_range), ("char", char_range):
+            if lengths:
+                shortest, longest = _parse_range(lengths)
+                families += contiguous(analyzer, longest)[shortest - 1 :]
+        return tuple(families)
 
 
 @dataclass
-class CountSettings(RarenessSettings, RangeSettings):
+class CountSettings(MinDfSettings, NgramRangeSettings):
     weighting: TfidfWeighting = option(
-        "smooth", "smooth is scikit-learn's, sublinear takes the log of counts, zhang and panda are those papers'"
+        "smooth",
+        "TF-IDF formula: smooth is scikit-learn's, sublinear logs the counts, zhang and panda follow those papers",
     )
     select: Literal["chi2", "mi"] | None = option(None, "keep the best features by chi-square or mutual information")
     features: int = option(10_000, "how many --select keeps", least=1)
 
 
-class Counts(_NgramStrategy):
-    """A column for each n-gram: its TF-IDF, count or presence."""
+class Counts(_NgramMethod):
+    """Makes vectors with a column for each n-gram, which holds its TF-IDF, count or presence."""
 
     settings: CountSettings
-    _made: Vectorizer | None = None
+    _cached_vectorizer: Vectorizer | None = None
 
     def check(self) -> None:
         super().check()
@@ -127,12 +151,14 @@ class Counts(_NgramStrategy):
             raise UsageError("--features needs --select chi2 or --select mi")
 
     def _vectorizer(self, rows: Rows) -> Vectorizer:
-        if self._made is None:
+        if self._cached_vectorizer is None:
             settings = self.settings
             weighting = settings.weighting if self.method == "tfidf" else self.method
             select = (settings.select, settings.features) if settings.select else None
-            self._made = Vectorizer(self.families(rows), weighting, settings.min_df, select=select, state=self.state)
-        return self._made
+            self._cached_vectorizer = Vectorizer(
+                self.families(rows), weighting, settings.min_df, select=select, state=self.state
+            )
+        return self._cached_vectorizer
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
         self.fit_vectors(rows, classes, for_model)
@@ -153,14 +179,15 @@ class Counts(_NgramStrategy):
 
 
 @dataclass
-class HashingSettings(RangeSettings):
+class HashingSettings(NgramRangeSettings):
     buckets: int = option(1 << 18, "size of a hash vector", least=1, most=1 << 26)
 
 
-class Hashes(_NgramStrategy):
-    """Counts in a fixed number of buckets. Only a model learns anything: which of them it may use.
+class Hashes(_NgramMethod):
+    """Makes vectors of n-gram counts, hashed into a fixed number of buckets.
 
-    With no `buckets` in the state, all of them are used.
+    It learns only as part of a model, which must leave out the buckets that could reveal a row's text. If the state has
+    no `buckets`, all of them are used.
     """
 
     settings: HashingSettings
@@ -179,9 +206,9 @@ class Hashes(_NgramStrategy):
 
 
 @dataclass
-class WordVectorSettings(RarenessSettings):
+class WordVectorSettings(MinDfSettings):
     vectors: str | None = option(None, "word vectors in word2vec format, in place of training them", metavar="FILE")
-    algorithm: Literal["skip-gram", "cbow"] = option("skip-gram", "of word2vec")
+    algorithm: Literal["skip-gram", "cbow"] = option("skip-gram", "training algorithm of word2vec")
     dim: int = option(100, "size of the word vectors", least=1, most=4096)
     window: int = option(5, "words on each side that count as context", least=1, most=1000)
     epochs: int | None = option(None, "passes of word2vec: 5, or more on few rows", least=1)
@@ -189,12 +216,15 @@ class WordVectorSettings(RarenessSettings):
 
 
 class WordVectorMean(Strategy):
+    """Makes each row's vector from the mean of its word vectors, which word2vec learns or a file supplies."""
+
     settings: WordVectorSettings
 
     def check(self) -> None:
         self._file = VectorFile(self.settings.vectors, self.may_open_paths) if self.settings.vectors else None
         if self._file:
-            self.settings.vectors, self.learns = self._file.reference, False
+            self.settings.vectors = self._file.reference
+            self.learns = False
 
     @cached_property
     def embeddings(self) -> Embeddings:
@@ -207,10 +237,15 @@ class WordVectorMean(Strategy):
         self.state.update(self.embeddings.to_state())
 
     def _train(self, rows: Rows, for_model: bool) -> Embeddings:
-        settings, words = self.settings, words_of(rows)
-        gensims = {"sg": settings.algorithm == "skip-gram", "window": settings.window, "min_count": settings.min_df}
-        embeddings = Embeddings.train(words, settings.dim, settings.seed, settings.epochs, **gensims)
-        return embeddings.of_several_rows(count_texts(words, rows)) if for_model else embeddings
+        settings = self.settings
+        words = words_of(rows)
+        gensim_options = {
+            "sg": settings.algorithm == "skip-gram",
+            "window": settings.window,
+            "min_count": settings.min_df,
+        }
+        embeddings = Embeddings.train(words, settings.dim, settings.seed, settings.epochs, **gensim_options)
+        return embeddings.without_single_text_words(count_texts(words, rows)) if for_model else embeddings
 
     def vectors(self, rows: Rows) -> Vectors:
         return self.embeddings.mean(words_of(rows))
@@ -229,8 +264,11 @@ class EncoderSettings(Settings):
 
 
 class EncoderMean(Strategy):
+    """Makes each row's vector with a frozen pretrained encoder, such as BERT."""
+
     settings: EncoderSettings
-    learns = is_fork_safe = False
+    learns = False
+    is_fork_safe = False
 
     @cached_property
     def _embedder(self) -> "SentenceEmbedder":
@@ -260,10 +298,10 @@ class EncoderMean(Strategy):
         return checkpoint_files(self.settings.checkpoint)
 
 
-def _lengths(text: str) -> tuple[int, int]:
-    """`3` means 1 to 3, as in fastText."""
-    found = re.fullmatch(r"(?:(\d{1,2})[-,:])?(\d{1,2})", text)
-    low, high = (int(found[1] or 1), int(found[2])) if found else (0, 0)
-    if not 1 <= low <= high <= _LONGEST:
-        raise UsageError(f"n-gram lengths look like 3 or 2-3, and go from 1 to {_LONGEST}, not '{text}'")
+def _parse_range(text: str) -> tuple[int, int]:
+    """Return the min and max n-gram length in a range such as "2-3". As in fastText, "3" means 1 to 3."""
+    match = re.fullmatch(r"(?:(\d{1,2})[-,:])?(\d{1,2})", text)
+    low, high = (int(match[1] or 1), int(match[2])) if match else (0, 0)
+    if not 1 <= low <= high <= _MAX_NGRAM_LENGTH:
+        raise UsageError(f"n-gram lengths look like 3 or 2-3, and go from 1 to {_MAX_NGRAM_LENGTH}, not '{text}'")
     return low, high

@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
 
 
 def fit_sigmoid(logits: Array, is_true: Array) -> Calibration:
-    """Return the calibration for multi-label logits. This is Platt scaling, with one scale and offset for all classes."""
+    """Return the calibration for multi-label logits: Platt scaling, with one scale and offset for all classes."""
     from scipy.optimize import minimize
 
     logits = logits.astype(np.float64).ravel()

@@ -1,4 +1,4 @@
-"""Rows of numbers, and padded batches of rows of similar length."""
+"""Holds rows as sequences of ids, and groups them into padded batches of similar length for a network."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,18 +10,21 @@ import torch
 from zhtk.core.arrays import Array, offsets, ragged_positions, run_lengths, run_starts, segment_sums
 from zhtk.runtime import devices
 
-_POOLED_BATCHES = 50
-_POSITIONS_AT_ONCE = 4096
+_BATCHES_PER_POOL = 50  # in training, the rows of this many batches are sorted by length together
+_POSITIONS_AT_ONCE = 4096  # the size of a batch for prediction, as rows × length
 
 
 @dataclass
 class Sequences:
-    """Each position of each row has the same columns of numbers, and 0 stands for nothing."""
+    """Holds rows of different lengths as ids, in one flat array.
 
-    bounds: Array
-    columns: Array  # positions × columns
-    known: Array  # for each row, whether the model knows anything in it
-    truncated: int = 0
+    Every position has the same number of ids, such as that of a token and those of its pinyin. The id 0 is padding.
+    """
+
+    bounds: Array  # where each row starts in `columns`, and where the last one ends
+    columns: Array  # positions × ids
+    known: Array  # for each row, whether it has any token that the model knows
+    truncated: int = 0  # how many of the rows were cut short
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -31,34 +34,42 @@ class Sequences:
         return np.diff(self.bounds)
 
     def take(self, rows: Array) -> "Sequences":
-        return self._stretches(self.bounds[rows], self.lengths[rows], self.known[rows])
+        return self._slices(self.bounds[rows], self.lengths[rows], self.known[rows])
 
-    def cut_to(self, longest: int) -> "Sequences":
-        cut = self._stretches(self.bounds[:-1], np.minimum(self.lengths, longest), self.known)
-        return replace(cut, truncated=int((self.lengths > longest).sum()))
+    def cut_to(self, max_length: int) -> "Sequences":
+        """Return these rows, each truncated to `max_length` positions."""
+        cut = self._slices(self.bounds[:-1], np.minimum(self.lengths, max_length), self.known)
+        return replace(cut, truncated=int((self.lengths > max_length).sum()))
 
-    def windows(self, longest: int) -> "Windows":
-        """Each row in the fewest equal parts that are no longer than `longest`."""
-        counts = np.maximum(-(-self.lengths // longest), 1)
+    def windows(self, max_length: int) -> "Windows":
+        """Split each row into as few windows of equal length as possible, none longer than `max_length`."""
+        counts = np.maximum(-(-self.lengths // max_length), 1)
         row_of = np.repeat(np.arange(len(self)), counts)
-        place, length, count = np.arange(len(row_of)) - offsets(counts)[row_of], self.lengths[row_of], counts[row_of]
-        starts, ends = place * length // count, (place + 1) * length // count
-        return Windows(self._stretches(self.bounds[row_of] + starts, ends - starts, self.known[row_of]), counts)
+        index_in_row = np.arange(len(row_of)) - offsets(counts)[row_of]
+        length, count = self.lengths[row_of], counts[row_of]
+        starts = index_in_row * length // count
+        ends = (index_in_row + 1) * length // count
+        return Windows(self._slices(self.bounds[row_of] + starts, ends - starts, self.known[row_of]), counts)
 
-    def _stretches(self, starts: Array, lengths: Array, known: Array) -> "Sequences":
-        return Sequences(offsets(lengths), self.columns[ragged_positions(starts, lengths)], known)
+    def _slices(self, starts: Array, lengths: Array, has_known_features: Array) -> "Sequences":
+        """Return new rows, each made of the positions from one start for one length."""
+        return Sequences(offsets(lengths), self.columns[ragged_positions(starts, lengths)], has_known_features)
 
     def batch(self, rows: Array, device: torch.device, width: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
-        """The rows' numbers (rows × length × columns) and the mask of real positions. An empty row gets one."""
-        starts, lengths = self.bounds[rows], self.bounds[rows + 1] - self.bounds[rows]
-        places = np.arange(max(lengths.max(), width, 1))
-        numbers = np.zeros((len(rows), len(places), self.columns.shape[1]), np.int64)
-        numbers[places < lengths[:, None]] = self.columns[ragged_positions(starts, lengths)]
-        mask = places < np.maximum(lengths, 1)[:, None]
-        return torch.from_numpy(numbers).to(device), torch.from_numpy(mask).to(device)
+        """Return the padded ids of these rows (rows × length × ids), and the mask of the positions that are real.
+
+        The length is at least `width`. An empty row gets one real position, so that pooling has something to read.
+        """
+        starts = self.bounds[rows]
+        lengths = self.bounds[rows + 1] - starts
+        positions = np.arange(max(lengths.max(), width, 1))
+        ids = np.zeros((len(rows), len(positions), self.columns.shape[1]), np.int64)
+        ids[positions < lengths[:, None]] = self.columns[ragged_positions(starts, lengths)]
+        mask = positions < np.maximum(lengths, 1)[:, None]
+        return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
 
     def by_length(self) -> Iterator[Array]:
-        """Batches for predicting: rows of one length each, so nothing is padded."""
+        """Yield batches of row numbers for prediction. The rows of a batch have one length, so none is padded."""
         order = np.argsort(self.lengths, kind="stable")
         lengths = self.lengths[order]
         starts = run_starts(lengths)
@@ -68,17 +79,21 @@ class Sequences:
 
 
 class Windows(NamedTuple):
-    """Rows in parts that a network can take, so that all of a long text counts."""
+    """Holds rows that are split into windows short enough for a network, so that all of a long text counts."""
 
-    parts: Sequences
-    counts: Array  # for each row
+    parts: Sequences  # the windows of all rows, one row after another
+    counts: Array  # the number of windows of each row
 
     @property
     def known(self) -> Array:
+        """Return whether each row has a known token in any of its windows."""
         return segment_sums(self.parts.known, offsets(self.counts), np.int64) > 0
 
     def mean(self, values: Array) -> Array:
-        """For each row, over its parts by their length. One in which nothing is known has next to no say."""
+        """Return each row's mean of its windows' values, weighted by the windows' lengths.
+
+        A window with no known token gets almost no weight.
+        """
         if len(values) == len(self.counts):
             return values
         weights = np.where(self.parts.known, self.parts.lengths, 1e-6)[:, None]
@@ -86,19 +101,24 @@ class Windows(NamedTuple):
         return np.asarray(segment_sums(values * weights, bounds) / segment_sums(weights, bounds), np.float32)
 
 
-def shuffled_batches(lengths: Array, size: int, random: np.random.Generator) -> list[Array]:
-    """For one epoch. Sorting only within pools keeps them random, and nearly free of padding."""
+def shuffled_batches(lengths: Array, batch_size: int, random: np.random.Generator) -> list[Array]:
+    """Return the batches of row numbers for one epoch.
+
+    Rows are shuffled into pools, and sorted by length only within a pool. So the batches stay random, and need little
+    padding.
+    """
     order = random.permutation(len(lengths))
-    pools = np.array_split(order, -(-len(order) // (size * _POOLED_BATCHES)))
+    pools = np.array_split(order, -(-len(order) // (batch_size * _BATCHES_PER_POOL)))
     order = np.concatenate([pool[np.argsort(lengths[pool], kind="stable")] for pool in pools])
-    batches = np.array_split(order, -(-len(order) // size))
-    return [batches[at] for at in random.permutation(len(batches))]
+    batches = np.array_split(order, -(-len(order) // batch_size))
+    return [batches[index] for index in random.permutation(len(batches))]
 
 
 @torch.inference_mode()
-def predict(net: torch.nn.Module, rows: Sequences, device: torch.device, numbers: torch.dtype = torch.float32) -> Array:
+def predict(net: torch.nn.Module, rows: Sequences, device: torch.device, dtype: torch.dtype = torch.float32) -> Array:
+    """Run the network on all rows, and return its outputs in the rows' order."""
     net.eval()
     batches = list(rows.by_length())
-    with devices.advising_on_memory(), torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
-        parts = [net(*rows.batch(batch, device)).float() for batch in batches]
-    return np.asarray(torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))])
+    with devices.advising_on_memory(), torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+        outputs = [net(*rows.batch(batch, device)).float() for batch in batches]
+    return np.asarray(torch.cat(outputs).cpu().numpy()[np.argsort(np.concatenate(batches))])

@@ -1,4 +1,4 @@
-"""Where a pretrained checkpoint's files are: in a folder, or on the hub. This needs no PyTorch."""
+"""Finds the files of a pretrained checkpoint, in a folder or on the hub. This needs no PyTorch."""
 
 import json
 import os
@@ -12,8 +12,13 @@ from zhtk.features import hub
 BERT = "google-bert/bert-base-chinese"
 CONFIG = "config.json"
 # The first of these that a checkpoint has is used. An index lists the files that the weights are split into.
-_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
-_VOCABULARIES = (
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+_VOCABULARY_FILES = (
     "tokenizer.json",
     "vocab.txt",
     "vocab.json",
@@ -26,7 +31,10 @@ _TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "adde
 
 
 def checkpoint_files(name: str) -> list[Path]:
-    """What stands for its contents: its folder, or the note of which revision the hub's cache holds."""
+    """Return the paths that change whenever the checkpoint does.
+
+    That is its folder, or else the file in the hub's cache that names the current revision.
+    """
     if folder := local_folder(name):
         return [folder]
     with suppress(ImportError):
@@ -46,7 +54,7 @@ def checkpoint_file(name: str, file: str) -> Path | None:
     """Return the path of one of a checkpoint's files, or None if it has no such file."""
     if folder := local_folder(name):
         return folder / file if (folder / file).is_file() else None
-    with _from_the_hub(name):
+    with _hub_errors(name):
         return hub.fetch_file(name, file)
 
 
@@ -56,13 +64,13 @@ def folder_with(name: str, files: Sequence[str]) -> Path:
         if missing := [file for file in files if not (folder / file).is_file()]:
             raise DataError(f"cannot load the checkpoint '{name}': the folder has no {missing[0]}")
         return folder
-    with _from_the_hub(name):
+    with _hub_errors(name):
         return hub.fetch_folder(name, files)
 
 
 @contextmanager
-def _from_the_hub(name: str) -> Iterator[None]:
-    """Refuse a name that cannot be the hub's, and add the other way out to the message of a failed download."""
+def _hub_errors(name: str) -> Iterator[None]:
+    """Refuse a name that is not a hub name, and add advice to the error of a download that fails in this block."""
     if os.path.isfile(os.path.expanduser(name)):
         raise DataError(f"cannot load the checkpoint '{name}': it is a file. Give the folder that holds {CONFIG}")
     if not hub.is_hub_name(name):
@@ -78,19 +86,20 @@ def checkpoint_folder(name: str) -> Path:
     if folder := local_folder(name):
         return folder
     cached_weights = _weight_files(name, hub.cached_file)
-    has_vocabulary = any(hub.cached_file(name, file) for file in _VOCABULARIES)
+    has_vocabulary = any(hub.cached_file(name, file) for file in _VOCABULARY_FILES)
     if cached_weights and has_vocabulary:
         return folder_with(name, [CONFIG, *cached_weights])
     # The weights come last, so that a cache that has them has the rest too.
-    tokenizer_files = [file for file in (*_TOKENIZER_SETTINGS, *_VOCABULARIES) if checkpoint_file(name, file)]
+    tokenizer_files = [file for file in (*_TOKENIZER_SETTINGS, *_VOCABULARY_FILES) if checkpoint_file(name, file)]
     weights = _weight_files(name, checkpoint_file)
     if not weights:
-        raise DataError(f"cannot load the checkpoint '{name}': it has no {_WEIGHTS[0]} or {_WEIGHTS[2]}")
+        raise DataError(f"cannot load the checkpoint '{name}': it has no {_WEIGHT_FILES[0]} or {_WEIGHT_FILES[2]}")
     return folder_with(name, [CONFIG, *tokenizer_files, *weights])
 
 
 def _weight_files(name: str, find: Callable[[str, str], Path | None]) -> list[str]:
-    for file in _WEIGHTS:
+    """Return the names of the files that hold the weights. `find` looks for one file of the checkpoint."""
+    for file in _WEIGHT_FILES:
         if path := find(name, file):
             if file.endswith(".json"):
                 return [file, *sorted(set(json.loads(path.read_bytes())["weight_map"].values()))]

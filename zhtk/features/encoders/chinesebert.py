@@ -1,4 +1,7 @@
-"""Sun et al.'s ChineseBERT on a stock BERT: each character's embedding is fused with its pinyin's and its glyph's."""
+"""Builds Sun et al.'s ChineseBERT from a standard BERT.
+
+ChineseBERT fuses each character's embedding with embeddings of its pinyin and of its glyph.
+"""
 
 import json
 from typing import Any
@@ -12,15 +15,18 @@ from zhtk.core.errors import listing
 from zhtk.features.encoders.checkpoints import folder_with
 from zhtk.runtime.lazy import import_extra
 
-_SLOTS = 8  # letters and tone of one syllable
-_GLYPH_PIXELS = 3 * 24 * 24
-_PINYIN_SYMBOLS, _PINYIN_SIZE = 32, 128
+# These sizes are fixed by the published weights.
+_SYLLABLE_LENGTH = 8  # ids for the letters and tone of one syllable
+_GLYPH_PIXELS = 3 * 24 * 24  # pictures of a character in three fonts
+_PINYIN_SYMBOLS = 32  # the number of different pinyin ids
+_PINYIN_SIZE = 128  # the length of their embeddings
 _FILES = ["config.json", "vocab.txt", "pytorch_model.bin", "config/pinyin_map.json", "config/pinyin2tensor.json"]
 
 
 def add_fusion(body: Any) -> None:
-    """The four extra modules, under the names that the published weights have."""
-    size, embeddings = body.config.hidden_size, body.embeddings
+    """Add ChineseBERT's four extra modules to a BERT, under the names that the published weights have."""
+    size = body.config.hidden_size
+    embeddings = body.embeddings
     embeddings.pinyin_embeddings = nn.ModuleDict(
         {"embedding": nn.Embedding(_PINYIN_SYMBOLS, _PINYIN_SIZE), "conv": nn.Conv1d(_PINYIN_SIZE, size, 2)}
     )
@@ -30,7 +36,7 @@ def add_fusion(body: Any) -> None:
 
 
 def fuse(embeddings: Any, ids: Tensor) -> Any:
-    """Column 0 of `ids` is the token, and the rest its pinyin."""
+    """Return each token's fused embedding. In the last axis of `ids`, the token's id is followed by its pinyin ids."""
     letters = embeddings.pinyin_embeddings["embedding"](ids[..., 1:].flatten(0, 1))
     sounds = embeddings.pinyin_embeddings["conv"](letters.transpose(1, 2)).amax(dim=-1).view(*ids.shape[:2], -1)
     glyphs = embeddings.glyph_map(embeddings.glyph_embeddings["embedding"](ids[..., 0]))
@@ -38,7 +44,7 @@ def fuse(embeddings: Any, ids: Tensor) -> Any:
 
 
 def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
-    """The encoder, the tokenizer and the pinyin tables, from the published layout."""
+    """Return the network, the tokenizer and the pinyin tables of a checkpoint in ChineseBERT's published layout."""
     transformers = import_extra("transformers", "neural")
     folder = folder_with(name, _FILES)
     config, pinyin_map, syllables = (
@@ -54,23 +60,25 @@ def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
     if missing := body.load_state_dict(weights, strict=False).missing_keys:
         raise ValueError(f"it lacks these weights of ChineseBERT: {listing(missing, 3)}")
     words = (folder / "vocab.txt").read_text(encoding="utf-8").removesuffix("\n").split("\n")
-    tokenizer = transformers.BertTokenizer(vocab={word: at for at, word in enumerate(words)}, do_lower_case=True)
+    tokenizer = transformers.BertTokenizer(vocab={word: index for index, word in enumerate(words)}, do_lower_case=True)
     return body, tokenizer, {"letters": pinyin_map["char2idx"], "syllables": syllables}
 
 
-def pinyin_ids(texts: list[str], parts: list[list[Any]], tables: dict[str, Any]) -> Array:
-    """Eight numbers for each token: zeros unless it is one character with a reading."""
+def pinyin_ids(texts: list[str], windows_of_texts: list[list[Any]], tables: dict[str, Any]) -> Array:
+    """Return eight pinyin ids for each token. They are zeros unless the token is one character that has pinyin."""
     pypinyin = import_extra("pypinyin", "neural")
 
     def spell(syllable: str) -> list[int]:
-        letters = [tables["letters"].get(letter) for letter in syllable[:_SLOTS]]
-        spelt = [0] * _SLOTS if None in letters else letters + [0] * (_SLOTS - len(letters))
-        return list(tables["syllables"].get(syllable, spelt))
+        letters = [tables["letters"].get(letter) for letter in syllable[:_SYLLABLE_LENGTH]]
+        if None in letters:
+            letters = []
+        padded = letters + [0] * (_SYLLABLE_LENGTH - len(letters))
+        return list(tables["syllables"].get(syllable, padded))
 
     rows = []
-    for text, encodings in zip(texts, parts, strict=True):
-        # The whole text, since a character's reading depends on its neighbours.
+    for text, encodings in zip(texts, windows_of_texts, strict=True):
+        # Convert the whole text at once, since a character's pronunciation depends on its neighbours.
         readings = pypinyin.pinyin(text, pypinyin.Style.TONE3, heteronym=True, errors=lambda rest: [[""]] * len(rest))
         spans = (span for encoding in encodings for span in encoding.offsets)
         rows += [spell(readings[start][0] if end - start == 1 else "") for start, end in spans]
-    return np.array(rows, np.int32).reshape(-1, _SLOTS)
+    return np.array(rows, np.int32).reshape(-1, _SYLLABLE_LENGTH)

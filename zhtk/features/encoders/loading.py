@@ -1,4 +1,7 @@
-"""Pretrained encoders: fetching one, and keeping all but its weights in a model's state. No remote code runs."""
+"""Loads a pretrained encoder from a checkpoint, and rebuilds it from a model's state. No checkpoint's code is run.
+
+The state's array "about" describes the encoder: its configuration, tokenizer, special tokens and pinyin tables.
+"""
 
 import copy
 import os
@@ -26,32 +29,48 @@ from zhtk.io.model_file.state import check_model_size
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 
-# These name code to fetch and run, or a path of the machine that trained.
+# Configuration keys that start like this are dropped. They name code to run, or a path on the training computer.
 _UNSAFE_SETTINGS = ("_", "auto_map", "attn_implementation", "experts_implementation", "quantization_config", "custom_")
-_CHARACTERS_A_TOKEN = 20  # more text than this for each position is cut before the tokenizer sees it
+_MAX_CHARACTERS_PER_TOKEN = 20  # to save time, text beyond this many characters a token is cut before tokenizing
 _T5_TYPES = ("t5", "mt5", "umt5")
-_LFS_POINTER = b"version https://git-lfs"
+_LFS_POINTER = b"version https://git-lfs"  # how a Git LFS pointer file starts
+# What transformers, PyTorch and safetensors raise for a checkpoint that they cannot read.
+_LOADING_ERRORS = (
+    OSError,
+    ValueError,
+    RuntimeError,
+    KeyError,
+    AttributeError,
+    TypeError,
+    EOFError,
+    pickle.UnpicklingError,
+    SafetensorError,
+)
 
 
 class Encoder(nn.Module):
+    """Wraps a transformers network (`body`), so that BERT and ChineseBERT take the same input."""
+
     def __init__(self, body: Any) -> None:
         super().__init__()
         self.body = body
         self.size: int = body.config.hidden_size
 
     def _run(self, ids: Tensor, mask: Tensor) -> Any:
-        if ids.shape[-1] > 1:
+        if ids.shape[-1] > 1:  # ChineseBERT, whose tokens come with pinyin
             return self.body(inputs_embeds=chinesebert.fuse(self.body.embeddings, ids), attention_mask=mask)
         return self.body(input_ids=ids[..., 0], attention_mask=mask)
 
     def pooled(self, ids: Tensor, mask: Tensor) -> Any:
+        """Return one vector for each row: the pooler's output, or the first token's state if there is no pooler."""
         outputs = self._run(ids, mask)
         pooled = getattr(outputs, "pooler_output", None)
         return outputs.last_hidden_state[:, 0] if pooled is None else pooled
 
 
 def transformers_library() -> Any:
-    # Else a checkpoint with only pytorch_model.bin starts a second download, and a call to a conversion service.
+    """Import and return transformers, with its warnings and progress bars turned off."""
+    # Otherwise a checkpoint with only pytorch_model.bin starts a second download, and a call to a conversion service.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     transformers = import_extra("transformers", "neural")
     transformers.logging.set_verbosity_error()
@@ -60,36 +79,22 @@ def transformers_library() -> Any:
 
 
 def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array], Encoder]:
-    """A checkpoint from the hub or a folder: the state for a `Reading`, and the encoder with its weights."""
-    transformers = transformers_library()
+    """Load a checkpoint from the hub or a folder. Return the state for an `EncoderTokenizer`, and the encoder."""
+    transformers_library()  # fails early if it is not installed
     progress(f"loading {name}")
+    pinyin: dict[str, Any] | None
     try:
         if folder := local_folder(name):
-            _check_fetched(folder)
+            _check_not_lfs_pointer(folder)
         if is_chinesebert:
             body, tokenizer, pinyin = chinesebert.load(name)
         else:
-            config = transformers.AutoConfig.from_pretrained(folder_with(name, [CONFIG]), trust_remote_code=False)
-            _check_size(name, config)
-            # From a folder, transformers asks the network for nothing.
-            folder = checkpoint_folder(name)
-            tokenizer, pinyin = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False), None
-            body, found = _auto_class(config).from_pretrained(
-                folder,
-                trust_remote_code=False,
-                attn_implementation="eager",
-                dtype=torch.float32,
-                output_loading_info=True,
-            )
-            # A checkpoint made for masked words may have no pooler; that one layer can start fresh.
-            if missing := [key for key in found["missing_keys"] if not key.startswith("pooler.")]:
-                raise ValueError(f"it lacks these weights: {listing(sorted(missing), 3)}")
-            if any("glyph_embeddings" in key for key in found["unexpected_keys"]):
-                raise ValueError("it is a ChineseBERT, so use --model chinesebert")
+            body, tokenizer = _load_with_transformers(name)
+            pinyin = None
         _check_vocabulary(tokenizer, body.config.vocab_size)
         if not is_chinesebert:
             _check_encodes_text(body)
-        about = {
+        description = {
             "config": body.config.to_dict(),
             "tokenizer": tokenizer.backend_tokenizer.to_str(),
             "special": tokenizer.all_special_ids,
@@ -97,21 +102,36 @@ def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array],
         }
     except ZhtkError:
         raise
-    except (
-        OSError,
-        ValueError,
-        RuntimeError,
-        KeyError,
-        AttributeError,
-        TypeError,
-        EOFError,
-        pickle.UnpicklingError,
-        SafetensorError,
-    ) as error:
+    except _LOADING_ERRORS as error:
         cause = (str(error) or repr(error)).strip().splitlines()[0].rstrip(".")
         raise DataError(f"cannot load the checkpoint '{name}': {cause}") from None
-    about["config"] = {key: value for key, value in _safe(about["config"]).items() if "label" not in key}
-    return {"about": pack_json(about)}, Encoder(_with_quick_attention(body))
+    description["config"] = {
+        key: value for key, value in _without_unsafe_settings(description["config"]).items() if "label" not in key
+    }
+    return {"about": pack_json(description)}, Encoder(_with_quick_attention(body))
+
+
+def _load_with_transformers(name: str) -> tuple[Any, Any]:
+    """Return the network and the tokenizer of a checkpoint whose architecture transformers has."""
+    transformers = transformers_library()
+    config = transformers.AutoConfig.from_pretrained(folder_with(name, [CONFIG]), trust_remote_code=False)
+    _check_size(name, config)
+    # Given a folder, transformers makes no network request.
+    folder = checkpoint_folder(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    body, loading_info = _auto_class(config).from_pretrained(
+        folder,
+        trust_remote_code=False,
+        attn_implementation="eager",
+        dtype=torch.float32,
+        output_loading_info=True,
+    )
+    # A checkpoint for masked language modelling may have no pooler. That one layer can start from random weights.
+    if missing := [key for key in loading_info["missing_keys"] if not key.startswith("pooler.")]:
+        raise ValueError(f"it lacks these weights: {listing(sorted(missing), 3)}")
+    if any("glyph_embeddings" in key for key in loading_info["unexpected_keys"]):
+        raise ValueError("it is a ChineseBERT, so use --model chinesebert")
+    return body, tokenizer
 
 
 def _auto_class(config: Any) -> Any:
@@ -138,26 +158,32 @@ def _check_encodes_text(body: Any) -> None:
         raise ValueError(f"a '{kind}' network is not a text encoder. Choose one like BERT, RoBERTa or T5") from None
 
 
-def _check_fetched(folder: Path) -> None:
-    """Without Git LFS, a clone holds short notes in the place of its large files."""
+def _check_not_lfs_pointer(folder: Path) -> None:
+    """Refuse a folder that was cloned without Git LFS, and so holds short pointer files in place of its weights."""
     weights = [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]
-    for path in weights[:1]:
-        with open(path, "rb") as file:
+    if weights:
+        with open(weights[0], "rb") as file:
             if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                raise ValueError(f"{path.name} is only a Git LFS pointer. Run 'git lfs pull' in that folder")
+                raise ValueError(f"{weights[0].name} is only a Git LFS pointer. Run 'git lfs pull' in that folder")
 
 
-def _check_vocabulary(tokenizer: Any, embeddings: int) -> None:
-    """Where the vocabulary's file is missing, transformers makes up one of the special tokens alone."""
+def _check_vocabulary(tokenizer: Any, embedding_count: int) -> None:
+    """Refuse a tokenizer that has no vocabulary, or has more tokens than the network has embeddings.
+
+    If the vocabulary's file is missing, transformers silently makes a vocabulary of only the special tokens.
+    """
     if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
         raise ValueError("it has no vocabulary, such as vocab.txt or tokenizer.json")
-    if len(tokenizer) > embeddings:
-        raise ValueError(f"its vocabulary has {len(tokenizer):,} tokens, and its weights only {embeddings:,}")
+    if len(tokenizer) > embedding_count:
+        raise ValueError(f"its vocabulary has {len(tokenizer):,} tokens, and its weights only {embedding_count:,}")
 
 
 @contextmanager
-def from_a_model_file() -> Iterator[None]:
-    """The libraries raise errors of many classes, and of none, for settings that they cannot use."""
+def damaged_model_errors() -> Iterator[None]:
+    """Turn errors from building a saved encoder into `DamagedModelError`.
+
+    The libraries raise errors of many classes, even plain `Exception`, for settings that they cannot use.
+    """
     try:
         yield
     except (ZhtkError, MemoryError, ImportError):
@@ -166,71 +192,78 @@ def from_a_model_file() -> Iterator[None]:
         raise DamagedModelError(f"the model is damaged: its encoder cannot be built ({error!r})") from None
 
 
-def _safe(config: dict[str, Any]) -> dict[str, Any]:
+def _without_unsafe_settings(config: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if not key.startswith(_UNSAFE_SETTINGS)}
 
 
 def _with_quick_attention(body: Any) -> Any:
+    """Switch the network to PyTorch's fused attention (SDPA) if it supports that, and return it."""
     with suppress(ValueError):  # raised for an architecture that has no such attention
         body.set_attn_implementation("sdpa")
     return body
 
 
 class Reading:
-    """How a stored encoder reads text, and its shape."""
+    """Turns texts into token ids for a saved encoder. It can also build that encoder, without its weights."""
 
-    @from_a_model_file()
+    @damaged_model_errors()
     def __init__(self, state: dict[str, Array]) -> None:
-        self._about = unpack_json(state["about"])
-        self.vocabulary_size: int = self._about["config"]["vocab_size"]
+        self._description = unpack_json(state["about"])
+        self.vocabulary_size: int = self._description["config"]["vocab_size"]
 
     @cached_property
-    @from_a_model_file()
+    @damaged_model_errors()
     def _tokenizer(self) -> Any:
-        tokenizer = import_extra("tokenizers", "neural").Tokenizer.from_str(self._about["tokenizer"])
+        tokenizer = import_extra("tokenizers", "neural").Tokenizer.from_str(self._description["tokenizer"])
         tokenizer.no_padding()
         return tokenizer
 
-    @from_a_model_file()
+    @damaged_model_errors()
     def empty_encoder(self) -> Encoder:
+        """Return the encoder with uninitialised weights, ready for the saved ones to be loaded."""
         transformers = transformers_library()
         from transformers.initialization import no_init_weights
 
-        config = transformers.AutoConfig.for_model(**_safe(self._about["config"]))
+        config = transformers.AutoConfig.for_model(**_without_unsafe_settings(self._description["config"]))
         with no_init_weights():
             body = _auto_class(config).from_config(config, trust_remote_code=False, attn_implementation="eager")
-        if self._about["pinyin"]:
+        if self._description["pinyin"]:
             chinesebert.add_fusion(body)
         return Encoder(_with_quick_attention(body))
 
-    def encode(self, texts: list[str], longest: int) -> Sequences:
-        """Each text's start."""
-        texts = [text[: _CHARACTERS_A_TOKEN * longest] for text in texts]
-        encodings = self._tokenize(texts, longest)
+    def encode(self, texts: list[str], max_length: int) -> Sequences:
+        """Return each text's token ids, truncated to `max_length`."""
+        texts = [text[: _MAX_CHARACTERS_PER_TOKEN * max_length] for text in texts]
+        encodings = self._tokenize(texts, max_length)
         cut_short = sum(bool(encoding.overflowing) for encoding in encodings)
         return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated=cut_short)
 
-    def windows(self, texts: list[str], longest: int, spare: int = 0) -> Windows:
-        """`spare` positions of each are left for a prompt."""
-        parts = [[encoding, *encoding.overflowing] for encoding in self._tokenize(texts, longest, spare)]
-        return Windows(self._sequences(texts, parts), lengths_of(parts))
+    def windows(self, texts: list[str], max_length: int, prompt_length: int = 0) -> Windows:
+        """Return each whole text's token ids, in windows of `max_length` that leave room for a prompt."""
+        windows_of_texts = [
+            [encoding, *encoding.overflowing] for encoding in self._tokenize(texts, max_length, prompt_length)
+        ]
+        return Windows(self._sequences(texts, windows_of_texts), lengths_of(windows_of_texts))
 
     def ids_of(self, text: str) -> list[int]:
+        """Return one text's token ids, without special tokens such as [CLS]."""
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _tokenize(self, texts: list[str], longest: int, spare: int = 0) -> list[Any]:
+    def _tokenize(self, texts: list[str], max_length: int, prompt_length: int = 0) -> list[Any]:
         # RoBERTa's positions start at 2.
-        longest = min(longest, self._about["config"].get("max_position_embeddings", longest + 2) - 2)
-        self._tokenizer.enable_truncation(longest - spare)
+        max_length = min(max_length, self._description["config"].get("max_position_embeddings", max_length + 2) - 2)
+        self._tokenizer.enable_truncation(max_length - prompt_length)
         return list(self._tokenizer.encode_batch(texts))
 
-    def _sequences(self, texts: list[str], parts: list[list[Any]]) -> Sequences:
-        rows = [encoding.ids for encoding in chain.from_iterable(parts)]
-        ids, bounds = np.fromiter(chain.from_iterable(rows), np.int32), offsets(lengths_of(rows))
+    def _sequences(self, texts: list[str], windows_of_texts: list[list[Any]]) -> Sequences:
+        """Pack the tokenizer's encodings into `Sequences`, with one row for each window."""
+        rows = [encoding.ids for encoding in chain.from_iterable(windows_of_texts)]
+        ids = np.fromiter(chain.from_iterable(rows), np.int32)
+        bounds = offsets(lengths_of(rows))
         if ids.max(initial=0) >= self.vocabulary_size:
             raise DamagedModelError("the model is damaged: its tokenizer does not fit its encoder")
-        known = segment_sums(~np.isin(ids, self._about["special"]), bounds, np.int64) > 0
+        has_known_tokens = segment_sums(~np.isin(ids, self._description["special"]), bounds, np.int64) > 0
         columns = ids[:, None]
-        if self._about["pinyin"]:
-            columns = np.hstack([columns, chinesebert.pinyin_ids(texts, parts, self._about["pinyin"])])
-        return Sequences(bounds, columns, known)
+        if self._description["pinyin"]:
+            columns = np.hstack([columns, chinesebert.pinyin_ids(texts, windows_of_texts, self._description["pinyin"])])
+        return Sequences(bounds, columns, has_known_tokens)

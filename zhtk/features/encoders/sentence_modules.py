@@ -15,11 +15,26 @@ from zhtk.features.encoders.checkpoints import checkpoint_file
 from zhtk.features.hub import HubError
 from zhtk.runtime.notes import note
 
+# The pooling methods that zhtk has, by the names of their flags in sentence-transformers.
 METHODS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max", "lasttoken": "lasttoken"}
 _ACTIVATIONS = {"Identity": nn.Identity, "Tanh": nn.Tanh, "ReLU": nn.ReLU, "GELU": nn.GELU, "Sigmoid": nn.Sigmoid}
+# What a missing or malformed file of a checkpoint can raise.
+_READING_ERRORS = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    EOFError,
+    pickle.UnpicklingError,
+    SafetensorError,
+)
 
 
 class DenseShape(NamedTuple):
+    """Holds the settings of one dense layer."""
+
     in_features: int
     out_features: int
     bias: bool
@@ -27,7 +42,7 @@ class DenseShape(NamedTuple):
 
 
 class Dense(nn.Module):
-    """A linear layer and its activation. The weights have the names that checkpoints give them."""
+    """A linear layer and its activation. Its weights have the same names as in sentence-transformers checkpoints."""
 
     def __init__(self, shape: DenseShape) -> None:
         super().__init__()
@@ -40,6 +55,8 @@ class Dense(nn.Module):
 
 
 class SentenceModules(NamedTuple):
+    """Holds what a checkpoint does after its encoder: a pooling method, dense layers, and normalisation."""
+
     method: str
     dense: list[tuple[DenseShape, dict[str, Tensor]]]  # each layer's shape and weights
     normalize: bool
@@ -48,43 +65,46 @@ class SentenceModules(NamedTuple):
 def read_sentence_modules(name: str, hidden_size: int) -> SentenceModules | None:
     """Return what the checkpoint's modules.json lists after the encoder, or None if it lists no pooling."""
     try:
-        listing = checkpoint_file(name, "modules.json")
+        modules_file = checkpoint_file(name, "modules.json")
     except HubError:  # the encoder itself was in the cache
         note(f"the hub cannot be asked whether '{name}' has a pooling of its own, so the mean of its tokens is used")
         return None
-    if listing is None:
+    if modules_file is None:
         return None
     try:
-        return _read(name, json.loads(listing.read_bytes()), hidden_size)
-    except (
-        *(OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError),
-        *(EOFError, pickle.UnpicklingError, SafetensorError),
-    ) as error:
+        return _read_modules(name, json.loads(modules_file.read_bytes()), hidden_size)
+    except _READING_ERRORS as error:
         cause = str(error) if isinstance(error, ValueError) else repr(error)
         raise DataError(f"cannot read how '{name}' pools its tokens: {cause}") from None
 
 
-def _read(name: str, modules: list[dict[str, Any]], size: int) -> SentenceModules | None:
-    method, dense, normalize = None, [], False
+def _read_modules(name: str, modules: list[dict[str, Any]], size: int) -> SentenceModules | None:
+    """Read each module that modules.json lists. `size` is the length of the encoder's vectors."""
+    method = None
+    dense = []
+    normalize = False
     for module in modules:
-        kind, folder = module["type"].rpartition(".")[2], module["path"]
-        if kind == "Pooling":
-            method = _method(name, json.loads(_file(name, folder, "config.json").read_bytes()))
-        elif kind == "Dense":
-            shape, weights = _dense(name, folder)
+        module_type, folder = module["type"].rpartition(".")[2], module["path"]
+        if module_type == "Pooling":
+            method = _pooling_method(name, json.loads(_module_file(name, folder, "config.json").read_bytes()))
+        elif module_type == "Dense":
+            shape, weights = _read_dense(name, folder)
             if shape.in_features != size:
                 raise ValueError(f"its layer '{folder}' takes {shape.in_features} numbers, and would get {size}")
             dense.append((shape, weights))
             size = shape.out_features
-        elif kind == "Normalize":
+        elif module_type == "Normalize":
             normalize = True
-        elif kind not in ("Transformer", "Dropout"):
-            note(f"'{name}' has a '{kind}' module, which zhtk cannot run and leaves out")
+        elif module_type not in ("Transformer", "Dropout"):
+            note(f"'{name}' has a '{module_type}' module, which zhtk cannot run and leaves out")
     return SentenceModules(method, dense, normalize) if method else None
 
 
-def _method(name: str, config: dict[str, Any]) -> str:
-    flags = [key.removeprefix("pooling_mode_") for key, on in config.items() if key.startswith("pooling_mode_") and on]
+def _pooling_method(name: str, config: dict[str, Any]) -> str:
+    """Return the first method in a Pooling module's configuration that zhtk has, or else "mean"."""
+    flags = [
+        key.removeprefix("pooling_mode_") for key, is_on in config.items() if key.startswith("pooling_mode_") and is_on
+    ]
     named = config.get("pooling_mode") or [METHODS.get(flag, flag) for flag in flags]
     wanted: list[str] = [named] if isinstance(named, str) else named
     method = next((method for method in wanted if method in METHODS.values()), "mean")
@@ -93,13 +113,14 @@ def _method(name: str, config: dict[str, Any]) -> str:
     return method
 
 
-def _dense(name: str, folder: str) -> tuple[DenseShape, dict[str, Tensor]]:
-    config = json.loads(_file(name, folder, "config.json").read_bytes())
+def _read_dense(name: str, folder: str) -> tuple[DenseShape, dict[str, Tensor]]:
+    """Return the shape and weights of the Dense module in this folder of the checkpoint."""
+    config = json.loads(_module_file(name, folder, "config.json").read_bytes())
     activation = config.get("activation_function", "Tanh").rpartition(".")[2]
     if activation not in _ACTIVATIONS:
         raise ValueError(f"its layer '{folder}' has the activation '{activation}', which zhtk does not have")
     shape = DenseShape(config["in_features"], config["out_features"], config.get("bias", True), activation)
-    path = _file(name, folder, "model.safetensors", "pytorch_model.bin")
+    path = _module_file(name, folder, "model.safetensors", "pytorch_model.bin")
     if path.suffix == ".safetensors":
         weights = safetensors.torch.load_file(path)
     else:
@@ -108,7 +129,7 @@ def _dense(name: str, folder: str) -> tuple[DenseShape, dict[str, Tensor]]:
     return shape, weights
 
 
-def _file(name: str, folder: str, *files: str) -> Path:
+def _module_file(name: str, folder: str, *files: str) -> Path:
     """Return the first of these files that the module's folder has."""
     for file in files:
         if path := checkpoint_file(name, str(PurePosixPath(folder, file))):

@@ -1,4 +1,4 @@
-"""A frozen encoder's vector for each text. Its state holds the whole encoder, so a model that uses it works offline."""
+"""Makes a vector for each text with a frozen pretrained encoder."""
 
 from functools import cached_property, lru_cache
 from typing import Any
@@ -10,75 +10,87 @@ from zhtk.core.arrays import Array, nest, pack_json, unnest, unpack_json
 from zhtk.core.hashing import lengths_of, slices
 from zhtk.features.encoders.batches import predict
 from zhtk.features.encoders.checkpoints import local_folder
-from zhtk.features.encoders.loading import Reading, download, from_a_model_file
-from zhtk.features.encoders.pooling import PLAIN_MEAN, Pooler, Pooling, own_pooling, rich_pooling
+from zhtk.features.encoders.loading import Reading, damaged_model_errors, download
+from zhtk.features.encoders.pooling import PLAIN_MEAN, Pooler, Pooling, checkpoint_pooler, rich_pooler
 from zhtk.runtime import devices
 from zhtk.runtime.notes import progress
 
-_LONGEST_SENTENCE = 512
-_CHARACTERS_AT_ONCE = 100_000
-_MOST_REMEMBERED_BYTES = 2 << 30
+_MAX_WINDOW_TOKENS = 512  # a longer text is encoded in several windows
+_CHARACTERS_AT_ONCE = 100_000  # how much text is tokenized in one batch
+_MAX_CACHED_BYTES = 2 << 30  # the limit on the vectors that training keeps in memory
 
 
 class SentenceEmbedder:
-    @from_a_model_file()
-    def __init__(self, state: dict[str, Array], remembers: bool = False) -> None:
-        """Training `remembers` each text's vector, for its other folds, cells and rounds."""
-        self.state, self._remembers = state, remembers
-        self.reading = Reading(state)
+    """Turns texts into vectors. Its state holds the whole encoder, so a model that uses it works offline."""
+
+    @damaged_model_errors()
+    def __init__(self, state: dict[str, Array], caches_vectors: bool = False) -> None:
+        """With `caches_vectors`, keep each text's vector in memory for later folds, grid cells and rounds."""
+        self.state = state
+        self._caches_vectors = caches_vectors
+        self.tokenizer = Reading(state)
         self.pooling = Pooling(**unpack_json(state["pooling"])) if "pooling" in state else PLAIN_MEAN
-        self.pooling.check(self.reading.vocabulary_size)
-        self._remembered: dict[torch.dtype, dict[str, Array]] = {}
+        self.pooling.check(self.tokenizer.vocabulary_size)
+        self._cached_vectors: dict[torch.dtype, dict[str, Array]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy leaves the remembered texts behind."""
+        """Pickle only the state, so that a copy holds none of the cached texts."""
         return SentenceEmbedder, (self.state,)
 
     @cached_property
-    @from_a_model_file()
+    @damaged_model_errors()
     def pooler(self) -> Pooler:
         with devices.GENERATOR_LOCK:
-            pooler = Pooler(self.reading.empty_encoder().body, self.pooling)
+            pooler = Pooler(self.tokenizer.empty_encoder().body, self.pooling)
         devices.load_weights(pooler, {key: torch.tensor(array) for key, array in unnest("net", self.state).items()})
         return pooler
 
     def embed(self, texts: list[str], device_name: str = "auto", precision: str = "fp32") -> Array:
-        """Zeros for a text in which the encoder knows nothing."""
+        """Return a vector for each text. A text with no token that the encoder knows gets zeros."""
         device = devices.choose(device_name)
-        if precision == "auto" and device.type != "cpu":  # 16 bits let the batch show, and only a CPU needs them
+        # With 16 bits, a text's vector depends slightly on its batch. Only a CPU is slow enough to need them.
+        if precision == "auto" and device.type != "cpu":
             precision = "fp32"
-        numbers = devices.number_type(device, precision)
-        remembered = self._remembered.setdefault(numbers, {})
-        new = sorted({text for text in texts if text not in remembered}, key=lambda text: (len(text), text))
-        found: dict[str, Array] = {}
-        for start, end in slices(lengths_of(new), _CHARACTERS_AT_ONCE):
-            if part := new[start:end]:
-                progress("encoding", start, len(new))
-                found.update(zip(part, self._encode(part, device, numbers), strict=True))
-        vectors = np.array([found[text] if text in found else remembered[text] for text in texts], np.float32)
-        if self._remembers and found and (len(remembered) + len(found)) * vectors[0].nbytes < _MOST_REMEMBERED_BYTES:
-            remembered |= found
+        dtype = devices.number_type(device, precision)
+        cached = self._cached_vectors.setdefault(dtype, {})
+        uncached = sorted({text for text in texts if text not in cached}, key=lambda text: (len(text), text))
+        encoded: dict[str, Array] = {}
+        for start, end in slices(lengths_of(uncached), _CHARACTERS_AT_ONCE):
+            if batch := uncached[start:end]:
+                progress("encoding", start, len(uncached))
+                encoded.update(zip(batch, self._encode(batch, device, dtype), strict=True))
+        vectors = np.array([encoded[text] if text in encoded else cached[text] for text in texts], np.float32)
+        if self._caches_vectors and encoded and (len(cached) + len(encoded)) * vectors[0].nbytes < _MAX_CACHED_BYTES:
+            cached |= encoded
         return vectors.reshape(len(texts), self.pooler.size)
 
-    def _encode(self, texts: list[str], device: torch.device, numbers: torch.dtype) -> Array:
-        windows = self.reading.windows(texts, _LONGEST_SENTENCE, len(self.pooling.before) + len(self.pooling.after))
+    def _encode(self, texts: list[str], device: torch.device, dtype: torch.dtype) -> Array:
+        prompt_length = len(self.pooling.before) + len(self.pooling.after)
+        windows = self.tokenizer.windows(texts, _MAX_WINDOW_TOKENS, prompt_length)
         with devices.advising_on_memory():
             pooler = self.pooler.to(device)
-        return np.asarray(windows.mean(predict(pooler, windows.parts, device, numbers)) * windows.known[:, None])
+        return np.asarray(windows.mean(predict(pooler, windows.parts, device, dtype)) * windows.known[:, None])
 
     def word_embeddings(self, texts: list[str]) -> Array:
-        """Each text's mean input embedding, against which a masked word's state says how well it would fit there."""
+        """Return the mean input embedding of each text's tokens.
+
+        Its dot product with the state at a [MASK] says how well that text would fill the blank.
+        """
         table = self.pooler.body.get_input_embeddings().weight.detach().cpu().numpy()
-        return np.array([table[ids or [0]].mean(axis=0) for ids in map(self.reading.ids_of, texts)])
+        return np.array([table[ids or [0]].mean(axis=0) for ids in map(self.tokenizer.ids_of, texts)])
 
 
 def fetch_embedder(name: str, is_rich: bool = False) -> SentenceEmbedder:
-    """One for all who ask, until the checkpoint changes. Unless it `is_rich`, it pools as the checkpoint says."""
+    """Return the embedder for a checkpoint. Callers share one embedder until the checkpoint's files change.
+
+    With `is_rich`, its vectors have all the blocks of `rich_pooler`. Otherwise it pools as the checkpoint says.
+    """
     with devices.GENERATOR_LOCK:
-        return _fetch(name, is_rich, _version(name))
+        return _fetch(name, is_rich, _folder_version(name))
 
 
-def _version(name: str) -> Any:
+def _folder_version(name: str) -> Any:
+    """Return a value that changes when any file of a local checkpoint does, or None for one on the hub."""
     folder = local_folder(name)
     if folder is None:
         return None
@@ -89,12 +101,13 @@ def _version(name: str) -> Any:
 
 @lru_cache(maxsize=2)
 def _fetch(name: str, is_rich: bool, _version: object) -> SentenceEmbedder:
+    """Load the embedder. `_version` is only part of the cache's key, so that a changed folder is loaded again."""
     state, encoder = download(name)
-    pooler = rich_pooling(name, encoder.body, Reading(state)) if is_rich else own_pooling(name, encoder.body)
+    pooler = rich_pooler(name, encoder.body, Reading(state)) if is_rich else checkpoint_pooler(name, encoder.body)
     # Defaults are left out, so that an earlier zhtk can open a model that needs nothing new.
     changed = {key: value for key, value in pooler.pooling._asdict().items() if value != getattr(PLAIN_MEAN, key)}
     state["pooling"] = pack_json(changed)
     weights = {key: weight.numpy() for key, weight in pooler.state_dict().items()}
-    embedder = SentenceEmbedder(state | nest("net", weights), remembers=True)
+    embedder = SentenceEmbedder(state | nest("net", weights), caches_vectors=True)
     embedder.pooler = pooler
     return embedder

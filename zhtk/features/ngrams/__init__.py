@@ -1,1 +1,1 @@
-"""Counts, numbers and weights n-grams."""
+"""Counts n-grams, keeps a vocabulary of them, and weights them."""

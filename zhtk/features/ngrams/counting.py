@@ -1,4 +1,8 @@
-"""Counting n-grams by their hashes, for a whole batch of rows at once."""
+"""Counts n-grams by their hashes, for a whole batch of rows at once.
+
+An n-gram's key is a hash of KEY_BITS bits. Its lowest FAMILY_BITS bits are the number of the n-gram's family. Saved
+models hold these keys, so the hashing must not change.
+"""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -25,34 +29,38 @@ from zhtk.core.hashing import (
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 
-KEY_MASK = np.uint64((1 << KEY_BITS) - 1)
-_PART_CHARACTERS = 1 << 15
-EDGE = np.uint64(0x243F6A8885A308D3)
+KEY_MASK = np.uint64((1 << KEY_BITS) - 1)  # takes the key from a number that has the row in its high bits
+_BATCH_CHARACTERS = 1 << 15  # about how much text is counted at once
+EDGE = np.uint64(0x243F6A8885A308D3)  # the hash of the item that stands for the start or end of a text
+# The types of character. `_IN_RUN` is any other letter or digit: neighbours of that type form a run, such as "a4".
 _SPACE, _IN_RUN, _SYMBOL, _HAN = 1, 2, 3, 4
 
 
 class Family(NamedTuple):
-    """One shape of n-gram.
+    """Describes one type of n-gram, such as pairs of neighbouring words.
 
-    `level` is `unit` (Han characters, symbols, and runs of other letters or digits), `word` (tokens),
-    `char` (code points) or `letter` (the inside of those runs).
-    `places` are the positions that it spans: (0, 2) skips one.
-    With `edges`, the start and end of the text count as items.
+    As in scikit-learn, `analyzer` says which items an n-gram is made of:
+
+    - "unit": Han characters, symbols, and whole runs of other letters or digits
+    - "word": tokens
+    - "char": single characters
+    - "letter": each letter or digit of a run, together with its two neighbours
     """
 
-    level: str
-    places: tuple[int, ...]
-    edges: bool = False
+    analyzer: str
+    offsets: tuple[int, ...]  # of its items from the first: (0, 1) is a bigram, and (0, 2) skips one item
+    edges: bool = False  # whether the start and end of the text count as items
 
 
 LETTERS = Family("letter", (0,))
 
 
-def contiguous(level: str, longest: int, edges: bool = False) -> list[Family]:
-    return [Family(level, tuple(range(size)), edges and size > 1) for size in range(1, longest + 1)]
+def contiguous(analyzer: str, max_length: int, edges: bool = False) -> list[Family]:
+    """Return the families of n-grams with no gaps, for each length from 1 to `max_length`."""
+    return [Family(analyzer, tuple(range(length)), edges and length > 1) for length in range(1, max_length + 1)]
 
 
-def _character_class(character: str) -> int:
+def _character_type(character: str) -> int:
     if character.isspace():
         return _SPACE
     if is_han_in_ngrams(character):
@@ -60,14 +68,17 @@ def _character_class(character: str) -> int:
     return _IN_RUN if unicodedata.category(character)[0] in "LMN" else _SYMBOL
 
 
-_CLASSES = CharacterTable(_character_class, np.uint8)
+_CHARACTER_TYPES = CharacterTable(_character_type, np.uint8)
 
 
 class _Items(NamedTuple):
+    """Holds the items (such as characters or words) of all rows, one row after another."""
+
     hashes: Array
-    rows: Array  # each item's row, already shifted above the key
+    rows: Array  # each item's row number, shifted left by KEY_BITS
 
     def with_edges(self) -> "_Items":
+        """Return these items with an EDGE before and after those of each row that has any."""
         starts = run_starts(self.rows)
         lengths = run_lengths(starts, len(self.rows))
         hashes = np.full(len(self.rows) + 2 * len(starts), EDGE)
@@ -75,148 +86,196 @@ class _Items(NamedTuple):
         return _Items(hashes, np.repeat(self.rows[starts], lengths + 2))
 
 
-class Levels:
-    """The rows as sequences of hashed items, each level made when first needed."""
+class _Characters(NamedTuple):
+    """Holds every character of the rows' texts, with a space after each text."""
+
+    points: Array  # code points
+    types: Array
+    rows: Array  # shifted as in `_Items`
+
+
+class _Runs(NamedTuple):
+    """Holds the runs of non-Han letters and digits."""
+
+    letters: Array  # the position of each letter or digit among all characters
+    starts: Array  # the index in `letters` at which each run starts
+
+
+class _KeptChars(NamedTuple):
+    """Holds the characters that the "char" analyzer reads."""
+
+    points: Array
+    rows: Array
+    positions: Array  # among all characters
+
+
+class ItemSequences:
+    """Splits rows into sequences of hashed items. Each analyzer's sequence is made when it is first needed."""
 
     def __init__(self, rows: Rows) -> None:
         self._tokens = rows.tokens
         self._texts = rows.spaced
-        self._row_marks = np.arange(len(rows), dtype=np.uint64) << np.uint64(KEY_BITS)
-        self._made: dict[tuple[str, bool], _Items] = {}
+        self._row_bits = np.arange(len(rows), dtype=np.uint64) << np.uint64(KEY_BITS)
+        self._items_cache: dict[tuple[str, bool], _Items] = {}
 
-    def items(self, level: str, edges: bool) -> _Items:
-        if (level, edges) not in self._made:
-            made = self.items(level, False).with_edges() if edges else getattr(self, f"_{level}s")()
-            self._made[level, edges] = made
-        return self._made[level, edges]
+    def items(self, analyzer: str, edges: bool) -> _Items:
+        """Return the hash and row of each of this analyzer's items."""
+        if (analyzer, edges) not in self._items_cache:
+            if edges:
+                items = self.items(analyzer, edges=False).with_edges()
+            else:
+                makers = {"unit": self._units, "word": self._words, "char": self._chars, "letter": self._letters}
+                items = makers[analyzer]()
+            self._items_cache[analyzer, edges] = items
+        return self._items_cache[analyzer, edges]
 
     @cached_property
-    def _characters(self) -> tuple[Array, Array, Array]:
+    def _characters(self) -> _Characters:
         points = code_points(" ".join([*self._texts, ""]))
-        return points, _CLASSES[points], np.repeat(self._row_marks, lengths_of(self._texts) + 1)
+        return _Characters(points, _CHARACTER_TYPES[points], np.repeat(self._row_bits, lengths_of(self._texts) + 1))
 
     @cached_property
-    def _runs(self) -> tuple[Array, Array]:
-        """The positions of all letters in runs, and where among them each run starts."""
-        letters = np.flatnonzero(self._characters[1] == _IN_RUN)
-        return letters, run_starts(letters - np.arange(len(letters)))
+    def _runs(self) -> _Runs:
+        letters = np.flatnonzero(self._characters.types == _IN_RUN)
+        return _Runs(letters, run_starts(letters - np.arange(len(letters))))
 
-    def spellings(self, level: str) -> Sequence[str]:
-        """The text of each item."""
-        if level == "word":
+    def spellings(self, analyzer: str) -> Sequence[str]:
+        """Return the text of each item."""
+        if analyzer == "word":
             return list(chain.from_iterable(self._tokens or ()))
-        if level == "char":
-            return str(self._chars_kept[0].tobytes(), "utf-32-le")
-        text, at = " ".join(self._texts), self._unit_starts
-        lengths = np.ones(len(at), np.int64)
-        lengths[self._characters[1][at] == _IN_RUN] = run_lengths(self._runs[1], len(self._runs[0]))
-        return [text[start:end] for start, end in zip(at.tolist(), (at + lengths).tolist(), strict=True)]
+        if analyzer == "char":
+            return str(self._kept_chars.points.tobytes(), "utf-32-le")
+        text = " ".join(self._texts)
+        starts = self._unit_starts
+        lengths = np.ones(len(starts), np.int64)
+        lengths[self._characters.types[starts] == _IN_RUN] = run_lengths(self._runs.starts, len(self._runs.letters))
+        return [text[start:end] for start, end in zip(starts.tolist(), (starts + lengths).tolist(), strict=True)]
 
-    def positions(self, level: str) -> Array:
-        """Where each item starts in the rows' texts, joined by spaces. Tokens have no position."""
-        return self._unit_starts if level == "unit" else self._runs[0] if level == "letter" else self._chars_kept[2]
+    def positions(self, analyzer: str) -> Array:
+        """Return where each item starts in the rows' texts, joined by spaces. This does not work for "word"."""
+        if analyzer == "unit":
+            return self._unit_starts
+        if analyzer == "letter":
+            return self._runs.letters
+        return self._kept_chars.positions
 
     @cached_property
-    def _chars_kept(self) -> tuple[Array, Array, Array]:
-        """Code points, their rows and positions, with white space as one space, and none between Han characters."""
-        points, classes, rows = self._characters
-        at = np.flatnonzero(classes != _SPACE)
-        is_han = classes[at] == _HAN
+    def _kept_chars(self) -> _KeptChars:
+        """Return the characters, with each run of white space as one space, and no space between Han characters."""
+        points, types, rows = self._characters
+        non_spaces = np.flatnonzero(types != _SPACE)
+        is_han = types[non_spaces] == _HAN
         # The spaces between tokens were never in the text, so one Han neighbour is enough to drop them.
-        is_tight = is_han[1:] & is_han[:-1] if self._tokens is None else is_han[1:] | is_han[:-1]
-        spaces = at[:-1][(np.diff(at) > 1) & ~is_tight & (rows[at[1:]] == rows[at[:-1]])] + 1
-        is_kept = classes != _SPACE
+        drops_space = (is_han[1:] & is_han[:-1]) if self._tokens is None else (is_han[1:] | is_han[:-1])
+        has_gap = np.diff(non_spaces) > 1
+        is_same_row = rows[non_spaces[1:]] == rows[non_spaces[:-1]]
+        spaces = non_spaces[:-1][has_gap & ~drops_space & is_same_row] + 1
+        is_kept = types != _SPACE
         is_kept[spaces] = True
         kept = np.flatnonzero(is_kept)
-        return np.where(classes == _SPACE, np.uint32(ord(" ")), points).take(kept), rows.take(kept), kept
+        with_plain_spaces = np.where(types == _SPACE, np.uint32(ord(" ")), points)
+        return _KeptChars(with_plain_spaces.take(kept), rows.take(kept), kept)
 
     def _chars(self) -> _Items:
-        points, rows, _ = self._chars_kept
+        points, rows, _ = self._kept_chars
         return _Items(mix(points + GOLDEN), rows)
 
     @cached_property
     def _unit_starts(self) -> Array:
+        """Return the position of each Han character, each symbol, and the first letter of each run."""
         letters, starts = self._runs
-        is_unit = self._characters[1] >= _SYMBOL
+        is_unit = self._characters.types >= _SYMBOL
         is_unit[letters[starts]] = True
         return np.flatnonzero(is_unit)
 
     def _units(self) -> _Items:
-        points, classes, rows = self._characters
-        letters, starts = self._runs
-        at = self._unit_starts
-        hashes = mix(points.take(at) + GOLDEN)
-        hashes[classes.take(at) == _IN_RUN] = hash_segments(points[letters], run_lengths(starts, len(letters)))
-        return _Items(hashes, rows.take(at))
+        points, types, rows = self._characters
+        letters, letter_starts = self._runs
+        unit_starts = self._unit_starts
+        hashes = mix(points.take(unit_starts) + GOLDEN)
+        run_hashes = hash_segments(points[letters], run_lengths(letter_starts, len(letters)))
+        hashes[types.take(unit_starts) == _IN_RUN] = run_hashes
+        return _Items(hashes, rows.take(unit_starts))
 
     def _words(self) -> _Items:
         if self._tokens is None:
-            return _Items(np.zeros(0, np.uint64), self._row_marks[:0])
+            return _Items(np.zeros(0, np.uint64), self._row_bits[:0])
         hashes = hash_strings(list(chain.from_iterable(self._tokens)))
-        return _Items(hashes, np.repeat(self._row_marks, lengths_of(self._tokens)))
+        return _Items(hashes, np.repeat(self._row_bits, lengths_of(self._tokens)))
 
     def _letters(self) -> _Items:
-        """Each letter with its two neighbours in the run, as one item."""
-        points, classes, rows = self._characters
-        at = self._runs[0]
-        before, after = (np.where(classes[at + side] == _IN_RUN, points[at + side], 0) for side in (-1, 1))
+        """Return one item for each letter of a run, hashed together with its two neighbours in that run."""
+        points, types, rows = self._characters
+        letters = self._runs.letters
+        before, after = (np.where(types[letters + side] == _IN_RUN, points[letters + side], 0) for side in (-1, 1))
         packed = (before.astype(np.uint64) << np.uint64(42)) | (after.astype(np.uint64) << np.uint64(21))
-        return _Items(mix(mix(packed | points[at])), rows[at])
+        return _Items(mix(mix(packed | points[letters])), rows[letters])
 
 
-def occurrences(levels: Levels, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
-    """For each family, the row and key of the n-gram at each item, and whether it lies within one row."""
-    for number, family in enumerate(families):
-        hashes, marks = levels.items(family.level, family.edges)
-        span = family.places[-1]
+def ngram_keys(sequences: ItemSequences, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
+    """Yield two arrays for each family, with one entry for the n-gram that starts at each item.
+
+    The first holds the n-gram's key, with its row number in the bits above. The second says whether the n-gram lies
+    within one row; the others must be ignored.
+    """
+    for family_number, family in enumerate(families):
+        hashes, row_bits = sequences.items(family.analyzer, family.edges)
+        span = family.offsets[-1]
         size = max(len(hashes) - span, 0)
         keys = hashes[:size] * GOLDEN
-        for place in family.places[1:]:
-            keys += hashes[place : place + size]
+        for offset in family.offsets[1:]:
+            keys += hashes[offset : offset + size]
             keys *= GOLDEN
         keys >>= np.uint64(64 - KEY_BITS + FAMILY_BITS)
         keys <<= np.uint64(FAMILY_BITS)
-        keys |= marks[:size]
-        keys |= np.uint64(number)
-        yield keys, marks[:size] == marks[span:]
+        keys |= row_bits[:size]
+        keys |= np.uint64(family_number)
+        yield keys, row_bits[:size] == row_bits[span:]
 
 
 def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
-    """Each row's distinct n-grams and how often they occur. The columns are keys, or their buckets.
+    """Return how often each n-gram occurs in each row, as a sparse matrix.
 
-    The counts have the smallest type that holds them.
+    Its column indices are the n-grams' keys, or their buckets if `buckets` is given. The counts have the smallest type
+    that holds them. Pass one batch of rows at a time: see `batches_of`.
     """
-    found = np.concatenate([keys[is_whole] for keys, is_whole in occurrences(Levels(rows), families)])
+    row_keys = np.concatenate(
+        [keys[is_in_one_row] for keys, is_in_one_row in ngram_keys(ItemSequences(rows), families)]
+    )
     if buckets:
-        keys = found & KEY_MASK
-        found ^= keys ^ bucket_of(keys, buckets)
-    distinct, counts = sort_and_count(found)
+        keys = row_keys & KEY_MASK
+        row_keys ^= keys ^ bucket_of(keys, buckets)
+    distinct, counts = sort_and_count(row_keys)
     bounds = np.searchsorted(distinct, np.arange(len(rows) + 1, dtype=np.uint64) << np.uint64(KEY_BITS))
     distinct &= KEY_MASK
     return Sparse(bounds, distinct.view(np.int64), counts.astype(np.min_scalar_type(counts.max(initial=0))))
 
 
 def bucket_of(keys: Array, buckets: int) -> Array:
+    """Return each key's bucket, from 0 to `buckets` - 1."""
     return np.asarray((mix(keys) >> np.uint64(32)) % np.uint64(buckets))
 
 
 def item_hashes(rows: Rows) -> tuple[Array, Array]:
-    """The hash of each token or, without tokens, each unit, and how many each row has."""
-    parts = parts_of(rows)
-    found = [Levels(part).items("unit" if rows.tokens is None else "word", edges=False) for part in parts]
-    rows_of = [(items.rows >> np.uint64(KEY_BITS)).view(np.int64) for items in found]
-    lengths = [np.bincount(row_of, minlength=len(part)) for row_of, part in zip(rows_of, parts, strict=True)]
-    return np.concatenate([items.hashes for items in found]), np.concatenate(lengths)
+    """Return the hash of each token (or each unit, for rows without tokens), and how many each row has."""
+    batches = parts_of(rows)
+    analyzer = "unit" if rows.tokens is None else "word"
+    items_of_batches = [ItemSequences(batch).items(analyzer, edges=False) for batch in batches]
+    rows_of = [(items.rows >> np.uint64(KEY_BITS)).view(np.int64) for items in items_of_batches]
+    lengths = [np.bincount(row_of, minlength=len(batch)) for row_of, batch in zip(rows_of, batches, strict=True)]
+    return np.concatenate([items.hashes for items in items_of_batches]), np.concatenate(lengths)
 
 
 def parts_of(rows: Rows) -> list[Rows]:
-    """The rows in parts small enough for `count`."""
-    return [part_between(rows, bounds) for bounds in part_bounds(rows)]
+    """Return the rows in batches that are small enough for `count`."""
+    return [batch_between(rows, bounds) for bounds in part_bounds(rows)]
 
 
 def part_bounds(rows: Rows) -> list[tuple[int, int]]:
-    return slices(lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens), _PART_CHARACTERS)
+    """Return the start and end of each batch of rows. A token counts as two characters."""
+    return slices(lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens), _BATCH_CHARACTERS)
 
 
-def part_between(rows: Rows, bounds: tuple[int, int]) -> Rows:
+def batch_between(rows: Rows, bounds: tuple[int, int]) -> Rows:
+    """Return the texts and tokens of the rows from one bound to the other."""
     return Rows(rows.texts, rows.tokens).between(*bounds)

@@ -1,4 +1,4 @@
-"""From rows to weighted n-gram vectors."""
+"""Turns rows into weighted n-gram vectors, such as TF-IDF."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,18 +19,21 @@ from zhtk.runtime.parallel import thread_map
 
 TfidfWeighting = Literal["smooth", "sublinear", "zhang", "panda"]
 Weighting = Literal[TfidfWeighting, "count", "binary"]
-_UNIT_LENGTH = ("smooth", "sublinear")
+_NORMALISED_WEIGHTINGS = ("smooth", "sublinear")  # these scale each row to unit length
 
 
 @dataclass(unsafe_hash=True)
 class Vectorizer:
-    """Two are equal if they are set up alike, whatever they have learnt."""
+    """Learns a vocabulary and its IDF weights, and turns rows into vectors, like scikit-learn's TfidfVectorizer.
+
+    Two vectorizers are equal if they have the same settings, whatever they have learnt.
+    """
 
     families: tuple[Family, ...]
     weighting: str
     min_df: int = 1
-    most: int = 1 << 30
-    select: tuple[str, int] | None = None  # the measure, and how many features to keep
+    max_features: int = 1 << 30
+    select: tuple[str, int] | None = None  # feature selection: "chi2" or "mi", and how many features to keep
     state: dict[str, Array] = field(default_factory=dict, compare=False)
 
     @cached_property
@@ -38,18 +41,20 @@ class Vectorizer:
         return Vocabulary(self.state["keys"])
 
     def fit(self, rows: Rows, classes: Array | None = None, for_model: bool = True) -> Vectors:
-        """Learn the vocabulary and its weights, and return the rows' vectors."""
+        """Learn the vocabulary and its weights, and return the rows' vectors.
+
+        `classes` is needed only for feature selection. With `for_model`, n-grams that could identify a row are left
+        out.
+        """
         self.vocabulary, counts, frequencies, totals = learn_vocabulary(
-            rows, self.families, self.min_df, self.most, for_model
+            rows, self.families, self.min_df, self.max_features, for_model
         )
-        if self.weighting in _UNIT_LENGTH:
+        if self.weighting in _NORMALISED_WEIGHTINGS:
             idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
+        elif self.weighting in get_args(TfidfWeighting):
+            idf = np.log(len(rows) / frequencies)
         else:
-            idf = (
-                np.log(len(rows) / frequencies)
-                if self.weighting in get_args(TfidfWeighting)
-                else np.ones(len(frequencies))
-            )
+            idf = np.ones(len(frequencies))
         self.state = {"keys": self.vocabulary.keys, "idf": idf.astype(np.float32)}
         vectors = self._weigh(counts, totals)
         if not self.select:
@@ -57,23 +62,25 @@ class Vectorizer:
         if classes is None or len(np.unique(classes[classes >= 0])) < 2:
             raise DataError("--select needs labelled rows of at least two classes")
         labelled = np.flatnonzero(classes >= 0)
-        merit = _SELECTORS[self.select[0]](vectors.take(labelled), classes[labelled])
-        kept = np.sort(np.argsort(-merit, kind="stable")[: self.select[1]])
+        measure, feature_count = self.select
+        merit = _SELECTORS[measure](vectors.take(labelled), classes[labelled])
+        kept = np.sort(np.argsort(-merit, kind="stable")[:feature_count])
         self.state = {name: values[kept] for name, values in self.state.items()}
-        del self.vocabulary
+        del self.vocabulary  # it is rebuilt from the new state
         return self.transform(rows)
 
     def check_state(self, state: State) -> None:
         state.numbers("idf", state.keys(len(self.families)), least=0)
 
     def transform(self, rows: Rows) -> Vectors:
-        def vectorize(part: Rows) -> Vectors:
-            counts = count(part, self.families)
+        def vectorize(batch: Rows) -> Vectors:
+            counts = count(batch, self.families)
             return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32))
 
         return Vectors.join(thread_map(vectorize, parts_of(rows)))
 
     def _weigh(self, counts: Sparse, totals: Array) -> Vectors:
+        """Return the weighted vectors. `totals` is each row's number of n-grams, including unknown ones."""
         values = counts.values.astype(np.float32)
         if self.weighting == "sublinear":
             values = np.log(values) + 1
@@ -84,36 +91,43 @@ class Vectorizer:
         elif self.weighting == "binary":
             values = np.ones_like(values)
         weighted = counts._replace(values=values * self.state["idf"].take(counts.indices))
-        return Vectors(weighted.normalised(2) if self.weighting in _UNIT_LENGTH else weighted, len(self.vocabulary))
+        return Vectors(
+            weighted.normalised(2) if self.weighting in _NORMALISED_WEIGHTINGS else weighted, len(self.vocabulary)
+        )
 
 
 def hashed(rows: Rows, families: Sequence[Family], buckets: int, kept: Array | None = None) -> Vectors:
-    """Counts in a fixed number of buckets, at unit length. It needs no fitting, unless only some are `kept`."""
-    counts = stack([count(part, families, buckets) for part in parts_of(rows)])
+    """Return each row's n-gram counts, hashed into a fixed number of buckets and scaled to unit length.
+
+    This needs no fitting. If `kept` is given, only those buckets are used.
+    """
+    counts = stack([count(batch, families, buckets) for batch in parts_of(rows)])
     if kept is not None:
         counts = counts.select(is_among(counts.indices, kept))
-    return Vectors(
-        Sparse(counts.indptr, counts.indices.astype(np.int32), counts.values.astype(np.float32)).normalised(2), buckets
-    )
+    matrix = Sparse(counts.indptr, counts.indices.astype(np.int32), counts.values.astype(np.float32))
+    return Vectors(matrix.normalised(2), buckets)
 
 
 def shared_buckets(rows: Rows, families: Sequence[Family], buckets: int) -> Array:
-    """Those that a model may have weights for. A weight in any other would show what one row held."""
-    return np.unique(bucket_of(learn_vocabulary(rows, families, 1, 1 << 30)[0].keys.view(np.uint64), buckets)).view(
-        np.int64
-    )
+    """Return the buckets that a saved model may have weights for. A weight in any other could reveal a row's text."""
+    vocabulary = learn_vocabulary(rows, families, min_df=1, max_features=1 << 30)[0]
+    return np.unique(bucket_of(vocabulary.keys.view(np.uint64), buckets)).view(np.int64)
 
 
 def _class_sums(vectors: Vectors, classes: Array, values: Array) -> tuple[Array, Array, Array]:
-    """Each feature and class that meet, and the sum of their values. A full table would not fit many classes."""
+    """Return the feature, the class and the sum of `values` for each pair of a feature and a class that occurs.
+
+    A full table of features × classes would be too large when there are many classes.
+    """
     rows = vectors.sparse
-    width = int(classes.max()) + 1
-    pairs = rows.indices.astype(np.int64) * width + np.repeat(classes, rows.lengths)
+    class_count = int(classes.max()) + 1
+    pairs = rows.indices.astype(np.int64) * class_count + np.repeat(classes, rows.lengths)
     distinct = sort_and_count(pairs.copy())[0]
-    return *np.divmod(distinct, width), np.bincount(np.searchsorted(distinct, pairs), values)
+    return *np.divmod(distinct, class_count), np.bincount(np.searchsorted(distinct, pairs), values)
 
 
 def _chi_square(vectors: Vectors, classes: Array) -> Array:
+    """Return each feature's chi-square statistic against the classes."""
     features, class_of, observed = _class_sums(vectors, classes, vectors.sparse.values)
     totals = np.bincount(features, observed, vectors.size)
     expected = totals[features] * np.bincount(classes)[class_of] / len(classes)
@@ -121,7 +135,7 @@ def _chi_square(vectors: Vectors, classes: Array) -> Array:
 
 
 def _mutual_information(vectors: Vectors, classes: Array) -> Array:
-    """Between a feature's presence and the class, up to a constant and a factor."""
+    """Return the mutual information of each feature's presence and the class, up to a constant and a factor."""
 
     def x_log_x(counts: Array) -> Array:
         return np.asarray(counts * np.log(np.maximum(counts, 1)))

@@ -1,5 +1,6 @@
-"""Numbering the n-grams that training saw, and finding them again."""
+"""Learns the vocabulary of n-grams from the training rows, and looks up n-grams in it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,18 +14,22 @@ from zhtk.core.hashing import KEY_BITS
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, SparseBuilder
 from zhtk.features.copies import copy_groups, has_copies
-from zhtk.features.ngrams.counting import Family, count, part_between, part_bounds
+from zhtk.features.ngrams.counting import Family, batch_between, count, part_bounds
 from zhtk.features.privacy import may_keep
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map
 
-_FEW_KEYS = 2000
-_KEYS_AT_ONCE = 1 << 24
-MOST_SAMPLED_PARTS = 1200  # about a million titles, which hold more n-grams than a model keeps
-_PARTS_AT_ONCE = 128
+_MAX_KEYS_FOR_BINARY_SEARCH = 2000  # to look up more keys than this, it is quicker to build an index
+_KEYS_AT_ONCE = 1 << 24  # more keys than this are sorted one range at a time, to save memory
+# The vocabulary is learnt from at most this many batches. That is about a million titles, which hold more n-grams
+# than a model keeps.
+MOST_SAMPLED_PARTS = 1200
+_BATCHES_AT_ONCE = 128  # how many batches the threads count before their results are merged
 
 
 class Vocabulary:
+    """Maps n-gram keys to columns. A key's column is its position among the sorted keys."""
+
     def __init__(self, keys: Array) -> None:
         self.keys = keys  # sorted
 
@@ -32,87 +37,102 @@ class Vocabulary:
         return len(self.keys)
 
     @classmethod
-    def fit(cls, parts: Sequence[Sparse], min_rows: int, most: int) -> tuple["Vocabulary", Array]:
-        """The n-grams of at least `min_rows` rows, and in how many each occurs.
+    def fit(cls, batches: Sequence[Sparse], min_rows: int, most: int) -> tuple["Vocabulary", Array]:
+        """Return the vocabulary of the n-grams in at least `min_df` rows, and the number of rows that hold each.
 
-        If more than `most` remain, the bar rises, so the rarest go.
+        `batches` are results of `count`. If more than `max_features` n-grams remain, the rarest are dropped.
         """
-        keys, frequencies = _rows_of_each_key([part.indices for part in parts], most)
-        kept = np.flatnonzero(frequencies >= max(min_rows, _bar(frequencies, most)))
+        keys, frequencies = _document_frequencies([batch.indices for batch in batches], most)
+        kept = np.flatnonzero(frequencies >= max(min_rows, _frequency_cutoff(frequencies, most)))
         return cls(keys.take(kept)), frequencies.take(kept)
 
     def number(self, counts: Sparse) -> Sparse:
-        """The same rows with column numbers for keys, less the n-grams that are not known."""
-        at = self.locate(counts.indices)
-        return Sparse(counts.indptr, at.astype(np.int32), counts.values).select(at >= 0)
+        """Return the result of `count` with columns in place of keys, and without the unknown n-grams."""
+        columns = self.locate(counts.indices)
+        return Sparse(counts.indptr, columns.astype(np.int32), counts.values).select(columns >= 0)
 
-    def locate(self, wanted: Array) -> Array:
-        """Each key's column, or -1."""
-        if len(wanted) > _FEW_KEYS or not len(self):
-            at, found = self._search(wanted)
+    def locate(self, keys: Array) -> Array:
+        """Return each key's column, or -1 if it is not in the vocabulary."""
+        if len(keys) > _MAX_KEYS_FOR_BINARY_SEARCH or not len(self):
+            columns, nearest_keys = self._search_by_index(keys)
         else:
-            at = np.searchsorted(self.keys, wanted)
-            found = self.keys.take(at, mode="clip")
-        at += 1
-        at *= found == wanted  # a mask that is true at random is slow to assign through
-        at -= 1
-        return at
+            columns = np.searchsorted(self.keys, keys)
+            nearest_keys = self.keys.take(columns, mode="clip")
+        # This sets the column of each unknown key to -1. Assigning through an irregular mask would be slower.
+        columns += 1
+        columns *= nearest_keys == keys
+        columns -= 1
+        return columns
 
-    def _search(self, wanted: Array) -> tuple[Array, Array]:
-        """`np.searchsorted`, and the keys there, in one or two probes: hashes spread evenly."""
-        shift, first_at, padded = self._index
-        at: Array = first_at.take(wanted >> shift).astype(np.int64)
-        found = padded.take(at)
-        behind = np.flatnonzero(found < wanted)
-        while len(behind):
-            at[behind] = further = at.take(behind) + 1
-            found[behind] = keys = padded.take(further)
-            behind = behind.take(np.flatnonzero(keys < wanted.take(behind)))
-        return at, found
+    def _search_by_index(self, wanted: Array) -> tuple[Array, Array]:
+        """Return what `np.searchsorted` would, and the vocabulary's keys at those columns.
+
+        Hashes spread evenly, so a key's high bits nearly give its column. One or two probes are then enough.
+        """
+        shift, first_columns, padded_keys = self._index
+        columns: Array = first_columns.take(wanted >> shift).astype(np.int64)
+        nearest_keys = padded_keys.take(columns)
+        unfinished = np.flatnonzero(nearest_keys < wanted)
+        while len(unfinished):
+            columns[unfinished] = next_columns = columns.take(unfinished) + 1
+            nearest_keys[unfinished] = next_keys = padded_keys.take(next_columns)
+            unfinished = unfinished.take(np.flatnonzero(next_keys < wanted.take(unfinished)))
+        return columns, nearest_keys
 
     @cached_property
     def _index(self) -> tuple[int, Array, Array]:
+        """Return the shift that leaves a key's high bits, the first column for each value of those bits, and the keys.
+
+        The keys end with one that is larger than any real key, so that every search stops.
+        """
         bits = len(self).bit_length() + 1
-        first_at = offsets(np.bincount(self.keys >> (KEY_BITS - bits), minlength=1 << bits)).astype(np.int32)
-        return KEY_BITS - bits, first_at, np.append(self.keys, 1 << KEY_BITS)
+        first_columns = offsets(np.bincount(self.keys >> (KEY_BITS - bits), minlength=1 << bits)).astype(np.int32)
+        return KEY_BITS - bits, first_columns, np.append(self.keys, 1 << KEY_BITS)
 
 
-def _bar(frequencies: Array, most: int) -> int:
-    """The lowest frequency that no more than `most` keys reach."""
-    at_least = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
-    return min(int(np.count_nonzero(at_least > most)), len(at_least) - 1)
+def _frequency_cutoff(frequencies: Array, max_features: int) -> int:
+    """Return the lowest frequency that no more than `max_features` keys reach."""
+    keys_reaching = np.cumsum(np.bincount(frequencies, minlength=2)[::-1])[::-1]
+    return min(int(np.count_nonzero(keys_reaching > max_features)), len(keys_reaching) - 1)
 
 
-def _rows_of_each_key(parts: list[Array], most: int) -> tuple[Array, Array]:
-    """Very many keys are sorted one range at a time, and those far too rare to be among the `most` are let go."""
-    ranges = 1 + sum(map(len, parts)) // _KEYS_AT_ONCE
+def _document_frequencies(batches: list[Array], max_features: int) -> tuple[Array, Array]:
+    """Return the distinct keys, and the number of rows that hold each.
+
+    Very many keys are sorted one range at a time. Those that are far too rare to be among the best `max_features` are
+    then dropped at once.
+    """
+    ranges = 1 + sum(map(len, batches)) // _KEYS_AT_ONCE
     if ranges == 1:
-        return sort_and_count(np.concatenate(parts))
-    found = []
-    for low, high in pairwise((at << KEY_BITS) // ranges for at in range(ranges + 1)):
-        within = (keys.take(np.flatnonzero((keys >= low) & (keys < high))) for keys in parts)
-        distinct, counts = sort_and_count(np.concatenate(list(within)))
-        is_kept = counts >= _bar(counts, 2 * most // ranges)  # hashes spread evenly, so twice a share is plenty
-        found.append((distinct[is_kept], counts[is_kept]))
-    return np.concatenate([keys for keys, _ in found]), np.concatenate([counts for _, counts in found])
+        return sort_and_count(np.concatenate(batches))
+    kept = []
+    for low, high in pairwise((index << KEY_BITS) // ranges for index in range(ranges + 1)):
+        keys_in_range = (keys.take(np.flatnonzero((keys >= low) & (keys < high))) for keys in batches)
+        distinct, counts = sort_and_count(np.concatenate(list(keys_in_range)))
+        # Hashes spread evenly, so twice this range's share of the features is plenty.
+        is_kept = counts >= _frequency_cutoff(counts, 2 * max_features // ranges)
+        kept.append((distinct[is_kept], counts[is_kept]))
+    return np.concatenate([keys for keys, _ in kept]), np.concatenate([counts for _, counts in kept])
 
 
 def learn_vocabulary(
-    rows: Rows, families: Sequence[Family], min_rows: int, most: int, for_model: bool = True
+    rows: Rows, families: Sequence[Family], min_df: int, max_features: int, for_model: bool = True
 ) -> tuple[Vocabulary, Sparse, Array, Array]:
-    """The vocabulary, the rows' counts of it, the number of rows of each n-gram, and of n-grams in each row.
+    """Return the vocabulary, the rows' counts (rows × n-grams), each n-gram's number of rows, and each row's total.
 
-    One that is `for_model` will be saved, so it leaves out what could identify a row. Copies of one text count
-    once towards that, and towards `min_rows`.
+    A row's total includes the n-grams that the vocabulary leaves out. With `for_model`, the vocabulary will be saved,
+    so it leaves out n-grams that could identify a row. Copies of one text then count as one row, also towards `min_df`.
     """
     progress("counting n-grams")
     bounds = part_bounds(rows)
-    sampled = bounds[:: -(-len(bounds) // MOST_SAMPLED_PARTS)]
-    counted = dict(zip(sampled, thread_map(lambda at: count(part_between(rows, at), families), sampled), strict=True))
-    vocabulary, frequencies = Vocabulary.fit(list(counted.values()), min_rows, most)
+    sampled = bounds[:: math.ceil(len(bounds) / MOST_SAMPLED_PARTS)]
+    sampled_counts = thread_map(lambda batch: count(batch_between(rows, batch), families), sampled)
+    counted = dict(zip(sampled, sampled_counts, strict=True))
+    del sampled_counts  # so that `count_known_ngrams` can free each batch when it is done with it
+    vocabulary, frequencies = Vocabulary.fit(list(counted.values()), min_df, max_features)
     if for_model:
         text_counts = frequencies - _repeats_in_copies(rows, counted, vocabulary)
-        is_kept = (text_counts >= min_rows) & may_keep(vocabulary.keys, text_counts, rows, families)
+        is_kept = (text_counts >= min_df) & may_keep(vocabulary.keys, text_counts, rows, families)
         vocabulary, frequencies = Vocabulary(vocabulary.keys[is_kept]), frequencies[is_kept]
     if not len(vocabulary):
         raise DataError(
@@ -120,42 +140,53 @@ def learn_vocabulary(
             "Copies of one text count as one row"
         )
 
-    counts, totals, in_all = number_rows(rows, families, vocabulary, counted)
-    return vocabulary, counts, frequencies if in_all is None else in_all, totals
+    counts, totals, frequencies_in_all_rows = number_rows(rows, families, vocabulary, counted)
+    if frequencies_in_all_rows is not None:
+        frequencies = frequencies_in_all_rows
+    return vocabulary, counts, frequencies, totals
 
 
 def _repeats_in_copies(rows: Rows, counted: dict[tuple[int, int], Sparse], vocabulary: Vocabulary) -> Array:
-    """Return, for each n-gram, how many of the counted rows that hold it only repeat a text that holds it too."""
+    """Return, for each n-gram, how many of the counted rows that hold it are only copies of another such row."""
     if sum(end - start for start, end in counted) < len(rows):
         rows = replace(rows, vectors=None).take(np.concatenate([np.arange(*bounds) for bounds in counted]))
     groups = copy_groups(rows)
     has_copy = has_copies(groups)
-    found, start = [], 0
+    group_ngram_pairs = []
+    start = 0
     for counts in counted.values():
         copies = np.flatnonzero(has_copy[start : start + len(counts.lengths)])
-        known = vocabulary.number(counts.take_rows(copies))
-        found.append(np.repeat(groups[start + copies], known.lengths) * len(vocabulary) + known.indices)
+        known_counts = vocabulary.number(counts.take_rows(copies))
+        group_ngram_pairs.append(
+            np.repeat(groups[start + copies], known_counts.lengths) * len(vocabulary) + known_counts.indices
+        )
         start += len(counts.lengths)
-    pairs, sizes = sort_and_count(np.concatenate(found))
+    pairs, sizes = sort_and_count(np.concatenate(group_ngram_pairs))
     return np.bincount(pairs % max(len(vocabulary), 1), sizes - 1, len(vocabulary)).astype(np.int64)
 
 
 def number_rows(
     rows: Rows, families: Sequence[Family], vocabulary: Vocabulary, counted: dict[tuple[int, int], Sparse]
 ) -> tuple[Sparse, Array, Array | None]:
-    """The counts, the n-grams in each row, and each n-gram's rows, unless all parts were `counted` before."""
+    """Return the rows' counts (rows × n-grams), each row's total of all n-grams, and each n-gram's number of rows.
 
-    def numbered(at: tuple[int, int]) -> tuple[Sparse, Array]:
-        counts = counted.pop(at, None) or count(part_between(rows, at), families)
+    `counted` holds the batches that were counted earlier, by their bounds, and is emptied. If it held every batch, the
+    last result is None, as the caller has those numbers already.
+    """
+
+    def count_batch(batch_range: tuple[int, int]) -> tuple[Sparse, Array]:
+        counts = counted.pop(batch_range, None) or count(batch_between(rows, batch_range), families)
         return vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32)
 
-    bounds, whole, totals = part_bounds(rows), SparseBuilder(), list[Array]()
+    bounds = part_bounds(rows)
+    builder = SparseBuilder()
+    totals: list[Array] = []
     frequencies = np.zeros(len(vocabulary), np.int64) if len(counted) < len(bounds) else None
-    for first in range(0, len(bounds), _PARTS_AT_ONCE):
+    for first in range(0, len(bounds), _BATCHES_AT_ONCE):
         progress("counting n-grams", first, len(bounds))
-        parts, sums = zip(*thread_map(numbered, bounds[first : first + _PARTS_AT_ONCE]), strict=True)
-        whole.extend(parts)
+        batches, sums = zip(*thread_map(count_batch, bounds[first : first + _BATCHES_AT_ONCE]), strict=True)
+        builder.extend(batches)
         totals += sums
         if frequencies is not None:
-            frequencies += np.bincount(np.concatenate([part.indices for part in parts]), minlength=len(frequencies))
-    return whole.finish(), np.concatenate(totals), frequencies
+            frequencies += np.bincount(np.concatenate([batch.indices for batch in batches]), minlength=len(frequencies))
+    return builder.finish(), np.concatenate(totals), frequencies

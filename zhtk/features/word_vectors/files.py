@@ -1,4 +1,4 @@
-"""A user's word vectors, which travel by digest as lexicons do."""
+"""Passes a user's file of word vectors along a pipe, through the cache, in the same way as a lexicon."""
 
 import os
 from functools import cached_property
@@ -11,6 +11,12 @@ from zhtk.io.files import cache
 
 
 class VectorFile:
+    """Stands for a file of word vectors, given as a path or as a reference of the form `name@digest`.
+
+    A reference names content in the cache. A path is opened only with `may_open_paths`, as a name that comes from a
+    record must not choose which file is read.
+    """
+
     def __init__(self, name: str, may_open_paths: bool) -> None:
         self._content: bytes | None = None
         self.reference = name
@@ -21,13 +27,14 @@ class VectorFile:
             raise UsageError(f"cannot read the word vectors {name}: no such file")
 
     def remember(self) -> None:
+        """Put the vectors in the cache, where later commands can find them by their reference."""
         if self._content:
             cache.keep(self._content)
 
     @cached_property
     def embeddings(self) -> Embeddings:
-        named = cache.REFERENCE.fullmatch(self.reference)
-        content = self._content or (cache.fetch(named[2]) if named else None)
+        reference_match = cache.REFERENCE.fullmatch(self.reference)
+        content = self._content or (cache.fetch(reference_match[2]) if reference_match else None)
         if content is None:
             raise cache.NotCachedError(self.reference)
         return Embeddings.from_state(safetensors.numpy.load(content))

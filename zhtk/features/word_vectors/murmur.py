@@ -1,4 +1,4 @@
-"""MurmurHash64A with seed 1, by which spaCy's vectors name their words."""
+"""Computes MurmurHash64A with seed 1, which is the hash that spaCy stores in place of each word."""
 
 import numpy as np
 
@@ -6,20 +6,23 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.hashing import lengths_of
 
 _SEED, _FACTOR, _SHIFT = np.uint64(1), np.uint64(0xC6A4A7935BD1E995), np.uint64(47)
-_MOST_BLOCKS = 32  # of eight bytes. No word is longer, and each would cost a pass
-_TAIL_MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)], np.uint64)
+_MAX_BLOCKS = 32  # the most eight-byte blocks to hash. No real word is longer, and each block costs a pass
+_TAIL_MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)], np.uint64)  # each keeps the lowest `size` bytes
 
 
 def murmur_hashes(words: list[str]) -> Array:
+    """Return the 64-bit hash of each word. All words are hashed together, eight bytes at a time."""
     encoded = list(map(str.encode, words))
-    sizes, content = lengths_of(encoded), b"".join(encoded) + bytes(8)
+    sizes = lengths_of(encoded)
+    content = b"".join(encoded) + bytes(8)
     block_at = np.ndarray(len(content) - 7, "<u8", content, strides=1)  # the eight bytes from each position
-    starts, whole_blocks = offsets(sizes)[:-1], np.minimum(sizes // 8, _MOST_BLOCKS)
+    starts = offsets(sizes)[:-1]
+    whole_blocks = np.minimum(sizes // 8, _MAX_BLOCKS)
     hashes = _SEED ^ (sizes.astype(np.uint64) * _FACTOR)
-    for number in range(whole_blocks.max(initial=0)):
-        at = np.flatnonzero(whole_blocks > number)
-        blocks = block_at[starts[at] + 8 * number] * _FACTOR
-        hashes[at] = (hashes[at] ^ (blocks ^ blocks >> _SHIFT) * _FACTOR) * _FACTOR
+    for block_number in range(whole_blocks.max(initial=0)):
+        unfinished = np.flatnonzero(whole_blocks > block_number)
+        blocks = block_at[starts[unfinished] + 8 * block_number] * _FACTOR
+        hashes[unfinished] = (hashes[unfinished] ^ (blocks ^ blocks >> _SHIFT) * _FACTOR) * _FACTOR
     tails = block_at[starts + 8 * whole_blocks] & _TAIL_MASKS[sizes % 8]
     hashes = np.where(sizes % 8, (hashes ^ tails) * _FACTOR, hashes)
     hashes = (hashes ^ hashes >> _SHIFT) * _FACTOR

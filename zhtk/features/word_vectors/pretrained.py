@@ -1,4 +1,4 @@
-"""Pretrained word vectors, and the vector of a row that is made from them."""
+"""Stores pretrained word vectors compactly, and makes a row's vector from those of its words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,76 +14,89 @@ from zhtk.core.sparse import Sparse
 from zhtk.features.word_vectors.murmur import murmur_hashes
 from zhtk.io.model_file.state import State, require
 
-_LEVELS = 127
-# The word at this place in the order of frequency counts half: Arora et al.'s weighting, with Zipf's law for counts.
+_INT8_MAX = 127  # vectors are stored as 8-bit integers, scaled so that the largest number is this
+# The word with this rank by frequency gets half the weight of a rare word. This is Arora et al.'s weighting (SIF),
+# with each word's frequency estimated from its rank by Zipf's law.
 _HALF_WEIGHT_RANK = 20
-_COMMON_VECTORS = 20_000  # whose mean is the centre
+_VECTORS_FOR_MEAN = 20_000  # the mean of this many of the commonest vectors is subtracted from all
 
 
 @dataclass(eq=False)
 class WordVectors:
-    keys: Array  # the words' hashes, in order
-    places: Array  # each word's row of the table. Several words may share one
-    weights: Array  # of each word: common ones say little
-    table: Array  # directions from the centre, as 8-bit levels
+    """Holds pretrained word vectors in the form that a model file keeps."""
+
+    # These names are also those of arrays in the model file.
+    keys: Array  # the words' hashes, sorted
+    places: Array  # each word's row in `table`. Several words may share a row
+    weights: Array  # each word's weight, which is lower for common words
+    table: Array  # vectors × dimensions: centred, scaled to one length, and rounded to 8 bits
 
     @classmethod
     def of(cls, keys: Array, places: Array, vectors: Array) -> "WordVectors":
-        """The keys come with the commonest word first."""
-        centred = unit_rows(vectors - vectors[:_COMMON_VECTORS].mean(axis=0))
-        table = np.rint(centred * (_LEVELS / max(float(np.abs(centred).max()), 1e-12))).astype(np.int8)
-        ordered, ranks = np.unique(keys, return_index=True)
+        """Return these vectors in stored form. `keys` must list the commonest word first, and `places` their rows."""
+        centred = unit_rows(vectors - vectors[:_VECTORS_FOR_MEAN].mean(axis=0))
+        table = np.rint(centred * (_INT8_MAX / max(float(np.abs(centred).max()), 1e-12))).astype(np.int8)
+        sorted_keys, ranks = np.unique(keys, return_index=True)
         weights = (ranks + 1) / (ranks + 1 + _HALF_WEIGHT_RANK)
-        return cls(ordered, places[ranks].astype(np.int32), weights.astype(np.float16), table)
+        return cls(sorted_keys, places[ranks].astype(np.int32), weights.astype(np.float16), table)
 
     @staticmethod
     def check_state(state: State) -> int:
-        """The number of dimensions."""
-        words = len(state.array("keys", "u", None))
-        vectors, dimensions = state.array("table", "i", None, None).shape
-        require(words and dimensions, "it has no word vectors")
-        state.indices("places", vectors, words)
-        state.numbers("weights", words, least=0)
+        """Check the arrays from a model file, and return the number of dimensions."""
+        word_count = len(state.array("keys", "u", None))
+        vector_count, dimensions = state.array("table", "i", None, None).shape
+        require(word_count and dimensions, "it has no word vectors")
+        state.indices("places", vector_count, word_count)
+        state.numbers("weights", word_count, least=0)
         return int(dimensions)
 
     def of_rows(self, rows: Sequence[list[str]]) -> Array:
-        """Unit vectors, or zeros where no word is known."""
+        """Return a unit vector for each row of words, or zeros if none of its words is known."""
         return unit_rows(self.sums(rows))
 
     def sums(self, rows: Sequence[list[str]]) -> Array:
-        words = self.parts_of(list(chain.from_iterable(rows)))
-        return words._replace(indptr=words.indptr[offsets(lengths_of(rows))]).times(self.table)
+        """Return the weighted sum of each row's word vectors."""
+        word_weights = self.parts_of(list(chain.from_iterable(rows)))
+        return word_weights._replace(indptr=word_weights.indptr[offsets(lengths_of(rows))]).times(self.table)
 
     def parts_of(self, words: list[str]) -> Sparse:
-        """For each word, the table's rows that stand for it, with their weights."""
-        number: dict[str, int] = defaultdict(count().__next__)
-        numbers = np.fromiter(map(number.__getitem__, words), np.int64, len(words))
-        return self._parts_of_distinct(list(number)).take_rows(numbers)
+        """Return the sparse matrix whose product with `table` gives each word's weighted vector."""
+        id_of_word: dict[str, int] = defaultdict(count().__next__)  # gives each new word the next number
+        word_ids = np.fromiter(map(id_of_word.__getitem__, words), np.int64, len(words))
+        return self._table_weights_of_distinct(list(id_of_word)).take_rows(word_ids)
 
-    def _parts_of_distinct(self, words: list[str]) -> Sparse:
-        """An unknown Chinese word counts as its characters, which together weigh about as much as a word."""
-        found = self._find_in_any_case(words)
-        unknown = [at for at in np.flatnonzero(found < 0).tolist() if words[at] >= FIRST_CJK]
+    def _table_weights_of_distinct(self, words: list[str]) -> Sparse:
+        """Return that matrix for distinct words.
+
+        An unknown Chinese word counts as its characters, which together weigh about as much as one word.
+        """
+        word_keys = self._find_in_any_case(words)
+        unknown = [index for index in np.flatnonzero(word_keys < 0).tolist() if words[index] >= FIRST_CJK]
         sizes = np.ones(len(words), np.int64)
-        sizes[unknown] = [len(words[at]) for at in unknown]
-        bounds, parts = offsets(sizes), np.repeat(found, sizes)
-        characters = [character for at in unknown for character in words[at]]
-        parts[ragged_positions(bounds[unknown], sizes[unknown])] = self._find(characters)
-        weights = self.weights[parts] * np.repeat(sizes**-0.5, sizes)
-        return Sparse(bounds, self.places[parts], weights.astype(np.float32)).select(parts >= 0)
+        sizes[unknown] = [len(words[index]) for index in unknown]
+        bounds = offsets(sizes)
+        key_indices = np.repeat(word_keys, sizes)
+        characters = [character for index in unknown for character in words[index]]
+        key_indices[ragged_positions(bounds[unknown], sizes[unknown])] = self._find(characters)
+        weights = self.weights[key_indices] * np.repeat(sizes**-0.5, sizes)
+        return Sparse(bounds, self.places[key_indices], weights.astype(np.float32)).select(key_indices >= 0)
 
     def _find_in_any_case(self, words: list[str]) -> Array:
-        """The `lower` step leaves `nba`, where the vectors may have only `NBA`."""
-        found = self._find(words)
-        missing = [at for at in np.flatnonzero(found < 0).tolist() if words[at] < FIRST_CJK]
+        """Return each word's index in `keys`, or -1, after also trying it in upper, title and lower case.
+
+        The `lower` step gives "nba", while the vectors may have only "NBA".
+        """
+        key_indices = self._find(words)
+        missing = [index for index in np.flatnonzero(key_indices < 0).tolist() if words[index] < FIRST_CJK]
         for recase in str.upper, str.title, str.lower:
-            missing = [at for at in missing if found[at] < 0]
-            found[missing] = self._find([recase(words[at]) for at in missing])
-        return found
+            missing = [index for index in missing if key_indices[index] < 0]
+            key_indices[missing] = self._find([recase(words[index]) for index in missing])
+        return key_indices
 
     def _find(self, words: list[str]) -> Array:
-        """Each word's place among the keys, or -1."""
+        """Return each word's index in `keys`, or -1."""
         hashes = murmur_hashes(words)
-        order, at = np.argsort(hashes), np.empty(len(words), np.int64)  # in order, the search stays in the cache
-        at[order] = np.minimum(np.searchsorted(self.keys, hashes[order]), len(self.keys) - 1)
-        return np.where(self.keys[at] == hashes, at, -1)
+        order = np.argsort(hashes)  # searching in sorted order makes better use of the processor's cache
+        key_indices = np.empty(len(words), np.int64)
+        key_indices[order] = np.minimum(np.searchsorted(self.keys, hashes[order]), len(self.keys) - 1)
+        return np.where(self.keys[key_indices] == hashes, key_indices, -1)

@@ -1,4 +1,4 @@
-"""Where pretrained word vectors come from: a spaCy model, installed or on a hub, or a user's folder or file."""
+"""Finds and loads pretrained word vectors: from a spaCy model (installed, or on the hub), or from a file or folder."""
 
 import os
 from functools import lru_cache
@@ -16,20 +16,22 @@ from zhtk.features.word_vectors.word2vec import Embeddings
 from zhtk.runtime.notes import note, progress
 
 DEFAULT_VECTORS = "spacy/zh_core_web_md"
-MOST_WORDS = 100_000  # of a file, which lists the commonest first. They all go into the model
-_SPACY_FILES = ("vocab/key2row", "vocab/vectors")
+_MAX_WORDS = 100_000  # read from a file, which lists the commonest first. All of them are saved in the model
+_SPACY_KEYS, _SPACY_VECTORS = "vocab/key2row", "vocab/vectors"
+_SPACY_FILES = (_SPACY_KEYS, _SPACY_VECTORS)
 _FILE_ENDINGS = (".vec", ".txt", ".bin", ".gz")
 
 
 def load_vectors(name: str) -> WordVectors:
-    """The result is shared, so that folds and grid cells read the files once."""
-    path = _on_this_machine(name) or _from_the_hub(name)
-    return _read(path.resolve(), tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in _files_of(path)))
+    """Return the word vectors with this name or path. The result is cached, so folds and grid cells share it."""
+    path = _find_locally(name) or _fetch_from_hub(name)
+    version = tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in _files_of(path))
+    return _read(path.resolve(), version)
 
 
 def vector_files(name: str) -> list[Path]:
-    """What stands for their contents."""
-    path = _on_this_machine(name)
+    """Return the files that change whenever these vectors do. Nothing is downloaded."""
+    path = _find_locally(name)
     return checkpoint_files(name) if path is None else _files_of(path)
 
 
@@ -37,22 +39,24 @@ def _files_of(path: Path) -> list[Path]:
     return [path / file for file in _SPACY_FILES] if path.is_dir() else [path]
 
 
-def _on_this_machine(name: str) -> Path | None:
+def _find_locally(name: str) -> Path | None:
+    """Return the file or spaCy folder that the name stands for, or None if it must come from the hub."""
     if os.path.exists(path := os.path.expanduser(name)):
-        return _within(Path(path)) if os.path.isdir(path) else Path(path)
+        return _find_in_folder(Path(path)) if os.path.isdir(path) else Path(path)
     package = name.removeprefix("spacy/")
-    installed = find_spec(package) if package.isidentifier() else None  # found, and not imported: that needs spaCy
+    installed = find_spec(package) if package.isidentifier() else None  # not imported, as that would need spaCy
     if installed and installed.submodule_search_locations:
-        return _within(Path(installed.submodule_search_locations[0]))
+        return _find_in_folder(Path(installed.submodule_search_locations[0]))
     if "/" not in name or not hub.is_hub_name(name) or name.lower().endswith(_FILE_ENDINGS):
         raise DataError(f"cannot read the word vectors {name}: no such file or folder")
     return None
 
 
-def _within(folder: Path) -> Path:
-    """A spaCy model in the folder, at any depth that its packages use, or else the folder's one file of vectors."""
-    models = [found.parents[1] for depth in range(3) for found in sorted(folder.glob("*/" * depth + _SPACY_FILES[0]))]
-    if models and (models[0] / _SPACY_FILES[1]).is_file():
+def _find_in_folder(folder: Path) -> Path:
+    """Return the spaCy model in this folder or up to two levels below it, or else its only file of vectors."""
+    patterns = _SPACY_KEYS, f"*/{_SPACY_KEYS}", f"*/*/{_SPACY_KEYS}"
+    models = [keys_file.parents[1] for pattern in patterns for keys_file in sorted(folder.glob(pattern))]
+    if models and (models[0] / _SPACY_VECTORS).is_file():
         return models[0]
     files = [file for file in folder.iterdir() if file.name.lower().endswith(_FILE_ENDINGS)]
     if len(files) != 1:
@@ -60,7 +64,7 @@ def _within(folder: Path) -> Path:
     return files[0]
 
 
-def _from_the_hub(name: str) -> Path:
+def _fetch_from_hub(name: str) -> Path:
     try:
         return hub.fetch_folder(name, _SPACY_FILES)
     except hub.HubError as error:
@@ -69,26 +73,28 @@ def _from_the_hub(name: str) -> Path:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, _version: object) -> WordVectors:
+    """Read the vectors. `_version` is only part of the cache's key, so that a changed file is read again."""
     progress("reading word vectors")
     if path.is_dir():
         return _read_spacy(path)
-    found = Embeddings.read(str(path), MOST_WORDS)
-    if len(found.words) == MOST_WORDS:
-        note(f"using the first {MOST_WORDS:,} words of {path.name}")
-    if len(found.words) < 2 or not np.isfinite(found.table).all():
+    embeddings = Embeddings.read(str(path), _MAX_WORDS)
+    if len(embeddings.words) == _MAX_WORDS:
+        note(f"using the first {_MAX_WORDS:,} words of {path.name}")
+    if len(embeddings.words) < 2 or not np.isfinite(embeddings.table).all():
         raise DataError(f"{path} has fewer than two word vectors, or some that are not numbers")
-    return WordVectors.of(murmur_hashes(found.words), np.arange(len(found.words)), found.table)
+    return WordVectors.of(murmur_hashes(embeddings.words), np.arange(len(embeddings.words)), embeddings.table)
 
 
 def _read_spacy(folder: Path) -> WordVectors:
     import msgpack
 
     try:
-        place_of = msgpack.unpackb((folder / _SPACY_FILES[0]).read_bytes(), strict_map_key=False)
-        keys, places = np.fromiter(place_of.keys(), np.uint64), np.fromiter(place_of.values(), np.int32)
-        vectors = np.load(folder / _SPACY_FILES[1], allow_pickle=False)
+        row_of_key = msgpack.unpackb((folder / _SPACY_KEYS).read_bytes(), strict_map_key=False)
+        keys = np.fromiter(row_of_key.keys(), np.uint64)
+        table_rows = np.fromiter(row_of_key.values(), np.int32)
+        vectors = np.load(folder / _SPACY_VECTORS, allow_pickle=False)
     except (OSError, ValueError, TypeError, AttributeError, EOFError, OverflowError) as error:
         raise DataError(f"cannot read the word vectors in {folder}: {error}") from None
-    if not len(keys) or vectors.ndim != 2 or not 0 <= places.min() <= places.max() < len(vectors):
-        raise DataError(f"the spaCy model in {folder} has no word vectors. Those that end in _md or _lg have")
-    return WordVectors.of(keys, places, vectors)
+    if not len(keys) or vectors.ndim != 2 or not 0 <= table_rows.min() <= table_rows.max() < len(vectors):
+        raise DataError(f"the spaCy model in {folder} has no word vectors. Use one whose name ends in _md or _lg")
+    return WordVectors.of(keys, table_rows, vectors)

@@ -1,4 +1,4 @@
-"""Word vectors: trained with gensim's word2vec, or read from a file in its format."""
+"""Trains word vectors with gensim's word2vec, and reads and writes files in word2vec's format."""
 
 import gzip
 import itertools
@@ -22,32 +22,38 @@ from zhtk.io.files.source import extension
 from zhtk.io.output_file import replacing_output
 from zhtk.runtime.notes import progress
 
-_LONGEST_SENTENCE = 10_000  # gensim ignores the rest
-_FASTTEXT_MARK = (793712314).to_bytes(4, "little")
-_LEAST_WORDS_SEEN = 2_000_000
+_MAX_SENTENCE_WORDS = 10_000  # gensim ignores any more, so longer rows are split
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")  # the first bytes of a fastText model
+_TARGET_WORDS_TRAINED = 2_000_000  # the default number of epochs, from 5 to 100, aims at this many words in all
 
 
 @dataclass(eq=False)
 class Embeddings:
+    """Holds a list of words, and a vector for each."""
+
     words: list[str]
-    table: Array
+    table: Array  # words × dimensions
 
     @cached_property
-    def number(self) -> dict[str, int]:
-        return {word: at for at, word in enumerate(self.words)}
+    def _index_of_word(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words)}
 
     def mean(self, rows: list[list[str]]) -> Vectors:
-        """Each row's mean vector, over the words that are known."""
-        found = np.fromiter(map(self.number.get, itertools.chain.from_iterable(rows), itertools.repeat(-1)), np.int64)
-        bags = Sparse(offsets(lengths_of(rows)), found, np.ones(len(found), np.float32)).select(found >= 0)
+        """Return the mean vector of each row's known words."""
+        words = itertools.chain.from_iterable(rows)
+        indices = np.fromiter(map(self._index_of_word.get, words, itertools.repeat(-1)), np.int64)
+        bags = Sparse(offsets(lengths_of(rows)), indices, np.ones(len(indices), np.float32)).select(indices >= 0)
         return Vectors(bags.normalised(1).times(self.table), self.table.shape[1])
 
-    def of_several_rows(self, text_counts: Counter[str]) -> "Embeddings":
-        """Return these embeddings without the words of one text alone, and in an order that is no row's."""
+    def without_single_text_words(self, text_counts: Counter[str]) -> "Embeddings":
+        """Return these embeddings without the words that only one text holds.
+
+        The rest are sorted, so that their order reveals nothing about any row.
+        """
         words = sorted(word for word in self.words if text_counts[word] > 1)
         if not words:
             raise DataError("there is nothing to learn word vectors from: no word occurs in two different rows")
-        return Embeddings(words, self.table[[self.number[word] for word in words]])
+        return Embeddings(words, self.table[[self._index_of_word[word] for word in words]])
 
     def to_state(self) -> dict[str, Array]:
         return {"words": pack_json(self.words), "table": self.table}
@@ -58,25 +64,34 @@ class Embeddings:
 
     @classmethod
     def train(
-        cls, rows: list[list[str]], dim: int, seed: int = 0, epochs: int | None = None, **settings: Any
+        cls, rows: list[list[str]], dim: int, seed: int = 0, epochs: int | None = None, **gensim_options: Any
     ) -> "Embeddings":
+        """Return word2vec embeddings with `dim` dimensions, trained on these rows of words."""
         _require_gensim()
         from gensim.models import Word2Vec
 
         progress("training word2vec")
-        pieces = [row[at : at + _LONGEST_SENTENCE] for row in rows for at in range(0, len(row), _LONGEST_SENTENCE)]
-        epochs = epochs or int(np.clip(_LEAST_WORDS_SEEN // (1 + sum(map(len, pieces))), 5, 100))
+        sentences = [
+            row[start : start + _MAX_SENTENCE_WORDS]
+            for row in rows
+            for start in range(0, len(row), _MAX_SENTENCE_WORDS)
+        ]
+        epochs = epochs or int(np.clip(_TARGET_WORDS_TRAINED // (1 + sum(map(len, sentences))), 5, 100))
         # More than one worker would make each run different.
-        model = Word2Vec(vector_size=dim, seed=seed, workers=1, **settings)
-        model.build_vocab(pieces)
+        model = Word2Vec(vector_size=dim, seed=seed, workers=1, **gensim_options)
+        model.build_vocab(sentences)
         if not len(model.wv):
             raise DataError("there is nothing to learn word vectors from: no word is frequent enough")
-        model.train(pieces, total_examples=len(pieces), epochs=epochs)
+        model.train(sentences, total_examples=len(sentences), epochs=epochs)
         return cls(list(model.wv.index_to_key), model.wv.vectors)
 
     @classmethod
-    def read(cls, path: str, most_words: int | None = None) -> "Embeddings":
-        """word2vec's text or binary format (`.bin`), GloVe's, which has no header, or a fastText model."""
+    def read(cls, path: str, max_words: int | None = None) -> "Embeddings":
+        """Read a file of word vectors, or only its first `max_words` words.
+
+        The file is in word2vec's text or binary (`.bin`) format, in GloVe's (which has no header), or is a fastText
+        model.
+        """
         _require_gensim()
         from gensim.models import KeyedVectors
         from gensim.models.fasttext import load_facebook_vectors
@@ -89,7 +104,7 @@ class Embeddings:
             with opener(path, "rb") as file:
                 first_line = file.readline(1 << 20)
             # An absolute path, because gensim would fetch one that looks like a URL.
-            if first_line.startswith(_FASTTEXT_MARK):
+            if first_line.startswith(_FASTTEXT_MAGIC):
                 loaded = load_facebook_vectors(os.path.abspath(path))
             else:
                 loaded = KeyedVectors.load_word2vec_format(
@@ -97,17 +112,18 @@ class Embeddings:
                     binary=extension(path) == ".bin",
                     no_header=len(first_line.split()) != 2,
                     unicode_errors="replace",
-                    limit=most_words,
+                    limit=max_words,
                 )
         except OSError as error:
             raise DataError(f"cannot read {path}: {error.strerror or error}") from None
         except (ValueError, EOFError, IndexError, TypeError) as error:
             raise DataError(f"{path}: not in word2vec format; a binary file must end in .bin ({error})") from None
         # A repeated word leaves a gap at the end.
-        words = [word for word in loaded.index_to_key[:most_words] if word is not None]
+        words = [word for word in loaded.index_to_key[:max_words] if word is not None]
         return cls(words, loaded.vectors[: len(words)])
 
     def write(self, path: str) -> None:
+        """Write the vectors in word2vec's format: binary if the path ends in `.bin`, and otherwise text."""
         with replacing_output(path) as file:
             file.writelines(self._lines(is_binary=extension(path) == ".bin"))
 
@@ -121,5 +137,6 @@ class Embeddings:
 def _require_gensim() -> None:
     if not find_spec("gensim"):
         raise ZhtkError(
-            "word2vec needs gensim, which has no wheel beyond Python 3.13. With a compiler: pip install gensim"
+            "word2vec needs gensim, which has no wheel beyond Python 3.13. "
+            "If you have a C compiler, run: pip install gensim"
         )

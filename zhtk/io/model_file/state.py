@@ -79,7 +79,7 @@ class State:
         return array
 
     def count(self, name: str, expected: int | None = None) -> int:
-        """Check that an array holds one positive integer, equal to `expected` if that is given, and return the integer."""
+        """Check that an array holds one positive integer, and return it. It must equal `expected`, if that is given."""
         count = int(self.indices(name, 1 << 31, 1, least=1)[0])
         require(expected in (None, count), f"it has weights for {count:,} {name}, not {expected}")
         return count
