@@ -18,3 +18,7 @@ def test_an_option_given_twice(words):
 def test_hints_point_the_right_way(words, hint, wrong_hint, model_file):
     message = cli(words.format(model_file)).err
     assert (hint in message, wrong_hint in message) == (True, False)
+
+
+def test_a_message_names_the_whole_command():
+    assert cli("lexicon show no-such-lexicon").err.startswith("zhtk lexicon show: ")

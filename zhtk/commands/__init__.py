@@ -1,4 +1,4 @@
-"""The table of commands. The root help comes from here, so it loads none of them."""
+"""Lists every command in one table. `zhtk --help` is made from the table, so it imports no command's module."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,12 +11,15 @@ if TYPE_CHECKING:
 
 
 class CommandEntry(NamedTuple):
+    """Holds what is known about a command before its module is imported."""
+
     summary: str
-    target: str
-    writes_records: bool = False  # and so ends its output with an `_error` line if it fails
+    target: str  # where it is defined, as "module:function" inside this package
+    writes_records: bool = False  # if so, and it fails, it ends its output with an `_error` line
+    actions: tuple[str, ...] = ()  # its subcommands, such as `suggest` in `zhtk lexicon suggest`
 
 
-def _step(name: str) -> CommandEntry:
+def _step_entry(name: str) -> CommandEntry:
     return CommandEntry(STEPS[name].summary, "steps:step", writes_records=True)
 
 
@@ -27,56 +30,60 @@ _MORE_STEPS = [name for name in STEPS if name not in (*_MAIN_STEPS, "vectorize",
 # The commands under each heading of `zhtk --help`, in the order shown.
 COMMANDS_BY_HEADING = {
     "The main job": {
-        **{name: _step(name) for name in _MAIN_STEPS},
+        **{name: _step_entry(name) for name in _MAIN_STEPS},
         "vectorize": CommandEntry(STEPS["vectorize"].summary, "vectorize:vectorize", writes_records=True),
         "train": CommandEntry("train a classifier, score it and save it", "train:train"),
-        "eval": CommandEntry("score a model, or predictions, against labels", "eval:evaluate"),
+        "eval": CommandEntry("measure how well a model, or its predictions, match the labels", "eval:evaluate"),
         "grid": CommandEntry("compare recipes and models, and test which differences are real", "grid:grid"),
         "predict": CommandEntry("classify raw text with a saved model", "predict:predict", writes_records=True),
     },
     "Your data": {
         "stats": CommandEntry("describe a data set", "stats:stats"),
-        "show": CommandEntry("print rows for people", "show:show"),
+        "show": CommandEntry("print rows as a readable table", "show:show"),
         "convert": CommandEntry("rewrite rows in another format", "convert:convert", writes_records=True),
         "split": CommandEntry("divide rows into train, valid and test files", "split:split"),
         "dedup": CommandEntry("remove repeated rows and report conflicting labels", "dedup:dedup", writes_records=True),
-        "keywords": CommandEntry("add each text's top words", "keywords:keywords", writes_records=True),
-        "similar": CommandEntry("list the rows nearest to a text", "similar:similar", writes_records=True),
-        "lexicon": CommandEntry("list and show lexicons, or suggest one from your data", "lexicon:lexicon"),
+        "keywords": CommandEntry("add the most important words of each text", "keywords:keywords", writes_records=True),
+        "similar": CommandEntry(
+            "find the rows that are most similar to a text", "similar:similar", writes_records=True
+        ),
+        "lexicon": CommandEntry(
+            "list and show lexicons, or suggest one from your data",
+            "lexicon:lexicon",
+            actions=("list", "show", "suggest"),
+        ),
     },
     "Few labels": {
         "cluster": CommandEntry(
             "group unlabelled rows by topic, and describe the groups", "cluster:cluster", writes_records=True
         ),
         "audit": CommandEntry(
-            "find the rows likeliest to be mislabelled, or most worth labelling", "audit:audit", writes_records=True
+            "find rows that are probably mislabelled, or rows to label next", "audit:audit", writes_records=True
         ),
     },
     "Models and results": {
         "models": CommandEntry("list the kinds of model and their parameters", "models:models"),
         "info": CommandEntry("show what is in a model file", "info:info"),
-        "explain": CommandEntry(
-            "show which words decided a prediction, or each class's strongest", "explain:explain", writes_records=True
-        ),
-        "report": CommandEntry("render results as a table, Markdown, LaTeX, CSV or HTML", "report:report"),
+        "explain": CommandEntry("show which words decided a prediction", "explain:explain", writes_records=True),
+        "report": CommandEntry("format results as a table, Markdown, LaTeX, CSV or HTML", "report:report"),
     },
     "In service": {
-        "serve": CommandEntry("answer over HTTP, with a page to try the model", "serve:serve"),
-        "drift": CommandEntry("compare new traffic with what a model saw", "drift:drift"),
+        "serve": CommandEntry("serve predictions over HTTP, with a page to try the model", "serve:serve"),
+        "drift": CommandEntry("check whether new texts differ from the training rows", "drift:drift"),
     },
     "Shell": {
-        "completion": CommandEntry("print the completion script of a shell", "completion:completion"),
+        "completion": CommandEntry("print a tab-completion script for your shell", "completion:completion"),
     },
     "More steps": {
-        "run": CommandEntry("apply a whole recipe in one process", "run:run", writes_records=True),
-        **{name: _step(name) for name in _MORE_STEPS},
+        "run": CommandEntry("apply several steps (a recipe) in one process", "run:run", writes_records=True),
+        **{name: _step_entry(name) for name in _MORE_STEPS},
     },
     "Steps for English": {
-        **{name: _step(name) for name in _ENGLISH_STEPS},
+        **{name: _step_entry(name) for name in _ENGLISH_STEPS},
     },
 }
 COMMANDS = {name: entry for entries in COMMANDS_BY_HEADING.values() for name, entry in entries.items()}
-# What other tools call these jobs.
+# Maps the names that other tools use to the zhtk command that does the same job.
 _OTHER_NAMES = {
     **dict.fromkeys(("tune", "autotune"), "train --tune 60"),
     "compare": "grid",
@@ -89,6 +96,7 @@ _OTHER_NAMES = {
 
 
 def load_command(name: str) -> "Definition":
+    """Import the command with this name, and return its definition."""
     if name in _OTHER_NAMES:
         raise UsageError(f"unknown command '{name}'. For that, use 'zhtk {_OTHER_NAMES[name]}'")
     if name not in COMMANDS:

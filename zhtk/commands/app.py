@@ -1,4 +1,4 @@
-"""The typer app. It lists commands from their table, and loads only the one that runs."""
+"""Defines the typer app. It lists the commands from their table, and imports only the one that runs."""
 
 from typing import Annotated, Any
 
@@ -15,11 +15,13 @@ zhtk predict -m fasttext.zhtk --text '你好，请问增值税发票丢了怎么
 
 
 class _LazyGroup(TyperGroup):
+    """Imports a command only when it is run."""
+
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """For the root help: only a name and a summary."""
+        """Return a stand-in with only a name and a summary, which is all that `zhtk --help` needs."""
         heading = next(heading for heading, names in COMMANDS_BY_HEADING.items() if cmd_name in names)
         return typer.core.TyperCommand(cmd_name, help=COMMANDS[cmd_name].summary, rich_help_panel=heading)
 
@@ -51,11 +53,17 @@ def zhtk(
         bool, typer.Option("--version", "-V", callback=_print_version, is_eager=True, help="print the version")
     ] = False,
 ) -> None:
-    """Clean and classify Chinese short text, over JSONL pipes. 'zhtk COMMAND --help' gives a command's options."""
+    """Clean and classify Chinese short text. Commands pass JSON lines to each other, so you can join them with pipes.
+    To see a command's options, run 'zhtk COMMAND --help'.
+    """
 
 
 def command_and_arguments(words: list[str]) -> tuple[str, Any, list[str]]:
-    """A command is run without its group, whose parsing of its own two flags would import pydantic."""
+    """Return the program's name, the typer command to run, and its arguments.
+
+    A known command is run directly, without the group. Parsing the group's own two flags would import pydantic, which
+    is slow.
+    """
     name, *rest = words
     if name in COMMANDS:
         return f"zhtk {name}", load_command(name).command(name), rest

@@ -1,3 +1,5 @@
+"""Defines `zhtk cluster`, which groups rows by topic."""
+
 import sys
 from typing import Annotated, Literal
 
@@ -6,7 +8,7 @@ from typer import Option
 from zhtk.analysis.corpus import Corpus, digest_batch
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Output, Seed
-from zhtk.commands.shared.printing import print_bytes, showing_progress, wants_table
+from zhtk.commands.shared.printing import print_bytes, progress_display, wants_table
 from zhtk.core.errors import UsageError
 from zhtk.io.files.atomic import check_writable
 from zhtk.io.files.source import extension
@@ -21,71 +23,91 @@ from zhtk.text.segmenter import Segmenter
 def cluster(
     *,
     method: Annotated[
-        Literal["kmeans", "hierarchical", "som"] | None, Option(help="som is a self-organising map (default: kmeans)")
+        Literal["kmeans", "hierarchical", "som"] | None,
+        Option(help="the clustering algorithm; som is a self-organising map (default: kmeans)"),
     ] = None,
     count: Annotated[
         int | None,
-        Option("--clusters", "-k", metavar="N", min=2, max=2000, help="how many; by default the clearest from 2 to 40"),
+        Option(
+            "--clusters",
+            "-k",
+            metavar="N",
+            min=2,
+            max=2000,
+            help="number of clusters; by default, the number from 2 to 40 that gives the clearest clusters",
+        ),
     ] = None,
     linkage: Annotated[
         Literal["ward", "average", "complete", "single", "divisive"] | None,
         Option(
             metavar="NAME",
-            help="of a hierarchy: ward (the default), average, complete, single, or divisive, from the top",
+            help=(
+                "how hierarchical clustering builds its tree: ward (the default), average, complete, single, or "
+                "divisive, which splits from the top down"
+            ),
         ),
     ] = None,
     plot: Annotated[
-        str | None, Option(metavar="FILE", help="draw the dendrogram, or som's map: .svg, .html, .pdf or .png")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="draw the tree of clusters, or the map for som, in this file: .svg, .html, .pdf or .png",
+        ),
     ] = None,
     wordvec: Annotated[bool, Option("--wordvec", help="group by meaning too, with pretrained word vectors")] = False,
     vectors: Annotated[
-        str | None, Option(metavar="NAME", help="other vectors for --wordvec: a hub name, a folder or a file")
+        str | None,
+        Option(metavar="NAME", help="other word vectors for --wordvec: a Hugging Face name, a folder or a file"),
     ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
     output: Output,
     rows_in: Input,
 ) -> None:
-    """Add `cluster`, numbered from the largest, and describe each cluster by its keywords and typical texts. It uses
-    the rows' `vector` if they have one. Labels play no part, but NMI and purity are reported against them.
+    """Group rows by topic, and add the number of each row's group as `cluster`. The largest cluster comes first. A
+    summary describes each cluster by its keywords and typical texts.
 
-    The summary goes to stdout if the rows go to a file, and else to stderr.
+    If the rows have a `vector`, it is used in place of the text. Labels do not affect the clusters. If there are
+    labels, the summary says how well the clusters match them, as NMI and purity.
+
+    The summary goes to stdout if you write the rows to a file with -o. Otherwise it goes to stderr.
     """
     method = method or ("hierarchical" if linkage else "kmeans")
     if linkage and method != "hierarchical":
         raise UsageError("--linkage is for --method hierarchical")
-    source, sink = rows_in.reader(), output.writer(only_adds_fields=True)
+    source = rows_in.reader()
+    sink = output.writer(only_adds_fields=True)
     if plot:
         if extension(plot) not in (".svg", ".html", ".pdf", ".png"):
             raise UsageError("--plot draws an .svg, .html, .pdf or .png file")
         import_extra("matplotlib", "plot")
         check_writable(plot)
-    # scikit-learn takes a second to import, which help and mistakes need not wait for.
+    # scikit-learn takes a second to import, and --help and usage errors should not wait for it.
     from zhtk.analysis import cluster as clustering
     from zhtk.analysis.cluster_summary import summarise
     from zhtk.analysis.projection import project, with_meaning
     from zhtk.features.word_vectors.sources import DEFAULT_VECTORS, load_vectors
     from zhtk.report import clusters, terminal
 
-    with showing_progress():
+    with progress_display():
         batches = list(source)
         corpus = Corpus.join(digest_batch(Segmenter(), batch) for batch in batches)
         records = [record for batch in batches for record in batch.records]
         word_vectors = load_vectors(vectors or DEFAULT_VECTORS) if wordvec or vectors else None
-        placed, points = project(records, count, seed)
+        clustered_rows, points = project(records, count, seed)
         if word_vectors:
-            points = with_meaning(points, [records[row] for row in placed], word_vectors)
-        found = clustering.cluster(points, method, linkage or "ward", count, seed)
-        summary = {"method": method} | summarise(corpus, placed, points, found.clusters)
+            points = with_meaning(points, [records[row] for row in clustered_rows], word_vectors)
+        result = clustering.cluster(points, method, linkage or "ward", count, seed)
+        summary = {"method": method} | summarise(corpus, clustered_rows, points, result.clusters)
     set_aside(records, ["cluster"])
-    cluster_of = dict(zip(placed.tolist(), found.clusters.tolist(), strict=True))
+    cluster_of = dict(zip(clustered_rows.tolist(), result.clusters.tolist(), strict=True))
     for row, record in enumerate(records):
         record["cluster"] = cluster_of.get(row)
     if plot:
-        print_bytes(clusters.plot(summary, found, extension(plot)[1:]), plot)
+        print_bytes(clusters.plot(summary, result, extension(plot)[1:]), plot)
     sink.write(map(sink.pack, batches))
-    beside = sys.stdout if sink.path else sys.stderr
-    if wants_table(as_json, beside):
-        terminal.show(clusters.summary(summary), beside)
+    summary_stream = sys.stdout if sink.path else sys.stderr
+    if wants_table(as_json, summary_stream):
+        terminal.show(clusters.summary_report(summary), summary_stream)
     else:
-        write_all(beside.buffer, dumps(summary) + b"\n")
+        write_all(summary_stream.buffer, dumps(summary) + b"\n")

@@ -1,3 +1,5 @@
+"""Defines `zhtk dedup`, which removes repeated rows."""
+
 from functools import partial
 from typing import Annotated, Literal
 
@@ -6,16 +8,17 @@ from typer import Option
 from zhtk.analysis.dedup import Likeness, deduplicate, digest, keys_of, texts_at, with_merged_labels
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import Input, Jobs, Output
-from zhtk.commands.shared.printing import showing_progress
+from zhtk.commands.shared.printing import progress_display
 from zhtk.core.errors import excerpt, listing, plural
 from zhtk.core.labels import LabelSet, shown
 from zhtk.io.batch import Batch, Needs, chosen
 from zhtk.io.files.spool import spooling
 from zhtk.runtime.notes import note
 
-_NEAR = 0.8
-_CONFLICTS_SHOWN = 10
-_OUTCOMES = {
+_DEFAULT_SIMILARITY = 0.8  # for --near
+_CONFLICTS_SHOWN = 10  # how many conflicts the note lists
+# What the note says was done, for each choice of --conflicts.
+_CONFLICT_NOTES = {
     "keep": "one row of each label is kept. See --conflicts",
     "first": "the first label is kept",
     "majority": "the commonest label is kept",
@@ -30,44 +33,68 @@ def dedup(
     normalised: Annotated[
         bool, Option("--normalised", help="ignore punctuation, white space, width and letter case")
     ] = False,
-    near: Annotated[bool, Option("--near", help="also rows that differ in a character, or a small part")] = False,
+    near: Annotated[
+        bool,
+        Option("--near", help="also remove rows that differ by only one character, or by a small part of the text"),
+    ] = False,
     similarity: Annotated[
         float | None,
-        Option(metavar="SHARE", min=0.6, max=1, help=f"for --near: least share of character pairs (default: {_NEAR})"),
+        Option(
+            metavar="SHARE",
+            min=0.6,
+            max=1,
+            help=f"min share of character pairs in common, for --near (default: {_DEFAULT_SIMILARITY})",
+        ),
     ] = None,
     conflicts: Annotated[
         Literal["keep", "first", "majority", "merge", "drop"],
-        Option(help="which labels of one text stay; merge puts them all in one list"),
+        Option(
+            help=(
+                "what to do when a text has different labels: keep one row for each label, keep the first label, "
+                "keep the majority label, merge the labels into a list, or drop the rows"
+            )
+        ),
     ] = "keep",
     output: Output,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Keep the first of each set of rows with the same text (or tokens), and report those whose labels conflict.
-    Rows with no text all stay."""
-    source, sink = rows_in.reader(Needs(labels=True)), output.writer()
-    likeness: Likeness = "near" if near or similarity else "normalised" if normalised else "exact"
+    """Remove repeated rows, and keep the first of each. Rows are repeats if they have the same text, or the same
+    tokens. Rows with no text are all kept.
+
+    If the same text has different labels, that is reported as a conflict. --conflicts says what to do with it.
+    """
+    source = rows_in.reader(Needs(labels=True))
+    sink = output.writer()
+    likeness: Likeness = "exact"
+    if near or similarity:
+        likeness = "near"
+    elif normalised:
+        likeness = "normalised"
     with spooling(Batch) as batches:
         digests = []
-        with showing_progress():
-            for pickled, found in source.map(partial(digest, likeness), jobs):
+        with progress_display():
+            for pickled, batch_digest in source.map(partial(digest, likeness), jobs):
                 batches.add(pickled)
-                digests.append(found)
+                digests.append(batch_digest)
             digests = digests or [digest(likeness, Batch("", [], []))[1]]
-            stays, conflicting = deduplicate(
-                keys_of(digests, batches, likeness, similarity or _NEAR), digests, conflicts
+            is_kept, conflicting = deduplicate(
+                keys_of(digests, batches, likeness, similarity or _DEFAULT_SIMILARITY), digests, conflicts
             )
-        labelled = with_merged_labels(batches, conflicting) if conflicts == "merge" else batches
-        sink.write(map(sink.pack, chosen(labelled, stays.tolist())))
+        output_batches = with_merged_labels(batches, conflicting) if conflicts == "merge" else batches
+        sink.write(map(sink.pack, chosen(output_batches, is_kept.tolist())))
         shown_rows = conflicting[:_CONFLICTS_SHOWN]
         texts = texts_at(batches, [min(rows.values()) for rows in shown_rows])
-    note(f"removed {len(stays) - stays.sum():,} of {plural(len(stays), 'row')}")
+    note(f"removed {len(is_kept) - is_kept.sum():,} of {plural(len(is_kept), 'row')}")
     if conflicting:
-        examples = "".join(map(_describe, shown_rows, texts))
+        examples = "".join(map(_conflict_line, shown_rows, texts))
         rest = f"\n  and {len(conflicting) - len(texts):,} more" if len(conflicting) > len(texts) else ""
-        note(f"{plural(len(conflicting), 'text')} with conflicting labels; {_OUTCOMES[conflicts]}{examples}{rest}")
+        note(
+            f"{plural(len(conflicting), 'text')} with conflicting labels; {_CONFLICT_NOTES[conflicts]}{examples}{rest}"
+        )
 
 
-def _describe(rows: dict[LabelSet, int], text: str) -> str:
+def _conflict_line(rows: dict[LabelSet, int], text: str) -> str:
+    """Return a line that shows a text and its conflicting labels. `rows` maps each label to a row that has it."""
     labels = listing(f"{shown(label)} (row {row + 1})" for label, row in rows.items())
     return f"\n  {excerpt(text)!r}: {labels}"

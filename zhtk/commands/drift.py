@@ -1,10 +1,12 @@
+"""Defines `zhtk drift`, which checks whether new texts differ from a model's training rows."""
+
 from typing import Annotated
 
 from typer import Option
 
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, ModelFile
-from zhtk.commands.shared.printing import print_json, showing_progress, wants_table
+from zhtk.commands.shared.printing import print_json, progress_display, wants_table
 from zhtk.commands.shared.saved_models import load_model
 from zhtk.core.errors import DriftError
 from zhtk.io.batch import Needs
@@ -14,25 +16,30 @@ from zhtk.io.batch import Needs
 def drift(
     *,
     model_path: ModelFile = None,
-    check: Annotated[bool, Option("--check", help="exit with 3 if the traffic has drifted")] = False,
+    check: Annotated[bool, Option("--check", help="exit with status 3 if the traffic has drifted")] = False,
     device: Device = "auto",
     as_json: AsJson = False,
     rows_in: Input,
 ) -> None:
-    """Compare unlabelled traffic with what the model saw: class shares, confidence, unfamiliar texts and new words.
-    Rows that share new words are grouped into candidate new classes. Where nothing has changed, it raises a false
-    alarm at most one time in twenty."""
+    """Check whether new texts (the traffic) differ from the rows that a model was trained on. No labels are needed.
+
+    It compares the share of each class and the model's confidence, and looks for unfamiliar texts and new words. Rows
+    that share new words are grouped, because they may be a new class.
+
+    If nothing has changed, it gives a false alarm at most one time in twenty.
+    """
     model = load_model(model_path, device)
     source = rows_in.reader(Needs(fields=model.required_fields), model.columns)
     from zhtk.analysis import drift as analysis
 
-    with showing_progress():
-        found = analysis.drift(model, source)
+    with progress_display():
+        result = analysis.drift(model, source)
     if wants_table(as_json):
-        from zhtk.report import terminal, traffic
+        from zhtk.report import terminal
+        from zhtk.report.traffic import drift_report
 
-        terminal.show(traffic.drift(found))
+        terminal.show(drift_report(result))
     else:
-        print_json([found])
-    if check and found["drifted"]:
+        print_json([result])
+    if check and result["drifted"]:
         raise DriftError("the traffic has drifted from the training rows")

@@ -1,5 +1,6 @@
+"""Defines `zhtk eval`, which measures one model on labelled rows, or compares two."""
+
 import os
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -34,31 +35,51 @@ if TYPE_CHECKING:
 def evaluate(
     *,
     paths: Annotated[
-        list[str] | None, Option("--model", "-m", metavar="FILE", help="the model file; twice to compare old with new")
+        list[str] | None,
+        Option(
+            "--model", "-m", metavar="FILE", help="the model file; give it twice to compare an old model with a new one"
+        ),
     ] = None,
     device: Device = "auto",
     errors: Annotated[
-        str | None, Option(metavar="FILE", help="write the wrong rows here; with two models, those fixed and broken")
+        str | None,
+        Option(
+            metavar="FILE",
+            help=(
+                "write the wrongly predicted rows to this file; with two models, the rows that the new one fixed "
+                "or broke"
+            ),
+        ),
     ] = None,
     precision: Annotated[
         float | None,
-        Option(metavar="P", min=0, max=1, help="find the threshold at which this share of answers is right"),
+        Option(
+            metavar="P",
+            min=0,
+            max=1,
+            help="find the threshold at which this share of the predictions is right, such as 0.95",
+        ),
     ] = None,
     threshold: Threshold = None,
     off_topic: Annotated[
-        str | None, Option(metavar="FILE", help="a file of texts, or a class, for which no answer is the right one")
+        str | None,
+        Option(metavar="FILE", help="texts that the model should reject: a file of them, or the name of their class"),
     ] = None,
-    page: Annotated[str | None, Option("--report", metavar="FILE", help="write a page for people: .html")] = None,
+    page: Annotated[
+        str | None, Option("--report", metavar="FILE", help="write a report as a web page; the name must end in .html")
+    ] = None,
     lang: Lang = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Score a model on labelled rows or, without -m, the rows' `pred` against their `label`. Every labelled row
-    counts: a null `pred`, or a class that the model never saw, is an error.
+    """Measure how well a model predicts the labels of these rows. Without -m, compare the `pred` that the rows already
+    have with their `label`.
 
-    With two models, test whether the second is really better, and list the classes that got worse.
-    There is no verdict if rows that a model was trained on decide it.
+    Every labelled row counts. A row is wrong if its `pred` is null, or if the model never saw its class.
+
+    Give -m twice to compare an old model with a new one. This tests whether the new one is really better, and lists the
+    classes that got worse. There is no verdict if the result depends on rows that a model was trained on.
     """
     paths = paths or []
     if len(paths) > 2:
@@ -67,11 +88,12 @@ def evaluate(
         if extension(page) not in (".html", ".htm"):
             raise UsageError("--report writes a web page, so end its name in .html")
         check_writable(page)
-    stray_file = off_topic if off_topic and os.path.exists(off_topic) else None
+    off_topic_file = off_topic if off_topic and os.path.exists(off_topic) else None
     models = [load_model(path, device) for path in paths]
-    rules = Judge(None, threshold, OFF_TOPIC if stray_file else off_topic)
-    totals = [Totals(rules._replace(model=model)) for model in models] or [Totals(rules)]
-    sink, pairing = Writer(errors, may_be_empty=True) if errors else None, None
+    base_judge = Judge(model=None, threshold=threshold, off_topic=OFF_TOPIC if off_topic_file else off_topic)
+    totals = [Totals(base_judge._replace(model=model)) for model in models] or [Totals(base_judge)]
+    sink = Writer(errors, may_be_empty=True) if errors else None
+    pairing = None
     if len(models) == 2:
         from zhtk.analysis.swap import Pairing
 
@@ -79,13 +101,17 @@ def evaluate(
     reports: list[Report] = []
 
     def rows_to_write() -> Iterator[Batch]:
-        yield from _judge_all(totals, pairing, rows_in, stray_file, jobs, keeps_rows=bool(sink or page or pairing))
-        reports.extend(one.report(precision) for one in totals)  # here, so that a failure leaves the old file of errors
+        yield from _score_input(
+            totals, pairing, rows_in, off_topic_file, jobs, keeps_rows=bool(sink or page or pairing)
+        )
+        # This is inside the generator so that, if it fails, an existing --errors file is not replaced.
+        reports.extend(total.report(precision) for total in totals)
 
     if sink:
         sink.write(map(sink.pack, rows_to_write()))
     else:
-        deque(rows_to_write(), maxlen=0)
+        for _ in rows_to_write():
+            pass  # the rows are scored as they are read
     for scores, path, model in zip(reports, paths, models, strict=False):
         scores.update({"model": path, "kind": model.classifier.kind, "steps": str(model.recipe)})
     for scores in reports:
@@ -96,8 +122,13 @@ def evaluate(
     if page:
         from zhtk.report.evaluation_page import evaluation_page, swap_page
 
-        rest = totals[-1].examples(), rows_in.files or [], translator(lang)
-        print_bytes((swap_page(swap, *rest) if swap else evaluation_page(reports[0], *rest)).encode(), page)
+        examples = totals[-1].examples()
+        files = rows_in.files or []
+        if swap:
+            html = swap_page(swap, examples, files, translator(lang))
+        else:
+            html = evaluation_page(reports[0], examples, files, translator(lang))
+        print_bytes(html.encode(), page)
     if wants_table(as_json):
         from zhtk.report import evaluation as tables
         from zhtk.report import terminal
@@ -107,16 +138,19 @@ def evaluate(
         print_json([swap or reports[0]])
 
 
-def _judge_all(
+def _score_input(
     totals: list[Totals],
     pairing: "Pairing | None",
     rows_in: Input,
-    strays: str | None,
+    off_topic_file: str | None,
     jobs: int | None,
     keeps_rows: bool,
 ) -> Iterator[Batch]:
-    """Yields the rows for --errors."""
-    judges = [one.judge for one in totals]
+    """Score every row, add the results to `totals` and `pairing`, and yield the rows for --errors.
+
+    `totals` has one entry for each model. `pairing` compares two models row by row, and is None for one model.
+    """
+    judges = [total.judge for total in totals]
     newest = judges[-1].model
     for judge in judges:
         jobs = jobs_for(judge.model, jobs)
@@ -124,19 +158,20 @@ def _judge_all(
     columns = [
         newest.columns._replace(text=judge.model.columns.text) if newest and judge.model else None for judge in judges
     ]
-    other_file = Input([strays], on_error=rows_in.on_error) if strays else None
-    for source in filter(None, [rows_in, other_file]):
-        task = partial(_judge, is_stray=source is other_file, keeps_rows=keeps_rows)
+    off_topic_input = Input([off_topic_file], on_error=rows_in.on_error) if off_topic_file else None
+    for source in filter(None, [rows_in, off_topic_input]):
+        task = partial(_score_batch, is_off_topic=source is off_topic_input, keeps_rows=keeps_rows)
         if columns[0] == columns[-1] or STDIN in (source.files or [STDIN]):
             results = _reader(source, columns[-1]).map(partial(task, judges), jobs)
         else:
-            each = (
-                _reader(source, own).map(partial(task, [judge])) for judge, own in zip(judges, columns, strict=True)
+            streams = (
+                _reader(source, own_columns).map(partial(task, [judge]))
+                for judge, own_columns in zip(judges, columns, strict=True)
             )
-            results = ([one for (one,) in both] for both in zip(*each, strict=True))
+            results = ([result for (result,) in pair] for pair in zip(*streams, strict=True))
         for judged in results:
-            for total, one in zip(totals, judged, strict=True):
-                total.add(one)
+            for total, result in zip(totals, judged, strict=True):
+                total.add(result)
             if keeps_rows:
                 yield pairing.add(*judged) if pairing else judged[0].wrong
 
@@ -146,9 +181,12 @@ def _reader(source: Input, columns: Columns | None) -> Reader:
     return source.reader(needs, columns)
 
 
-def _judge(judges: list[Judge], batch: Batch, is_stray: bool, keeps_rows: bool) -> list[Judged]:
-    """Rows are slow to send between processes, so they go only where they are wanted."""
-    if is_stray:
+def _score_batch(judges: list[Judge], batch: Batch, is_off_topic: bool, keeps_rows: bool) -> list[Judged]:
+    """Return each model's results for one batch.
+
+    Rows are slow to send between processes, so the results include them only if `keeps_rows` is set.
+    """
+    if is_off_topic:
         batch = replace(batch, records=[record | {"label": OFF_TOPIC} for record in batch.records])
-    found = [judged_by(judge, batch) for judge in judges]
-    return found if keeps_rows else [one._replace(batch=one.batch.only([])) for one in found]
+    results = [judged_by(judge, batch) for judge in judges]
+    return results if keeps_rows else [result._replace(batch=result.batch.only([])) for result in results]

@@ -1,3 +1,5 @@
+"""Defines `zhtk explain`, which shows the words behind a prediction."""
+
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +26,7 @@ def explain(
     model_path: ModelFile = None,
     texts: Texts = None,
     label: Annotated[
-        str | None, Option(metavar="LABEL", help="explain towards this class, not the predicted one")
+        str | None, Option(metavar="LABEL", help="explain this class instead of the predicted one")
     ] = None,
     classes: Annotated[
         bool, Option("--classes", help="show each class's strongest words, without reading stdin")
@@ -36,47 +38,63 @@ def explain(
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Show which words pushed each text towards its class: in colour on a terminal, else as `explanation` in JSON.
-    Linear kinds give exact shares of the score; for the rest, each word is left out in turn. With no text, show
-    each class's strongest words."""
+    """Show which words pushed each text towards its predicted class, and which pushed against it. On a terminal, the
+    words are coloured. Otherwise they are added to each row as `explanation`.
+
+    For a linear model, the weights are exact. For other models, each word is left out in turn, to see how the score
+    changes.
+
+    If you give no text, show the strongest words of each class.
+    """
     model = load_model(model_path, device)
-    explainer, towards, typed = Explainer(model), _class_number(model, label), typed_rows(texts, rows_in.files, model)
+    explainer = Explainer(model)
+    towards = _class_index(model, label)
+    typed = typed_rows(texts, rows_in.files, model)
     add_explanations = partial(explainer.add_explanations, towards=towards)
-    source, sink = rows_in.reader(Needs(answers_at_once=True), model.columns), output.writer()
-    is_shown = wants_table(as_json) and not (output.output or output.to)
-    rows = 0
+    source = rows_in.reader(Needs(answers_at_once=True), model.columns)
+    sink = output.writer()
+    shows_table = wants_table(as_json) and not (output.output or output.to)
+    row_count = 0
     if typed or rows_in.files or not (classes or sys.stdin.isatty()):
-        if is_shown:
-            rows = sum(_edit_and_show(add_explanations, batch) for batch in typed or source)
+        if shows_table:
+            row_count = sum(_show_explanations(add_explanations, batch) for batch in typed or source)
         else:
             task = partial(sink.edit_and_pack, add_explanations)
             packs = iter(map(task, typed) if typed else source.map(task, jobs_for(model, jobs)))
-            rows = sink.write(chain([first], packs)) if (first := next(packs, None)) else 0
-    if rows or rows_in.files:
+            if first := next(packs, None):
+                row_count = sink.write(chain([first], packs))
+    if row_count or rows_in.files:
         return
-    found = [one for at, one in enumerate(explainer.strongest(top)) if towards in (None, at)]
-    if is_shown:
+    class_words = [entry for index, entry in enumerate(explainer.strongest(top)) if towards in (None, index)]
+    if shows_table:
         from zhtk.report import explanations, terminal
 
-        terminal.show(explanations.classes(found))
+        terminal.show(explanations.class_words_table(class_words))
     else:
-        sink.write([sink.pack(Batch("the classes", found, range(len(found))))])
+        sink.write([sink.pack(Batch("the classes", class_words, range(len(class_words))))])
 
 
-def _class_number(model: Model, label: str | None) -> int | None:
-    name, names = class_name(label), model.class_names
+def _class_index(model: Model, label: str | None) -> int | None:
+    """Return the index of the class that --label names, or None if it was not given.
+
+    Letter case, character width and spacing need not match.
+    """
+    name = class_name(label)
+    names = model.class_names
     if name is None:
         return None
     if name in names:
         return names.index(name)
-    if folded(name) not in (spellings := list(map(folded, names))):
+    spellings = list(map(folded, names))
+    if folded(name) not in spellings:
         raise unknown("class", name, names)
     return spellings.index(folded(name))
 
 
-def _edit_and_show(add_explanations: Callable[[list[Record]], None], batch: Batch) -> int:
+def _show_explanations(add_explanations: Callable[[list[Record]], None], batch: Batch) -> int:
+    """Print the explanations of a batch's rows, and return the number of rows."""
     from zhtk.report import explanations, terminal
 
     add_explanations(batch.records)
-    terminal.show(explanations.texts(batch.records))
+    terminal.show(explanations.explanation_report(batch.records))
     return len(batch.records)

@@ -1,3 +1,5 @@
+"""Defines `zhtk grid`, which compares recipes and kinds of model."""
+
 import os
 from typing import Annotated
 
@@ -5,7 +7,7 @@ from typer import Option
 
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Lang, Seed
-from zhtk.commands.shared.printing import showing_progress, wants_table
+from zhtk.commands.shared.printing import progress_display, wants_table
 from zhtk.core.errors import UsageError, ZhtkError
 from zhtk.core.options import parse_settings
 from zhtk.grid.cells import Design
@@ -34,49 +36,84 @@ from zhtk.training.gathering import gather
 def grid(
     *,
     vary: Annotated[
-        list[str] | None, Option(metavar="STEP", help="a step to try with and without, in every combination; repeats")
+        list[str] | None,
+        Option(metavar="STEP", help="try with and without this step; can be repeated, to try every combination"),
     ] = None,
     steps: Annotated[
-        list[str] | None, Option(metavar="RECIPE", help="a recipe to try, or to start from with --vary; repeats")
+        list[str] | None,
+        Option(metavar="RECIPE", help="a recipe to try, or to start from with --vary; can be repeated"),
     ] = None,
-    preset: Annotated[Preset | None, Option(help="the experiment of Zhang et al. or Fearn et al.")] = None,
+    preset: Annotated[
+        Preset | None, Option(help="repeat the experiment of a paper: Zhang et al. or Fearn et al.")
+    ] = None,
     lexicons: Annotated[
         list[str] | None,
         Option(
             "--lexicon",
             metavar="LEXICON",
-            help="for the stop step of a preset or the default grid: a built-in name or a file; repeats",
+            help=(
+                "the lexicon for the stop step of a preset or the default grid: a built-in name or a file; can be"
+                " repeated"
+            ),
         ),
     ] = None,
     kinds: Annotated[
-        list[str] | None, Option("--model", "-m", metavar="KIND", help="kinds, separated by commas: see 'zhtk models'")
+        list[str] | None,
+        Option("--model", "-m", metavar="KIND", help="kinds of model to try, separated by commas; see 'zhtk models'"),
     ] = None,
     values: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="values to try, as in lr.C=1,10; repeats")
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="parameter values to try, such as lr.C=1,10; can be repeated"),
     ] = None,
     folds: Annotated[
-        int | None, Option(metavar="N", min=2, max=100, help=f"number of folds (default: {Setup.folds})")
+        int | None,
+        Option(metavar="N", min=2, max=100, help=f"number of cross-validation folds (default: {Setup.folds})"),
     ] = None,
     seeds: Annotated[
-        int | None, Option(metavar="N", min=1, max=100, help="fits on each fold: 3 for stochastic kinds, else 1")
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            max=100,
+            help="how many seeds to train with on each fold (default: 3 for models that depend on the seed, else 1)",
+        ),
     ] = None,
-    valid: Annotated[str | None, Option(metavar="FILE", help="choose on this file, in place of folds")] = None,
+    valid: Annotated[
+        str | None,
+        Option(metavar="FILE", help="compare the cells on this validation file, instead of by cross-validation"),
+    ] = None,
     test: Annotated[
-        str | None, Option(metavar="FILE", help="also report on this file, which never decides anything")
+        str | None,
+        Option(metavar="FILE", help="also score each cell on this test file; it is never used to choose the best"),
     ] = None,
     reports: Annotated[
         list[str] | None,
-        Option("--report", metavar="FILE", help="write a report: .html, .md, .tex, .csv, .svg, .pdf, .png; repeats"),
+        Option(
+            "--report",
+            metavar="FILE",
+            help="write a report to this file: .html, .md, .tex, .csv, .svg, .pdf or .png; can be repeated",
+        ),
     ] = None,
     save_best: Annotated[
-        str | None, Option(metavar="FILE", help="train the best cell on all rows and save it here")
+        str | None, Option(metavar="FILE", help="train the best cell on all rows, and save the model to this file")
     ] = None,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="write the result rows here, each as it finishes")
+        str | None,
+        Option(
+            "--output", "-o", metavar="FILE", help="write one JSON result for each cell to this file, as each finishes"
+        ),
     ] = None,
     fresh: Annotated[bool, Option("--fresh", help="run everything again, even what was finished before")] = False,
     jobs: Annotated[
-        int | None, Option("--jobs", "-j", metavar="N", min=1, max=256, help="runs side by side; by default one a core")
+        int | None,
+        Option(
+            "--jobs",
+            "-j",
+            metavar="N",
+            min=1,
+            max=256,
+            help="how many models to train at the same time; by default, one for each core",
+        ),
     ] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="run on this Dask cluster")] = None,
     device: Device = "auto",
@@ -85,39 +122,60 @@ def grid(
     as_json: AsJson = False,
     rows_in: Input,
 ) -> None:
-    """Try every recipe against every kind on shared folds, and test which differences are real. With no options it
-    varies seg, stop and desym for linear, svm and nb. After an interruption, the same command resumes."""
+    """Try every recipe (a list of steps) with every kind of model, and test which differences are real and which may be
+    chance. Each combination is called a cell. All cells are scored on the same cross-validation folds.
+
+    With no options, it tries linear, svm and nb, each with and without seg, stop and desym.
+
+    If it is interrupted, run the same command again to continue.
+    """
     if valid and folds:
         raise UsageError("give --valid or --folds, not both")
-    design = Design(vary or (), steps or (), kinds or (), parse_settings(values or ()), preset, lexicons or ())
+    design = Design(
+        vary=vary or (),
+        steps=steps or (),
+        kinds=kinds or (),
+        settings=parse_settings(values or ()),
+        preset=preset,
+        lexicons=lexicons or (),
+    )
     if device in ("cuda", "mps") and not scheduler and not gpu_count(device):
         raise ZhtkError(f"no {device} device is available. Use --device auto")
     source = rows_in.reader(Needs(labels=True))
     _check_files([valid, test], output, reports or [], save_best)
-    with showing_progress():
+    with progress_display():
         data = gather(source, trusts_labels=bool(rows_in.label_field))
-        valid_rows, test_rows = (rows_in.rows_to_score(path, data.columns) if path else None for path in (valid, test))
+        valid_rows = rows_in.rows_to_score(valid, data.columns) if valid else None
+        test_rows = rows_in.rows_to_score(test, data.columns) if test else None
         setup = Setup(
-            folds or Setup.folds, seeds, seed, valid_rows, test_rows, device, jobs or cores(), scheduler, fresh
+            folds=folds or Setup.folds,
+            seeds=seeds,
+            seed=seed,
+            valid=valid_rows,
+            test=test_rows,
+            device=device,
+            jobs=jobs or cores(),
+            scheduler=scheduler,
+            fresh=fresh,
         )
-        planned = Grid(design, data, setup)
-        rows = _execute(planned, rows_in, output)
-        best = next((cell for cell, row in zip(planned.cells, rows, strict=True) if row.get("best")), None)
+        experiment = Grid(design, data, setup)
+        rows = _execute(experiment, rows_in, output)
+        best = next((cell for cell, row in zip(experiment.cells, rows, strict=True) if row.get("best")), None)
         for path in reports or ():
-            write_report(rows, path, None, lang)
+            write_report(rows, path, format=None, lang=lang)
         if best and save_best:
             train_cell(design, best, data, setup).save(save_best)
-    write_report(rows, None, "json" if as_json else None, lang)
+    write_report(rows, path=None, format="json" if as_json else None, lang=lang)
     if best is None:
         raise ZhtkError(f"every cell failed. The first: {rows[0]['error']}")
     if not wants_table(as_json):
-        _advise(rows, lang)
+        _print_advice(rows, lang)
     if save_best:
         note(f"saved the best cell, trained on all rows, as {save_best}")
 
 
 def _check_files(inputs: list[str | None], output: str | None, reports: list[str], model: str | None) -> None:
-    """Fail before the long run, not after it."""
+    """Check the input and output paths now, so that a bad one fails before the long run."""
     for path in filter(None, inputs):
         protect(path)
     for path in filter(None, [output, *reports]):
@@ -128,29 +186,31 @@ def _check_files(inputs: list[str | None], output: str | None, reports: list[str
         check_destination(model)
 
 
-def _execute(planned: Grid, rows_in: Input, output: str | None) -> list[ResultRow]:
-    results, input_words = Results(planned), rows_in.as_words()
-    data = ", ".join(os.path.basename(os.path.normpath(path)) for path in rows_in.files or ["stdin"])
+def _execute(experiment: Grid, rows_in: Input, output: str | None) -> list[ResultRow]:
+    """Run the grid and return its result rows. With `output`, the rows so far are written there as cells finish."""
+    results = Results(experiment)
+    input_words = rows_in.as_words()
+    data_name = ", ".join(os.path.basename(os.path.normpath(path)) for path in rows_in.files or ["stdin"])
 
     def write(rows: dict[int, ResultRow]) -> list[ResultRow]:
-        listed = [
-            row | {"data": data, "command": planned.cells[at].pipe(input_words, bool(row["steps"]))}
-            for at, row in rows.items()
+        completed = [
+            row | {"data": data_name, "command": experiment.cells[index].pipe(input_words, bool(row["steps"]))}
+            for index, row in rows.items()
         ]
-        if output and listed:
-            write_report(listed, output, "json")
-        return listed
+        if output and completed:
+            write_report(completed, output, "json")
+        return completed
 
     try:
-        planned.execute(lambda: write(results.finished()) if output else None)
+        experiment.execute(lambda: write(results.finished()) if output else None)
     except Signalled:
         note("the finished runs are kept, and the same command resumes from them")
         raise
     return write(results.judged())
 
 
-def _advise(rows: list[ResultRow], lang: str | None) -> None:
-    """What the table on a terminal would say."""
+def _print_advice(rows: list[ResultRow], lang: str | None) -> None:
+    """Print the recommendation as notes, since the JSON output does not include it."""
     for advice in Comparison(rows, translator(lang)).advice():
         note(advice.sentence + (f"\n  {advice.command}" if advice.command else ""))
     if failed := sum("error" in row for row in rows):

@@ -1,3 +1,5 @@
+"""Defines `zhtk info`, which describes a model file."""
+
 from typing import Annotated
 
 from typer import Argument
@@ -16,12 +18,13 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """Show what is in a model file: its kind, parameters, steps, lexicons, classes and scores."""
-    if not (path := path or model_path):
+    path = path or model_path
+    if not path:
         raise UsageError("give the model file, as in: zhtk info linear.zhtk")
-    about = information(path)
+    description = information(path)
     if wants_table(as_json):
         from zhtk.report import models, terminal
 
-        terminal.show(models.information(about))
+        terminal.show(models.info_report(description))
     else:
-        print_json([about])
+        print_json([description])

@@ -1,3 +1,5 @@
+"""Defines `zhtk keywords`, which adds the most important words of each text."""
+
 from functools import partial
 from typing import Annotated, Literal
 
@@ -14,13 +16,17 @@ from zhtk.io.batch import Needs
 def keywords(
     *,
     method: Annotated[
-        Literal["tfidf", "textrank"], Option(help="tfidf uses jieba's table; textrank suits long texts")
+        Literal["tfidf", "textrank"],
+        Option(help="how to rank the words; tfidf uses jieba's IDF table, and textrank suits long texts"),
     ] = "tfidf",
-    top: Annotated[int, Option(metavar="N", min=1, help="most words for each text")] = 5,
+    top: Annotated[int, Option(metavar="N", min=1, help="max number of keywords for each text")] = 5,
     output: Output,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Add `keywords`: each text's top words, the strongest first. Rows without tokens are cut as seg would."""
+    """Add `keywords` to each row: the most important words of its text, the most important first.
+
+    Rows that have no tokens are first split into words, as by 'zhtk seg'.
+    """
     source = rows_in.reader(Needs(answers_at_once=not output.output))
     stream(source, partial(add_keywords, method=method, count=top), output.writer(only_adds_fields=True), jobs)

@@ -1,3 +1,5 @@
+"""Defines `zhtk lexicon`, which lists, shows and suggests lexicons."""
+
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -18,59 +20,74 @@ def lexicon(
     action: Annotated[
         Literal["list", "show", "suggest"], Argument(metavar="ACTION", help="list, show or suggest")
     ] = "list",
-    known: Annotated[
+    lexicons: Annotated[
         list[str] | None,
         Option(
             "--lexicon",
             metavar="LEXICON",
-            help="for suggest, words that you already have: a built-in name or a file; repeats",
+            help="for suggest, a lexicon that you already use: a built-in name or a file; can be repeated",
         ),
     ] = None,
-    top: Annotated[int, Option(metavar="N", min=1, help="most stop words, and most terms, to suggest")] = 100,
-    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="write the lexicon here")] = None,
+    top: Annotated[int, Option(metavar="N", min=1, help="suggest at most N stop words and N terms")] = 100,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="write the lexicon to this file")
+    ] = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """`list` names the built-in lexicons. `show` prints one, or your own file, as zhtk reads it.
+    """List, show or suggest lexicons. A lexicon holds stop words, and terms that seg should keep whole.
 
-    `suggest` mines rows for a lexicon of your own: stop words (frequent, and silent about the label) and terms
-    that seg cuts apart. Read the file and delete what you disagree with.
+    `list` names the built-in lexicons.
+
+    `show` prints a built-in lexicon, or your own file, as zhtk reads it.
+
+    `suggest` makes a lexicon from your rows. It finds stop words, which are frequent and say nothing about the label.
+    It also finds terms that seg splits apart. Read the result, and delete what you disagree with.
     """
     if action == "list":
-        _list(as_json)
+        _print_list(as_json)
     elif action == "suggest":
-        print_bytes(_suggest(rows_in, known or [], top, jobs or cores()).encode(), output)
-    elif len(names := [*(rows_in.files or ()), *(known or ())]) == 1:
+        print_bytes(_suggest(rows_in, lexicons or [], top, jobs or cores()).encode(), output)
+    elif len(names := [*(rows_in.files or ()), *(lexicons or ())]) == 1:
         print_bytes(find_lexicon(names[0]).as_file().encode(), output)
     else:
         raise UsageError("name one lexicon, as in: zhtk lexicon show tax")
 
 
-def _list(as_json: bool) -> None:
-    found = list(map(_describe, built_in_names()))
+def _print_list(as_json: bool) -> None:
+    entries = list(map(_describe, built_in_names()))
     if wants_table(as_json):
-        from zhtk.report import data, terminal
+        from zhtk.report import terminal
+        from zhtk.report.data import lexicon_list
 
-        terminal.show(data.lexicons(found))
+        terminal.show(lexicon_list(entries))
     else:
-        print_json(found)
+        print_json(entries)
 
 
 def _describe(name: str) -> dict[str, object]:
-    about = built_in_summary(name)
+    """Return a built-in lexicon's entry for `zhtk lexicon list`."""
+    summary = built_in_summary(name)
     try:
         lexicon = find_lexicon(name)
     except ZhtkError as missing_extra:
-        return {"name": name, "digest": None, "stop": 0, "terms": 0, "about": f"{about} Not installed: {missing_extra}"}
+        return {
+            "name": name,
+            "digest": None,
+            "stop": 0,
+            "terms": 0,
+            "about": f"{summary} Not installed: {missing_extra}",
+        }
     sizes = {"stop": len(lexicon.stop), "terms": len(lexicon.terms)}
-    return {"name": name, "digest": lexicon.digest, **sizes, "about": about}
+    return {"name": name, "digest": lexicon.digest, **sizes, "about": summary}
 
 
 def _suggest(rows_in: Input, names: list[str], top: int, jobs: int) -> str:
+    """Return the text of a suggested lexicon. `names` are the lexicons that the user already has."""
     from zhtk.analysis.corpus import read_corpus
     from zhtk.analysis.suggest import suggest_lexicon
 
-    known = list(map(find_lexicon, names))
-    segmenter = Segmenter(term for lexicon in known for term in lexicon.words + lexicon.terms)
-    return suggest_lexicon(read_corpus(rows_in.reader(Needs(labels=True)), segmenter, jobs), known, top)
+    existing = list(map(find_lexicon, names))
+    segmenter = Segmenter(term for lexicon in existing for term in lexicon.words + lexicon.terms)
+    return suggest_lexicon(read_corpus(rows_in.reader(Needs(labels=True)), segmenter, jobs), existing, top)

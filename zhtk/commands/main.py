@@ -1,4 +1,4 @@
-"""Running one command line, and how a run ends."""
+"""Runs one command line, reports its errors, and chooses its exit status."""
 
 import gc
 import io
@@ -17,10 +17,11 @@ from zhtk.runtime.interrupts import Signalled, received_signal
 from zhtk.runtime.memory import is_for_want_of_memory
 from zhtk.runtime.notes import listening
 
-_CLOSED_PIPE = 141
+_CLOSED_PIPE_STATUS = 141  # what a shell reports for a process that SIGPIPE ended
 
 
 def run_and_exit() -> NoReturn:
+    """Run the command in `sys.argv`, and end the process with its exit status."""
     # Batches are many small objects without cycles, which the collector would scan again and again.
     gc.set_threshold(200_000, 50, 100)
     for stream in sys.stdout, sys.stderr:
@@ -42,37 +43,50 @@ def run(words: Sequence[str]) -> int:
     if not words or words[0] == "help":
         words = [*words[1:2], "--help"]
     name = words[0]
-    prefix = f"zhtk {name}" if name in COMMANDS else "zhtk"
-    marks = pipe_state.Marks(prefix)
-    inputs = ProtectedInputs(marks.add_source, marks.add_piped_content)
+    prefix = _message_prefix(words)
+    state_writer = pipe_state.Marks(prefix)
+    inputs = ProtectedInputs(state_writer.add_source, state_writer.add_piped_content)
     feeds_pipe = name not in COMMANDS or COMMANDS[name].writes_records
-    failure = None  # for the commands after this one
+    failure = None  # the message for the later commands in the pipe
     try:
-        with listening(_speaker(prefix)), protecting(inputs):
+        with listening(_note_printer(prefix)), protecting(inputs):
             _dispatch(list(words))
         return 0
     except BrokenPipeError:
-        return _CLOSED_PIPE
+        return _CLOSED_PIPE_STATUS
     except UpstreamError as error:
-        _say(f"{prefix}: stopped, because an earlier command failed: {error}")
+        _print_message(f"{prefix}: stopped, because an earlier command failed: {error}")
         failure = str(error)
         return 1
     except (Exception, Signalled) as error:
-        known = _explained(error)
-        failure = f"{prefix}: {known or repr(error)}" if feeds_pipe else None
-        if not known:
+        user_error = _user_error(error)
+        failure = f"{prefix}: {user_error or repr(error)}" if feeds_pipe else None
+        if not user_error:
             raise
-        _say(f"{prefix}: {known}", is_error=True)
-        return known.exit_code
+        _print_message(f"{prefix}: {user_error}", is_error=True)
+        return user_error.exit_code
     finally:
         if failure and file_id(1) not in inputs.may_be_rewritten:
-            _pass_on(failure)
-        marks.end(failure)
+            _send_failure_down_pipe(failure)
+        state_writer.end(failure)
         pipe_state.discard_mark(0)
 
 
-def _explained(error: BaseException) -> ZhtkError | Signalled | None:
-    """None for a bug. A library may turn an interruption, or a want of memory, into an error of its own."""
+def _message_prefix(words: Sequence[str]) -> str:
+    """Return the name that this run's messages start with, such as "zhtk seg" or "zhtk lexicon suggest"."""
+    name = words[0]
+    if name not in COMMANDS:
+        return "zhtk"
+    if len(words) > 1 and words[1] in COMMANDS[name].actions:
+        return f"zhtk {name} {words[1]}"
+    return f"zhtk {name}"
+
+
+def _user_error(error: BaseException) -> ZhtkError | Signalled | None:
+    """Return the error to show to the user, or None if this is a bug.
+
+    A library may turn a signal, or a lack of memory, into an error of its own, so those are checked too.
+    """
     if signalled := received_signal():
         return signalled
     if isinstance(error, ZhtkError):
@@ -83,7 +97,10 @@ def _explained(error: BaseException) -> ZhtkError | Signalled | None:
 
 
 def _dispatch(words: list[str]) -> None:
-    """typer's own `main` would exit with statuses of its own, and send no failure down the pipe."""
+    """Parse the command line and run the command.
+
+    This replaces typer's `main`, which would exit with its own statuses, and would not send a failure down the pipe.
+    """
     import typer
 
     from zhtk.commands.app import HELP_FLAGS, command_and_arguments
@@ -96,25 +113,29 @@ def _dispatch(words: list[str]) -> None:
         raise UsageError(f"{error.format_message().rstrip('.')}. See 'zhtk --help'") from None
 
 
-def _speaker(prefix: str) -> Callable[[str], None]:
-    said: set[str] = set()
+def _note_printer(prefix: str) -> Callable[[str], None]:
+    """Return a function that prints notes on stderr, each different note only once."""
+    printed: set[str] = set()
 
-    def speak(message: str) -> None:
-        if message not in said:
-            said.add(message)
-            _say(f"{prefix}: {message}")
+    def print_note(message: str) -> None:
+        if message not in printed:
+            printed.add(message)
+            _print_message(f"{prefix}: {message}")
 
-    return speak
+    return print_note
 
 
-def _say(message: str, is_error: bool = False) -> None:
+def _print_message(message: str, is_error: bool = False) -> None:
     message = "\n".join(map(printable, message.split("\n")))
     with suppress(OSError):
         print(in_red(message, sys.stderr) if is_error else message, file=sys.stderr, flush=True)
 
 
-def _pass_on(message: str) -> None:
-    """A shell reports only the last command's status, so the failure itself goes down the pipe."""
+def _send_failure_down_pipe(message: str) -> None:
+    """Write an `_error` line to stdout, so that the next command in the pipe fails too.
+
+    This is needed because a shell reports only the exit status of a pipe's last command.
+    """
     if not sys.stdout.isatty():
         from zhtk.io.failure import failure_line
         from zhtk.text.masking.identifiers import masked

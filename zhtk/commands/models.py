@@ -1,3 +1,5 @@
+"""Defines `zhtk models`, which lists the kinds of model."""
+
 from typing import Annotated, Any
 
 from typer import Argument
@@ -10,21 +12,25 @@ from zhtk.models import KINDS, kind_class
 
 @command("zhtk models\nzhtk models fasttext")
 def models(
-    kinds: Annotated[list[str] | None, Argument(metavar="KIND", help="only these kinds")] = None,
+    kinds: Annotated[list[str] | None, Argument(metavar="KIND", help="kinds of model to describe in detail")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the kinds of model. Name a kind to see what it needs, and the parameters that 'zhtk train --set' takes."""
-    found = list(map(_describe, kinds or KINDS))
+    """List the kinds of model that 'zhtk train --model' accepts.
+
+    Name a kind to see what it needs, and the parameters that you can change with 'zhtk train --set'.
+    """
+    entries = list(map(_describe, kinds or KINDS))
     if wants_table(as_json):
         from zhtk.report import terminal
         from zhtk.report.kinds import kinds_overview, kinds_with_parameters
 
-        terminal.show(kinds_with_parameters(found) if kinds else kinds_overview(found))
+        terminal.show(kinds_with_parameters(entries) if kinds else kinds_overview(entries))
     else:
-        print_json(found)
+        print_json(entries)
 
 
 def _describe(name: str) -> dict[str, Any]:
+    """Return a kind's entry in the JSON output."""
     kind = kind_class(name)(name, {})
     return {
         "kind": name,

@@ -1,3 +1,5 @@
+"""Defines `zhtk predict`, which classifies rows with a saved model."""
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -27,7 +29,7 @@ def predict(
     model_path: ModelFile = None,
     device: Device = "auto",
     texts: Texts = None,
-    top: Annotated[int | None, Option(metavar="K", min=1, help="also list the K likeliest classes")] = None,
+    top: Annotated[int | None, Option(metavar="K", min=1, help="also list the K most likely classes, as `top`")] = None,
     threshold: Threshold = None,
     as_json: AsJson = False,
     output: Output,
@@ -35,11 +37,16 @@ def predict(
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Add `pred` and its probability, `score`, to each row. The model replays its own steps from the original
-    text. `pred` is null, with a `reason`, below the threshold or when the model knows nothing in the text.
-    A text that is unlike the training rows gets a low score, and a `reason` that says so."""
+    """Classify each row with a saved model. This adds `pred`, the predicted class, and `score`, its probability.
+
+    Give it raw text. The model applies the steps that it was trained with.
+
+    `pred` is null if the score is below --threshold, or if the model knows nothing in the text. A text that is unlike
+    the training rows gets a low score. In each of these cases, `reason` says why.
+    """
     model = load_model(model_path, device)
-    typed, jobs = typed_rows(texts, rows_in.files, model), jobs_for(model, jobs)
+    typed = typed_rows(texts, rows_in.files, model)
+    jobs = jobs_for(model, jobs)
     add_predictions = partial(_add_predictions, model, top=top or 0, threshold=threshold)
     needs = Needs(fields=model.required_fields)
     if many.is_asked_for:
@@ -51,13 +58,13 @@ def predict(
         from zhtk.report import records, terminal
 
         add_predictions(typed[0].records)
-        terminal.show(records.predictions(typed[0].records))
+        terminal.show(records.prediction_report(typed[0].records))
         return
     is_live = output.output in (None, "-")
     needs = replace(needs, answers_at_once=is_live, answers_each_line=is_live and output.format == "jsonl")
     source = rows_in.reader(needs, model.columns)
     sink = output.writer(only_adds_fields=True)
-    reply = partial(_edit_and_reply, add_predictions, top or 0, sink)
+    reply = partial(_predict_batch, add_predictions, top or 0, sink)
     sink.write(map(reply, typed) if typed else source.map(reply, jobs))
 
 
@@ -66,9 +73,13 @@ def _add_predictions(model: Model, records: list[Record], top: int, threshold: f
     withdraw_garbled(records, top)
 
 
-def _edit_and_reply(add_predictions: Callable[[list[Record]], None], top: int, sink: Writer, batch: Batch) -> Packed:
+def _predict_batch(add_predictions: Callable[[list[Record]], None], top: int, sink: Writer, batch: Batch) -> Packed:
+    """Add predictions to a batch, and return it ready to write.
+
+    A program that sends one line and waits for the answer gets a reply for a bad line too.
+    """
     add_predictions(batch.records)
     if batch.is_conversation:
-        refusals = {line: no_prediction(f"line {line}: {cause}", top) for line, cause, _ in batch.problems}
-        batch = batch.with_added(refusals)
+        error_replies = {line: no_prediction(f"line {line}: {cause}", top) for line, cause, _ in batch.problems}
+        batch = batch.with_added(error_replies)
     return sink.pack(batch)

@@ -1,3 +1,5 @@
+"""Defines `zhtk report`, which formats saved results."""
+
 from typing import Annotated
 
 from typer import Option
@@ -19,16 +21,20 @@ from zhtk.report.writing import write_report
 def report(
     files: Files = None,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="write here; the extension sets the format")
+        str | None, Option("--output", "-o", metavar="FILE", help="write to this file; its extension sets the format")
     ] = None,
     to: Annotated[
-        ReportFormat | None, Option(metavar="FORMAT", help="table, json, markdown, latex, csv, html, svg, pdf, png")
+        ReportFormat | None,
+        Option(metavar="FORMAT", help="the output format: table, json, markdown, latex, csv, html, svg, pdf or png"),
     ] = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Render result rows as a table, Markdown, LaTeX, CSV, a self-contained HTML page or a figure. The rows
-    are those of zhtk grid, or what zhtk train and zhtk eval print in a loop of your own."""
+    """Format results as a table, Markdown, LaTeX, CSV, a self-contained HTML page or a figure.
+
+    The input is the JSON output of 'zhtk grid'. It can also be the output of 'zhtk train' and 'zhtk eval', from a loop
+    of your own.
+    """
     source = Reader(files or [], ReadOptions(needs=RAW_ROWS))
     try:
         write_report(collect(source), output, "json" if as_json else to, lang)

@@ -1,3 +1,5 @@
+"""Defines `zhtk run`, which applies a recipe in one process."""
+
 from typing import Annotated
 
 from typer import Argument
@@ -17,18 +19,22 @@ from zhtk.steps.recipe import Recipe
 )
 def run(
     *,
-    steps: Annotated[str, Argument(metavar="RECIPE", help="a pipe of steps without the word zhtk, in quotes")],
+    steps: Annotated[
+        str, Argument(metavar="RECIPE", help="the steps, joined by | and in quotes, such as 'norm | seg'")
+    ],
     many: ManyFiles,
     output: StepOutput,
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Apply a whole recipe in one process. The records are those of the same pipe, and come sooner."""
+    """Apply a recipe (several steps) in one process. The output is the same as from a pipe of those steps, but it comes
+    sooner.
+    """
     recipe = Recipe(steps)
     if not many.is_asked_for:
         run_recipe(recipe, rows_in, output, jobs)
     elif recipe.needs_fit or output.to in MATRIX_FORMATS:
-        raise UsageError("--out-dir treats each file alone, and this needs all rows at once. Use -o")
+        raise UsageError("--out-dir handles each file separately, but this needs all rows at once. Use -o instead")
     else:
         recipe.remember()
         source = rows_in.reader(Needs(passes_columns_on=True))

@@ -1,3 +1,5 @@
+"""Defines `zhtk serve`, which serves a model over HTTP."""
+
 import os
 from contextlib import ExitStack
 from typing import Annotated
@@ -15,19 +17,36 @@ from zhtk.runtime.lazy import import_extra
 def serve(
     *,
     model_path: ModelFile = None,
-    host: Annotated[str, Option(metavar="ADDRESS", help="any but this machine's own needs a token")] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one")] = 8000,
+    host: Annotated[
+        str,
+        Option(metavar="ADDRESS", help="the address to listen on; if other machines can reach it, a token is required"),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="the port to listen on; 0 picks any free port")
+    ] = 8000,
     token: Annotated[
-        str | None, Option(metavar="TEXT", help="what callers must send; safer in the variable ZHTK_TOKEN")
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="the secret that callers must send; it is safer to set the environment variable ZHTK_TOKEN",
+        ),
     ] = None,
     threshold: Threshold = None,
     log: Annotated[
-        str | None, Option(metavar="FILE", help="append each answered record, masked, for zhtk drift")
+        str | None,
+        Option(
+            metavar="FILE", help="append each answered record to this file, with personal data masked, for 'zhtk drift'"
+        ),
     ] = None,
     device: Device = "auto",
 ) -> None:
-    """Answer POST /predict and /explain with the records that those commands write. / is a page to try the model,
-    and /openapi.json describes the rest. A replaced model file is taken up without dropping a request."""
+    """Serve a model over HTTP. POST /predict and POST /explain return the same records as 'zhtk predict' and 'zhtk
+    explain'.
+
+    Open / in a browser to try the model. /openapi.json describes the whole API.
+
+    If you replace the model file, the server loads the new one without dropping a request.
+    """
     for module in "starlette", "uvicorn", "prometheus_client":
         import_extra(module, "serve")
     from zhtk.server.app import Service, is_loopback
@@ -40,14 +59,15 @@ def serve(
     if not token and not is_loopback(host):
         raise UsageError(f"other machines can reach '{host}', so it needs a token. Set ZHTK_TOKEN, or give --token")
     if not (token.isascii() and token.isprintable()):
-        raise UsageError("a token must be ASCII, as HTTP headers are")
+        raise UsageError("the token must be printable ASCII, because it is sent in an HTTP header")
     served = ServedModel(model_path, device)
     with ExitStack() as files:
         if log:
             check_writable(log)
-        file = files.enter_context(open(log, "ab", 0, opener=_for_the_owner)) if log else None
-        run_server(Service(served, token or None, threshold, file), host, port)
+        log_file = files.enter_context(open(log, "ab", buffering=0, opener=_open_private)) if log else None
+        run_server(Service(served, token or None, threshold, log_file), host, port)
 
 
-def _for_the_owner(path: str, flags: int) -> int:
+def _open_private(path: str, flags: int) -> int:
+    """Open a file so that, if it is new, only its owner can read it."""
     return os.open(path, flags, 0o600)

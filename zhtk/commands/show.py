@@ -1,3 +1,5 @@
+"""Defines `zhtk show`, which prints rows as a readable table."""
+
 import random
 import sys
 from collections.abc import Iterator
@@ -22,33 +24,35 @@ from zhtk.runtime.notes import note
 )
 def show(
     *,
-    rows: Annotated[int, Option("--rows", "-n", metavar="N", min=0, help="how many rows; 0 for all")] = 20,
+    rows: Annotated[int, Option("--rows", "-n", metavar="N", min=0, help="how many rows to show; 0 for all")] = 20,
     sample: Annotated[bool, Option("--sample", help="pick the rows at random, not from the start")] = False,
     labels: Annotated[
-        list[str] | None, Option("--label", metavar="LABEL", help="only rows with this label; repeats")
+        list[str] | None, Option("--label", metavar="LABEL", help="show only rows with this label; can be repeated")
     ] = None,
-    wrong: Annotated[bool, Option("--wrong", help="only rows whose pred is not their label")] = False,
+    wrong: Annotated[bool, Option("--wrong", help="show only rows whose `pred` differs from their `label`")] = False,
     seed: Seed = 0,
     rows_in: Input,
 ) -> None:
-    """Print rows for people, with a bar between tokens and what the steps removed struck out."""
-    count, matching = min(rows or sys.maxsize, sys.maxsize), _matching(rows_in, folded_set(labels), wrong)
+    """Print rows as a readable table. Tokens are separated by |, and text that the steps removed is struck out."""
+    count = min(rows or sys.maxsize, sys.maxsize)
+    matching = _matching_rows(rows_in, folded_set(labels), wrong)
     if sample:
         draw = random.Random(seed).random
         picked = sorted(nsmallest(count, matching, key=lambda _: draw()), key=lambda pair: pair[0])
     else:
         picked = list(islice(matching, count))
     if picked:
-        terminal.show(records.rows(picked, is_styled=sys.stdout.isatty()))
+        terminal.show(records.row_table(picked, is_styled=sys.stdout.isatty()))
     else:
         note("no rows to show")
 
 
-def _matching(rows_in: Input, wanted: set[str] | None, only_wrong: bool) -> Iterator[tuple[int, Record]]:
+def _matching_rows(rows_in: Input, wanted_labels: set[str] | None, only_wrong: bool) -> Iterator[tuple[int, Record]]:
+    """Yield the rows that --label and --wrong select, each with its row number."""
     for number, record in enumerate((record for batch in rows_in.reader() for record in batch.records), 1):
         label = folded_set(record.get("label"))
         if only_wrong and "pred" not in record:
-            raise DataError(f"row {number} has no 'pred'. --wrong comes after zhtk predict")
+            raise DataError(f"row {number} has no 'pred'. Run zhtk predict before --wrong")
         is_wrong = label is not None and label != folded_set(record.get("pred"))
-        if (is_wrong or not only_wrong) and (not wanted or not wanted.isdisjoint(label or ())):
+        if (is_wrong or not only_wrong) and (not wanted_labels or not wanted_labels.isdisjoint(label or ())):
             yield number, record

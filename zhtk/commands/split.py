@@ -1,3 +1,5 @@
+"""Defines `zhtk split`, which divides rows into train, valid and test files."""
+
 import os
 from contextlib import ExitStack
 from itertools import compress
@@ -27,45 +29,57 @@ from zhtk.training.repeats import is_repeated_often
 def split(
     *,
     valid: Annotated[
-        float, Option(metavar="SHARE", min=0, max=1, help="share of rows to validate on; 0 for no such file")
+        float,
+        Option(metavar="SHARE", min=0, max=1, help="share of the rows for the validation file; 0 writes no such file"),
     ] = 0.1,
     test: Annotated[
-        float, Option(metavar="SHARE", min=0, max=1, help="share of rows to test on; 0 for no such file")
+        float, Option(metavar="SHARE", min=0, max=1, help="share of the rows for the test file; 0 writes no such file")
     ] = 0.1,
     seed: Seed = 0,
     folder: Annotated[
-        str | None, Option("--output", "-o", metavar="FOLDER", help="the folder to write in; by default this one")
+        str | None,
+        Option(
+            "--output", "-o", metavar="FOLDER", help="the folder to write the files in; by default, the current folder"
+        ),
     ] = None,
     to: To = None,
     as_json: AsJson = False,
     rows_in: Input,
 ) -> None:
-    """Write train, valid and test files with each class in proportion. Texts that differ only in punctuation,
-    width or letter case stay on one side, and every class gets a training row."""
-    shares, format = {"train": 1 - valid - test, "valid": valid, "test": test}, to or "jsonl"
+    """Divide rows into train, valid and test files. Each file gets its share of every class, and every class gets at
+    least one training row.
+
+    Texts that differ only in punctuation, character width or letter case go into the same file, so that they cannot
+    inflate a score.
+    """
+    shares = {"train": 1 - valid - test, "valid": valid, "test": test}
+    format = to or "jsonl"
     if shares["train"] <= 1e-9:
         raise UsageError("--valid and --test leave no rows to train on. Together they must be below 1")
     source = rows_in.reader(Needs(labels=True, passes_columns_on=True))
-    paths = _paths(shares, folder, format)
+    paths = _split_paths(shares, folder, format)
     batches = list(source)
     records = [record for batch in batches for record in batch.records]
     if not records:
         raise DataError("the input is empty: there are no rows")
-    labels, texts = one_spelling(label_sets([record.get("label") for record in records])), identifying_texts(records)
-    classes, groups = np.array(number_sets(main_classes(labels))[0]), fingerprints(texts)
-    groups = merge_groups(groups, fingerprints(working_texts(records)))
-    stays = is_repeated_often(classes, groups, texts)
-    parts = splits.split(classes, groups, [shares[name] for name in paths], seed, stays)
-    summary = _write(paths, format, batches, parts, labels)
+    labels = one_spelling(label_sets([record.get("label") for record in records]))
+    texts = identifying_texts(records)
+    classes = np.array(number_sets(main_classes(labels))[0])
+    groups = merge_groups(fingerprints(texts), fingerprints(working_texts(records)))
+    stays_in_training = is_repeated_often(classes, groups, texts)
+    row_splits = splits.split(classes, groups, [shares[name] for name in paths], seed, stays_in_training)
+    summary = _write_splits(paths, format, batches, row_splits, labels)
     if wants_table(as_json):
-        from zhtk.report import data, terminal
+        from zhtk.report import terminal
+        from zhtk.report.data import split_report
 
-        terminal.show(data.parts(summary))
+        terminal.show(split_report(summary))
     else:
         print_json([summary])
 
 
-def _paths(shares: dict[str, float], folder: str | None, format: str) -> dict[str, str]:
+def _split_paths(shares: dict[str, float], folder: str | None, format: str) -> dict[str, str]:
+    """Return the path of each split that gets rows. Refuse to replace, or mix with, an earlier split by accident."""
     paths = {name: os.path.join(folder or "", f"{name}.{format}") for name in shares}
     for name, path in paths.items():
         if not shares[name] and os.path.exists(path):
@@ -76,18 +90,21 @@ def _paths(shares: dict[str, float], folder: str | None, format: str) -> dict[st
     return {name: path for name, path in paths.items() if shares[name]}
 
 
-def _write(
-    paths: dict[str, str], format: str, batches: list[Batch], parts: Array, labels: list[LabelSet | None]
+def _write_splits(
+    paths: dict[str, str], format: str, batches: list[Batch], row_splits: Array, labels: list[LabelSet | None]
 ) -> dict[str, dict[str, Any]]:
-    folder, summary = os.path.dirname(paths["train"]), {}
+    """Write each split's file, and return a summary of them. `row_splits` gives each row's index into `paths`."""
+    folder = os.path.dirname(paths["train"])
+    summary = {}
     try:
         os.makedirs(folder or os.curdir, exist_ok=True)
     except OSError as error:
         raise DataError(f"cannot make the folder {folder}: {error.strerror}") from None
     # No file is replaced until all are written: old test rows beside new training rows would leak.
     with ExitStack() as files:
-        for part, (name, path) in enumerate(paths.items()):
-            sink, is_in = Writer(path, format, may_be_empty=True, is_for_training=True), (parts == part).tolist()
-            rows = sink.write_to(files.enter_context(sink.opened()), map(sink.pack, chosen(batches, is_in)))
-            summary[name] = {"file": path, "rows": rows, "classes": len(class_sizes(compress(labels, is_in)))}
+        for index, (name, path) in enumerate(paths.items()):
+            sink = Writer(path, format, may_be_empty=True, is_for_training=True)
+            is_in_split = (row_splits == index).tolist()
+            rows = sink.write_to(files.enter_context(sink.opened()), map(sink.pack, chosen(batches, is_in_split)))
+            summary[name] = {"file": path, "rows": rows, "classes": len(class_sizes(compress(labels, is_in_split)))}
     return summary

@@ -1,3 +1,5 @@
+"""Defines `zhtk stats`, which describes a data set."""
+
 from typing import Annotated
 
 from typer import Option
@@ -20,13 +22,17 @@ def stats(
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Describe a data set: class balance, lengths, vocabulary, the tokens typical of each class, and the empty,
-    repeated and conflicting rows. Rows without tokens are cut as seg would."""
-    source = rows_in.reader(Needs(labels=True, says_columns=True))
-    found = describe(read_corpus(source, Segmenter(), jobs or cores()), top)
-    if wants_table(as_json):
-        from zhtk.report import data, terminal
+    """Describe a data set: the size of each class, text lengths, the vocabulary, and the typical tokens of each class.
+    It also counts empty rows, repeated rows, and texts with conflicting labels.
 
-        terminal.show(data.statistics(found))
+    Rows that have no tokens are first split into words, as by 'zhtk seg'.
+    """
+    source = rows_in.reader(Needs(labels=True, says_columns=True))
+    statistics = describe(read_corpus(source, Segmenter(), jobs or cores()), top)
+    if wants_table(as_json):
+        from zhtk.report import terminal
+        from zhtk.report.data import stats_report
+
+        terminal.show(stats_report(statistics))
     else:
-        print_json([found])
+        print_json([statistics])

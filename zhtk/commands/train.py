@@ -1,3 +1,5 @@
+"""Defines `zhtk train`, which trains, scores and saves a model."""
+
 import os
 import shlex
 import sys
@@ -8,7 +10,7 @@ from typer import Option
 
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Parameters, Seed
-from zhtk.commands.shared.printing import print_json, showing_progress, wants_table
+from zhtk.commands.shared.printing import print_json, progress_display, wants_table
 from zhtk.core.errors import UsageError
 from zhtk.core.options import parse_settings
 from zhtk.io.batch import Needs
@@ -27,7 +29,8 @@ from zhtk.training.plan import Plan, SemiMethod
 from zhtk.training.summary import baseline_warning, summary_of
 from zhtk.training.train import fit_model
 
-_AUTO, _AUTO_SECONDS = "auto", 60
+_AUTO = "auto"
+_AUTO_SECONDS = 60  # how long `--model auto` searches if --tune is not given
 
 
 @command(
@@ -40,23 +43,37 @@ _AUTO, _AUTO_SECONDS = "auto", 60
 def train(
     *,
     kind: Annotated[
-        str, Option("--model", "-m", metavar="KIND", help="the kind: see 'zhtk models'; auto chooses one")
+        str,
+        Option(
+            "--model",
+            "-m",
+            metavar="KIND",
+            help="the kind of model; see 'zhtk models', or give auto to let zhtk choose",
+        ),
     ] = DEFAULT_KIND,
     steps: Annotated[
-        str | None, Option(metavar="RECIPE", help="steps to run after those that the rows have had; '' for none")
+        str | None,
+        Option(
+            metavar="RECIPE", help="steps to apply before training, after any earlier steps in the pipe; '' for none"
+        ),
     ] = None,
     parameters: Parameters = None,
     tune_seconds: Annotated[
-        float | None, Option("--tune", metavar="SECONDS", min=1, help="search the settings and steps for this long")
+        float | None,
+        Option(
+            "--tune", metavar="SECONDS", min=1, help="search for the best parameters and steps for this many seconds"
+        ),
     ] = None,
-    valid: Annotated[str | None, Option(metavar="FILE", help="score on this file, and hold no rows out")] = None,
+    valid: Annotated[
+        str | None, Option(metavar="FILE", help="score on this validation file, instead of on held-out rows")
+    ] = None,
     holdout: Annotated[
         float | None,
         Option(
             metavar="SHARE",
             min=0,
             max=0.9,
-            help="score on this share of rows, in place of folds or a tenth; 0 skips scoring",
+            help="hold out this share of the rows for scoring, such as 0.2; 0 skips scoring",
         ),
     ] = None,
     semi: Annotated[
@@ -64,53 +81,84 @@ def train(
         Option(help="also learn from unlabelled rows: by self-training, co-training, a neighbour graph, or EM"),
     ] = None,
     teacher: Annotated[
-        str | None, Option(metavar="FILE", help="learn from this model's probabilities, on unlabelled rows too")
+        str | None,
+        Option(metavar="FILE", help="learn from the predictions of this model (distillation), also on unlabelled rows"),
     ] = None,
     classes: Annotated[
         str | None,
-        Option(metavar="FILE", help="a line for each class: its label, then any name, description or keywords"),
+        Option(
+            metavar="FILE",
+            help=(
+                "a file that describes the classes, one on each line: the label, then any name, description or keywords"
+            ),
+        ),
     ] = None,
     seed: Seed = 0,
     device: Device = "auto",
-    resume: Annotated[bool, Option("--resume", help="go on with a network's interrupted training")] = False,
+    resume: Annotated[bool, Option("--resume", help="continue the interrupted training of a neural network")] = False,
     output: Annotated[
         str | None,
-        Option("--output", "-o", metavar="FILE", help="the model file; by default KIND.zhtk, or the next free name"),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="the model file to write; by default KIND.zhtk, or the next free name if that exists",
+        ),
     ] = None,
     as_json: AsJson = False,
     rows_in: Input,
 ) -> None:
-    """Train a classifier, score it on rows that it was not fitted on, and save it with its steps and lexicons,
-    so that it predicts from raw text."""
+    """Train a classifier, score it, and save it as one file.
+
+    The score is measured on held-out rows: by cross-validation for a small data set, otherwise on a share of the rows.
+
+    The model file includes the steps and lexicons, so 'zhtk predict' can take raw text.
+    """
     started = time.perf_counter()
     if valid and holdout is not None:
         raise UsageError("give --valid or --holdout, not both")
     chooses_kind = kind == _AUTO
     if chooses_kind:
         if parameters:
-            raise UsageError("--set needs a kind, and auto is none. Give --model KIND with --tune")
-        kind, tune_seconds = DEFAULT_KIND, tune_seconds or _AUTO_SECONDS
+            raise UsageError("--set needs a kind of model, so it cannot go with auto. Give --model KIND with --tune")
+        kind = DEFAULT_KIND
+        tune_seconds = tune_seconds or _AUTO_SECONDS
     if tune_seconds:
         import_extra("optuna", "tune")
-    recipe, settings = None if steps is None else Recipe(steps), parse_settings(parameters or ())
-    taught_by, listed = load(teacher, device) if teacher else None, read_class_list(classes) if classes else None
-    plan = Plan(kind, recipe, settings, holdout, seed, device, resume, semi, taught_by, listed)
-    has_no_rows = listed and not rows_in.files and sys.stdin is not None and sys.stdin.isatty()
+    recipe = None if steps is None else Recipe(steps)
+    settings = parse_settings(parameters or ())
+    teacher_model = load(teacher, device) if teacher else None
+    class_list = read_class_list(classes) if classes else None
+    plan = Plan(
+        kind=kind,
+        steps=recipe,
+        settings=settings,
+        holdout=holdout,
+        seed=seed,
+        device=device,
+        resume=resume,
+        semi=semi,
+        teacher=teacher_model,
+        classes=class_list,
+    )
+    has_no_rows = class_list and not rows_in.files and sys.stdin is not None and sys.stdin.isatty()
     source = () if has_no_rows else rows_in.reader(Needs(labels=True))
     check_destination(output or os.path.join(os.curdir, ".zhtk"))
-    with showing_progress():
+    with progress_display():
         data = plan.gather(source, trusts_labels=bool(rows_in.label_field))
         if data.left_out and data.labelling.is_exclusive:
             note("to learn from those too, add --semi em")
         conflicts = report_conflicts(data)
-        data = data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation") if valid else data
+        if valid:
+            data = data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation")
         tuning, validation = None, None
         if tune_seconds:
             from zhtk.grid.tuning import tune
 
             plan, validation, tuning = tune(plan, data, tune_seconds, chooses_kind)
         model = fit_model(plan, data, validation)
-    summary = summary_of(model, _save(model, output), time.perf_counter() - started, plan.settings, data.left_out)
+    saved_path = _save(model, output)
+    summary = summary_of(model, saved_path, time.perf_counter() - started, plan.settings, data.left_out)
     if plan.uses_default_steps(data):
         summary["default_steps"] = True
     if conflicts:
@@ -119,7 +167,9 @@ def train(
         note(warning)
     if tuning:
         files = {"valid": valid, "teacher": teacher, "classes": classes}
-        summary["tuning"] = tuning | {"command": _command(plan, str(data.recipe + data.pending), rows_in, files)}
+        summary["tuning"] = tuning | {
+            "command": _retrain_command(plan, str(data.recipe + data.pending), rows_in, files)
+        }
         if not wants_table(as_json):
             note(f"to train this again with no search:\n  {summary['tuning']['command']}")
     if not chooses_kind and (advice := wordvec_advice(model, data)):
@@ -127,13 +177,16 @@ def train(
     if wants_table(as_json):
         from zhtk.report import models, terminal
 
-        terminal.show(models.training(summary))
+        terminal.show(models.training_report(summary))
     else:
         print_json([summary])
 
 
-def _command(plan: Plan, earlier_steps: str, rows_in: Input, files: dict[str, str | None]) -> str:
-    """Rows from a pipe of steps come through the same pipe again."""
+def _retrain_command(plan: Plan, earlier_steps: str, rows_in: Input, files: dict[str, str | None]) -> str:
+    """Return a command line that trains the tuned model again, with no search.
+
+    If the rows came from a pipe of steps, `earlier_steps`, the command line repeats that pipe.
+    """
     options = {"model": plan.kind, "steps": plan.steps, "holdout": plan.holdout, "seed": plan.seed or None}
     options |= {"semi": plan.semi, **files}
     words = [word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))]
@@ -143,14 +196,15 @@ def _command(plan: Plan, earlier_steps: str, rows_in: Input, files: dict[str, st
 
 
 def _save(model: Model, path: str | None) -> str:
+    """Save the model, and any readable files that its kind makes. Return the model file's path."""
     if path:
         model.save(path)
     else:
         with claiming(model.classifier.kind, ".zhtk") as path:
             model.save(path)
     for extension, content in model.classifier.readable_files().items():
-        # Never over an earlier one, which someone may have edited.
-        with claiming(os.path.splitext(path)[0], extension) as beside, replacing(beside) as file:
+        # An existing file is never replaced, because someone may have edited it.
+        with claiming(os.path.splitext(path)[0], extension) as readable_path, replacing(readable_path) as file:
             file.write(content.encode())
-        note(f"wrote {beside}, which you can read, edit and train from")
+        note(f"wrote {readable_path}, which you can read, edit and train from")
     return path

@@ -1,4 +1,4 @@
-"""`vectorize` is a step with two abilities of its own: using a model's vectoriser, and saving word vectors."""
+"""Defines `zhtk vectorize`. Unlike other steps, it can also use a saved model's vectoriser, and save word vectors."""
 
 from functools import partial
 from typing import Annotated
@@ -25,10 +25,20 @@ from zhtk.steps.vectorize import strategy_of
 def vectorize(
     *,
     model_path: Annotated[
-        str | None, Option("--model", "-m", metavar="FILE", help="apply this model's fitted steps and vectoriser")
+        str | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="FILE",
+            help="use the steps and vectoriser of this saved model, instead of fitting new ones",
+        ),
     ] = None,
     save_vectors: Annotated[
-        str | None, Option(metavar="FILE", help="write the word vectors in word2vec format; binary for .bin")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="write the word vectors to this file, in word2vec format; binary if the name ends in .bin",
+        ),
     ] = None,
     options: StepOptions,
     device: Device = "auto",
@@ -46,7 +56,7 @@ def vectorize(
     if save_vectors and not isinstance(strategy_of(recipe.steps), WordVectorMean):
         raise UsageError("--save-vectors needs --method word2vec, or a model that was trained with it")
     if model:
-        _apply(model, rows_in, output, jobs)
+        _vectorize_with_model(model, rows_in, output, jobs)
     else:
         recipe = run_recipe(recipe, rows_in, output, jobs)
     strategy = strategy_of(recipe.steps)
@@ -54,7 +64,8 @@ def vectorize(
         strategy.embeddings.write(save_vectors)
 
 
-def _apply(model: Model, rows_in: Input, output: StepOutput, jobs: int | None) -> None:
+def _vectorize_with_model(model: Model, rows_in: Input, output: StepOutput, jobs: int | None) -> None:
+    """Write the vectors that a saved model makes for the input rows."""
     kind = model.classifier
     if not isinstance(kind, VectorKind) or model.reads_own_vectors:
         raise UsageError("the model has no vectoriser: train it after vectorize, or as a kind that reads vectors")
@@ -69,7 +80,11 @@ def _apply(model: Model, rows_in: Input, output: StepOutput, jobs: int | None) -
 
 
 def _add_vectors(model: Model, kind: VectorKind, records: list[Record]) -> None:
-    """`_steps` gains nothing: no later command could fit this vectoriser again, so these count as your own."""
+    """Add the model's `vector` to each record.
+
+    Nothing is added to `_steps`, because no later command could fit this vectoriser again. Later commands therefore
+    treat these vectors as the user's own.
+    """
     if records:
         vectors = kind.vectors_of(model.prepare(records))
         set_aside(records, ["vector"])

@@ -1,1 +1,1 @@
-"""Results, rendered for people."""
+"""Formats results for people to read: as terminal tables, documents, web pages and charts."""

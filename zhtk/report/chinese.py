@@ -1,7 +1,7 @@
-"""The reports' wording in Chinese."""
+"""Maps each English wording in the reports to its Chinese translation. If you change one, change its key here too."""
 
 CHINESE = {
-    "* differs from the kind's baseline for real. Bold cannot be told from the best.": (
+    "* marks a real difference from the model's baseline. Bold scores are not clearly worse than the best.": (
         "* 表示与该模型的基线确有差异。粗体表示与最佳结果无法区分。"
     ),
     "Lines are 95% intervals, each for one comparison. Filled points are real after Holm's correction.": (
@@ -13,27 +13,29 @@ CHINESE = {
     "Macro-F1 by recipe and model": "各预处理流程与模型的宏平均 F1",
     "Change from the baseline": "相对基线的变化",
     "Score against time": "得分与耗时",
-    "Brackets hold the change from the kind's baseline, and * marks a real one.": (
+    "The change from the model's baseline is in brackets. * marks a real change.": (
         "括号内是相对该模型基线的变化，* 表示差异显著。"
     ),
     "These rows hold no predictions, so no difference is tested. zhtk grid tests them.": (
         "这些结果不含逐行预测，因此未做显著性检验。zhtk grid 会做检验。"
     ),
-    "Percentages are of the kind's baseline. Training and prediction are for one fold; steps for all rows.": (
-        "百分数是相对该模型基线的比例。训练和预测按一折计，预处理按全部数据计。"
-    ),
-    "Points of macro-F1, over the pairs of cells that differ in that alone.": (
+    (
+        "Percentages are relative to the model's baseline. Training and prediction times are for one "
+        "fold. The time of the steps is for all rows."
+    ): ("百分数是相对该模型基线的比例。训练和预测按一折计，预处理按全部数据计。"),
+    "The change in points of macro-F1, over all pairs of cells that differ only in this step or parameter.": (
         "单位为宏平均 F1 的百分点，取自仅此一项不同的成对实验。"
     ),
-    "The row's model against the column's, on each recipe that both had. A tie is no real difference.": (
-        "本行模型对本列模型，在二者共有的每个流程上比较。“平”表示没有显著差异。"
-    ),
+    (
+        "Each row's model is compared with each column's, on every recipe that both used. A tie means no "
+        "real difference."
+    ): ("本行模型对本列模型，在二者共有的每个流程上比较。“平”表示没有显著差异。"),
     "Use {cell}. It scored highest: macro-F1 {score}.": ("建议使用 {cell}。它的得分最高：宏平均 F1 为 {score}。"),
     "Data: {data}, {training_rows:,} rows in {class_count:,} classes.": (
         "数据：{data}，共 {training_rows:,} 行，{class_count:,} 个类别。"
     ),
     "{kinds}: then {step}.": "{kinds}：之后再做 {step}。",
-    "* marks a real change from the kind's baseline (Holm's p < .05). ≈ cannot be told from the best.": (
+    ("* marks a real change from the model's baseline (Holm's p < .05). ≈ means not clearly worse than the best."): (
         "* 表示相对该模型基线的变化显著（Holm 校正后 p < .05）。≈ 表示与最佳结果无法区分。"
     ),
     "95% interval": "95% 区间",
@@ -42,58 +44,62 @@ CHINESE = {
     "test F1": "测试集 F1",
     "Scores": "得分",
     "Costs": "开销",
-    "The effect of each step and setting": "各步骤与参数的作用",
-    "Against every other model, on each recipe that both had. A tie is no real difference.": (
+    "The effect of each step and parameter": "各步骤与参数的作用",
+    ("Each model is compared with all the others, on every recipe that both used. A tie means no real difference."): (
         "与其他每个模型比较，取二者共有的每个流程。“平”表示没有显著差异。"
     ),
     "Win-tie-loss": "胜-平-负",
     "Failed cells": "失败的实验",
     "no steps": "无预处理",
     "{model} with {steps}": "{model} 配合 {steps}",
-    "Other cells that these rows cannot tell from it: {count}.": ("在这些数据上与它无法区分的其他实验：{count} 个。"),
+    "Other cells that are not clearly worse: {count}.": ("在这些数据上与它无法区分的其他实验：{count} 个。"),
     "Changes from a baseline: {gains} really better, {losses} really worse, {noise} within noise.": (
         "相对基线的变化：{gains} 个显著更好，{losses} 个显著更差，{noise} 个在随机波动之内。"
     ),
-    "Scored in {folds} folds.": "采用 {folds} 折交叉验证。",
+    "Scored by {folds}-fold cross-validation.": "采用 {folds} 折交叉验证。",
     "Scored on {rows:,} other rows.": "在另外 {rows:,} 行上评分。",
     "Model: {name}.": "模型：{name}。",
     "Recipe: {name}.": "流程：{name}。",
     "Without seg, a word is one character.": "不做 seg 时，每个字算一个词。",
     "best": "最佳",
-    "An interval is for one comparison, so it may exclude 0 where there is no *.": (
+    "Intervals are not corrected for multiple comparisons, so one may exclude 0 where there is no *.": (
         "区间只针对单次比较，因此没有 * 的区间也可能不含 0。"
     ),
     "model": "模型",
     "cause": "原因",
     "On the test rows it scored {score}.": "它在测试集上的得分为 {score}。",
-    "A cheaper one is {cell}: {score}, in {share:.0%} of the time.": (
-        "其中开销较小的是 {cell}：得分 {score}，耗时为最佳者的 {share:.0%}。"
+    "A faster one is {cell}. It scored {score}, in {share:.0%} of the time.": (
+        "其中较快的是 {cell}：得分 {score}，耗时为最佳者的 {share:.0%}。"
     ),
     "recipe": "流程",
     "Rows scored: {rows}.": "参与评分的行数：{rows}。",
     "base": "基线",
-    "± is the spread over folds and seeds.": "± 是各折与各随机种子之间的标准差。",
+    "± is the standard deviation over folds and seeds.": "± 是各折与各随机种子之间的标准差。",
     "words": "词表",
     "train, s": "训练（秒）",
     "predict, s": "预测（秒）",
     "steps, s": "预处理（秒）",
     "It is really better than every other cell.": "它显著优于其他所有实验。",
     "mean": "平均",
-    "least": "最小",
-    "most": "最大",
+    "min": "最小",
+    "max": "最大",
     "pairs": "配对数",
     "wins": "胜",
     "ties": "平",
     "losses": "负",
     "Recommendation": "建议",
-    "Macro-F1 is the mean F1 of the classes, small and large alike. Brackets hold its 95% interval.": (
-        "宏平均 F1 是各类别 F1 的平均值，大类小类同等看待。括号内是它的 95% 区间。"
+    (
+        "Macro-F1 is the mean F1 of the classes, and small classes count as much as large ones. Its 95% "
+        "interval is in brackets."
+    ): ("宏平均 F1 是各类别 F1 的平均值，大类小类同等看待。括号内是它的 95% 区间。"),
+    "The F1 of each class. For a small class, it can change a lot by chance.": (
+        "各类别的 F1。小类别的 F1 随机波动较大。"
     ),
-    "F1 of each class. That of a small class changes much by chance.": ("各类别的 F1。小类别的 F1 随机波动较大。"),
-    "Precision: of the rows sent to the class, those that belong there. Recall: of its rows, those found.": (
-        "精确率：分到该类的行中，确属该类的比例。召回率：该类的行中，被找出的比例。"
-    ),
-    "How well does the model sort these texts?": "模型分得怎么样？",
+    (
+        "Precision is the share of rows sent to a class that belong there. Recall is the share of the "
+        "class's rows that were found."
+    ): ("精确率：分到该类的行中，确属该类的比例。召回率：该类的行中，被找出的比例。"),
+    "How well does the model classify these texts?": "模型分得怎么样？",
     "The new model is really better.": "新模型确实更好。",
     "The new model is really worse.": "新模型确实更差。",
     "These rows cannot tell the two models apart.": "这些数据分不出两个模型的高下。",
@@ -107,7 +113,7 @@ CHINESE = {
     "Classes, weakest first": "各类别（由弱到强）",
     "Sent to": "被分到",
     "Examples": "例子",
-    "Phone numbers and the like are masked.": "电话号码等信息已隐去。",
+    "Phone numbers and similar personal data are masked.": "电话号码等信息已隐去。",
     "Tested on": "测试数据",
     "Date": "日期",
     "Old and new": "新旧对比",
@@ -122,16 +128,16 @@ CHINESE = {
     "Level": "层级",
     "Precision": "精确率",
     "Recall": "召回率",
-    "Rows are labels and columns predictions.": "每行是真实类别，每列是预测类别。",
+    "Each row is a true label, and each column is a prediction.": "每行是真实类别，每列是预测类别。",
     "Pearson's r over the cells, each relative to its baseline.": (
         "各实验之间的皮尔逊相关系数，各项均取相对基线的值。"
     ),
     "Which recipe, which model?": "哪种流程，哪个模型？",
-    "Seconds for the steps, training and prediction. The largest mark is the best.": (
+    "The time includes the steps, training and prediction. The largest point is the best cell.": (
         "耗时含预处理、训练和预测。最大的标记是最佳结果。"
     ),
     "These are the {shown} largest of {count:,} classes.": ("这里只列出 {count:,} 个类别中最大的 {shown} 个。"),
-    "What goes with what": "各指标的相关性",
+    "Correlations": "各指标的相关性",
     "The best cell's confusions": "最佳实验的混淆矩阵",
     "{steps} (default)": "{steps}（默认）",
     (
@@ -176,13 +182,13 @@ CHINESE = {
         "and {right} of the labels that it gives are right."
     ): ("阈值为 {threshold:g} 时，全部 {rows:,} 行中有 {routed} 得到标签，所给标签中 {right} 正确。"),
     (
-        "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly. "
+        "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right. "
         "That includes {backed_off} of all rows that get only an upper level."
     ): (
         "阈值为 {threshold:g} 时，它自动分派全部 {rows:,} 行中的 {routed}，其中 {right} 正确。"
         "这包括只分到上级类别的行，占全部的 {backed_off}。"
     ),
-    "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly.": (
+    "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right.": (
         "阈值为 {threshold:g} 时，它自动分派全部 {rows:,} 行中的 {routed}，其中 {right} 正确。"
     ),
     "No verdict: training rows decide this comparison. Test on rows that neither model was trained on.": (
@@ -216,10 +222,10 @@ CHINESE = {
     "Of all {rows:,} rows, those with no answer at the threshold go to a person.": (
         "全部 {rows:,} 行中，在该阈值下未作答的行转人工处理。"
     ),
-    "Routing an off-topic row is wrong, and to answer “off-topic” is not to route.": (
+    "Routing an off-topic row counts as wrong. A row predicted as off-topic does not count as routed.": (
         "分派无关文本算错；判为无关文本的行不算分派。"
     ),
-    "An answer is right if it agrees with the label as far down as both go.": (
+    "An answer is right if it matches the label at every level that both have.": (
         "回答与标签在二者都有的层级上一致，即算正确。"
     ),
     "Off-topic rows, which count as right if they are rejected: {count:,}.": (
@@ -228,9 +234,9 @@ CHINESE = {
     "The models have different levels, so they are compared on the {rows:,} rows that both can score.": (
         "两个模型的层级不同，因此只在二者都能评分的 {rows:,} 行上比较。"
     ),
-    "An answer that stops short of a level is wrong at that level. The main scores are those of the deepest.": (
+    "An answer that does not reach a level counts as wrong there. The main scores are for the deepest level.": (
         "回答没有细到某一级时，在该级算错。总得分取最细一级。"
     ),
     "Upper level only": "只到上级",
-    "Mistakes of the weakest classes, and the commonest of all": "薄弱类别的错误，以及最常见的错误",
+    "Mistakes in the weakest classes, then the most common mistakes": "薄弱类别的错误，以及最常见的错误",
 }

@@ -1,4 +1,4 @@
-"""Clusters as a terminal table, a dendrogram or a map."""
+"""Shows the result of `zhtk cluster` as a terminal table, a dendrogram or a map."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,8 +9,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.core.errors import plural
-from zhtk.report.plotting import Figure, colours, drawn, inline_svg
-from zhtk.report.terminal import MOST_CLASSES, facts, table, text
+from zhtk.report.plotting import Figure, colours, inline_svg, render_figure
+from zhtk.report.terminal import MAX_CLASSES_SHOWN, fact_list, table, text
 from zhtk.report.text import printable
 from zhtk.report.web import document
 
@@ -18,36 +18,52 @@ if TYPE_CHECKING:
     from zhtk.analysis.cluster import Clustering
 
 
-def summary(found: dict[str, Any]) -> Iterator[RenderableType]:
-    def row(one: dict[str, Any]) -> list[object]:
-        about = Text("\n").join([text(" ".join(one["keywords"]), "bold"), *(text(line) for line in one["typical"][:2])])
-        label = f"{one['label']} {one['purity']:.0%}" if "label" in one else ""
-        return [one["cluster"], f"{one['rows']:,}", *[label] * ("nmi" in found), about]
+def summary_report(summary: dict[str, Any]) -> Iterator[RenderableType]:
+    """Yield a table of the largest clusters, and then the figures for the whole clustering."""
+    has_labels = "nmi" in summary
 
-    title = f"The {MOST_CLASSES} largest of {found['k']:,} clusters" * (found["k"] > MOST_CLASSES)
-    headers = [">cluster", ">rows", *["commonest label"] * ("nmi" in found), "keywords and typical texts"]
-    yield table(headers, map(row, found["clusters"][:MOST_CLASSES]), title)
-    rows: list[tuple[str, object]] = [("clusters", f"{found['k']:,}, by {found['method']}")]
-    if found["unplaced"]:
-        rows.append(("in none", f"{plural(found['unplaced'], 'row')}, empty or like no other"))
-    yield facts(rows + [(name, f"{found[name.lower()]:.3f}") for name in ("NMI", "purity") if name.lower() in found])
+    def row(cluster: dict[str, Any]) -> list[object]:
+        about = Text("\n").join(
+            [text(" ".join(cluster["keywords"]), "bold"), *(text(line) for line in cluster["typical"][:2])]
+        )
+        cells: list[object] = [cluster["cluster"], f"{cluster['rows']:,}"]
+        if has_labels:
+            cells.append(f"{cluster['label']} {cluster['purity']:.0%}" if "label" in cluster else "")
+        return [*cells, about]
+
+    title = f"The {MAX_CLASSES_SHOWN} largest of {summary['k']:,} clusters" if summary["k"] > MAX_CLASSES_SHOWN else ""
+    label_headers = ["commonest label"] if has_labels else []
+    headers = [">cluster", ">rows", *label_headers, "keywords and typical texts"]
+    yield table(headers, map(row, summary["clusters"][:MAX_CLASSES_SHOWN]), title)
+    rows: list[tuple[str, object]] = [("clusters", f"{summary['k']:,}, by {summary['method']}")]
+    if summary["unplaced"]:
+        rows.append(("no cluster", f"{plural(summary['unplaced'], 'row')}, empty or unlike all others"))
+    yield fact_list(
+        rows + [(name, f"{summary[name.lower()]:.3f}") for name in ("NMI", "purity") if name.lower() in summary]
+    )
 
 
-def plot(found: dict[str, Any], clustering: "Clustering", format: str) -> bytes:
-    draw = partial(_dendrogram if clustering.cells is None else _map, found, clustering)
-    return document("zhtk cluster", "zh", [inline_svg(draw)], []).encode() if format == "html" else drawn(draw, format)
+def plot(summary: dict[str, Any], clustering: "Clustering", format: str) -> bytes:
+    """Return the content of a --plot file: the map for a self-organising map, else the dendrogram."""
+    draw = partial(_draw_dendrogram if clustering.cells is None else _draw_map, summary, clustering)
+    return (
+        document("zhtk cluster", "zh", [inline_svg(draw)], []).encode()
+        if format == "html"
+        else render_figure(draw, format)
+    )
 
 
-def _caption(one: dict[str, Any]) -> str:
-    return printable(f"{one['cluster']} · {plural(one['rows'], 'row')} · {' '.join(one['keywords'][:6])}")
+def _caption(cluster: dict[str, Any]) -> str:
+    return printable(f"{cluster['cluster']} · {plural(cluster['rows'], 'row')} · {' '.join(cluster['keywords'][:6])}")
 
 
-def _dendrogram(found: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
+def _draw_dendrogram(summary: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
     from scipy.cluster.hierarchy import dendrogram
 
     assert clustering.tree is not None
-    figure.set_size_inches(8, min(0.5 + 0.22 * found["k"], 150))
-    axes, captions = figure.subplots(), list(map(_caption, found["clusters"]))
+    figure.set_size_inches(8, min(0.5 + 0.22 * summary["k"], 150))
+    axes = figure.subplots()
+    captions = list(map(_caption, summary["clusters"]))
     if len(clustering.tree):
         joins = np.column_stack([clustering.tree, np.full(len(clustering.tree), 2)]).astype(np.float64)
         shape = {"orientation": "left", "leaf_font_size": 9, "link_color_func": lambda _: "#566273"}
@@ -58,15 +74,21 @@ def _dendrogram(found: dict[str, Any], clustering: "Clustering", figure: Figure)
     axes.spines[:].set_visible(False)
 
 
-def _map(found: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
-    """A cell's area shows its rows."""
+def _draw_map(summary: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
+    """Draw a self-organising map. The area of each circle shows how many rows are in that cell."""
     assert clustering.cells is not None
     cells, first, sizes = np.unique(clustering.cells, return_index=True, return_counts=True)
-    figure.set_size_inches(9, min(max(4.5, 0.2 * found["k"]), 150))
-    axes, areas = figure.subplots(), (260 / clustering.side) ** 2 * sizes / sizes.max()
-    for one, colour in zip(found["clusters"], colours(found["k"]), strict=True):
-        is_own = clustering.clusters[first] == one["cluster"]
-        axes.scatter(*np.divmod(cells[is_own], clustering.side), areas[is_own], color=colour, label=_caption(one))
+    figure.set_size_inches(9, min(max(4.5, 0.2 * summary["k"]), 150))
+    axes = figure.subplots()
+    areas = (260 / clustering.side) ** 2 * sizes / sizes.max()
+    for cluster, colour in zip(summary["clusters"], colours(summary["k"]), strict=True):
+        is_in_cluster = clustering.clusters[first] == cluster["cluster"]
+        axes.scatter(
+            *np.divmod(cells[is_in_cluster], clustering.side),
+            areas[is_in_cluster],
+            color=colour,
+            label=_caption(cluster),
+        )
     for handle in axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).legend_handles:
         handle.set_sizes([40])
     axes.set_aspect("equal")

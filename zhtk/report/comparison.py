@@ -1,4 +1,4 @@
-"""Result rows as tables and a recommendation, in no particular format."""
+"""Turns the results of `zhtk grid` into tables and a recommendation, which other modules then format."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,21 +12,23 @@ from zhtk.grid.rows import ResultRow, figure
 from zhtk.report.language import Translator
 from zhtk.report.table import Table
 
-_MOST_IN_A_MATRIX = 5  # models, whose columns must fit a terminal or a printed page
-_LONG_RECIPE = 40  # characters
+_MAX_MATRIX_COLUMNS = 5  # how many models fit side by side on a terminal or a printed page
+_LONG_RECIPE = 40  # characters; longer recipes are abbreviated
 
 
 class Advice(NamedTuple):
+    """Holds a sentence of the recommendation, and the command that carries it out."""
+
     sentence: str
     command: str | None = None
 
 
 def plain_steps(row: ResultRow) -> list[str]:
-    return (
-        re.sub(r"@[0-9a-f]{12}\b", "", row["steps"]).replace(" --lexicon general", "").split(" | ")
-        if row["steps"]
-        else []
-    )
+    """Return the row's steps in short form: without the digests of lexicons, and without the default lexicon."""
+    if not row["steps"]:
+        return []
+    without_digests = re.sub(r"@[0-9a-f]{12}\b", "", row["steps"])
+    return without_digests.replace(" --lexicon general", "").split(" | ")
 
 
 def _shared_start(recipes: list[list[str]]) -> list[str]:
@@ -40,14 +42,17 @@ def _shared_start(recipes: list[list[str]]) -> list[str]:
 
 
 def model_of(row: ResultRow) -> str:
+    """Return the row's kind of model and its parameters, such as "lr C=10"."""
     return " ".join([row["model"], *(f"{name}={value}" for name, value in row.get("set", {}).items())])
 
 
 def seconds_of(row: ResultRow) -> float:
+    """Return the row's total time for the steps, training and prediction."""
     return float(sum(figure(row, name) or 0 for name in ("steps_seconds", "train_seconds", "test_seconds")))
 
 
 def points(fraction: float | None, signed: bool = False) -> str:
+    """Format a fraction as percentage points with two decimals. None gives an empty string."""
     return "" if fraction is None else f"{100 * fraction:{'+' if signed else ''}.2f}"
 
 
@@ -57,12 +62,23 @@ def _p_value(p: float | None) -> str:
     return "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
 
 
+def significance_star(row: ResultRow) -> str:
+    """Return "*" if the row differs significantly from its baseline, else an empty string."""
+    return "*" if row.get("significant") else ""
+
+
 def _change(row: ResultRow) -> str:
-    return points(row.get("delta"), signed=True) + "*" * bool(row.get("significant"))
+    return points(row.get("delta"), signed=True) + significance_star(row)
 
 
 @dataclass
 class Comparison:
+    """Builds the tables and sentences that compare result rows. Each row is one cell: a model with a recipe.
+
+    `all_rows` includes the cells that failed, and `rows` does not. `t` translates the wording. `is_tested` says whether
+    the rows hold the results of significance tests.
+    """
+
     all_rows: list[ResultRow]
     t: Translator
 
@@ -70,9 +86,10 @@ class Comparison:
         self.rows = [row for row in self.all_rows if "error" not in row]
         self.models = list(dict.fromkeys(map(model_of, self.all_rows)))
         self._default_steps = {row["steps"] for row in self.all_rows if row.get("default_steps")}
-        self._spellings: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        # Recipes that differ only in the digests of their lexicons have the same short form.
+        self._full_recipes: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for row in self.all_rows:
-            self._spellings[tuple(plain_steps(row))].add(row["steps"])
+            self._full_recipes[tuple(plain_steps(row))].add(row["steps"])
         self._shared_steps = self._steps_to_abbreviate()
         self.recipes = list(dict.fromkeys(map(self.recipe_of, self.all_rows)))
         self.best = max(self.rows, key=lambda row: row["macro_f1"], default=None)
@@ -81,7 +98,7 @@ class Comparison:
     def _steps_of(self, row: ResultRow) -> list[str]:
         """Return the row's steps, with the digests of its lexicons only where two files have the same name."""
         steps = plain_steps(row)
-        return row["steps"].split(" | ") if len(self._spellings[tuple(steps)]) > 1 else steps
+        return row["steps"].split(" | ") if len(self._full_recipes[tuple(steps)]) > 1 else steps
 
     def _steps_to_abbreviate(self) -> list[str]:
         """Return the first steps of long recipes, if they all share them. Labels then show only what differs."""
@@ -92,6 +109,7 @@ class Comparison:
         return shared if len(" | ".join(shared)) > _LONG_RECIPE // 2 else []
 
     def recipe_of(self, row: ResultRow) -> str:
+        """Return the name that the report shows for the row's recipe."""
         if row.get("name"):
             return row["name"]
         if not row["steps"]:
@@ -103,57 +121,72 @@ class Comparison:
         return self.t("{steps} (default)", steps=recipe) if row["steps"] in self._default_steps else recipe
 
     def label_of(self, row: ResultRow) -> str:
+        """Return the row's label in a chart."""
         return " · ".join(self._names(row)) or model_of(row)
 
     def _names(self, row: ResultRow) -> list[str]:
-        """Its model and its recipe, less what all rows share, which `description` gives once."""
-        return [model_of(row)] * (len(self.models) > 1) + [self.recipe_of(row)] * (len(self.recipes) > 1)
+        """Return the row's model and recipe. One that all rows share is left out, since `description` gives it."""
+        return self._varying(model_of(row), self.recipe_of(row))
+
+    def _varying(self, model: str, recipe: str) -> list[str]:
+        """Return `model` if there are several models, followed by `recipe` if there are several recipes."""
+        names = []
+        if len(self.models) > 1:
+            names.append(model)
+        if len(self.recipes) > 1:
+            names.append(recipe)
+        return names
 
     def _table(
         self, title: str, headers: list[str], cells: list[tuple[ResultRow, list[str]]], legend: str = ""
     ) -> Table:
-        names = [self.t("model")] * (len(self.models) > 1) + [self.t("recipe")] * (len(self.recipes) > 1)
+        """Return a table whose rows start with their model and recipe. Empty columns are dropped."""
+        names = self._varying(self.t("model"), self.t("recipe"))
         table = Table(title, names + headers, [self._names(row) + rest for row, rest in cells], legend)
-        return table.only([at for at in range(len(table.headers)) if any(row[at] for row in table.rows)])
+        return table.select_columns(
+            [column for column in range(len(table.headers)) if any(row[column] for row in table.rows)]
+        )
 
     def description(self) -> list[str]:
-        """What a reader needs who has only the report: the data, and what the recipes' names mean."""
-        t, first, found = self.t, (self.rows or self.all_rows)[0], []
+        """Return the sentences that say which data was used, and what the recipes' names mean."""
+        t = self.t
+        first = (self.rows or self.all_rows)[0]
+        sentences = []
         if "data" in first and "training_rows" in first:
             data = t("Data: {data}, {training_rows:,} rows in {class_count:,} classes.", **first)
-            way = (
-                t("Scored in {folds} folds.", **first)
+            scoring = (
+                t("Scored by {folds}-fold cross-validation.", **first)
                 if first["folds"] > 1
                 else t("Scored on {rows:,} other rows.", **first)
             )
-            found.append(f"{data} {way}")
+            sentences.append(f"{data} {scoring}")
         elif sizes := sorted({row["rows"] for row in self.rows if "rows" in row}):
-            found.append(t("Rows scored: {rows}.", rows=", ".join(f"{size:,}" for size in sizes)))
+            sentences.append(t("Rows scored: {rows}.", rows=", ".join(f"{size:,}" for size in sizes)))
         if len(self.models) == 1:
-            found.append(t("Model: {name}.", name=self.models[0]))
+            sentences.append(t("Model: {name}.", name=self.models[0]))
         if len(self.recipes) == 1:
-            found.append(t("Recipe: {name}.", name=self.recipes[0]))
+            sentences.append(t("Recipe: {name}.", name=self.recipes[0]))
         if self._shared_steps:
             shared = " | ".join(self._shared_steps)
-            found.append(t("… stands for the steps that these recipes share: {steps}.", steps=shared))
+            sentences.append(t("… stands for the steps that these recipes share: {steps}.", steps=shared))
         if self._default_steps and all(row["steps"] for row in self.all_rows):
-            found.append(
+            sentences.append(
                 t(
                     "(default) marks the recipe that train chose by itself. For a baseline with no preprocessing, "
                     "give train --steps ''."
                 )
             )
-        return found + self._definitions()
+        return sentences + self._definitions()
 
     def _definitions(self) -> list[str]:
+        """Return the sentences that say which steps each named recipe of a preset stands for."""
         meanings = {}
         features: dict[str, dict[str, None]] = defaultdict(dict)
         for row in (row for row in self.all_rows if "name" in row):
-            own = [step for step in plain_steps(row) if presets.is_feature_step(step)]
-            meanings[row["name"]] = " | ".join(step for step in plain_steps(row) if step not in own) or self.t(
-                "no steps"
-            )
-            for step in own:
+            feature_steps = [step for step in plain_steps(row) if presets.is_feature_step(step)]
+            other_steps = [step for step in plain_steps(row) if step not in feature_steps]
+            meanings[row["name"]] = " | ".join(other_steps) or self.t("no steps")
+            for step in feature_steps:
                 features[step][row["model"]] = None
         if not meanings:
             return []
@@ -163,17 +196,21 @@ class Comparison:
         return ["; ".join(f"{name} = {steps}" for name, steps in meanings.items()) + ".", " ".join(added)]
 
     def tables(self, is_narrow: bool = False) -> list[Table]:
-        tables = [self._scores(is_narrow), self._costs(), self._effects(), self._duels(), self._failures()]
+        """Return every table that has rows. `is_narrow` leaves out some columns, to fit a small screen or a page."""
+        tables = [self._scores(is_narrow), self._costs(), self._effects(), self._wins_and_losses(), self._failures()]
         return [table for table in tables if table.rows]
 
     def score_map(self) -> tuple[list[str], list[str], dict[tuple[str, str], ResultRow]]:
-        """Recipes down and models across, unless the models are too many and the recipes fewer."""
-        if len(self.models) > max(len(self.recipes), _MOST_IN_A_MATRIX) or len(self.recipes) == 1:
+        """Return the row names and column names of the score matrix, and the result for each pair of names.
+
+        Recipes are the rows and models the columns, unless there are too many models or only one recipe.
+        """
+        if len(self.models) > max(len(self.recipes), _MAX_MATRIX_COLUMNS) or len(self.recipes) == 1:
             return self.models, self.recipes, {(model_of(row), self.recipe_of(row)): row for row in self.rows}
         return self.recipes, self.models, {(self.recipe_of(row), model_of(row)): row for row in self.rows}
 
     def matrices(self) -> Iterator[Table]:
-        """Recipe × model, as papers print it, in parts that fit a page."""
+        """Yield the matrix of macro-F1 by recipe and model, as papers print it, in parts that fit a page."""
 
         def cell(row: ResultRow | None) -> str:
             if row is None:
@@ -182,118 +219,162 @@ class Comparison:
                 "" if row.get("baseline") or row.get("delta") is None else f" ({_change(row)})"
             )
 
-        down, across, rows = self.score_map()
-        legend = self.t("Brackets hold the change from the kind's baseline, and * marks a real one.")
-        for start in range(0, len(across) if self.rows else 0, _MOST_IN_A_MATRIX - 1):
-            part = across[start : start + _MOST_IN_A_MATRIX - 1]
-            cells = [[name, *(cell(rows.get((name, other))) for other in part)] for name in down]
-            yield Table(self.t("Macro-F1 by recipe and model"), ["", *(f">{name}" for name in part)], cells, legend)
+        row_names, column_names, rows = self.score_map()
+        legend = self.t("The change from the model's baseline is in brackets. * marks a real change.")
+        for start in range(0, len(column_names) if self.rows else 0, _MAX_MATRIX_COLUMNS - 1):
+            columns = column_names[start : start + _MAX_MATRIX_COLUMNS - 1]
+            cells = [[name, *(cell(rows.get((name, other))) for other in columns)] for name in row_names]
+            yield Table(self.t("Macro-F1 by recipe and model"), ["", *(f">{name}" for name in columns)], cells, legend)
 
     def _scores(self, is_narrow: bool) -> Table:
-        def spread(row: ResultRow, name: str) -> str:
+        def with_deviation(row: ResultRow, name: str) -> str:
             deviation = figure(row, f"{name}_sd")
             return points(figure(row, name)) + ("" if deviation is None or is_narrow else f" ±{100 * deviation:.1f}")
 
         def cells(row: ResultRow) -> list[str]:
             bounds = [points(bound, signed=True) for bound in row.get("delta_ci") or ()]
-            own = " … ".join(map(points, row.get("macro_f1_ci", ())))
+            interval = " … ".join(map(points, row.get("macro_f1_ci", ())))
             change = [t("base") if row.get("baseline") else _change(row), " … ".join(bounds)]
-            details = ["", ""] if is_narrow else [_p_value(row.get("p")), spread(row, "accuracy")]
-            mark = t("best") if row is self.best else "≈" * bool(row.get("tied_with_best"))
-            return [spread(row, "macro_f1"), own, *change, *details, points(row.get("test_macro_f1")), mark]
+            details = ["", ""] if is_narrow else [_p_value(row.get("p")), with_deviation(row, "accuracy")]
+            rank = ""
+            if row is self.best:
+                rank = t("best")
+            elif row.get("tied_with_best"):
+                rank = "≈"
+            return [
+                with_deviation(row, "macro_f1"),
+                interval,
+                *change,
+                *details,
+                points(row.get("test_macro_f1")),
+                rank,
+            ]
 
         t = self.t
         legend = t("These rows hold no predictions, so no difference is tested. zhtk grid tests them.")
         if self.is_tested:
             legend = t(
-                "* marks a real change from the kind's baseline (Holm's p < .05). ≈ cannot be told from the best."
+                "* marks a real change from the model's baseline (Holm's p < .05). ≈ means not clearly worse than"
+                " the best."
             )
-            legend += " " + t("An interval is for one comparison, so it may exclude 0 where there is no *.")
-            legend += "" if is_narrow else " " + t("± is the spread over folds and seeds.")
+            legend += " " + t(
+                "Intervals are not corrected for multiple comparisons, so one may exclude 0 where there is no *."
+            )
+            if not is_narrow:
+                legend += " " + t("± is the standard deviation over folds and seeds.")
         names = t("Macro-F1"), t("95% interval"), t("change"), t("95% interval"), "p", t("Accuracy"), t("test F1")
         return self._table(
             t("Scores"), [*(f">{name}" for name in names), ""], [(row, cells(row)) for row in self.rows], legend
         )
 
     def _costs(self) -> Table:
+        """Return the table of each row's vocabulary size and times."""
+
         def cost(row: ResultRow, name: str, form: str) -> str:
-            value, ratio = figure(row, name), row.get("relative", {}).get(name)
+            value = figure(row, name)
+            ratio = row.get("relative", {}).get(name)
             return "" if value is None else format(value, form) + ("" if ratio is None else f" {ratio:4.0%}")
 
-        t, forms = self.t, {"vocab": ",", "train_seconds": ".3f", "test_seconds": ".3f", "steps_seconds": ".2f"}
+        t = self.t
+        forms = {"vocab": ",", "train_seconds": ".3f", "test_seconds": ".3f", "steps_seconds": ".2f"}
         cells = [(row, [cost(row, *pair) for pair in forms.items()]) for row in self.rows if seconds_of(row)]
         headers = [f">{name}" for name in (t("words"), t("train, s"), t("predict, s"), t("steps, s"))]
         legend = t(
-            "Percentages are of the kind's baseline. Training and prediction are for one fold; steps for all rows."
+            "Percentages are relative to the model's baseline. Training and prediction times are for one "
+            "fold. The time of the steps is for all rows."
         )
         return self._table(t("Costs"), headers, cells, legend if self.is_tested else "")
 
     def _effects(self) -> Table:
-        """Of each step against none, and of each value of a setting against its first."""
-        scores = {
-            (
-                row["model"],
-                tuple(row.get("set", {}).items()),
-                tuple(step for step in plain_steps(row) if step != "seg --mode char"),
-            ): row["macro_f1"]
-            for row in self.rows
-        }
-        firsts = {(kind, key): value for kind, settings, _ in reversed(scores) for key, value in settings}
+        """Return the table of how much each step and each parameter value changes macro-F1.
+
+        A step is compared with the same recipe without it. A parameter's value is compared with its first value.
+        """
+        scores = {}
+        for row in self.rows:
+            steps = tuple(step for step in plain_steps(row) if step != "seg --mode char")
+            scores[row["model"], tuple(row.get("set", {}).items()), steps] = row["macro_f1"]
+        first_values = {(kind, key): value for kind, settings, _ in reversed(scores) for key, value in settings}
         changes = defaultdict(list)
         for (kind, settings, steps), score in scores.items():
-            others = {step: (settings, steps[:at] + steps[at + 1 :]) for at, step in enumerate(steps)}
+            # For each step and value, the parameters and steps of the cell that differs only in that.
+            others = {step: (settings, steps[:index] + steps[index + 1 :]) for index, step in enumerate(steps)}
             for key, value in settings:
-                if value != (first := firsts[kind, key]):
+                if value != (first := first_values[kind, key]):
                     others[f"{key}={first} → {value}"] = tuple((dict(settings) | {key: first}).items()), steps
             for name, other in others.items():
                 if (kind, *other) in scores:
                     changes[name].append(score - scores[kind, *other])
         rows = [
-            [name, *(points(value, signed=True) for value in (mean(found), min(found), max(found))), str(len(found))]
-            for name, found in sorted(changes.items(), key=lambda pair: -mean(pair[1]))
+            [
+                name,
+                *(points(value, signed=True) for value in (mean(deltas), min(deltas), max(deltas))),
+                str(len(deltas)),
+            ]
+            for name, deltas in sorted(changes.items(), key=lambda pair: -mean(pair[1]))
         ]
         t = self.t
-        headers = ["", *(f">{name}" for name in (t("mean"), t("least"), t("most"), t("pairs")))]
-        legend = t("Points of macro-F1, over the pairs of cells that differ in that alone.")
-        return Table(t("The effect of each step and setting"), headers, rows, legend)
+        headers = ["", *(f">{name}" for name in (t("mean"), t("min"), t("max"), t("pairs")))]
+        legend = t(
+            "The change in points of macro-F1, over all pairs of cells that differ only in this step or parameter."
+        )
+        return Table(t("The effect of each step and parameter"), headers, rows, legend)
 
-    def _duels(self) -> Table:
-        t, verdicts = self.t, ("win", "tie", "loss")
+    def _wins_and_losses(self) -> Table:
+        """Return the table of each model's wins, ties and losses against the others."""
+        t = self.t
+        verdicts = ("win", "tie", "loss")
         counts = Counter((model_of(row), *pair) for row in self.rows for pair in row.get("versus", {}).items())
         models = self.models if counts else []
-        if len(models) > _MOST_IN_A_MATRIX:
+        if len(models) > _MAX_MATRIX_COLUMNS:
             totals = [
-                [model, *(str(sum(counts[model, other, one] for other in models)) for one in verdicts)]
+                [model, *(str(sum(counts[model, other, verdict] for other in models)) for verdict in verdicts)]
                 for model in models
             ]
             headers = [t("model"), *(f">{name}" for name in (t("wins"), t("ties"), t("losses")))]
-            legend = t("Against every other model, on each recipe that both had. A tie is no real difference.")
+            legend = t(
+                "Each model is compared with all the others, on every recipe that both used. A tie means no real "
+                "difference."
+            )
             return Table(t("Win-tie-loss"), headers, totals, legend)
 
-        def record(model: str, other: str) -> str:
+        def tally(model: str, other: str) -> str:
             results = [counts[model, other, verdict] for verdict in verdicts]
             return "-".join(map(str, results)) if any(results) else ""
 
-        rows = [[f"({at}) {model}", *(record(model, other) for other in models)] for at, model in enumerate(models, 1)]
-        legend = t("The row's model against the column's, on each recipe that both had. A tie is no real difference.")
-        return Table(t("Win-tie-loss"), [t("model"), *(f">({at + 1})" for at in range(len(models)))], rows, legend)
+        rows = [
+            [f"({number}) {model}", *(tally(model, other) for other in models)]
+            for number, model in enumerate(models, 1)
+        ]
+        legend = t(
+            "Each row's model is compared with each column's, on every recipe that both used. A tie means no "
+            "real difference."
+        )
+        return Table(
+            t("Win-tie-loss"), [t("model"), *(f">({number + 1})" for number in range(len(models)))], rows, legend
+        )
 
     def _failures(self) -> Table:
         cells = [(row, [row["error"]]) for row in self.all_rows if "error" in row]
         return self._table(self.t("Failed cells"), [self.t("cause")], cells)
 
-    def _title(self, row: ResultRow) -> str:
+    def _cell_name(self, row: ResultRow) -> str:
+        """Return how a sentence names this row, such as "nb with 'seg | stop'"."""
         steps = f"'{' | '.join(plain_steps(row))}'" if row["steps"] else self.t("no steps")
         return self.t("{model} with {steps}", model=model_of(row), steps=steps) + (
             f" ({row['name']})" if row.get("name") else ""
         )
 
     def advice(self) -> Iterator[Advice]:
-        t, best = self.t, self.best
+        """Yield the recommendation: the best cell, a faster one that ties with it, and how many changes are real."""
+        t = self.t
+        best = self.best
         if best is None:
             return
         sentence = t(
-            "Use {cell}. It scored highest: macro-F1 {score}.", cell=self._title(best), score=points(best["macro_f1"])
+            "Use {cell}. It scored highest: macro-F1 {score}.",
+            cell=self._cell_name(best),
+            score=points(best["macro_f1"]),
         )
         if "test_macro_f1" in best:
             sentence += " " + t("On the test rows it scored {score}.", score=points(best["test_macro_f1"]))
@@ -302,17 +383,18 @@ class Comparison:
             return
         tied = [row for row in self.rows if row.get("tied_with_best")]
         if len(tied) > 1:
-            # A tie can come of a noisy comparison, so none is advised that scores below a cell that is really worse.
-            floor = max((row["macro_f1"] for row in self.rows if not row.get("tied_with_best")), default=0)
-            cheapest = min((row for row in tied if row["macro_f1"] >= floor), key=seconds_of)
-            others = t("Other cells that these rows cannot tell from it: {count}.", count=len(tied) - 1)
+            # Noise can cause a tie. So never recommend a cell that scores below one that is really worse.
+            min_score = max((row["macro_f1"] for row in self.rows if not row.get("tied_with_best")), default=0)
+            cheapest = min((row for row in tied if row["macro_f1"] >= min_score), key=seconds_of)
+            others = t("Other cells that are not clearly worse: {count}.", count=len(tied) - 1)
             if cheapest is best:
                 yield Advice(others)
             else:
-                share, score = seconds_of(cheapest) / seconds_of(best), points(cheapest["macro_f1"])
+                share = seconds_of(cheapest) / seconds_of(best)
+                score = points(cheapest["macro_f1"])
                 cheap = t(
-                    "A cheaper one is {cell}: {score}, in {share:.0%} of the time.",
-                    cell=self._title(cheapest),
+                    "A faster one is {cell}. It scored {score}, in {share:.0%} of the time.",
+                    cell=self._cell_name(cheapest),
                     score=score,
                     share=share,
                 )
@@ -320,8 +402,9 @@ class Comparison:
         elif len(self.rows) > 1:
             yield Advice(t("It is really better than every other cell."))
         if tested := [row for row in self.rows if row.get("p") is not None]:
-            real = [row["delta"] or 0 for row in tested if row["significant"]]
-            gains, losses = sum(delta > 0 for delta in real), sum(delta < 0 for delta in real)
+            real_changes = [row["delta"] or 0 for row in tested if row["significant"]]
+            gains = sum(delta > 0 for delta in real_changes)
+            losses = sum(delta < 0 for delta in real_changes)
             wording = t(
                 "Changes from a baseline: {gains} really better, {losses} really worse, {noise} within noise.",
                 gains=gains,

@@ -1,4 +1,4 @@
-"""A comparison as a terminal report, Markdown, LaTeX or CSV."""
+"""Formats the results of `zhtk grid` as a terminal report, Markdown, LaTeX or CSV."""
 
 import re
 import shutil
@@ -20,16 +20,16 @@ ReportFormat = Literal["table", "json", "markdown", "latex", "csv", "html", "svg
 FIGURES = ("svg", "pdf", "png")
 EXTENSIONS = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html", ".jsonl": "json"}
 EXTENSIONS |= {f".{name}": name for name in FIGURES}
-_NARROW = 110  # columns of a terminal
-_ROWS_A_PAGE = 36
+_NARROW_TERMINAL = 110  # columns; on a narrower terminal, tables leave out some details
+_LATEX_ROWS_PER_PAGE = 36
 
 _CSV_COLUMNS = (
     "name default_steps baseline macro_f1 macro_f1_sd accuracy accuracy_sd delta delta_low delta_high p significant "
     "tied_with_best test_macro_f1 test_accuracy vocab features train_seconds test_seconds steps_seconds data "
     "training_rows rows error"
 )
-_LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+_LATEX_ESCAPES = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -46,26 +46,32 @@ _LATEX = {
 }
 
 
-def terminal(comparison: Comparison) -> Iterator["RenderableType"]:
+def terminal_report(comparison: Comparison) -> Iterator["RenderableType"]:
+    """Yield the parts of the report for a terminal."""
     from rich.console import Group
 
     from zhtk.report.terminal import CommandLine, table, text
 
     def styled(row: list[str]) -> list[object]:
-        real = {"+": "green", "-": "red"}
+        colour_of_sign = {"+": "green", "-": "red"}
         weight = "bold" if row[-1] == comparison.t("best") else ""
-        return [text(cell, f"{weight} {real.get(cell[0], '')}" if cell.endswith("*") else weight) for cell in row]
+        return [
+            text(cell, f"{weight} {colour_of_sign.get(cell[0], '')}" if cell.endswith("*") else weight) for cell in row
+        ]
 
     yield Group(*map(text, comparison.description()))
-    for part in comparison.tables(is_narrow=sys.stdout.isatty() and shutil.get_terminal_size().columns < _NARROW):
-        yield Group(
-            table(part.headers, map(styled, part.rows), part.title), *[text(part.legend, "dim")] * bool(part.legend)
-        )
+    for part in comparison.tables(
+        is_narrow=sys.stdout.isatty() and shutil.get_terminal_size().columns < _NARROW_TERMINAL
+    ):
+        legend = [text(part.legend, "dim")] if part.legend else []
+        yield Group(table(part.headers, map(styled, part.rows), part.title), *legend)
     for advice in comparison.advice():
         yield Group(text(advice.sentence), *([CommandLine(advice.command)] if advice.command else []))
 
 
-def markdown(comparison: Comparison) -> Iterator[str]:
+def _markdown_lines(comparison: Comparison) -> Iterator[str]:
+    """Yield the lines of the report in Markdown."""
+
     def escape(text: str) -> str:
         return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
 
@@ -81,53 +87,62 @@ def markdown(comparison: Comparison) -> Iterator[str]:
         yield escape(advice.sentence) + (f"\n\n    {printable(advice.command)}\n" if advice.command else "\n")
 
 
-def latex(comparison: Comparison) -> Iterator[str]:
-    """Each caption says it all, since a table may be lifted out alone."""
+def _latex_lines(comparison: Comparison) -> Iterator[str]:
+    """Yield the report's tables in LaTeX.
+
+    Each caption repeats the description of the data, because a table may be copied out on its own.
+    """
 
     def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in printable(text).replace("--", "-\0-")).replace(
-            "\0", "{}"
-        )
+        # LaTeX would turn the `--` of an option into a dash, so `{}` goes between the hyphens, after the escaping.
+        text = printable(text).replace("--", "-\0-")
+        return "".join(_LATEX_ESCAPES.get(character, character) for character in text).replace("\0", "{}")
 
     yield r"% Needs \usepackage{booktabs}, and ctex for Chinese text."
     for table in [*comparison.matrices(), *comparison.tables(is_narrow=True)]:
         caption = escape(" ".join([f"{table.title}.", *comparison.description(), table.legend]).strip())
-        columns = "".join(_latex_column(table, at) for at in range(len(table.headers)))
-        for start in range(0, len(table.rows), _ROWS_A_PAGE):
+        columns = "".join(_latex_column(table, column) for column in range(len(table.headers)))
+        for start in range(0, len(table.rows), _LATEX_ROWS_PER_PAGE):
             yield f"\\begin{{table}}[htbp]\n\\centering\\footnotesize\n\\caption{{{caption}}}"
             yield f"\\begin{{tabular}}{{{columns}}}\n\\toprule"
             yield " & ".join(escape(header.removeprefix(">")) for header in table.headers) + " \\\\\n\\midrule"
-            yield from (" & ".join(map(escape, row)) + r" \\" for row in table.rows[start : start + _ROWS_A_PAGE])
+            yield from (
+                " & ".join(map(escape, row)) + r" \\" for row in table.rows[start : start + _LATEX_ROWS_PER_PAGE]
+            )
             yield "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
 
 
-def _latex_column(table: Table, at: int) -> str:
-    if table.headers[at].startswith(">"):
+def _latex_column(table: Table, column: int) -> str:
+    """Return the LaTeX type of a column: right-aligned for numbers, and wrapped for long text."""
+    if table.headers[column].startswith(">"):
         return "r"
-    return r"p{0.26\linewidth}" if any(len(row[at]) > 24 for row in table.rows) else "l"
+    return r"p{0.26\linewidth}" if any(len(row[column]) > 24 for row in table.rows) else "l"
 
 
-def _csv(rows: list[ResultRow]) -> bytes:
+def _csv_file(rows: list[ResultRow]) -> bytes:
     bounds = (dict(zip(("delta_low", "delta_high"), row.get("delta_ci") or (), strict=False)) for row in rows)
-    flat = [{**row, **own} for row, own in zip(rows, bounds, strict=True)]
+    flat = [{**row, **fields} for row, fields in zip(rows, bounds, strict=True)]
     names = [name for name in _CSV_COLUMNS.split() if any(name in row for row in flat)]
     cells = (
-        [model_of(row), " | ".join(plain_steps(row)), *map(own.get, names)] for row, own in zip(rows, flat, strict=True)
+        [model_of(row), " | ".join(plain_steps(row)), *map(fields.get, names)]
+        for row, fields in zip(rows, flat, strict=True)
     )
     return b"".join(dump_delimited(iter([["model", "steps", *names], *cells]), ","))
 
 
 def render(comparison: Comparison, format: str) -> bytes:
+    """Return the content of a report file in any format but `table`."""
     if format == "json":
         return dump_lines(list(map(dict, comparison.all_rows)))
     if format == "csv":
-        return _csv(comparison.all_rows)
+        return _csv_file(comparison.all_rows)
     if format in FIGURES:
-        from zhtk.report.charts import whole_figure
+        from zhtk.report.charts import combined_figure
 
-        return whole_figure(comparison, format)
+        return combined_figure(comparison, format)
     if format == "html":
-        from zhtk.report.page import page
+        from zhtk.report.page import grid_page
 
-        return page(comparison).encode()
-    return ("\n".join((markdown if format == "markdown" else latex)(comparison)).rstrip() + "\n").encode()
+        return grid_page(comparison).encode()
+    lines = _markdown_lines(comparison) if format == "markdown" else _latex_lines(comparison)
+    return ("\n".join(lines).rstrip() + "\n").encode()

@@ -1,4 +1,4 @@
-"""The terminal report of `eval`, and the parts of it that `train` shows too."""
+"""Builds the terminal report of `zhtk eval`. `zhtk train` shows some of the same parts."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -16,37 +16,41 @@ from zhtk.report.evaluation_sentences import (
     warnings_of,
 )
 from zhtk.report.language import Translator
-from zhtk.report.terminal import MOST_CLASSES, bar, facts, percent, table, text
+from zhtk.report.terminal import MAX_CLASSES_SHOWN, bar, fact_list, percent, table, text
 
 if TYPE_CHECKING:
     from zhtk.analysis.swap import Swap
 
-_WORST_CONFUSIONS = 10
+_WORST_CONFUSIONS = 10  # how many are listed
 _ENGLISH = Translator("en")
 
 
 def headline(scores: Report) -> list[tuple[str, object]]:
+    """Return the main metrics, as names and values for `fact_list`."""
     low, high = map(percent, scores["macro_f1_ci"])
     macro = Text.assemble((percent(scores["macro_f1"]), "bold"), (f"  95% interval {low} to {high}", "dim"))
     if scores.get("multilabel"):
         return [
             ("macro-F1", macro),
             ("micro-F1", percent(scores["micro_f1"])),
-            ("all right", percent(scores["accuracy"])),
+            ("exact match", percent(scores["accuracy"])),
         ]
     return [("macro-F1", macro), ("accuracy", percent(scores["accuracy"]))]
 
 
 def level_table(scores: Report) -> Iterator[RenderableType]:
+    """Yield the table of metrics for each level, if the classes form a hierarchy."""
     rows = (
-        [at, f"{level['rows']:,}", percent(level["macro_f1"]), percent(level["accuracy"])]
-        for at, level in enumerate(scores.get("levels", ()), 1)
+        [number, f"{level['rows']:,}", percent(level["macro_f1"]), percent(level["accuracy"])]
+        for number, level in enumerate(scores.get("levels", ()), 1)
     )
     if "levels" in scores:
         yield table([">level", ">rows", ">macro-F1", ">accuracy"], rows)
 
 
 def class_table(classes: list[tuple[str, ClassScores]], title: str = "") -> RenderableType:
+    """Return the table of precision, recall and F1 for these classes."""
+
     def row(name: str, scores: ClassScores) -> list[object]:
         f1 = scores["f1"]
         colour = "green" if f1 >= 0.8 else "yellow" if f1 >= 0.5 else "red"
@@ -66,24 +70,30 @@ def caveat_lines(scores: Report) -> Iterator[RenderableType]:
 
 
 def _lines(sentences: Iterable[str], style: str = "") -> Iterator[RenderableType]:
+    """Yield the sentences as one block, or nothing if there are none."""
     if lines := [text(sentence, style) for sentence in sentences]:
         yield Text("\n").join(lines)
 
 
 def _coverage_table(scores: Report) -> RenderableType:
+    """Return the table of how many rows are answered at each threshold, and how many answers are right."""
     headers = [">threshold", ">answered", ">labels right" if scores.get("multilabel") else ">right"]
-    rows = [[f"{at['threshold']:g}", percent(at["coverage"]), percent(at["accuracy"])] for at in scores["coverage"]]
-    if any("backed_off" in at for at in scores["coverage"]):
+    rows = [
+        [f"{entry['threshold']:g}", percent(entry["coverage"]), percent(entry["accuracy"])]
+        for entry in scores["coverage"]
+    ]
+    if any("backed_off" in entry for entry in scores["coverage"]):
         headers.append(">upper level only")
-        for row, at in zip(rows, scores["coverage"], strict=True):
-            row.append(percent(at.get("backed_off", 0)))
+        for row, entry in zip(rows, scores["coverage"], strict=True):
+            row.append(percent(entry.get("backed_off", 0)))
     return table(headers, rows, f"With --threshold, of all {scores['labelled']:,} rows")
 
 
 def evaluation(scores: Report) -> Iterator[RenderableType]:
-    if len(scores["classes"]) > MOST_CLASSES:
-        title = f"The {MOST_CLASSES} weakest of {len(scores['classes']):,} classes (--json gives all)"
-        yield class_table(weakest_classes(scores, MOST_CLASSES), title)
+    """Yield the parts of the report on one model."""
+    if len(scores["classes"]) > MAX_CLASSES_SHOWN:
+        title = f"The {MAX_CLASSES_SHOWN} weakest of {len(scores['classes']):,} classes (--json gives all)"
+        yield class_table(weakest_classes(scores, MAX_CLASSES_SHOWN), title)
     else:
         yield class_table(list(scores["classes"].items()))
     if scores["confusions"]:
@@ -104,20 +114,23 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
         "calibration error": scores.get("calibration_error"),
     }
     figures = [(name, percent(value)) for name, value in others.items() if value is not None]
-    yield facts([*headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
+    yield fact_list([*headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
     yield from level_table(scores)
     yield from _lines(threshold_sentences(scores, _ENGLISH), "bold")
     yield from caveat_lines(scores)
 
 
 def comparison(swap: "Swap") -> Iterator[RenderableType]:
+    """Yield the parts of the report that compares an old model with a new one."""
     sides = {"old": swap["old"], "new": swap["new"]}
     rows = (
         [name, side.get("model"), percent(side["macro_f1"]), percent(side["accuracy"])] for name, side in sides.items()
     )
     yield table(["", "model", ">macro-F1", ">accuracy"], rows)
-    if worse := swap["worse_classes"][:MOST_CLASSES]:
-        cells = ([one["class"], f"{one['rows']:,}", percent(one["old"]), percent(one["new"])] for one in worse)
+    if worse := swap["worse_classes"][:MAX_CLASSES_SHOWN]:
+        cells = (
+            [entry["class"], f"{entry['rows']:,}", percent(entry["old"]), percent(entry["new"])] for entry in worse
+        )
         yield table(["class", ">rows", ">old F1", ">new F1"], cells, "Classes that got worse")
     colour = {"better": "green", "worse": "red"}.get(swap["verdict"], "yellow")
     yield text(verdict_sentence(swap, _ENGLISH), f"bold {colour}")

@@ -1,4 +1,4 @@
-"""`eval` as a page for someone who must decide whether to use the model.
+"""Builds the web page of `zhtk eval --report`, for someone who must decide whether to use the model.
 
 Every figure comes from the result that `eval` also prints. The page adds only examples of the mistakes.
 """
@@ -30,13 +30,15 @@ from zhtk.text.masking.identifiers import masked
 if TYPE_CHECKING:
     from zhtk.analysis.swap import Swap
 
-Examples = dict[Pair, list[str]]
+Examples = dict[Pair, list[str]]  # a few texts for each pair of label and prediction
 
+# These set the size of the table of mistakes. It covers the weakest classes, and then the commonest confusions.
 _COMMONEST_CONFUSIONS = 15
 _WEAK_F1 = 0.8  # a class below it is weak
-_FEWEST_WEAK_CLASSES, _MOST_WEAK_CLASSES = 5, 100
-_CONFUSIONS_OF_A_CLASS = 2
-_LONGEST_EXAMPLE = 80
+_MIN_WEAK_CLASSES = 5
+_MAX_WEAK_CLASSES = 100
+_CONFUSIONS_PER_CLASS = 2
+_MAX_EXAMPLE_LENGTH = 80  # characters
 
 
 def evaluation_page(scores: Report, examples: Examples, files: list[str], t: Translator) -> str:
@@ -47,7 +49,7 @@ def evaluation_page(scores: Report, examples: Examples, files: list[str], t: Tra
         warning_list(map(_with_readable_paths, warnings_of(scores, t))),
     ]
     sections = _sections(scores, os.path.basename(scores.get("model", "")), examples, files, t)
-    return document(t("How well does the model sort these texts?"), t.language, opening, sections)
+    return document(t("How well does the model classify these texts?"), t.language, opening, sections)
 
 
 def swap_page(swap: "Swap", examples: Examples, files: list[str], t: Translator) -> str:
@@ -60,8 +62,8 @@ def swap_page(swap: "Swap", examples: Examples, files: list[str], t: Translator)
     names = _distinct_names(swap["old"]["model"], swap["new"]["model"])
     about_new = [_accuracy_sentence(swap["new"], t), *threshold_sentences(swap["new"], t)]
     sections = [
-        table_section(_old_and_new(swap, names, t)),
-        table_section(_worse_classes(swap, t)),
+        table_section(_old_and_new_table(swap, names, t)),
+        table_section(_worse_classes_table(swap, t)),
         section(t("The rest of this page describes the new model"), "".join(map(paragraph, about_new)), is_wide=True),
         *_sections(swap["new"], names[1], examples, files, t),
     ]
@@ -69,8 +71,13 @@ def swap_page(swap: "Swap", examples: Examples, files: list[str], t: Translator)
 
 
 def _sections(scores: Report, model_name: str, examples: Examples, files: list[str], t: Translator) -> list[str]:
-    tables = [_about(scores, model_name, files, t), _routing(scores, t), _levels(scores, t), _classes(scores, t)]
-    return [*map(table_section, tables), table_section(_confusions(scores, examples, t), is_wide=True)]
+    tables = [
+        _about_table(scores, model_name, files, t),
+        _routing_table(scores, t),
+        _level_table(scores, t),
+        _class_table(scores, t),
+    ]
+    return [*map(table_section, tables), table_section(_confusion_table(scores, examples, t), is_wide=True)]
 
 
 def _accuracy_sentence(scores: Report, t: Translator) -> str:
@@ -83,6 +90,7 @@ def _accuracy_sentence(scores: Report, t: Translator) -> str:
 
 
 def _with_readable_paths(text: str) -> str:
+    """Return the text with an arrow between the levels of each class name."""
     return text.replace(LEVEL_MARK, " › ")
 
 
@@ -105,7 +113,8 @@ def _trained_on(scores: Report, t: Translator) -> str:
     return t("{rows:,} rows in {classes:,} classes", **scores["trained_on"])
 
 
-def _about(scores: Report, model_name: str, files: list[str], t: Translator) -> Table:
+def _about_table(scores: Report, model_name: str, files: list[str], t: Translator) -> Table:
+    """Return the table that names the model and the test rows, and gives macro-F1."""
     rows = []
     if model_name:
         rows.append([t("Model"), f"{model_name} ({scores['kind']})"])
@@ -116,39 +125,48 @@ def _about(scores: Report, model_name: str, files: list[str], t: Translator) -> 
         rows.append([t("Threshold"), f"{scores['threshold']:g}"])
     low, high = map(share, scores["macro_f1_ci"])
     rows.append([t("Macro-F1"), f"{share(scores['macro_f1'])} ({low} – {high})"])
-    legend = t("Macro-F1 is the mean F1 of the classes, small and large alike. Brackets hold its 95% interval.")
+    legend = t(
+        "Macro-F1 is the mean F1 of the classes, and small classes count as much as large ones. Its 95% "
+        "interval is in brackets."
+    )
     return Table(t("Model and rows"), ["", ""], rows, legend)
 
 
-def _routing(scores: Report, t: Translator) -> Table:
+def _routing_table(scores: Report, t: Translator) -> Table:
+    """Return the table of how many rows the model answers at each threshold, and how many answers are right."""
     entries = scores.get("coverage", [])
     headers = [t("Threshold"), t("Routed"), t("Labels right") if scores.get("multilabel") else t("Of those, right")]
-    rows = [[f"{at['threshold']:g}", share(at["coverage"]), share(at["accuracy"])] for at in entries]
+    rows = [[f"{entry['threshold']:g}", share(entry["coverage"]), share(entry["accuracy"])] for entry in entries]
     legend = [t("Of all {rows:,} rows, those with no answer at the threshold go to a person.", rows=scores["labelled"])]
     if "off_topic" in scores:
-        legend.append(t("Routing an off-topic row is wrong, and to answer “off-topic” is not to route."))
+        legend.append(
+            t("Routing an off-topic row counts as wrong. A row predicted as off-topic does not count as routed.")
+        )
     if "levels" in scores:
-        legend.append(t("An answer is right if it agrees with the label as far down as both go."))
-    if any("backed_off" in at for at in entries):
+        legend.append(t("An answer is right if it matches the label at every level that both have."))
+    if any("backed_off" in entry for entry in entries):
         headers.append(t("Upper level only"))
-        for row, at in zip(rows, entries, strict=True):
-            row.append(share(at.get("backed_off", 0)))
+        for row, entry in zip(rows, entries, strict=True):
+            row.append(share(entry.get("backed_off", 0)))
     return Table(
         t("Routing"), [f">{header}" for header in headers], rows, ("" if t.language == "zh" else " ").join(legend)
     )
 
 
-def _levels(scores: Report, t: Translator) -> Table:
+def _level_table(scores: Report, t: Translator) -> Table:
     levels = enumerate(scores.get("levels", ()), 1)
-    rows = [[str(at), f"{one['rows']:,}", share(one["macro_f1"]), share(one["accuracy"])] for at, one in levels]
+    rows = [
+        [str(number), f"{level['rows']:,}", share(level["macro_f1"]), share(level["accuracy"])]
+        for number, level in levels
+    ]
     headers = [f">{name}" for name in (t("Level"), t("Rows"), t("Macro-F1"), t("Accuracy"))]
     legend = t(
-        "An answer that stops short of a level is wrong at that level. The main scores are those of the deepest."
+        "An answer that does not reach a level counts as wrong there. The main scores are for the deepest level."
     )
     return Table(t("Levels"), headers, rows, legend)
 
 
-def _old_and_new(swap: "Swap", names: list[str], t: Translator) -> Table:
+def _old_and_new_table(swap: "Swap", names: list[str], t: Translator) -> Table:
     sides = zip([t("Old"), t("New")], names, [swap["old"], swap["new"]], strict=True)
     rows = [
         [side, name, _trained_on(scores, t), share(scores["macro_f1"]), share(scores["accuracy"])]
@@ -157,13 +175,13 @@ def _old_and_new(swap: "Swap", names: list[str], t: Translator) -> Table:
     return Table(t("Old and new"), ["", t("Model"), t("Trained on"), f">{t('Macro-F1')}", f">{t('Accuracy')}"], rows)
 
 
-def _worse_classes(swap: "Swap", t: Translator) -> Table:
+def _worse_classes_table(swap: "Swap", t: Translator) -> Table:
     rows = [
-        [_class_names(one["class"], t), f"{one['rows']:,}", share(one["old"]), share(one["new"])]
-        for one in swap["worse_classes"]
+        [_class_names(entry["class"], t), f"{entry['rows']:,}", share(entry["old"]), share(entry["new"])]
+        for entry in swap["worse_classes"]
     ]
     headers = [t("Class"), *(f">{name}" for name in (t("Rows"), t("Old"), t("New")))]
-    legend = t("F1 of each class. That of a small class changes much by chance.")
+    legend = t("The F1 of each class. For a small class, it can change a lot by chance.")
     return Table(t("Classes that got worse"), headers, rows, legend)
 
 
@@ -171,37 +189,50 @@ def _weakest_first(scores: Report) -> list[tuple[str, ClassScores]]:
     return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])
 
 
-def _classes(scores: Report, t: Translator) -> Table:
+def _class_table(scores: Report, t: Translator) -> Table:
     rows = [
-        [_class_names(name, t), f"{one['support']:,}", share(one["precision"]), share(one["recall"]), share(one["f1"])]
-        for name, one in _weakest_first(scores)
+        [
+            _class_names(name, t),
+            f"{entry['support']:,}",
+            share(entry["precision"]),
+            share(entry["recall"]),
+            share(entry["f1"]),
+        ]
+        for name, entry in _weakest_first(scores)
     ]
-    legend = t("Precision: of the rows sent to the class, those that belong there. Recall: of its rows, those found.")
+    legend = t(
+        "Precision is the share of rows sent to a class that belong there. Recall is the share of the "
+        "class's rows that were found."
+    )
     headers = [t("Class"), *(f">{name}" for name in (t("Rows"), t("Precision"), t("Recall"), "F1"))]
     return Table(t("Classes, weakest first"), headers, rows, legend)
 
 
-def _confusions(scores: Report, examples: Examples, t: Translator) -> Table:
+def _confusion_table(scores: Report, examples: Examples, t: Translator) -> Table:
+    """Return the table of mistakes, with masked examples of each."""
     rows = []
     for confusion in _confusions_to_show(scores):
         label, pred = confusion["label"], confusion["pred"]
         texts = examples.get((tuple(listed(label)), None if pred is None else tuple(listed(pred))), [])
-        excerpts = [excerpt(" ".join(masked(text).split()), _LONGEST_EXAMPLE) for text in texts]
+        excerpts = [excerpt(" ".join(masked(text).split()), _MAX_EXAMPLE_LENGTH) for text in texts]
         sent_to = _class_names(pred, t) if pred else t("no answer")
         rows.append([_class_names(label, t), sent_to, f"{confusion['rows']:,}", "\n".join(excerpts)])
     headers = [t("Class"), t("Sent to"), f">{t('Rows')}", t("Examples")]
-    title = t("Mistakes of the weakest classes, and the commonest of all")
-    return Table(title, headers, rows, t("Phone numbers and the like are masked."))
+    title = t("Mistakes in the weakest classes, then the most common mistakes")
+    return Table(title, headers, rows, t("Phone numbers and similar personal data are masked."))
 
 
 def _confusions_to_show(scores: Report) -> list[Confusion]:
     """Return the commonest mistakes of each weak class, weakest first, and then the commonest of all."""
-    weak_count = sum(one["f1"] < _WEAK_F1 for one in scores["classes"].values())
-    weak_count = min(max(weak_count, _FEWEST_WEAK_CLASSES), _MOST_WEAK_CLASSES)
-    confusions, chosen = scores["confusions"], []
+    weak_count = sum(entry["f1"] < _WEAK_F1 for entry in scores["classes"].values())
+    weak_count = min(max(weak_count, _MIN_WEAK_CLASSES), _MAX_WEAK_CLASSES)
+    confusions = scores["confusions"]
+    chosen = []
     for name, _ in _weakest_first(scores)[:weak_count]:
-        missed = [one for one in confusions if name in listed(one["label"]) and name not in listed(one["pred"])]
-        claimed = [one for one in confusions if name in listed(one["pred"]) and name not in listed(one["label"])]
-        chosen += (missed + claimed)[:_CONFUSIONS_OF_A_CLASS]
+        missed = [entry for entry in confusions if name in listed(entry["label"]) and name not in listed(entry["pred"])]
+        wrongly_predicted = [
+            entry for entry in confusions if name in listed(entry["pred"]) and name not in listed(entry["label"])
+        ]
+        chosen += (missed + wrongly_predicted)[:_CONFUSIONS_PER_CLASS]
     chosen += confusions[:_COMMONEST_CONFUSIONS]
-    return [confusion for at, confusion in enumerate(chosen) if confusion not in chosen[:at]]
+    return [confusion for index, confusion in enumerate(chosen) if confusion not in chosen[:index]]

@@ -1,4 +1,7 @@
-"""The sentences about `eval`'s result, which its terminal report, its JSON and its web page all share."""
+"""Writes the sentences about the result of `zhtk eval`, which its terminal report, JSON and web page all use.
+
+In these functions, `t` translates the wording. A swap is the comparison of an old model with a new one.
+"""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -10,12 +13,12 @@ from zhtk.report.language import Translator
 if TYPE_CHECKING:
     from zhtk.analysis.swap import PairedTest, Swap
 
-_MOST_DECIMALS = 6
+_MAX_DECIMALS = 6
 
 
 def share(fraction: float) -> str:
-    """Return a fraction as a percentage with one decimal, or more if it would then look like all or nothing."""
-    for decimals in range(1, _MOST_DECIMALS):
+    """Format a fraction as a percentage with one decimal, or with more if it would otherwise round to 0% or 100%."""
+    for decimals in range(1, _MAX_DECIMALS):
         if not 0 < fraction < 1 or 0 < round(100 * fraction, decimals) < 100:
             break
     return f"{fraction:.{decimals}%}"
@@ -23,15 +26,15 @@ def share(fraction: float) -> str:
 
 def warnings_of(scores: Report, t: Translator) -> list[str]:
     """Return all that a reader must know before trusting these scores."""
-    return [*_about_the_model(scores, t), *_about_the_rows(scores, t)]
+    return [*_model_warnings(scores, t), *_row_warnings(scores, t)]
 
 
 def swap_warnings(swap: "Swap", t: Translator) -> list[str]:
     """Return the warnings about each of two models, and then those about the rows that they share."""
     warnings = [
-        *(t("Old model: {warning}", warning=warning) for warning in _about_the_model(swap["old"], t)),
-        *(t("New model: {warning}", warning=warning) for warning in _about_the_model(swap["new"], t)),
-        *_about_the_rows(swap["new"], t),
+        *(t("Old model: {warning}", warning=warning) for warning in _model_warnings(swap["old"], t)),
+        *(t("New model: {warning}", warning=warning) for warning in _model_warnings(swap["new"], t)),
+        *_row_warnings(swap["new"], t),
     ]
     if not swap["old"]["rows"] == swap["new"]["rows"] == swap["rows"]:
         warnings.append(
@@ -43,8 +46,9 @@ def swap_warnings(swap: "Swap", t: Translator) -> list[str]:
     return warnings
 
 
-def _about_the_model(scores: Report, t: Translator) -> Iterator[str]:
-    overlap, rows = scores.get("train_overlap", 0), scores.get("labelled", scores["rows"])
+def _model_warnings(scores: Report, t: Translator) -> Iterator[str]:
+    overlap = scores.get("train_overlap", 0)
+    rows = scores.get("labelled", scores["rows"])
     if overlap is None:
         yield t(
             "It is not known whether any of these rows were training rows. "
@@ -70,7 +74,7 @@ def _about_the_model(scores: Report, t: Translator) -> Iterator[str]:
         yield t("Not scored, as no row here has them: {names}.", names=_quoted(absent))
 
 
-def _about_the_rows(scores: Report, t: Translator) -> Iterator[str]:
+def _row_warnings(scores: Report, t: Translator) -> Iterator[str]:
     if "off_topic" in scores and "threshold" not in scores:
         yield t(
             "Off-topic rows, which count in the figures for thresholds but not in accuracy or F1: {count:,}.",
@@ -80,9 +84,10 @@ def _about_the_rows(scores: Report, t: Translator) -> Iterator[str]:
         yield t(
             "Off-topic rows, which count as right if they are rejected: {count:,}.", count=scores["off_topic"]["rows"]
         )
-    if "levels" in scores and (short := scores["levels"][0]["rows"] - scores["rows"]):
+    if "levels" in scores and (upper_level_rows := scores["levels"][0]["rows"] - scores["rows"]):
         yield t(
-            "Rows labelled only to an upper level, which are not in the deepest level's score: {count:,}.", count=short
+            "Rows labelled only to an upper level, which are not in the deepest level's score: {count:,}.",
+            count=upper_level_rows,
         )
     if scores.get("unlabelled"):
         yield t("Unlabelled rows, which are left out: {count:,}.", count=scores["unlabelled"])
@@ -94,30 +99,31 @@ def _quoted(names: list[str]) -> str:
 
 def threshold_sentences(scores: Report, t: Translator) -> Iterator[str]:
     """Yield what happens at the threshold that was given, and at the one that was found for a precision."""
-    found = scores.get("at_precision")
-    if found and found["threshold"] is None:
-        yield t("No threshold makes {wanted:g}% of its answers right.", wanted=100 * found["wanted"])
-    chosen = {scores.get("threshold"), found["threshold"] if found else None}
+    at_precision = scores.get("at_precision")
+    if at_precision and at_precision["threshold"] is None:
+        yield t("No threshold makes {wanted:g}% of its answers right.", wanted=100 * at_precision["wanted"])
+    chosen = {scores.get("threshold"), at_precision["threshold"] if at_precision else None}
     for entry in scores.get("coverage", ()):
         if entry["threshold"] in chosen:
             yield _routing_sentence(entry, scores, t)
-    if found and found["threshold"] is not None and scores.get("multilabel"):
+    if at_precision and at_precision["threshold"] is not None and scores.get("multilabel"):
         yield t(
             "At {threshold:g}, it finds {recall} of the true labels.",
-            threshold=found["threshold"],
-            recall=share(found["recall"]),
+            threshold=at_precision["threshold"],
+            recall=share(at_precision["recall"]),
         )
-    if stray := scores.get("off_topic"):
+    if off_topic := scores.get("off_topic"):
         yield t(
             "At {threshold:g}, it rejects {rejected} of the {rows:,} off-topic rows, and keeps {kept} of the others.",
-            threshold=stray["threshold"],
-            rejected=share(stray["rejected"]),
-            rows=stray["rows"],
-            kept=share(stray["kept"]),
+            threshold=off_topic["threshold"],
+            rejected=share(off_topic["rejected"]),
+            rows=off_topic["rows"],
+            kept=share(off_topic["kept"]),
         )
 
 
 def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
+    """Return how many rows are answered at one threshold, and how many of the answers are right."""
     figures = {
         "threshold": entry["threshold"],
         "routed": share(entry["coverage"]),
@@ -132,13 +138,13 @@ def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
         )
     if "backed_off" in entry:
         return t(
-            "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly. "
+            "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right. "
             "That includes {backed_off} of all rows that get only an upper level.",
             backed_off=share(entry["backed_off"]),
             **figures,
         )
     return t(
-        "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those rightly.",
+        "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right.",
         **figures,
     )
 
@@ -166,11 +172,11 @@ def difference_sentences(swap: "Swap", t: Translator) -> Iterator[str]:
         fixed=swap["fixed"],
         broken=swap["broken"],
     )
-    if fair := swap.get("without_overlap"):
+    if without_overlap := swap.get("without_overlap"):
         yield t(
             "On the {rows:,} rows that neither model is known to have seen, it changes by {change}.",
-            rows=fair["rows"],
-            change=_change(fair, t),
+            rows=without_overlap["rows"],
+            change=_change(without_overlap, t),
         )
 
 

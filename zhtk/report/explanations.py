@@ -1,4 +1,4 @@
-"""Terminal reports of `explain`."""
+"""Builds the terminal reports of `zhtk explain`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,42 +8,51 @@ from rich.text import Text
 
 from zhtk.core.labels import shown
 from zhtk.core.rows import Record, original_texts
-from zhtk.report.terminal import facts, table, text
+from zhtk.report.terminal import fact_list, table, text
 from zhtk.report.text import printable
 
-_LISTED = 5
-# By a word's share of the row's largest weight.
-_FOR = ((0.6, "bold black on green"), (0.3, "bold green"), (0.08, "green"))
-_AGAINST = ((0.6, "bold white on red"), (0.3, "bold red"), (0.08, "red"))
+_WORDS_LISTED = 5  # for the class, and against it
+# A word gets the first style whose min share it reaches. Its share is of the largest weight in its row.
+_STYLES_FOR = ((0.6, "bold black on green"), (0.3, "bold green"), (0.08, "green"))
+_STYLES_AGAINST = ((0.6, "bold white on red"), (0.3, "bold red"), (0.08, "red"))
 
 
-def texts(records: list[Record]) -> Iterator[RenderableType]:
+def explanation_report(records: list[Record]) -> Iterator[RenderableType]:
+    """Yield each record's text with its words coloured, its prediction, and the words for and against it."""
     for record in records:
         if (explanation := record["explanation"]) is None:
-            yield facts([("text", original_texts([record])[0]), ("pred", text(f"none: {record['reason']}", "dim"))])
+            yield fact_list([("text", original_texts([record])[0]), ("pred", text(f"none: {record['reason']}", "dim"))])
             continue
-        words, label = explanation["words"], explanation["label"]
+        words = explanation["words"]
+        label = explanation["label"]
         largest = max(abs(word["weight"]) for word in words) or 1
         line = Text(" ").join(Text(printable(word["word"]), _style(word["weight"] / largest)) for word in words)
         ranked = sorted(words, key=lambda word: -abs(word["weight"]))
         sides = {
-            f"for {label}": _listing([word for word in ranked if word["weight"] > 0], "green"),
-            "against": _listing([word for word in ranked if word["weight"] < 0], "red"),
+            f"for {label}": _word_list([word for word in ranked if word["weight"] > 0], "green"),
+            "against": _word_list([word for word in ranked if word["weight"] < 0], "red"),
         }
         scores = record["score"] if isinstance(record["score"], list) else [record["score"]]
         answer = Text.assemble(text(shown(record["pred"]), "bold"), "  ", shown([f"{score:.2f}" for score in scores]))
-        yield facts([("text", line), ("pred", answer), *((name, side) for name, side in sides.items() if side)])
+        yield fact_list([("text", line), ("pred", answer), *((name, side) for name, side in sides.items() if side)])
 
 
 def _style(share: float) -> str:
-    return next((style for least, style in (_FOR if share > 0 else _AGAINST) if abs(share) >= least), "dim")
+    """Return the style of a word. `share` is its weight, divided by the largest absolute weight in its row."""
+    styles = _STYLES_FOR if share > 0 else _STYLES_AGAINST
+    for min_share, style in styles:
+        if abs(share) >= min_share:
+            return style
+    return "dim"
 
 
-def _listing(words: list[dict[str, Any]], colour: str) -> Text:
-    parts = (Text.assemble(text(word["word"], colour), (f" {word['weight']:+.2f}", "dim")) for word in words[:_LISTED])
+def _word_list(words: list[dict[str, Any]], colour: str) -> Text:
+    parts = (
+        Text.assemble(text(word["word"], colour), (f" {word['weight']:+.2f}", "dim")) for word in words[:_WORDS_LISTED]
+    )
     return Text("  ").join(parts)
 
 
-def classes(found: list[dict[str, Any]]) -> Iterator[RenderableType]:
-    rows = ([one["label"], " ".join(word["word"] for word in one["words"])] for one in found)
+def class_words_table(classes: list[dict[str, Any]]) -> Iterator[RenderableType]:
+    rows = ([entry["label"], " ".join(word["word"] for word in entry["words"])] for entry in classes)
     yield table(["class", "strongest words"], rows)

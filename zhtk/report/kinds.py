@@ -1,4 +1,4 @@
-"""Terminal reports of `zhtk models`."""
+"""Builds the terminal reports of `zhtk models`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -54,15 +54,16 @@ def _extra_note(entry: dict[str, Any]) -> str:
 def kinds_with_parameters(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:
     """Yield what each kind of model reads and needs, and a table of its parameters."""
     for entry in entries:
-        needs = f"the {entry['extra']} extra" if entry["extra"] else "nothing more than the core"
-        reads, steps = " or ".join(entry["reads"]), entry["default_steps"] or "none"
+        needs = f"the {entry['extra']} extra" if entry["extra"] else "no extra"
+        reads = " or ".join(entry["reads"])
+        steps = entry["default_steps"] or "none"
         yield Text.assemble(
             (entry["kind"], "bold cyan"),
             f"  {entry['summary']}\n",
             (f"Reads {reads}. Needs {needs}. Default steps: {steps}", "dim"),
         )
         rows = (
-            [name, "auto" if about["default"] is None else about["default"], about["help"]]
-            for name, about in entry["parameters"].items()
+            [name, "auto" if parameter["default"] is None else parameter["default"], parameter["help"]]
+            for name, parameter in entry["parameters"].items()
         )
         yield table(["--set", ">default", ""], rows)

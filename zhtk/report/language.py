@@ -1,4 +1,4 @@
-"""Reports in English or Chinese. The English wording is the key to the Chinese."""
+"""Translates the wording of reports into English or Chinese. The English wording is the key into `CHINESE`."""
 
 import locale
 import os
@@ -8,6 +8,11 @@ from zhtk.report.chinese import CHINESE
 
 
 class Translator(NamedTuple):
+    """Translates a wording when it is called, and fills in its fields.
+
+    Name it `t` wherever it is called: a test finds those calls, and checks that each wording has a translation.
+    """
+
     language: str
 
     def __call__(self, wording: str, /, **values: Any) -> str:
@@ -15,8 +20,9 @@ class Translator(NamedTuple):
 
 
 def translator(language: str | None) -> Translator:
+    """Return the translator for "en" or "zh". If `language` is None, use that of the user's locale."""
     if language is None:
-        named = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
-        own = next(filter(None, named), locale.getlocale()[0] or "")
-        language = "zh" if own.lower().startswith(("zh", "chinese")) else "en"
+        variables = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+        locale_name = next(filter(None, variables), locale.getlocale()[0] or "")
+        language = "zh" if locale_name.lower().startswith(("zh", "chinese")) else "en"
     return Translator(language)

@@ -1,4 +1,4 @@
-"""Terminal reports of `train`, `info` and `models`."""
+"""Builds the terminal reports of `zhtk train` and `zhtk info`."""
 
 import shlex
 from collections.abc import Iterator
@@ -10,36 +10,43 @@ from zhtk.core.labels import shown
 from zhtk.models.loading import Information
 from zhtk.models.manifest import Training
 from zhtk.report.evaluation import caveat_lines, class_table, headline, level_table, weakest_classes
-from zhtk.report.terminal import CommandLine, class_sizes, facts, percent, size, text
+from zhtk.report.terminal import CommandLine, class_sizes, fact_list, format_bytes, percent, text
 from zhtk.training.summary import Summary
 
-_WEAKEST = 5
+_WEAK_CLASSES_SHOWN = 5
 
 
-def _lesson(run: Summary) -> Iterator[tuple[str, object]]:
-    """What --semi or --teacher brought."""
-    found = run.get("semi") or run.get("teacher")
-    if not found:
+def _semi_supervised_lines(run: Summary) -> Iterator[tuple[str, object]]:
+    """Yield the lines that say what --semi or --teacher added, if either was used."""
+    result = run.get("semi") or run.get("teacher")
+    if not result:
         return
-    source = f"by --semi {found['method']}" if "semi" in run else f"by a {found['kind']} teacher"
-    yield "unlabelled", f"{plural(found['unlabelled'], 'row')}, {source}"
-    compared = {"from labels alone": found.get("without"), "with this help": found.get("with")}
+    source = f"by --semi {result['method']}" if "semi" in run else f"by a {result['kind']} teacher"
+    yield "unlabelled", f"{plural(result['unlabelled'], 'row')}, {source}"
+    compared = {"from labels alone": result.get("without"), "with this help": result.get("with")}
     if scores := [f"{percent(score['macro_f1'])} {words}" for words, score in compared.items() if score]:
-        yield "compared", "macro-F1 " + ", ".join(scores) + ("" if found.get("kept", True) else "; kept the first")
+        yield (
+            "compared",
+            "macro-F1 "
+            + ", ".join(scores)
+            + ("" if result.get("kept", True) else "; kept the model from labels alone"),
+        )
 
 
-def _scored(run: Summary | Training) -> list[tuple[str, object]]:
-    scores, scoring = run["valid"], run["scoring"]
+def _scoring_lines(run: Summary | Training) -> list[tuple[str, object]]:
+    """Return the lines that say how the model was scored, and its main metrics."""
+    scores = run["valid"]
+    scoring = run["scoring"]
     if not scores:
         return [("not scored", scoring.get("reason", ""))]
     rows = scores.get("labelled", scores["rows"])
-    ways = {
+    method_wordings = {
         "cross-validation": f"by {scoring.get('folds')}-fold cross-validation on {plural(rows, 'row')}",
         "holdout": f"on {plural(rows, 'held-out row')}",
         "file": f"on the {plural(rows, 'row')} of --valid",
     }
-    then = ", then fitted again on all rows" if run["refit"] else ""
-    lines = [("scored", ways.get(scoring["method"], "") + then), *headline(scores)]
+    refit_note = ", then fitted again on all rows" if run["refit"] else ""
+    lines = [("scored", method_wordings.get(scoring["method"], "") + refit_note), *headline(scores)]
     if baseline := run.get("baseline"):
         answer = listing(map(repr, baseline["labels"])) or "no label"
         lines.append(("baseline", f"accuracy {percent(baseline['accuracy'])} by always answering {answer}"))
@@ -48,18 +55,19 @@ def _scored(run: Summary | Training) -> list[tuple[str, object]]:
     return lines
 
 
-def training(run: Summary) -> Iterator[RenderableType]:
+def training_report(run: Summary) -> Iterator[RenderableType]:
+    """Yield the parts of the report that `zhtk train` prints."""
     scores = run["valid"]
     rows: list[tuple[str, object]] = [
         ("saved", text(run["model"], "bold")),
         ("trained", f"{run['kind']} on {plural(run['rows'], 'row')} in {run['seconds']:.1f} s"),
         ("steps", run["steps"] or "none"),
-        *_lesson(run),
+        *_semi_supervised_lines(run),
     ]
-    yield facts(rows + _scored(run))
+    yield fact_list(rows + _scoring_lines(run))
     if scores:
         yield from level_table(scores)
-        if weak := [pair for pair in weakest_classes(scores, _WEAKEST) if pair[1]["f1"] < 1]:
+        if weak := [pair for pair in weakest_classes(scores, _WEAK_CLASSES_SHOWN) if pair[1]["f1"] < 1]:
             yield class_table(weak, "Weakest classes")
         yield from caveat_lines(scores)
     if tuning := run.get("tuning"):
@@ -67,11 +75,12 @@ def training(run: Summary) -> Iterator[RenderableType]:
     yield text(f"Try it: zhtk predict -m {shlex.quote(run['model'])} --text '…'", "dim")
 
 
-def information(model: Information) -> Iterator[RenderableType]:
+def info_report(model: Information) -> Iterator[RenderableType]:
+    """Yield the parts of the report that `zhtk info` prints."""
     run = model["training"]
     settings = " ".join(f"{name}={value}" for name, value in model["parameters"].items())
     rows: list[tuple[str, object]] = [
-        ("file", f"{model['model']}, {size(model['bytes'])}, format {model['format']}"),
+        ("file", f"{model['model']}, {format_bytes(model['bytes'])}, format {model['format']}"),
         ("made by", f"zhtk {model['versions']['zhtk']}"),
         ("kind", f"{model['kind']}, {plural(model['features'], 'feature')}"),
         ("parameters", settings),
@@ -81,5 +90,5 @@ def information(model: Information) -> Iterator[RenderableType]:
         *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
         ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
     ]
-    yield facts(rows + _scored(run))
+    yield fact_list(rows + _scoring_lines(run))
     yield class_sizes(run["class_rows"])

@@ -1,4 +1,4 @@
-"""matplotlib, set up so that users' labels stay text, and Chinese ones have a font."""
+"""Runs matplotlib so that class names are never read as maths, and Chinese text has a font."""
 
 import io
 import logging
@@ -38,7 +38,8 @@ _STYLE = {
 }
 
 
-def drawn(draw: Callable[[Figure], None], format: str) -> bytes:
+def render_figure(draw: Callable[[Figure], None], format: str) -> bytes:
+    """Call `draw` on a new figure, and return the content of an SVG, PDF or PNG file."""
     matplotlib = import_extra("matplotlib", "plot")
     from matplotlib.figure import Figure
     from matplotlib.text import Text
@@ -46,39 +47,43 @@ def drawn(draw: Callable[[Figure], None], format: str) -> bytes:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     fonts = ["DejaVu Sans", *filter(None, [_chinese_font()]), "sans-serif"]
     with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings(action="ignore"):
-        draw(figure := Figure(layout="constrained"))
+        figure = Figure(layout="constrained")
+        draw(figure)
         if (
             format != "svg"
             and not _chinese_font()
             and any(_CJK_CHARACTER.search(text.get_text()) for text in figure.findobj(Text))
         ):
-            raise ZhtkError("no font here has Chinese. Install one, such as Noto Sans CJK, or write an .svg")
+            raise ZhtkError("no installed font has Chinese. Install one, such as Noto Sans CJK, or write an .svg")
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        figure.savefig(content := io.BytesIO(), format=format, dpi=160, bbox_inches="tight", metadata=undated)
+        content = io.BytesIO()
+        figure.savefig(content, format=format, dpi=160, bbox_inches="tight", metadata=undated)
     return content.getvalue()
 
 
 def inline_svg(draw: Callable[[Figure], None]) -> str:
-    svg = drawn(draw, "svg").decode()
+    """Call `draw` on a new figure, and return it as an `<svg>` element for a web page."""
+    svg = render_figure(draw, "svg").decode()
     return re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
 
 
 def colours(count: int) -> list[Any]:
-    """No two alike."""
+    """Return `count` different colours."""
     if count <= len(_COLOURS):
         return list(_COLOURS[:count])
     from matplotlib import colormaps
 
-    return [colormaps["turbo"](0.04 + 0.92 * at / (count - 1)) for at in range(count)]
+    return [colormaps["turbo"](0.04 + 0.92 * index / (count - 1)) for index in range(count)]
 
 
 @cache
 def _chinese_font() -> str | None:
+    """Return the name of an installed font that has Chinese characters, or None."""
     from matplotlib import font_manager
 
     manager = font_manager.fontManager
-    if found := {font.name for font in manager.ttflist}.intersection(_CHINESE_FONTS):
-        return min(found, key=_CHINESE_FONTS.index)
+    if installed := {font.name for font in manager.ttflist}.intersection(_CHINESE_FONTS):
+        return min(installed, key=_CHINESE_FONTS.index)
     for path in sorted(font_manager.findSystemFonts()):  # also those installed since matplotlib listed them
         with suppress(OSError, RuntimeError):
             if (font := font_manager.get_font(path)).get_char_index(ord("发")):

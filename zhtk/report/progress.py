@@ -1,4 +1,4 @@
-"""A live line on stderr that says what a long run is doing."""
+"""Shows a live line on stderr that says what a long run is doing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from zhtk.runtime.notes import ProgressListener, watching
 
 @contextmanager
 def live_progress() -> Iterator[None]:
+    """Show the progress that is reported inside the block, and clear the line at its end."""
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(24)
     display = Progress(
         *columns,
@@ -26,6 +27,8 @@ def live_progress() -> Iterator[None]:
 
 
 def _updater(display: Progress) -> ProgressListener:
+    """Return a progress handler that updates `display`. Each new activity replaces the bar with a new one."""
+
     def update(activity: str, done: float, total: float | None, detail: str) -> None:
         tasks = display.tasks
         if tasks and (tasks[0].fields["activity"] != activity or done < tasks[0].completed):

@@ -1,4 +1,4 @@
-"""Records for people: token boundaries visible, and what the steps removed struck out."""
+"""Shows records on a terminal, with their token boundaries, and with the text that steps removed struck out."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -11,102 +11,108 @@ from zhtk.core.errors import excerpt
 from zhtk.core.labels import folded_set, listed
 from zhtk.core.labels import shown as label_text
 from zhtk.core.rows import Record, original_texts
-from zhtk.report.terminal import bar, facts, table, text
+from zhtk.report.terminal import bar, fact_list, table, text
 from zhtk.report.text import printable
 
-_MOST_CHARACTERS = 400
+_MAX_CHARACTERS = 400  # longer texts are cut short
 
 
-def rows(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[RenderableType]:
+def row_table(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[RenderableType]:
+    """Yield a table of records, each with its row number. Without `is_styled`, removed text is written as [-text-]."""
     present = set().union(*(record for _, record in numbered))
     fields: list[str] = [
         name for name in ("query", "similarity", "label", "suggested", "cluster", "pred", "keywords") if name in present
     ]
-    fields += ["score"] * ({"pred", "score"} <= present)
+    if "pred" in present and "score" in present:
+        fields.append("score")
     cells = (
-        [text(number, "dim"), *(_field(record, name) for name in fields), _text(record, is_styled)]
+        [text(number, "dim"), *(_field_cell(record, name) for name in fields), _text_cell(record, is_styled)]
         for number, record in numbered
     )
     yield table([">row", *(">score" if name == "score" else name for name in fields), "text"], cells)
 
 
-def predictions(records: list[Record]) -> Iterator[RenderableType]:
+def prediction_report(records: list[Record]) -> Iterator[RenderableType]:
+    """Yield each record's text and prediction, for `zhtk predict --text`."""
     for record in records:
         answer = Text.assemble(
             text("none" if record["pred"] in (None, []) else label_text(record["pred"]), "bold"),
             "  ",
-            _field(record, "score"),
+            _field_cell(record, "score"),
         )
         reason = [("reason", text(record["reason"], "yellow"))] if "reason" in record else []
         top = [
-            (f"{one['score']:.2f}", Text.assemble(text(one["label"]), " ", bar(one["score"], 12)))
-            for one in record.get("top", ())
+            (f"{entry['score']:.2f}", Text.assemble(text(entry["label"]), " ", bar(entry["score"], 12)))
+            for entry in record.get("top", ())
         ]
-        yield facts([("text", record["text"]), ("pred", answer), *reason, *top])
+        yield fact_list([("text", record["text"]), ("pred", answer), *reason, *top])
 
 
-def review(records: list[Record]) -> Iterator[RenderableType]:
-    """The rows of `audit`."""
+def review_table(records: list[Record]) -> Iterator[RenderableType]:
+    """Yield the table of rows that `zhtk audit` chose."""
     fields = ["label", "suggested", "doubt"] if records and "doubt" in records[0] else ["pred", "score"]
     cells = (
         [
             text(" ".join(str(record[name]) for name in ("file", "sheet", "line") if record.get(name)), "dim"),
-            *(_field(record, name) for name in fields),
-            excerpt(original_texts([record])[0], _MOST_CHARACTERS),
+            *(_field_cell(record, name) for name in fields),
+            excerpt(original_texts([record])[0], _MAX_CHARACTERS),
         ]
         for record in records
     )
     yield table(["line", *(f">{name}" if name in ("doubt", "score") else name for name in fields), "text"], cells)
-    yield text("To label these in Excel, add -o FILE.xlsx, and give that file to train beside the first.", "dim")
+    yield text(
+        "To label these in Excel, add -o FILE.xlsx. Then train on that file together with your original file.", "dim"
+    )
 
 
-def _field(record: Record, name: str) -> Text:
+def _field_cell(record: Record, name: str) -> Text:
+    """Return one field as a table cell. `pred` is green if it matches the label, and red if it does not."""
     value = record.get(name)
     if value is None:
         return text("-", "dim")
     if name == "pred" and (label := folded_set(record.get("label"))) is not None:
         return text(label_text(value), "green" if label == folded_set(value) else "red")
-    return text(
-        label_text(
-            [
-                f"{part:.2f}" if name in ("score", "doubt", "similarity") and type(part) is float else part
-                for part in listed(value)
-            ]
-        )
-    )
+    items = listed(value)
+    if name in ("score", "doubt", "similarity"):
+        items = [f"{item:.2f}" if type(item) is float else item for item in items]
+    return text(label_text(items))
 
 
-def _text(record: Record, is_styled: bool) -> Text:
+def _text_cell(record: Record, is_styled: bool) -> Text:
+    """Return the record's text, with | between tokens, and with removed text struck out."""
     tokens = record["tokens"] if "tokens" in record else [record.get("text", "")]
     whole = "".join(tokens)
     original = original_texts([record])[0]
-    result = whole[:_MOST_CHARACTERS]
+    result = whole[:_MAX_CHARACTERS]
     is_cut_short = len(whole) > len(result)
-    removed = _removed(original[: 2 * _MOST_CHARACTERS], result) if "_steps" in record else {}
+    removed = _removed_text(original[: 2 * _MAX_CHARACTERS], result) if "_steps" in record else {}
     if is_cut_short:
         removed.pop(len(result), None)
     boundaries = set(accumulate(map(len, tokens))) if "tokens" in record else set()
     shown = Text()
-    for at in range(len(result) + 1):
-        bar = "|" if "tokens" in record and (at in boundaries or at == 0) else ""
-        if at in removed:
-            shown.append(bar if at else "", "dim cyan")
-            # Without styles, the marks are those of `git diff --word-diff`.
-            gone = printable(removed[at])
-            shown.append(gone if is_styled else f"[-{gone}-]", "strike dim red")
-        if at < len(result):
-            shown.append(bar if shown else "", "dim cyan")
-            shown.append(printable(result[at]))
+    for position in range(len(result) + 1):
+        boundary = "|" if "tokens" in record and (position in boundaries or position == 0) else ""
+        if position in removed:
+            shown.append(boundary if position else "", "dim cyan")
+            # Without styles, it is written as `git diff --word-diff` would write it.
+            removed_part = printable(removed[position])
+            shown.append(removed_part if is_styled else f"[-{removed_part}-]", "strike dim red")
+        if position < len(result):
+            shown.append(boundary if shown else "", "dim cyan")
+            shown.append(printable(result[position]))
     return shown.append("…" if is_cut_short else "", "dim")
 
 
-def _removed(original: str, result: str) -> dict[int, str]:
-    """What is gone from the original, by its place in the result. A character swapped for another is not."""
+def _removed_text(original: str, result: str) -> dict[int, str]:
+    """Return the text that the steps removed, keyed by its position in `result`.
+
+    A character that was only replaced by another does not count as removed.
+    """
     changes = SequenceMatcher(None, original.lower(), result.lower(), autojunk=False).get_opcodes()
     return {
-        place: gone
+        place: removed_part
         for change, start, end, place, place_end in changes
         if change in ("delete", "replace")
-        and (gone := original[start:end].strip())
-        and len("".join(gone.split())) > len(result[place:place_end].strip())
+        and (removed_part := original[start:end].strip())
+        and len("".join(removed_part.split())) > len(result[place:place_end].strip())
     }

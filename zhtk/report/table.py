@@ -1,15 +1,18 @@
-"""A table in no particular format."""
+"""Defines a table of text that can be formatted for a terminal, HTML, Markdown or LaTeX."""
 
 from typing import NamedTuple
 
 
 class Table(NamedTuple):
+    """Holds a table's text. The legend is a note that is shown below it."""
+
     title: str
-    headers: list[str]  # one that starts with `>` marks numbers
+    headers: list[str]  # a header that starts with `>` is of a right-aligned column of numbers
     rows: list[list[str]]
     legend: str = ""
 
-    def only(self, columns: list[int]) -> "Table":
+    def select_columns(self, columns: list[int]) -> "Table":
         return self._replace(
-            headers=[self.headers[at] for at in columns], rows=[[row[at] for at in columns] for row in self.rows]
+            headers=[self.headers[index] for index in columns],
+            rows=[[row[index] for index in columns] for row in self.rows],
         )

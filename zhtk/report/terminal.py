@@ -1,4 +1,4 @@
-"""The pieces that terminal reports are built from."""
+"""Provides the tables, bars and text that terminal reports are built from, using rich."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from rich.text import Text
 from zhtk.io.writer import Writer
 from zhtk.report.text import printable
 
-MOST_CLASSES = 60
+MAX_CLASSES_SHOWN = 60  # how many classes or clusters a table lists
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -23,6 +23,7 @@ class _Console(Console):
 
 
 def show(parts: Iterable[RenderableType], stream: TextIO | None = None) -> None:
+    """Print the parts of a report, with a blank line between them."""
     stream = stream or sys.stdout
     console = _Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 160)
     with Writer().opened():
@@ -33,11 +34,12 @@ def show(parts: Iterable[RenderableType], stream: TextIO | None = None) -> None:
 
 
 def text(value: object, style: str = "") -> Text:
+    """Return a value as rich text, with its control characters escaped."""
     return value if isinstance(value, Text) else Text(printable(value), style)
 
 
 class CommandLine(NamedTuple):
-    """A line to copy, which only the terminal may wrap."""
+    """Shows a command for the user to copy. rich adds no line breaks to it."""
 
     line: str
 
@@ -46,7 +48,7 @@ class CommandLine(NamedTuple):
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
-    """A header that starts with `>` marks a column of numbers."""
+    """Return a table. A header that starts with `>` gives a right-aligned column of numbers."""
     built = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -68,7 +70,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str =
     return built
 
 
-def facts(rows: Iterable[tuple[str, object]]) -> Table:
+def fact_list(rows: Iterable[tuple[str, object]]) -> Table:
+    """Return a list of names and values, in two columns."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="dim", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -78,21 +81,27 @@ def facts(rows: Iterable[tuple[str, object]]) -> Table:
 
 
 def bar(share: float, width: int = 20, style: str = "cyan") -> Text:
-    full, part = divmod(max(round(8 * width * share), share > 0), 8)
-    return Text(("█" * full + _EIGHTHS[part]).rstrip(), style, no_wrap=True, overflow="crop")
+    """Return a horizontal bar that fills `share` of `width` characters. Any share above 0 is visible."""
+    min_eighths = 1 if share > 0 else 0
+    full, eighths = divmod(max(round(8 * width * share), min_eighths), 8)
+    return Text(("█" * full + _EIGHTHS[eighths]).rstrip(), style, no_wrap=True, overflow="crop")
 
 
 def class_sizes(sizes: dict[str, int]) -> RenderableType:
-    total, largest = sum(sizes.values()), max(sizes.values())
-    shown = sorted(sizes.items(), key=lambda pair: -pair[1])[:MOST_CLASSES]
+    """Return a table of how many rows each class has, the largest first."""
+    total = sum(sizes.values())
+    largest = max(sizes.values())
+    shown = sorted(sizes.items(), key=lambda pair: -pair[1])[:MAX_CLASSES_SHOWN]
     title = f"The {len(shown)} largest of {len(sizes):,} classes" if len(shown) < len(sizes) else ""
     rows = ([name, f"{count:,}", f"{count / total:.1%}", bar(count / largest)] for name, count in shown)
     return table(["class", ">rows", ">share", ""], rows, title)
 
 
 def percent(fraction: float) -> str:
+    """Format a fraction as a percentage with two decimals and no % sign."""
     return f"{100 * fraction:.2f}"
 
 
-def size(count: int) -> str:
+def format_bytes(count: int) -> str:
+    """Format a number of bytes as kB or MB."""
     return f"{count / 1e6:.1f} MB" if count >= 1e5 else f"{count / 1e3:.0f} kB"

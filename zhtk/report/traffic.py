@@ -1,4 +1,4 @@
-"""The terminal report of `drift`."""
+"""Builds the terminal report of `zhtk drift`."""
 
 from collections.abc import Iterator
 
@@ -9,33 +9,39 @@ from zhtk.analysis.drift import Drift
 from zhtk.core.errors import plural
 from zhtk.report.terminal import table, text
 
-_CLASSES, _WORDS = 5, 8
+_CLASSES_SHOWN = 5
+_WORDS_SHOWN = 8
 
 
-def drift(found: Drift) -> Iterator[RenderableType]:
+def drift_report(drift: Drift) -> Iterator[RenderableType]:
+    """Yield the result of each check, the classes whose share changed most, and any candidate new classes."""
+
     def verdict(is_drifted: bool) -> Text:
         return text("drifted", "bold red") if is_drifted else text("as before", "green")
 
-    shares, words = found["class_shares"], found["new_words"]
+    shares = drift["class_shares"]
+    words = drift["new_words"]
     rows = [["class shares", verdict(shares["drifted"]), f"{shares['moved']:.1%} of rows have moved"]]
-    for name, check in ("score of 0.8 or more", found["confidence"]), ("unfamiliar texts", found["unfamiliar"]):
+    for name, check in ("score of 0.8 or more", drift["confidence"]), ("unfamiliar texts", drift["unfamiliar"]):
         if check:
             rows.append([name, verdict(check["drifted"]), f"{check['before']:.1%} in training, {check['now']:.1%} now"])
     if words:
-        listed = " ".join(f"{one['word']} ({one['rows']})" for one in words["words"][:_WORDS])
-        rows.append(["new words", verdict(words["drifted"]), listed])
-    yield table(["", "", ""], rows, f"{plural(found['compared'], 'different text')} of {plural(found['rows'], 'row')}")
-    moved = sorted(shares["classes"].items(), key=lambda pair: -abs(pair[1]["now"] - pair[1]["before"]))[:_CLASSES]
-    cells = ([name, f"{one['before']:.1%}", f"{one['now']:.1%}"] for name, one in moved)
+        word_list = " ".join(f"{entry['word']} ({entry['rows']})" for entry in words["words"][:_WORDS_SHOWN])
+        rows.append(["new words", verdict(words["drifted"]), word_list])
+    yield table(["", "", ""], rows, f"{plural(drift['compared'], 'different text')} of {plural(drift['rows'], 'row')}")
+    moved = sorted(shares["classes"].items(), key=lambda pair: -abs(pair[1]["now"] - pair[1]["before"]))[
+        :_CLASSES_SHOWN
+    ]
+    cells = ([name, f"{entry['before']:.1%}", f"{entry['now']:.1%}"] for name, entry in moved)
     yield table(["class", ">training", ">now"], cells, "Largest changes of share")
-    if found["candidates"]:
+    if drift["candidates"]:
         candidates = (
             [
-                f"{one['rows']:,}",
-                Text("\n").join([text(" ".join(one["keywords"]), "bold"), *map(text, one["examples"])]),
+                f"{entry['rows']:,}",
+                Text("\n").join([text(" ".join(entry["keywords"]), "bold"), *map(text, entry["examples"])]),
             ]
-            for one in found["candidates"]
+            for entry in drift["candidates"]
         )
         yield table([">rows", "keywords and examples"], candidates, "Candidate new classes")
-    if found["drifted"]:
+    if drift["drifted"]:
         yield text("The traffic has drifted. Label some of it (zhtk audit --unsure), and train again.", "bold")

@@ -1,4 +1,4 @@
-"""The pieces of an HTML page that needs no script, font or other file."""
+"""Provides the HTML elements that report pages are built from. A page needs no script, font or other file."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -26,18 +26,20 @@ th, td { padding: .2em .7em; text-align: left; vertical-align: top } th { font-w
 """
 
 
-def safe(text: object) -> str:
+def escape_html(text: object) -> str:
+    """Return the text escaped for HTML. Control characters other than line breaks are escaped too."""
     return escape("\n".join(map(printable, str(text).split("\n"))))
 
 
 def document(title: str, language: str, opening: Iterable[str], sections: Iterable[str]) -> str:
+    """Return a whole page. `opening` is the HTML under the title, and `sections` follow it."""
     policy = "default-src 'none'; style-src 'unsafe-inline'"
     return "\n".join(
         [
             f'<!doctype html>\n<html lang="{language}"><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width">',
             f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
-            f"<title>{safe(title)}</title><style>{_STYLE}</style><h1>{safe(title)}</h1>",
+            f"<title>{escape_html(title)}</title><style>{_STYLE}</style><h1>{escape_html(title)}</h1>",
             *opening,
             "<main>",
             *filter(None, sections),
@@ -46,43 +48,59 @@ def document(title: str, language: str, opening: Iterable[str], sections: Iterab
     )
 
 
-def paragraph(text: str, kind: str = "") -> str:
-    return f'<p class="{kind}">{safe(text)}</p>' if text else ""
+def paragraph(text: str, css_class: str = "") -> str:
+    return f'<p class="{css_class}">{escape_html(text)}</p>' if text else ""
 
 
 def warning_list(warnings: Iterable[str]) -> str:
     """Return the warnings in a box that stands out, or nothing if there are none."""
-    items = "".join(f"<li>{safe(warning)}</li>" for warning in warnings)
+    items = "".join(f"<li>{escape_html(warning)}</li>" for warning in warnings)
     return f'<ul class="warnings">{items}</ul>' if items else ""
 
 
 def section(title: str, body: str, legend: str = "", is_wide: bool = False) -> str:
-    kind = ' class="wide"' * is_wide
-    return f"<section{kind}><h2>{safe(title)}</h2>{body}{paragraph(legend, 'legend')}</section>" if body else ""
+    """Return a section with a heading and a legend, or nothing if `body` is empty. `body` is HTML."""
+    attribute = ' class="wide"' if is_wide else ""
+    return (
+        f"<section{attribute}><h2>{escape_html(title)}</h2>{body}{paragraph(legend, 'legend')}</section>"
+        if body
+        else ""
+    )
 
 
 def table_section(table: Table, is_wide: bool = False) -> str:
-    kinds = [' class="number"' * header.startswith(">") for header in table.headers]
+    """Return a table as a section, or nothing if it has no rows."""
+    attributes = [' class="number"' if header.startswith(">") else "" for header in table.headers]
 
     def line(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}{kind}>{safe(cell)}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
+        return "<tr>" + "".join(
+            f"<{tag}{attribute}>{escape_html(cell)}</{tag}>" for attribute, cell in zip(attributes, cells, strict=True)
+        )
 
     head = line("th", [header.removeprefix(">") for header in table.headers])
     body = f'<table class="list">{head}{"".join(line("td", row) for row in table.rows)}</table>'
     return section(table.title, body if table.rows else "", table.legend, is_wide)
 
 
-def shaded(text: str, strength: float, is_bold: bool = False) -> str:
-    """A cell of a heat map: blue for a strength from 0 to 1, and red below 0."""
+def heat_map_cell(text: str, strength: float, is_bold: bool = False) -> str:
+    """Return a cell of a heat map. It is blue for a strength from 0 to 1, and red for one from 0 to -1."""
     colour = "33,102,172" if strength >= 0 else "178,24,43"
-    style = f"background:rgba({colour},{abs(strength):.2f})" + ";color:#fff" * (abs(strength) > 0.6)
-    return f'<td style="{style}{";font-weight:700" * is_bold}">{safe(text)}</td>'
+    style = f"background:rgba({colour},{abs(strength):.2f})"
+    if abs(strength) > 0.6:
+        style += ";color:#fff"
+    if is_bold:
+        style += ";font-weight:700"
+    return f'<td style="{style}">{escape_html(text)}</td>'
 
 
-def heat_map(rows: Sequence[str], columns: Sequence[str], cells: dict[tuple[str, str], str], kind: str = "") -> str:
-    head = "".join(f'<th scope="col">{safe(name)}</th>' for name in columns)
+def heat_map(
+    rows: Sequence[str], columns: Sequence[str], cells: dict[tuple[str, str], str], css_class: str = ""
+) -> str:
+    """Return a heat map as a table. `cells` holds the results of `heat_map_cell`, keyed by row name and column name."""
+    head = "".join(f'<th scope="col">{escape_html(name)}</th>' for name in columns)
     lines = (
-        f'<tr><th scope="row">{safe(row)}</th>' + "".join(cells.get((row, column), "<td></td>") for column in columns)
+        f'<tr><th scope="row">{escape_html(row)}</th>'
+        + "".join(cells.get((row, column), "<td></td>") for column in columns)
         for row in rows
     )
-    return f'<table class="map {kind}"><tr><td></td>{head}{"".join(lines)}</table>'
+    return f'<table class="map {css_class}"><tr><td></td>{head}{"".join(lines)}</table>'

@@ -1,4 +1,4 @@
-"""Result rows to a file or the terminal, in the format that suits it."""
+"""Chooses the format of a `zhtk grid` or `zhtk report` report, and writes it to a file or to stdout."""
 
 import sys
 
@@ -6,14 +6,14 @@ from zhtk.core.errors import UsageError, listing
 from zhtk.grid.rows import ResultRow
 from zhtk.io.files.source import extension
 from zhtk.io.writer import Writer, write_all
-from zhtk.report import documents
 from zhtk.report.comparison import Comparison
-from zhtk.report.documents import EXTENSIONS, FIGURES, render
+from zhtk.report.documents import EXTENSIONS, FIGURES, render, terminal_report
 from zhtk.report.language import translator
 from zhtk.runtime.lazy import import_extra
 
 
 def format_of_report(path: str) -> str:
+    """Return the format that the file's extension stands for. For a figure, also check that matplotlib is installed."""
     if extension(path) not in EXTENSIONS:
         raise UsageError(f"cannot tell the report's format from {path}. End it in one of {listing(EXTENSIONS)}")
     if EXTENSIONS[extension(path)] in FIGURES:
@@ -22,14 +22,22 @@ def format_of_report(path: str) -> str:
 
 
 def write_report(rows: list[ResultRow], path: str | None, format: str | None, lang: str | None = None) -> None:
+    """Write the report to `path`, or to stdout.
+
+    If `format` is None, it comes from the file's extension. On stdout, it is then a table for a terminal, and JSON
+    otherwise.
+    """
     comparison = Comparison(rows, translator(lang))
-    format = format or (format_of_report(path) if path else "table" if sys.stdout.isatty() else "json")
+    if not format and path:
+        format = format_of_report(path)
+    elif not format:
+        format = "table" if sys.stdout.isatty() else "json"
     if format == "table":
         if path:
             raise UsageError("a table is for a terminal. For a file, use markdown")
         from zhtk.report.terminal import show
 
-        show(documents.terminal(comparison))
+        show(terminal_report(comparison))
     elif format in ("pdf", "png") and not path and sys.stdout.isatty():
         raise UsageError(f"{format} cannot be shown on a terminal. Add -o FILE.{format}")
     else:

@@ -1,1 +1,1 @@
-"""What commands share. No command imports another."""
+"""Holds the code that several commands share, so that no command imports another."""

@@ -1,4 +1,4 @@
-"""From a typed function to typer's command."""
+"""Turns a function with type hints into a typer command."""
 
 import dataclasses
 import inspect
@@ -16,24 +16,31 @@ from zhtk.text.lexicon import find_lexicon
 
 @dataclasses.dataclass(frozen=True)
 class StepOptions:
-    """A parameter of this type stands for the options of the step that the command is named after."""
+    """Holds the options of a step.
+
+    A command that has a parameter of this type takes all the options of the step with the same name.
+    """
 
     name: str
-    given: dict[str, Any]
+    values: dict[str, Any]
 
     def recipe(self) -> Recipe:
-        return Recipe([step_class(self.name)(self.name, self.given, find_lexicon)])
+        return Recipe([step_class(self.name)(self.name, self.values, find_lexicon)])
 
 
 @dataclasses.dataclass(frozen=True)
 class Definition:
-    """A function whose parameters are options, or dataclasses of options that several commands share."""
+    """Holds a command's function and example, and builds the typer command from them.
+
+    Each parameter of the function is an option, or a dataclass of options that several commands share. The methods take
+    the command's name, because all steps share one definition.
+    """
 
     function: Callable[..., None]
     example: str
 
     def description(self, name: str) -> str:
-        """With each paragraph on one line. A step's command says what the step does."""
+        """Return the help text, with each paragraph on one line. For a step, it is its class's docstring."""
         text = step_class(name).__doc__ if self._step_options(name) is not None else self.function.__doc__
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in (text or "").split("\n\n"))
 
@@ -41,33 +48,44 @@ class Definition:
         return self.example or step_class(name).example
 
     def parameters(self, name: str) -> list[inspect.Parameter]:
-        found = []
-        for parameter in self._own_parameters():
+        """Return one parameter for each option and argument, with each dataclass replaced by its fields."""
+        parameters = []
+        for parameter in self._function_parameters():
             if parameter.annotation is StepOptions:
-                found += as_parameters(self._step_options(name) or ())
+                parameters += as_parameters(self._step_options(name) or ())
             elif dataclasses.is_dataclass(parameter.annotation):
-                found += inspect.signature(parameter.annotation).parameters.values()  # type: ignore[arg-type]
+                parameters += inspect.signature(parameter.annotation).parameters.values()  # type: ignore[arg-type]
             else:
-                found.append(parameter)
-        return [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in found]
+                parameters.append(parameter)
+        return [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
 
     def command(self, name: str) -> Any:
+        """Return the typer command."""
+
         def call(**values: Any) -> None:
-            with raise_on_signals():  # not before: some libraries crash if an exception interrupts their import
-                self.function(**{found.name: self._value(found, name, values) for found in self._own_parameters()})
+            # Signals raise only from here on, because some libraries crash if an exception interrupts their import.
+            with raise_on_signals():
+                self.function(
+                    **{
+                        parameter.name: self._argument(parameter, name, values)
+                        for parameter in self._function_parameters()
+                    }
+                )
 
         command = as_command(name, call, self.parameters(name), cls=_CommandWithExample, help=self.description(name))
         command.example = self.example_of(name)
         return command
 
-    def _own_parameters(self) -> list[inspect.Parameter]:
+    def _function_parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.function).parameters.values())
 
     def _step_options(self, name: str) -> tuple[Option, ...] | None:
-        is_step = any(parameter.annotation is StepOptions for parameter in self._own_parameters())
+        """Return the step's options, or None if this command is not a step."""
+        is_step = any(parameter.annotation is StepOptions for parameter in self._function_parameters())
         return step_class(name).options() if is_step else None
 
-    def _value(self, parameter: inspect.Parameter, name: str, values: dict[str, Any]) -> Any:
+    def _argument(self, parameter: inspect.Parameter, name: str, values: dict[str, Any]) -> Any:
+        """Return the argument for one of the function's parameters, made from the values that typer parsed."""
         group = parameter.annotation
         if group is StepOptions:
             return StepOptions(name, {option.key: values[option.key] for option in self._step_options(name) or ()})
@@ -77,10 +95,13 @@ class Definition:
 
 
 def command(example: str = "") -> Callable[[Callable[..., None]], Definition]:
+    """Return a decorator that makes a function a command. Its docstring is the help, and `example` is shown below."""
     return lambda function: Definition(function, example)
 
 
 class _CommandWithExample(StrictCommand):
+    """Prints an example at the end of its help."""
+
     example = ""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
@@ -93,5 +114,5 @@ class _CommandWithExample(StrictCommand):
 
 
 def print_example(example: str) -> None:
-    """Outside typer's layout, which would wrap the lines and spoil them for copying."""
+    """Print an example outside typer's layout, which would wrap the lines and make them hard to copy."""
     print(f"Example:\n{textwrap.indent(example, '  ')}")

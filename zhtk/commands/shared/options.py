@@ -1,4 +1,4 @@
-"""The options that several commands take."""
+"""Defines the options that several commands take."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -12,9 +12,9 @@ from zhtk.io.batch import BlankLabels, Columns, Needs, ReadOptions, as_names
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer, format_of
 
-INPUT_PANEL = "Input, where the guess is wrong"
+INPUT_PANEL = "Input options (needed only if zhtk guesses wrongly)"
 
-Files = Annotated[list[str] | None, Argument(metavar="FILE", help="files or folders to read; stdin if there are none")]
+Files = Annotated[list[str] | None, Argument(metavar="FILE", help="files or folders to read; with none, read stdin")]
 Jobs = Annotated[
     int | None,
     Option(
@@ -23,56 +23,91 @@ Jobs = Annotated[
         metavar="N",
         min=1,
         max=256,
-        help="processes to use on large input; by default all cores, if that helps",
+        help="number of processes for large input; by default, one for each core if that is faster",
     ),
 ]
-AsJson = Annotated[bool, Option("--json", help="print JSON even on a terminal")]
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="seed of every random choice")]
-Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes CUDA, then MPS, then the CPU")]
+AsJson = Annotated[bool, Option("--json", help="print JSON instead of a table, even on a terminal")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="the random seed")]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda", "mps"],
+    Option(help="where to run the model; auto tries CUDA, then MPS, then the CPU"),
+]
 ModelFile = Annotated[str | None, Option("--model", "-m", metavar="FILE", help="the model file")]
-Texts = Annotated[list[str] | None, Option("--text", metavar="TEXT", help="a text, in place of files; repeats")]
-Parameters = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="a parameter of the kind; repeats")]
+Texts = Annotated[
+    list[str] | None, Option("--text", metavar="TEXT", help="a text to use instead of input files; can be repeated")
+]
+Parameters = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="set a parameter of the model; see 'zhtk models KIND'; can be repeated"),
+]
 Threshold = Annotated[
     float | None,
-    Option(metavar="P", min=0, max=1, help="predict nothing when the score is below P; for each class, if multi-label"),
+    Option(
+        metavar="P",
+        min=0,
+        max=1,
+        help="make no prediction if the score is below P; a multi-label model applies it to each class",
+    ),
 ]
-Lang = Annotated[Literal["en", "zh"] | None, Option(help="the report's language; by default that of your locale")]
+Lang = Annotated[Literal["en", "zh"] | None, Option(help="the language of the report; by default, that of your locale")]
 To = Annotated[
-    WriteFormat | None, Option(metavar="FORMAT", help="the output's format: jsonl, csv, tsv, xlsx, fasttext")
+    WriteFormat | None, Option(metavar="FORMAT", help="the output format: jsonl, csv, tsv, xlsx or fasttext")
 ]
 
 
-def _input(*flags: str, help: str, metavar: str | None = None) -> Any:
+def _input_option(*flags: str, help: str, metavar: str | None = None) -> Any:
     return Option(*flags, help=help, metavar=metavar, rich_help_panel=INPUT_PANEL)
 
 
 @dataclass(frozen=True)
 class Input:
+    """Holds the input files, and the options that say how to read them."""
+
     files: Files = None
     text_field: Annotated[
-        list[str] | None, _input(metavar="NAME", help="the text's column: a name, a number or a dotted path; repeats")
+        list[str] | None,
+        _input_option(
+            metavar="NAME",
+            help="the column that holds the text: a name, a number, or a JSON path such as a.b; can be repeated",
+        ),
     ] = None
     label_field: Annotated[
-        list[str] | None, _input(metavar="NAME", help="the label's column; repeats, for levels or 0/1 columns")
+        list[str] | None,
+        _input_option(
+            metavar="NAME",
+            help=(
+                "the column that holds the label; repeat it for the levels of a hierarchy, or for one 0/1 column "
+                "per class"
+            ),
+        ),
     ] = None
     label_sep: Annotated[
-        str | None, _input(metavar="MARK", help="the mark between several labels in one cell; '' for none")
+        str | None, _input_option(metavar="SEP", help="the separator between several labels in one cell; '' for none")
     ] = None
     blank_labels: Annotated[
-        BlankLabels | None, _input(help="what a blank label means: none of the classes, or not labelled yet")
+        BlankLabels | None, _input_option(help="what a blank label means: none of the classes, or not labelled yet")
     ] = None
-    sep: Annotated[str | None, _input(metavar="MARK", help="the mark between a table's cells, or tab or space")] = None
+    sep: Annotated[
+        str | None,
+        _input_option(
+            metavar="SEP", help="the separator between the cells of a table; you can also write tab or space"
+        ),
+    ] = None
     format: Annotated[
-        ReadFormat | None, _input("--from", metavar="FORMAT", help=f"the format: {', '.join(READ_FORMATS)}")
+        ReadFormat | None,
+        _input_option("--from", metavar="FORMAT", help=f"the input format: {', '.join(READ_FORMATS)}"),
     ] = None
-    encoding: Annotated[
-        str | None, _input(metavar="NAME", help="the encoding, such as gbk, if it is detected wrongly")
-    ] = None
+    encoding: Annotated[str | None, _input_option(metavar="NAME", help="the character encoding, such as gbk")] = None
     sheet: Annotated[
-        list[str] | None, _input(metavar="NAME", help="a workbook's sheet, by name or number; repeats")
+        list[str] | None,
+        _input_option(metavar="NAME", help="the sheet of a workbook to read, by name or number; can be repeated"),
     ] = None
-    header: Annotated[Literal["yes", "no"] | None, _input(help="whether a table's first row names its columns")] = None
-    on_error: Annotated[Literal["stop", "skip"], _input(help="what to do at a bad row")] = "stop"
+    header: Annotated[
+        Literal["yes", "no"] | None, _input_option(help="whether a table's first row names its columns")
+    ] = None
+    on_error: Annotated[Literal["stop", "skip"], _input_option(help="what to do with a row that cannot be read")] = (
+        "stop"
+    )
 
     def reader(self, needs: Needs | None = None, remembered: Columns | None = None) -> Reader:
         """Return the reader of these files. `remembered` is the columns that a model was trained from."""
@@ -93,25 +128,31 @@ class Input:
         return Reader(self.files or [], options)
 
     def rows_to_score(self, path: str, columns: Columns) -> list[Record]:
-        """Of another file, which may use the training file's column names, or the usual ones."""
+        """Return the rows of another file, such as --valid. It may use the training file's column names, or the default
+        ones.
+        """
         other = replace(self, files=[path], text_field=None, label_field=None)
         batches = other.reader(Needs(labels=True), columns)
         return [record for batch in batches for record in batch.records]
 
     def as_words(self) -> list[str]:
-        """For a command line that reads the same rows."""
-        given = {name: value for name, value in vars(self).items() if value != getattr(Input, name) and name != "files"}
-        flags = {name: "from" if name == "format" else name.replace("_", "-") for name in given}
-        return [
-            *(self.files or []),
-            *(f"--{flags[name]}={one}" for name, value in given.items() for one in listed(value)),
-        ]
+        """Return the command-line arguments that would read the same rows again."""
+        words = list(self.files or [])
+        for name, value in vars(self).items():
+            default = getattr(Input, name)
+            if name == "files" or value == default:
+                continue
+            flag = "from" if name == "format" else name.replace("_", "-")
+            words += [f"--{flag}={item}" for item in listed(value)]
+        return words
 
 
 @dataclass(frozen=True)
 class Destination:
+    """Holds the options that say where, and in which format, to write rows."""
+
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="write here; the extension sets the format")
+        str | None, Option("--output", "-o", metavar="FILE", help="write to this file; its extension sets the format")
     ] = None
     to: str | None = None
 
@@ -120,33 +161,45 @@ class Destination:
         return format_of(self.output, self.to)
 
     def writer(self, is_rewrite: bool = True, only_adds_fields: bool = False) -> Writer:
-        """`is_rewrite` says that the command writes back all that it reads."""
+        """Return the writer for this destination. `is_rewrite` says that the command writes back all that it reads."""
         return Writer(self.output, self.to, is_rewrite=is_rewrite, only_adds_fields=only_adds_fields)
 
 
 @dataclass(frozen=True)
 class Output(Destination):
+    """Holds -o and --to, for a command that writes rows."""
+
     to: To = None
 
 
 @dataclass(frozen=True)
 class StepOutput(Destination):
+    """Holds -o and --to for a step, which can also write a matrix of vectors."""
+
     to: Annotated[
         Literal[WriteFormat, MatrixFormat] | None,
         Option(
-            metavar="FORMAT", help="the output's format: jsonl, csv, tsv, xlsx, fasttext; for vectors, npz, svmlight"
+            metavar="FORMAT",
+            help="the output format: jsonl, csv, tsv, xlsx or fasttext; for vectors, also npz or svmlight",
         ),
     ] = None
 
 
 @dataclass(frozen=True)
 class ManyFiles:
+    """Holds the options for writing one output file for each input file."""
+
     out_dir: Annotated[
-        str | None, Option(metavar="FOLDER", help="write one file here for each input file; run again to resume")
+        str | None,
+        Option(
+            metavar="FOLDER", help="write one output file in this folder for each input file; run it again to continue"
+        ),
     ] = None
     scheduler: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="with --out-dir: run on this Dask cluster, whose workers see the same files"),
+        Option(
+            metavar="ADDRESS", help="run on this Dask cluster; needs --out-dir, and workers that see the same files"
+        ),
     ] = None
 
     @property

@@ -1,11 +1,11 @@
-"""Running an edit of records over the input: as a stream, file by file, or all at once."""
+"""Applies a change to every input record, and writes the result: as a stream, file by file, or all at once."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from zhtk.commands.shared.options import Destination, Input, ManyFiles
-from zhtk.commands.shared.printing import showing_progress
+from zhtk.commands.shared.printing import progress_display
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.labels import label_sets
 from zhtk.core.rows import Record, Rows
@@ -23,10 +23,11 @@ from zhtk.text.spellings import one_spelling
 if TYPE_CHECKING:
     from zhtk.core.vectors import Vectors
 
-Edit = Callable[[list[Record]], None]
+Edit = Callable[[list[Record]], None]  # changes a batch of records in place
 
 
 def stream(source: Reader, edit: Edit, sink: Writer, jobs: int | None) -> None:
+    """Apply `edit` to each batch as it is read, and write the result."""
     sink.write(source.map(partial(sink.edit_and_pack, edit), jobs))
 
 
@@ -40,20 +41,27 @@ def stream_each_file(
     masks_names: bool = False,
     only_adds_fields: bool = False,
 ) -> None:
-    """`signature` holds all that decides what `edit` does."""
+    """Apply `edit` to each input file, and write one file for each into --out-dir.
+
+    `signature` must hold everything that affects what `edit` does. It tells a later run which files are already done.
+    With `masks_names`, the names of columns and sheets are masked too.
+    """
     if not many.out_dir or output.output or STDIN in source.paths:
-        raise UsageError("--scheduler needs --out-dir, which needs input files by name, and takes the place of -o")
+        raise UsageError("--out-dir needs input files, not stdin, and cannot go with -o. --scheduler needs --out-dir")
     from zhtk.io.many_files import FileJob, run_on_files
 
     job = FileJob(edit, signature, source.options, output.to or "jsonl", only_adds_fields=only_adds_fields)
     if masks_names:
         job.edit_name = masked
-    with showing_progress():
+    with progress_display():
         run_on_files(job, source.paths, many.out_dir, jobs or cores(), many.scheduler)
 
 
 def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | None) -> Recipe:
-    """Returns the recipe as it was fitted."""
+    """Apply a recipe to the input, write the result, and return the fitted recipe.
+
+    Rows are streamed, unless a step must first see all of them, or the output is a matrix.
+    """
     recipe.remember()
     is_streamed = not recipe.needs_fit and output.format not in MATRIX_FORMATS
     source = rows_in.reader(Needs(passes_columns_on=True, answers_at_once=is_streamed and not output.output))
@@ -63,10 +71,12 @@ def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | 
     if output.format in MATRIX_FORMATS and not recipe.makes("vector"):
         raise UsageError(f"{output.format} holds vectors, so the recipe must end in vectorize")
     sink = matrix_writer(output) if output.format in MATRIX_FORMATS else _record_writer(recipe, output)
-    with showing_progress():
+    with progress_display():
         batches = list(source)
         records = [record for batch in batches for record in batch.records]
-        recipe, rows = recipe.fitted_on_records(records) if records else (recipe, Rows([]))
+        rows = Rows([])
+        if records:
+            recipe, rows = recipe.fitted_on_records(records)
     if sink.format in MATRIX_FORMATS:
         write_matrix(sink, records, rows.vectors, _feature_names(recipe, rows) if sink.format == "npz" else None)
         return recipe
@@ -88,7 +98,10 @@ def _record_writer(recipe: Recipe, output: Destination) -> Writer:
 
 
 def _feature_names(recipe: Recipe, rows: Rows) -> list[str] | None:
-    """Each column's n-gram. Only hashes are kept, so they are read off the rows."""
+    """Return the n-gram of each column, or None if the columns are not n-grams.
+
+    The vectoriser keeps only hashes, so the n-grams are looked up in the rows.
+    """
     from zhtk.features.ngrams.tracing import spell_out
     from zhtk.steps.vectorize import strategy_of
 
@@ -102,6 +115,7 @@ def matrix_writer(output: Destination) -> Writer:
 
 
 def write_matrix(sink: Writer, records: list[Record], vectors: "Vectors | None", names: list[str] | None) -> None:
+    """Write the vectors and the records' labels as npz or svmlight. `names` are the columns' names, for npz."""
     from zhtk.io.matrices import write_npz, write_svmlight
 
     if vectors is None:
