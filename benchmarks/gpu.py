@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from neural import ZHANG, trained
 
 from zhtk.features.encoders.checkpoints import BERT
-from zhtk.models.availability import is_at_hand
+from zhtk.models.availability import is_available_offline
 
 PUBLISHED_BERT = 94.83
 skipped: list[str] = []
@@ -47,8 +47,8 @@ def fasttext() -> None:
 
 
 def some_networks(kinds: list[str]) -> None:
-    skipped.extend(f"{kind}: spaCy's model is not installed" for kind in kinds if not is_at_hand(kind))
-    measure(*(f"{kind} --device cuda" for kind in kinds if is_at_hand(kind)))
+    skipped.extend(f"{kind}: spaCy's model is not installed" for kind in kinds if not is_available_offline(kind))
+    measure(*(f"{kind} --device cuda" for kind in kinds if is_available_offline(kind)))
 
 
 def networks() -> None:

@@ -21,7 +21,7 @@ import numpy as np
 from harness import CHINESE, ENV, PEERS, WORK, data, header, records, row, run_parts, sh
 
 import zhtk
-from zhtk.analysis.drift import drift as find_drift
+from zhtk.analysis.drift import detect_drift as find_drift
 from zhtk.evaluation.thresholds import calibration_error
 from zhtk.io.batch import Batch
 
@@ -54,7 +54,9 @@ def off_topic():
         for size in 300, 2000:
             model = zhtk.train(train[:size], KIND)
             threshold, scores = np.quantile(scores_of(model, test[:600]), 0.05), scores_of(model, off_topic_rows)
-            errors = (f"{calibration_error_of(one, test):.3f}" for one in (model, replace(model, profile=None)))
+            errors = (
+                f"{calibration_error_of(one, test):.3f}" for one in (model, replace(model, off_topic_detector=None))
+            )
             row(name, size, 100 * (scores < threshold).mean(), 100 * (scores >= 0.8).mean(), *errors)
 
 
@@ -62,7 +64,10 @@ def calibration():
     header("all training rows", "calibration error", "the same, with no score cap")
     for name in CHINESE:
         model, test = zhtk.train(records(data(name)), KIND), records(data(name, "test"))
-        row(name, *(f"{calibration_error_of(one, test):.3f}" for one in (model, replace(model, profile=None))))
+        row(
+            name,
+            *(f"{calibration_error_of(one, test):.3f}" for one in (model, replace(model, off_topic_detector=None))),
+        )
 
 
 def drift():

@@ -1,8 +1,8 @@
 """Prints commands.md from the app."""
 
 from zhtk.commands import COMMANDS, load_command
-from zhtk.commands.shared.listing import parameters_of
 from zhtk.commands.shared.options import INPUT_PANEL
+from zhtk.commands.shared.parameter_list import parameters_of
 from zhtk.steps import STEPS
 
 

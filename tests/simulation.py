@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zhtk.evaluation.significance import ALPHA, ScoredRows, holm
+from zhtk.evaluation.significance import ALPHA, ScoredRows, holm_correction
 
 FOLDS = 5
 
@@ -43,7 +43,7 @@ def flagged(make, grids, *arguments, only=slice(None), **settings):
     count = 0
     for _ in range(grids):
         scoring, (baseline, *others) = make(random, *arguments, **settings)
-        count += min(holm([scoring.compare(other, baseline).p for other in others])[only]) < ALPHA
+        count += min(holm_correction([scoring.compare(other, baseline).p for other in others])[only]) < ALPHA
     return count / grids
 
 

@@ -6,7 +6,7 @@ import openpyxl
 
 from zhtk.io.batch import ReadOptions
 from zhtk.io.reader import Reader
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 
 TEXTS = [
     "快递一周了还没有送到",
@@ -43,6 +43,6 @@ def save_workbook(path, sheets):
 
 def read_with_notes(path, **options):
     notes = []
-    with listening(notes.append):
+    with note_handler(notes.append):
         records = [record for batch in Reader([path], ReadOptions(**options)) for record in batch.records]
     return records, notes

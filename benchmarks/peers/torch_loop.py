@@ -30,7 +30,7 @@ def timed(work):
 
 
 def padded(records):
-    encoded = backend.encode(model.recipe.apply(Rows([record["text"] for record in records]))).cut_to(WIDTH)
+    encoded = backend.encode(model.recipe.apply(Rows([record["text"] for record in records]))).truncate(WIDTH)
     return encoded.batch(np.arange(len(records)), torch.device("cpu"), WIDTH)
 
 

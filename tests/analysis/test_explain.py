@@ -32,7 +32,7 @@ def test_the_weights_of_a_linear_kind_add_up_to_its_score(kind, steps, questions
     found = explained(model, texts)
     assert found[1] is None
     rows = model.prepare([{"text": text} for text in texts])
-    scores = model.classifier.scores(rows).values.astype(float) * model.calibration.sharpness
+    scores = model.classifier.scores(rows).logits.astype(float) * model.calibration.inverse_temperature
     for one, gains in zip(found[:1] + found[2:], np.delete(scores - scores[1], 1, axis=0), strict=True):
         at = model.labels.index(one["label"])
         assert one["method"] == "exact"
@@ -80,7 +80,7 @@ def test_with_no_text_it_lists_each_classes_words(kind, questions):
 
 def test_a_model_keeps_no_number_and_no_word_of_one_row(questions):
     rows = [*questions, *({"text": text, "label": "社保缴费"} for text in ("李雷 13800138000", "电话 13800138000"))]
-    kept = zhtk.train(rows).words.tobytes().decode()
+    kept = zhtk.train(rows).common_words.tobytes().decode()
     assert "社保" in kept and "李雷" not in kept and "138" not in kept
 
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, topical
 
 import zhtk
-from zhtk.analysis.scoring import Judge, Totals, judged_by
+from zhtk.analysis.scoring import EvaluationTotals, Evaluator, evaluate_batch
 from zhtk.core.hashing import fingerprints
 from zhtk.io.batch import Batch
 from zhtk.io.files import cache
@@ -22,9 +22,9 @@ TRAINING, FRESH = topical(300, 0), topical(80, 1)
 
 
 def report_of(path, rows):
-    judge = Judge(zhtk.load(path))
-    totals = Totals(judge)
-    totals.add(judged_by(judge, Batch("", rows, range(len(rows)))))
+    judge = Evaluator(zhtk.load(path))
+    totals = EvaluationTotals(judge)
+    totals.add(evaluate_batch(judge, Batch("", rows, range(len(rows)))))
     return totals.report(None)
 
 
@@ -60,7 +60,7 @@ def test_elsewhere_it_is_a_marked_estimate_or_unknown(model, move_to_another_com
 
 def test_neither_the_file_nor_a_pickle_holds_a_whole_fingerprint(model):
     model.save("m.zhtk")
-    shared = Path("m.zhtk").read_bytes() + pickle.dumps(model.seen)
+    shared = Path("m.zhtk").read_bytes() + pickle.dumps(model.seen_texts)
     assert not any(one.tobytes() in shared for one in fingerprints([row["text"] for row in TRAINING]))
 
 
@@ -74,7 +74,7 @@ def test_a_damaged_cache_is_not_believed(model):
 def test_the_cache_drops_the_oldest_fingerprints(monkeypatch):
     monkeypatch.setattr(cache, "_MAX_FINGERPRINT_BYTES", 1500)
     for key in "old", "new":
-        cache.keep_fingerprints(key, bytes(1000))
+        cache.store_fingerprints(key, bytes(1000))
     assert (cache.fetch_fingerprints("old"), cache.fetch_fingerprints("new")) == (None, bytes(1000))
 
 
@@ -88,7 +88,7 @@ def test_rows_that_only_the_steps_make_identical_count(steps):
 
 
 def test_rows_that_the_steps_empty_are_not_copies():
-    seen = SeenTexts.of(fingerprints(["123"]), after_steps=fingerprints([""]))
+    seen = SeenTexts.from_fingerprints(fingerprints(["123"]), after_steps=fingerprints([""]))
     assert seen.overlap(fingerprints(["456", "123"]), fingerprints(["", ""])).is_suspect.tolist() == [False, True]
 
 
@@ -108,7 +108,7 @@ def test_false_alarms_are_rare_and_a_fifth_of_a_hundred_rows_is_mostly_found():
 
     def is_found(seen):
         training = random.integers(0, 2**64, 300, np.uint64)
-        blurred = SeenTexts(SeenTexts.of(training).remainders)
+        blurred = SeenTexts(SeenTexts.from_fingerprints(training).remainders)
         return blurred.overlap(np.append(training[:seen], random.integers(0, 2**64, 100 - seen, np.uint64))).is_estimate
 
     assert np.mean([is_found(0) for _ in range(400)]) < 0.04

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import zhtk
 from zhtk.commands.main import run
 from zhtk.report import evaluation, terminal
-from zhtk.report.evaluation_sentences import share
+from zhtk.report.evaluation_sentences import format_percent
 
 SHAPES = ["plain", "levels", "several"]
 OTHER = "other"
@@ -142,7 +142,7 @@ def test_every_figure_can_be_recounted(capfd, shape, threshold, off_topic_rows, 
         capfd.readouterr()
         assert run(["eval", *words, *options]) == 0
         result = json.loads(capfd.readouterr().out)
-        terminal.show(evaluation.comparison(result) if "verdict" in result else evaluation.evaluation(result))
+        terminal.show(evaluation.swap_report(result) if "verdict" in result else evaluation.evaluation_report(result))
         shown = " ".join(capfd.readouterr().out.split())
         page = html.unescape(Path("page.html").read_text(encoding="utf-8"))
         for warning in result["warnings"]:
@@ -151,8 +151,8 @@ def test_every_figure_can_be_recounted(capfd, shape, threshold, off_topic_rows, 
 
     scores, page = evaluate("-m", "new.zhtk")
     check_report(scores, new, new_rows, rows, threshold)
-    assert f"right on {share(scores['accuracy'])} of" in page and "##" not in page
-    assert all(share(entry["coverage"]) in page for entry in scores["coverage"])
+    assert f"right on {format_percent(scores['accuracy'])} of" in page and "##" not in page
+    assert all(format_percent(entry["coverage"]) in page for entry in scores["coverage"])
 
     swap, _ = evaluate("-m", "old.zhtk", "-m", "new.zhtk", "--errors", "changes.jsonl")
     assert swap["new"] == scores

@@ -10,7 +10,7 @@ import pytest
 from helpers import QUESTIONS, ROOT, ZHTK, cli, jsonl, parse
 
 from zhtk import Recipe
-from zhtk.commands.completion import script
+from zhtk.commands.completion import completion_script
 from zhtk.text.lexicon import find_lexicon
 
 REPEATS = [
@@ -128,7 +128,9 @@ SCRIPTS = {"bash": "zhtk.bash", "zsh": "_zhtk", "fish": "zhtk.fish"}
 
 @pytest.mark.parametrize("shell", SCRIPTS)
 def test_completions_are_current(shell):
-    assert (ROOT / "completions" / SCRIPTS[shell]).read_text(encoding="utf-8") == script(shell), "run make generated"
+    assert (ROOT / "completions" / SCRIPTS[shell]).read_text(encoding="utf-8") == completion_script(shell), (
+        "run make generated"
+    )
 
 
 @pytest.mark.parametrize("shell", SCRIPTS)

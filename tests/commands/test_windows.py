@@ -23,7 +23,7 @@ def test_globs_are_expanded_on_windows(monkeypatch):
 
 def test_a_closed_pipe_on_windows_is_no_error(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    with pytest.raises(BrokenPipeError), Writer().opened():
+    with pytest.raises(BrokenPipeError), Writer().open_output():
         raise OSError(errno.EINVAL, "Invalid argument")
 
 

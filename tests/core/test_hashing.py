@@ -2,7 +2,7 @@
 
 from zhtk.core.hashing import fingerprints, hash_strings
 from zhtk.core.rows import Rows
-from zhtk.features.ngrams.counting import contiguous, count
+from zhtk.features.ngrams.counting import contiguous_families, count
 
 
 def test_fingerprints():
@@ -14,7 +14,7 @@ def test_fingerprints():
 def test_hashes_never_change():
     """Saved models hold these values."""
     assert hash_strings(["发票", "a"]).tolist() == [14794016801438943726, 9520079968232100280]
-    assert count(Rows(["发a"]), contiguous("unit", 2)).indices.tolist() == [
+    assert count(Rows(["发a"]), contiguous_families("unit", 2)).indices.tolist() == [
         27762078757985,
         48610016580048,
         238168304048704,

@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT, cli, jsonl, parse, topic_words, topical
 
 import zhtk
-from zhtk.analysis.drift import drift
+from zhtk.analysis.drift import detect_drift
 from zhtk.evaluation.significance import difference_of_means
 from zhtk.io.batch import Batch
 from zhtk.report.chinese import CHINESE
@@ -35,7 +35,11 @@ def test_off_topic_text_gets_a_low_score_and_ordinary_text_keeps_its_own(questio
     for answer in model.predict(STRAYS):
         assert answer["pred"] is None or (answer["score"] < 0.6 and "unlike" in answer["reason"])
     pairs = list(
-        zip(model.predict(questions[300:]), replace(model, profile=None).predict(questions[300:]), strict=True)
+        zip(
+            model.predict(questions[300:]),
+            replace(model, off_topic_detector=None).predict(questions[300:]),
+            strict=True,
+        )
     )
     assert all(ours["pred"] == plain["pred"] for ours, plain in pairs)
     assert sum(plain["score"] - ours["score"] for ours, plain in pairs) / len(pairs) < 0.04
@@ -105,7 +109,7 @@ def test_each_model_reads_its_own_columns():
 
 def test_drift_finds_a_new_class_and_is_otherwise_quiet():
     def found(rows):
-        return drift(model, [Batch("", rows, range(len(rows)))])
+        return detect_drift(model, [Batch("", rows, range(len(rows)))])
 
     model, draw = zhtk.train(topical(600, 0), steps=""), random.Random(0)
     assert sum(found(topical(1000, seed))["drifted"] for seed in range(1, 7)) <= 1

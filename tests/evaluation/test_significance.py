@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from simulation import NO_EFFECT, drawn_grid, flagged, power
 
-from zhtk.evaluation.significance import holm
+from zhtk.evaluation.significance import holm_correction
 
 
 @pytest.mark.parametrize("name", NO_EFFECT)
@@ -19,4 +19,4 @@ def test_two_points_on_ten_thousand_rows_are_found():
 
 
 def test_holm():
-    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert holm_correction([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])

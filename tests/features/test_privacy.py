@@ -40,7 +40,7 @@ def test_the_order_of_one_rows_characters_is_not_kept(questions):
 
 def test_no_one_text_can_be_confirmed_but_an_overlap_shows(questions, model_file):
     """The model was saved with another cache than this test's, as if on another computer."""
-    seen, draw = zhtk.load(model_file).seen, random.Random(0)
+    seen, draw = zhtk.load(model_file).seen_texts, random.Random(0)
     decoys = [{"text": f"发票{draw.random()}", "label": "发票丢失"} for _ in range(1000)]
     assert np.mean(seen.matches(fingerprints([row["text"] for row in decoys]))) == pytest.approx(0.25, abs=0.05)
 

@@ -14,11 +14,11 @@ from helpers import QUESTIONS, ROOT, ZHTK, cli, jsonl, parse
 
 import zhtk
 from zhtk import ZhtkError
-from zhtk.grid.cells import Design
-from zhtk.grid.runner import Grid, Setup
+from zhtk.grid.cells import GridDesign
+from zhtk.grid.runner import Grid, GridOptions
 from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch
-from zhtk.runtime.executors import Lost, run_tasks
+from zhtk.runtime.executors import LostTask, run_tasks
 from zhtk.steps.seg import Seg
 from zhtk.training.gathering import gather
 
@@ -32,7 +32,7 @@ def scores(rows):
 
 
 def grid_of(rows, setup=None, **design):
-    return Grid(Design(**design), gather([as_batch(rows, ReadOptions())]), setup or Setup())
+    return Grid(GridDesign(**design), gather([as_batch(rows, ReadOptions())]), setup or GridOptions())
 
 
 def test_rows():
@@ -117,7 +117,7 @@ def test_presets(questions):
         ("seg --mode char",),
         {"embeddings": "word2vec", "ngrams": False},
     )
-    assert {"rf", "dpcnn"} < dict(Design(preset="zhang").variants).keys()
+    assert {"rf", "dpcnn"} < dict(GridDesign(preset="zhang").variants).keys()
     fearn = {cell.name: cell.step_texts for cell in grid_of(questions, preset="fearn", kinds=["nb"]).cells}
     assert fearn["stop+rare"] == (
         "seg --mode space",
@@ -150,7 +150,7 @@ def _die_on_two(_, task):
 
 def test_a_dead_process_loses_only_its_own_task():
     results = dict(run_tasks(_die_on_two, None, range(6), 2, None))
-    assert isinstance(results.pop(2), Lost)
+    assert isinstance(results.pop(2), LostTask)
     assert results == {task: task for task in (0, 1, 3, 4, 5)}
 
 

@@ -11,9 +11,9 @@ from zhtk.grid import tuning
 from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch
 from zhtk.models import KINDS, kind_class
-from zhtk.training.plan import Plan
+from zhtk.training.plan import TrainingPlan
 from zhtk.training.trials import Learner
-from zhtk.training.validation import validation_for
+from zhtk.training.validation import choose_validation
 
 pytestmark = pytest.mark.slow
 
@@ -39,17 +39,19 @@ def test_a_real_gain_is_kept_and_its_command_repeats_it():
 
 
 def test_noise_keeps_the_defaults_and_the_scored_rows_are_never_searched(questions, monkeypatch):
-    draw, touched, fold = random.Random(0), set(), Learner.fold
+    draw, touched, fold = random.Random(0), set(), Learner.prepare_fold
 
     def watched(learner, split):
         touched.update((split.train | split.scored).nonzero()[0].tolist())
         return fold(learner, split)
 
     monkeypatch.setattr(Learner, "fold", watched)
-    data = Plan("nb").gather([as_batch([row | {"label": draw.choice("ab")} for row in questions], ReadOptions())])
-    plan, _, found = tuning.tune(Plan("nb"), data, 4, chooses_kind=False)
+    data = TrainingPlan("nb").gather(
+        [as_batch([row | {"label": draw.choice("ab")} for row in questions], ReadOptions())]
+    )
+    plan, _, found = tuning.tune(TrainingPlan("nb"), data, 4, chooses_kind=False)
     assert not found["kept"] and not plan.settings
-    (split,) = validation_for(data, plan).splits
+    (split,) = choose_validation(data, plan).splits
     assert touched == set(split.train.nonzero()[0].tolist())
 
 
@@ -59,5 +61,7 @@ def test_auto_chooses_a_kind():
 
 
 def test_each_range_lies_within_its_parameters_limits():
-    options = [option for kind in KINDS for option in kind_class(kind).options() if option.tried]
-    assert len(options) > 50 and all(option.convert(value) == value for option in options for value in option.tried)
+    options = [option for kind in KINDS for option in kind_class(kind).options() if option.search_space]
+    assert len(options) > 50 and all(
+        option.convert(value) == value for option in options for value in option.search_space
+    )

@@ -52,9 +52,9 @@ def test_repeats_are_saved_explained_and_scored_alike_in_any_batch():
     model.save("m.zhtk")
     assert [zhtk.load("m.zhtk").predict([row])[0] for row in new] == model.predict(new)
     kind, rows = model.classifier, Rows([row["text"] for row in new])
-    entries, weights = kind.terms(rows)[:2]
+    entries, weights = kind.linear_terms(rows)[:2]
     sums = segment_sums(weights(entries.indices) * entries.values[:, None], entries.indptr)
-    assert sums + kind.state["bias"] == pytest.approx(kind.scores(rows).values, abs=1e-3)
+    assert sums + kind.state["bias"] == pytest.approx(kind.scores(rows).logits, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["textcnn", "wcam", "bert", "chinesebert"])

@@ -12,7 +12,7 @@ from helpers import jsonl, topical
 import zhtk
 from zhtk.commands.main import run
 from zhtk.evaluation import metrics
-from zhtk.report.evaluation_sentences import share
+from zhtk.report.evaluation_sentences import format_percent
 
 
 @pytest.fixture
@@ -101,7 +101,13 @@ def test_figures_are_readable(evaluate):
     result, page = evaluate("--precision 0.995", rows)
     assert result["at_precision"]["threshold"] == 0.67 and "threshold of 0.67," in page
     assert "No threshold makes 99.5% of" in evaluate("--precision 0.995", [row | {"pred": "b"} for row in rows])[1]
-    assert [share(value) for value in (1, 0.9996, 0.5, 0.0004, 0)] == ["100.0%", "99.96%", "50.0%", "0.04%", "0.0%"]
+    assert [format_percent(value) for value in (1, 0.9996, 0.5, 0.0004, 0)] == [
+        "100.0%",
+        "99.96%",
+        "50.0%",
+        "0.04%",
+        "0.0%",
+    ]
 
 
 def test_off_topic_rows_are_translated_and_their_mistakes_shown(evaluate):

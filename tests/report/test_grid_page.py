@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from browsing import needs_browser, open_browser, page_overflow
 
-from zhtk.report.comparison import Comparison
-from zhtk.report.documents import render
+from zhtk.report.grid_comparison import Comparison
+from zhtk.report.grid_formats import render
 from zhtk.report.language import translator
 
 SHARED = "norm | mask | lower | seg --lexicon terms_of_the_municipal_hotline.txt"

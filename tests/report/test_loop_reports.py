@@ -3,10 +3,10 @@
 from helpers import cli
 
 from zhtk.io.batch import Batch
-from zhtk.report.collected import collect
-from zhtk.report.comparison import Comparison
-from zhtk.report.documents import render
+from zhtk.report.grid_comparison import Comparison
+from zhtk.report.grid_formats import render
 from zhtk.report.language import translator
+from zhtk.report.read_results import read_results
 
 DEFAULT = {"steps": "norm | mask | lower | seg", "default_steps": True}
 
@@ -14,7 +14,7 @@ DEFAULT = {"steps": "norm | mask | lower | seg", "default_steps": True}
 def compare(*runs):
     summary = {"model": "lr.zhtk", "kind": "lr", "rows": 90, "seconds": 1.0}
     records = [summary | {"valid": {"macro_f1": 0.5 + at / 10}} | run for at, run in enumerate(runs)]
-    return Comparison(collect([Batch("loop.jsonl", records, range(len(records)))]), translator("en"))
+    return Comparison(read_results([Batch("loop.jsonl", records, range(len(records)))]), translator("en"))
 
 
 def test_a_default_recipe_is_marked_and_nothing_stands_in_for_no_preprocessing():

@@ -11,7 +11,7 @@ from zhtk.commands.main import run
 from zhtk.grid import runner
 from zhtk.runtime import devices
 from zhtk.runtime.executors import slot_on_host
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def unusable_gpu(monkeypatch):
 
 def test_a_gpu_that_torch_cannot_use_is_passed_over(unusable_gpu):
     notes = []
-    with listening(notes.append):
+    with note_handler(notes.append):
         assert (devices.choose("auto").type, devices.gpu_count("auto")) == ("cpu", 0)
     assert "no kernel image" in notes[0]
     with pytest.raises(zhtk.ZhtkError, match="no kernel image"):

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 import zhtk
-from zhtk.core.labels import folded
+from zhtk.core.labels import spelling_key
 from zhtk.core.unicode import normalize
 from zhtk.text.masking.identifiers import masked
 from zhtk.text.normalised import normalised
@@ -28,7 +28,7 @@ def seconds(function, text):
 
 @pytest.mark.parametrize("text", MARKS.values(), ids=MARKS)
 def test_combining_marks(text):
-    for function in zhtk.Recipe("norm"), zhtk.Recipe("seg | nonum | desym"), normalised, folded:
+    for function in zhtk.Recipe("norm"), zhtk.Recipe("seg | nonum | desym"), normalised, spelling_key:
         assert seconds(function, "1.5% " + text) < 2
 
 

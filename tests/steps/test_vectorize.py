@@ -125,7 +125,7 @@ def test_a_models_vectoriser_applies_to_new_rows(questions, steps):
     model.save("m.zhtk")
     vectors = matrix(cli("vectorize -m m.zhtk", questions[:5]).records)
     scores = vectors @ model.classifier.state["table"] + model.classifier.state["bias"]
-    np.testing.assert_allclose(scores, model.classifier.scores(model.prepare(questions[:5])).values, atol=1e-4)
+    np.testing.assert_allclose(scores, model.classifier.scores(model.prepare(questions[:5])).logits, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["w.txt", "w.bin"])

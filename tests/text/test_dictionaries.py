@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import zhtk
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 from zhtk.steps.recipe import Recipe
 from zhtk.text.lexicon import find_lexicon
 
@@ -95,7 +95,7 @@ def test_a_path_may_start_at_home(monkeypatch, tmp_path):
 
 def stop(options):
     notes = []
-    with listening(notes.append):
+    with note_handler(notes.append):
         (row,) = Recipe(f"stop {options}")(["我的发票没有了"])
     return row["text"], "".join(notes)
 

@@ -266,14 +266,14 @@ def test_among_very_many_rows_the_scored_model_is_the_saved_one(monkeypatch):
     monkeypatch.setattr("zhtk.training.validation._LARGE_DATA_ROWS", 6000)
     model = zhtk.train(topical(6000, 0), steps="")
     assert (model.training["refit"], model.valid["rows"]) == (False, pytest.approx(150, abs=5))
-    assert model.valid["accuracy"] > 0.8 and model.profile.sizes[1] == model.valid["rows"]
+    assert model.valid["accuracy"] > 0.8 and model.off_topic_detector.sample_sizes[1] == model.valid["rows"]
 
 
 @pytest.mark.parametrize("several", [False, True])
 def test_linear_learns_as_well_from_shards_of_a_file_in_order_of_class(monkeypatch, several):
     def scores():
         model = zhtk.train(rows, steps="", holdout=0)
-        return model.classifier.scores(model.prepare(topical(300, 1))).values
+        return model.classifier.scores(model.prepare(topical(300, 1))).logits
 
     rows = sorted(topical(4000, 0), key=lambda row: row["label"])
     rows = [row | {"label": [row["label"], *["x"] * (row["text"] < "偀")]} for row in rows] if several else rows

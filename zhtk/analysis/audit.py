@@ -8,7 +8,7 @@ from zhtk.core.arrays import Array, softmax
 from zhtk.core.errors import DataError
 from zhtk.models.calibration import fit_softmax
 from zhtk.training.dataset import Dataset
-from zhtk.training.plan import Plan
+from zhtk.training.plan import TrainingPlan
 from zhtk.training.trials import Learner, scored_rows
 from zhtk.training.validation import fold_splits
 
@@ -22,7 +22,7 @@ class LabelAudit(NamedTuple):
     probabilities: Array  # rows × classes
 
 
-def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> LabelAudit:
+def audit_labels(plans: list[TrainingPlan], data: Dataset, fold_count: int) -> LabelAudit:
     """Return how likely each row's label is to be wrong, by cross-validation.
 
     There is one plan for each kind of model, and their calibrated out-of-fold logits are averaged. All of them use the
@@ -40,10 +40,10 @@ def doubts(plans: list[Plan], data: Dataset, fold_count: int) -> LabelAudit:
     has_known_features = np.zeros(len(labelled_rows), bool)
     for plan in plans:
         plan.new_classifier().warn_if_slow(examples, len(splits))
-        scores = Learner(plan.new_classifier, learning_steps, examples).out_of_fold(splits)
-        inverse_temperature = fit_softmax(scores.values[order], classes, fits_power=False).sharpness
-        logits += scores.values[order] * (inverse_temperature / len(plans))
-        has_known_features |= scores.known[order]
+        scores = Learner(plan.new_classifier, learning_steps, examples).out_of_fold_scores(splits)
+        inverse_temperature = fit_softmax(scores.logits[order], classes, fits_power=False).inverse_temperature
+        logits += scores.logits[order] * (inverse_temperature / len(plans))
+        has_known_features |= scores.has_known_features[order]
     probabilities = softmax(logits)
     label_index = (np.arange(len(labelled_rows)), classes)
     label_logits = logits[label_index]

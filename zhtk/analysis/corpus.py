@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.core.arrays import Array, offsets, ragged_positions, sort_and_count
-from zhtk.core.column import ColumnBuilder
+from zhtk.core.arrays import Array, offsets, segment_indices, sort_and_count
+from zhtk.core.disk_list import LargeListBuilder
 from zhtk.core.errors import DataError
-from zhtk.core.hashing import fingerprints, lengths_of, slices
-from zhtk.core.labels import NO_LABELS_CELL, LabelSet, label_sets, number_sets, shown
-from zhtk.core.rows import identifying_texts, taken
+from zhtk.core.hashing import batch_bounds, fingerprints, lengths_of
+from zhtk.core.labels import NO_LABELS_CELL, LabelSet, encode_label_sets, format_label, label_sets
+from zhtk.core.rows import identifying_texts, take_items
 from zhtk.io.batch import Batch
 from zhtk.io.reader import Reader
+from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.text.masking.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
-from zhtk.text.spellings import one_spelling
 
 _TOKENS_PER_CHUNK = 1 << 20  # bounds the memory that counting words by class takes
 
@@ -37,7 +37,7 @@ class EncodedBatch(NamedTuple):
     identifier_counts: Counter[str]
 
 
-def digest_batch(segmenter: Segmenter, batch: Batch) -> EncodedBatch:
+def encode_batch(segmenter: Segmenter, batch: Batch) -> EncodedBatch:
     """Return a batch with its tokens as word ids. Rows that have no tokens are segmented first."""
     records = batch.records
     unsegmented = [record.get("text", "") for record in records if "tokens" not in record]
@@ -82,7 +82,7 @@ class Corpus:
         """Join batches into one corpus, with one vocabulary for all of them."""
         id_of_word: dict[str, int] = defaultdict(count().__next__)  # a new word gets the next id
         batches = []
-        texts = ColumnBuilder[str]()
+        texts = LargeListBuilder[str]()
         identifier_counts = Counter[str]()
         for batch in encoded_batches:
             if not batch.texts:
@@ -94,7 +94,9 @@ class Corpus:
             batches.append(batch._replace(words=[], token_ids=token_ids, texts=[], identifier_counts=Counter()))
         if not batches:
             raise DataError("the input is empty: there are no rows")
-        classes, class_sets = number_sets(one_spelling([label for batch in batches for label in batch.labels]))
+        classes, class_sets = encode_label_sets(
+            unify_label_spellings([label for batch in batches for label in batch.labels])
+        )
         return cls(
             words=list(id_of_word),
             token_ids=np.concatenate([batch.token_ids for batch in batches]),
@@ -116,12 +118,14 @@ class Corpus:
             [(name,) for name in names] or [None] for names in [*self.class_sets, ()]
         ]
         rows = np.repeat(np.arange(len(self.texts)), lengths_of(singles)[self.classes])
-        classes, class_sets = number_sets([single for index in self.classes.tolist() for single in singles[index]])
+        classes, class_sets = encode_label_sets(
+            [single for index in self.classes.tolist() for single in singles[index]]
+        )
         return replace(
             self,
-            token_ids=self.token_ids[ragged_positions(offsets(self.token_counts)[rows], self.token_counts[rows])],
+            token_ids=self.token_ids[segment_indices(offsets(self.token_counts)[rows], self.token_counts[rows])],
             token_counts=self.token_counts[rows],
-            texts=taken(self.texts, rows),
+            texts=take_items(self.texts, rows),
             groups=self.groups[rows],
             classes=np.array(classes),
             class_sets=class_sets,
@@ -129,7 +133,7 @@ class Corpus:
 
     @cached_property
     def class_names(self) -> list[str]:
-        return [shown(names) or NO_LABELS_CELL for names in self.class_sets]
+        return [format_label(names) or NO_LABELS_CELL for names in self.class_sets]
 
     @cached_property
     def row_of_token(self) -> Array:
@@ -160,7 +164,7 @@ class Corpus:
         bounds = offsets(self.token_counts)
         pairs = np.zeros(0, np.int64)  # each is class * width + word
         counts = np.zeros(0, np.int64)
-        for start, end in slices(self.token_counts, _TOKENS_PER_CHUNK):
+        for start, end in batch_bounds(self.token_counts, _TOKENS_PER_CHUNK):
             keys = (
                 np.repeat(np.arange(start, end) * width, self.token_counts[start:end])
                 + self.token_ids[bounds[start] : bounds[end]]
@@ -174,4 +178,4 @@ class Corpus:
 
 
 def read_corpus(source: Reader, segmenter: Segmenter, jobs: int) -> Corpus:
-    return Corpus.join(source.map(partial(digest_batch, segmenter), jobs))
+    return Corpus.join(source.map(partial(encode_batch, segmenter), jobs))

@@ -11,13 +11,13 @@ import numpy as np
 
 from zhtk.core.arrays import Array, run_starts
 from zhtk.core.hashing import fingerprints, hash_strings
-from zhtk.core.labels import LabelSet, in_order, label_set, label_sets, number_sets
+from zhtk.core.labels import LabelSet, encode_label_sets, label_set, label_sets, sorted_label_set
 from zhtk.core.rows import working_texts
 from zhtk.io.batch import Batch
+from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.text.normalised import normalised
-from zhtk.text.spellings import one_spelling
 
-Likeness = Literal["exact", "normalised", "near"]
+MatchMode = Literal["exact", "normalised", "near"]
 
 
 class BatchKeys(NamedTuple):
@@ -30,7 +30,7 @@ class BatchKeys(NamedTuple):
     bigrams: tuple[Array, Array] | None  # the result of `bigram_hashes`, for near-duplicates only
 
 
-def digest(likeness: Likeness, batch: Batch) -> tuple[bytes, BatchKeys]:
+def hash_batch(likeness: MatchMode, batch: Batch) -> tuple[bytes, BatchKeys]:
     """Return the batch in pickled form, to be put on disk, and the hashes of its texts."""
     texts = working_texts(batch.records)
     bigrams = None
@@ -39,13 +39,15 @@ def digest(likeness: Likeness, batch: Batch) -> tuple[bytes, BatchKeys]:
 
         bigrams = bigram_hashes(texts)
     keys = fingerprints(texts) if likeness == "normalised" else hash_strings(texts)
-    numbers, sets = number_sets(label_sets([record.get("label") for record in batch.records]))
+    numbers, sets = encode_label_sets(label_sets([record.get("label") for record in batch.records]))
     is_blank = np.array([not text.strip() for text in texts], bool)
     labels = np.array(numbers, np.int32)
     return pickle.dumps(batch), BatchKeys(keys=keys, is_blank=is_blank, labels=labels, label_sets=sets, bigrams=bigrams)
 
 
-def keys_of(batch_keys: list[BatchKeys], batches: Iterable[Batch], likeness: Likeness, min_similarity: float) -> Array:
+def duplicate_keys(
+    batch_keys: list[BatchKeys], batches: Iterable[Batch], likeness: MatchMode, min_similarity: float
+) -> Array:
     """Return a key for each row of all the batches. Rows with the same key are duplicates."""
     keys = np.concatenate([batch.keys for batch in batch_keys])
     if likeness == "near":
@@ -90,7 +92,7 @@ def deduplicate(keys: Array, batch_keys: list[BatchKeys], policy: str) -> tuple[
     A conflict is a text whose copies have different labels. It is given as a map from each label to its first row.
     `policy` is the value of --conflicts, which decides what is kept of them.
     """
-    sets = one_spelling([labels for batch in batch_keys for labels in batch.label_sets])
+    sets = unify_label_spellings([labels for batch in batch_keys for labels in batch.label_sets])
     label_offsets = np.cumsum([0, *(len(batch.label_sets) for batch in batch_keys)])
     label_ids = np.concatenate(
         [
@@ -129,7 +131,7 @@ def deduplicate(keys: Array, batch_keys: list[BatchKeys], policy: str) -> tuple[
 
 def with_merged_labels(batches: Iterable[Batch], conflicts: list[dict[LabelSet, int]]) -> Iterator[Batch]:
     """Yield the batches with each label as a list. The first row of a conflicting text gets the labels of all."""
-    merged = {min(rows.values()): in_order(name for names in rows for name in names) for rows in conflicts}
+    merged = {min(rows.values()): sorted_label_set(name for names in rows for name in names) for rows in conflicts}
     row = 0
     for batch in batches:
         for record in batch.records:

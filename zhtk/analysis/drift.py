@@ -16,11 +16,11 @@ from scipy.stats import chi2_contingency, hypergeom
 from zhtk.analysis.new_words import CandidateClass, candidate_classes, new_words
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints
-from zhtk.core.labels import listed
+from zhtk.core.labels import as_label_list
 from zhtk.core.rows import Record, identifying_texts, original_texts
 from zhtk.io.batch import Batch
-from zhtk.models.model import ROWS_AT_ONCE, Model
-from zhtk.models.off_topic.detector import UNFAMILIAR, texts_of, words_and_characters
+from zhtk.models.model import PREDICTION_BATCH_SIZE, Model
+from zhtk.models.off_topic.detector import OFF_TOPIC_CAP, texts_of, words_and_characters
 from zhtk.runtime.notes import note, progress
 from zhtk.text.masking.identifiers import identifying_words
 
@@ -62,19 +62,19 @@ class Drift(TypedDict):
     candidates: list[CandidateClass]
 
 
-def drift(model: Model, batches: Iterable[Batch]) -> Drift:
+def detect_drift(model: Model, batches: Iterable[Batch]) -> Drift:
     """Compare the rows with the model's training rows, and return the result of each check."""
     total, records = _sample_distinct(batches)
     batch_answers = []
     texts = []
-    for start in range(0, len(records), ROWS_AT_ONCE):
+    for start in range(0, len(records), PREDICTION_BATCH_SIZE):
         progress("predicting", start, len(records))
-        rows = model.prepare(records[start : start + ROWS_AT_ONCE])
+        rows = model.prepare(records[start : start + PREDICTION_BATCH_SIZE])
         batch_answers.append(model.answers(rows))
         texts += texts_of(rows)
-    is_known = np.concatenate([answers.known for answers in batch_answers])
+    is_known = np.concatenate([answers.has_known_features for answers in batch_answers])
     predictions_per_class = sum(
-        (model.labelling.choose(answers.probabilities) & answers.known[:, None]).sum(axis=0)
+        (model.labelling.predicted_classes(answers.probabilities) & answers.has_known_features[:, None]).sum(axis=0)
         for answers in batch_answers
     )
     best_scores = np.concatenate([answers.scores.max(axis=1) for answers in batch_answers]) * is_known
@@ -88,9 +88,9 @@ def drift(model: Model, batches: Iterable[Batch]) -> Drift:
         new_words=None,
         candidates=[],
     )
-    if detector := model.profile:
-        is_unfamiliar = np.concatenate([answers.ceilings <= UNFAMILIAR for answers in batch_answers])
-        training_rows, _, unfamiliar_before = detector.sizes.tolist()
+    if detector := model.off_topic_detector:
+        is_unfamiliar = np.concatenate([answers.score_caps <= OFF_TOPIC_CAP for answers in batch_answers])
+        training_rows, _, unfamiliar_before = detector.sample_sizes.tolist()
         report["unfamiliar"] = _check_rise(
             unfamiliar_before, training_rows, int(is_unfamiliar.sum()), len(records), _MIN_UNFAMILIAR_RISE
         )
@@ -167,8 +167,8 @@ def _baseline_predictions(model: Model) -> Counter[str]:
         return Counter(model.training["class_rows"])
     counts = Counter({name: scores["support"] for name, scores in model.valid["classes"].items()})
     for confusion in model.valid["confusions"]:
-        counts.subtract(dict.fromkeys(listed(confusion["label"]), confusion["rows"]))
-        counts.update(dict.fromkeys(listed(confusion["pred"] or []), confusion["rows"]))
+        counts.subtract(dict.fromkeys(as_label_list(confusion["label"]), confusion["rows"]))
+        counts.update(dict.fromkeys(as_label_list(confusion["pred"] or []), confusion["rows"]))
     return +counts  # without counts of zero or less
 
 

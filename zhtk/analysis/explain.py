@@ -12,13 +12,13 @@ import numpy as np
 
 from zhtk.core.arrays import Array, offsets, unpack_json
 from zhtk.core.errors import DataError
-from zhtk.core.hashing import lengths_of, slices
+from zhtk.core.hashing import batch_bounds, lengths_of
 from zhtk.core.rows import Record, Rows
-from zhtk.features.ngrams.tracing import share_out
-from zhtk.io.records import set_aside
+from zhtk.features.ngrams.tracing import divide_among_words
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.base import Scores
 from zhtk.models.model import Model
-from zhtk.steps import LATENESS
+from zhtk.steps import FINAL_FIELD_ORDER
 from zhtk.steps.vectorize import strategy_of
 from zhtk.text.segmenter import Segmenter
 from zhtk.text.spacing import rejoin
@@ -41,7 +41,9 @@ class Explainer:
         if field := model.unexplainable_field:
             raise DataError(f"this model reads your own {field}, which zhtk cannot trace back to words")
         self._model = model
-        self._editing_steps, self._feature_steps = model.recipe.split_before(lambda step: step.makes in LATENESS)
+        self._editing_steps, self._feature_steps = model.recipe.split_before(
+            lambda step: step.output_field in FINAL_FIELD_ORDER
+        )
         self._segmenter = Segmenter()
         self._chunk_size = max(min(_MAX_CHUNK_VALUES // len(model.labels), _MAX_CHUNK_CHARACTERS), 1)
 
@@ -56,9 +58,9 @@ class Explainer:
             return
         model = self._model
         rows = model.prepare(records, self._editing_steps)
-        set_aside(records, ["explanation"])
-        for start, end in slices(lengths_of(rows.spaced), self._chunk_size):
-            chunk = rows.between(start, end)
+        rename_fields_to_orig(records, ["explanation"])
+        for start, end in batch_bounds(lengths_of(rows.spaced_texts), self._chunk_size):
+            chunk = rows.slice_rows(start, end)
             featurised = self._feature_steps.apply(chunk)
             scores = model.classifier.scores(featurised)
             model.write_predictions(records[start:end], model.answers(featurised, scores), top, threshold)
@@ -88,7 +90,7 @@ class Explainer:
 
     def _log_odds(self, logits: Array) -> Array:
         """Return the calibrated log odds, as rows × classes."""
-        return self._model.labelling.log_odds(logits.astype(np.float64) * self._model.calibration.sharpness)
+        return self._model.labelling.log_odds(logits.astype(np.float64) * self._model.calibration.inverse_temperature)
 
     def _class_log_odds(self, logits: Array, classes: Array) -> Array:
         """Return each row's log odds for its entry in `classes`."""
@@ -99,7 +101,7 @@ class Explainer:
 
         Return None if the model's logits are not a sum over n-grams.
         """
-        terms = self._model.classifier.terms(rows)
+        terms = self._model.classifier.linear_terms(rows)
         if terms is None:
             return None
         strategy = strategy_of(self._feature_steps.steps)
@@ -118,21 +120,21 @@ class Explainer:
                 terms.weights(entries.indices[chunk]), classes[row_of_entry[chunk]]
             )
         by_ngram_key = entries._replace(indices=vocabulary.keys[entries.indices], values=contributions)
-        weights = share_out(by_ngram_key, rows, families, words)
-        if terms.word_scores:
+        weights = divide_among_words(by_ngram_key, rows, families, words)
+        if terms.word_logits:
             return np.asarray(
-                weights + self._class_log_odds(terms.word_scores(words), np.repeat(classes, lengths_of(words)))
+                weights + self._class_log_odds(terms.word_logits(words), np.repeat(classes, lengths_of(words)))
             )
         return weights
 
     def _omission_weights(self, rows: Rows, words: list[list[str]], classes: Array, odds: Array) -> Array:
         """Return the weights of all the words: how far each row's log odds fall below `odds` without the word."""
         spans = [(row, *span) for row, row_words in enumerate(words) for span in _omission_spans(len(row_words))]
-        sizes = lengths_of(rows.spaced)[[row for row, _, _ in spans]]
+        sizes = lengths_of(rows.spaced_texts)[[row for row, _, _ in spans]]
         weights = []
         if not spans:
             return np.zeros(0)
-        for first, last in slices(sizes, self._chunk_size):
+        for first, last in batch_bounds(sizes, self._chunk_size):
             chunk = spans[first:last]
             span_rows, starts, ends = np.array(chunk).T
             if rows.tokens is None:
@@ -153,10 +155,10 @@ class Explainer:
             weights.append(np.repeat((odds[span_rows] - odds_without) / (ends - starts), ends - starts))
         return np.concatenate(weights)
 
-    def strongest(self, count: int) -> list[dict[str, Any]]:
+    def strongest_words(self, count: int) -> list[dict[str, Any]]:
         """Return, for each class, the `count` common training words that favour it most when they stand alone."""
         model = self._model
-        words = unpack_json(model.words)
+        words = unpack_json(model.common_words)
         best: list[list[tuple[float, str]]] = [[] for _ in model.labels]
         for start in range(0, len(words), self._chunk_size):
             chunk = words[start : start + self._chunk_size]

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from functools import cache
 
 from zhtk.core.rows import Record
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.text.jieba_files import jieba_file
 from zhtk.text.memo import Memo
 from zhtk.text.segmenter import Segmenter
-from zhtk.text.tags import TAGS
+from zhtk.text.tags import POS_TAGS
 
 _UNLISTED_IDF = 11.9547675029  # for a word that is not in jieba's IDF table: the table's median
 # That table has no English, so these words would otherwise count as rare.
@@ -30,7 +30,7 @@ def add_keywords(records: list[Record], method: str, count: int) -> None:
     unsegmented = [record.get("text", "") for record in records if "tokens" not in record]
     segmented = iter(Segmenter().cut(unsegmented) if unsegmented else ())
     weigh = _METHODS[method]
-    set_aside(records, ["keywords"])
+    rename_fields_to_orig(records, ["keywords"])
     for record in records:
         weights = weigh(record["tokens"] if "tokens" in record else next(segmented))
         record["keywords"] = sorted(weights, key=weights.__getitem__, reverse=True)[:count]
@@ -63,7 +63,7 @@ def _tfidf(words: list[str]) -> dict[str, float]:
 
 def _textrank(words: list[str]) -> dict[str, float]:
     """Return each noun's and verb's TextRank (Mihalcea and Tarau): its PageRank in the graph of nearby words."""
-    positions = [position for position, word in enumerate(words) if len(word) > 1 and TAGS[word] in _TEXTRANK_TAGS]
+    positions = [position for position, word in enumerate(words) if len(word) > 1 and POS_TAGS[word] in _TEXTRANK_TAGS]
     neighbours = defaultdict(list)
     for index, position in enumerate(positions):
         for later in positions[index + 1 : index + _WINDOW]:

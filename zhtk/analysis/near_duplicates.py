@@ -7,10 +7,10 @@ compared. In this module `bigrams` holds the hashes of all texts, and text i has
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets
-from zhtk.core.hashing import GOLDEN, folded_points, mix
-from zhtk.runtime.compiled import compiled, inlined
+from zhtk.core.hashing import GOLDEN_RATIO, fingerprint_code_points, mix_bits
+from zhtk.runtime.compiled import compiled, compiled_helper
 from zhtk.runtime.notes import progress
-from zhtk.runtime.parallel import thread_map, threads
+from zhtk.runtime.parallel import thread_map, usable_threads
 
 # With these values, two texts that share 80% of their bigrams share a bucket in some band 99 times in 100.
 _BANDS = 24
@@ -24,12 +24,12 @@ def bigram_hashes(texts: list[str]) -> tuple[Array, Array]:
 
     The start and the end of a text count as characters.
     """
-    code_points, lengths = folded_points(texts)
+    code_points, lengths = fingerprint_code_points(texts)
     ends = offsets(lengths)
     firsts, seconds = np.insert(code_points, ends[:-1], 0), np.insert(code_points, ends[1:], 0)
     rows = np.repeat(np.arange(len(texts), dtype=np.uint64), lengths + 1)
     # The row is in the high 32 bits and the hash in the low ones, so one sort handles all rows.
-    keys = rows << np.uint64(32) | mix(firsts * GOLDEN + seconds) >> np.uint64(32)
+    keys = rows << np.uint64(32) | mix_bits(firsts * GOLDEN_RATIO + seconds) >> np.uint64(32)
     keys = np.unique(keys[np.repeat(lengths > 0, lengths + 1)])
     return keys.astype(np.uint32), np.bincount((keys >> np.uint64(32)).view(np.int64), minlength=len(texts))
 
@@ -38,16 +38,16 @@ def representatives(bigrams: Array, counts: Array, min_similarity: float) -> Arr
     """Return, for each text, the position of an earlier near-duplicate that is kept, or else its own position."""
     bounds = offsets(counts)
     earliest = np.arange(len(counts))
-    multipliers = mix(np.arange(1, _BANDS * _HASHES_PER_BAND + 1, dtype=np.uint64) * GOLDEN) | np.uint64(1)
+    multipliers = mix_bits(np.arange(1, _BANDS * _HASHES_PER_BAND + 1, dtype=np.uint64) * GOLDEN_RATIO) | np.uint64(1)
 
     def buckets(band: Array) -> tuple[Array, Array]:
         keys = _band_keys(bigrams, bounds, band)
         return keys, np.argsort(keys, kind="stable")
 
     bands = list(multipliers.reshape(_BANDS, _HASHES_PER_BAND))
-    for first in range(0, _BANDS, threads()):
+    for first in range(0, _BANDS, usable_threads()):
         progress("finding near-duplicates", first, _BANDS)
-        for keys, order in thread_map(buckets, bands[first : first + threads()]):
+        for keys, order in thread_map(buckets, bands[first : first + usable_threads()]):
             _match_within_buckets(bigrams, bounds, keys, order, min_similarity, earliest)
     _resolve_chains(bigrams, bounds, min_similarity, earliest)
     return earliest
@@ -62,11 +62,11 @@ def _band_keys(bigrams: Array, bounds: Array, multipliers: Array) -> Array:
             min_hash = ~np.uint64(0)
             for bigram in bigrams[bounds[row] : bounds[row + 1]]:
                 min_hash = min(min_hash, np.uint64(bigram) * multiplier)
-            keys[row] = keys[row] * GOLDEN + min_hash
+            keys[row] = keys[row] * GOLDEN_RATIO + min_hash
     return keys
 
 
-@inlined
+@compiled_helper
 def _are_near(bigrams: Array, bounds: Array, row: int, other_row: int, min_similarity: float) -> bool:
     """Return whether two texts have a Dice coefficient of at least `min_similarity`, or differ in one character.
 

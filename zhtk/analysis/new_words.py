@@ -7,11 +7,11 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from scipy.stats import hypergeom
 
-from zhtk.core.arrays import Array, is_among
+from zhtk.core.arrays import Array, isin_sorted
 from zhtk.core.errors import excerpt
-from zhtk.models.off_topic.detector import Profile, word_keys
+from zhtk.models.off_topic.detector import OffTopicDetector, word_keys
 from zhtk.text.masking.identifiers import masked
-from zhtk.training.off_topic import is_ordinary
+from zhtk.training.off_topic import is_ordinary_word
 
 _MIN_RISE = 2.5  # a new word is at least this many times as common as it was in training
 _MIN_SHARE = 0.005  # it is in at least this share of the new rows
@@ -62,7 +62,7 @@ class CandidateClass(TypedDict):
     examples: list[str]
 
 
-def new_words(detector: Profile, row_words: list[set[str]], has_low_score: Array) -> list[NewWord]:
+def new_words(detector: OffTopicDetector, row_words: list[set[str]], has_low_score: Array) -> list[NewWord]:
     """Return the words that have become much more common, with the most significant first.
 
     Each word gets Fisher's exact test twice: on all rows, and on the rows with a low score only.
@@ -71,19 +71,19 @@ def new_words(detector: Profile, row_words: list[set[str]], has_low_score: Array
     in_low_score_rows = Counter(chain.from_iterable(compress(row_words, has_low_score.tolist())))
     words = [word for word, rows in in_all_rows.items() if rows >= _MIN_ROWS]
     keys = word_keys(words)
-    is_known = is_among(keys, detector.word_keys)
+    is_known = isin_sorted(keys, detector.word_keys)
     # The detector does not keep an unusual word that was in only one row, so assume that it was in one.
-    before = np.array([[not is_ordinary(word) for word in words]] * 2, np.int64)
-    before[:, is_known] = detector.word_rows[:, np.searchsorted(detector.word_keys, keys[is_known])]
+    before = np.array([[not is_ordinary_word(word) for word in words]] * 2, np.int64)
+    before[:, is_known] = detector.word_row_counts[:, np.searchsorted(detector.word_keys, keys[is_known])]
     samples = [
         _WordCounts(
             before=before[index],
             now=np.array([now[word] for word in words], np.int64),
-            rows_before=int(detector.sizes[index]),
+            rows_before=int(detector.sample_sizes[index]),
             rows_now=len(row_words),
         )
         for index, now in enumerate([in_all_rows, in_low_score_rows])
-        if detector.sizes[index]
+        if detector.sample_sizes[index]
     ]
     tested: list[tuple[float, NewWord]] = []
     for sample_index, counts in enumerate(samples):

@@ -10,13 +10,13 @@ from zhtk.core.rows import Record, Rows
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.features.neighbours import neighbour_links
-from zhtk.features.ngrams.counting import contiguous
+from zhtk.features.ngrams.counting import contiguous_families
 from zhtk.features.ngrams.vectorizer import tfidf_vectors
 from zhtk.features.word_vectors.pretrained import WordVectors
 from zhtk.runtime.notes import progress
 from zhtk.steps.recipe import Recipe
 
-_FAMILIES = (*contiguous("unit", 1), *contiguous("word", 1))  # single characters and single words
+_FAMILIES = (*contiguous_families("unit", 1), *contiguous_families("word", 1))  # single characters and single words
 _MAX_FEATURES = 100_000
 _DIMENSIONS = 64  # that the SVD keeps
 _MAX_NEIGHBOURS = 30  # each point is averaged with up to this many of its nearest neighbours
@@ -32,7 +32,7 @@ def project(records: list[Record], count: int | None, seed: int) -> tuple[Array,
     `count` is the number of clusters that is wanted, if it is known.
     """
     vectors = _row_vectors(records)
-    placed = np.flatnonzero(vectors.known)
+    placed = np.flatnonzero(vectors.is_nonzero)
     if not len(placed):
         raise DataError("there is nothing to cluster: every row is empty")
     vectors = vectors.take(placed).normalised()
@@ -64,12 +64,12 @@ def _row_vectors(records: list[Record]) -> Vectors:
     return tfidf_vectors(_tokenised_rows(records), _FAMILIES, max_features=_MAX_FEATURES)
 
 
-def with_meaning(points: Array, records: list[Record], word_vectors: WordVectors) -> Array:
+def with_word_vectors(points: Array, records: list[Record], word_vectors: WordVectors) -> Array:
     """Return the points with each row's pretrained word vector appended.
 
     The points are kept because word vectors alone would blur the jargon of one field.
     """
-    embeddings = word_vectors.of_rows(_tokenised_rows(records).tokens or [])
+    embeddings = word_vectors.row_vectors(_tokenised_rows(records).tokens or [])
     embeddings = normalize(embeddings - embeddings.mean(axis=0))
     return np.asarray(normalize(np.hstack([points, _WORD_VECTOR_WEIGHT * embeddings])), np.float32)
 
@@ -81,6 +81,6 @@ def _tokenised_rows(records: list[Record]) -> Rows:
         rows = Rows(texts, [record["tokens"] for record in records])
     else:
         rows = Recipe("norm | lower | seg | desym").apply(Rows(texts))
-    if not any(rows.spaced):
+    if not any(rows.spaced_texts):
         raise DataError("there is nothing to cluster: no row has a word")
     return rows

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from zhtk.core.hierarchy import LEVEL_MARK
+from zhtk.core.hierarchy import LEVEL_SEPARATOR
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, Columns
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.io.reviews.rows import without_audit_fields
 
 
@@ -34,7 +34,7 @@ def review_sheet(
         if len(training_columns.label) > 1:
             blank_columns = [*training_columns.label, "label"]
         records = [record | dict.fromkeys(blank_columns) for record in records]
-    set_aside(records, added)
+    rename_fields_to_orig(records, added)
     for name, values in added.items():
         for record, value in zip(records, values, strict=True):
             record[name] = value
@@ -44,7 +44,7 @@ def review_sheet(
     return Batch(batches[0].source, records, lines, choice)
 
 
-def drop_downs(sheet: Batch, labels: list[Any]) -> dict[str, list[Any]]:
+def drop_down_values(sheet: Batch, labels: list[Any]) -> dict[str, list[Any]]:
     """Return the values to offer in the drop-down list of each label column.
 
     The label may be in one column, in a 0/1 column for each class, or in a column for each level of a hierarchy.
@@ -54,7 +54,7 @@ def drop_downs(sheet: Batch, labels: list[Any]) -> dict[str, list[Any]]:
         return {columns[0]: labels, "label": labels}
     if set(columns) >= set(labels):
         return {name: [0, 1] for name in columns}
-    paths = [str(label).split(LEVEL_MARK) for label in labels]
+    paths = [str(label).split(LEVEL_SEPARATOR) for label in labels]
     levels = {
         name: list(dict.fromkeys(path[depth] for path in paths if depth < len(path)))
         for depth, name in enumerate(columns)

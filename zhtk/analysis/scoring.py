@@ -12,26 +12,26 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError
+from zhtk.core.eval_report import Report
 from zhtk.core.hashing import fingerprints
 from zhtk.core.hierarchy import is_below
-from zhtk.core.labels import LabelSet, class_name, folded, label_set, label_sets, listed
+from zhtk.core.labels import LabelSet, as_label_list, class_name, label_set, label_sets, spelling_key
 from zhtk.core.rows import Record, identifying_texts, original_texts
-from zhtk.core.scores import Report
-from zhtk.evaluation.metrics import Pair
-from zhtk.evaluation.outcomes import TOP, Candidates, Evaluation, Outcomes, check_candidates
+from zhtk.evaluation.metrics import LabelPair
+from zhtk.evaluation.outcomes import TOP_K, Candidates, Evaluation, Outcomes, check_candidates
 from zhtk.evaluation.thresholds import NO_FLOOR
 from zhtk.io.batch import Batch
-from zhtk.io.records import no_labelled_rows
+from zhtk.io.records import no_labelled_rows_error
 from zhtk.models.model import Model
 from zhtk.models.seen import Overlap
-from zhtk.text.spellings import one_spelling
+from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.training.model_outcomes import outcomes_of
 
-OFF_TOPIC = "(off-topic)"  # the label of the rows that come from an --off-topic file
+OFF_TOPIC_LABEL = "(off-topic)"  # the label of the rows that come from an --off-topic file
 _EXAMPLES_PER_CONFUSION = 3
 
 
-class Judge(NamedTuple):
+class Evaluator(NamedTuple):
     """Says where the predictions come from, and what counts as a right one."""
 
     model: Model | None  # None to use the predictions that the rows hold
@@ -39,13 +39,13 @@ class Judge(NamedTuple):
     off_topic: str | None = None  # the class whose rows should be rejected
 
 
-class Judged(NamedTuple):
+class BatchEvaluation(NamedTuple):
     """Holds the result of evaluating one batch."""
 
     batch: Batch  # the labelled rows. The wrong ones have their predictions
     outcomes: Outcomes | None = None  # of the rows that are not off-topic
     off_topic_outcomes: Outcomes | None = None
-    pairs: Sequence[Pair] = ()  # (label, prediction) for each labelled row
+    pairs: Sequence[LabelPair] = ()  # (label, prediction) for each labelled row
     fingerprints: Array = np.zeros(0, np.uint64)  # of each row's original text, if there is a model
     after_steps: Array = np.zeros(0, np.uint64)  # each row's fingerprint after the model's steps
     unlabelled: int = 0
@@ -56,22 +56,22 @@ class Judged(NamedTuple):
         return [_is_correct(*pair) for pair in self.pairs]
 
     @property
-    def wrong(self) -> Batch:
+    def wrong_rows(self) -> Batch:
         """Return the rows whose prediction is wrong."""
-        return self.batch.only([row for row, is_right in enumerate(self.is_right) if not is_right])
+        return self.batch.select([row for row, is_right in enumerate(self.is_right) if not is_right])
 
 
-class Totals:
+class EvaluationTotals:
     """Adds up the results of all the batches for one evaluator."""
 
-    def __init__(self, evaluator: Judge) -> None:
-        self.judge = evaluator
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
         self.evaluation = Evaluation(threshold=evaluator.threshold, off_topic=evaluator.off_topic)
         self._class_names = evaluator.model.class_names if evaluator.model else None
-        self._batches: list[Judged] = []  # without their rows
-        self._examples: dict[Pair, list[str]] = {}
+        self._batches: list[BatchEvaluation] = []  # without their rows
+        self._examples: dict[LabelPair, list[str]] = {}
 
-    def add(self, result: Judged) -> None:
+    def add(self, result: BatchEvaluation) -> None:
         if result.outcomes:
             self.evaluation.add(result.outcomes)
         if result.off_topic_outcomes:
@@ -82,18 +82,18 @@ class Totals:
                 if len(texts) < _EXAMPLES_PER_CONFUSION and text not in texts:
                     texts.append(text)
         self._batches.append(
-            result._replace(batch=result.batch.only([]), outcomes=None, off_topic_outcomes=None, pairs=())
+            result._replace(batch=result.batch.select([]), outcomes=None, off_topic_outcomes=None, pairs=())
         )
 
     def report(self, precision: float | None) -> Report:
         """Return the metrics of all the batches. `precision` is the target for which a threshold is suggested."""
-        model = self.judge.model
-        off_topic = self.judge.off_topic
+        model = self.evaluator.model
+        off_topic = self.evaluator.off_topic
         unlabelled = sum(batch.unlabelled for batch in self._batches)
         if self.evaluation.off_topic_pairs and not self.evaluation.pairs:
             raise DataError("every labelled row is off-topic. Give some rows of the model's classes too")
         if not self.evaluation.pairs:
-            raise no_labelled_rows(unlabelled, [row for batch in self._batches for row in batch.first_row][:1])
+            raise no_labelled_rows_error(unlabelled, [row for batch in self._batches for row in batch.first_row][:1])
         if off_topic and not self.evaluation.off_topic_pairs:
             raise DataError(f"--off-topic '{off_topic}' is neither a file with rows nor the label of any row")
         report = self.evaluation.report(self._class_names, precision)
@@ -108,35 +108,37 @@ class Totals:
 
     def overlap(self) -> Overlap:
         """Return which of the labelled rows the model was trained on."""
-        assert self.judge.model
+        assert self.evaluator.model
         originals = np.concatenate([batch.fingerprints for batch in self._batches])
-        return self.judge.model.seen.overlap(originals, np.concatenate([batch.after_steps for batch in self._batches]))
+        return self.evaluator.model.seen_texts.overlap(
+            originals, np.concatenate([batch.after_steps for batch in self._batches])
+        )
 
-    def as_scored(self) -> dict[Pair, Pair]:
+    def scored_pairs(self) -> dict[LabelPair, LabelPair]:
         """Return each pair that counts in the report's main scores, in the form that it has there."""
-        return self.evaluation.as_scored(self._class_names)
+        return self.evaluation.scored_pairs(self._class_names)
 
-    def examples(self) -> dict[Pair, list[str]]:
+    def examples(self) -> dict[LabelPair, list[str]]:
         """Return a few texts for each of the report's confusions, if the batches came with their rows."""
-        examples: dict[Pair, list[str]] = {}
-        for pair, scored in self.as_scored().items():
+        examples: dict[LabelPair, list[str]] = {}
+        for pair, scored in self.scored_pairs().items():
             examples[scored] = [*examples.get(scored, []), *self._examples.get(pair, [])][:_EXAMPLES_PER_CONFUSION]
         return examples
 
 
-def judged_by(evaluator: Judge, batch: Batch) -> Judged:
+def evaluate_batch(evaluator: Evaluator, batch: Batch) -> BatchEvaluation:
     """Compare a batch's labels with the model's predictions or, without a model, with those that the rows hold."""
     model, threshold, off_topic = evaluator
     row_labels = label_sets([record.get("label") for record in batch.records])
-    labelled = batch.only([position for position, labels in enumerate(row_labels) if labels is not None])
+    labelled = batch.select([position for position, labels in enumerate(row_labels) if labels is not None])
     truths = [labels for labels in row_labels if labels is not None]
     if not truths:
-        return Judged(labelled, unlabelled=len(row_labels), first_row=batch.records[:1])
+        return BatchEvaluation(labelled, unlabelled=len(row_labels), first_row=batch.records[:1])
     is_off_topic = np.array([_is_only_class(off_topic, truth) for truth in truths])
     on_topic_rows = np.flatnonzero(~is_off_topic).tolist()
     off_topic_rows = np.flatnonzero(is_off_topic).tolist()
     records = labelled.records
-    result = Judged(labelled, unlabelled=row_labels.count(None))
+    result = BatchEvaluation(labelled, unlabelled=row_labels.count(None))
     if model:
         records = [dict(record) for record in records]  # copies, as two models may predict the same batch
         prepared = model.prepare(records)
@@ -152,7 +154,7 @@ def judged_by(evaluator: Judge, batch: Batch) -> Judged:
     else:
         predictions = _written_predictions(labelled, threshold, needs_scores=threshold is not None or bool(off_topic))
         class_names = sorted({name for record in records for name in label_set(record["pred"]) or ()})
-    truths = [labels or () for labels in one_spelling(truths, class_names)]
+    truths = [labels or () for labels in unify_label_spellings(truths, class_names)]
     # An off-topic row is right if it is rejected, or predicted as the off-topic class.
     for row in off_topic_rows:
         truths[row] = (str(off_topic),)
@@ -177,7 +179,7 @@ def judged_by(evaluator: Judge, batch: Batch) -> Judged:
 
 def _is_only_class(name: str | None, labels: LabelSet | None) -> bool:
     """Return whether the labels are this one class, in any spelling."""
-    return bool(name and labels and set(map(folded, labels)) == {folded(name)})
+    return bool(name and labels and set(map(spelling_key, labels)) == {spelling_key(name)})
 
 
 def _written_predictions(batch: Batch, threshold: float | None, needs_scores: bool) -> list[LabelSet | None]:
@@ -185,11 +187,13 @@ def _written_predictions(batch: Batch, threshold: float | None, needs_scores: bo
     predictions = []
     for position, record in enumerate(batch.records):
         if "pred" not in record:
-            raise DataError(f"{batch.where(position)}: no 'pred' to score. Give a model with -m, or run predict first")
+            raise DataError(
+                f"{batch.describe_row(position)}: no 'pred' to score. Give a model with -m, or run predict first"
+            )
         pred = record["pred"]
         scored = _scored_labels(record) if needs_scores else []
         if scored is None:
-            raise DataError(f"{batch.where(position)}: a threshold needs the probability of 'pred' in 'score'")
+            raise DataError(f"{batch.describe_row(position)}: a threshold needs the probability of 'pred' in 'score'")
         if threshold and scored:
             kept = [name for name, score in scored if score >= threshold]
             pred = kept if kept or isinstance(pred, list) else None
@@ -199,10 +203,10 @@ def _written_predictions(batch: Batch, threshold: float | None, needs_scores: bo
 
 def _scored_labels(record: Record) -> list[tuple[str, float]] | None:
     """Return a row's predicted labels with their scores, best first, or None if a label has no probability."""
-    names = [name for name in map(class_name, listed(record["pred"])) if name]
+    names = [name for name in map(class_name, as_label_list(record["pred"])) if name]
     if not names:
         return []
-    scores = [score for score in map(_probability, listed(record.get("score"))) if score is not None]
+    scores = [score for score in map(_probability, as_label_list(record.get("score"))) if score is not None]
     if len(names) != len(scores):
         return None
     return sorted(zip(names, scores, strict=True), key=lambda entry: -entry[1])
@@ -248,10 +252,10 @@ def _written_candidates(records: list[Record]) -> Candidates | None:
 def _listed_in_top(records: list[Record], truths: list[LabelSet]) -> list[bool] | None:
     """Return whether each row's label is in the `top` that predict wrote, or None if that is too short."""
     tops: list[Any] = [record.get("top") for record in records]
-    if not all(isinstance(top, list) and (len(top) >= TOP or not top) for top in tops):
+    if not all(isinstance(top, list) and (len(top) >= TOP_K or not top) for top in tops):
         return None
-    likeliest = ([class_name(entry.get("label")) for entry in top[:TOP] if isinstance(entry, dict)] for top in tops)
+    likeliest = ([class_name(entry.get("label")) for entry in top[:TOP_K] if isinstance(entry, dict)] for top in tops)
     return [
-        len(truth) == 1 and folded(truth[0]) in map(folded, filter(None, names))
+        len(truth) == 1 and spelling_key(truth[0]) in map(spelling_key, filter(None, names))
         for truth, names in zip(truths, likeliest, strict=True)
     ]

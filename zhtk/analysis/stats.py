@@ -9,7 +9,7 @@ from zhtk.core.arrays import Array, offsets, run_starts
 from zhtk.core.errors import excerpt
 from zhtk.core.hashing import lengths_of
 from zhtk.text.masking.identifiers import masked
-from zhtk.text.normalised import equal_texts
+from zhtk.text.normalised import normalised_text_ids
 
 _BINS = 10  # roughly how many bins the histogram of lengths has
 _CONFLICTS_SHOWN = 5
@@ -75,7 +75,7 @@ def _vocabulary_growth(corpus: Corpus) -> list[dict[str, int]]:
 
 def _duplicate_summary(corpus: Corpus, rows: Array) -> dict[str, Any]:
     """Count the duplicates among these rows, and the texts whose copies have different labels."""
-    text_ids = equal_texts(corpus.texts, corpus.groups)
+    text_ids = normalised_text_ids(corpus.texts, corpus.groups)
     order = rows[np.lexsort((corpus.classes[rows], text_ids[rows]))]
     labelled = order[corpus.classes[order] >= 0]
     groups, classes = text_ids[labelled], corpus.classes[labelled]

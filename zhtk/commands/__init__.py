@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from zhtk.core.errors import UsageError, unknown
+from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.runtime.lazy import resolve
 from zhtk.steps import STEPS
 
@@ -100,6 +100,6 @@ def load_command(name: str) -> "Definition":
     if name in _OTHER_NAMES:
         raise UsageError(f"unknown command '{name}'. For that, use 'zhtk {_OTHER_NAMES[name]}'")
     if name not in COMMANDS:
-        raise unknown("command", name, COMMANDS)
+        raise unknown_name_error("command", name, COMMANDS)
     definition: Definition = resolve(f"commands.{COMMANDS[name].target}")
     return definition

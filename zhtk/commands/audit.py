@@ -5,28 +5,28 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from zhtk.analysis import unsure
-from zhtk.analysis.audit import doubts
-from zhtk.analysis.review import drop_downs, review_sheet
+from zhtk.analysis import active_learning as unsure
+from zhtk.analysis.audit import audit_labels
+from zhtk.analysis.review import drop_down_values, review_sheet
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Output, Parameters, Seed
 from zhtk.commands.shared.printing import progress_display, wants_table
 from zhtk.commands.shared.saved_models import load_model
 from zhtk.core.arrays import sigmoid
 from zhtk.core.errors import DataError, UsageError, plural
+from zhtk.core.eval_report import SCORE_DECIMALS
 from zhtk.core.labels import label_set
-from zhtk.core.options import parse_settings
+from zhtk.core.options import parse_set_options
 from zhtk.core.rows import Record, identifying_texts
-from zhtk.core.scores import DECIMALS
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Needs
 from zhtk.io.reader import Reader
 from zhtk.io.reviews.guard import check_not_the_source, check_untouched
 from zhtk.io.writer import Writer
 from zhtk.models.model import Model
-from zhtk.models.predictions import likeliest
+from zhtk.models.predictions import top_classes
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.recipe import Recipe
-from zhtk.training.plan import Plan
+from zhtk.training.plan import TrainingPlan
 
 _DEFAULT_KINDS = ["linear", "nb"]  # these two make their mistakes on different rows
 _TOP_CLASSES = 3  # how many classes each row lists in `top`
@@ -81,9 +81,9 @@ def audit(
         sheet, labels = _rows_to_label(model, top, source), model.labels
     else:
         recipe = None if steps is None else Recipe(steps)
-        settings = parse_settings(parameters or ())
+        settings = parse_set_options(parameters or ())
         kinds = [kind] if kind else _DEFAULT_KINDS
-        plans = [Plan(kind=name, steps=recipe, settings=settings, seed=seed, device=device) for name in kinds]
+        plans = [TrainingPlan(kind=name, steps=recipe, settings=settings, seed=seed, device=device) for name in kinds]
         sheet, labels = _mislabelled_rows(plans, folds, top, source)
     if wants_table(as_json) and not (output.output or output.to):
         from zhtk.report import records, terminal
@@ -92,23 +92,23 @@ def audit(
     else:
         if sink.path and source.reads_pipe:
             check_not_the_source(sink.path, sheet.records, LABEL_BEFORE_FIELD)
-        sink.choices = drop_downs(sheet, labels)
+        sink.drop_down_values = drop_down_values(sheet, labels)
         sink.write([sink.pack(sheet)])
 
 
-def _mislabelled_rows(plans: list[Plan], folds: int, top: int, source: Reader) -> tuple[Batch, list[Any]]:
+def _mislabelled_rows(plans: list[TrainingPlan], folds: int, top: int, source: Reader) -> tuple[Batch, list[Any]]:
     """Return a review sheet of the `top` rows with the most doubtful labels, and the list of all classes."""
     with progress_display():
         batches = list(source)
-        data = plans[0].gather(batches, trusts_labels=bool(source.options.label_field))
-        data.labelling.require_one_label("audit")
-        checked = doubts(plans, data, folds)
+        data = plans[0].gather(batches, label_field_was_given=bool(source.options.label_field))
+        data.labelling.require_single_label("audit")
+        checked = audit_labels(plans, data, folds)
     worst = np.argsort(-checked.odds, kind="stable")[:top]
     doubt = sigmoid(checked.odds.astype(np.float64))
     columns = {
         "suggested": [data.labels[index] for index in checked.suggestions[worst]],
-        "doubt": doubt[worst].round(DECIMALS).tolist(),
-        "top": likeliest(checked.probabilities[worst], data.labels, _TOP_CLASSES),
+        "doubt": doubt[worst].round(SCORE_DECIMALS).tolist(),
+        "top": top_classes(checked.probabilities[worst], data.labels, _TOP_CLASSES),
     }
     sheet = review_sheet(batches, data.positions[checked.rows[worst]].tolist(), columns, data.columns)
     note(f"the doubt is over 0.9 in {(doubt > 0.9).sum():,} of {plural(len(doubt), 'labelled row')}")
@@ -123,7 +123,7 @@ def _rows_to_label(model: Model, top: int, source: Reader) -> Batch:
     with progress_display():
         for batch in source:
             labelled_texts.update(identifying_texts([record for record in batch.records if _has_label(record)]))
-            batch = batch.only([index for index, record in enumerate(batch.records) if not _has_label(record)])
+            batch = batch.select([index for index, record in enumerate(batch.records) if not _has_label(record)])
             if batch.records:
                 batches.append(batch)
                 margins.append(unsure.margins(model, batch.records))
@@ -133,7 +133,7 @@ def _rows_to_label(model: Model, top: int, source: Reader) -> Batch:
     records = [record for batch in batches for record in batch.records]
     # The same text may have been labelled elsewhere in the input, such as in an earlier review sheet.
     is_labelled = [text in labelled_texts for text in identifying_texts(records)]
-    rows = unsure.choose(model, records, np.where(is_labelled, np.inf, np.concatenate(margins)), top)
+    rows = unsure.choose_rows_to_label(model, records, np.where(is_labelled, np.inf, np.concatenate(margins)), top)
     sheet = review_sheet(batches, rows, {}, model.columns)
     model.add_predictions(sheet.records, _TOP_CLASSES)
     return sheet

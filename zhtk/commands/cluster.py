@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from zhtk.analysis.corpus import Corpus, digest_batch
+from zhtk.analysis.corpus import Corpus, encode_batch
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Output, Seed
 from zhtk.commands.shared.printing import print_bytes, progress_display, wants_table
@@ -13,7 +13,7 @@ from zhtk.core.errors import UsageError
 from zhtk.io.files.atomic import check_writable
 from zhtk.io.files.source import extension
 from zhtk.io.formats.jsonl import dumps
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.io.writer import write_all
 from zhtk.runtime.lazy import import_extra
 from zhtk.text.segmenter import Segmenter
@@ -85,21 +85,21 @@ def cluster(
     # scikit-learn takes a second to import, and --help and usage errors should not wait for it.
     from zhtk.analysis import cluster as clustering
     from zhtk.analysis.cluster_summary import summarise
-    from zhtk.analysis.projection import project, with_meaning
+    from zhtk.analysis.projection import project, with_word_vectors
     from zhtk.features.word_vectors.sources import DEFAULT_VECTORS, load_vectors
     from zhtk.report import clusters, terminal
 
     with progress_display():
         batches = list(source)
-        corpus = Corpus.join(digest_batch(Segmenter(), batch) for batch in batches)
+        corpus = Corpus.join(encode_batch(Segmenter(), batch) for batch in batches)
         records = [record for batch in batches for record in batch.records]
         word_vectors = load_vectors(vectors or DEFAULT_VECTORS) if wordvec or vectors else None
         clustered_rows, points = project(records, count, seed)
         if word_vectors:
-            points = with_meaning(points, [records[row] for row in clustered_rows], word_vectors)
+            points = with_word_vectors(points, [records[row] for row in clustered_rows], word_vectors)
         result = clustering.cluster(points, method, linkage or "ward", count, seed)
         summary = {"method": method} | summarise(corpus, clustered_rows, points, result.clusters)
-    set_aside(records, ["cluster"])
+    rename_fields_to_orig(records, ["cluster"])
     cluster_of = dict(zip(clustered_rows.tolist(), result.clusters.tolist(), strict=True))
     for row, record in enumerate(records):
         record["cluster"] = cluster_of.get(row)

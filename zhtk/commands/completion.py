@@ -10,7 +10,7 @@ from typer import Argument
 
 from zhtk.commands import COMMANDS
 from zhtk.commands.shared.definition import command
-from zhtk.commands.shared.listing import CommandParameter, parameters_of
+from zhtk.commands.shared.parameter_list import CommandParameter, parameters_of
 from zhtk.commands.shared.printing import print_bytes
 from zhtk.models import KINDS, kind_class
 from zhtk.text.lexicon import built_in_names
@@ -156,7 +156,7 @@ def _fish_lines() -> Iterator[str]:
 _SHELLS = {"bash": _bash_lines, "zsh": _zsh_lines, "fish": _fish_lines}
 
 
-def script(shell: str) -> str:
+def completion_script(shell: str) -> str:
     """Return the whole completion script for a shell."""
     first = ["#compdef zhtk"] if shell == "zsh" else []
     return "\n".join([*first, _HEADER.format(shell=shell), *_SHELLS[shell]()]) + "\n"
@@ -173,4 +173,4 @@ def completion(
     """Print a script that lets your shell complete zhtk's commands, options, kinds of model and lexicons when you press
     Tab. Save it where your shell will find it, as in the examples.
     """
-    print_bytes(script(shell).encode())
+    print_bytes(completion_script(shell).encode())

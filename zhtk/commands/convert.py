@@ -11,6 +11,6 @@ def convert(output: Output, rows_in: Input) -> None:
 
     In JSONL, the text and the label are named `text` and `label`. Tables keep your own column names.
     """
-    source = rows_in.reader(Needs(text=output.format == "fasttext", says_columns=True))
+    source = rows_in.reader(Needs(text=output.format == "fasttext", reports_columns=True))
     sink = output.writer()
     sink.write(source.map(sink.pack))

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from zhtk.analysis.dedup import Likeness, deduplicate, digest, keys_of, texts_at, with_merged_labels
+from zhtk.analysis.dedup import MatchMode, deduplicate, duplicate_keys, hash_batch, texts_at, with_merged_labels
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import Input, Jobs, Output
 from zhtk.commands.shared.printing import progress_display
-from zhtk.core.errors import excerpt, listing, plural
-from zhtk.core.labels import LabelSet, shown
-from zhtk.io.batch import Batch, Needs, chosen
-from zhtk.io.files.spool import spooling
+from zhtk.core.errors import excerpt, join_names, plural
+from zhtk.core.labels import LabelSet, format_label
+from zhtk.io.batch import Batch, Needs, select_rows
+from zhtk.io.files.spool import temporary_spool
 from zhtk.runtime.notes import note
 
 _DEFAULT_SIMILARITY = 0.8  # for --near
@@ -66,23 +66,23 @@ def dedup(
     """
     source = rows_in.reader(Needs(labels=True))
     sink = output.writer()
-    likeness: Likeness = "exact"
+    likeness: MatchMode = "exact"
     if near or similarity:
         likeness = "near"
     elif normalised:
         likeness = "normalised"
-    with spooling(Batch) as batches:
+    with temporary_spool(Batch) as batches:
         digests = []
         with progress_display():
-            for pickled, batch_digest in source.map(partial(digest, likeness), jobs):
+            for pickled, batch_digest in source.map(partial(hash_batch, likeness), jobs):
                 batches.add(pickled)
                 digests.append(batch_digest)
-            digests = digests or [digest(likeness, Batch("", [], []))[1]]
+            digests = digests or [hash_batch(likeness, Batch("", [], []))[1]]
             is_kept, conflicting = deduplicate(
-                keys_of(digests, batches, likeness, similarity or _DEFAULT_SIMILARITY), digests, conflicts
+                duplicate_keys(digests, batches, likeness, similarity or _DEFAULT_SIMILARITY), digests, conflicts
             )
         output_batches = with_merged_labels(batches, conflicting) if conflicts == "merge" else batches
-        sink.write(map(sink.pack, chosen(output_batches, is_kept.tolist())))
+        sink.write(map(sink.pack, select_rows(output_batches, is_kept.tolist())))
         shown_rows = conflicting[:_CONFLICTS_SHOWN]
         texts = texts_at(batches, [min(rows.values()) for rows in shown_rows])
     note(f"removed {len(is_kept) - is_kept.sum():,} of {plural(len(is_kept), 'row')}")
@@ -96,5 +96,5 @@ def dedup(
 
 def _conflict_line(rows: dict[LabelSet, int], text: str) -> str:
     """Return a line that shows a text and its conflicting labels. `rows` maps each label to a row that has it."""
-    labels = listing(f"{shown(label)} (row {row + 1})" for label, row in rows.items())
+    labels = join_names(f"{format_label(label)} (row {row + 1})" for label, row in rows.items())
     return f"\n  {excerpt(text)!r}: {labels}"

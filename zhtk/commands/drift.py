@@ -33,10 +33,10 @@ def drift(
     from zhtk.analysis import drift as analysis
 
     with progress_display():
-        result = analysis.drift(model, source)
+        result = analysis.detect_drift(model, source)
     if wants_table(as_json):
         from zhtk.report import terminal
-        from zhtk.report.traffic import drift_report
+        from zhtk.report.drift import drift_report
 
         terminal.show(drift_report(result))
     else:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from zhtk.analysis.scoring import OFF_TOPIC, Judge, Judged, Totals, judged_by
+from zhtk.analysis.scoring import OFF_TOPIC_LABEL, BatchEvaluation, EvaluationTotals, Evaluator, evaluate_batch
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Jobs, Lang, Threshold
 from zhtk.commands.shared.printing import print_bytes, print_json, wants_table
 from zhtk.commands.shared.saved_models import jobs_for, load_model
 from zhtk.core.errors import UsageError
-from zhtk.core.scores import Report
+from zhtk.core.eval_report import Report
 from zhtk.io.batch import Batch, Columns, Needs
 from zhtk.io.files.atomic import check_writable
 from zhtk.io.files.source import extension
@@ -25,7 +25,7 @@ from zhtk.report.evaluation_sentences import swap_warnings, warnings_of
 from zhtk.report.language import Translator, translator
 
 if TYPE_CHECKING:
-    from zhtk.analysis.swap import Pairing
+    from zhtk.analysis.model_comparison import PairedPredictions
 
 
 @command(
@@ -90,14 +90,14 @@ def evaluate(
         check_writable(page)
     off_topic_file = off_topic if off_topic and os.path.exists(off_topic) else None
     models = [load_model(path, device) for path in paths]
-    base_judge = Judge(model=None, threshold=threshold, off_topic=OFF_TOPIC if off_topic_file else off_topic)
-    totals = [Totals(base_judge._replace(model=model)) for model in models] or [Totals(base_judge)]
+    base_judge = Evaluator(model=None, threshold=threshold, off_topic=OFF_TOPIC_LABEL if off_topic_file else off_topic)
+    totals = [EvaluationTotals(base_judge._replace(model=model)) for model in models] or [EvaluationTotals(base_judge)]
     sink = Writer(errors, may_be_empty=True) if errors else None
     pairing = None
     if len(models) == 2:
-        from zhtk.analysis.swap import Pairing
+        from zhtk.analysis.model_comparison import PairedPredictions
 
-        pairing = Pairing()
+        pairing = PairedPredictions()
     reports: list[Report] = []
 
     def rows_to_write() -> Iterator[Batch]:
@@ -133,14 +133,14 @@ def evaluate(
         from zhtk.report import evaluation as tables
         from zhtk.report import terminal
 
-        terminal.show(tables.comparison(swap) if swap else tables.evaluation(reports[0]))
+        terminal.show(tables.swap_report(swap) if swap else tables.evaluation_report(reports[0]))
     else:
         print_json([swap or reports[0]])
 
 
 def _score_input(
-    totals: list[Totals],
-    pairing: "Pairing | None",
+    totals: list[EvaluationTotals],
+    pairing: "PairedPredictions | None",
     rows_in: Input,
     off_topic_file: str | None,
     jobs: int | None,
@@ -150,7 +150,7 @@ def _score_input(
 
     `totals` has one entry for each model. `pairing` compares two models row by row, and is None for one model.
     """
-    judges = [total.judge for total in totals]
+    judges = [total.evaluator for total in totals]
     newest = judges[-1].model
     for judge in judges:
         jobs = jobs_for(judge.model, jobs)
@@ -173,7 +173,7 @@ def _score_input(
             for total, result in zip(totals, judged, strict=True):
                 total.add(result)
             if keeps_rows:
-                yield pairing.add(*judged) if pairing else judged[0].wrong
+                yield pairing.add(*judged) if pairing else judged[0].wrong_rows
 
 
 def _reader(source: Input, columns: Columns | None) -> Reader:
@@ -181,12 +181,12 @@ def _reader(source: Input, columns: Columns | None) -> Reader:
     return source.reader(needs, columns)
 
 
-def _score_batch(judges: list[Judge], batch: Batch, is_off_topic: bool, keeps_rows: bool) -> list[Judged]:
+def _score_batch(judges: list[Evaluator], batch: Batch, is_off_topic: bool, keeps_rows: bool) -> list[BatchEvaluation]:
     """Return each model's results for one batch.
 
     Rows are slow to send between processes, so the results include them only if `keeps_rows` is set.
     """
     if is_off_topic:
-        batch = replace(batch, records=[record | {"label": OFF_TOPIC} for record in batch.records])
-    results = [judged_by(judge, batch) for judge in judges]
-    return results if keeps_rows else [result._replace(batch=result.batch.only([])) for result in results]
+        batch = replace(batch, records=[record | {"label": OFF_TOPIC_LABEL} for record in batch.records])
+    results = [evaluate_batch(judge, batch) for judge in judges]
+    return results if keeps_rows else [result._replace(batch=result.batch.select([])) for result in results]

@@ -13,8 +13,8 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Jobs, ModelFile, Output, Texts
 from zhtk.commands.shared.printing import wants_table
 from zhtk.commands.shared.saved_models import jobs_for, load_model, typed_rows
-from zhtk.core.errors import unknown
-from zhtk.core.labels import class_name, folded
+from zhtk.core.errors import unknown_name_error
+from zhtk.core.labels import class_name, spelling_key
 from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Needs
 from zhtk.models.model import Model
@@ -65,7 +65,7 @@ def explain(
                 row_count = sink.write(chain([first], packs))
     if row_count or rows_in.files:
         return
-    class_words = [entry for index, entry in enumerate(explainer.strongest(top)) if towards in (None, index)]
+    class_words = [entry for index, entry in enumerate(explainer.strongest_words(top)) if towards in (None, index)]
     if shows_table:
         from zhtk.report import explanations, terminal
 
@@ -85,10 +85,10 @@ def _class_index(model: Model, label: str | None) -> int | None:
         return None
     if name in names:
         return names.index(name)
-    spellings = list(map(folded, names))
-    if folded(name) not in spellings:
-        raise unknown("class", name, names)
-    return spellings.index(folded(name))
+    spellings = list(map(spelling_key, names))
+    if spelling_key(name) not in spellings:
+        raise unknown_name_error("class", name, names)
+    return spellings.index(spelling_key(name))
 
 
 def _show_explanations(add_explanations: Callable[[list[Record]], None], batch: Batch) -> int:

@@ -9,23 +9,23 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Lang, Seed
 from zhtk.commands.shared.printing import progress_display, wants_table
 from zhtk.core.errors import UsageError, ZhtkError
-from zhtk.core.options import parse_settings
-from zhtk.grid.cells import Design
+from zhtk.core.options import parse_set_options
+from zhtk.grid.cells import GridDesign
 from zhtk.grid.presets import Preset
+from zhtk.grid.result_row import ResultRow
 from zhtk.grid.results import Results
-from zhtk.grid.rows import ResultRow
-from zhtk.grid.runner import Grid, Setup, train_cell
+from zhtk.grid.runner import Grid, GridOptions, train_cell
 from zhtk.io.batch import Needs
 from zhtk.io.files.atomic import check_writable
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.model_file.archive import check_destination
-from zhtk.report.comparison import Comparison
+from zhtk.report.grid_comparison import Comparison
+from zhtk.report.grid_output import format_of_report, write_report
 from zhtk.report.language import translator
-from zhtk.report.writing import format_of_report, write_report
 from zhtk.runtime.devices import gpu_count
-from zhtk.runtime.interrupts import Signalled
+from zhtk.runtime.interrupts import SignalInterrupt
 from zhtk.runtime.notes import note
-from zhtk.runtime.parallel import cores
+from zhtk.runtime.parallel import usable_cores
 from zhtk.training.gathering import gather
 
 
@@ -67,7 +67,7 @@ def grid(
     ] = None,
     folds: Annotated[
         int | None,
-        Option(metavar="N", min=2, max=100, help=f"number of cross-validation folds (default: {Setup.folds})"),
+        Option(metavar="N", min=2, max=100, help=f"number of cross-validation folds (default: {GridOptions.folds})"),
     ] = None,
     seeds: Annotated[
         int | None,
@@ -131,11 +131,11 @@ def grid(
     """
     if valid and folds:
         raise UsageError("give --valid or --folds, not both")
-    design = Design(
+    design = GridDesign(
         vary=vary or (),
         steps=steps or (),
         kinds=kinds or (),
-        settings=parse_settings(values or ()),
+        settings=parse_set_options(values or ()),
         preset=preset,
         lexicons=lexicons or (),
     )
@@ -144,17 +144,17 @@ def grid(
     source = rows_in.reader(Needs(labels=True))
     _check_files([valid, test], output, reports or [], save_best)
     with progress_display():
-        data = gather(source, trusts_labels=bool(rows_in.label_field))
+        data = gather(source, label_field_was_given=bool(rows_in.label_field))
         valid_rows = rows_in.rows_to_score(valid, data.columns) if valid else None
         test_rows = rows_in.rows_to_score(test, data.columns) if test else None
-        setup = Setup(
-            folds=folds or Setup.folds,
+        setup = GridOptions(
+            folds=folds or GridOptions.folds,
             seeds=seeds,
             seed=seed,
             valid=valid_rows,
             test=test_rows,
             device=device,
-            jobs=jobs or cores(),
+            jobs=jobs or usable_cores(),
             scheduler=scheduler,
             fresh=fresh,
         )
@@ -177,7 +177,7 @@ def grid(
 def _check_files(inputs: list[str | None], output: str | None, reports: list[str], model: str | None) -> None:
     """Check the input and output paths now, so that a bad one fails before the long run."""
     for path in filter(None, inputs):
-        protect(path)
+        protect_input(path)
     for path in filter(None, [output, *reports]):
         check_writable(path)
     for path in reports:
@@ -202,11 +202,11 @@ def _execute(experiment: Grid, rows_in: Input, output: str | None) -> list[Resul
         return completed
 
     try:
-        experiment.execute(lambda: write(results.finished()) if output else None)
-    except Signalled:
+        experiment.execute(lambda: write(results.finished_rows()) if output else None)
+    except SignalInterrupt:
         note("the finished runs are kept, and the same command resumes from them")
         raise
-    return write(results.judged())
+    return write(results.rows_with_tests())
 
 
 def _print_advice(rows: list[ResultRow], lang: str | None) -> None:

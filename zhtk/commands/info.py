@@ -8,7 +8,7 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, ModelFile
 from zhtk.commands.shared.printing import print_json, wants_table
 from zhtk.core.errors import UsageError
-from zhtk.models.loading import information
+from zhtk.models.loading import read_model_info
 
 
 @command("zhtk info linear.zhtk")
@@ -21,7 +21,7 @@ def info(
     path = path or model_path
     if not path:
         raise UsageError("give the model file, as in: zhtk info linear.zhtk")
-    description = information(path)
+    description = read_model_info(path)
     if wants_table(as_json):
         from zhtk.report import models, terminal
 

@@ -9,7 +9,7 @@ from zhtk.commands.shared.options import AsJson, Input, Jobs
 from zhtk.commands.shared.printing import print_bytes, print_json, wants_table
 from zhtk.core.errors import UsageError, ZhtkError
 from zhtk.io.batch import Needs
-from zhtk.runtime.parallel import cores
+from zhtk.runtime.parallel import usable_cores
 from zhtk.text.lexicon import built_in_names, built_in_summary, find_lexicon
 from zhtk.text.segmenter import Segmenter
 
@@ -48,7 +48,7 @@ def lexicon(
     if action == "list":
         _print_list(as_json)
     elif action == "suggest":
-        print_bytes(_suggest(rows_in, lexicons or [], top, jobs or cores()).encode(), output)
+        print_bytes(_suggest(rows_in, lexicons or [], top, jobs or usable_cores()).encode(), output)
     elif len(names := [*(rows_in.files or ()), *(lexicons or ())]) == 1:
         print_bytes(find_lexicon(names[0]).as_file().encode(), output)
     else:
@@ -59,7 +59,7 @@ def _print_list(as_json: bool) -> None:
     entries = list(map(_describe, built_in_names()))
     if wants_table(as_json):
         from zhtk.report import terminal
-        from zhtk.report.data import lexicon_list
+        from zhtk.report.dataset_summaries import lexicon_list
 
         terminal.show(lexicon_list(entries))
     else:
@@ -86,7 +86,7 @@ def _describe(name: str) -> dict[str, object]:
 def _suggest(rows_in: Input, names: list[str], top: int, jobs: int) -> str:
     """Return the text of a suggested lexicon. `names` are the lexicons that the user already has."""
     from zhtk.analysis.corpus import read_corpus
-    from zhtk.analysis.suggest import suggest_lexicon
+    from zhtk.analysis.lexicon_suggestions import suggest_lexicon
 
     existing = list(map(find_lexicon, names))
     segmenter = Segmenter(term for lexicon in existing for term in lexicon.words + lexicon.terms)

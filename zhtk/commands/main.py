@@ -11,11 +11,11 @@ from typing import NoReturn
 from zhtk.commands import COMMANDS
 from zhtk.core.errors import UpstreamError, UsageError, ZhtkError
 from zhtk.io.files import pipe_state
-from zhtk.io.files.input_guard import ProtectedInputs, file_id, protecting
-from zhtk.report.text import in_red, printable
-from zhtk.runtime.interrupts import Signalled, received_signal
-from zhtk.runtime.memory import is_for_want_of_memory
-from zhtk.runtime.notes import listening
+from zhtk.io.files.input_guard import ProtectedInputs, file_id, track_inputs
+from zhtk.report.terminal_escapes import in_red, printable
+from zhtk.runtime.interrupts import SignalInterrupt, received_signal
+from zhtk.runtime.memory import is_out_of_memory
+from zhtk.runtime.notes import note_handler
 
 _CLOSED_PIPE_STATUS = 141  # what a shell reports for a process that SIGPIPE ended
 
@@ -44,12 +44,12 @@ def run(words: Sequence[str]) -> int:
         words = [*words[1:2], "--help"]
     name = words[0]
     prefix = _message_prefix(words)
-    state_writer = pipe_state.Marks(prefix)
+    state_writer = pipe_state.PipeStateWriter(prefix)
     inputs = ProtectedInputs(state_writer.add_source, state_writer.add_piped_content)
     feeds_pipe = name not in COMMANDS or COMMANDS[name].writes_records
     failure = None  # the message for the later commands in the pipe
     try:
-        with listening(_note_printer(prefix)), protecting(inputs):
+        with note_handler(_note_printer(prefix)), track_inputs(inputs):
             _dispatch(list(words))
         return 0
     except BrokenPipeError:
@@ -58,7 +58,7 @@ def run(words: Sequence[str]) -> int:
         _print_message(f"{prefix}: stopped, because an earlier command failed: {error}")
         failure = str(error)
         return 1
-    except (Exception, Signalled) as error:
+    except (Exception, SignalInterrupt) as error:
         user_error = _user_error(error)
         failure = f"{prefix}: {user_error or repr(error)}" if feeds_pipe else None
         if not user_error:
@@ -69,7 +69,7 @@ def run(words: Sequence[str]) -> int:
         if failure and file_id(1) not in inputs.may_be_rewritten:
             _send_failure_down_pipe(failure)
         state_writer.end(failure)
-        pipe_state.discard_mark(0)
+        pipe_state.remove_state_file(0)
 
 
 def _message_prefix(words: Sequence[str]) -> str:
@@ -82,7 +82,7 @@ def _message_prefix(words: Sequence[str]) -> str:
     return f"zhtk {name}"
 
 
-def _user_error(error: BaseException) -> ZhtkError | Signalled | None:
+def _user_error(error: BaseException) -> ZhtkError | SignalInterrupt | None:
     """Return the error to show to the user, or None if this is a bug.
 
     A library may turn a signal, or a lack of memory, into an error of its own, so those are checked too.
@@ -91,7 +91,7 @@ def _user_error(error: BaseException) -> ZhtkError | Signalled | None:
         return signalled
     if isinstance(error, ZhtkError):
         return error
-    if is_for_want_of_memory(error):
+    if is_out_of_memory(error):
         return ZhtkError("out of memory. Try fewer rows or a smaller model, or raise the limit of 'ulimit -v'")
     return None
 

@@ -35,7 +35,7 @@ def _describe(name: str) -> dict[str, Any]:
     return {
         "kind": name,
         "summary": KINDS[name].summary,
-        "reads": list(kind.reads),
+        "reads": list(kind.input_fields),
         "extra": KINDS[name].extra or None,
         "default_steps": kind.default_recipe,
         "parameters": {
@@ -43,7 +43,7 @@ def _describe(name: str) -> dict[str, Any]:
                 "default": option.default,
                 "type": option.type.__name__,
                 "help": option.help,
-                "tried": option.tried,
+                "tried": option.search_space,
             }
             for option in kind.options()
         },

@@ -15,7 +15,7 @@ from zhtk.commands.shared.streaming import stream_each_file
 from zhtk.core.rows import Record
 from zhtk.io.batch import Batch, Needs
 from zhtk.io.files.digests import file_digest
-from zhtk.io.writer import Packed, Writer
+from zhtk.io.writer import PackedBatch, Writer
 from zhtk.models.model import Model
 from zhtk.models.predictions import no_prediction, withdraw_garbled
 
@@ -73,7 +73,9 @@ def _add_predictions(model: Model, records: list[Record], top: int, threshold: f
     withdraw_garbled(records, top)
 
 
-def _predict_batch(add_predictions: Callable[[list[Record]], None], top: int, sink: Writer, batch: Batch) -> Packed:
+def _predict_batch(
+    add_predictions: Callable[[list[Record]], None], top: int, sink: Writer, batch: Batch
+) -> PackedBatch:
     """Add predictions to a batch, and return it ready to write.
 
     A program that sends one line and waits for the answer gets a reply for a bad line too.
@@ -81,5 +83,5 @@ def _predict_batch(add_predictions: Callable[[list[Record]], None], top: int, si
     add_predictions(batch.records)
     if batch.is_conversation:
         error_replies = {line: no_prediction(f"line {line}: {cause}", top) for line, cause, _ in batch.problems}
-        batch = batch.with_added(error_replies)
+        batch = batch.with_added_records(error_replies)
     return sink.pack(batch)

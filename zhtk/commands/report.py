@@ -9,9 +9,9 @@ from zhtk.commands.shared.options import AsJson, Files, Lang
 from zhtk.core.errors import DataError
 from zhtk.io.batch import RAW_ROWS, ReadOptions
 from zhtk.io.reader import Reader
-from zhtk.report.collected import collect
-from zhtk.report.documents import ReportFormat
-from zhtk.report.writing import write_report
+from zhtk.report.grid_formats import ReportFormat
+from zhtk.report.grid_output import write_report
+from zhtk.report.read_results import read_results
 
 
 @command(
@@ -37,6 +37,6 @@ def report(
     """
     source = Reader(files or [], ReadOptions(needs=RAW_ROWS))
     try:
-        write_report(collect(source), output, "json" if as_json else to, lang)
+        write_report(read_results(source), output, "json" if as_json else to, lang)
     except (KeyError, TypeError) as error:
         raise DataError(f"the rows are not as zhtk grid, train or eval wrote them ({error!r})") from None

@@ -36,6 +36,6 @@ def run(
     elif recipe.needs_fit or output.to in MATRIX_FORMATS:
         raise UsageError("--out-dir handles each file separately, but this needs all rows at once. Use -o instead")
     else:
-        recipe.remember()
-        source = rows_in.reader(Needs(passes_columns_on=True))
+        recipe.cache_files()
+        source = rows_in.reader(Needs(writes_columns_field=True))
         stream_each_file(source, recipe.apply_in_place, str(recipe), many, output, jobs, recipe.hides_originals)

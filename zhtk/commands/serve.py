@@ -51,7 +51,7 @@ def serve(
         import_extra(module, "serve")
     from zhtk.server.app import Service, is_loopback
     from zhtk.server.running import run_server
-    from zhtk.server.served import ServedModel
+    from zhtk.server.served_model import ServedModel
 
     token = (token or os.environ.get("ZHTK_TOKEN", "")).strip()
     if not model_path:

@@ -12,7 +12,7 @@ from typer import Option
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import Input, Seed
 from zhtk.core.errors import DataError
-from zhtk.core.labels import folded_set
+from zhtk.core.labels import spelling_keys
 from zhtk.core.rows import Record
 from zhtk.report import records, terminal
 from zhtk.runtime.notes import note
@@ -35,7 +35,7 @@ def show(
 ) -> None:
     """Print rows as a readable table. Tokens are separated by |, and text that the steps removed is struck out."""
     count = min(rows or sys.maxsize, sys.maxsize)
-    matching = _matching_rows(rows_in, folded_set(labels), wrong)
+    matching = _matching_rows(rows_in, spelling_keys(labels), wrong)
     if sample:
         draw = random.Random(seed).random
         picked = sorted(nsmallest(count, matching, key=lambda _: draw()), key=lambda pair: pair[0])
@@ -50,9 +50,9 @@ def show(
 def _matching_rows(rows_in: Input, wanted_labels: set[str] | None, only_wrong: bool) -> Iterator[tuple[int, Record]]:
     """Yield the rows that --label and --wrong select, each with its row number."""
     for number, record in enumerate((record for batch in rows_in.reader() for record in batch.records), 1):
-        label = folded_set(record.get("label"))
+        label = spelling_keys(record.get("label"))
         if only_wrong and "pred" not in record:
             raise DataError(f"row {number} has no 'pred'. Run zhtk predict before --wrong")
-        is_wrong = label is not None and label != folded_set(record.get("pred"))
+        is_wrong = label is not None and label != spelling_keys(record.get("pred"))
         if (is_wrong or not only_wrong) and (not wanted_labels or not wanted_labels.isdisjoint(label or ())):
             yield number, record

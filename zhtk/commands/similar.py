@@ -13,7 +13,7 @@ from zhtk.commands.shared.printing import progress_display, wants_table
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.rows import Record
 from zhtk.features.word_vectors.sources import DEFAULT_VECTORS
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.io.reviews.guard import check_not_the_source
 from zhtk.runtime.notes import note
 
@@ -55,7 +55,7 @@ def similar(
         if not records:
             raise DataError("the input is empty: there are no rows")
         cosines = similarities(records, texts, by or _default_method(records[0], vectors), vectors or DEFAULT_VECTORS)
-    set_aside(records, ["similarity", "query"] if len(texts) > 1 else ["similarity"])
+    rename_fields_to_orig(records, ["similarity", "query"] if len(texts) > 1 else ["similarity"])
     matches = [
         records[row] | {"similarity": round(float(column[row]), 4)} | ({"query": text} if len(texts) > 1 else {})
         for text, column in zip(texts, cosines.T, strict=True)

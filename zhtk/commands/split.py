@@ -16,12 +16,12 @@ from zhtk.core.arrays import Array
 from zhtk.core.duplicates import merge_groups
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.hashing import fingerprints
-from zhtk.core.labels import LabelSet, class_sizes, label_sets, main_classes, number_sets
+from zhtk.core.labels import LabelSet, class_sizes, encode_label_sets, label_sets, rarest_classes
 from zhtk.core.rows import identifying_texts, working_texts
-from zhtk.io.batch import Batch, Needs, chosen
+from zhtk.io.batch import Batch, Needs, select_rows
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.writer import Writer
-from zhtk.text.spellings import one_spelling
+from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.training.repeats import is_repeated_often
 
 
@@ -56,22 +56,22 @@ def split(
     format = to or "jsonl"
     if shares["train"] <= 1e-9:
         raise UsageError("--valid and --test leave no rows to train on. Together they must be below 1")
-    source = rows_in.reader(Needs(labels=True, passes_columns_on=True))
+    source = rows_in.reader(Needs(labels=True, writes_columns_field=True))
     paths = _split_paths(shares, folder, format)
     batches = list(source)
     records = [record for batch in batches for record in batch.records]
     if not records:
         raise DataError("the input is empty: there are no rows")
-    labels = one_spelling(label_sets([record.get("label") for record in records]))
+    labels = unify_label_spellings(label_sets([record.get("label") for record in records]))
     texts = identifying_texts(records)
-    classes = np.array(number_sets(main_classes(labels))[0])
+    classes = np.array(encode_label_sets(rarest_classes(labels))[0])
     groups = merge_groups(fingerprints(texts), fingerprints(working_texts(records)))
     stays_in_training = is_repeated_often(classes, groups, texts)
-    row_splits = splits.split(classes, groups, [shares[name] for name in paths], seed, stays_in_training)
+    row_splits = splits.assign_splits(classes, groups, [shares[name] for name in paths], seed, stays_in_training)
     summary = _write_splits(paths, format, batches, row_splits, labels)
     if wants_table(as_json):
         from zhtk.report import terminal
-        from zhtk.report.data import split_report
+        from zhtk.report.dataset_summaries import split_report
 
         terminal.show(split_report(summary))
     else:
@@ -105,6 +105,8 @@ def _write_splits(
         for index, (name, path) in enumerate(paths.items()):
             sink = Writer(path, format, may_be_empty=True, is_for_training=True)
             is_in_split = (row_splits == index).tolist()
-            rows = sink.write_to(files.enter_context(sink.opened()), map(sink.pack, chosen(batches, is_in_split)))
+            rows = sink.write_to(
+                files.enter_context(sink.open_output()), map(sink.pack, select_rows(batches, is_in_split))
+            )
             summary[name] = {"file": path, "rows": rows, "classes": len(class_sizes(compress(labels, is_in_split)))}
     return summary

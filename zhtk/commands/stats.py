@@ -10,7 +10,7 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Input, Jobs
 from zhtk.commands.shared.printing import print_json, wants_table
 from zhtk.io.batch import Needs
-from zhtk.runtime.parallel import cores
+from zhtk.runtime.parallel import usable_cores
 from zhtk.text.segmenter import Segmenter
 
 
@@ -27,11 +27,11 @@ def stats(
 
     Rows that have no tokens are first split into words, as by 'zhtk seg'.
     """
-    source = rows_in.reader(Needs(labels=True, says_columns=True))
-    statistics = describe(read_corpus(source, Segmenter(), jobs or cores()), top)
+    source = rows_in.reader(Needs(labels=True, reports_columns=True))
+    statistics = describe(read_corpus(source, Segmenter(), jobs or usable_cores()), top)
     if wants_table(as_json):
         from zhtk.report import terminal
-        from zhtk.report.data import stats_report
+        from zhtk.report.dataset_summaries import stats_report
 
         terminal.show(stats_report(statistics))
     else:

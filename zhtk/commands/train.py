@@ -12,10 +12,10 @@ from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson, Device, Input, Parameters, Seed
 from zhtk.commands.shared.printing import print_json, progress_display, wants_table
 from zhtk.core.errors import UsageError
-from zhtk.core.options import parse_settings
+from zhtk.core.options import parse_set_options
 from zhtk.io.batch import Needs
 from zhtk.io.class_list import read_class_list
-from zhtk.io.files.atomic import claiming, replacing
+from zhtk.io.files.atomic import atomic_write, reserve_free_path
 from zhtk.io.model_file.archive import check_destination
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.loading import load
@@ -25,7 +25,7 @@ from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
 from zhtk.training.advice import wordvec_advice
 from zhtk.training.conflicts import report_conflicts
-from zhtk.training.plan import Plan, SemiMethod
+from zhtk.training.plan import SemiMethod, TrainingPlan
 from zhtk.training.summary import baseline_warning, summary_of
 from zhtk.training.train import fit_model
 
@@ -126,10 +126,10 @@ def train(
     if tune_seconds:
         import_extra("optuna", "tune")
     recipe = None if steps is None else Recipe(steps)
-    settings = parse_settings(parameters or ())
+    settings = parse_set_options(parameters or ())
     teacher_model = load(teacher, device) if teacher else None
     class_list = read_class_list(classes) if classes else None
-    plan = Plan(
+    plan = TrainingPlan(
         kind=kind,
         steps=recipe,
         settings=settings,
@@ -145,12 +145,12 @@ def train(
     source = () if has_no_rows else rows_in.reader(Needs(labels=True))
     check_destination(output or os.path.join(os.curdir, ".zhtk"))
     with progress_display():
-        data = plan.gather(source, trusts_labels=bool(rows_in.label_field))
-        if data.left_out and data.labelling.is_exclusive:
+        data = plan.gather(source, label_field_was_given=bool(rows_in.label_field))
+        if data.unlabelled_left_out and data.labelling.is_single_label:
             note("to learn from those too, add --semi em")
         conflicts = report_conflicts(data)
         if valid:
-            data = data.with_extra(rows_in.rows_to_score(valid, data.columns), "validation")
+            data = data.with_eval_rows(rows_in.rows_to_score(valid, data.columns), "validation")
         tuning, validation = None, None
         if tune_seconds:
             from zhtk.grid.tuning import tune
@@ -158,7 +158,7 @@ def train(
             plan, validation, tuning = tune(plan, data, tune_seconds, chooses_kind)
         model = fit_model(plan, data, validation)
     saved_path = _save(model, output)
-    summary = summary_of(model, saved_path, time.perf_counter() - started, plan.settings, data.left_out)
+    summary = summary_of(model, saved_path, time.perf_counter() - started, plan.settings, data.unlabelled_left_out)
     if plan.uses_default_steps(data):
         summary["default_steps"] = True
     if conflicts:
@@ -168,7 +168,7 @@ def train(
     if tuning:
         files = {"valid": valid, "teacher": teacher, "classes": classes}
         summary["tuning"] = tuning | {
-            "command": _retrain_command(plan, str(data.recipe + data.pending), rows_in, files)
+            "command": _retrain_command(plan, str(data.recipe + data.pending_steps), rows_in, files)
         }
         if not wants_table(as_json):
             note(f"to train this again with no search:\n  {summary['tuning']['command']}")
@@ -182,7 +182,7 @@ def train(
         print_json([summary])
 
 
-def _retrain_command(plan: Plan, earlier_steps: str, rows_in: Input, files: dict[str, str | None]) -> str:
+def _retrain_command(plan: TrainingPlan, earlier_steps: str, rows_in: Input, files: dict[str, str | None]) -> str:
     """Return a command line that trains the tuned model again, with no search.
 
     If the rows came from a pipe of steps, `earlier_steps`, the command line repeats that pipe.
@@ -200,11 +200,14 @@ def _save(model: Model, path: str | None) -> str:
     if path:
         model.save(path)
     else:
-        with claiming(model.classifier.kind, ".zhtk") as path:
+        with reserve_free_path(model.classifier.kind, ".zhtk") as path:
             model.save(path)
     for extension, content in model.classifier.readable_files().items():
         # An existing file is never replaced, because someone may have edited it.
-        with claiming(os.path.splitext(path)[0], extension) as readable_path, replacing(readable_path) as file:
+        with (
+            reserve_free_path(os.path.splitext(path)[0], extension) as readable_path,
+            atomic_write(readable_path) as file,
+        ):
             file.write(content.encode())
         note(f"wrote {readable_path}, which you can read, edit and train from")
     return path

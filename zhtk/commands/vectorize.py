@@ -15,7 +15,7 @@ from zhtk.features.vectorize_methods import WordVectorMean
 from zhtk.io import MATRIX_FORMATS
 from zhtk.io.batch import Needs
 from zhtk.io.files.atomic import check_writable
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.classical.vector_kind import VectorKind
 from zhtk.models.model import Model
 from zhtk.steps.vectorize import strategy_of
@@ -46,7 +46,7 @@ def vectorize(
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    recipe = options.recipe().on(device)
+    recipe = options.recipe().to_device(device)
     if save_vectors:
         check_writable(save_vectors)
     if model_path and str(recipe) != options.name:
@@ -87,6 +87,6 @@ def _add_vectors(model: Model, kind: VectorKind, records: list[Record]) -> None:
     """
     if records:
         vectors = kind.vectors_of(model.prepare(records))
-        set_aside(records, ["vector"])
+        rename_fields_to_orig(records, ["vector"])
         for record, vector in zip(records, vectors.to_fields(), strict=True):
             record["vector"] = vector

@@ -55,7 +55,7 @@ def sigmoid(logits: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
 
-def unit_rows(vectors: Array) -> Array:
+def l2_normalise(vectors: Array) -> Array:
     """Return the vectors scaled to length 1 along the last axis. A vector of zeros stays as it is."""
     return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None])
 
@@ -80,20 +80,20 @@ def sort_and_count(values: Array) -> tuple[Array, Array]:
     return values.take(starts), run_lengths(starts, len(values))
 
 
-def distinct_of(values: Array) -> Array:
+def sorted_unique(values: Array) -> Array:
     """Return the sorted distinct values. `np.unique` hashes them, which is several times slower on a large array."""
     ordered = np.sort(values)
     return ordered.take(run_starts(ordered))
 
 
-def is_among(values: Array, sorted_values: Array) -> Array:
+def isin_sorted(values: Array, sorted_values: Array) -> Array:
     """Return whether each value is in `sorted_values`, like `np.isin` but by binary search."""
     if not len(sorted_values):
         return np.zeros(len(values), bool)
     return np.asarray(sorted_values.take(np.searchsorted(sorted_values, values), mode="clip") == values)
 
 
-def ragged_positions(starts: Array, lengths: Array) -> Array:
+def segment_indices(starts: Array, lengths: Array) -> Array:
     """Return the indices in each segment, end to end: starts `[0, 7]` and lengths `[2, 1]` give `[0, 1, 7]`."""
     return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths))
 
@@ -108,11 +108,11 @@ def unpack_json(packed: Array) -> Any:
     return orjson.loads(packed.tobytes())
 
 
-def nest(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+def add_prefix(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
     """Return the state with `prefix.` before each name, so that it can be stored inside a larger state."""
     return {f"{prefix}.{name}": array for name, array in state.items()}
 
 
-def unnest(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+def select_prefix(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
     """Return the arrays whose names start with `prefix.`, without that prefix. This undoes `add_prefix`."""
     return {name.removeprefix(f"{prefix}."): array for name, array in state.items() if name.startswith(f"{prefix}.")}

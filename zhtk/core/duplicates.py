@@ -11,8 +11,8 @@ _BATCH_SIZE = 50_000  # rows whose tokens are joined at a time, to bound the mem
 
 def fingerprints_of_rows(rows: Rows) -> Array:
     """Return a fingerprint of each row as the steps have left it: of its tokens if it has any, else of its text."""
-    batches = (rows.between(start, start + _BATCH_SIZE) for start in range(0, max(len(rows), 1), _BATCH_SIZE))
-    return np.concatenate([fingerprints(batch.spaced) for batch in batches])
+    batches = (rows.slice_rows(start, start + _BATCH_SIZE) for start in range(0, max(len(rows), 1), _BATCH_SIZE))
+    return np.concatenate([fingerprints(batch.spaced_texts) for batch in batches])
 
 
 def merge_groups(groups: Array, after_steps: Array) -> Array:

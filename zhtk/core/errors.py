@@ -37,7 +37,7 @@ class UpstreamError(ZhtkError):
     """Raised when an earlier command in the pipe has failed, and has written an `_error` line."""
 
 
-def listing(names: Iterable[object], max_names: int = 12) -> str:
+def join_names(names: Iterable[object], max_names: int = 12) -> str:
     """Return the names joined by commas, for a message. A long list ends with "and 3 more"."""
     excerpts = [excerpt(str(name)) for name in names]
     text = ", ".join(excerpts[:max_names])
@@ -51,7 +51,7 @@ def excerpt(text: str, max_length: int = 40) -> str:
     return text if len(text) <= max_length else text[: max_length - 1] + "…"
 
 
-def unknown(what: str, name: str, choices: Iterable[str]) -> UsageError:
+def unknown_name_error(what: str, name: str, choices: Iterable[str]) -> UsageError:
     """Return the error for a name that is not among the choices. It suggests the closest one, and lists them.
 
     `what` says what the name should have been, such as "step" or "option".
@@ -63,7 +63,7 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> UsageError:
     by_bare_name = {other.lstrip("-").lower(): other for other in names}
     matches = get_close_matches(name.lstrip("-").lower(), by_bare_name, n=1, cutoff=0.65)
     hint = f" Did you mean '{by_bare_name[matches[0]]}'?" if matches else ""
-    return UsageError(f"unknown {what} '{excerpt(name)}'.{hint} Choose from: {listing(names, 50)}")
+    return UsageError(f"unknown {what} '{excerpt(name)}'.{hint} Choose from: {join_names(names, 50)}")
 
 
 def plural(count: int, noun: str) -> str:
@@ -74,7 +74,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Return a rough length of time, such as "40 seconds" or "3 hours"."""
     for unit, unit_seconds in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds > 1.5 * unit_seconds:
@@ -83,7 +83,7 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def advising_on_room() -> Iterator[None]:
+def temp_file_errors() -> Iterator[None]:
     """Turn an `OSError` inside the `with` block into an error that says how to move the temporary files."""
     try:
         yield

@@ -11,15 +11,15 @@ def macro_f1(true: Array, predicted: Array, weights: Array | None, class_count: 
     `predicted` is `class_count` for a row with no prediction, or with one outside the true classes. `weights` says
     how many times each row counts; None means once.
     """
-    return mean_f1(*class_counts(true, predicted, weights, class_count))
+    return macro_f1_from_counts(*class_counts(true, predicted, weights, class_count))
 
 
 def macro_f1_of_sets(is_true: Array, is_predicted: Array) -> float:
     """Return macro-F1 for multi-label rows, from two boolean arrays of shape (rows, classes)."""
-    return mean_f1((is_true & is_predicted).sum(axis=0), is_true.sum(axis=0), is_predicted.sum(axis=0))
+    return macro_f1_from_counts((is_true & is_predicted).sum(axis=0), is_true.sum(axis=0), is_predicted.sum(axis=0))
 
 
-def mean_f1(true_positives: Array, support: Array, predicted_counts: Array) -> float:
+def macro_f1_from_counts(true_positives: Array, support: Array, predicted_counts: Array) -> float:
     """Return macro-F1 from the counts of each class. Classes that no row is labelled with are left out."""
     has_rows = support > 0
     return float((2 * true_positives[has_rows] / (support + predicted_counts)[has_rows]).sum() / max(has_rows.sum(), 1))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence, Sized
 
 import numpy as np
 
-from zhtk.core.arrays import Array, distinct_of, offsets, run_starts, segment_sums
+from zhtk.core.arrays import Array, offsets, run_starts, segment_sums, sorted_unique
 
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 divided by the golden ratio; multiplying by it spreads bits well
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # 2**64 divided by the golden ratio; multiplying by it spreads bits well
 # An n-gram's key is 44 bits of hash above 4 bits that number its family. While sorting, 16 more bits hold its row.
 KEY_BITS = 48
 FAMILY_BITS = 4
@@ -18,7 +18,7 @@ def family_of(keys: Array) -> Array:
     return keys & ((1 << FAMILY_BITS) - 1)
 
 
-def mix(values: Array) -> Array:
+def mix_bits(values: Array) -> Array:
     """Return 64-bit integers with their bits scrambled, as in the last stage of the SplitMix64 generator."""
     values = values * np.uint64(0xBF58476D1CE4E5B9)
     values ^= values >> np.uint64(27)
@@ -43,7 +43,7 @@ def hash_segments(points: Array, lengths: Array) -> Array:
     """Return a 64-bit hash of each segment of the code points. The segments are consecutive, and have these lengths."""
     bounds = offsets(lengths)
     positions = np.arange(1, len(points) + 1) - np.repeat(bounds[:-1], lengths)
-    return segment_sums(mix(positions.view(np.uint64) * GOLDEN + points), bounds)
+    return segment_sums(mix_bits(positions.view(np.uint64) * GOLDEN_RATIO + points), bounds)
 
 
 def hash_strings(strings: list[str]) -> Array:
@@ -65,7 +65,7 @@ class CharacterTable:
     def __getitem__(self, points: Array) -> Array:
         values: Array = self._values.take(points)
         if not values.all():
-            new_points = distinct_of(points[values == 0])
+            new_points = sorted_unique(points[values == 0])
             self._values[new_points] = [self._compute(chr(point)) for point in new_points.tolist()]
             values = self._values.take(points)
         return values
@@ -96,11 +96,13 @@ def fingerprints(texts: Sequence[str]) -> Array:
     Texts with the same fingerprint are alike enough to be kept in the same split. They may still differ in meaning,
     so a fingerprint alone is not a reason to delete a row.
     """
-    batches = [_fingerprint_batch(texts[start:end]) for start, end in slices(lengths_of(texts), _BATCH_CHARACTERS)]
+    batches = [
+        _fingerprint_batch(texts[start:end]) for start, end in batch_bounds(lengths_of(texts), _BATCH_CHARACTERS)
+    ]
     return np.concatenate(batches)
 
 
-def folded_points(texts: Sequence[str]) -> tuple[Array, Array]:
+def fingerprint_code_points(texts: Sequence[str]) -> tuple[Array, Array]:
     """Return the code points that count in the texts' fingerprints, end to end, and how many each text has."""
     points = _NORMALISED_CODE_POINTS[code_points("\n".join([*texts, ""]))]
     is_kept = points != _IGNORED
@@ -112,14 +114,14 @@ def folded_points(texts: Sequence[str]) -> tuple[Array, Array]:
 
 def _fingerprint_batch(texts: Sequence[str]) -> Array:
     """Return the fingerprints of a batch of texts. A text of only punctuation is hashed as it is written."""
-    points, lengths = folded_points(texts)
+    points, lengths = fingerprint_code_points(texts)
     hashes = hash_segments(points, lengths)
     only_punctuation = np.flatnonzero(lengths == 0)
     hashes[only_punctuation] = hash_strings([texts[row].strip() for row in only_punctuation.tolist()])
     return hashes
 
 
-def slices(sizes: Array, batch_size: int) -> list[tuple[int, int]]:
+def batch_bounds(sizes: Array, batch_size: int) -> list[tuple[int, int]]:
     """Return the (start, end) of batches of consecutive rows, whose sizes add up to about `batch_size`.
 
     Working on one batch at a time keeps the data in the CPU's cache. Each row counts as 8 more than its size, so that

@@ -8,7 +8,7 @@ from typing import Any
 from unicodedata import category
 
 from zhtk.core.han import WIDE
-from zhtk.core.hierarchy import LEVEL_MARK, ancestors
+from zhtk.core.hierarchy import LEVEL_SEPARATOR, ancestors
 from zhtk.core.unicode import normalize
 
 # The classes that a row is labelled with, sorted. An empty set means that no class applies. An unlabelled row has None.
@@ -42,7 +42,7 @@ def label_set(label: Any) -> LabelSet | None:
     names = set(filter(None, map(class_name, label)))
     if label and not names:  # a list of blanks
         return None
-    return in_order(names - ancestors(names))
+    return sorted_label_set(names - ancestors(names))
 
 
 def label_sets(labels: list[Any]) -> list[LabelSet | None]:
@@ -63,44 +63,44 @@ def _parse_single_label(label: str) -> LabelSet | None:
     return (name,)
 
 
-def in_order(names: Iterable[str]) -> LabelSet:
+def sorted_label_set(names: Iterable[str]) -> LabelSet:
     """Return the distinct names as a label set, in natural order."""
-    return tuple(sorted(set(names), key=natural_order))
+    return tuple(sorted(set(names), key=natural_sort_key))
 
 
-def natural_order(name: str) -> tuple[bool, int, str]:
+def natural_sort_key(name: str) -> tuple[bool, int, str]:
     """Return a sort key that puts numbers first, and class 2 before class 10."""
     return (False, len(name), name) if name.isdecimal() else (True, 0, name)
 
 
-def folded(name: str) -> str:
+def spelling_key(name: str) -> str:
     """Return a key that is the same for names that differ only in letter case, width or spacing."""
     return _SPACE_BESIDE_HAN.sub("", " ".join(normalize("NFKC", name).casefold().split()))
 
 
-def folded_set(label: Any) -> set[str] | None:
+def spelling_keys(label: Any) -> set[str] | None:
     """Return the `spelling_key` of each class in a record's `label`, or None if the row is unlabelled."""
     names = label_set(label)
-    return None if names is None else set(map(folded, names))
+    return None if names is None else set(map(spelling_key, names))
 
 
-def listed(label: Any) -> list[Any]:
+def as_label_list(label: Any) -> list[Any]:
     """Return a record's `label` or `pred` as a list, whether it holds one label or several."""
     return list(label) if isinstance(label, list | tuple) else [label]
 
 
-def shown(label: Any, separator: str = ", ") -> str:
+def format_label(label: Any, separator: str = ", ") -> str:
     """Return a label, or a list of labels, as one string for the user to read."""
-    return separator.join(map(str, listed(label)))
+    return separator.join(map(str, as_label_list(label)))
 
 
-def number_sets(sets: Sequence[LabelSet | None]) -> tuple[list[int], list[LabelSet]]:
+def encode_label_sets(sets: Sequence[LabelSet | None]) -> tuple[list[int], list[LabelSet]]:
     """Number the distinct label sets, like scikit-learn's `LabelEncoder`.
 
     Return each row's number, which is -1 for an unlabelled row, and the distinct sets in the order of their numbers.
     """
     distinct = [labels for labels in set(sets) if labels is not None]
-    distinct.sort(key=lambda labels: [natural_order(name) for name in labels])
+    distinct.sort(key=lambda labels: [natural_sort_key(name) for name in labels])
     numbers: dict[LabelSet | None, int] = {labels: number for number, labels in enumerate(distinct)}
     numbers[None] = -1
     return list(map(numbers.__getitem__, sets)), distinct
@@ -115,14 +115,14 @@ def class_sizes(sets: Iterable[LabelSet | None]) -> Counter[str]:
     return sizes
 
 
-def main_classes(sets: Sequence[LabelSet | None]) -> list[LabelSet | None]:
+def rarest_classes(sets: Sequence[LabelSet | None]) -> list[LabelSet | None]:
     """Return each row's label set, cut down to its rarest class. Multi-label rows are stratified by that class."""
     sizes = class_sizes(sets)
     rarest = {labels: (min(labels, key=lambda name: sizes[name]),) if labels else labels for labels in set(sets)}
     return list(map(rarest.__getitem__, sets))
 
 
-def as_written(label: Any) -> Any:
+def clean_label(label: Any) -> Any:
     """Return the label as predictions write it: in the user's type and spelling, without invisible characters."""
     return label if isinstance(label, int | float) and abs(label) < 2**63 else _remove_invisible(str(label))
 
@@ -130,5 +130,5 @@ def as_written(label: Any) -> Any:
 def _remove_invisible(label: str) -> str:
     """Return the label without zero-width characters, spaces around its levels, or a final level separator."""
     visible = "".join(character for character in label if category(character) != "Cf").strip()
-    levels = list(map(str.strip, visible.split(LEVEL_MARK)))
-    return LEVEL_MARK.join(levels).removesuffix(LEVEL_MARK) if any(levels) else visible
+    levels = list(map(str.strip, visible.split(LEVEL_SEPARATOR)))
+    return LEVEL_SEPARATOR.join(levels).removesuffix(LEVEL_SEPARATOR) if any(levels) else visible

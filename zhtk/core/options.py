@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, fields
 from inspect import get_annotations
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
-from zhtk.core.errors import UsageError, unknown
+from zhtk.core.errors import UsageError, unknown_name_error
 
 Value = TypeVar("Value")
 
@@ -63,7 +63,7 @@ class Option:
     metavar: str
     min_value: float = 0
     max_value: float = math.inf
-    tried: tuple[Any, ...] = ()  # what `train --tune` tries; see `option`
+    search_space: tuple[Any, ...] = ()  # what `train --tune` tries; see `option`
 
     @property
     def name(self) -> str:
@@ -76,7 +76,7 @@ class Option:
         """
         if self.choices:
             if value not in self.choices:
-                raise unknown(self.key, str(value), self.choices)
+                raise unknown_name_error(self.key, str(value), self.choices)
             return value
         if self.type is bool:
             if str(value).lower() not in _BOOLEANS:
@@ -116,7 +116,7 @@ def options_of(settings: type[Settings]) -> tuple[Option, ...]:
                 metavar=declared.metadata["metavar"],
                 min_value=declared.metadata.get("min", 0),
                 max_value=declared.metadata.get("max", math.inf),
-                tried=declared.metadata.get("search_space", ()),
+                search_space=declared.metadata.get("search_space", ()),
             )
         )
     return tuple(options)
@@ -141,7 +141,7 @@ def settings_class_of(owner: type) -> type[Settings]:
     )
 
 
-def settle(settings: type[Settings], raw_values: Mapping[str, Any], what: str) -> Settings:
+def build_settings(settings: type[Settings], raw_values: Mapping[str, Any], what: str) -> Settings:
     """Return a settings object with these values, converted and checked, and with defaults for the rest.
 
     A value of None also means the default. `what` is the word for a setting in an error, such as "parameter".
@@ -151,7 +151,7 @@ def settle(settings: type[Settings], raw_values: Mapping[str, Any], what: str) -
     for name, value in raw_values.items():
         declared = by_key.get(name.replace("-", "_"))
         if declared is None:
-            raise unknown(what, name, by_key)
+            raise unknown_name_error(what, name, by_key)
         if declared.repeats and not isinstance(value, list | tuple | None):
             raise UsageError(f"{declared.key} must be a list, not '{value}'")
         if value is not None:
@@ -159,7 +159,7 @@ def settle(settings: type[Settings], raw_values: Mapping[str, Any], what: str) -
     return settings(**values)
 
 
-def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
+def parse_set_options(pairs: Iterable[str]) -> dict[str, str]:
     """Return the `KEY=VALUE` strings of `--set` options as a dict. The values are not checked yet."""
     settings = {}
     for pair in pairs:

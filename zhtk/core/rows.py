@@ -33,14 +33,14 @@ class Rows:
 
     def __add__(self, other: "Rows") -> "Rows":
         """Return these rows followed by the others. Tokens, vectors and heads are kept only if both have them."""
-        texts = joined(self.texts, other.texts)
+        texts = concatenate_items(self.texts, other.texts)
         tokens = vectors = heads = is_public = None
         if self.tokens is not None and other.tokens is not None:
-            tokens = joined(self.tokens, other.tokens)
+            tokens = concatenate_items(self.tokens, other.tokens)
         if self.vectors is not None and other.vectors is not None:
-            vectors = self.vectors.join([self.vectors, other.vectors])
+            vectors = self.vectors.concatenate([self.vectors, other.vectors])
         if self.heads is not None and other.heads is not None:
-            heads = joined(self.heads, other.heads)
+            heads = concatenate_items(self.heads, other.heads)
         if self.is_public is not None or other.is_public is not None:
             is_public = [*self._public_flags(), *other._public_flags()]
         return Rows(texts=texts, tokens=tokens, vectors=vectors, heads=heads, is_public=is_public)
@@ -48,13 +48,13 @@ class Rows:
     def _public_flags(self) -> Sequence[bool]:
         return [False] * len(self) if self.is_public is None else self.is_public
 
-    def between(self, start: int, end: int) -> "Rows":
+    def slice_rows(self, start: int, end: int) -> "Rows":
         """Return the rows from `start` up to, but not including, `end`."""
         return self._select(lambda column: column[start:end], range(start, min(end, len(self))))
 
     def take(self, indices: "Sequence[int] | Array") -> "Rows":
         """Return the rows at these indices, in that order."""
-        return self._select(lambda column: taken(column, indices), indices)
+        return self._select(lambda column: take_items(column, indices), indices)
 
     def _select(self, pick: Callable[[Sequence[Any]], Sequence[Any]], indices: "Sequence[int] | Array") -> "Rows":
         """Return the rows at `indices`. `pick` takes those same rows from one list."""
@@ -67,12 +67,12 @@ class Rows:
         )
 
     @property
-    def spaced(self) -> list[str]:
+    def spaced_texts(self) -> list[str]:
         """Return each row's tokens joined by spaces, or its text if there are no tokens yet."""
         return list(self.texts if self.tokens is None else map(" ".join, self.tokens))
 
 
-def taken(items: Sequence[Item], indices: "Sequence[int] | Array") -> Sequence[Item]:
+def take_items(items: Sequence[Item], indices: "Sequence[int] | Array") -> Sequence[Item]:
     """Return the items at these indices, from a list or a `DiskList`."""
     if isinstance(items, list):
         return list(map(items.__getitem__, indices.tolist() if hasattr(indices, "tolist") else indices))
@@ -82,13 +82,13 @@ def taken(items: Sequence[Item], indices: "Sequence[int] | Array") -> Sequence[I
     return disk_list.take(np.asarray(indices, np.int64))  # type: ignore[no-any-return]
 
 
-def joined(first: Sequence[Item], second: Sequence[Item]) -> Sequence[Item]:
+def concatenate_items(first: Sequence[Item], second: Sequence[Item]) -> Sequence[Item]:
     """Return the items of `first` followed by those of `second`. A `DiskList` is never loaded whole."""
     if isinstance(first, list):
         return [*first, *second]
-    from zhtk.core.column import ColumnBuilder
+    from zhtk.core.disk_list import LargeListBuilder
 
-    builder = ColumnBuilder[Any]()
+    builder = LargeListBuilder[Any]()
     items = chain(first, second)
     while batch := list(islice(items, 10_000)):
         builder.extend(batch)

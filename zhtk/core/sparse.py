@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zhtk.core.arrays import Array, offsets, ragged_positions, segment_sums
+from zhtk.core.arrays import Array, offsets, segment_indices, segment_sums
 
-STORED_PARTS = ("bounds", "columns", "values")  # the arrays' names in a model file
+STATE_ARRAY_NAMES = ("bounds", "columns", "values")  # the arrays' names in a model file
 _MAX_GATHERED_NUMBERS = 1 << 17  # how many numbers `matmul` copies from the dense matrix at a time
 
 
@@ -23,12 +23,12 @@ class Sparse(NamedTuple):
         """Return the number of entries in each row."""
         return self.indptr[1:] - self.indptr[:-1]
 
-    def select(self, is_kept: Array) -> "Sparse":
+    def select_entries(self, is_kept: Array) -> "Sparse":
         """Return the same rows with only some of their entries. `is_kept` has one boolean for each entry."""
         entries = np.flatnonzero(is_kept)
         return Sparse(np.searchsorted(entries, self.indptr), self.indices.take(entries), self.values.take(entries))
 
-    def between(self, start: int, end: int) -> "Sparse":
+    def slice_rows(self, start: int, end: int) -> "Sparse":
         """Return the rows from `start` up to, but not including, `end`. Their entries are not copied."""
         bounds = self.indptr[start : end + 1]
         return Sparse(bounds - bounds[0], self.indices[bounds[0] : bounds[-1]], self.values[bounds[0] : bounds[-1]])
@@ -36,7 +36,7 @@ class Sparse(NamedTuple):
     def take_rows(self, rows: Array) -> "Sparse":
         """Return the rows at these indices, in that order."""
         lengths = self.indptr[rows + 1] - self.indptr[rows]
-        entries = ragged_positions(self.indptr[rows], lengths)
+        entries = segment_indices(self.indptr[rows], lengths)
         return Sparse(offsets(lengths), self.indices.take(entries), self.values.take(entries))
 
     @property
@@ -44,9 +44,9 @@ class Sparse(NamedTuple):
         """Return the row number of each entry."""
         return np.repeat(np.arange(len(self.indptr) - 1), self.lengths)
 
-    def dense(self, start: int, end: int) -> Array:
+    def dense_columns(self, start: int, end: int) -> Array:
         """Return the columns from `start` up to, but not including, `end`, as a dense matrix."""
-        selected = self.select((self.indices >= start) & (self.indices < end))
+        selected = self.select_entries((self.indices >= start) & (self.indices < end))
         matrix = np.zeros((len(self.indptr) - 1, end - start), np.float32)
         matrix[selected.row_of_entry, selected.indices - start] = selected.values
         return matrix
@@ -80,14 +80,14 @@ class Sparse(NamedTuple):
 
     def to_state(self, name: str) -> dict[str, Array]:
         """Return the three arrays for a model's state, under names that start with `name`."""
-        return {f"{name}.{suffix}": array for suffix, array in zip(STORED_PARTS, self, strict=True)}
+        return {f"{name}.{suffix}": array for suffix, array in zip(STATE_ARRAY_NAMES, self, strict=True)}
 
     @classmethod
     def from_state(cls, state: dict[str, Array], name: str) -> "Sparse":
         """Return the matrix that `to_state` stored under this name."""
-        return cls(*(state[f"{name}.{suffix}"] for suffix in STORED_PARTS))
+        return cls(*(state[f"{name}.{suffix}"] for suffix in STATE_ARRAY_NAMES))
 
-    def present(self) -> "Sparse":
+    def binary(self) -> "Sparse":
         """Return the matrix with the value of every entry set to 1."""
         return Sparse(self.indptr, self.indices, np.ones(len(self.indices), np.float32))
 
@@ -100,7 +100,7 @@ class Sparse(NamedTuple):
         norms = segment_sums(np.abs(self.values) ** power, self.indptr) ** (1 / power)
         return self.scale_rows(1 / np.where(norms > 0, norms, 1))
 
-    def times(self, matrix: Array) -> Array:
+    def matmul(self, matrix: Array) -> Array:
         """Return the product of this matrix and a dense one.
 
         For speed, rows with the same number of entries go through one batched multiplication.
@@ -148,7 +148,7 @@ class SparseBuilder:
         return Sparse(offsets(np.concatenate(self._lengths)), self._indices, self._values)
 
 
-def stack(matrices: Sequence[Sparse]) -> Sparse:
+def vstack(matrices: Sequence[Sparse]) -> Sparse:
     """Return one matrix with the rows of all these matrices, in order."""
     if len(matrices) == 1:
         return matrices[0]

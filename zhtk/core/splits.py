@@ -7,7 +7,9 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets, run_lengths, run_starts
 
 
-def split(classes: Array, groups: Array, shares: Sequence[float], seed: int, train_only: Array | None = None) -> Array:
+def assign_splits(
+    classes: Array, groups: Array, shares: Sequence[float], seed: int, train_only: Array | None = None
+) -> Array:
     """Return each row's split, as an index into `shares`. Split 0 is for training.
 
     `classes` has each row's class number, or -1 if it is unlabelled. Rows with the same number in `groups` stay
@@ -54,7 +56,7 @@ def _shuffle_groups(classes: Array, groups: Array, seed: int) -> tuple[Array, Ar
     return position[rank], is_first[rank], rank
 
 
-def folds(classes: Array, groups: Array, count: int, seed: int) -> Array:
+def assign_folds(classes: Array, groups: Array, count: int, seed: int) -> Array:
     """Return each row's fold, from 0 to `count - 1`. Rows with the same number in `groups` stay together.
 
     Groups are dealt out in turn, like cards, so each class spreads over as many folds as it can.

@@ -9,7 +9,7 @@ import numpy as np
 
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import DataError
-from zhtk.core.sparse import Sparse, stack
+from zhtk.core.sparse import Sparse, vstack
 
 MAX_SIZE = 1 << 26  # the most dimensions that a vector in the input may have
 _DECIMALS = 7  # of the numbers that are written in a `vector` field
@@ -37,7 +37,7 @@ class Vectors:
         return self.data if isinstance(self.data, Sparse) else Sparse.from_dense(self.data)
 
     @property
-    def known(self) -> Array:
+    def is_nonzero(self) -> Array:
         """Return whether each row's vector has anything in it. It is all zeros if the text has no known feature."""
         return np.asarray(self.data.lengths > 0 if isinstance(self.data, Sparse) else self.data.any(axis=1))
 
@@ -46,9 +46,9 @@ class Vectors:
         """Return the vectors as a NumPy or SciPy matrix, which scikit-learn accepts."""
         return self.data.to_scipy(self.size) if isinstance(self.data, Sparse) else self.data
 
-    def times(self, table: Array) -> Array:
+    def matmul(self, table: Array) -> Array:
         """Return the product of the vectors and a dense matrix that has `size` rows."""
-        return self.data.times(table) if isinstance(self.data, Sparse) else self.data @ table
+        return self.data.matmul(table) if isinstance(self.data, Sparse) else self.data @ table
 
     def normalised(self) -> "Vectors":
         """Return the vectors scaled to length 1."""
@@ -59,7 +59,7 @@ class Vectors:
     def binary(self) -> "Vectors":
         """Return sparse vectors with 1 for each positive value, and 0 for the rest."""
         rows = self.sparse
-        return Vectors(rows.select(rows.values > 0).present(), self.size)
+        return Vectors(rows.select_entries(rows.values > 0).binary(), self.size)
 
     def to_state(self, name: str) -> dict[str, Array]:
         """Return the arrays for a model's state, under names that start with `name`."""
@@ -106,10 +106,10 @@ class Vectors:
         return cls(Sparse(offsets(np.array(list(map(len, pairs)))), columns.astype(np.int32), values), size)
 
     @classmethod
-    def join(cls, batches: Sequence["Vectors"]) -> "Vectors":
+    def concatenate(cls, batches: Sequence["Vectors"]) -> "Vectors":
         """Return the rows of all the batches, in order. The result is dense only if every batch is."""
         if len({batch.size for batch in batches}) > 1:
             raise DataError(f"each row's 'vector' must be {_VALID_FORMS}")
         dense = [batch.data for batch in batches if not isinstance(batch.data, Sparse)]
         is_dense = len(dense) == len(batches)
-        return cls(np.concatenate(dense) if is_dense else stack([batch.sparse for batch in batches]), batches[0].size)
+        return cls(np.concatenate(dense) if is_dense else vstack([batch.sparse for batch in batches]), batches[0].size)

@@ -3,31 +3,31 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from zhtk.core.hierarchy import ancestors, cut_to, depth
-from zhtk.core.labels import LabelSet, in_order
-from zhtk.core.scores import LevelScores
-from zhtk.evaluation.metrics import Pair, score
+from zhtk.core.eval_report import LevelMetrics
+from zhtk.core.hierarchy import ancestors, cut_to_level, depth
+from zhtk.core.labels import LabelSet, sorted_label_set
+from zhtk.evaluation.metrics import LabelPair, compute_metrics
 
 
-def branches_in(pairs: Iterable[Pair], class_names: list[str]) -> set[str]:
+def branches_in(pairs: Iterable[LabelPair], class_names: list[str]) -> set[str]:
     """Return the paths that have longer ones below them. A model may also have such a path as a class."""
     names = {name for pair in pairs for labels in pair for name in labels or ()}
     return ancestors(names.union(class_names))
 
 
-def deepest_level(pairs: Iterable[Pair]) -> int:
+def deepest_level(pairs: Iterable[LabelPair]) -> int:
     """Return the deepest level to which any row is labelled."""
     return max((depth(name) for true, _ in pairs for name in true), default=1)
 
 
-def pair_at_level(pair: Pair, branches: set[str], level: int) -> Pair | None:
+def pair_at_level(pair: LabelPair, branches: set[str], level: int) -> LabelPair | None:
     """Return a row's label and prediction cut to a level, or None if the row is not labelled so deep.
 
     A prediction that stops short of the level stays as it is, and so is wrong.
     """
 
     def cut(labels: LabelSet) -> LabelSet:
-        return in_order(cut_to(name, level) for name in labels)
+        return sorted_label_set(cut_to_level(name, level) for name in labels)
 
     true, predicted = pair
     if any(name in branches and depth(name) < level for name in true):
@@ -35,11 +35,11 @@ def pair_at_level(pair: Pair, branches: set[str], level: int) -> Pair | None:
     return cut(true), None if predicted is None else cut(predicted)
 
 
-def by_level(pairs: Counter[Pair], branches: set[str]) -> list[Counter[Pair]]:
+def pairs_by_level(pairs: Counter[LabelPair], branches: set[str]) -> list[Counter[LabelPair]]:
     """Return the pairs at each level from the top, as far down as any row is labelled."""
     levels = []
     for level in range(1, deepest_level(pairs) + 1):
-        level_pairs: Counter[Pair] = Counter()
+        level_pairs: Counter[LabelPair] = Counter()
         for pair, count in pairs.items():
             if cut_pair := pair_at_level(pair, branches, level):
                 level_pairs[cut_pair] += count
@@ -47,9 +47,9 @@ def by_level(pairs: Counter[Pair], branches: set[str]) -> list[Counter[Pair]]:
     return levels
 
 
-def level_scores(pairs: Counter[Pair], dependence: float, off_topic: str | None) -> LevelScores:
+def level_metrics(pairs: Counter[LabelPair], dependence: float, off_topic: str | None) -> LevelMetrics:
     """Return the metrics for the pairs of one level. The arguments are as in `compute_metrics`."""
-    report = score(pairs, dependence, off_topic)
+    report = compute_metrics(pairs, dependence, off_topic)
     return {
         "rows": report["rows"],
         "accuracy": report["accuracy"],

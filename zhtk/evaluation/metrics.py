@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.f1 import mean_f1
-from zhtk.core.labels import LabelSet, natural_order
-from zhtk.core.scores import ClassScores, Report
+from zhtk.core.eval_report import ClassMetrics, Report
+from zhtk.core.f1 import macro_f1_from_counts
+from zhtk.core.labels import LabelSet, natural_sort_key
 from zhtk.evaluation.intervals import macro_f1_interval
 
-Pair = tuple[LabelSet, LabelSet | None]  # a row's true and predicted classes; None stands for no prediction
+LabelPair = tuple[LabelSet, LabelSet | None]  # a row's true and predicted classes; None stands for no prediction
 
 _BOOTSTRAP_SAMPLES = 300  # for the variance of macro-F1
 _MAX_CONFUSIONS = 2000  # how many of the commonest mistakes a report lists
@@ -20,7 +20,7 @@ _MAX_CONFUSIONS = 2000  # how many of the commonest mistakes a report lists
 class _PairTable:
     """Lists the true, predicted and correctly predicted classes of each distinct pair, so that NumPy can count them."""
 
-    def __init__(self, pairs: list[Pair], names: list[str]) -> None:
+    def __init__(self, pairs: list[LabelPair], names: list[str]) -> None:
         number = {name: position for position, name in enumerate(names)}
         self._class_count = len(names)
         right, true, predicted = [], [], []
@@ -46,12 +46,13 @@ class _PairTable:
         random = np.random.default_rng(0)
         rows = counts.sum()
         draws = [
-            mean_f1(*self.class_counts(random.multinomial(rows, counts / rows))) for _ in range(_BOOTSTRAP_SAMPLES)
+            macro_f1_from_counts(*self.class_counts(random.multinomial(rows, counts / rows)))
+            for _ in range(_BOOTSTRAP_SAMPLES)
         ]
         return float(np.var(draws))
 
 
-def with_rejection(pair: Pair, off_topic: str | None) -> Pair:
+def with_rejection(pair: LabelPair, off_topic: str | None) -> LabelPair:
     """Return the pair, with the off-topic class as its prediction if a row that has a class got no answer.
 
     Rejecting an ordinary row thus costs the off-topic class precision.
@@ -60,7 +61,7 @@ def with_rejection(pair: Pair, off_topic: str | None) -> Pair:
     return (true, (off_topic,)) if off_topic and true and not prediction else pair
 
 
-def score(pairs: Mapping[Pair, int], dependence: float = 1, off_topic: str | None = None) -> Report:
+def compute_metrics(pairs: Mapping[LabelPair, int], dependence: float = 1, off_topic: str | None = None) -> Report:
     """Return the main metrics, from the number of rows that have each pair.
 
     A row with no prediction counts as wrong. Macro averages cover the classes that some row is labelled with.
@@ -69,15 +70,15 @@ def score(pairs: Mapping[Pair, int], dependence: float = 1, off_topic: str | Non
     class, a row that got no answer counts as predicted to be in that class.
     """
     sorted_pairs = sorted(pairs, key=lambda pair: (pair[0], pair[1] or (), pair[1] is None))
-    names = sorted({name for true, _ in sorted_pairs for name in true}, key=natural_order)
+    names = sorted({name for true, _ in sorted_pairs for name in true}, key=natural_sort_key)
     table = _PairTable([with_rejection(pair, off_topic) for pair in sorted_pairs], names)
     counts = np.array([pairs[pair] for pair in sorted_pairs])
     true_positives, support, predicted = table.class_counts(counts)
     f1 = 2 * true_positives[:-1] / (support + predicted)[:-1]
     rows = int(counts.sum())
-    macro = mean_f1(true_positives, support, predicted)
+    macro = macro_f1_from_counts(true_positives, support, predicted)
     mistakes = Counter({pair: pairs[pair] for pair in sorted_pairs if pair[0] != pair[1]})
-    classes: dict[str, ClassScores] = {
+    classes: dict[str, ClassMetrics] = {
         name: {
             "precision": float(true_positives[index] / max(predicted[index], 1)),
             "recall": float(true_positives[index] / support[index]),
@@ -102,9 +103,9 @@ def score(pairs: Mapping[Pair, int], dependence: float = 1, off_topic: str | Non
     }
 
 
-def _confusions_to_keep(mistakes: Counter[Pair]) -> list[tuple[Pair, int]]:
+def _confusions_to_keep(mistakes: Counter[LabelPair]) -> list[tuple[LabelPair, int]]:
     """Return the commonest mistakes, and also the commonest one of each class that those leave out."""
-    kept: list[tuple[Pair, int]] = []
+    kept: list[tuple[LabelPair, int]] = []
     covered: set[str] = set()
     for (true, prediction), count in mistakes.most_common():
         missed = set(true).difference(prediction or ())

@@ -10,17 +10,17 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError
+from zhtk.core.eval_report import OffTopicMetrics, Report
 from zhtk.core.hierarchy import is_below
-from zhtk.core.labels import LabelSet, folded
-from zhtk.core.scores import OffTopic, Report
+from zhtk.core.labels import LabelSet, spelling_key
 from zhtk.evaluation import thresholds
-from zhtk.evaluation.levels import branches_in, by_level, deepest_level, level_scores, pair_at_level
-from zhtk.evaluation.metrics import Pair, score
+from zhtk.evaluation.levels import branches_in, deepest_level, level_metrics, pair_at_level, pairs_by_level
+from zhtk.evaluation.metrics import LabelPair, compute_metrics
 from zhtk.evaluation.thresholds import ANSWER, NO_FLOOR
-from zhtk.text.spellings import one_spelling
+from zhtk.text.label_spellings import unify_label_spellings
 
-TOP = 3  # the k of top-k accuracy
-LOWEST_FOR_SEVERAL = 0.5  # a multi-label row gets its best class, and every other that has at least this score
+TOP_K = 3  # the k of top-k accuracy
+MULTILABEL_MIN_SCORE = 0.5  # a multi-label row gets its best class, and every other that has at least this score
 _CONFIDENT_SCORE = 0.8  # the report says how many off-topic rows reach this score
 _DEFAULT_KEPT_SHARE = 0.95  # with no threshold given, off-topic rows are measured at one that keeps this share
 
@@ -41,7 +41,7 @@ class Candidates(NamedTuple):
 class Outcomes:
     """Holds how the predictions for one batch of rows compare with their labels."""
 
-    pairs: list[Pair]  # for each row
+    pairs: list[LabelPair]  # for each row
     answers: Array | None  # of the type `ANSWER`; None if the scores are unknown
     calibration: Array | None  # for each predicted label, its probability and whether it is right
     in_top: list[bool] | None  # whether each row's label is among the three likeliest; None if unknown
@@ -64,7 +64,7 @@ def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_top
     # A row that is labelled only to an upper level cannot show whether a class below has the right probability.
     calibration = np.column_stack([scores, is_right])[(floors == NO_FLOOR) & ~is_too_deep]
 
-    rejections = {name for name in set(names) if off_topic and folded(name) == folded(off_topic)}
+    rejections = {name for name in set(names) if off_topic and spelling_key(name) == spelling_key(off_topic)}
     is_answer = np.array([name not in rejections for name in names], bool)
     answers = np.zeros(int(is_answer.sum()), ANSWER)
     answers["score"] = scores[is_answer]
@@ -78,18 +78,18 @@ def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_top
 class Evaluation:
     """Adds up the `Outcomes` of many batches, and makes the report."""
 
-    pairs: Counter[Pair] = field(default_factory=Counter)  # these and the next four leave out the off-topic rows
+    pairs: Counter[LabelPair] = field(default_factory=Counter)  # these and the next four leave out the off-topic rows
     answers: list[Array | None] = field(default_factory=list)
     calibration: list[Array | None] = field(default_factory=list)
     in_top: Counter[LabelSet] | None = field(default_factory=Counter)  # rows with their label in the top 3, by label
     is_multilabel: bool = False
     threshold: float | None = None  # at which the pairs were predicted
     off_topic: str | None = None  # the class of the rows that should be rejected
-    off_topic_pairs: Counter[Pair] = field(default_factory=Counter)
+    off_topic_pairs: Counter[LabelPair] = field(default_factory=Counter)
     off_topic_answers: list[Array | None] = field(default_factory=list)
 
     @classmethod
-    def of(cls, batches: Iterable[Outcomes]) -> "Evaluation":
+    def from_outcomes(cls, batches: Iterable[Outcomes]) -> "Evaluation":
         """Return an evaluation with all these outcomes added."""
         total = cls()
         for outcomes in batches:
@@ -126,15 +126,15 @@ class Evaluation:
         `class_names` are the model's classes, if they are known. With `precision`, the report includes a threshold
         that reaches it. `dependence` is how many rows are worth one independent row.
         """
-        pairs: Counter[Pair] = Counter()
+        pairs: Counter[LabelPair] = Counter()
         for pair, respelt in self._in_one_spelling(class_names or []).items():
             pairs[respelt] += self.pairs[pair] + self.off_topic_pairs[pair]
         branches = branches_in(pairs, class_names or [])
-        levels = by_level(pairs, branches) if branches else [pairs]
-        report = score(levels[-1], dependence, self.rejection_class)
+        levels = pairs_by_level(pairs, branches) if branches else [pairs]
+        report = compute_metrics(levels[-1], dependence, self.rejection_class)
         report["labelled"] = self.pairs.total() + self.off_topic_pairs.total()
         if branches:
-            report["levels"] = [level_scores(level, dependence, self.rejection_class) for level in levels]
+            report["levels"] = [level_metrics(level, dependence, self.rejection_class) for level in levels]
         if self.threshold is not None:
             report["threshold"] = self.threshold
         if self.is_multilabel:
@@ -152,7 +152,7 @@ class Evaluation:
             report["absent_classes"] = [name for name in class_names if name not in present]
         return report
 
-    def as_scored(self, class_names: list[str] | None) -> dict[Pair, Pair]:
+    def scored_pairs(self, class_names: list[str] | None) -> dict[LabelPair, LabelPair]:
         """Map each pair that counts in the main metrics to the form that it has there: respelt, and cut to a level."""
         respelt = self._in_one_spelling(class_names or [])
         branches = branches_in(respelt.values(), class_names or [])
@@ -160,10 +160,10 @@ class Evaluation:
         cut = {pair: pair_at_level(spelt, branches, level) for pair, spelt in respelt.items()}
         return {pair: scored for pair, scored in cut.items() if scored}
 
-    def _in_one_spelling(self, class_names: list[str]) -> dict[Pair, Pair]:
+    def _in_one_spelling(self, class_names: list[str]) -> dict[LabelPair, LabelPair]:
         """Map each pair that counts to the same pair with one spelling for each class. Batches may differ in that."""
         pairs = [*self.pairs, *self.off_topic_pairs] if self.rejection_class else list(self.pairs)
-        respelt = one_spelling([labels for pair in pairs for labels in pair], class_names)
+        respelt = unify_label_spellings([labels for pair in pairs for labels in pair], class_names)
         sides = zip(pairs, respelt[::2], respelt[1::2], strict=True)
         return {pair: (true or (), predicted) for pair, true, predicted in sides}
 
@@ -172,7 +172,7 @@ class Evaluation:
         if calibration is None:
             return
         if self.is_multilabel:
-            calibration = calibration[calibration[:, 0] >= LOWEST_FOR_SEVERAL]
+            calibration = calibration[calibration[:, 0] >= MULTILABEL_MIN_SCORE]
         if len(calibration):
             report["calibration_error"] = thresholds.calibration_error(*calibration.T)
 
@@ -184,7 +184,7 @@ class Evaluation:
             if precision is not None:
                 raise DataError("--precision needs each prediction's probability in 'score', as zhtk predict writes it")
             return
-        min_threshold = LOWEST_FOR_SEVERAL if self.is_multilabel else 0
+        min_threshold = MULTILABEL_MIN_SCORE if self.is_multilabel else 0
         extra_thresholds = [] if self.threshold is None else [self.threshold]
         if precision is not None:
             label_count = sum(len(true) * count for (true, _), count in self.pairs.items())
@@ -194,11 +194,11 @@ class Evaluation:
             if (for_precision := report["at_precision"]["threshold"]) is not None:
                 extra_thresholds.append(for_precision)
         if self.off_topic_pairs:
-            report["off_topic"] = self._off_topic_scores(extra_thresholds[0] if extra_thresholds else None)
+            report["off_topic"] = self._off_topic_metrics(extra_thresholds[0] if extra_thresholds else None)
             extra_thresholds.append(report["off_topic"]["threshold"])
         report["coverage"] = thresholds.coverage(answers, rows, extra_thresholds, min_threshold)
 
-    def _off_topic_scores(self, threshold: float | None) -> OffTopic:
+    def _off_topic_metrics(self, threshold: float | None) -> OffTopicMetrics:
         """Return how many off-topic rows the threshold rejects, and how many ordinary rows it keeps."""
         ordinary = _concatenate_if_known(self.answers)
         off_topic = _concatenate_if_known(self.off_topic_answers)

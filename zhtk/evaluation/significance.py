@@ -120,7 +120,7 @@ def _t_test(delta: float, variance: float, degrees_of_freedom: float) -> Differe
     )
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm_correction(p_values: Sequence[float]) -> list[float]:
     """Return the p-values adjusted by Holm's method, which limits the chance that any of the tests is a false alarm."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.scores import DECIMALS, AtPrecision, Coverage
+from zhtk.core.eval_report import SCORE_DECIMALS, AtPrecision, Coverage
 
 # One answer that `predict` gives a row at each threshold above `floor`, up to and including `score`.
 # A row has several if it has several labels, or if its answer backs off to an upper level as the threshold rises.
@@ -73,7 +73,7 @@ def threshold_for_precision(
     `label_count` is the number of true labels in all the rows. Recall is a share of it.
     """
     answer_counts: dict[float, int] = {}
-    for decimals in range(_MIN_DECIMALS, DECIMALS + 1):
+    for decimals in range(_MIN_DECIMALS, SCORE_DECIMALS + 1):
         if answer_counts and decimals > _PREFERRED_MAX_DECIMALS:
             break
         if (candidate := _lowest_threshold(precision, answers, decimals, min_threshold)) is not None:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from zhtk.core.arrays import Array, distinct_of, offsets, run_lengths, run_starts, segment_sums, sort_and_count
-from zhtk.core.hashing import GOLDEN, folded_points, hash_segments, lengths_of, mix, slices
-from zhtk.core.rows import Rows, taken
+from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_sums, sort_and_count, sorted_unique
+from zhtk.core.hashing import GOLDEN_RATIO, batch_bounds, fingerprint_code_points, hash_segments, lengths_of, mix_bits
+from zhtk.core.rows import Rows, take_items
 
 # Many different people write the same short text, such as "转人工" or "E404". So the rows of a text that is this short,
 # and that at least this many rows hold, do not count as copies.
@@ -27,7 +27,7 @@ _CHARACTERS_AT_ONCE = 1 << 18  # how much text is hashed in one batch
 
 def copy_groups(rows: Rows) -> Array:
     """Return a number for each row, which is the same for rows that have the same text, or nearly the same."""
-    texts = rows.texts if lengths_of(rows.texts).any() else rows.spaced
+    texts = rows.texts if lengths_of(rows.texts).any() else rows.spaced_texts
     hashes, is_short = _text_hashes(texts)
     _, first_rows, text_of_row, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     groups: Array = first_rows[text_of_row]
@@ -36,7 +36,7 @@ def copy_groups(rows: Rows) -> Array:
         stands_alone |= np.asarray(rows.is_public, bool)
 
     distinct = np.sort(first_rows)
-    pairs = _near_copies(texts if len(distinct) == len(texts) else taken(texts, distinct))
+    pairs = _near_copies(texts if len(distinct) == len(texts) else take_items(texts, distinct))
     groups = _first_of_component(len(texts), distinct[pairs])[groups]
     # The numbers of rows that stand alone lie beyond all positions, so that no other row shares them.
     groups[stands_alone] = len(texts) + np.flatnonzero(stands_alone)
@@ -66,8 +66,8 @@ def count_texts(words_of_rows: Iterable[Iterable[str]], rows: Rows) -> Counter[s
 def _text_hashes(texts: Sequence[str]) -> tuple[Array, Array]:
     """Return a hash that ignores punctuation, spacing, case and a longer text's numbers, and which texts are short."""
     hashes, is_short = [], []
-    for start, end in slices(lengths_of(texts), _CHARACTERS_AT_ONCE):
-        points, lengths = folded_points(texts[start:end])
+    for start, end in batch_bounds(lengths_of(texts), _CHARACTERS_AT_ONCE):
+        points, lengths = fingerprint_code_points(texts[start:end])
         is_kept = ~_is_in_number(points, lengths)
         other_lengths = segment_sums(is_kept, offsets(lengths), np.int64)
         without_numbers = hash_segments(points[is_kept], other_lengths)
@@ -127,16 +127,16 @@ def _shingles(texts: Sequence[str], position_bits: np.uint64) -> tuple[Array, Ar
     An entry holds the shingle's hash in its high bits, and the text's position in its low bits.
     """
     batches, counts = [], []
-    for start, end in slices(lengths_of(texts), _CHARACTERS_AT_ONCE):
-        points, lengths = folded_points(texts[start:end])
+    for start, end in batch_bounds(lengths_of(texts), _CHARACTERS_AT_ONCE):
+        points, lengths = fingerprint_code_points(texts[start:end])
         positions = np.repeat(np.arange(start, end, dtype=np.uint64), lengths)
         size = max(len(points) - _SHINGLE_LENGTH + 1, 0)
         hashes = np.zeros(size, np.uint64)
         for offset in range(_SHINGLE_LENGTH):
-            hashes *= GOLDEN
+            hashes *= GOLDEN_RATIO
             hashes += points[offset : offset + size]
         is_within_text = positions[:size] == positions[_SHINGLE_LENGTH - 1 :]
-        entries = distinct_of((mix(hashes) << position_bits | positions[:size])[is_within_text])
+        entries = sorted_unique((mix_bits(hashes) << position_bits | positions[:size])[is_within_text])
         text_of_entry = (entries - (entries >> position_bits << position_bits)).view(np.int64)
         batches.append(entries)
         counts.append(np.bincount(text_of_entry - start, minlength=end - start))

@@ -8,7 +8,7 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
-from zhtk.runtime.compiled import compiled, inlined
+from zhtk.runtime.compiled import compiled, compiled_helper
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map
 
@@ -17,7 +17,7 @@ _SPARSE_BATCH_SIZE = 256  # for sparse vectors, the number of queries in one bat
 _MAX_ROWS_PER_FEATURE = 2000  # `neighbour_links` ignores a feature that more rows have
 
 
-class Index:
+class NeighbourIndex:
     """Searches a fixed set of vectors for those nearest to each query."""
 
     def __init__(self, rows: Vectors) -> None:
@@ -46,7 +46,7 @@ class Index:
             if postings:
                 _search_postings(*batch.sparse, *postings, len(self._rows), *outputs)
             else:
-                _search_products(np.asarray(batch.times(self._rows.matrix.T), np.float32), *outputs)
+                _search_products(np.asarray(batch.matmul(self._rows.matrix.T), np.float32), *outputs)
 
         thread_map(search, range(0, len(queries), batch_size))
         return neighbours, similarities
@@ -57,15 +57,17 @@ def neighbour_links(vectors: Vectors, count: int) -> Any:
     progress("finding neighbours")
     if isinstance(rows := vectors.data, Sparse):
         # The commonest features say least, and would make the search quadratic.
-        vectors = Vectors(rows.select(np.bincount(rows.indices)[rows.indices] <= _MAX_ROWS_PER_FEATURE), vectors.size)
-    neighbours, similarities = Index(vectors).nearest(vectors, count + 1)
+        vectors = Vectors(
+            rows.select_entries(np.bincount(rows.indices)[rows.indices] <= _MAX_ROWS_PER_FEATURE), vectors.size
+        )
+    neighbours, similarities = NeighbourIndex(vectors).nearest(vectors, count + 1)
     similarities[neighbours == np.arange(len(neighbours))[:, None]] = 0
     row_starts = np.arange(len(neighbours) + 1) * neighbours.shape[1]
     links = Sparse(row_starts, neighbours.ravel(), similarities.ravel()).to_scipy(len(neighbours))
     return links + links.T
 
 
-@inlined
+@compiled_helper
 def _keep_best(products: Array, rows: Array | None, neighbours: Array, similarities: Array) -> None:
     """Insert each row whose product beats the worst so far into one query's sorted `neighbours` and `similarities`.
 

@@ -12,11 +12,11 @@ from itertools import chain
 
 import numpy as np
 
-from zhtk.core.arrays import Array, is_among
+from zhtk.core.arrays import Array, isin_sorted
 from zhtk.core.han import FIRST_CJK, WIDE
 from zhtk.core.hashing import family_of, lengths_of
 from zhtk.core.rows import Rows
-from zhtk.features.ngrams.counting import Family, count, parts_of
+from zhtk.features.ngrams.counting import Family, batches_of, count
 from zhtk.text.segmenter import Segmenter, is_dictionary_word
 
 _MAX_CHARACTERS = 500_000  # with more text than this, words of only one row add nothing, and all are dropped
@@ -30,16 +30,16 @@ def may_keep(keys: Array, text_counts: Array, rows: Rows, families: Sequence[Fam
     """Return whether a model may keep each n-gram, given the number of different texts that hold it."""
     is_kept: Array = text_counts > 1
     if not is_kept.all() and (words := ordinary_words(rows)):
-        is_kept |= is_among(keys, keys_of_words(words, families))
+        is_kept |= isin_sorted(keys, keys_of_words(words, families))
     # Three digits in a row recur by chance, and together they would show which numbers were seen.
-    return is_kept & ~is_among(keys, _digit_triple_keys(tuple(families)))
+    return is_kept & ~isin_sorted(keys, _digit_triple_keys(tuple(families)))
 
 
 def ordinary_words(rows: Rows) -> list[str]:
     """Return the rows' characters, their Chinese dictionary words, and the words of their prose in spaced scripts."""
-    if (lengths_of(rows.texts).sum() or sum(map(len, rows.spaced))) > _MAX_CHARACTERS:
+    if (lengths_of(rows.texts).sum() or sum(map(len, rows.spaced_texts))) > _MAX_CHARACTERS:
         return []
-    text = "\n".join(rows.spaced)
+    text = "\n".join(rows.spaced_texts)
     tokens = Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens
     words = {
         word for word in set(chain.from_iterable(tokens)) if 1 < len(word) <= _MAX_WORD_LENGTH and word >= FIRST_CJK
@@ -52,7 +52,7 @@ def keys_of_words(words: list[str], families: Sequence[Family]) -> Array:
     """Return the sorted keys of the n-grams within each word. Letter triples are left out, as they can be chained."""
     without_edges = [family._replace(edges=False) for family in families]
     keys = np.concatenate(
-        [count(batch, without_edges).indices for batch in parts_of(Rows(words, [[word] for word in words]))]
+        [count(batch, without_edges).indices for batch in batches_of(Rows(words, [[word] for word in words]))]
     )
     is_allowed = np.array([family.analyzer != "letter" for family in families])[family_of(keys)]
     return np.unique(keys[is_allowed])

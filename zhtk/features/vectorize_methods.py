@@ -14,15 +14,15 @@ from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
 from zhtk.features.copies import count_texts
 from zhtk.features.encoders.checkpoints import BERT, checkpoint_files
-from zhtk.features.ngrams.counting import Family, contiguous
-from zhtk.features.ngrams.vectorizer import TfidfWeighting, Vectorizer, hashed, shared_buckets
+from zhtk.features.ngrams.counting import Family, contiguous_families
+from zhtk.features.ngrams.vectorizer import TfidfWeighting, Vectorizer, hashed_vectors, keepable_buckets
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.features.word_vectors.files import VectorFile
 from zhtk.features.word_vectors.word2vec import Embeddings
 from zhtk.io.files.cache import NotCachedError
 from zhtk.io.model_file.state import State, check_model_size
 from zhtk.runtime.lazy import import_extra
-from zhtk.text.segmenter import words_of
+from zhtk.text.segmenter import tokens_or_characters
 
 if TYPE_CHECKING:
     from zhtk.features.encoders.sentences import SentenceEmbedder
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _MAX_NGRAM_LENGTH = 8
 
 
-class Strategy:
+class VectorizeMethod:
     """The base class of the methods that `vectorize --method` chooses from."""
 
     settings: Settings
@@ -78,7 +78,7 @@ class Strategy:
         """Return the families and vocabulary that name the columns, or None if a column is not one n-gram."""
         return None
 
-    def remember(self) -> None:
+    def cache_files(self) -> None:
         """Copy the user's files into the cache, where later commands in the pipe can find them."""
 
     def files_read(self) -> list[Path]:
@@ -101,7 +101,7 @@ class MinDfSettings(Settings):
     )
 
 
-class _NgramMethod(Strategy):
+class _NgramMethod(VectorizeMethod):
     """The base class of the methods that count n-grams."""
 
     settings: NgramRangeSettings
@@ -123,7 +123,7 @@ class _NgramMethod(Strategy):
         for analyzer, lengths in (word_analyzer, word_range), ("char", char_range):
             if lengths:
                 shortest, longest = _parse_range(lengths)
-                families += contiguous(analyzer, longest)[shortest - 1 :]
+                families += contiguous_families(analyzer, longest)[shortest - 1 :]
         return tuple(families)
 
 
@@ -195,10 +195,10 @@ class Hashes(_NgramMethod):
 
     def fit(self, rows: Rows, classes: Array | None, for_model: bool) -> None:
         if for_model:
-            self.state["buckets"] = shared_buckets(rows, self.families(rows), self.settings.buckets)
+            self.state["buckets"] = keepable_buckets(rows, self.families(rows), self.settings.buckets)
 
     def vectors(self, rows: Rows) -> Vectors:
-        return hashed(rows, self.families(rows), self.settings.buckets, self.state.get("buckets"))
+        return hashed_vectors(rows, self.families(rows), self.settings.buckets, self.state.get("buckets"))
 
     def check_state(self, state: State) -> None:
         if "buckets" in state:
@@ -215,7 +215,7 @@ class WordVectorSettings(MinDfSettings):
     seed: int = option(0, "seed of word2vec", most=2**32 - 1)
 
 
-class WordVectorMean(Strategy):
+class WordVectorMean(VectorizeMethod):
     """Makes each row's vector from the mean of its word vectors, which word2vec learns or a file supplies."""
 
     settings: WordVectorSettings
@@ -238,7 +238,7 @@ class WordVectorMean(Strategy):
 
     def _train(self, rows: Rows, for_model: bool) -> Embeddings:
         settings = self.settings
-        words = words_of(rows)
+        words = tokens_or_characters(rows)
         gensim_options = {
             "sg": settings.algorithm == "skip-gram",
             "window": settings.window,
@@ -248,14 +248,14 @@ class WordVectorMean(Strategy):
         return embeddings.without_single_text_words(count_texts(words, rows)) if for_model else embeddings
 
     def vectors(self, rows: Rows) -> Vectors:
-        return self.embeddings.mean(words_of(rows))
+        return self.embeddings.mean(tokens_or_characters(rows))
 
     def check_state(self, state: State) -> None:
         state.numbers("table", state.words("words"), None)
 
-    def remember(self) -> None:
+    def cache_files(self) -> None:
         if self._file:
-            self._file.remember()
+            self._file.save_to_cache()
 
 
 @dataclass
@@ -263,7 +263,7 @@ class EncoderSettings(Settings):
     checkpoint: str = option(BERT, "for bert: a name on the Hugging Face hub, or a folder", metavar="NAME")
 
 
-class EncoderMean(Strategy):
+class EncoderMean(VectorizeMethod):
     """Makes each row's vector with a frozen pretrained encoder, such as BERT."""
 
     settings: EncoderSettings
@@ -287,7 +287,7 @@ class EncoderMean(Strategy):
         self.state.update(self._embedder.state)
 
     def vectors(self, rows: Rows) -> Vectors:
-        embeddings = self._embedder.embed(rows.spaced, self.device)
+        embeddings = self._embedder.embed(rows.spaced_texts, self.device)
         return Vectors(embeddings, embeddings.shape[1])
 
     def check_state(self, state: State) -> None:

@@ -7,12 +7,12 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from zhtk.core.errors import UsageError, listing
+from zhtk.core.errors import UsageError, join_names
 from zhtk.grid import presets
 from zhtk.models import KINDS, kind_class
 from zhtk.models.base import Kind
 from zhtk.steps.recipe import Recipe
-from zhtk.steps.spelling import split_recipe
+from zhtk.steps.recipe_syntax import split_recipe
 from zhtk.training.dataset import Dataset
 
 MAX_CELLS = 5000
@@ -54,7 +54,7 @@ class Cell:
 
 
 @dataclass
-class Design:
+class GridDesign:
     """Describes a grid as the user asks for it. It checks the options when it is made, before any row is read."""
 
     vary: Sequence[str] = ()
@@ -107,7 +107,7 @@ class Design:
             classifier = kind_class(kind)(kind, {})
             with_features: presets.Recipes = {}
             for step_texts, name in recipes.items():
-                makes_tokens = has_tokens or self.recipe(step_texts).makes("tokens")
+                makes_tokens = has_tokens or self.recipe(step_texts).adds_field("tokens")
                 with_features[step_texts + presets.feature_steps(preset, classifier, makes_tokens)] = name
             return with_features
         if self.vary or self.steps:
@@ -168,4 +168,4 @@ def _kind_variants(kinds: list[str], settings: Mapping[str, str]) -> Iterator[tu
         name = next(iter(unused))
         prefix = name.partition(".")[0]
         cause = f"{prefix} is not among the kinds" if prefix in KINDS else "none of the kinds has this parameter"
-        raise UsageError(f"--set {name}: {cause}: {listing(kinds)}")
+        raise UsageError(f"--set {name}: {cause}: {join_names(kinds)}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal
 
-from zhtk.core.errors import listing
+from zhtk.core.errors import join_names
 from zhtk.runtime.notes import note
 
 if TYPE_CHECKING:
@@ -46,13 +46,13 @@ _FEARN_COMBINATIONS = (
 def installed_kinds(preset: str) -> list[str]:
     """Return the preset's kinds of model that can run without a download, and note the others."""
     # Reports import this module, and should not wait for the models to load.
-    from zhtk.models.availability import is_at_hand
+    from zhtk.models.availability import is_available_offline
 
     kinds = _KINDS[preset].split()
-    installed = [kind for kind in kinds if is_at_hand(kind)]
+    installed = [kind for kind in kinds if is_available_offline(kind)]
     if missing := [kind for kind in kinds if kind not in installed]:
         note(
-            f"these kinds are not run, because their extra or weights are not installed: {listing(missing)}. "
+            f"these kinds are not run, because their extra or weights are not installed: {join_names(missing)}. "
             "To download the weights, name the kind with --model"
         )
     return installed
@@ -84,12 +84,12 @@ def feature_steps(preset: str, kind: "Kind", has_tokens: bool) -> tuple[str, ...
 
     Unsegmented text is read as single characters, so a kind that needs tokens gets those.
     """
-    if "vector" in kind.reads:
+    if "vector" in kind.input_fields:
         return (_VECTORIZE_STEPS[preset],)
     steps = []
-    if not has_tokens and "text" not in kind.reads:
+    if not has_tokens and "text" not in kind.input_fields:
         steps.append(_CUT_INTO_CHARACTERS)
-    if "heads" in kind.reads:
+    if "heads" in kind.input_fields:
         steps.append("parse")
     return tuple(steps)
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.f1 import macro_f1
-from zhtk.evaluation.metrics import score
-from zhtk.evaluation.significance import ALPHA, Difference, ScoredRows, holm
-from zhtk.grid.rows import ResultRow, figure
+from zhtk.evaluation.metrics import compute_metrics
+from zhtk.evaluation.significance import ALPHA, Difference, ScoredRows, holm_correction
+from zhtk.grid.result_row import ResultRow, numeric_field
 from zhtk.grid.runner import Grid
 
 _RELATIVE_FIELDS = ("vocab", "train_seconds", "test_seconds", "accuracy")  # also given relative to the baseline
@@ -40,7 +40,7 @@ class Results:
             self._grid.true_classes[positions], examples.groups[positions], folds, len(self._grid.true_names)
         )
 
-    def finished(self) -> dict[int, ResultRow]:
+    def finished_rows(self) -> dict[int, ResultRow]:
         """Return a row for each cell that has finished, without the significance tests."""
         for index in range(len(self._grid.cells)):
             if index not in self._rows and self._grid.is_finished(index):
@@ -101,9 +101,9 @@ class Results:
             row["test_accuracy"] = float((on_test == self._test_rows.true).mean())
         return row
 
-    def judged(self) -> dict[int, ResultRow]:
+    def rows_with_tests(self) -> dict[int, ResultRow]:
         """Return the finished rows, each compared with its baseline, with the best cell and with the other kinds."""
-        rows = self.finished()
+        rows = self.finished_rows()
         scored = {index: row for index, row in rows.items() if "error" not in row}
         if scored:
             self._compare_with_baselines(scored)
@@ -116,7 +116,7 @@ class Results:
         differences = [
             self._valid_rows.compare(self._predictions[one], self._predictions[other]) for one, other in pairs
         ]
-        return list(zip(differences, holm([difference.p for difference in differences]), strict=True))
+        return list(zip(differences, holm_correction([difference.p for difference in differences]), strict=True))
 
     def _compare_with_baselines(self, rows: dict[int, ResultRow]) -> None:
         """Add to each row how it differs from the baseline of its kind."""
@@ -125,7 +125,8 @@ class Results:
         pairs = [(index, baselines[cells[index].kind]) for index in rows if cells[index].kind in baselines]
         for index, baseline in pairs:
             rows[index]["relative"] = {
-                name: _ratio(figure(rows[index], name), figure(rows[baseline], name)) for name in _RELATIVE_FIELDS
+                name: _ratio(numeric_field(rows[index], name), numeric_field(rows[baseline], name))
+                for name in _RELATIVE_FIELDS
             }
             rows[index] |= {"delta": 0.0, "significant": False}
         pairs = [(index, baseline) for index, baseline in pairs if index != baseline]
@@ -143,7 +144,7 @@ class Results:
             rows[index] |= {"best": False, "tied_with_best": p >= ALPHA and not is_worse}
         sets = [(name,) for name in self._grid.true_names]
         pairs = Counter(zip(self._valid_rows.true.tolist(), self._predictions[best][0].tolist(), strict=True))
-        detail = score(
+        detail = compute_metrics(
             {
                 (sets[true], sets[predicted] if predicted < len(sets) else None): count
                 for (true, predicted), count in pairs.items()

@@ -15,19 +15,19 @@ from hashlib import sha256
 import numpy as np
 import orjson
 
-from zhtk.core.errors import DataError, ZhtkError, duration, plural
+from zhtk.core.errors import DataError, ZhtkError, format_duration, plural
 from zhtk.core.labels import class_sizes
 from zhtk.core.rows import Record, Rows
-from zhtk.grid.cells import Cell, Design
+from zhtk.grid.cells import Cell, GridDesign
 from zhtk.grid.runs import Run, RunResult, Workload, execute_runs
 from zhtk.grid.store import RunStore
 from zhtk.io.files.digests import code_digest, library_versions, path_digest
 from zhtk.models.model import Model
-from zhtk.runtime.executors import Lost, run_tasks
+from zhtk.runtime.executors import LostTask, run_tasks
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset, label_matrix
-from zhtk.training.plan import Plan
+from zhtk.training.plan import TrainingPlan
 from zhtk.training.train import fit_model
 from zhtk.training.trials import Split
 from zhtk.training.validation import fold_splits
@@ -38,7 +38,7 @@ _LONG_GRID_SECONDS = 5 * 60  # a grid that may take longer says so before it sta
 
 
 @dataclass
-class Setup:
+class GridOptions:
     """Holds the options that say how a grid's cells are validated and where they run."""
 
     folds: int = 5
@@ -57,15 +57,17 @@ class Grid:
     fits.
     """
 
-    def __init__(self, design: Design, data: Dataset, setup: Setup) -> None:
-        data.labelling.require_one_label("grid")
+    def __init__(self, design: GridDesign, data: Dataset, setup: GridOptions) -> None:
+        data.labelling.require_single_label("grid")
         self.setup = setup
         self.training_data = data
         self.cells = design.cells(data)
         self.errors: dict[int, str] = {}  # by the position of the cell that failed
         self.steps_seconds = [0.0] * len(self.cells)
         # The steps that each cell adds to those that the input has already had.
-        self.recipes = [(data.pending + design.recipe(cell.step_texts)).on(setup.device) for cell in self.cells]
+        self.recipes = [
+            (data.pending_steps + design.recipe(cell.step_texts)).to_device(setup.device) for cell in self.cells
+        ]
         data = self._with_eval_rows(data, setup.valid, "--valid")
         valid_end = len(data)
         data = self._with_eval_rows(data, setup.test, "--test")
@@ -75,25 +77,25 @@ class Grid:
         self._note_overlap("--test", valid_end, len(data))
         self.examples = data.examples(data.rows, setup.seed, setup.device)
         # The rows of --valid and --test may have classes that the training rows lack.
-        unseen = class_sizes(data.truths).keys() - set(data.class_names)
+        unseen = class_sizes(data.true_labels).keys() - set(data.class_names)
         self.true_names = [*data.class_names, *sorted(unseen)]
-        self.true_classes = label_matrix(data.truths, self.true_names).indices.astype(np.int64)
+        self.true_classes = label_matrix(data.true_labels, self.true_names).indices.astype(np.int64)
         is_test = np.arange(len(data)) >= valid_end
         if setup.valid is None:
             self.splits = fold_splits(data, setup.folds, setup.seed, data.classes >= 0)
             if len(self.splits) < setup.folds:
                 raise DataError(f"there are fewer distinct texts than the {setup.folds} folds")
         else:
-            self.splits = [Split(~data.is_extra, data.is_extra & ~is_test)]
+            self.splits = [Split(~data.is_eval_only, data.is_eval_only & ~is_test)]
         self.valid_split_count = len(self.splits)  # these choose the best cell. A test split may follow them
         if setup.test is not None:
-            self.splits.append(Split(~data.is_extra, is_test))
+            self.splits.append(Split(~data.is_eval_only, is_test))
         self.runs = [list(self._runs_of(index, cell)) for index, cell in enumerate(self.cells)]
         self.results: dict[Run, RunResult] = {}
         self._job_limits: dict[str, int] = {}
 
     def _with_eval_rows(self, data: Dataset, records: list[Record] | None, option: str) -> Dataset:
-        return data if records is None else data.with_extra(records, option)
+        return data if records is None else data.with_eval_rows(records, option)
 
     def _with_duplicates_grouped(self, data: Dataset) -> Dataset:
         """Group the rows that any cell's steps make identical, since all cells share their folds."""
@@ -170,11 +172,11 @@ class Grid:
             tasks = [runs for runs, limit in zip(tasks, limits, strict=True) if limit != jobs]
             with closing(run_tasks(execute_runs, workload, this_round, jobs, self.setup.scheduler)) as finished:
                 for runs, results in finished:
-                    if isinstance(results, Lost) and len(runs) > 1:
+                    if isinstance(results, LostTask) and len(runs) > 1:
                         # The worker died. Try each run alone, to find the one that killed it.
                         tasks += [[run] for run in runs]
                         continue
-                    record(runs, [results.cause] if isinstance(results, Lost) else results)
+                    record(runs, [results.cause] if isinstance(results, LostTask) else results)
                     done += len(runs)
                     progress("running the grid", done, total)
 
@@ -184,14 +186,16 @@ class Grid:
         base_seconds = sum(map(len, self.examples.rows.texts)) / _FIT_CHARACTERS_PER_SECOND
         for index, count in Counter(run.cell for run in runs).items():
             classifier = self.cells[index].new_classifier()
-            parallel_runs = self.setup.jobs if classifier.works_in_one_thread else 1  # a network uses all cores already
-            seconds[classifier.kind] += count * (classifier.rough_seconds(self.examples) + base_seconds) / parallel_runs
-            seconds[classifier.kind] += classifier.encoding_seconds(self.examples)
+            parallel_runs = self.setup.jobs if classifier.is_single_threaded else 1  # a network uses all cores already
+            seconds[classifier.kind] += (
+                count * (classifier.estimated_fit_seconds(self.examples) + base_seconds) / parallel_runs
+            )
+            seconds[classifier.kind] += classifier.estimated_encoding_seconds(self.examples)
         if sum(seconds.values()) > _LONG_GRID_SECONDS or (runs and self.cells[0].name):
             slowest = sorted(seconds, key=lambda kind: seconds[kind], reverse=True)[:4]
-            by_kind = ", ".join(f"{kind} {duration(seconds[kind])}" for kind in slowest)
+            by_kind = ", ".join(f"{kind} {format_duration(seconds[kind])}" for kind in slowest)
             note(
-                f"{plural(len(runs), 'fit')} may take {duration(sum(seconds.values()))} here ({by_kind}). "
+                f"{plural(len(runs), 'fit')} may take {format_duration(sum(seconds.values()))} here ({by_kind}). "
                 "Choose fewer kinds with --model"
             )
 
@@ -200,7 +204,7 @@ class Grid:
         if variant not in self._job_limits:
             classifier = next(cell for cell in self.cells if cell.variant == variant).new_classifier()
             # Each process of a kind that remembers rows would encode them again.
-            limit = 1 if classifier.remembers_rows else classifier.gpu_count(self.setup.device)
+            limit = 1 if classifier.caches_encodings else classifier.gpu_count(self.setup.device)
             self._job_limits[variant] = min(self.setup.jobs, limit or self.setup.jobs)
         return self._job_limits[variant]
 
@@ -220,7 +224,7 @@ class Grid:
                     prefix = str(Recipe(fixed_steps[:length]))
                     if prefix not in after_prefix:
                         # Load the step's dictionary or encoder first, so that this is not timed.
-                        loaded, _ = Recipe([step]).fitted_for_model(rows.between(0, 1))
+                        loaded, _ = Recipe([step]).fitted_for_model(rows.slice_rows(0, 1))
                         started = time.perf_counter()
                         output = loaded.apply(rows)
                         after_prefix[prefix] = output, seconds + time.perf_counter() - started
@@ -301,16 +305,18 @@ def _rows_digest(rows: Rows, *extra: bytes) -> str:
     return digest.hexdigest()
 
 
-def train_cell(design: Design, cell: Cell, data: Dataset, setup: Setup) -> Model:
+def train_cell(design: GridDesign, cell: Cell, data: Dataset, setup: GridOptions) -> Model:
     """Train the chosen cell on all rows, and return the model.
 
     The model has no validation metrics: these rows chose the cell, so metrics on them would be too high. They are
     still used to calibrate it.
     """
     classifier = cell.new_classifier()
-    holdout = None if classifier.is_refitted else 0  # a kind that is not fitted again would never learn from a holdout
+    holdout = (
+        None if classifier.can_cross_validate else 0
+    )  # a kind that is not fitted again would never learn from a holdout
     device = setup.device if classifier.uses_gpu else "auto"
-    plan = Plan(cell.kind, design.recipe(cell.step_texts), cell.all_settings, holdout, setup.seed, device)
+    plan = TrainingPlan(cell.kind, design.recipe(cell.step_texts), cell.all_settings, holdout, setup.seed, device)
     model = fit_model(plan, data)
     model.training["valid"] = None
     model.training["scoring"] = {"method": "none", "reason": "a grid chose it on these rows"}

@@ -9,14 +9,14 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.errors import ZhtkError
 from zhtk.core.rows import Rows
-from zhtk.features.ngrams.counting import Family, count, parts_of
+from zhtk.features.ngrams.counting import Family, batches_of, count
 from zhtk.features.ngrams.vectorizer import Vectorizer
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.grid.cells import Cell
 from zhtk.io.files.digests import code_digest
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import VectorKind
-from zhtk.runtime.notes import listening, watching
+from zhtk.runtime.notes import note_handler, progress_handler
 from zhtk.steps.recipe import Recipe
 from zhtk.training.trials import Fold, Learner, Split, Stopwatch, fit_and_score
 
@@ -64,9 +64,9 @@ def execute_runs(workload: Workload, runs: list[Run]) -> list[RunResult | str]:
     first = runs[0]
     examples = replace(workload.examples, rows=workload.rows[first.cell])
     learner = Learner(workload.cells[first.cell].new_classifier, workload.learning_steps[first.cell], examples)
-    with listening(lambda _: None), watching(None):
+    with note_handler(lambda _: None), progress_handler(None):
         try:
-            fold = learner.fold(workload.splits[first.split])
+            fold = learner.prepare_fold(workload.splits[first.split])
         except Exception as error:
             return [_error_message(error)] * len(runs)
         vocab = _vocabulary_size(fold.train.rows)
@@ -119,7 +119,7 @@ def _execute_run(cell: Cell, run: Run, fold: Fold, vectorized_folds: dict[Vector
 def _warm_up(cell: Cell, examples: Examples) -> None:
     """Fit a few rows once in each process, so that imports and compiling do not count in the first run's time."""
     classifier = cell.new_classifier()
-    if cell.variant not in _warmed_up_variants and classifier.works_in_one_thread:
+    if cell.variant not in _warmed_up_variants and classifier.is_single_threaded:
         sample = examples.where(np.arange(len(examples)) % max(len(examples) // _WARM_UP_ROWS, 1) == 0)
         with suppress(ZhtkError, ValueError):
             classifier.fit(sample)
@@ -130,4 +130,4 @@ def _warm_up(cell: Cell, examples: Examples) -> None:
 def _vocabulary_size(rows: Rows) -> int:
     """Return the number of distinct tokens or, in unsegmented text, of distinct characters."""
     unigrams = [Family("unit" if rows.tokens is None else "word", (0,))]
-    return len(Vocabulary.fit([count(part, unigrams) for part in parts_of(rows)], 1, 1 << 40)[0])
+    return len(Vocabulary.fit([count(part, unigrams) for part in batches_of(rows)], 1, 1 << 40)[0])

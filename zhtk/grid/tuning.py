@@ -16,20 +16,20 @@ from zhtk.core.errors import DataError, ZhtkError, plural
 from zhtk.core.f1 import macro_f1_of_sets
 from zhtk.core.options import Option
 from zhtk.core.rows import Rows
-from zhtk.core.splits import folds
+from zhtk.core.splits import assign_folds
 from zhtk.evaluation.significance import Difference, ScoredRows, difference_of_means
 from zhtk.models import DEFAULT_KIND, kind_class
-from zhtk.models.availability import is_at_hand
+from zhtk.models.availability import is_available_offline
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
 from zhtk.runtime.lazy import import_extra
-from zhtk.runtime.notes import listening, note, progress, watching
+from zhtk.runtime.notes import note, note_handler, progress, progress_handler
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset
-from zhtk.training.plan import DEFAULT_HOLDOUT, Plan
+from zhtk.training.plan import DEFAULT_HOLDOUT, TrainingPlan
 from zhtk.training.summary import Tuning
 from zhtk.training.trials import Learner, Split, scored_rows
-from zhtk.training.validation import MOST_ROWS_FOR_FOLDS, Validation, validation_for
+from zhtk.training.validation import MAX_ROWS_FOR_FOLDS, Validation, choose_validation
 
 _AUTO_KINDS = (
     DEFAULT_KIND,
@@ -61,11 +61,11 @@ class _Candidate(NamedTuple):
 class _CrossValidator:
     """Cross-validates candidates on some of the rows. It runs the fixed steps of each recipe only once."""
 
-    plan: Plan
+    plan: TrainingPlan
     data: Dataset
     prepared: dict[str | None, tuple[Recipe, Examples]] = field(default_factory=dict)
 
-    def plan_for(self, candidate: _Candidate) -> Plan:
+    def plan_for(self, candidate: _Candidate) -> TrainingPlan:
         """Return the plan that trains a candidate. Parameters that the user set keep their values."""
         steps = self.plan.steps if candidate.steps is None else Recipe(candidate.steps)
         return replace(
@@ -76,13 +76,13 @@ class _CrossValidator:
         """Return cross-validation splits of these rows: all five, or fewer if the rows are many or the kind is slow."""
         data = self.data
         splits = []
-        fold_of = folds(data.classes[rows], data.groups[rows], _FOLDS, seed)
-        if not self.plan.new_classifier().is_refitted:
+        fold_of = assign_folds(data.classes[rows], data.groups[rows], _FOLDS, seed)
+        if not self.plan.new_classifier().can_cross_validate:
             count = 1
-        elif len(rows) <= MOST_ROWS_FOR_FOLDS:
+        elif len(rows) <= MAX_ROWS_FOR_FOLDS:
             count = _FOLDS
         else:
-            count = max(round(_FOLDS * MOST_ROWS_FOR_FOLDS / len(rows)), 1)
+            count = max(round(_FOLDS * MAX_ROWS_FOR_FOLDS / len(rows)), 1)
         for fold in np.unique(fold_of)[:count]:
             train, scored = np.zeros((2, len(data)), bool)
             train[rows[fold_of != fold]] = True
@@ -93,18 +93,18 @@ class _CrossValidator:
     def predictions(self, candidate: _Candidate, splits: Sequence[Split]) -> Array:
         """Return the out-of-fold predictions: a class for each row or, if multi-label, flags as rows × classes."""
         plan = self.plan_for(candidate)
-        with listening(lambda _: None), watching(None):
+        with note_handler(lambda _: None), progress_handler(None):
             # With no steps given, each kind uses its own default recipe.
             key = candidate.steps if candidate.steps is not None or plan.steps else candidate.kind
             if key not in self.prepared:
                 prepared = plan.prepare(self.data)
                 self.prepared[key] = prepared.learning_steps, prepared.examples
-            logits, has_known_features = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold(splits)
+            logits, has_known_features = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold_scores(splits)
         labelling = self.data.labelling
-        if labelling.is_exclusive:
+        if labelling.is_single_label:
             return np.asarray(np.where(has_known_features, logits.argmax(axis=1), logits.shape[1]))
         return np.asarray(
-            labelling.choose(labelling.probabilities(logits, Calibration())) & has_known_features[:, None]
+            labelling.predicted_classes(labelling.probabilities(logits, Calibration())) & has_known_features[:, None]
         )
 
     def score(self, predictions: Array, splits: Sequence[Split]) -> float:
@@ -131,7 +131,9 @@ class _CrossValidator:
 
     def _true_label_matrix(self, splits: Sequence[Split]) -> Array:
         assert self.data.soft_labels
-        return np.asarray(self.data.soft_labels.take_rows(scored_rows(splits)).dense(0, len(self.data.labels)) > 0)
+        return np.asarray(
+            self.data.soft_labels.take_rows(scored_rows(splits)).dense_columns(0, len(self.data.labels)) > 0
+        )
 
     def _held_out_rows(self, splits: Sequence[Split]) -> ScoredRows:
         rows = scored_rows(splits)
@@ -139,16 +141,18 @@ class _CrossValidator:
         return ScoredRows(self.data.classes[rows], self.data.groups[rows], fold_of, len(self.data.labels))
 
 
-def tune(plan: Plan, data: Dataset, seconds: float, chooses_kind: bool) -> tuple[Plan, Validation, Tuning]:
+def tune(
+    plan: TrainingPlan, data: Dataset, seconds: float, chooses_kind: bool
+) -> tuple[TrainingPlan, Validation, Tuning]:
     """Return the plan to train, the rows that were set aside to score it on, and a summary of the search."""
     started = time.perf_counter()
-    if not data.is_extra.any() and plan.holdout is None:
-        is_small = (data.classes >= 0).sum() <= MOST_ROWS_FOR_FOLDS and plan.new_classifier().is_refitted
+    if not data.is_eval_only.any() and plan.holdout is None:
+        is_small = (data.classes >= 0).sum() <= MAX_ROWS_FOR_FOLDS and plan.new_classifier().can_cross_validate
         plan = replace(plan, holdout=_SMALL_DATA_HOLDOUT if is_small else DEFAULT_HOLDOUT)
     data = _with_duplicates_grouped(plan, data)
-    validation = validation_for(data, plan)
+    validation = choose_validation(data, plan)
     held_out_splits = validation.splits
-    rows = np.flatnonzero((data.classes >= 0) & (held_out_splits[0].train if held_out_splits else ~data.is_extra))
+    rows = np.flatnonzero((data.classes >= 0) & (held_out_splits[0].train if held_out_splits else ~data.is_eval_only))
     if len(np.unique(data.groups[rows])) < 2 * _FOLDS:
         raise DataError("there are too few labelled rows to tune on")
     validator = _CrossValidator(plan, data)
@@ -196,11 +200,11 @@ def tune(plan: Plan, data: Dataset, seconds: float, chooses_kind: bool) -> tuple
     return plan, validation, tuning
 
 
-def _with_duplicates_grouped(plan: Plan, data: Dataset) -> Dataset:
+def _with_duplicates_grouped(plan: TrainingPlan, data: Dataset) -> Dataset:
     """Group the rows that the plan's steps make identical, or that the steps which the search may add do."""
-    with listening(lambda _: None):
+    with note_handler(lambda _: None):
         prepared = plan.prepare(data)
-    if plan.steps is not None or data.pending.steps or data.rows.vectors:
+    if plan.steps is not None or data.pending_steps.steps or data.rows.vectors:
         return prepared.data
     rows = Rows(prepared.examples.rows.texts, prepared.examples.rows.tokens)
     optional = Recipe(" | ".join(name for name in _OPTIONAL_STEPS if name != "seg" or rows.tokens is None))
@@ -228,10 +232,14 @@ def _usable_kinds(validator: _CrossValidator, rows: Array, seconds: float) -> li
     data = validator.data
     kinds = []
     examples = data.examples(data.rows, 0, validator.plan.device).where(np.isin(np.arange(len(data)), rows))
-    for name in filter(is_at_hand, _AUTO_KINDS):
+    for name in filter(is_available_offline, _AUTO_KINDS):
         kind = kind_class(name)(name, {})
-        can_learn = kind.learns_soft_labels or data.labelling.is_exclusive
-        if can_learn and kind.encoding_seconds(examples) + 2 * _FOLDS * kind.rough_seconds(examples) < seconds / 2:
+        can_learn = kind.learns_soft_labels or data.labelling.is_single_label
+        if (
+            can_learn
+            and kind.estimated_encoding_seconds(examples) + 2 * _FOLDS * kind.estimated_fit_seconds(examples)
+            < seconds / 2
+        ):
             kinds.append(name)
     return kinds
 
@@ -298,15 +306,15 @@ class _Search:
         classifier = kind_class(kind)(kind, {})
         if (
             self.validator.plan.steps is not None
-            or data.pending.steps
-            or "heads" in classifier.reads
+            or data.pending_steps.steps
+            or "heads" in classifier.input_fields
             or data.rows.vectors
         ):
             return None
         done = data.steps_done
         default = Recipe("" if done else classifier.default_recipe)
         fixed = [str(step) for step in default.steps if step.name not in _OPTIONAL_STEPS]
-        needed = [] if "text" in classifier.reads else ["seg"]
+        needed = [] if "text" in classifier.input_fields else ["seg"]
         optional = (name for name in _OPTIONAL_STEPS if name not in done)
         return " | ".join(
             fixed + [name for name in optional if name in needed or trial.suggest_categorical(name, [False, True])]
@@ -316,17 +324,19 @@ class _Search:
         """Return values for the parameters that have a search space, except those that the user set."""
         fixed = {key.replace("-", "_") for key in self.validator.plan.settings}
         fixed |= (
-            kind_class(kind).meaningless_settings(self.validator.data.labelling, len(self.validator.data.labels)).keys()
+            kind_class(kind)
+            .inapplicable_parameters(self.validator.data.labelling, len(self.validator.data.labels))
+            .keys()
         )
-        options = (option for option in kind_class(kind).options() if option.tried and option.key not in fixed)
+        options = (option for option in kind_class(kind).options() if option.search_space and option.key not in fixed)
         return tuple((option.key, _suggest_value(trial, option)) for option in options)
 
 
 def _suggest_value(trial: Any, option: Option) -> Any:
     """Return a value from a parameter's search space. A wide range of numbers is searched on a log scale."""
     if option.type not in (int, float):
-        return trial.suggest_categorical(option.key, option.tried)
-    low, high = option.tried
+        return trial.suggest_categorical(option.key, option.search_space)
+    low, high = option.search_space
     is_log = low > 0 and high > 10 * low
     if option.type is int:
         return trial.suggest_int(option.key, low, high, log=is_log)

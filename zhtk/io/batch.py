@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
-from zhtk.core.errors import unknown
-from zhtk.core.labels import listed
+from zhtk.core.errors import unknown_name_error
+from zhtk.core.labels import as_label_list
 from zhtk.core.rows import Record
 from zhtk.io.left_out import LeftOut
 
 COLUMNS_FIELD = "_columns"  # tells the later commands in a pipe what the text and label columns were called
-PART_FIELD = "_part"  # the row's split (train, valid or test), if its source has splits
+SPLIT_FIELD = "_part"  # the row's split (train, valid or test), if its source has splits
 LABEL_BEFORE_FIELD = "label_before"  # only the rows of a review sheet, which `audit` writes, have this field
 SAMPLE_ROWS = 1000  # how many of the first rows decide the format, the header and the columns
 
@@ -26,7 +26,7 @@ def as_names(names: str | Iterable[str] | None) -> Names:
     return tuple(names or ())
 
 
-def as_stored(names: Names) -> str | list[str] | None:
+def names_to_json(names: Names) -> str | list[str] | None:
     """Return names in their JSON form: None for no name, a string for one, and a list for several."""
     if len(names) > 1:
         return list(names)
@@ -45,13 +45,13 @@ class Columns(NamedTuple):
     blank_labels: BlankLabels | None = None  # None if the user has not said what a blank label means
 
     @property
-    def are_usual(self) -> bool:
+    def are_default(self) -> bool:
         """Return whether there is nothing to record: the columns are `text` and `label`, with no options."""
         return self == Columns()
 
     def to_field(self) -> Record:
         """Return the value to store in a record's `_columns` field."""
-        stored = self._asdict() | {"text": as_stored(self.text), "label": as_stored(self.label)}
+        stored = self._asdict() | {"text": names_to_json(self.text), "label": names_to_json(self.label)}
         return {role: value for role, value in stored.items() if value is not None}
 
     @classmethod
@@ -59,7 +59,7 @@ class Columns(NamedTuple):
         """Parse the value of a `_columns` field. Return None if zhtk did not write that value."""
         if not isinstance(value, dict) or not value.keys() <= set(cls._fields):
             return None
-        names = (name for role in ("text", "label") for name in listed(value.get(role, "")))
+        names = (name for role in ("text", "label") for name in as_label_list(value.get(role, "")))
         if not all(isinstance(name, str) for name in [*names, value.get("label_sep", "")]):
             return None
         if value.get("blank_labels") not in (None, *BLANK_LABELS):
@@ -98,20 +98,20 @@ class Needs:
     labels: bool = False  # the label's column is chosen and checked
     fields: Names = ()  # a row must have these, because a model starts from them
     test_split_only: bool = False  # if the source has train, valid and test splits, read only the last
-    keeps_names: bool = False  # no column is renamed to `text` or `label`
-    says_columns: bool = False  # a note names the chosen columns, even where the choice is obvious
-    passes_columns_on: bool = False  # each record keeps the columns' names, even if a later command would find them
+    keeps_column_names: bool = False  # no column is renamed to `text` or `label`
+    reports_columns: bool = False  # a note names the chosen columns, even where the choice is obvious
+    writes_columns_field: bool = False  # each record keeps the columns' names, even if a later command would find them
     answers_at_once: bool = False  # detect the format from what has arrived, without waiting for a full sample
     answers_each_line: bool = False  # another program may be waiting at the pipe for a reply to each line
 
     @property
     def reports_choices(self) -> bool:
         """Return whether notes should name the chosen sheet and columns, even if there was no other choice."""
-        return self.labels or self.says_columns
+        return self.labels or self.reports_columns
 
 
 # For files that hold results or lists, and no texts to classify.
-RAW_ROWS = Needs(text=False, keeps_names=True)
+RAW_ROWS = Needs(text=False, keeps_column_names=True)
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.blank_labels not in (None, *BLANK_LABELS):
-            raise unknown("value of blank_labels", str(self.blank_labels), BLANK_LABELS)
+            raise unknown_name_error("value of blank_labels", str(self.blank_labels), BLANK_LABELS)
 
 
 class Problem(NamedTuple):
@@ -161,18 +161,18 @@ class Batch:
     @property
     def origin(self) -> str:
         """Return the name of the file, with its sheet if it has one, for use in messages."""
-        return in_sheet(self.source, self.sheet.name) if self.sheet else self.source
+        return describe_sheet(self.source, self.sheet.name) if self.sheet else self.source
 
-    def where(self, position: int) -> str:
+    def describe_row(self, position: int) -> str:
         """Return the file and line of the record at this position, for use in messages."""
-        return place(self.origin, self.lines[position])
+        return describe_line(self.origin, self.lines[position])
 
-    def only(self, positions: list[int]) -> "Batch":
+    def select(self, positions: list[int]) -> "Batch":
         """Return a batch with only the records at these positions."""
         records = [self.records[position] for position in positions]
         return replace(self, records=records, lines=[self.lines[position] for position in positions])
 
-    def with_added(self, by_line: dict[int, Record]) -> "Batch":
+    def with_added_records(self, by_line: dict[int, Record]) -> "Batch":
         """Return a batch with these records added, each under its line number, and all in the order of their lines."""
         if not by_line:
             return self
@@ -180,20 +180,20 @@ class Batch:
         return replace(self, records=[merged[line] for line in sorted(merged)], lines=sorted(merged))
 
 
-def chosen(batches: Iterable[Batch], is_kept: Iterable[bool]) -> Iterator[Batch]:
+def select_rows(batches: Iterable[Batch], is_kept: Iterable[bool]) -> Iterator[Batch]:
     """Yield each batch with only the rows to keep. `is_kept` has one flag for each row of all the batches."""
     flags = iter(is_kept)
     for batch in batches:
-        yield batch.only([position for position in range(len(batch.records)) if next(flags)])
+        yield batch.select([position for position in range(len(batch.records)) if next(flags)])
 
 
 # A chunk is a batch that has not been parsed yet. Calling it parses it, so a worker process can do that work.
 Chunk = Callable[[], Batch]
 
 
-def place(source: str, line: int) -> str:
+def describe_line(source: str, line: int) -> str:
     return f"{source}, line {line}"
 
 
-def in_sheet(source: str, sheet: str) -> str:
+def describe_sheet(source: str, sheet: str) -> str:
     return f"{source}, sheet '{sheet}'"

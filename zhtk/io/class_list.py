@@ -7,8 +7,8 @@ from typing import Any
 
 from zhtk.core.errors import DataError, excerpt
 from zhtk.core.han import WIDE
-from zhtk.core.labels import class_name, folded
-from zhtk.io.batch import RAW_ROWS, ReadOptions, place
+from zhtk.core.labels import class_name, spelling_key
+from zhtk.io.batch import RAW_ROWS, ReadOptions, describe_line
 from zhtk.io.columns.names import role_of
 from zhtk.io.files.decoding import read_text
 from zhtk.io.files.source import extension
@@ -32,10 +32,10 @@ def read_class_list(path: str) -> ClassList:
     for row in rows:
         if not row[0]:
             raise DataError(f"{path}: the line of '{excerpt(' '.join(row).strip())}' has no label")
-    return class_list(((row[0], row[1:]) for row in rows), path)
+    return make_class_list(((row[0], row[1:]) for row in rows), path)
 
 
-def class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes") -> ClassList:
+def make_class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes") -> ClassList:
     """Build a list of classes from labels, from (label, phrases) pairs, or from a dict of label to phrases.
 
     The phrases may be one string or several. If a label comes more than once, its phrases are put together.
@@ -47,7 +47,7 @@ def class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes"
         label, phrases = entry if isinstance(entry, tuple) else (entry, None)
         if not (name := class_name(label)):
             raise DataError(f"{source}: a label is blank")
-        label = first_spelling.setdefault(folded(name), label)
+        label = first_spelling.setdefault(spelling_key(name), label)
         text = phrases if isinstance(phrases, str) else "\t".join(map(str, phrases or ()))
         distinct_phrases = dict.fromkeys(phrase.strip() for phrase in _PHRASE_SEPARATOR.split(text))
         classes.setdefault(label, []).extend(phrase for phrase in distinct_phrases if phrase)
@@ -114,7 +114,7 @@ def _parse_as_csv(lines: list[str], separator: str, path: str) -> list[list[str]
     rows = []
     for cells in split_cells(["\n".join(lines).encode()], separator):
         if cells.problems:
-            raise DataError(f"{place(path, cells.problems[0].line)}: {cells.problems[0].cause}")
+            raise DataError(f"{describe_line(path, cells.problems[0].line)}: {cells.problems[0].cause}")
         rows += cells.rows
     return rows
 

@@ -7,7 +7,7 @@ import orjson
 from zhtk.core.rows import Record
 from zhtk.io.batch import Problem
 
-ERROR_MARK = b'{"_error":'
+ERROR_LINE_PREFIX = b'{"_error":'
 
 
 def failure_line(message: str) -> bytes:
@@ -15,7 +15,7 @@ def failure_line(message: str) -> bytes:
     return orjson.dumps({"_error": message}) + b"\n"
 
 
-def failure_of(record: Record, only_from_zhtk: bool) -> str | None:
+def failure_message(record: Record, only_from_zhtk: bool) -> str | None:
     """Return the message if the record is an `_error` line, or else None.
 
     With `only_from_zhtk`, an `_error` line that another program wrote counts as ordinary data.
@@ -28,12 +28,12 @@ def failure_of(record: Record, only_from_zhtk: bool) -> str | None:
     return message
 
 
-def failure_in(line: bytes, line_number: int) -> Problem | None:
+def parse_failure_line(line: bytes, line_number: int) -> Problem | None:
     """Return the failure that a line of CSV or plain text reports, or None if it is an ordinary line.
 
     Only zhtk's own messages count, because a user's text may look like an `_error` line.
     """
     with suppress(orjson.JSONDecodeError):
-        if line.startswith(ERROR_MARK) and (message := failure_of(orjson.loads(line), only_from_zhtk=True)):
+        if line.startswith(ERROR_LINE_PREFIX) and (message := failure_message(orjson.loads(line), only_from_zhtk=True)):
             return Problem(line_number, message, upstream=True)
     return None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 
 from zhtk.core.errors import plural
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.runtime.notes import note
 
 _MAX_LINES_SHOWN = 5  # line numbers in one note
@@ -29,7 +29,7 @@ class LeftOutCounts:
 
     def add(self, source: str, lines_by_reason: Mapping[LeftOut, Sequence[int]]) -> None:
         for reason, lines in lines_by_reason.items():
-            protect(source)  # an output that replaced the source would lose these rows
+            protect_input(source)  # an output that replaced the source would lose these rows
             self._counts[source, reason] += len(lines)
             shown = self._first_lines[source, reason]
             shown += lines[: _MAX_LINES_SHOWN - len(shown)]

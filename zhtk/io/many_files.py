@@ -23,8 +23,8 @@ from zhtk.io.files.digests import code_digest, file_digest, library_versions
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
-from zhtk.runtime.executors import Lost, run_tasks
-from zhtk.runtime.notes import listening, note, progress
+from zhtk.runtime.executors import LostTask, run_tasks
+from zhtk.runtime.notes import note, note_handler, progress
 
 _STATE_FOLDER = ".zhtk"  # inside the output folder. It records which files are finished
 
@@ -82,7 +82,7 @@ def run_on_files(job: FileJob, paths: Sequence[str], folder: str, jobs: int, sch
     with scratch, closing(results):
         progress("files", 0, len(files))
         for file, outcome in results:
-            if isinstance(outcome, Lost):
+            if isinstance(outcome, LostTask):
                 outcome = _Outcome(rows=0, notes=[], error=f"{file.source}: {outcome.cause}")
             outcomes.append(outcome)
             for message in outcome.notes:
@@ -137,7 +137,7 @@ def _run_on_file(job: FileJob, file: _FileTask) -> _Outcome:
     """Write one file's output. Notes and errors are returned, so that one bad file does not stop the others."""
     notes: dict[str, None] = {}  # an ordered set
     try:
-        with listening(notes.setdefault):
+        with note_handler(notes.setdefault):
             rows = _write_output(job, file)
         return _Outcome(rows=rows, notes=list(notes))
     except UpstreamError as error:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from zhtk.core.labels import LabelSet, class_sizes, natural_order, shown
+from zhtk.core.labels import LabelSet, class_sizes, format_label, natural_sort_key
 from zhtk.io.formats.jsonl import dumps
 from zhtk.io.writer import write_all
 
@@ -26,7 +26,7 @@ def write_npz(file: BinaryIO, vectors: "Vectors", labels: list[LabelSet | None],
         "indices": indices,
         "data": values,
     }
-    arrays["labels"] = [shown(label or "", ",") for label in labels]
+    arrays["labels"] = [format_label(label or "", ",") for label in labels]
     if features is not None:
         arrays["features"] = np.array(features, f"U{min(max(map(len, features)), _MAX_FEATURE_NAME_LENGTH)}")
     np.savez(file, **arrays)  # type: ignore[arg-type]
@@ -37,7 +37,7 @@ def write_svmlight(file: BinaryIO, vectors: "Vectors", labels: list[LabelSet | N
 
     If the labels are not numbers, the classes are numbered from 1, and a comment on the first line lists them.
     """
-    names = sorted(class_sizes(labels), key=natural_order)
+    names = sorted(class_sizes(labels), key=natural_sort_key)
     class_numbers = {name: name for name in names}
     if not all(name.removeprefix("-").isdecimal() for name in names):
         class_numbers = {name: str(number) for number, name in enumerate(names, 1)}

@@ -8,19 +8,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from zhtk.core.errors import DataError, UpstreamError, UsageError, plural, unknown
+from zhtk.core.errors import DataError, UpstreamError, UsageError, plural, unknown_name_error
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS
-from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk, Problem, ReadOptions, as_names, place
-from zhtk.io.files.input_guard import protect
+from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk, Problem, ReadOptions, as_names, describe_line
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.files.system_files import without_system_files
 from zhtk.io.formats.opening import STDIN, path_chunks
 from zhtk.io.garbled import check_not_garbled
 from zhtk.io.left_out import LeftOut, LeftOutCounts
-from zhtk.io.records import conform_in_place
+from zhtk.io.records import normalise_in_place
 from zhtk.io.reviews.files import may_hold_reviews
-from zhtk.runtime.memory import without_collecting
-from zhtk.runtime.notes import listening, note
+from zhtk.runtime.memory import gc_disabled
+from zhtk.runtime.notes import note, note_handler
 from zhtk.runtime.parallel import ordered_map
 
 Result = TypeVar("Result")
@@ -55,13 +55,13 @@ class Reader:
         except LookupError:
             raise UsageError(f"unknown encoding '{options.encoding}'. Try utf-8, gbk, big5 or utf-16") from None
         if options.format and options.format not in READ_FORMATS:
-            raise unknown("format", options.format, READ_FORMATS)
+            raise unknown_name_error("format", options.format, READ_FORMATS)
         for path in self.paths:
             if path == STDIN and sys.stdin is None:
                 raise UsageError("stdin is closed. Give a file")
             if path != STDIN and not os.path.exists(path):
                 raise DataError(f"cannot read {path}: no such file")
-            protect(sys.stdin.fileno() if path == STDIN else path, may_be_rewritten=True)
+            protect_input(sys.stdin.fileno() if path == STDIN else path, may_be_rewritten=True)
 
     @property
     def reads_pipe(self) -> bool:
@@ -90,15 +90,15 @@ class Reader:
                 for problem in outcome.problems:
                     if problem.upstream:
                         raise UpstreamError(problem.cause)
-                    where = place(outcome.source, problem.line)
+                    where = describe_line(outcome.source, problem.line)
                     if not self.options.skip_bad_rows:
                         raise DataError(f"{where}: {problem.cause}. To pass over bad rows, add --on-error skip")
                     skipped += 1
-                    protect(outcome.source)
+                    protect_input(outcome.source)
                     if len(examples) < _MAX_BAD_ROWS_SHOWN:
                         examples.append(f"\n  {where}: {problem.cause}")
         left_out.report()
-        if 0 < reviewed_rows < rows and not self.options.needs.keeps_names:
+        if 0 < reviewed_rows < rows and not self.options.needs.keeps_column_names:
             self._report_unmerged_reviews(reviewed_rows)
         if skipped:
             _report_skipped(skipped, examples, has_good_rows=rows > 0)
@@ -117,7 +117,7 @@ class Reader:
         """Return the chunks, with review sheets merged into the other rows. Input without any is streamed."""
         chunks: Iterator[Chunk] = (partial(_parse_and_normalise, chunk, self.options) for chunk in self._chunks())
         files = [path for path in self.paths if path != STDIN and os.path.isfile(path)]
-        if self.options.needs.keeps_names:
+        if self.options.needs.keeps_column_names:
             return chunks
         if any(map(may_hold_reviews, files)):
             max_rows = None
@@ -137,7 +137,7 @@ class Reader:
             yield from path_chunks(path, self.options)
 
 
-@without_collecting()
+@gc_disabled()
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
     """Return the records of a file or folder, in any format that zhtk reads.
 
@@ -165,18 +165,18 @@ def _unchanged(batch: Batch) -> Batch:
 
 
 def _parse_and_normalise(chunk: Chunk, options: ReadOptions) -> Batch:
-    return conform_in_place(chunk(), options)
+    return normalise_in_place(chunk(), options)
 
 
 def _run_task(task: Callable[[Batch], Result], options: ReadOptions, chunk: Chunk) -> _ChunkOutcome[Result]:
     """Parse a chunk, and run the task on its rows up to the first fatal problem. This may run in a worker process."""
     notes: dict[str, None] = {}  # an ordered set
-    with listening(notes.setdefault):
+    with note_handler(notes.setdefault):
         batch = chunk()
         problems = sorted(batch.problems)
         fatal = next((problem for problem in problems if problem.upstream or not options.skip_bad_rows), None)
         if fatal:
-            batch = batch.only([position for position, line in enumerate(batch.lines) if line < fatal.line])
+            batch = batch.select([position for position, line in enumerate(batch.lines) if line < fatal.line])
         batch = replace(batch, problems=[problem for problem in problems if not fatal or problem < fatal])
         if options.needs.text:
             check_not_garbled(batch)

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
-from zhtk.core.errors import DataError, UsageError, listing, plural
-from zhtk.core.labels import NO_LABELS_CELL, label_set, listed
+from zhtk.core.errors import DataError, UsageError, join_names, plural
+from zhtk.core.labels import NO_LABELS_CELL, as_label_list, label_set
 from zhtk.core.rows import Record
 from zhtk.io.batch import (
     COLUMNS_FIELD,
@@ -22,11 +22,11 @@ from zhtk.io.batch import (
     ReadOptions,
 )
 from zhtk.io.columns.error_values import blank_error_values
-from zhtk.io.columns.field_messages import first_row
+from zhtk.io.columns.field_messages import describe_first_row
 from zhtk.io.columns.fields import choose_fields, is_indicator
-from zhtk.io.columns.joining import as_text, join_in_place
-from zhtk.io.columns.label_cells import chosen_labels
-from zhtk.io.failure import failure_of
+from zhtk.io.columns.joining import as_text, join_fields_in_place
+from zhtk.io.columns.label_cells import unwrap_label_studio
+from zhtk.io.failure import failure_message
 from zhtk.io.left_out import LeftOut, LeftOutCounts
 from zhtk.runtime.notes import note
 
@@ -49,14 +49,14 @@ def field_names(records: Iterable[Record]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(records)))
 
 
-def conform_in_place(batch: Batch, options: ReadOptions) -> Batch:
+def normalise_in_place(batch: Batch, options: ReadOptions) -> Batch:
     """Check and repair the fields that zhtk uses, and return the batch of good rows.
 
     The records themselves are changed. A row that cannot be used moves to the batch's `problems`.
     """
     choice = batch.choice
     batch = _without_error_values(batch, options)
-    join_in_place(batch.records, choice)
+    join_fields_in_place(batch.records, choice)
     separator = options.label_sep if choice.columns.label_sep is None else choice.columns.label_sep
     if separator:
         _split_labels(batch.records, separator)
@@ -80,7 +80,7 @@ def _repair_rows(batch: Batch, options: ReadOptions) -> Batch:
     good_positions = []
     problems = list(batch.problems)
     for position, (line, record) in enumerate(zip(batch.lines, batch.records, strict=True)):
-        if failure := failure_of(record, only_from_zhtk=batch.is_conversation):
+        if failure := failure_message(record, only_from_zhtk=batch.is_conversation):
             problems.append(Problem(line, failure, upstream=True))
             continue
         cause = _repair_record(record, options)
@@ -90,7 +90,7 @@ def _repair_rows(batch: Batch, options: ReadOptions) -> Batch:
             problems.append(Problem(line, cause))
         else:
             good_positions.append(position)
-    return replace(batch.only(good_positions), problems=problems)
+    return replace(batch.select(good_positions), problems=problems)
 
 
 def _without_error_values(batch: Batch, options: ReadOptions) -> Batch:
@@ -156,7 +156,7 @@ def _convert_indicator_label(record: Record) -> str | None:
     return None
 
 
-def renamed(records: list[Record], choice: FieldChoice) -> list[Record]:
+def with_renamed_fields(records: list[Record], choice: FieldChoice) -> list[Record]:
     """Return the records with their fields renamed as `choice` says."""
     if not choice.renamed:
         return records
@@ -164,14 +164,14 @@ def renamed(records: list[Record], choice: FieldChoice) -> list[Record]:
     return [{new_name(name, name): value for name, value in record.items()} for record in records]
 
 
-def choose_from(records: list[Record], options: ReadOptions, source: str) -> FieldChoice | None:
+def choose_fields_from_records(records: list[Record], options: ReadOptions, source: str) -> FieldChoice | None:
     """Choose the text and label fields from the first records. Return None if those have no fields."""
     sample = [record for record in records[:SAMPLE_ROWS] if record.keys() != {"_error"}]
     names = [name for name in field_names(sample) if isinstance(name, str)]
     return choose_fields(names, sample, options, source) if names else None
 
 
-def set_aside(records: list[Record], names: Iterable[str]) -> None:
+def rename_fields_to_orig(records: list[Record], names: Iterable[str]) -> None:
     """Rename each of these fields to NAME_orig where the records already have it, because zhtk is about to write it.
 
     The user's values are kept, and so is the order of the fields.
@@ -218,7 +218,7 @@ def _repair_record(record: Record, options: ReadOptions) -> str | None:
     for name in ("tokens", "vector", "_raw", "_steps"):
         is_foreign = name == "_raw" and "_steps" not in record
         if name in record and (is_foreign or type(record[name]) not in _FIELD_TYPES[name]):
-            set_aside([record], [name])
+            rename_fields_to_orig([record], [name])
     if not _are_strings(record.get("tokens", ())):
         return "'tokens' must be a list of strings"
     if isinstance(heads := record.get("heads"), list) and "tokens" in record:
@@ -227,13 +227,13 @@ def _repair_record(record: Record, options: ReadOptions) -> str | None:
         ):
             return "'heads' must hold, for each token, the index of its head, counted from 0"
     elif "heads" in record:
-        set_aside([record], ["heads"])
+        rename_fields_to_orig([record], ["heads"])
     if "text" in record:
         record["text"] = as_text(record["text"])
         if not isinstance(record["text"], str):
             return "the text is a list or an object, not a string. Give --text-field a path into it, as in text.0.body"
     elif options.needs.text and "tokens" not in record and "vector" not in record:
-        return f"the row has no text, only: {listing(record) or 'no fields'}"
+        return f"the row has no text, only: {join_names(record) or 'no fields'}"
     if missing := [name for name in options.needs.fields if name not in record]:
         needed = "text" if missing == ["text"] else f"your own {missing[0]}"
         return f"the model was trained on {needed}, and the row has none"
@@ -249,14 +249,14 @@ def _repair_label(record: Record, options: ReadOptions) -> str | None:
         record["label"] = label = list(label)
     if isinstance(label, float) and label != label:  # NaN, which pandas uses for a blank
         record["label"] = None
-    if options.needs.labels and any(isinstance(item, list | dict) for item in listed(label)):
-        record["label"] = chosen_labels(label)
-        if any(isinstance(item, list | dict) for item in listed(record["label"])):
+    if options.needs.labels and any(isinstance(item, list | dict) for item in as_label_list(label)):
+        record["label"] = unwrap_label_studio(label)
+        if any(isinstance(item, list | dict) for item in as_label_list(record["label"])):
             return "the label is an object, a nested list or, in 0/1 columns, another value. See --label-field"
     return None
 
 
-def whole_characters(text: str) -> str:
+def replace_lone_surrogates(text: str) -> str:
     """Replace each lone surrogate by U+FFFD. Exports leave one when they cut a text in the middle of an emoji."""
     repaired = _LONE_SURROGATE.sub("\ufffd", text)
     if repaired != text:
@@ -271,9 +271,11 @@ def as_batch(items: Any, options: ReadOptions) -> Batch:
     if hasattr(items, "columns"):  # iterating a data frame gives its column names
         items = items.to_dict("records")
     records = [dict(item) if isinstance(item, dict) else {"text": item} for item in items]
-    choice = choose_from(records, options, "the records") or FieldChoice()
-    batch = Batch("the records", records=renamed(records, choice), lines=range(1, len(records) + 1), choice=choice)
-    batch = conform_in_place(batch, options)
+    choice = choose_fields_from_records(records, options, "the records") or FieldChoice()
+    batch = Batch(
+        "the records", records=with_renamed_fields(records, choice), lines=range(1, len(records) + 1), choice=choice
+    )
+    batch = normalise_in_place(batch, options)
     if batch.problems:
         problem = batch.problems[0]
         raise DataError(f"record {problem.line}: {problem.cause}")
@@ -291,18 +293,18 @@ def _repair_surrogates(records: list[Record]) -> None:
         if _LONE_SURROGATE.search("".join([value for value in values if isinstance(value, str)])):
             for record, value in zip(records, values, strict=True):
                 if isinstance(value, str):
-                    record[name] = whole_characters(value)
+                    record[name] = replace_lone_surrogates(value)
 
 
 def as_records(items: Any) -> list[Record]:
     """Return checked copies of the texts, records or data frame that a Python caller passes."""
-    return as_batch(items, ReadOptions(needs=Needs(passes_columns_on=True))).records
+    return as_batch(items, ReadOptions(needs=Needs(writes_columns_field=True))).records
 
 
-def no_labelled_rows(row_count: int, first_records: list[Record]) -> DataError:
+def no_labelled_rows_error(row_count: int, first_records: list[Record]) -> DataError:
     """Return the error to raise when no row has a label. It shows a row, and says which option may help."""
     if not row_count:
         return DataError("the input is empty: there are no rows")
     has_only_text = all(name.startswith("_") or name in ("text", "tokens") for name in field_names(first_records))
     advice = "If it is in the line, give --sep, as in --sep space" if has_only_text else "Name it with --label-field"
-    return DataError(f"none of the {plural(row_count, 'row')} has a label. {advice}{first_row(first_records)}")
+    return DataError(f"none of the {plural(row_count, 'row')} has a label. {advice}{describe_first_row(first_records)}")

@@ -16,8 +16,8 @@ from zhtk.io.files.atomic import KeepOldFile, check_writable, is_stream
 from zhtk.io.files.input_guard import check_output
 from zhtk.io.files.source import extension
 from zhtk.io.formats.jsonl import dump_lines
-from zhtk.io.output_file import replacing_output
-from zhtk.runtime.interrupts import uninterrupted
+from zhtk.io.output_file import open_output_file
+from zhtk.runtime.interrupts import defer_signals
 from zhtk.runtime.notes import note
 
 _FORMAT_BY_EXTENSION = {
@@ -29,14 +29,14 @@ _FORMAT_BY_EXTENSION = {
 _CONTROL_CHARACTER = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 
 
-class Packed(NamedTuple):
+class PackedBatch(NamedTuple):
     """Holds a batch that has been serialised for writing, and its number of rows."""
 
     content: bytes
     rows: int
 
 
-def format_of(path: str | None, stated_format: str | None) -> str:
+def output_format(path: str | None, stated_format: str | None) -> str:
     """Return the output format: the one that the user stated, or else that of the path's extension, or else JSONL."""
     return stated_format or _FORMAT_BY_EXTENSION.get(extension(path or ""), "jsonl")
 
@@ -68,11 +68,11 @@ class Writer:
     ) -> None:
         self._only_adds_fields = only_adds_fields
         self.edit_name = edit_name
-        self.choices: dict[str, list[Any]] = {}  # the values of a workbook's drop-down lists, by column name
+        self.drop_down_values: dict[str, list[Any]] = {}  # the values of a workbook's drop-down lists, by column name
         self.may_be_empty = may_be_empty
         self._is_for_training = is_for_training
         self.path = None if path == "-" else path
-        self.format = format_of(path, format)
+        self.format = output_format(path, format)
         # The other formats lose fields or formatting, so they must never replace the input.
         self._is_rewrite = is_rewrite and self.format in ("jsonl", "csv", "tsv")
         if not format and self.format not in WRITE_FORMATS:
@@ -84,31 +84,31 @@ class Writer:
         elif is_rewrite:
             check_output(1)  # 1 is stdout. With `>> FILE`, the command would read its own output for ever
 
-    def pack(self, batch: Batch) -> Packed:
+    def pack(self, batch: Batch) -> PackedBatch:
         """Serialise a batch for `write`."""
         records = batch.records
         if self.format == "jsonl":
-            return Packed(dump_lines(records), len(records))
+            return PackedBatch(dump_lines(records), len(records))
         if self.format == "fasttext":
             from zhtk.io.formats.lines import dump_fasttext
 
-            return Packed(dump_fasttext(records), len(records))
+            return PackedBatch(dump_fasttext(records), len(records))
         from zhtk.io.formats.table_output import pack_table
 
-        return Packed(pack_table(batch, self._is_for_training), len(records))
+        return PackedBatch(pack_table(batch, self._is_for_training), len(records))
 
-    def edit_and_pack(self, edit: Callable[[list[Record]], None], batch: Batch) -> Packed:
+    def edit_and_pack(self, edit: Callable[[list[Record]], None], batch: Batch) -> PackedBatch:
         edit(batch.records)
         return self.pack(batch)
 
-    def write(self, packed_batches: Iterable[Packed]) -> int:
+    def write(self, packed_batches: Iterable[PackedBatch]) -> int:
         """Open the output, write the batches, and return the number of rows."""
-        with self.opened() as file:
+        with self.open_output() as file:
             return self.write_to(file, packed_batches)
         return 0  # reached if there were no rows, and the old file was kept
 
     @contextmanager
-    def opened(self) -> Iterator[BinaryIO]:
+    def open_output(self) -> Iterator[BinaryIO]:
         """Open the output for writing bytes. A file is replaced only if the `with` block succeeds."""
         if self.path is None:
             try:
@@ -121,7 +121,7 @@ class Writer:
                 raise ZhtkError(f"cannot write the output: {error.strerror}") from None
             return
         with ExitStack() as stack:
-            file = stack.enter_context(replacing_output(self.path, self._is_rewrite))
+            file = stack.enter_context(open_output_file(self.path, self._is_rewrite))
             if self.path.lower().endswith(".gz"):
                 from gzip import GzipFile
 
@@ -129,7 +129,7 @@ class Writer:
                 file = cast(BinaryIO, stack.enter_context(compressed))
             yield file
 
-    def write_to(self, file: BinaryIO, packed_batches: Iterable[Packed]) -> int:
+    def write_to(self, file: BinaryIO, packed_batches: Iterable[PackedBatch]) -> int:
         """Write the batches to an open output, and return the number of rows."""
         if self.format in ("jsonl", "fasttext"):
             rows = 0
@@ -143,10 +143,10 @@ class Writer:
             raise KeepOldFile
         return rows
 
-    def _write_table(self, file: BinaryIO, packed_batches: Iterable[Packed]) -> int:
+    def _write_table(self, file: BinaryIO, packed_batches: Iterable[PackedBatch]) -> int:
         """Write CSV, TSV or a workbook. The rows wait in a temporary file, as the header depends on all of them."""
-        from zhtk.io.files.spool import spooling
-        from zhtk.io.formats.table_output import TablePart, WholeTable
+        from zhtk.io.files.spool import temporary_spool
+        from zhtk.io.formats.table_output import TableBatch, WholeTable
 
         row_counts: list[int] = []
 
@@ -155,10 +155,10 @@ class Writer:
                 row_counts.append(packed.rows)
                 yield packed.content
 
-        with spooling(TablePart) as spool:
+        with temporary_spool(TableBatch) as spool:
             table = WholeTable(spool, contents(), self.edit_name)
             if self.format == "xlsx":
-                table.write_workbook(file, self._only_adds_fields, self.choices)
+                table.write_workbook(file, self._only_adds_fields, self.drop_down_values)
             else:
                 from zhtk.io.formats.delimited import dump_delimited
 
@@ -175,7 +175,7 @@ def write_all(file: BinaryIO, content: bytes) -> None:
     if file.isatty():
         content = _CONTROL_CHARACTER.sub(lambda control: b"\\u%04x" % control[0][-1], content)
     rest = memoryview(content)
-    with uninterrupted():
+    with defer_signals():
         while rest:  # an unbuffered stdout may take only some of the bytes
             rest = rest[file.write(rest) :]
         file.flush()

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from zhtk.core.errors import unknown
+from zhtk.core.errors import unknown_name_error
 from zhtk.runtime.lazy import resolve
 
 if TYPE_CHECKING:
@@ -64,6 +64,6 @@ KINDS = {
 def kind_class(name: str) -> "type[Kind]":
     """Import and return the class of the kind with this name, such as "linear"."""
     if name not in KINDS:
-        raise unknown("model kind", name, KINDS)
+        raise unknown_name_error("model kind", name, KINDS)
     imported_class: type[Kind] = resolve(f"models.{KINDS[name].target}")
     return imported_class

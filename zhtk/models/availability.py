@@ -8,10 +8,10 @@ _MODULES_OF_EXTRA = {"neural": ("torch", "transformers"), "vw": ("vowpalwabbit",
 _PARSER_MODULES = ("spacy", "zh_core_web_sm")
 
 
-def is_at_hand(name: str) -> bool:
+def is_available_offline(name: str) -> bool:
     """Return whether all the packages and files that this kind needs by default are already here."""
     kind = kind_class(name)(name, {})
     modules = list(_MODULES_OF_EXTRA.get(KINDS[name].extra, ()))
-    if "heads" in kind.reads:
+    if "heads" in kind.input_fields:
         modules += _PARSER_MODULES
     return all(map(find_spec, modules)) and all(path.exists() for path in kind.files_read())

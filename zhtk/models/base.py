@@ -8,14 +8,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import UsageError, duration
-from zhtk.core.options import Option, Settings, options_of, settings_class_of, settle
+from zhtk.core.errors import UsageError, format_duration
+from zhtk.core.options import Option, Settings, build_settings, options_of, settings_class_of
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse, stack
+from zhtk.core.sparse import Sparse, vstack
 from zhtk.features.ngrams.counting import Family
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.io.model_file.state import State
-from zhtk.models.labelling import Labelling, OneLabel
+from zhtk.models.labelling import Labelling, SingleLabel
 from zhtk.runtime.notes import note
 
 _SLOW_FIT_SECONDS = 10  # `is_slow` is true for a fit that takes longer
@@ -36,7 +36,7 @@ class Examples:
     # Rows × classes, for rows with several labels or with a teacher's probabilities.
     # `classes` then holds each row's main class.
     soft_labels: Sparse | None = None
-    labelling: Labelling = field(default_factory=OneLabel)
+    labelling: Labelling = field(default_factory=SingleLabel)
     descriptions: Array | None = None  # true for each row that is a class's name or keyword, and not a real text
     branches: Array | None = None  # the path of each row that is labelled only to an upper level; "" for other rows
 
@@ -46,7 +46,7 @@ class Examples:
     def __add__(self, other: "Examples") -> "Examples":
         soft_labels = None
         if self.soft_labels and other.soft_labels:
-            soft_labels = stack([self.soft_labels, other.soft_labels])
+            soft_labels = vstack([self.soft_labels, other.soft_labels])
         return replace(
             self,
             rows=self.rows + other.rows if len(self) else other.rows,
@@ -77,12 +77,12 @@ class Examples:
         return self.soft_labels or Sparse.one_hot(self.classes)
 
     @property
-    def has_rows(self) -> Array:
+    def class_has_rows(self) -> Array:
         """Return whether each class has at least one row."""
         return np.bincount(self.targets.indices, minlength=self.class_count) > 0
 
     @property
-    def sizes(self) -> Array:
+    def class_sizes(self) -> Array:
         """Return the number of rows in each class. An empty class counts as 1, so that it is safe to divide by."""
         if self.soft_labels:
             sizes = np.bincount(self.soft_labels.indices, self.soft_labels.values, self.class_count)
@@ -95,7 +95,7 @@ class Examples:
 
         A `balance` of 0 gives all classes the same weight. A `balance` of 1 gives them the same total weight.
         """
-        weights = self.sizes**-balance
+        weights = self.class_sizes**-balance
         return np.asarray(weights / weights[self.classes].mean())
 
     def where(self, is_chosen: Array) -> "Examples":
@@ -121,11 +121,11 @@ class Examples:
 class Scores(NamedTuple):
     """Holds what `Kind.scores` returns for some rows."""
 
-    values: Array  # logits, rows × classes. Their softmax (sigmoid if multi-label) is roughly the probabilities
-    known: Array  # for each row, whether it has any feature that the model knows
+    logits: Array  # logits, rows × classes. Their softmax (sigmoid if multi-label) is roughly the probabilities
+    has_known_features: Array  # for each row, whether it has any feature that the model knows
 
 
-class Terms(NamedTuple):
+class LinearTerms(NamedTuple):
     """Holds the terms that add up to a linear model's logits, for `explain`.
 
     A row's logits are a constant, plus the value of each of its features times that feature's weights.
@@ -135,7 +135,7 @@ class Terms(NamedTuple):
     weights: Callable[[Array], Array]  # takes feature columns, and returns their weights: columns × classes
     ngrams: tuple[Sequence[Family], Vocabulary] | None  # the n-gram of each column. None if they come from `vector`
     # Takes each row's words, and returns what they add to the logits besides the features: words × classes.
-    word_scores: Callable[[list[list[str]]], Array] | None = None
+    word_logits: Callable[[list[list[str]]], Array] | None = None
 
 
 class Kind:
@@ -147,18 +147,18 @@ class Kind:
 
     settings: Settings  # a subclass annotates this with its own dataclass, which declares the `--set` parameters
     default_recipe: ClassVar[str] = "norm | mask --remove | lower | seg"  # used when the user names no steps
-    reads: tuple[str, ...] = ("text", "tokens")  # the fields of a record that it can use
-    is_refitted: bool = True  # whether it is quick enough to cross-validate, and then to fit again on all rows
+    input_fields: tuple[str, ...] = ("text", "tokens")  # the fields of a record that it can use
+    can_cross_validate: bool = True  # whether it is quick enough to cross-validate, and then to fit again on all rows
     is_fork_safe: bool = True  # whether worker processes can be forked after it has run
-    works_in_one_thread: bool = True  # whether it uses one thread in a worker. If so, that thread's clock times it
+    is_single_threaded: bool = True  # whether it uses one thread in a worker. If so, that thread's clock times it
     is_stochastic: bool = False  # whether the seed changes its metrics so much that `grid` tries several seeds
     uses_gpu: bool = False
-    remembers_rows: bool = False  # whether it caches each row's encoding for later fits in the same process
+    caches_encodings: bool = False  # whether it caches each row's encoding for later fits in the same process
     learns_soft_labels: ClassVar[bool] = False  # whether `fit` uses `Examples.soft_labels`
 
     def __init__(self, kind: str, parameters: Mapping[str, Any]) -> None:
         self.kind = kind
-        self.settings = settle(settings_class_of(type(self)), parameters, f"{kind} parameter")
+        self.settings = build_settings(settings_class_of(type(self)), parameters, f"{kind} parameter")
         self.device = "auto"  # where to predict
         # `fit` puts all that it learns here. The model file keeps these arrays and the parameters, and nothing else.
         self.state: dict[str, Array] = {}
@@ -188,21 +188,21 @@ class Kind:
         raise NotImplementedError
 
     @classmethod
-    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+    def inapplicable_parameters(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
         """Return the parameters that have no effect on such data.
 
         Each name maps to words for the error message, such as "with several labels a row".
         """
         return {}
 
-    def refuse_meaningless_settings(self, examples: Examples) -> None:
+    def refuse_inapplicable_parameters(self, examples: Examples) -> None:
         """Raise `UsageError` if the user set a parameter that has no effect on these examples."""
-        for name, condition in self.meaningless_settings(examples.labelling, examples.class_count).items():
+        for name, condition in self.inapplicable_parameters(examples.labelling, examples.class_count).items():
             default = getattr(type(self.settings), name)
             if getattr(self.settings, name) not in (0, default):
                 raise UsageError(f"{self.kind} has no {name} {condition}. Leave that setting out")
 
-    def terms(self, rows: Rows) -> Terms | None:
+    def linear_terms(self, rows: Rows) -> LinearTerms | None:
         """Return the terms that add up to the rows' logits, or None if the model is not linear."""
         return None
 
@@ -215,26 +215,26 @@ class Kind:
         """Return how many GPUs the fits of this kind could be spread over, or 0 if they run on the CPU."""
         return 0
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         """Return a rough estimate of the time for one fit. It may be several times too high or too low.
 
         A kind that is always quick returns 0.
         """
         return 0
 
-    def encoding_seconds(self, examples: Examples) -> float:
+    def estimated_encoding_seconds(self, examples: Examples) -> float:
         """Return a rough estimate of the time to encode the rows, for a kind that does so once for all fits."""
         return 0
 
     def is_slow(self, examples: Examples) -> bool:
         """Return whether a fit is too slow to repeat for many rounds, or to run in one task with other fits."""
-        return self.rough_seconds(examples) > _SLOW_FIT_SECONDS
+        return self.estimated_fit_seconds(examples) > _SLOW_FIT_SECONDS
 
     def warn_if_slow(self, examples: Examples, fits: int = 1) -> None:
         """Tell the user if this many fits may take a very long time."""
-        seconds = fits * self.rough_seconds(examples) + self.encoding_seconds(examples)
+        seconds = fits * self.estimated_fit_seconds(examples) + self.estimated_encoding_seconds(examples)
         if seconds > _WARNING_SECONDS:
-            time = duration(seconds)
+            time = format_duration(seconds)
             note(f"{self.kind} with these settings may take {time} on {len(examples):,} rows. linear takes seconds")
 
     def files_read(self) -> list[Path]:

@@ -10,13 +10,13 @@ from zhtk.core.arrays import Array, sigmoid
 # How strongly the fit is pulled towards leaving the logits unchanged. Without this, a few dozen rows that are all
 # predicted correctly would give an infinite scale.
 _PRIOR_STRENGTH = 0.5
-MOST_NUMBERS = 2_000_000  # the most logits (rows × classes) to work on at once. A fit takes a sample of any more
+MAX_LOGITS = 2_000_000  # the most logits (rows × classes) to work on at once. A fit takes a sample of any more
 
 
 class Calibration(NamedTuple):
     """Holds the numbers that adjust logits before the softmax or sigmoid. The defaults change nothing."""
 
-    sharpness: float = 1.0  # multiplies the logits
+    inverse_temperature: float = 1.0  # multiplies the logits
     offset: float = 0.0  # is added to the logits, for multi-label data only
     # For single-label data, each class's gap to the best logit is raised to this power. Noisy labels give less than 1,
     # so that even a large lead does not mean certainty.
@@ -48,7 +48,7 @@ def fit_softmax(logits: Array, classes: Array, fits_power: bool = True) -> Calib
     It minimises the Brier loss of the top probability. With the usual log loss, a few mislabelled rows would make every
     probability too low.
     """
-    stride = 1 + logits.size // MOST_NUMBERS
+    stride = 1 + logits.size // MAX_LOGITS
     is_right = logits[::stride].argmax(axis=1) == classes[::stride]
     gaps = gaps_to_best(logits[::stride])
 
@@ -72,7 +72,7 @@ def fit_softmax(logits: Array, classes: Array, fits_power: bool = True) -> Calib
         if nearby == best:
             step /= 2
         best = nearby
-    return Calibration(sharpness=float(np.exp(best[0])), power=float(np.exp(best[1])))
+    return Calibration(inverse_temperature=float(np.exp(best[0])), power=float(np.exp(best[1])))
 
 
 def gaps_to_best(logits: Array) -> Array:

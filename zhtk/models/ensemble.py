@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from zhtk.core.arrays import Array, nest, softmax, unnest
-from zhtk.core.errors import UsageError, listing
+from zhtk.core.arrays import Array, add_prefix, select_prefix, softmax
+from zhtk.core.errors import UsageError, join_names
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
-from zhtk.core.splits import folds
+from zhtk.core.splits import assign_folds
 from zhtk.io.model_file.state import State
 from zhtk.models import kind_class
 from zhtk.models.base import Examples, Kind, Scores
@@ -59,15 +59,15 @@ class Ensemble(Kind):
             if not dot:
                 continue
             if member not in self._member_kinds:
-                raise UsageError(f"{name} is not a parameter of any member: {listing(self._member_kinds)}")
+                raise UsageError(f"{name} is not a parameter of any member: {join_names(self._member_kinds)}")
             self._member_parameters[member][key] = value
         members = list(map(self._new_member, self._member_kinds))
-        self.reads = tuple(dict.fromkeys(field for member in members for field in member.reads))
-        self.is_refitted = all(member.is_refitted for member in members)
+        self.input_fields = tuple(dict.fromkeys(field for member in members for field in member.input_fields))
+        self.can_cross_validate = all(member.can_cross_validate for member in members)
         self.is_fork_safe = all(member.is_fork_safe for member in members)
-        self.works_in_one_thread = all(member.works_in_one_thread for member in members)
+        self.is_single_threaded = all(member.is_single_threaded for member in members)
         self.is_stochastic = any(member.is_stochastic for member in members)
-        self.remembers_rows = any(member.remembers_rows for member in members)
+        self.caches_encodings = any(member.caches_encodings for member in members)
         self.uses_gpu = any(member.uses_gpu for member in members)
 
     def parameters(self) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Ensemble(Kind):
         """Return the trained members by kind, rebuilt from `state`."""
         members = {kind: self._new_member(kind) for kind in self._member_kinds}
         for kind, member in members.items():
-            member.state = unnest(kind, self.state)
+            member.state = select_prefix(kind, self.state)
             member.device = self.device
         return members
 
@@ -103,9 +103,9 @@ class Ensemble(Kind):
     def gpu_count(self, device: str) -> int:
         return max(self._new_member(kind).gpu_count(device) for kind in self._member_kinds)
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         fits = _STACKING_FOLDS if self.settings.method == "stack" else 1
-        return fits * sum(self._new_member(kind).rough_seconds(examples) for kind in self._member_kinds)
+        return fits * sum(self._new_member(kind).estimated_fit_seconds(examples) for kind in self._member_kinds)
 
     def files_read(self) -> list[Path]:
         return [path for kind in self._member_kinds for path in self._new_member(kind).files_read()]
@@ -119,12 +119,12 @@ class Ensemble(Kind):
             self.state["weights"] = self._stacking_weights(examples)
         for kind in self._member_kinds:
             member = self._fit_member(kind, examples)
-            self.state |= nest(kind, member.state)
+            self.state |= add_prefix(kind, member.state)
             self._member_parameters[kind] = member.parameters()
 
     def _stacking_weights(self, examples: Examples) -> Array:
         """Return the weights for the members' log probabilities that best predict held-out rows."""
-        fold_of = folds(examples.classes, examples.groups, _STACKING_FOLDS, examples.seed)
+        fold_of = assign_folds(examples.classes, examples.groups, _STACKING_FOLDS, examples.seed)
         log_probabilities = np.zeros((len(self._voting_kinds), len(examples), examples.class_count), np.float32)
         for fold in np.unique(fold_of):
             train = examples.where(fold_of != fold)
@@ -141,12 +141,12 @@ class Ensemble(Kind):
         if self.settings.method == "stack" or "weights" in state:
             state.numbers("weights", len(self._voting_kinds))
         for kind, member in self._members.items():
-            member.check_state(state.part(kind), class_count)
+            member.check_state(state.with_prefix(kind), class_count)
 
     def scores(self, rows: Rows) -> Scores:
         member_scores = {kind: member.scores(rows) for kind, member in self._members.items()}
         log_probabilities = np.stack([_log_probabilities(member_scores[kind]) for kind in self._voting_kinds])
-        has_known_features = np.any([member_scores[kind].known for kind in self._voting_kinds], axis=0)
+        has_known_features = np.any([member_scores[kind].has_known_features for kind in self._voting_kinds], axis=0)
         if "weights" in self.state:  # a stack
             logits = np.tensordot(self.state["weights"], log_probabilities, 1)
         else:
@@ -155,8 +155,8 @@ class Ensemble(Kind):
             rule_scores = member_scores["rules"]
             # The user's own rules always decide. Learnt rules decide only where they are precise enough.
             min_precision = 0 if self._member_parameters["rules"].get("file") else self.settings.rule_precision
-            rule_decides = rule_scores.known & (softmax(rule_scores.values).max(axis=1) >= min_precision)
-            logits[rule_decides] = rule_scores.values[rule_decides]
+            rule_decides = rule_scores.has_known_features & (softmax(rule_scores.logits).max(axis=1) >= min_precision)
+            logits[rule_decides] = rule_scores.logits[rule_decides]
             has_known_features |= rule_decides
         return Scores(logits, has_known_features)
 
@@ -164,6 +164,6 @@ class Ensemble(Kind):
 def _log_probabilities(scores: Scores) -> Array:
     """Return a member's log probabilities. Where it knows no feature of a row, all classes are equally likely."""
     logs: Array = np.maximum(
-        scores.values - np.logaddexp.reduce(scores.values, axis=1, keepdims=True), _MIN_LOG_PROBABILITY
+        scores.logits - np.logaddexp.reduce(scores.logits, axis=1, keepdims=True), _MIN_LOG_PROBABILITY
     )
-    return np.where(scores.known[:, None], logs, -np.log(logs.shape[1]))
+    return np.where(scores.has_known_features[:, None], logs, -np.log(logs.shape[1]))

@@ -11,9 +11,9 @@ import numpy as np
 
 from zhtk.core.arrays import Array, sigmoid, softmax
 from zhtk.core.errors import DataError
-from zhtk.core.scores import DECIMALS
+from zhtk.core.eval_report import SCORE_DECIMALS
 from zhtk.core.sparse import Sparse
-from zhtk.models.calibration import MOST_NUMBERS, Calibration, fit_sigmoid, fit_softmax, gaps_to_best
+from zhtk.models.calibration import MAX_LOGITS, Calibration, fit_sigmoid, fit_softmax, gaps_to_best
 
 
 class Labelling(ABC):
@@ -23,7 +23,7 @@ class Labelling(ABC):
     """
 
     name: ClassVar[str]  # as the model file stores it
-    is_exclusive: ClassVar[bool]  # true if a row has exactly one class (softmax), false if multi-label (sigmoid)
+    is_single_label: ClassVar[bool]  # true if a row has exactly one class (softmax), false if multi-label (sigmoid)
 
     @abstractmethod
     def probabilities(self, logits: Array, calibration: Calibration) -> Array:
@@ -34,7 +34,7 @@ class Labelling(ABC):
         """Return the calibration that best fits the logits and true classes of held-out rows."""
 
     @abstractmethod
-    def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
+    def predicted_classes(self, probabilities: Array, threshold: float | None = None) -> Array:
         """Return a boolean array, rows × classes, that is true for the predicted classes."""
 
     @abstractmethod
@@ -45,31 +45,31 @@ class Labelling(ABC):
     def log_odds(self, logits: Array) -> Array:
         """Return the log odds of each class against the alternatives, as a linear function of the logits."""
 
-    def require_one_label(self, feature: str, advice: str = "") -> None:
+    def require_single_label(self, feature: str, advice: str = "") -> None:
         """Raise `DataError` for multi-label rows. `feature` names what cannot work with them."""
-        if not self.is_exclusive:
+        if not self.is_single_label:
             raise DataError(f"these rows are multi-label, and {feature} needs one label a row{advice}")
 
 
 @dataclass(frozen=True)
-class OneLabel(Labelling):
+class SingleLabel(Labelling):
     """Each row has exactly one label. The probabilities come from a softmax."""
 
     name = "one"
-    is_exclusive = True
+    is_single_label = True
 
     def probabilities(self, logits: Array, calibration: Calibration) -> Array:
-        return softmax(-((gaps_to_best(logits) * calibration.sharpness) ** calibration.power))
+        return softmax(-((gaps_to_best(logits) * calibration.inverse_temperature) ** calibration.power))
 
     def fit_calibration(self, logits: Array, true_classes: Sparse) -> Calibration:
         classes = np.full(len(logits), -1)
         classes[true_classes.row_of_entry] = true_classes.indices
         return fit_softmax(logits, classes)
 
-    def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
+    def predicted_classes(self, probabilities: Array, threshold: float | None = None) -> Array:
         is_chosen = _best_class_mask(probabilities)
         if threshold:
-            is_chosen[probabilities.max(axis=1).round(DECIMALS) < threshold] = False
+            is_chosen[probabilities.max(axis=1).round(SCORE_DECIMALS) < threshold] = False
         return is_chosen
 
     def margins(self, probabilities: Array) -> Array:
@@ -82,23 +82,23 @@ class OneLabel(Labelling):
 
 
 @dataclass(frozen=True)
-class AnyLabels(Labelling):
+class ZeroOrMoreLabels(Labelling):
     """A row has any number of labels, or none. Each class gets its probability from a sigmoid."""
 
     name = "any"
-    is_exclusive = False
+    is_single_label = False
 
     def probabilities(self, logits: Array, calibration: Calibration) -> Array:
-        return sigmoid(logits.astype(np.float64) * calibration.sharpness + calibration.offset)
+        return sigmoid(logits.astype(np.float64) * calibration.inverse_temperature + calibration.offset)
 
     def fit_calibration(self, logits: Array, true_classes: Sparse) -> Calibration:
-        sample = np.arange(0, len(logits), 1 + logits.size // MOST_NUMBERS)
-        return fit_sigmoid(logits[sample], true_classes.take_rows(sample).dense(0, logits.shape[1]))
+        sample = np.arange(0, len(logits), 1 + logits.size // MAX_LOGITS)
+        return fit_sigmoid(logits[sample], true_classes.take_rows(sample).dense_columns(0, logits.shape[1]))
 
-    def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
+    def predicted_classes(self, probabilities: Array, threshold: float | None = None) -> Array:
         if threshold is None:
             return probabilities >= 0.5
-        return np.asarray(probabilities.round(DECIMALS) >= threshold)
+        return np.asarray(probabilities.round(SCORE_DECIMALS) >= threshold)
 
     def margins(self, probabilities: Array) -> Array:
         return np.asarray(np.abs(2 * probabilities - 1).min(axis=1))
@@ -108,26 +108,26 @@ class AnyLabels(Labelling):
 
 
 @dataclass(frozen=True)
-class SeveralLabels(AnyLabels):
+class OneOrMoreLabels(ZeroOrMoreLabels):
     """A row has one label or more. So the best class is always predicted, unless the user gives a threshold."""
 
     name = "several"
 
-    def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
-        is_chosen = super().choose(probabilities, threshold)
+    def predicted_classes(self, probabilities: Array, threshold: float | None = None) -> Array:
+        is_chosen = super().predicted_classes(probabilities, threshold)
         return is_chosen | _best_class_mask(probabilities) if threshold is None else is_chosen
 
 
-LABELLINGS = {labelling.name: labelling for labelling in (OneLabel(), SeveralLabels(), AnyLabels())}
+LABELLINGS = {labelling.name: labelling for labelling in (SingleLabel(), OneOrMoreLabels(), ZeroOrMoreLabels())}
 
 
 def labelling_for(label_counts: set[int]) -> Labelling:
     """Return the labelling that fits the data. `label_counts` holds each number of labels that some row has."""
     if 0 in label_counts:
-        return AnyLabels()
+        return ZeroOrMoreLabels()
     if label_counts <= {1}:
-        return OneLabel()
-    return SeveralLabels()
+        return SingleLabel()
+    return OneOrMoreLabels()
 
 
 def _best_class_mask(probabilities: Array) -> Array:

@@ -2,11 +2,11 @@
 
 import os
 
-from zhtk.core.arrays import unnest
+from zhtk.core.arrays import select_prefix
 from zhtk.core.errors import DamagedModelError, DataError, UsageError
 from zhtk.core.labels import class_name
 from zhtk.io.batch import Columns, as_names
-from zhtk.io.files.cache import digest_of
+from zhtk.io.files.cache import short_digest
 from zhtk.io.model_file import archive
 from zhtk.io.model_file.state import State, require
 from zhtk.models import KINDS, kind_class
@@ -15,7 +15,7 @@ from zhtk.models.labelling import LABELLINGS
 from zhtk.models.manifest import Manifest
 from zhtk.models.migration import migrated
 from zhtk.models.model import Model
-from zhtk.models.off_topic.detector import Profile
+from zhtk.models.off_topic.detector import OffTopicDetector
 from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.steps import step_class
 from zhtk.steps.recipe import Recipe
@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Model:
     """Return the model in this file. Loading runs no code from the file, and the model needs no other file."""
     model = restore(archive.read(os.fspath(path)), os.fspath(path))
     model.classifier.device = device
-    model.recipe.on(device)
+    model.recipe.to_device(device)
     return model
 
 
@@ -46,8 +46,8 @@ def _restore_model(manifest: Manifest, lexicons: dict[str, str], state: State) -
     class_names = list(map(class_name, manifest["labels"]))
     require(len(set(class_names) - {None}) == len(class_names) > 1, "its labels are blank, repeated or too few")
     classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
-    classifier.state = unnest("classifier", state.arrays)
-    classifier.check_state(state.part("classifier"), len(class_names))
+    classifier.state = select_prefix("classifier", state.arrays)
+    classifier.check_state(state.with_prefix("classifier"), len(class_names))
     calibration = _restore_calibration(manifest)
     seen = _restore_seen_texts(manifest, state)
     require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")
@@ -61,10 +61,10 @@ def _restore_model(manifest: Manifest, lexicons: dict[str, str], state: State) -
         own_fields=list(manifest["own_fields"]),
         calibration=calibration,
         columns=Columns(as_names(fields["text"]), as_names(fields["label"]), manifest["label_sep"]),
-        words=state.arrays["words"],
-        seen=seen,
+        common_words=state.arrays["words"],
+        seen_texts=seen,
         training=manifest["training"],
-        profile=Profile.from_state(state.part("profile")) if "profile" in state else None,
+        off_topic_detector=OffTopicDetector.from_state(state.with_prefix("profile")) if "profile" in state else None,
     )
 
 
@@ -87,7 +87,7 @@ def _restore_recipe(manifest: Manifest, lexicons: dict[str, str], state: State) 
 
     def find_lexicon(reference: str) -> Lexicon:
         name, _, digest = reference.rpartition("@")
-        require(digest_of(lexicons.get(digest, "").encode()) == digest, f"it lacks the lexicon {reference}")
+        require(short_digest(lexicons.get(digest, "").encode()) == digest, f"it lacks the lexicon {reference}")
         try:
             return Lexicon.from_content(name, lexicons[digest])
         except ValueError:
@@ -95,12 +95,12 @@ def _restore_recipe(manifest: Manifest, lexicons: dict[str, str], state: State) 
 
     steps = [step_class(entry["step"])(entry["step"], entry["options"], find_lexicon) for entry in manifest["recipe"]]
     for index, step in enumerate(steps):
-        step.state = unnest(f"step{index}", state.arrays)
-        step.check_state(state.part(f"step{index}"))
+        step.state = select_prefix(f"step{index}", state.arrays)
+        step.check_state(state.with_prefix(f"step{index}"))
     return Recipe(steps)
 
 
-class Information(Manifest):
+class ModelInfo(Manifest):
     """Describes a model file: its manifest, path, size and lexicons."""
 
     model: str  # the file's path
@@ -108,7 +108,7 @@ class Information(Manifest):
     lexicons: dict[str, int]  # the number of entries in each lexicon
 
 
-def information(path: str) -> Information:
+def read_model_info(path: str) -> ModelInfo:
     """Load the model in this file, and return a description of it."""
     contents = archive.read(path)
     model = restore(contents, path)

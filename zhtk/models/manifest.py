@@ -7,7 +7,7 @@ import types
 from typing import Any, Literal, NotRequired, TypedDict, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from zhtk.core.errors import DamagedModelError
-from zhtk.core.scores import Report
+from zhtk.core.eval_report import Report
 
 
 class StoredStep(TypedDict):
@@ -32,7 +32,7 @@ class StoredCalibration(TypedDict):
     power: float
 
 
-class Scoring(TypedDict):
+class ValidationMethod(TypedDict):
     """Says how the metrics in `valid` were measured."""
 
     method: Literal["cross-validation", "holdout", "file", "none"]
@@ -41,7 +41,7 @@ class Scoring(TypedDict):
     unscored_classes: NotRequired[list[str]]  # too small to hold rows out from
 
 
-class Headline(TypedDict):
+class MainMetrics(TypedDict):
     """Holds the two main metrics."""
 
     macro_f1: float
@@ -50,37 +50,37 @@ class Headline(TypedDict):
 
 # The metrics with and without the unlabelled rows. --semi also sets `method` and `kept`, and a teacher sets `kind`.
 # This is not a class statement, because `with` is a Python keyword.
-Help = TypedDict(
-    "Help",
+SemiSupervisedReport = TypedDict(
+    "SemiSupervisedReport",
     {
         "method": NotRequired[str],
         "kind": NotRequired[str],
         "unlabelled": int,
-        "without": NotRequired[Headline],
-        "with": NotRequired[Headline],
+        "without": NotRequired[MainMetrics],
+        "with": NotRequired[MainMetrics],
         "kept": NotRequired[bool],
     },
 )
 
 
-class Baseline(Headline):
+class Baseline(MainMetrics):
     """Holds the metrics for always predicting the most common answer."""
 
     labels: list[str]  # that answer
 
 
-class Training(TypedDict):
+class TrainingReport(TypedDict):
     """Says what the model was trained on, and how well it did on held-out rows."""
 
     rows: int
     class_rows: dict[str, int]
     seed: int
     refit: bool  # whether the model was fitted again on all rows after validation
-    scoring: Scoring
+    scoring: ValidationMethod
     valid: Report | None
     baseline: NotRequired[Baseline]
-    semi: NotRequired[Help]
-    teacher: NotRequired[Help]
+    semi: NotRequired[SemiSupervisedReport]
+    teacher: NotRequired[SemiSupervisedReport]
 
 
 class Manifest(TypedDict):
@@ -100,7 +100,7 @@ class Manifest(TypedDict):
     label_sep: str | None
     calibration: StoredCalibration
     seen_divisors: list[int]  # see `SeenTexts`
-    training: Training
+    training: TrainingReport
 
 
 def check_shape(value: Any, expected_type: Any, name: str) -> None:

@@ -62,7 +62,7 @@ def _with_linear_weights(arrays: _Arrays) -> _Arrays:
         prefix, _, suffix = name.rpartition(".")
         # A network's embedding table also has `squares`, but no `keys` beside them.
         if suffix == "squares" and f"{prefix}.keys" in arrays:
-            squares = State(arrays).numbers(name, None, least=0)
+            squares = State(arrays).numbers(name, None, min_value=0)
             del converted[name]
             # In 64 bits, squaring these gives back exactly the 32-bit numbers of the file.
             converted[f"{prefix}.weights"] = np.sqrt(squares, dtype=np.float64)

@@ -8,29 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from zhtk.core.arrays import Array, nest
+from zhtk.core.arrays import Array, add_prefix
 from zhtk.core.duplicates import fingerprints_of_rows
 from zhtk.core.errors import DataError, UsageError
+from zhtk.core.eval_report import Report
 from zhtk.core.labels import class_name
 from zhtk.core.rows import Record, Rows, original_texts
-from zhtk.core.scores import Report
 from zhtk.core.version import VERSION
-from zhtk.io.batch import Columns, ReadOptions, as_stored
+from zhtk.io.batch import Columns, ReadOptions, names_to_json
 from zhtk.io.model_file import archive
 from zhtk.io.records import as_batch
 from zhtk.models.base import Kind, Scores
 from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import Labelling
-from zhtk.models.manifest import Manifest, Training
-from zhtk.models.off_topic.detector import Profile
+from zhtk.models.manifest import Manifest, TrainingReport
+from zhtk.models.off_topic.detector import OffTopicDetector
 from zhtk.models.originals import required_fields, rows_from_originals
 from zhtk.models.predictions import Answers, withdraw_garbled, write_predictions
 from zhtk.models.seen import SeenTexts, cache_key_of
-from zhtk.runtime.memory import without_collecting
-from zhtk.runtime.parallel import ordered_map, spare_processes
+from zhtk.runtime.memory import gc_disabled
+from zhtk.runtime.parallel import ordered_map, usable_processes
 from zhtk.steps.recipe import Recipe
 
-ROWS_AT_ONCE = 4096  # the size of a batch for prediction
+PREDICTION_BATCH_SIZE = 4096  # the size of a batch for prediction
 _MAX_BATCHES_IN_ONE_PROCESS = 6  # with more batches than this, `predict` shares them among processes
 
 
@@ -48,10 +48,10 @@ class Model:
     own_fields: list[str]  # those of `tokens`, `heads` and `vector` that the user made, and not the recipe
     calibration: Calibration
     columns: Columns  # the text and label columns of the training file
-    words: Array  # common training words, as packed JSON. The classifier itself keeps only hashes
-    seen: SeenTexts
-    training: Training
-    profile: Profile | None = None  # None if the training texts were too few, or the file is old
+    common_words: Array  # common training words, as packed JSON. The classifier itself keeps only hashes
+    seen_texts: SeenTexts
+    training: TrainingReport
+    off_topic_detector: OffTopicDetector | None = None  # None if the training texts were too few, or the file is old
 
     def __repr__(self) -> str:
         return f"<zhtk.Model {self.classifier.kind}, {len(self.labels)} classes, steps {str(self.recipe)!r}>"
@@ -82,7 +82,7 @@ class Model:
     @property
     def reads_tokens(self) -> bool:
         """Return whether the rows that reach its classifier have tokens, from its recipe or from the user."""
-        return self.recipe.makes("tokens") or "tokens" in self.own_fields
+        return self.recipe.adds_field("tokens") or "tokens" in self.own_fields
 
     @property
     def reads_own_vectors(self) -> bool:
@@ -98,7 +98,7 @@ class Model:
     def class_names(self) -> list[str]:
         return [str(class_name(label)) for label in self.labels]
 
-    @without_collecting()
+    @gc_disabled()
     def predict(
         self, items: str | Record | Iterable[str | Record], top: int = 0, threshold: float | None = None
     ) -> Any:
@@ -112,17 +112,17 @@ class Model:
         if top < 0 or not 0 <= (threshold or 0) <= 1:
             raise UsageError("top cannot be negative, and threshold is a probability from 0 to 1")
         records = as_batch(items, ReadOptions(remembered=self.columns)).records
-        starts = range(0, len(records), ROWS_AT_ONCE)
-        jobs = spare_processes() if len(starts) > _MAX_BATCHES_IN_ONE_PROCESS and self.is_fork_safe else 1
+        starts = range(0, len(records), PREDICTION_BATCH_SIZE)
+        jobs = usable_processes() if len(starts) > _MAX_BATCHES_IN_ONE_PROCESS and self.is_fork_safe else 1
         for start, answers in zip(
             starts, ordered_map(partial(self._answers_for_batch, records), starts, jobs), strict=True
         ):
-            self.write_predictions(records[start : start + ROWS_AT_ONCE], answers, top, threshold)
+            self.write_predictions(records[start : start + PREDICTION_BATCH_SIZE], answers, top, threshold)
         withdraw_garbled(records, top)
         return records
 
     def _answers_for_batch(self, records: list[Record], start: int) -> Answers:
-        return self.answers(self.prepare(records[start : start + ROWS_AT_ONCE]))
+        return self.answers(self.prepare(records[start : start + PREDICTION_BATCH_SIZE]))
 
     def add_predictions(self, records: list[Record], top: int = 0, threshold: float | None = None) -> None:
         """Add the predictions to records, in place."""
@@ -143,13 +143,13 @@ class Model:
     def answers(self, rows: Rows, scores: Scores | None = None) -> Answers:
         """Return the probabilities and score caps for rows from `prepare`. Pass `scores` if you already have them."""
         logits, has_known_features = scores or self._scores(rows)
-        score_caps = self.profile.ceilings(rows) if self.profile else np.ones(len(rows))
+        score_caps = self.off_topic_detector.score_caps(rows) if self.off_topic_detector else np.ones(len(rows))
         return Answers(self.labelling.probabilities(logits, self.calibration), has_known_features, score_caps)
 
     def _scores(self, rows: Rows) -> Scores:
         """Return the classifier's logits, after checking that they are finite."""
         scores = self.classifier.scores(rows)
-        if not np.isfinite(scores.values).all():
+        if not np.isfinite(scores.logits).all():
             raise DataError("the model's scores are not numbers: its weights, or the rows' vectors, are far too large")
         return scores
 
@@ -180,24 +180,24 @@ class Model:
             "steps": str(self.recipe),
             "recipe": [{"step": step.name, "options": asdict(step.settings)} for step in self.recipe.steps],
             "own_fields": own_fields,
-            "fields": {"text": as_stored(self.columns.text), "label": as_stored(self.columns.label)},
+            "fields": {"text": names_to_json(self.columns.text), "label": names_to_json(self.columns.label)},
             "label_sep": self.columns.label_sep,
             "calibration": {"sharpness": inverse_temperature, "offset": offset, "power": power},
-            "seen_divisors": [divisor for divisor, _ in self.seen.remainders],
+            "seen_divisors": [divisor for divisor, _ in self.seen_texts.remainders],
             "training": self.training,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `zhtk.load` opens."""
         lexicons = {lexicon.digest: lexicon.content for lexicon in self.recipe.lexicons}
-        arrays = nest("classifier", self.classifier.state) | {"words": self.words}
-        arrays |= {f"seen.{index}": remainders for index, (_, remainders) in enumerate(self.seen.remainders)}
-        if self.profile:
-            arrays |= nest("profile", self.profile.to_state())
+        arrays = add_prefix("classifier", self.classifier.state) | {"words": self.common_words}
+        arrays |= {f"seen.{index}": remainders for index, (_, remainders) in enumerate(self.seen_texts.remainders)}
+        if self.off_topic_detector:
+            arrays |= add_prefix("profile", self.off_topic_detector.to_state())
         for index, step in enumerate(self.recipe.steps):
-            arrays |= nest(f"step{index}", step.state)
+            arrays |= add_prefix(f"step{index}", step.state)
         archive.write(os.fspath(path), archive.Contents(dict(self.manifest()), lexicons, arrays))
-        self.seen.keep_in_cache(cache_key_of(str(self.recipe), arrays))
+        self.seen_texts.keep_in_cache(cache_key_of(str(self.recipe), arrays))
 
 
 @cache

@@ -47,7 +47,7 @@ def _edited_tokens(recipe: Recipe, texts: list[str], records: list[Record]) -> l
     histories = [record.get("_steps", "") for record in records]
     for history in set(histories):
         positions = [row for row, other in enumerate(histories) if other == history]
-        remaining_steps = Recipe(step for step in recipe.after(history).steps if step in editing.steps)
+        remaining_steps = Recipe(step for step in recipe.remaining_after(history).steps if step in editing.steps)
         edited = remaining_steps.apply(Rows(texts, tokens).take(positions))
         for row, row_tokens in zip(positions, edited.tokens or (), strict=True):
             tokens[row] = row_tokens

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets
-from zhtk.core.hierarchy import cut_to, depth
+from zhtk.core.eval_report import SCORE_DECIMALS
+from zhtk.core.hierarchy import cut_to_level, depth
 from zhtk.core.rows import Record, original_texts
-from zhtk.core.scores import DECIMALS
 from zhtk.io.batch import LABEL_BEFORE_FIELD
 from zhtk.io.garbled import garbled_positions
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.labelling import Labelling
-from zhtk.models.off_topic.detector import UNFAMILIAR
+from zhtk.models.off_topic.detector import OFF_TOPIC_CAP
 
 # What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.
 _ANSWER_DETAILS = re.compile(r"top|top\d+(_score)?|explanation")
-UNLIKE = "the text is unlike the training rows"
+OFF_TOPIC_REASON = "the text is unlike the training rows"
 _GARBLED_REASON = (
     "the text's characters were lost in a change of encoding, and question marks or the like took their place. "
     "Give the text as UTF-8"
@@ -30,14 +30,14 @@ class Answers(NamedTuple):
     """Holds a model's output for some rows, before it is written into records."""
 
     probabilities: Array  # rows × classes, assuming that no row is off-topic
-    known: Array  # for each row, whether it has any feature that the model knows
-    ceilings: Array  # the highest score that each row may get, from the off-topic detector
+    has_known_features: Array  # for each row, whether it has any feature that the model knows
+    score_caps: Array  # the highest score that each row may get, from the off-topic detector
 
     @property
     def scores(self) -> Array:
         """Return the probabilities, scaled down in each row whose highest probability is above its score cap."""
         best = np.maximum(self.probabilities.max(axis=1), 1e-30)
-        return np.asarray(self.probabilities * np.minimum(self.ceilings / best, 1)[:, None])
+        return np.asarray(self.probabilities * np.minimum(self.score_caps / best, 1)[:, None])
 
     def take(self, rows: Sequence[int] | slice) -> "Answers":
         return Answers(*(array[rows] for array in self))
@@ -52,25 +52,25 @@ def write_predictions(
     """
     _set_aside_earlier_answer(records, top)
     scores = answers.scores
-    best_scores = scores.max(axis=1).round(DECIMALS)
-    if labelling.is_exclusive:  # the usual case. It is several times quicker, as it builds no lists
+    best_scores = scores.max(axis=1).round(SCORE_DECIMALS)
+    if labelling.is_single_label:  # the usual case. It is several times quicker, as it builds no lists
         classes = np.where(best_scores < (threshold or 0), len(labels), scores.argmax(axis=1)).tolist()
         predicted = map([*labels, None].__getitem__, classes)  # the extra class stands for no prediction
         for record, label, score in zip(records, predicted, best_scores.tolist(), strict=True):
             record["pred"], record["score"] = label, score
     else:
-        is_chosen = labelling.choose(answers.probabilities if threshold is None else scores, threshold)
+        is_chosen = labelling.predicted_classes(answers.probabilities if threshold is None else scores, threshold)
         for record, (chosen_labels, label_scores) in zip(
             records, _chosen_labels(scores, is_chosen, labels), strict=True
         ):
             record["pred"], record["score"] = chosen_labels, label_scores
     if top:
-        for record, entries in zip(records, likeliest(scores, labels, top), strict=True):
+        for record, entries in zip(records, top_classes(scores, labels, top), strict=True):
             record["top"] = entries
     is_unsure = best_scores < (threshold or 0)
     _write_reasons(records, answers, is_unsure, top, threshold)
-    if threshold and labelling.is_exclusive:
-        unsure_rows = np.flatnonzero(answers.known & is_unsure)
+    if threshold and labelling.is_single_label:
+        unsure_rows = np.flatnonzero(answers.has_known_features & is_unsure)
         _fall_back_to_upper_levels(records, answers, unsure_rows, list(map(str, labels)), threshold)
 
 
@@ -78,13 +78,13 @@ def _write_reasons(
     records: list[Record], answers: Answers, is_unsure: Array, top: int, threshold: float | None
 ) -> None:
     """Add `reason` to each row that is off-topic, is below the threshold, or has no feature that the model knows."""
-    is_off_topic = answers.ceilings <= UNFAMILIAR
-    for row in np.flatnonzero(~answers.known | is_off_topic | is_unsure).tolist():
+    is_off_topic = answers.score_caps <= OFF_TOPIC_CAP
+    for row in np.flatnonzero(~answers.has_known_features | is_off_topic | is_unsure).tolist():
         record = records[row]
-        if answers.known[row]:
+        if answers.has_known_features[row]:
             # A row whose probability reaches the threshold can be below it only because of its score cap.
-            is_capped = is_off_topic[row] or answers.probabilities[row].max().round(DECIMALS) >= (threshold or 0)
-            record["reason"] = UNLIKE if is_capped else f"the score is below the threshold of {threshold:g}"
+            is_capped = is_off_topic[row] or answers.probabilities[row].max().round(SCORE_DECIMALS) >= (threshold or 0)
+            record["reason"] = OFF_TOPIC_REASON if is_capped else f"the score is below the threshold of {threshold:g}"
         else:
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
             record |= no_prediction("the text is empty" if is_empty else "the model knows nothing in the text", top)
@@ -99,7 +99,7 @@ def _set_aside_earlier_answer(records: list[Record], top: int) -> None:
     # Rows from `audit` have LABEL_BEFORE_FIELD, and they list the likeliest classes too.
     if present & {"pred", "top1_score", LABEL_BEFORE_FIELD}:
         names += sorted(filter(_ANSWER_DETAILS.fullmatch, present.difference(names)))
-    set_aside(records, names)
+    rename_fields_to_orig(records, names)
 
 
 def _fall_back_to_upper_levels(
@@ -122,17 +122,17 @@ def likeliest_branches(answers: Answers, rows: Array, paths: list[str]) -> Itera
     A branch has the probability of all the classes below it together.
     """
     for level in range(max(map(depth, paths)) - 1, 0, -1):
-        branches, branch_of = np.unique([cut_to(path, level) for path in paths], return_inverse=True)
+        branches, branch_of = np.unique([cut_to_level(path, level) for path in paths], return_inverse=True)
         sums = np.zeros((len(branches), len(rows)))
         np.add.at(sums, branch_of, answers.probabilities[rows].T)
-        scores = np.minimum(sums.max(axis=0), answers.ceilings[rows]).round(DECIMALS)
+        scores = np.minimum(sums.max(axis=0), answers.score_caps[rows]).round(SCORE_DECIMALS)
         yield level, branches[sums.argmax(axis=0)], scores
 
 
-def likeliest(probabilities: Array, labels: list[Any], count: int) -> list[list[Record]]:
+def top_classes(probabilities: Array, labels: list[Any], count: int) -> list[list[Record]]:
     """Return each row's `count` likeliest classes, best first, each with its `label` and `score`."""
     classes = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
-    scores = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64).round(DECIMALS)
+    scores = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64).round(SCORE_DECIMALS)
     rows = zip(classes.tolist(), scores.tolist(), strict=True)
     return [[{"label": labels[index], "score": score} for index, score in zip(*row, strict=True)] for row in rows]
 
@@ -162,6 +162,6 @@ def _chosen_labels(
     rows, classes = np.nonzero(is_chosen)
     order = np.lexsort((-probabilities[rows, classes], rows))
     names = list(map(labels.__getitem__, classes[order].tolist()))
-    scores = probabilities[rows, classes][order].round(DECIMALS).tolist()
+    scores = probabilities[rows, classes][order].round(SCORE_DECIMALS).tolist()
     for start, end in pairwise(offsets(is_chosen.sum(axis=1)).tolist()):
         yield names[start:end], scores[start:end]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zhtk.core.arrays import Array, distinct_of, is_among
+from zhtk.core.arrays import Array, isin_sorted, sorted_unique
 from zhtk.core.hashing import fingerprints as fingerprints_of
 from zhtk.io.files import cache
 
@@ -45,18 +45,18 @@ class SeenTexts:
     cache_key: str | None = None  # where the cache may hold the whole fingerprints, for a model loaded from a file
 
     @classmethod
-    def of(cls, fingerprints: Array, after_steps: Array | None = None) -> "SeenTexts":
+    def from_fingerprints(cls, fingerprints: Array, after_steps: Array | None = None) -> "SeenTexts":
         """Return the blurred and exact fingerprints of training rows, given those before and after the steps."""
-        distinct = distinct_of(fingerprints)
+        distinct = sorted_unique(fingerprints)
         divisor = math.ceil(len(distinct) / -math.log(1 - _FALSE_MATCH_RATE))
-        remainders = ((divisor, distinct_of(distinct % np.uint64(divisor))),) if divisor else ()
+        remainders = ((divisor, sorted_unique(distinct % np.uint64(divisor))),) if divisor else ()
         if after_steps is None:
             return cls(remainders, distinct)
-        return cls(remainders, distinct_of(np.append(distinct, after_steps[~_is_blank(after_steps)])))
+        return cls(remainders, sorted_unique(np.append(distinct, after_steps[~_is_blank(after_steps)])))
 
     def __add__(self, other: "SeenTexts") -> "SeenTexts":
         ours, theirs = self._exact_fingerprints(), other._exact_fingerprints()
-        exact = None if ours is None or theirs is None else distinct_of(np.append(ours, theirs))
+        exact = None if ours is None or theirs is None else sorted_unique(np.append(ours, theirs))
         return SeenTexts(self.remainders + other.remainders, exact)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class SeenTexts:
         """Return whether each text matches the blurred fingerprints."""
         is_match = np.zeros(len(fingerprints), bool)
         for divisor, remainders in self.remainders:
-            is_match |= is_among(fingerprints % np.uint64(divisor), remainders)
+            is_match |= isin_sorted(fingerprints % np.uint64(divisor), remainders)
         return is_match
 
     def overlap(self, fingerprints: Array, after_steps: Array | None = None, alpha: float = _ALPHA_TO_WARN) -> Overlap:
@@ -77,19 +77,19 @@ class SeenTexts:
         """
         exact = self._exact_fingerprints()
         if exact is not None:
-            is_seen = is_among(fingerprints, exact)
+            is_seen = isin_sorted(fingerprints, exact)
             if after_steps is not None:
-                is_seen |= is_among(after_steps, exact) & ~_is_blank(after_steps)
+                is_seen |= isin_sorted(after_steps, exact) & ~_is_blank(after_steps)
             return Overlap(rows=int(is_seen.sum()), is_estimate=False, is_suspect=is_seen)
         rate = self._false_match_rate()
-        distinct = distinct_of(fingerprints)
+        distinct = sorted_unique(fingerprints)
         if _binomial_tail(int(self.matches(distinct).sum()), len(distinct), rate) >= alpha:
             return Overlap(rows=None, is_estimate=False, is_suspect=np.zeros(len(fingerprints), bool))
         is_match = self.matches(fingerprints)
         estimate = (int(is_match.sum()) - rate * len(fingerprints)) / (1 - rate)
         return Overlap(rows=max(round(estimate), 1), is_estimate=True, is_suspect=is_match)
 
-    def suspects(self, fingerprints: Array) -> Array:
+    def may_be_training_text(self, fingerprints: Array) -> Array:
         """Return whether each text should be treated as a training text."""
         return self.overlap(fingerprints, alpha=_ALPHA_TO_LEAVE_OUT).is_suspect
 
@@ -97,7 +97,7 @@ class SeenTexts:
         """Store the exact fingerprints, if they are known, for the model file that has this key."""
         exact = self._exact_fingerprints()
         if exact is not None:
-            cache.keep_fingerprints(key, exact.astype(_STORED_TYPE).tobytes())
+            cache.store_fingerprints(key, exact.astype(_STORED_TYPE).tobytes())
 
     def _false_match_rate(self) -> float:
         return 1 - math.prod(1 - len(remainders) / divisor for divisor, remainders in self.remainders)
@@ -111,7 +111,7 @@ class SeenTexts:
             return np.frombuffer(content, _STORED_TYPE)
         if self._false_match_rate() < _NEGLIGIBLE_MATCH_RATE:
             whole = [remainders for _, remainders in self.remainders]
-            return distinct_of(np.concatenate([np.zeros(0, np.uint64), *whole]))
+            return sorted_unique(np.concatenate([np.zeros(0, np.uint64), *whole]))
         return None
 
 
@@ -121,7 +121,7 @@ def cache_key_of(steps: str, arrays: dict[str, Array]) -> str:
     The name stays the same when the file is moved or copied. The start of each array is enough to tell models apart.
     """
     starts = [arrays[name].flat[: _KEY_BYTES_PER_ARRAY // arrays[name].itemsize].tobytes() for name in sorted(arrays)]
-    return cache.digest_of(b"".join([steps.encode(), *starts]))
+    return cache.short_digest(b"".join([steps.encode(), *starts]))
 
 
 def _is_blank(after_steps: Array) -> Array:

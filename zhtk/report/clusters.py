@@ -9,10 +9,10 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.core.errors import plural
+from zhtk.report.html_elements import document
 from zhtk.report.plotting import Figure, colours, inline_svg, render_figure
 from zhtk.report.terminal import MAX_CLASSES_SHOWN, fact_list, table, text
-from zhtk.report.text import printable
-from zhtk.report.web import document
+from zhtk.report.terminal_escapes import printable
 
 if TYPE_CHECKING:
     from zhtk.analysis.cluster import Clustering

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.core.labels import shown
-from zhtk.core.scores import ClassScores, Report
+from zhtk.core.eval_report import ClassMetrics, Report
+from zhtk.core.labels import format_label
 from zhtk.report.evaluation_sentences import (
     difference_sentences,
     swap_warnings,
@@ -19,7 +19,7 @@ from zhtk.report.language import Translator
 from zhtk.report.terminal import MAX_CLASSES_SHOWN, bar, fact_list, percent, table, text
 
 if TYPE_CHECKING:
-    from zhtk.analysis.swap import Swap
+    from zhtk.analysis.model_comparison import ModelComparison
 
 _WORST_CONFUSIONS = 10  # how many are listed
 _ENGLISH = Translator("en")
@@ -48,10 +48,10 @@ def level_table(scores: Report) -> Iterator[RenderableType]:
         yield table([">level", ">rows", ">macro-F1", ">accuracy"], rows)
 
 
-def class_table(classes: list[tuple[str, ClassScores]], title: str = "") -> RenderableType:
+def class_table(classes: list[tuple[str, ClassMetrics]], title: str = "") -> RenderableType:
     """Return the table of precision, recall and F1 for these classes."""
 
-    def row(name: str, scores: ClassScores) -> list[object]:
+    def row(name: str, scores: ClassMetrics) -> list[object]:
         f1 = scores["f1"]
         colour = "green" if f1 >= 0.8 else "yellow" if f1 >= 0.5 else "red"
         shares = map(percent, (scores["precision"], scores["recall"], f1))
@@ -60,7 +60,7 @@ def class_table(classes: list[tuple[str, ClassScores]], title: str = "") -> Rend
     return table(["class", ">rows", ">precision", ">recall", ">F1", ""], (row(*pair) for pair in classes), title)
 
 
-def weakest_classes(scores: Report, count: int) -> list[tuple[str, ClassScores]]:
+def weakest_classes(scores: Report, count: int) -> list[tuple[str, ClassMetrics]]:
     return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])[:count]
 
 
@@ -89,7 +89,7 @@ def _coverage_table(scores: Report) -> RenderableType:
     return table(headers, rows, f"With --threshold, of all {scores['labelled']:,} rows")
 
 
-def evaluation(scores: Report) -> Iterator[RenderableType]:
+def evaluation_report(scores: Report) -> Iterator[RenderableType]:
     """Yield the parts of the report on one model."""
     if len(scores["classes"]) > MAX_CLASSES_SHOWN:
         title = f"The {MAX_CLASSES_SHOWN} weakest of {len(scores['classes']):,} classes (--json gives all)"
@@ -99,8 +99,8 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
     if scores["confusions"]:
         pairs = (
             [
-                shown(pair["label"]) or text("none", "dim"),
-                shown(pair["pred"] or []) or text("no prediction", "dim"),
+                format_label(pair["label"]) or text("none", "dim"),
+                format_label(pair["pred"] or []) or text("no prediction", "dim"),
                 pair["rows"],
             ]
             for pair in scores["confusions"][:_WORST_CONFUSIONS]
@@ -120,7 +120,7 @@ def evaluation(scores: Report) -> Iterator[RenderableType]:
     yield from caveat_lines(scores)
 
 
-def comparison(swap: "Swap") -> Iterator[RenderableType]:
+def swap_report(swap: "ModelComparison") -> Iterator[RenderableType]:
     """Yield the parts of the report that compares an old model with a new one."""
     sides = {"old": swap["old"], "new": swap["new"]}
     rows = (

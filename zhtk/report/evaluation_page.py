@@ -8,29 +8,29 @@ import os
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from zhtk.analysis.scoring import OFF_TOPIC
+from zhtk.analysis.scoring import OFF_TOPIC_LABEL
 from zhtk.core.errors import excerpt
-from zhtk.core.hierarchy import LEVEL_MARK
-from zhtk.core.labels import listed
-from zhtk.core.scores import ClassScores, Confusion, Report
-from zhtk.evaluation.metrics import Pair
+from zhtk.core.eval_report import ClassMetrics, Confusion, Report
+from zhtk.core.hierarchy import LEVEL_SEPARATOR
+from zhtk.core.labels import as_label_list
+from zhtk.evaluation.metrics import LabelPair
 from zhtk.report.evaluation_sentences import (
     difference_sentences,
-    share,
+    format_percent,
     swap_warnings,
     threshold_sentences,
     verdict_sentence,
     warnings_of,
 )
+from zhtk.report.html_elements import document, paragraph, section, table_section, warning_list
 from zhtk.report.language import Translator
-from zhtk.report.table import Table
-from zhtk.report.web import document, paragraph, section, table_section, warning_list
+from zhtk.report.plain_table import Table
 from zhtk.text.masking.identifiers import masked
 
 if TYPE_CHECKING:
-    from zhtk.analysis.swap import Swap
+    from zhtk.analysis.model_comparison import ModelComparison
 
-Examples = dict[Pair, list[str]]  # a few texts for each pair of label and prediction
+Examples = dict[LabelPair, list[str]]  # a few texts for each pair of label and prediction
 
 # These set the size of the table of mistakes. It covers the weakest classes, and then the commonest confusions.
 _COMMONEST_CONFUSIONS = 15
@@ -52,7 +52,7 @@ def evaluation_page(scores: Report, examples: Examples, files: list[str], t: Tra
     return document(t("How well does the model classify these texts?"), t.language, opening, sections)
 
 
-def swap_page(swap: "Swap", examples: Examples, files: list[str], t: Translator) -> str:
+def swap_page(swap: "ModelComparison", examples: Examples, files: list[str], t: Translator) -> str:
     """Return the page that compares two models, and then describes the new one, whose `examples` these are."""
     opening = [
         paragraph(verdict_sentence(swap, t), "lead"),
@@ -81,7 +81,7 @@ def _sections(scores: Report, model_name: str, examples: Examples, files: list[s
 
 
 def _accuracy_sentence(scores: Report, t: Translator) -> str:
-    figures = {"accuracy": share(scores["accuracy"]), "rows": scores["rows"], "all": scores["labelled"]}
+    figures = {"accuracy": format_percent(scores["accuracy"]), "rows": scores["rows"], "all": scores["labelled"]}
     if scores["rows"] < scores["labelled"]:
         return t("It is right on {accuracy} of the {rows:,} rows that have a full class, out of {all:,}.", **figures)
     if scores.get("multilabel"):
@@ -91,12 +91,14 @@ def _accuracy_sentence(scores: Report, t: Translator) -> str:
 
 def _with_readable_paths(text: str) -> str:
     """Return the text with an arrow between the levels of each class name."""
-    return text.replace(LEVEL_MARK, " › ")
+    return text.replace(LEVEL_SEPARATOR, " › ")
 
 
 def _class_names(labels: str | list[str], t: Translator) -> str:
     """Return one label, or several, as the page shows them."""
-    names = [t("(off-topic)") if name == OFF_TOPIC else _with_readable_paths(name) for name in listed(labels)]
+    names = [
+        t("(off-topic)") if name == OFF_TOPIC_LABEL else _with_readable_paths(name) for name in as_label_list(labels)
+    ]
     return ", ".join(names) or t("no label")
 
 
@@ -123,8 +125,8 @@ def _about_table(scores: Report, model_name: str, files: list[str], t: Translato
     rows.append([t("Date"), str(datetime.date.today())])
     if "threshold" in scores:
         rows.append([t("Threshold"), f"{scores['threshold']:g}"])
-    low, high = map(share, scores["macro_f1_ci"])
-    rows.append([t("Macro-F1"), f"{share(scores['macro_f1'])} ({low} – {high})"])
+    low, high = map(format_percent, scores["macro_f1_ci"])
+    rows.append([t("Macro-F1"), f"{format_percent(scores['macro_f1'])} ({low} – {high})"])
     legend = t(
         "Macro-F1 is the mean F1 of the classes, and small classes count as much as large ones. Its 95% "
         "interval is in brackets."
@@ -136,7 +138,10 @@ def _routing_table(scores: Report, t: Translator) -> Table:
     """Return the table of how many rows the model answers at each threshold, and how many answers are right."""
     entries = scores.get("coverage", [])
     headers = [t("Threshold"), t("Routed"), t("Labels right") if scores.get("multilabel") else t("Of those, right")]
-    rows = [[f"{entry['threshold']:g}", share(entry["coverage"]), share(entry["accuracy"])] for entry in entries]
+    rows = [
+        [f"{entry['threshold']:g}", format_percent(entry["coverage"]), format_percent(entry["accuracy"])]
+        for entry in entries
+    ]
     legend = [t("Of all {rows:,} rows, those with no answer at the threshold go to a person.", rows=scores["labelled"])]
     if "off_topic" in scores:
         legend.append(
@@ -147,7 +152,7 @@ def _routing_table(scores: Report, t: Translator) -> Table:
     if any("backed_off" in entry for entry in entries):
         headers.append(t("Upper level only"))
         for row, entry in zip(rows, entries, strict=True):
-            row.append(share(entry.get("backed_off", 0)))
+            row.append(format_percent(entry.get("backed_off", 0)))
     return Table(
         t("Routing"), [f">{header}" for header in headers], rows, ("" if t.language == "zh" else " ").join(legend)
     )
@@ -156,7 +161,7 @@ def _routing_table(scores: Report, t: Translator) -> Table:
 def _level_table(scores: Report, t: Translator) -> Table:
     levels = enumerate(scores.get("levels", ()), 1)
     rows = [
-        [str(number), f"{level['rows']:,}", share(level["macro_f1"]), share(level["accuracy"])]
+        [str(number), f"{level['rows']:,}", format_percent(level["macro_f1"]), format_percent(level["accuracy"])]
         for number, level in levels
     ]
     headers = [f">{name}" for name in (t("Level"), t("Rows"), t("Macro-F1"), t("Accuracy"))]
@@ -166,18 +171,23 @@ def _level_table(scores: Report, t: Translator) -> Table:
     return Table(t("Levels"), headers, rows, legend)
 
 
-def _old_and_new_table(swap: "Swap", names: list[str], t: Translator) -> Table:
+def _old_and_new_table(swap: "ModelComparison", names: list[str], t: Translator) -> Table:
     sides = zip([t("Old"), t("New")], names, [swap["old"], swap["new"]], strict=True)
     rows = [
-        [side, name, _trained_on(scores, t), share(scores["macro_f1"]), share(scores["accuracy"])]
+        [side, name, _trained_on(scores, t), format_percent(scores["macro_f1"]), format_percent(scores["accuracy"])]
         for side, name, scores in sides
     ]
     return Table(t("Old and new"), ["", t("Model"), t("Trained on"), f">{t('Macro-F1')}", f">{t('Accuracy')}"], rows)
 
 
-def _worse_classes_table(swap: "Swap", t: Translator) -> Table:
+def _worse_classes_table(swap: "ModelComparison", t: Translator) -> Table:
     rows = [
-        [_class_names(entry["class"], t), f"{entry['rows']:,}", share(entry["old"]), share(entry["new"])]
+        [
+            _class_names(entry["class"], t),
+            f"{entry['rows']:,}",
+            format_percent(entry["old"]),
+            format_percent(entry["new"]),
+        ]
         for entry in swap["worse_classes"]
     ]
     headers = [t("Class"), *(f">{name}" for name in (t("Rows"), t("Old"), t("New")))]
@@ -185,7 +195,7 @@ def _worse_classes_table(swap: "Swap", t: Translator) -> Table:
     return Table(t("Classes that got worse"), headers, rows, legend)
 
 
-def _weakest_first(scores: Report) -> list[tuple[str, ClassScores]]:
+def _weakest_first(scores: Report) -> list[tuple[str, ClassMetrics]]:
     return sorted(scores["classes"].items(), key=lambda pair: pair[1]["f1"])
 
 
@@ -194,9 +204,9 @@ def _class_table(scores: Report, t: Translator) -> Table:
         [
             _class_names(name, t),
             f"{entry['support']:,}",
-            share(entry["precision"]),
-            share(entry["recall"]),
-            share(entry["f1"]),
+            format_percent(entry["precision"]),
+            format_percent(entry["recall"]),
+            format_percent(entry["f1"]),
         ]
         for name, entry in _weakest_first(scores)
     ]
@@ -213,7 +223,7 @@ def _confusion_table(scores: Report, examples: Examples, t: Translator) -> Table
     rows = []
     for confusion in _confusions_to_show(scores):
         label, pred = confusion["label"], confusion["pred"]
-        texts = examples.get((tuple(listed(label)), None if pred is None else tuple(listed(pred))), [])
+        texts = examples.get((tuple(as_label_list(label)), None if pred is None else tuple(as_label_list(pred))), [])
         excerpts = [excerpt(" ".join(masked(text).split()), _MAX_EXAMPLE_LENGTH) for text in texts]
         sent_to = _class_names(pred, t) if pred else t("no answer")
         rows.append([_class_names(label, t), sent_to, f"{confusion['rows']:,}", "\n".join(excerpts)])
@@ -229,9 +239,15 @@ def _confusions_to_show(scores: Report) -> list[Confusion]:
     confusions = scores["confusions"]
     chosen = []
     for name, _ in _weakest_first(scores)[:weak_count]:
-        missed = [entry for entry in confusions if name in listed(entry["label"]) and name not in listed(entry["pred"])]
+        missed = [
+            entry
+            for entry in confusions
+            if name in as_label_list(entry["label"]) and name not in as_label_list(entry["pred"])
+        ]
         wrongly_predicted = [
-            entry for entry in confusions if name in listed(entry["pred"]) and name not in listed(entry["label"])
+            entry
+            for entry in confusions
+            if name in as_label_list(entry["pred"]) and name not in as_label_list(entry["label"])
         ]
         chosen += (missed + wrongly_predicted)[:_CONFUSIONS_PER_CLASS]
     chosen += confusions[:_COMMONEST_CONFUSIONS]

@@ -6,17 +6,17 @@ In these functions, `t` translates the wording. A swap is the comparison of an o
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from zhtk.core.errors import listing
-from zhtk.core.scores import Coverage, Report
+from zhtk.core.errors import join_names
+from zhtk.core.eval_report import Coverage, Report
 from zhtk.report.language import Translator
 
 if TYPE_CHECKING:
-    from zhtk.analysis.swap import PairedTest, Swap
+    from zhtk.analysis.model_comparison import ModelComparison, PairedTest
 
 _MAX_DECIMALS = 6
 
 
-def share(fraction: float) -> str:
+def format_percent(fraction: float) -> str:
     """Format a fraction as a percentage with one decimal, or with more if it would otherwise round to 0% or 100%."""
     for decimals in range(1, _MAX_DECIMALS):
         if not 0 < fraction < 1 or 0 < round(100 * fraction, decimals) < 100:
@@ -29,7 +29,7 @@ def warnings_of(scores: Report, t: Translator) -> list[str]:
     return [*_model_warnings(scores, t), *_row_warnings(scores, t)]
 
 
-def swap_warnings(swap: "Swap", t: Translator) -> list[str]:
+def swap_warnings(swap: "ModelComparison", t: Translator) -> list[str]:
     """Return the warnings about each of two models, and then those about the rows that they share."""
     warnings = [
         *(t("Old model: {warning}", warning=warning) for warning in _model_warnings(swap["old"], t)),
@@ -94,7 +94,7 @@ def _row_warnings(scores: Report, t: Translator) -> Iterator[str]:
 
 
 def _quoted(names: list[str]) -> str:
-    return listing(f"'{name}'" for name in names)
+    return join_names(f"'{name}'" for name in names)
 
 
 def threshold_sentences(scores: Report, t: Translator) -> Iterator[str]:
@@ -110,15 +110,15 @@ def threshold_sentences(scores: Report, t: Translator) -> Iterator[str]:
         yield t(
             "At {threshold:g}, it finds {recall} of the true labels.",
             threshold=at_precision["threshold"],
-            recall=share(at_precision["recall"]),
+            recall=format_percent(at_precision["recall"]),
         )
     if off_topic := scores.get("off_topic"):
         yield t(
             "At {threshold:g}, it rejects {rejected} of the {rows:,} off-topic rows, and keeps {kept} of the others.",
             threshold=off_topic["threshold"],
-            rejected=share(off_topic["rejected"]),
+            rejected=format_percent(off_topic["rejected"]),
             rows=off_topic["rows"],
-            kept=share(off_topic["kept"]),
+            kept=format_percent(off_topic["kept"]),
         )
 
 
@@ -126,9 +126,9 @@ def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
     """Return how many rows are answered at one threshold, and how many of the answers are right."""
     figures = {
         "threshold": entry["threshold"],
-        "routed": share(entry["coverage"]),
+        "routed": format_percent(entry["coverage"]),
         "rows": scores["labelled"],
-        "right": share(entry["accuracy"]),
+        "right": format_percent(entry["accuracy"]),
     }
     if scores.get("multilabel"):
         return t(
@@ -140,7 +140,7 @@ def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
         return t(
             "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right. "
             "That includes {backed_off} of all rows that get only an upper level.",
-            backed_off=share(entry["backed_off"]),
+            backed_off=format_percent(entry["backed_off"]),
             **figures,
         )
     return t(
@@ -149,7 +149,7 @@ def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
     )
 
 
-def verdict_sentence(swap: "Swap", t: Translator) -> str:
+def verdict_sentence(swap: "ModelComparison", t: Translator) -> str:
     """Return whether the new model is better, or why these rows cannot say."""
     if swap.get("reason") == "train_overlap":
         return t("No verdict: training rows decide this comparison. Test on rows that neither model was trained on.")
@@ -162,7 +162,7 @@ def verdict_sentence(swap: "Swap", t: Translator) -> str:
     return t("These rows cannot tell the two models apart.")
 
 
-def difference_sentences(swap: "Swap", t: Translator) -> Iterator[str]:
+def difference_sentences(swap: "ModelComparison", t: Translator) -> Iterator[str]:
     """Yield the figures behind a verdict."""
     measure = t("Macro-F1") if swap["measure"] == "macro_f1" else t("Accuracy")
     yield t(

@@ -6,10 +6,10 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from zhtk.core.labels import shown
+from zhtk.core.labels import format_label
 from zhtk.core.rows import Record, original_texts
 from zhtk.report.terminal import fact_list, table, text
-from zhtk.report.text import printable
+from zhtk.report.terminal_escapes import printable
 
 _WORDS_LISTED = 5  # for the class, and against it
 # A word gets the first style whose min share it reaches. Its share is of the largest weight in its row.
@@ -33,7 +33,9 @@ def explanation_report(records: list[Record]) -> Iterator[RenderableType]:
             "against": _word_list([word for word in ranked if word["weight"] < 0], "red"),
         }
         scores = record["score"] if isinstance(record["score"], list) else [record["score"]]
-        answer = Text.assemble(text(shown(record["pred"]), "bold"), "  ", shown([f"{score:.2f}" for score in scores]))
+        answer = Text.assemble(
+            text(format_label(record["pred"]), "bold"), "  ", format_label([f"{score:.2f}" for score in scores])
+        )
         yield fact_list([("text", line), ("pred", answer), *((name, side) for name, side in sides.items() if side)])
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 
-from zhtk.core.errors import listing, plural
-from zhtk.core.labels import shown
-from zhtk.models.loading import Information
-from zhtk.models.manifest import Training
+from zhtk.core.errors import join_names, plural
+from zhtk.core.labels import format_label
+from zhtk.models.loading import ModelInfo
+from zhtk.models.manifest import TrainingReport
 from zhtk.report.evaluation import caveat_lines, class_table, headline, level_table, weakest_classes
 from zhtk.report.terminal import CommandLine, class_sizes, fact_list, format_bytes, percent, text
 from zhtk.training.summary import Summary
@@ -33,7 +33,7 @@ def _semi_supervised_lines(run: Summary) -> Iterator[tuple[str, object]]:
         )
 
 
-def _scoring_lines(run: Summary | Training) -> list[tuple[str, object]]:
+def _scoring_lines(run: Summary | TrainingReport) -> list[tuple[str, object]]:
     """Return the lines that say how the model was scored, and its main metrics."""
     scores = run["valid"]
     scoring = run["scoring"]
@@ -48,10 +48,10 @@ def _scoring_lines(run: Summary | Training) -> list[tuple[str, object]]:
     refit_note = ", then fitted again on all rows" if run["refit"] else ""
     lines = [("scored", method_wordings.get(scoring["method"], "") + refit_note), *headline(scores)]
     if baseline := run.get("baseline"):
-        answer = listing(map(repr, baseline["labels"])) or "no label"
+        answer = join_names(map(repr, baseline["labels"])) or "no label"
         lines.append(("baseline", f"accuracy {percent(baseline['accuracy'])} by always answering {answer}"))
     if unscored := scoring.get("unscored_classes"):
-        lines.append(("not scored", f"too few rows to hold any out: {listing(map(repr, unscored))}"))
+        lines.append(("not scored", f"too few rows to hold any out: {join_names(map(repr, unscored))}"))
     return lines
 
 
@@ -75,7 +75,7 @@ def training_report(run: Summary) -> Iterator[RenderableType]:
     yield text(f"Try it: zhtk predict -m {shlex.quote(run['model'])} --text '…'", "dim")
 
 
-def info_report(model: Information) -> Iterator[RenderableType]:
+def info_report(model: ModelInfo) -> Iterator[RenderableType]:
     """Yield the parts of the report that `zhtk info` prints."""
     run = model["training"]
     settings = " ".join(f"{name}={value}" for name, value in model["parameters"].items())
@@ -86,7 +86,7 @@ def info_report(model: Information) -> Iterator[RenderableType]:
         ("parameters", settings),
         ("steps", model["steps"] or "none"),
         ("starts from", " and ".join(f"your own {field}" for field in model["own_fields"]) or "text"),
-        *((f"{role} field", shown(name)) for role, name in model["fields"].items() if name),
+        *((f"{role} field", format_label(name)) for role, name in model["fields"].items() if name),
         *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
         ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
     ]

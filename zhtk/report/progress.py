@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from zhtk.report.text import printable
-from zhtk.runtime.notes import ProgressListener, watching
+from zhtk.report.terminal_escapes import printable
+from zhtk.runtime.notes import ProgressHandler, progress_handler
 
 
 @contextmanager
@@ -22,11 +22,11 @@ def live_progress() -> Iterator[None]:
         transient=True,
         redirect_stdout=False,
     )
-    with display, watching(_updater(display)):
+    with display, progress_handler(_updater(display)):
         yield
 
 
-def _updater(display: Progress) -> ProgressListener:
+def _updater(display: Progress) -> ProgressHandler:
     """Return a progress handler that updates `display`. Each new activity replaces the bar with a new one."""
 
     def update(activity: str, done: float, total: float | None, detail: str) -> None:

@@ -8,11 +8,11 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.core.errors import excerpt
-from zhtk.core.labels import folded_set, listed
-from zhtk.core.labels import shown as label_text
+from zhtk.core.labels import as_label_list, spelling_keys
+from zhtk.core.labels import format_label as label_text
 from zhtk.core.rows import Record, original_texts
 from zhtk.report.terminal import bar, fact_list, table, text
-from zhtk.report.text import printable
+from zhtk.report.terminal_escapes import printable
 
 _MAX_CHARACTERS = 400  # longer texts are cut short
 
@@ -70,9 +70,9 @@ def _field_cell(record: Record, name: str) -> Text:
     value = record.get(name)
     if value is None:
         return text("-", "dim")
-    if name == "pred" and (label := folded_set(record.get("label"))) is not None:
-        return text(label_text(value), "green" if label == folded_set(value) else "red")
-    items = listed(value)
+    if name == "pred" and (label := spelling_keys(record.get("label"))) is not None:
+        return text(label_text(value), "green" if label == spelling_keys(value) else "red")
+    items = as_label_list(value)
     if name in ("score", "doubt", "similarity"):
         items = [f"{item:.2f}" if type(item) is float else item for item in items]
     return text(label_text(items))

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from zhtk.io.writer import Writer
-from zhtk.report.text import printable
+from zhtk.report.terminal_escapes import printable
 
 MAX_CLASSES_SHOWN = 60  # how many classes or clusters a table lists
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -26,7 +26,7 @@ def show(parts: Iterable[RenderableType], stream: TextIO | None = None) -> None:
     """Print the parts of a report, with a blank line between them."""
     stream = stream or sys.stdout
     console = _Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 160)
-    with Writer().opened():
+    with Writer().open_output():
         for position, part in enumerate(parts):
             if position:
                 console.print()

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from zhtk.core.errors import UsageError, unknown
+from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.core.options import Option
 
 _STRING_TYPES = (str, str | None, list[str] | None)
@@ -66,7 +66,7 @@ class StrictCommand(TyperCommand):
             flags = [flag for parameter in self.params for flag in parameter.opts if flag.startswith("--")]
             option_name = getattr(error, "option_name", None)
             if option_name and flags and not any(option_name in parameter.opts for parameter in self.get_params(ctx)):
-                raise unknown("option", option_name, flags) from None
+                raise unknown_name_error("option", option_name, flags) from None
             message = error.format_message().replace("Value error, ", "").replace("Input should", "it must").rstrip(".")
             raise UsageError(f"{message[0].lower()}{message[1:]}. See 'zhtk {self.name} --help'") from None
 

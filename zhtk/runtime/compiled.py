@@ -16,14 +16,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _NUMBA_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
-def inlined(function: Function) -> Function:
+def compiled_helper(function: Function) -> Function:
     """Compile a function that only other compiled functions call. It is cached on disk as a part of them."""
     return cast(Function, numba.njit(**_NUMBA_OPTIONS)(function))
 
 
 def compiled(function: Function) -> Function:
     """Compile a function at its first call. The machine code is cached on disk, if a cache can be written."""
-    uncached = inlined(function)
+    uncached = compiled_helper(function)
     try:
         cached = numba.njit(cache=True, **_NUMBA_OPTIONS)(function)
     except RuntimeError:  # neither the install folder nor the home folder is writable

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from zhtk.core.errors import DamagedModelError, ZhtkError
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import note
-from zhtk.runtime.parallel import cores, is_worker, worker_state
+from zhtk.runtime.parallel import is_worker, usable_cores, worker_state
 
 if TYPE_CHECKING:
     import torch
@@ -85,7 +85,7 @@ def choose(requested: str) -> "torch.device":
     if name not in available or not available[name]():
         cause = _cuda_problem() if name == "cuda" else "PyTorch finds none"
         raise ZhtkError(f"no {name} device is available: {cause}. Use --device auto")
-    torch.set_num_threads(worker_state.threads if is_worker() else min(torch.get_num_threads(), cores()))
+    torch.set_num_threads(worker_state.threads if is_worker() else min(torch.get_num_threads(), usable_cores()))
     return _cuda_device() if name == "cuda" else torch.device(name)
 
 
@@ -96,7 +96,7 @@ def _cuda_device() -> "torch.device":
     return torch.device("cuda", (worker_state.slot or 0) % torch.cuda.device_count())
 
 
-def number_type(device: "torch.device", precision: str) -> "torch.dtype":
+def choose_dtype(device: "torch.device", precision: str) -> "torch.dtype":
     """Return the dtype to compute in. The precision "auto" gives 16 bits on CUDA, and on a CPU that has bf16."""
     import torch
 
@@ -127,7 +127,7 @@ def load_weights(net: "torch.nn.Module", weights: "dict[str, torch.Tensor]") -> 
 
 
 @contextmanager
-def advising_on_memory() -> Iterator[None]:
+def out_of_memory_errors() -> Iterator[None]:
     """Turn PyTorch's out-of-memory error inside the `with` block into one that says what to change."""
     try:
         yield

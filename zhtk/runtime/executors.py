@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from zhtk.core.errors import ZhtkError
 from zhtk.runtime.lazy import import_extra
-from zhtk.runtime.parallel import as_worker, cores, run_in_worker, worker_pool
+from zhtk.runtime.parallel import as_worker, run_in_worker, usable_cores, worker_pool
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -19,7 +19,7 @@ _WORKER_SECONDS = 30  # how long to wait for the cluster to have a worker
 _MAX_SEND_ATTEMPTS = 5  # how many times the shared data is sent to the cluster before the run fails
 
 
-class Lost(NamedTuple):
+class LostTask(NamedTuple):
     """Stands in for the result of a task whose process died."""
 
     cause: str
@@ -41,7 +41,7 @@ class _WorkerFunction:
 
 def run_tasks(
     work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], jobs: int, scheduler: str | None
-) -> Generator[tuple[Task, Result | Lost], None, None]:
+) -> Generator[tuple[Task, Result | LostTask], None, None]:
     """Call `work(shared, task)` for each task, and yield (task, result) pairs as they finish.
 
     The tasks run in `jobs` processes, or on a Dask cluster if `scheduler` gives its address. Each worker gets
@@ -69,7 +69,7 @@ def _run_locally(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Gen
     def start_next_task(slot: int) -> None:
         if waiting:
             if slot not in pools:
-                function = _WorkerFunction(work, shared, slot=slot, threads=max(cores() // jobs, 1))
+                function = _WorkerFunction(work, shared, slot=slot, threads=max(usable_cores() // jobs, 1))
                 pools[slot] = worker_pool(function, 1)
             task = waiting.popleft()
             running[pools[slot].submit(run_in_worker, task)] = slot, task
@@ -84,7 +84,7 @@ def _run_locally(work: Any, shared: Any, tasks: Sequence[Any], jobs: int) -> Gen
                 try:
                     result = future.result()
                 except BrokenExecutor:
-                    result = Lost("its process was killed, perhaps for lack of memory")
+                    result = LostTask("its process was killed, perhaps for lack of memory")
                     pools.pop(slot).shutdown()
                 start_next_task(slot)
                 yield task, result
@@ -167,7 +167,7 @@ def _result_or_lost(future: Any, distributed: Any) -> Any:
     try:
         return future.result()
     except distributed.KilledWorker:
-        return Lost("it killed every worker that tried it, perhaps for lack of memory")
+        return LostTask("it killed every worker that tried it, perhaps for lack of memory")
 
 
 def _is_disconnected(client: Any) -> bool:

@@ -15,12 +15,12 @@ _CLEAN_UP_SECONDS = 5  # after a signal, the process has this long before it is 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 
 # Signals come to the process as a whole, and are handled by its main thread.
-_received: list["Signalled"] = []
+_received: list["SignalInterrupt"] = []
 # One entry for each open `defer_signals` block: its time limit in seconds, and the signals that came during it.
-_deferrals: list[tuple[float, list["Signalled"]]] = []
+_deferrals: list[tuple[float, list["SignalInterrupt"]]] = []
 
 
-class Signalled(BaseException):
+class SignalInterrupt(BaseException):
     """Raised in the main thread when the process gets SIGINT or SIGTERM."""
 
     def __init__(self, number: int) -> None:
@@ -28,7 +28,7 @@ class Signalled(BaseException):
         self.exit_code = 128 + number
         self._deadline: threading.Timer | None = None
 
-    def allow(self, seconds: float) -> None:
+    def exit_after(self, seconds: float) -> None:
         """End the process by force after this many seconds. The clean-up could hang on a pipe that nobody reads."""
         if self._deadline:
             self._deadline.cancel()
@@ -49,27 +49,27 @@ def raise_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_IGN if _received else signal.SIG_DFL)
 
 
-def received_signal() -> Signalled | None:
+def received_signal() -> SignalInterrupt | None:
     """Return the exception for the first signal that the process got, or None if it got none."""
     return _received[0] if _received else None
 
 
 def _handle_signal(number: int, _frame: object) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
-    interrupt = Signalled(number)
+    interrupt = SignalInterrupt(number)
     _received.append(interrupt)
     # Python ignores an exception that is raised inside a `__del__` method, so exit directly in that case.
     sys.unraisablehook = lambda _: os._exit(interrupt.exit_code)
     if not _deferrals:
-        interrupt.allow(_CLEAN_UP_SECONDS)
+        interrupt.exit_after(_CLEAN_UP_SECONDS)
         raise interrupt
     seconds, deferred = _deferrals[-1]
-    interrupt.allow(seconds)
+    interrupt.exit_after(seconds)
     deferred.append(interrupt)
 
 
 @contextmanager
-def uninterrupted(seconds: float = _CLEAN_UP_SECONDS) -> Iterator[None]:
+def defer_signals(seconds: float = _CLEAN_UP_SECONDS) -> Iterator[None]:
     """Put off any `SignalInterrupt` until the `with` block ends.
 
     If the process is still running `seconds` after the signal, it is ended by force.
@@ -86,7 +86,7 @@ def uninterrupted(seconds: float = _CLEAN_UP_SECONDS) -> Iterator[None]:
             raise deferred[0]
 
 
-def interruptibly(work: Callable[[], Result]) -> Result:
+def run_interruptibly(work: Callable[[], Result]) -> Result:
     """Return `work()`, and let Ctrl-C interrupt it even inside a long call into C.
 
     Python handles no signal during such a call. So the work runs in another thread, which can be abandoned.

@@ -16,7 +16,7 @@ _OUT_OF_MEMORY_PHRASES = (
 
 
 @contextmanager
-def without_collecting() -> Iterator[None]:
+def gc_disabled() -> Iterator[None]:
     """Turn the garbage collector off inside the `with` block, if this is the main thread.
 
     The collector would search millions of small lists for cycles, again and again, and find none. Other threads leave
@@ -32,7 +32,7 @@ def without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def is_for_want_of_memory(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     """Return whether the error, or one that caused it, means that memory ran out.
 
     It is not always a `MemoryError`. Under `ulimit -v`, loading a library or starting a thread often fails first.

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 Handler = TypeVar("Handler")
-ProgressListener = Callable[[str, float, float | None, str], None]  # takes the arguments of `progress`
+ProgressHandler = Callable[[str, float, float | None, str], None]  # takes the arguments of `progress`
 
 
 def _log(message: str) -> None:
@@ -20,7 +20,7 @@ def _log(message: str) -> None:
 
 
 _note_handler: ContextVar[Callable[[str], None]] = ContextVar("note_handler", default=_log)
-_progress_handler: ContextVar[ProgressListener | None] = ContextVar("progress_handler", default=None)
+_progress_handler: ContextVar[ProgressHandler | None] = ContextVar("progress_handler", default=None)
 
 
 def note(message: str) -> None:
@@ -34,12 +34,12 @@ def progress(activity: str, done: float = 0, total: float | None = None, detail:
         handler(activity, done, total, detail)
 
 
-def listening(handler: Callable[[str], None]) -> AbstractContextManager[None]:
+def note_handler(handler: Callable[[str], None]) -> AbstractContextManager[None]:
     """Return a context manager that sends each note to `handler`."""
     return _set_temporarily(_note_handler, handler)
 
 
-def watching(handler: ProgressListener | None) -> AbstractContextManager[None]:
+def progress_handler(handler: ProgressHandler | None) -> AbstractContextManager[None]:
     """Return a context manager that sends progress to `handler`. None hides the progress."""
     return _set_temporarily(_progress_handler, handler)
 

@@ -46,7 +46,7 @@ class _WorkerState(threading.local):
 worker_state = _WorkerState()
 
 
-def cores() -> int:
+def usable_cores() -> int:
     """Return how many CPU cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -61,7 +61,7 @@ def ordered_map(
     """
     load = _LoadMeter() if not jobs and _is_in_pipe() else None
     remaining = iter(items)
-    jobs = jobs or cores()
+    jobs = jobs or usable_cores()
     busy_seconds = 0.0
     for position, item in enumerate(remaining):
         if jobs > 1 and busy_seconds > _SECONDS_BEFORE_POOL and (not load or load.fills_a_core()):
@@ -141,12 +141,12 @@ def _map_in_pool(task: Callable[[Item], Result], first: Item, rest: Iterator[Ite
         pool.shutdown(cancel_futures=True)
 
 
-def meanwhile(task: Callable[[], Result], is_worth_a_process: bool) -> Callable[[], Result]:
+def run_in_background(task: Callable[[], Result], is_worth_a_process: bool) -> Callable[[], Result]:
     """Start the task in another process, and return a function that waits for its result.
 
     If the task is not worth a process, or no core is spare, it runs here when that function is first called.
     """
-    if not is_worth_a_process or spare_processes() < 2:
+    if not is_worth_a_process or usable_processes() < 2:
         return cache(task)
     from concurrent.futures import BrokenExecutor
 
@@ -199,11 +199,11 @@ def run_in_worker(item: Any) -> Any:
 
 def thread_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return `task(item)` for each item, computed in threads. It suits NumPy and numba code that releases the GIL."""
-    if len(items) < 2 or threads() < 2:
+    if len(items) < 2 or usable_threads() < 2:
         return list(map(task, items))
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(threads())
+    pool = ThreadPoolExecutor(usable_threads())
     try:
         futures = [pool.submit(copy_context().run, task, item) for item in items]  # with the caller's note handlers
         return [future.result() for future in futures]
@@ -211,12 +211,12 @@ def thread_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
         pool.shutdown(cancel_futures=True)
 
 
-def threads() -> int:
+def usable_threads() -> int:
     """Return how many threads to compute with. It is 1 in a worker, because the other workers use the other cores."""
-    return 1 if is_worker() else min(cores(), _MAX_CORES)
+    return 1 if is_worker() else min(usable_cores(), _MAX_CORES)
 
 
-def spare_processes() -> int:
+def usable_processes() -> int:
     """Return how many processes library code may compute with. It is 1 unless forking is safe here.
 
     Spawning is not a choice for library code, because a spawned process would run the caller's script again.
@@ -228,7 +228,7 @@ def spare_processes() -> int:
     has_other_threads = any(
         not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()
     )
-    return 1 if has_other_threads or current_process().daemon else min(cores(), _MAX_CORES)
+    return 1 if has_other_threads or current_process().daemon else min(usable_cores(), _MAX_CORES)
 
 
 def is_worker() -> bool:

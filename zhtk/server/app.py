@@ -21,14 +21,14 @@ from starlette.routing import Route
 
 from zhtk.core.errors import ZhtkError
 from zhtk.io.formats.jsonl import dumps
-from zhtk.runtime.notes import listening, note
+from zhtk.runtime.notes import note, note_handler
 from zhtk.server.batching import Batcher, OverloadError
-from zhtk.server.bodies import as_utf8
+from zhtk.server.charsets import as_utf8
 from zhtk.server.connections import BODY_SECONDS
 from zhtk.server.log import write_log
-from zhtk.server.metrics import Metrics
+from zhtk.server.prometheus import Metrics
 from zhtk.server.requests import MAX_BODY_BYTES, openapi_document, parse_job, withdraw_garbled_answers
-from zhtk.server.served import ServedModel
+from zhtk.server.served_model import ServedModel
 
 _POLL_SECONDS = 0.25  # how often to check whether the model file has changed
 _MAX_ARRIVING_BYTES = 64 << 20  # the total for all the request bodies that are still being sent
@@ -138,7 +138,7 @@ class Service:
     async def _answer(self, body: bytes, explain: bool) -> Response:
         """Parse a request's body, wait for its predictions, and return the reply."""
         model = self.served.current.model
-        with listening(lambda _: None):  # notes would quote what callers send
+        with note_handler(lambda _: None):  # notes would quote what callers send
             job = parse_job(body, model, explain, self.threshold)
         await self._batcher.answer(job, model, len(body))
         withdraw_garbled_answers(job)

@@ -6,7 +6,7 @@ To add a step, write one file in this package and add one row to `STEPS`.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from zhtk.core.errors import UsageError, unknown
+from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.runtime.lazy import resolve
 
 
@@ -15,15 +15,15 @@ class StepEntry(NamedTuple):
 
     target: str  # the module and class, such as "seg:Seg"
     summary: str  # the step's line in `zhtk --help`
-    makes: str = ""  # the field that the step adds
-    needs: str = ""  # the field that the rows must already have
+    output_field: str = ""  # the field that the step adds
+    required_field: str = ""  # the field that the rows must already have
     tags_option: str | None = None  # the option with which the step also adds part-of-speech tags
     needs_whole_text: bool = False  # it looks for patterns that most other steps would take apart
     keeps_text_whole: bool = False  # it takes nothing apart, so it may come before such a step
 
 
 STEPS = {
-    "seg": StepEntry("seg:Seg", "cut text into words", makes="tokens", tags_option="--pos"),
+    "seg": StepEntry("seg:Seg", "cut text into words", output_field="tokens", tags_option="--pos"),
     "stop": StepEntry("stop:Stop", "remove stop words and stop phrases"),
     "desym": StepEntry("desym:Desym", "remove punctuation and symbols"),
     "norm": StepEntry("norm:Norm", "unify widths, look-alike characters and white space", keeps_text_whole=True),
@@ -36,18 +36,20 @@ STEPS = {
     "unglue": StepEntry("unglue:Unglue", "split English words that run together"),
     "rare": StepEntry("rare:Rare", "remove words that occur in few rows"),
     "hash": StepEntry("hash:Hash", "replace words with a fixed number of buckets"),
-    "parse": StepEntry("parse:Parse", "add each token's syntactic head", makes="heads", needs="tokens"),
-    "vectorize": StepEntry("vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", makes="vector"),
+    "parse": StepEntry("parse:Parse", "add each token's syntactic head", output_field="heads", required_field="tokens"),
+    "vectorize": StepEntry(
+        "vectorize:Vectorize", "turn rows into TF-IDF, counts or word vectors", output_field="vector"
+    ),
 }
 # The fields that describe the final tokens, and the order in which they are added. All other steps come first (0).
-LATENESS = {"heads": 1, "vector": 2}
+FINAL_FIELD_ORDER = {"heads": 1, "vector": 2}
 _UNKNOWN_STEP = StepEntry("", "")  # a record's `_steps` may name a step that this zhtk does not have
 
 
 def step_entry(name: str) -> StepEntry:
     """Return the step's row in `STEPS`. Raise a usage error if there is no such step."""
     if name not in STEPS:
-        raise unknown("step", name, STEPS)
+        raise unknown_name_error("step", name, STEPS)
     return STEPS[name]
 
 
@@ -64,7 +66,7 @@ def check_order(names: Sequence[str], input_fields: Sequence[str] = (), new_step
     The last `new_step_count` steps have not run yet, and `input_fields` are the fields of the rows that they get.
     None of those steps may overwrite one of those fields.
     """
-    added_fields = [STEPS.get(name, _UNKNOWN_STEP).makes for name in names]
+    added_fields = [STEPS.get(name, _UNKNOWN_STEP).output_field for name in names]
     repeats = [index for index, field in enumerate(added_fields) if field and field in added_fields[:index]]
     valid_order = _in_valid_order([name for index, name in enumerate(names) if index not in repeats])
     advice = f"Use: {' | '.join(valid_order)}"
@@ -81,7 +83,7 @@ def check_order(names: Sequence[str], input_fields: Sequence[str] = (), new_step
 
 def _in_valid_order(names: list[str]) -> list[str]:
     """Return the names in an order that works. Steps that need not move keep their order."""
-    names = sorted(names, key=lambda name: LATENESS.get(STEPS.get(name, _UNKNOWN_STEP).makes, 0))
+    names = sorted(names, key=lambda name: FINAL_FIELD_ORDER.get(STEPS.get(name, _UNKNOWN_STEP).output_field, 0))
     return _whole_text_first(names)
 
 

@@ -13,15 +13,15 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from zhtk.core.options import Option, Settings, options_of, repeated, settings_class_of, settle
+from zhtk.core.options import Option, Settings, build_settings, options_of, repeated, settings_class_of
 from zhtk.core.rows import Record, Rows
 from zhtk.io.files import cache
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps import step_entry
 from zhtk.text.lexicon import Lexicon, find_lexicon
 from zhtk.text.memo import Memo
-from zhtk.text.scripts import ENGLISH_EXTRA, HAS_CJK, HAS_SPACED, LETTERS_ONLY, WORD_OR_ADDRESS
 from zhtk.text.segmenter import Segmenter, unicode_pattern
+from zhtk.text.spaced_languages import ENGLISH_EXTRA, HAS_CJK, HAS_SPACED, LETTERS_ONLY, WORD_OR_ADDRESS
 from zhtk.text.spacing import rejoin
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ class Step:
     def __init__(self, name: str, option_values: Mapping[str, Any], load_lexicon: Callable[[str], Lexicon]) -> None:
         """Check the options, and load each lexicon that they name with `load_lexicon`."""
         self.name = name
-        self.makes = step_entry(name).makes
-        self.needs = step_entry(name).needs
-        self.settings = settle(settings_class_of(type(self)), option_values, f"{name} option")
+        self.output_field = step_entry(name).output_field
+        self.required_field = step_entry(name).required_field
+        self.settings = build_settings(settings_class_of(type(self)), option_values, f"{name} option")
         self._options = self.options()
         self.state: dict[str, Array] = {}  # what `fit` learns
         # Only a step that the user typed may open files. One from a record or a model file has another loader.
@@ -103,7 +103,7 @@ class Step:
     def check_state(self, state: "State") -> None:
         """Raise an error if the arrays from a model file are not ones that `fit` could have made."""
 
-    def unfitted(self) -> Self:
+    def unfitted_copy(self) -> Self:
         """Return a copy of the step with nothing learnt or cached."""
         copy = object.__new__(type(self))
         vars(copy).update(
@@ -111,14 +111,14 @@ class Step:
         )
         return copy
 
-    def remember(self) -> None:
+    def cache_files(self) -> None:
         """Copy the user's files that this step reads into the cache.
 
         A record names such a file only by its digest, so `train` can find it later only in the cache.
         """
         for lexicon in self.lexicons:
             if not lexicon.is_built_in:
-                cache.keep(lexicon.content.encode())
+                cache.store(lexicon.content.encode())
 
     def files_read(self) -> list[Path]:
         """Return the files that `fit` reads, except those that the recipe names by digest."""

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from zhtk.core.errors import unknown
+from zhtk.core.errors import unknown_name_error
 from zhtk.core.options import Settings, option
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps.base import SpacedStep
 from zhtk.text.english import ENGLISH_LIBRARIES, word_counts
-from zhtk.text.scripts import CONTRACTION, ENGLISH_EXTRA, LANGUAGE_CODES, LANGUAGE_NAMES, is_latin
+from zhtk.text.spaced_languages import CONTRACTION, ENGLISH_EXTRA, LANGUAGE_CODES, LANGUAGE_NAMES, is_latin
 
 _MAX_WORD_LENGTH = 64  # longer words are left as they are
 
@@ -36,7 +36,7 @@ class Lemma(SpacedStep):
 
         supported = sorted(LANGUAGE_NAMES.get(code, code) for code in SUPPORTED_LANGUAGES)
         if language not in supported:
-            raise unknown("language", language, supported)
+            raise unknown_name_error("language", language, supported)
 
     def libraries(self) -> list[str]:
         return ENGLISH_LIBRARIES

@@ -8,7 +8,7 @@ from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.steps.base import EditingStep
 from zhtk.text.cut_names import spans_of_cut_names
-from zhtk.text.scripts import SPACED_ALNUM
+from zhtk.text.spaced_languages import SPACED_ALNUM
 
 _DIGIT = re.compile(r"\d")
 # A letter of a language that is written with spaces: a or é, but not 年, ² or ½.

@@ -11,12 +11,12 @@ from zhtk.core.errors import DataError, UsageError
 from zhtk.core.rows import Record, Rows
 from zhtk.io.files.cache import NotCachedError
 from zhtk.io.records import as_records
-from zhtk.runtime.memory import without_collecting
+from zhtk.runtime.memory import gc_disabled
 from zhtk.steps import check_order
 from zhtk.steps.base import Phase, Step
+from zhtk.steps.recipe_syntax import format_recipe, missing_file_error, parse_steps
 from zhtk.steps.records import apply_to_records, fit_on_records, write_results
 from zhtk.steps.running import apply_steps, fit_steps
-from zhtk.steps.spelling import format_recipe, missing_file_error, parse_steps
 from zhtk.steps.transformer import StepsTransformer
 from zhtk.text.lexicon import Lexicon, find_by_digest, find_lexicon
 
@@ -44,7 +44,7 @@ class Recipe(StepsTransformer):
         check_order(self.names)
 
     @classmethod
-    def of_stream(cls, recipe_text: str) -> "Recipe":
+    def from_steps_field(cls, recipe_text: str) -> "Recipe":
         """Return the recipe that a record's `_steps` describes. Its files come only from the cache."""
         try:
             return cls(recipe_text, find_by_digest)
@@ -74,9 +74,9 @@ class Recipe(StepsTransformer):
     def hides_originals(self) -> bool:
         return any(step.hides_originals for step in self.steps)
 
-    def makes(self, field: str) -> bool:
+    def adds_field(self, field: str) -> bool:
         """Return whether one of the steps adds this field, such as "tokens" or "vector"."""
-        return any(step.makes == field for step in self.steps)
+        return any(step.output_field == field for step in self.steps)
 
     def phases(self) -> Phases:
         """Split the recipe into its editing, frozen and learning parts. Any of them may be empty."""
@@ -88,23 +88,23 @@ class Recipe(StepsTransformer):
         index = next((index for index, step in enumerate(self.steps) if is_boundary(step)), len(self.steps))
         return Recipe(self.steps[:index]), Recipe(self.steps[index:])
 
-    def after(self, steps_done: str) -> "Recipe":
+    def remaining_after(self, steps_done: str) -> "Recipe":
         """Return the steps that are still to run on rows whose `_steps` is `steps_done`."""
         for count in range(len(self.steps) + 1):
             if str(Recipe(self.steps[:count])) == steps_done:
                 return Recipe(self.steps[count:])
         raise DataError(f"the rows went through '{steps_done}', which is not how the model's recipe begins: '{self}'")
 
-    def on(self, device: str) -> Self:
+    def to_device(self, device: str) -> Self:
         """Set the device on which the steps run their encoders, and return this recipe."""
         for step in self.steps:
             step.device = device
         return self
 
-    def remember(self) -> None:
+    def cache_files(self) -> None:
         """Copy the user's files that the steps read into the cache, where a later command can find them."""
         for step in self.steps:
-            step.remember()
+            step.cache_files()
 
     # On rows
 
@@ -122,7 +122,7 @@ class Recipe(StepsTransformer):
 
     # On records
 
-    @without_collecting()
+    @gc_disabled()
     def __call__(self, items: str | Record | Iterable[str | Record]) -> Any:
         """Return new records, as `zhtk run` writes them. One text or record gives one record.
 
@@ -131,7 +131,7 @@ class Recipe(StepsTransformer):
         if isinstance(items, str | dict):
             return self([items])[0]
         records = as_records(items)
-        self.remember()
+        self.cache_files()
         if self.__sklearn_is_fitted__():
             self.apply_in_place(records)
         elif records:

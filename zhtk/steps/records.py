@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Record, Rows
-from zhtk.io.records import set_aside
-from zhtk.runtime.memory import without_collecting
-from zhtk.steps import LATENESS, check_order
+from zhtk.io.records import rename_fields_to_orig
+from zhtk.runtime.memory import gc_disabled
+from zhtk.steps import FINAL_FIELD_ORDER, check_order
 from zhtk.steps.base import Step
+from zhtk.steps.recipe_syntax import asks_for_tags, format_recipe, split_recipe
 from zhtk.steps.running import apply_steps, class_numbers, fit_steps
-from zhtk.steps.spelling import asks_for_tags, format_recipe, split_recipe
 
 
-@without_collecting()
+@gc_disabled()
 def apply_to_records(steps: Sequence[Step], records: list[Record]) -> None:
     """Apply the steps, and write the results into the records."""
     if not steps:
@@ -34,10 +34,10 @@ def fit_on_records(steps: Sequence[Step], records: list[Record]) -> tuple[list[S
     return fit_steps(steps, _rows_of(steps, records), classes, for_model=False)
 
 
-@without_collecting()
+@gc_disabled()
 def write_results(steps: Sequence[Step], records: list[Record], rows: Rows) -> None:
     """Write the rows that the steps made into the records, which share one history, and extend their `_steps`."""
-    if not steps[0].makes:  # otherwise the text is as it was
+    if not steps[0].output_field:  # otherwise the text is as it was
         for record, text in zip(records, rows.texts, strict=True):
             if text != record.get("text", ""):
                 record.setdefault("_raw", record["text"])
@@ -70,7 +70,7 @@ def _group_by_history(records: list[Record]) -> list[list[Record]]:
 def _rows_of(steps: Sequence[Step], records: list[Record]) -> Rows:
     """Return records of one history as rows. Raise an error if the steps cannot follow that history."""
     first = records[0]
-    input_fields = [field for field in ("tokens", *LATENESS) if field in first]
+    input_fields = [field for field in ("tokens", *FINAL_FIELD_ORDER) if field in first]
     earlier_names = [words[0] for words in split_recipe(first.get("_steps", ""))]
     check_order(earlier_names + [step.name for step in steps], input_fields, len(steps))
     tokens = [record["tokens"] for record in records] if "tokens" in first else None
@@ -97,9 +97,9 @@ def _hide_originals(steps: Sequence[Step], records: list[Record]) -> None:
 
 def _write_tags(records: list[Record], tokens: Sequence[list[str]], had_tags: bool) -> None:
     """Write each token's part-of-speech tag. Every later step writes them again, so that they match the tokens."""
-    from zhtk.text.tags import TAGS
+    from zhtk.text.tags import POS_TAGS
 
     if not had_tags:
-        set_aside(records, ["pos"])  # a field of that name is the user's own
+        rename_fields_to_orig(records, ["pos"])  # a field of that name is the user's own
     for record, row in zip(records, tokens, strict=True):
-        record["pos"] = list(map(TAGS.__getitem__, row))
+        record["pos"] = list(map(POS_TAGS.__getitem__, row))

@@ -8,14 +8,14 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from zhtk.core.errors import UsageError
-from zhtk.core.labels import label_sets, number_sets
+from zhtk.core.labels import encode_label_sets, label_sets
 from zhtk.core.rows import Rows
 from zhtk.io.files.cache import NotCachedError
-from zhtk.runtime.memory import without_collecting
-from zhtk.runtime.parallel import ordered_map, spare_processes
+from zhtk.runtime.memory import gc_disabled
+from zhtk.runtime.parallel import ordered_map, usable_processes
 from zhtk.steps.base import Phase, Step
-from zhtk.steps.spelling import format_recipe, missing_file_error
-from zhtk.text.spellings import one_spelling
+from zhtk.steps.recipe_syntax import format_recipe, missing_file_error
+from zhtk.text.label_spellings import unify_label_spellings
 
 if TYPE_CHECKING:
     from zhtk.core.arrays import Array
@@ -43,17 +43,17 @@ def fit_steps(steps: Sequence[Step], rows: Rows, classes: "Array | None", for_mo
 
 def unfitted_copies(steps: Sequence[Step]) -> list[Step]:
     """Return the steps with nothing learnt. An editing step learns nothing, so it is shared and not copied."""
-    return [step if step.phase is Phase.EDITING else step.unfitted() for step in steps]
+    return [step if step.phase is Phase.EDITING else step.unfitted_copy() for step in steps]
 
 
 def class_numbers(labels: list[Any]) -> "Array":
     """Return the number of each label's class, as `fit_steps` takes them."""
     import numpy as np
 
-    return np.array(number_sets(one_spelling(label_sets(labels)))[0])
+    return np.array(encode_label_sets(unify_label_spellings(label_sets(labels)))[0])
 
 
-@without_collecting()
+@gc_disabled()
 def _run(steps: Sequence[Step], rows: Rows, run_step: Callable[[Step, Rows], Rows]) -> Rows:
     """Return the rows after calling `run_step` with each step in turn."""
     # A step returns new rows without these two, so they are put back afterwards.
@@ -65,9 +65,9 @@ def _run(steps: Sequence[Step], rows: Rows, run_step: Callable[[Step, Rows], Row
             rows = _edit_on_all_cores(editing, rows)
             steps = steps[len(editing) :]
     for step in steps:
-        if step.needs and rows.tokens is None:
+        if step.required_field and rows.tokens is None:
             raise UsageError(f"{step.name} needs tokens. Use: seg | {step.name}")
-        if rows.heads is not None and not step.makes:
+        if rows.heads is not None and not step.output_field:
             raise UsageError(f"{step.name} would edit tokens that 'heads' points at. Run it before parsing")
         rows = run_step(step, replace(rows, is_public=is_public))
     return replace(rows, vectors=input_vectors if rows.vectors is None else rows.vectors, is_public=is_public)
@@ -75,13 +75,13 @@ def _run(steps: Sequence[Step], rows: Rows, run_step: Callable[[Step, Rows], Row
 
 def _edit_on_all_cores(editing: list[Step], rows: Rows) -> Rows:
     """Return the edited rows. They may go to a temporary file, unless they came in as a list."""
-    from zhtk.core.column import ColumnBuilder
+    from zhtk.core.disk_list import LargeListBuilder
 
     may_use_disk = not isinstance(rows.texts, list)
-    texts = ColumnBuilder[str](may_use_disk)
-    tokens = ColumnBuilder[list[str]](may_use_disk)
+    texts = LargeListBuilder[str](may_use_disk)
+    tokens = LargeListBuilder[list[str]](may_use_disk)
     starts = range(0, len(rows), _BATCH_ROWS)
-    for batch in ordered_map(partial(_edit_batch, editing, rows), starts, spare_processes()):
+    for batch in ordered_map(partial(_edit_batch, editing, rows), starts, usable_processes()):
         batch_texts, batch_tokens = marshal.loads(batch)
         texts.extend(batch_texts)
         tokens.extend(batch_tokens)
@@ -90,5 +90,5 @@ def _edit_on_all_cores(editing: list[Step], rows: Rows) -> Rows:
 
 def _edit_batch(editing: list[Step], rows: Rows, start: int) -> bytes:
     """Return the texts and tokens of one edited batch. marshal packs them in half of pickle's time."""
-    batch = apply_steps(editing, replace(rows, vectors=None, is_public=None).between(start, start + _BATCH_ROWS))
+    batch = apply_steps(editing, replace(rows, vectors=None, is_public=None).slice_rows(start, start + _BATCH_ROWS))
     return marshal.dumps((list(batch.texts), list(batch.tokens or ())), 2)

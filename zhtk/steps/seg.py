@@ -9,7 +9,7 @@ from zhtk.core.errors import UsageError
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.steps.base import Step, lexicon_option
-from zhtk.text.segmenter import Segmenter, cut_units
+from zhtk.text.segmenter import Segmenter, cut_into_characters
 
 
 @dataclass
@@ -48,5 +48,5 @@ class Seg(Step):
         if self.settings.mode == "space":
             return list(map(str.split, texts))
         if self.settings.mode == "char":
-            return cut_units(texts)
+            return cut_into_characters(texts)
         return self._segmenter.cut(texts)

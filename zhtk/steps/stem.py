@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from zhtk.core.errors import UsageError, unknown
+from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.core.options import Settings, option
 from zhtk.runtime.lazy import import_extra
 from zhtk.steps.base import SpacedStep
 from zhtk.text.lovins import iterated_lovins, lovins
-from zhtk.text.scripts import ENGLISH_EXTRA, LANGUAGE_NAMES, is_latin
+from zhtk.text.spaced_languages import ENGLISH_EXTRA, LANGUAGE_NAMES, is_latin
 
 _BUILT_IN_STEMMERS = {"lovins": lovins, "iterated-lovins": iterated_lovins}
 # Longer strings are left as they are. They are not words, and iterated-lovins would take quadratic time on them.
@@ -41,7 +41,7 @@ class Stem(SpacedStep):
             raise UsageError(f"{self.settings.algorithm} stems only English. For others, use --algorithm snowball")
         supported = [name for name in import_extra("Stemmer", ENGLISH_EXTRA).algorithms() if "porter" not in name]
         if language not in supported:
-            raise unknown("language", language, supported)
+            raise unknown_name_error("language", language, supported)
 
     def libraries(self) -> list[str]:
         return [] if self.settings.algorithm in _BUILT_IN_STEMMERS else ["Stemmer"]

@@ -5,14 +5,14 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
-from zhtk.core.errors import UsageError, listing
+from zhtk.core.errors import UsageError, join_names
 from zhtk.core.options import Settings, repeated
 from zhtk.runtime.notes import note
 from zhtk.steps.base import WordStep, lexicon_option
 from zhtk.text.memo import Memo
 from zhtk.text.phrases import Phrases
 from zhtk.text.stoplists import NEGATIONS
-from zhtk.text.tags import TAGS
+from zhtk.text.tags import POS_TAGS
 
 # One of jieba's part-of-speech tags, such as n, ns or eng.
 _POS_TAG = re.compile(r"[a-z]{1,2}|nrt|nrfg|eng")
@@ -53,7 +53,7 @@ class Stop(WordStep):
         candidates = [word for word in NEGATIONS if not word.isascii() or word in self._stop_phrases.phrases]
         if removed := [word for word in candidates if self.edit_words([word]) == [""]]:
             note(
-                f"these negations will be removed as stop words: {listing(removed)}. "
+                f"these negations will be removed as stop words: {join_names(removed)}. "
                 "That can reverse what a text means. "
                 f"To keep them, add --keep {shlex.quote(','.join(removed))}"
             )
@@ -64,7 +64,7 @@ class Stop(WordStep):
 
     def _filter_by_tag(self, word: str) -> str:
         """Return the word, or "" if --pos or --keep-pos removes its part of speech."""
-        tag = TAGS[word]
+        tag = POS_TAGS[word]
         is_kept = not self._kept_tags or _matches_any_tag(tag, self._kept_tags)
         return word if is_kept and not _matches_any_tag(tag, self._dropped_tags) else ""
 

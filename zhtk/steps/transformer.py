@@ -7,8 +7,8 @@ from zhtk.core.errors import UsageError
 from zhtk.core.rows import Rows, original_texts
 from zhtk.io.records import as_records
 from zhtk.steps.base import Step
+from zhtk.steps.recipe_syntax import format_recipe
 from zhtk.steps.running import apply_steps, class_numbers, fit_steps, unfitted_copies
-from zhtk.steps.spelling import format_recipe
 
 
 class StepsTransformer:
@@ -73,4 +73,4 @@ def _rows_of(texts: Iterable[str]) -> Rows:
 
 
 def _texts_or_matrix(rows: Rows) -> Any:
-    return rows.spaced if rows.vectors is None else rows.vectors.matrix
+    return rows.spaced_texts if rows.vectors is None else rows.vectors.matrix

@@ -16,14 +16,14 @@ from zhtk.features.vectorize_methods import (
     EncoderSettings,
     Hashes,
     HashingSettings,
-    Strategy,
+    VectorizeMethod,
     WordVectorMean,
     WordVectorSettings,
 )
 from zhtk.io.model_file.state import State
 from zhtk.steps.base import Phase, Step
 
-_STRATEGIES: dict[str, type[Strategy]] = {
+_STRATEGIES: dict[str, type[VectorizeMethod]] = {
     **dict.fromkeys(("tfidf", "count", "binary"), Counts),
     "hash": Hashes,
     "word2vec": WordVectorMean,
@@ -69,7 +69,7 @@ class Vectorize(Step):
         self.is_fork_safe = strategy.is_fork_safe
 
     @cached_property
-    def strategy(self) -> Strategy:
+    def strategy(self) -> VectorizeMethod:
         """Return the object that implements --method. It shares this step's `state`."""
         return self._unfitted_strategy.with_state(self.state)
 
@@ -87,13 +87,13 @@ class Vectorize(Step):
     def check_state(self, state: State) -> None:
         self.strategy.check_state(state)
 
-    def remember(self) -> None:
-        self.strategy.remember()
+    def cache_files(self) -> None:
+        self.strategy.cache_files()
 
     def files_read(self) -> list[Path]:
         return self.strategy.files_read()
 
 
-def strategy_of(steps: list[Step]) -> Strategy | None:
+def strategy_of(steps: list[Step]) -> VectorizeMethod | None:
     """Return the object that implements the method of the `vectorize` step, or None if there is no such step."""
     return next((step.strategy for step in steps if isinstance(step, Vectorize)), None)

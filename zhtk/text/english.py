@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 
 from zhtk.runtime.lazy import import_extra
-from zhtk.text.scripts import CONTRACTION, ENGLISH_EXTRA
+from zhtk.text.spaced_languages import CONTRACTION, ENGLISH_EXTRA
 
 ENGLISH_LIBRARIES = ["symspellpy", "simplemma"]
 MAX_WORD_LENGTH = 28  # a longer string is never taken for one word

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from zhtk.core.errors import DataError, UsageError, ZhtkError, listing
+from zhtk.core.errors import DataError, UsageError, ZhtkError, join_names
 from zhtk.io.batch import RAW_ROWS
 from zhtk.io.files import cache
 from zhtk.io.files.decoding import read_text
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.files.source import extension
 from zhtk.io.reader import read
 from zhtk.runtime.notes import note
@@ -42,7 +42,7 @@ class Lexicon:
 
     @cached_property
     def digest(self) -> str:
-        return cache.digest_of(self.content.encode())
+        return cache.short_digest(self.content.encode())
 
     @property
     def reference(self) -> str:
@@ -105,14 +105,14 @@ def find_lexicon(name: str) -> Lexicon:
         if not (lexicon.words or lexicon.stop or lexicon.terms):
             raise DataError(f"{name}: the lexicon has no words")
         return lexicon
-    if cache.REFERENCE.fullmatch(name):
+    if cache.DIGEST_REFERENCE.fullmatch(name):
         return find_by_digest(name)
-    raise UsageError(f"no lexicon '{name}': it is neither a file nor one of {listing(built_in_names())}")
+    raise UsageError(f"no lexicon '{name}': it is neither a file nor one of {join_names(built_in_names())}")
 
 
 def _read_file(path: str) -> str:
     """Return the text of a lexicon file. A workbook gives one line for each row, with tabs between the cells."""
-    protect(path)
+    protect_input(path)
     if extension(path) in _BINARY_DICTIONARIES:
         raise DataError(f"{path} is an input method's binary dictionary. Export it as text, with a word on each line")
     if extension(path) not in (".xlsx", ".xls"):
@@ -126,7 +126,7 @@ def find_by_digest(reference: str) -> Lexicon:
 
     Records may come from anyone, so a path in one is never opened.
     """
-    match = cache.REFERENCE.fullmatch(reference)
+    match = cache.DIGEST_REFERENCE.fullmatch(reference)
     name, digest = match.groups() if match else (reference, None)
     failure: ZhtkError = cache.NotCachedError(reference)
     try:
@@ -148,14 +148,14 @@ def parse_lexicon(name: str, text: str) -> Lexicon:
     has_annotations = is_dictionary(lines)
     if has_annotations:
         example = words_in_line(lines[-1], in_dictionary=True)
-        note(f"{name}: read as a dictionary, with one word on each line. The last is '{listing(example)}'")
+        note(f"{name}: read as a dictionary, with one word on each line. The last is '{join_names(example)}'")
     for line in lines:
         if line.lower() in ("[stop]", "[terms]"):
             current_section = sections[line.lower()[1:-1]]
         elif line.startswith("@include "):
             included = line.split(maxsplit=1)[1]
             if included not in built_in_names():
-                raise DataError(f"{name}: @include takes one of {listing(built_in_names())}, not '{included}'")
+                raise DataError(f"{name}: @include takes one of {join_names(built_in_names())}, not '{included}'")
             lexicon = find_lexicon(included)
             for section, entries in sections.items():
                 entries.update(getattr(lexicon, section))

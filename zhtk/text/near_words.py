@@ -13,7 +13,7 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.runtime.lazy import import_extra
 from zhtk.text.english import word_counts
-from zhtk.text.scripts import ENGLISH_EXTRA
+from zhtk.text.spaced_languages import ENGLISH_EXTRA
 
 _PREFIX_LENGTH = 7  # only this many letters are indexed. The distance is then checked on whole words
 _WORD_BITS = 20  # the low bits of an index entry hold the word's number, and the high bits hold the key

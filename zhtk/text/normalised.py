@@ -8,7 +8,7 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.hashing import hash_strings
-from zhtk.core.rows import taken
+from zhtk.core.rows import take_items
 from zhtk.core.unicode import normalize
 from zhtk.text.segmenter import unicode_pattern
 
@@ -26,7 +26,7 @@ _IGNORED_CHARACTER = r"""(?V1x)
 _SPACE_BESIDE_SYMBOL = r"\s+(?=[\p{P}\p{S}])|(?<=[\p{P}\p{S}])\s+"
 
 
-def equal_texts(texts: Sequence[str], fingerprints: Array) -> Array:
+def normalised_text_ids(texts: Sequence[str], fingerprints: Array) -> Array:
     """Return an id for each text. Two ids are equal if the texts are equal after `normalised`.
 
     `fingerprints` holds a rough hash of each text. Only texts that share one need to be normalised, which is slow.
@@ -34,7 +34,7 @@ def equal_texts(texts: Sequence[str], fingerprints: Array) -> Array:
     _, group_of, sizes = np.unique(fingerprints, return_inverse=True, return_counts=True)
     repeated = np.flatnonzero(sizes[group_of] > 1)
     text_ids = fingerprints.copy()
-    text_ids[repeated] += hash_strings(list(map(normalised, taken(texts, repeated))))
+    text_ids[repeated] += hash_strings(list(map(normalised, take_items(texts, repeated))))
     return text_ids
 
 

@@ -59,14 +59,14 @@ def unicode_pattern(source: str) -> Any:
     return regex.compile(source)
 
 
-def cut_units(texts: Sequence[str]) -> list[list[str]]:
+def cut_into_characters(texts: Sequence[str]) -> list[list[str]]:
     """Cut each text into single Han characters and symbols, and whole runs of other letters or digits."""
     return list(map(unicode_pattern(_CHARACTER_TOKEN).findall, texts))
 
 
-def words_of(rows: Rows) -> list[list[str]]:
+def tokens_or_characters(rows: Rows) -> list[list[str]]:
     """Return each row's tokens. If the rows have none, cut their texts into characters, and not with jieba."""
-    return cut_units(rows.texts) if rows.tokens is None else list(rows.tokens)
+    return cut_into_characters(rows.texts) if rows.tokens is None else list(rows.tokens)
 
 
 def is_dictionary_word(word: str) -> bool:

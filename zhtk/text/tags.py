@@ -19,4 +19,4 @@ def _tag(word: str) -> str:
     return "eng" if word < FIRST_CJK else "n"  # a lexicon's term, or a name that the dictionary lacks
 
 
-TAGS = Memo(_tag)
+POS_TAGS = Memo(_tag)

@@ -17,7 +17,7 @@ _SAMPLE = 200  # rows that are read to tell whether the text is Chinese
 
 def wordvec_advice(model: Model, data: Dataset) -> str | None:
     """Return a hint to try `wordvec`, if `linear` was trained on few Chinese rows and could do better."""
-    rows, text = model.training["rows"], "".join(data.originals[:_SAMPLE])
+    rows, text = model.training["rows"], "".join(data.original_texts[:_SAMPLE])
     is_chinese = 3 * len(re.findall(f"[{HAN}]", text)) > len(text)
     has_room = model.valid is not None and model.valid["macro_f1"] < _NEARLY_PERFECT
     if model.classifier.kind != DEFAULT_KIND or not 0 < rows <= _ROWS[-1] or not is_chinese or not has_room:

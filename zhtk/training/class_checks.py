@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from zhtk.core.errors import DataError, excerpt, listing, plural
-from zhtk.core.hierarchy import LEVEL_MARK, lacks_upper_level
+from zhtk.core.errors import DataError, excerpt, join_names, plural
+from zhtk.core.hierarchy import LEVEL_SEPARATOR, lacks_upper_level
 from zhtk.runtime.notes import note
 
 _ID_OR_TEXT = re.compile(r"\d|.{20}")  # a label with a digit, or of 20 characters or more
@@ -24,7 +24,7 @@ def check_classes(sizes: Counter[str], label_field_was_given: bool) -> None:
     """Raise an error if there are too few or too many classes, and name those that have only one row."""
     row_count = sizes.total()
     if len(sizes) < 2:
-        raise DataError(f"every row has the label '{listing(sizes)}'. Training needs at least two classes")
+        raise DataError(f"every row has the label '{join_names(sizes)}'. Training needs at least two classes")
     labels_seldom_repeat = len(sizes) >= max(20, 0.9 * row_count) or len(sizes) >= max(1000, 0.6 * row_count)
     if labels_seldom_repeat and not label_field_was_given:
         id_like_count = sum(bool(_ID_OR_TEXT.search(name)) for name in sizes)
@@ -32,14 +32,14 @@ def check_classes(sizes: Counter[str], label_field_was_given: bool) -> None:
             raise id_column_error(len(sizes), row_count, "If it is the class, name its column with --label-field.")
     if orphans := [name.strip("#") for name in sizes if lacks_upper_level(name)]:
         raise DataError(
-            f"some rows lack the level above these classes, and no other row shows it: {listing(map(repr, orphans))}. "
-            "Fill in the upper level"
+            "some rows lack the level above these classes, and no other row shows it: "
+            f"{join_names(map(repr, orphans))}. Fill in the upper level"
         )
     single = [name for name, size in sizes.items() if size == 1]
     if len(single) == 1:
         note(f"class {single[0]!r} has only one row, so it is trained on but cannot be tested")
     elif single:
-        names = listing(map(repr, single))
+        names = join_names(map(repr, single))
         note(f"{plural(len(single), 'class')} have only one row, so they are trained on but cannot be tested: {names}")
 
 
@@ -69,5 +69,5 @@ def _labels_that_look_joined(names: list[str], separator: str) -> list[str]:
 
 def _split_label(name: str, separator: str) -> set[str]:
     """Return the pieces between separators. The `##` between levels is kept, even if the separator is `#`."""
-    pieces = name.replace(LEVEL_MARK, "\0").split(separator)
-    return {piece.strip().replace("\0", LEVEL_MARK) for piece in pieces} - {""}
+    pieces = name.replace(LEVEL_SEPARATOR, "\0").split(separator)
+    return {piece.strip().replace("\0", LEVEL_SEPARATOR) for piece in pieces} - {""}

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.column import ColumnBuilder
+from zhtk.core.disk_list import LargeListBuilder
 from zhtk.core.errors import DataError
 from zhtk.core.hashing import fingerprints
-from zhtk.core.labels import LabelSet, as_written, class_name, label_sets, listed
+from zhtk.core.labels import LabelSet, as_label_list, class_name, clean_label, label_sets
 from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.core.vectors import Vectors
-from zhtk.io.batch import PART_FIELD, Batch, Columns, place
+from zhtk.io.batch import SPLIT_FIELD, Batch, Columns, describe_line
 from zhtk.steps.recipe import Recipe
 from zhtk.training.class_checks import id_column_error
 
@@ -48,8 +48,8 @@ class RowCollector:
         self.no_text_count = 0  # labelled rows with nothing to learn from
         self.other_part_count = 0  # rows of a source's valid or test part
         self.first_blank_among_labels: str | None = None  # where a blank label has labelled rows after it
-        self._texts, self._originals = ColumnBuilder[str](), ColumnBuilder[str]()
-        self._tokens = ColumnBuilder[list[str]]()
+        self._texts, self._originals = LargeListBuilder[str](), LargeListBuilder[str]()
+        self._tokens = LargeListBuilder[list[str]]()
         self._heads: list[list[int]] = []
         self._vectors: list[Vectors] = []
         self._fingerprints = [fingerprints([])]
@@ -78,9 +78,9 @@ class RowCollector:
         fields = set().union(*batch.records)
         self._look_for_blank_among_labels(batch, truths)
         texts = list(map(str.strip, identifying_texts(batch.records)))
-        if None in truths or PART_FIELD in fields or "" in texts:
+        if None in truths or SPLIT_FIELD in fields or "" in texts:
             wanted = [at for at, row in enumerate(zip(batch.records, texts, truths, strict=True)) if self._keeps(*row)]
-            batch, truths, positions = batch.only(wanted), [truths[at] for at in wanted], positions[wanted]
+            batch, truths, positions = batch.select(wanted), [truths[at] for at in wanted], positions[wanted]
         if not batch.records:
             return
         self._check_history(batch)
@@ -88,20 +88,20 @@ class RowCollector:
         self._add_columns(batch, has_heads="heads" in fields)
         self._positions.append(positions)
         self._places.append((batch.origin, batch.lines))
-        if self.columns.are_usual:
+        if self.columns.are_default:
             self.columns = batch.choice.columns
 
     def _look_for_blank_among_labels(self, batch: Batch, truths: list[LabelSet | None]) -> None:
         start = 0
         if batch.origin not in self._first_blank and None in truths:
             start = truths.index(None)
-            self._first_blank[batch.origin] = batch.where(start)
+            self._first_blank[batch.origin] = batch.describe_row(start)
         if batch.origin in self._first_blank and any(truths[start:]):
             self.first_blank_among_labels = self.first_blank_among_labels or self._first_blank[batch.origin]
 
     def _keeps(self, record: Record, text: str, truth: LabelSet | None) -> bool:
         """Return whether to keep the record, and count it if it has no text or label, or is not for training."""
-        if record.get(PART_FIELD, "train") != "train":
+        if record.get(SPLIT_FIELD, "train") != "train":
             self.other_part_count += 1
             return False
         if truth is not None and not text and "vector" not in record:
@@ -114,7 +114,7 @@ class RowCollector:
 
     def _add_labels(self, records: list[Record], truths: list[LabelSet | None]) -> None:
         if not self.written_labels.keys() >= {name for truth in set(truths) for name in truth or ()}:
-            self.remember_labels(label for record in records for label in listed(record.get("label")))
+            self.remember_labels(label for record in records for label in as_label_list(record.get("label")))
         self.truths += truths
         if len(self.written_labels) > MAX_CLASSES:
             raise id_column_error(len(self.written_labels), len(self.truths), f"The limit is {MAX_CLASSES:,} classes.")
@@ -123,7 +123,7 @@ class RowCollector:
         """Remember how each new class is written, so that predictions can write it the same way."""
         for label in labels:
             if (name := class_name(label)) and name not in self.written_labels:
-                self.written_labels[name] = as_written(label)
+                self.written_labels[name] = clean_label(label)
 
     def _add_columns(self, batch: Batch, has_heads: bool) -> None:
         records = batch.records
@@ -134,8 +134,8 @@ class RowCollector:
             self._tokens.extend([record["tokens"] for record in records])
             if has_heads:
                 self._heads += [record["heads"] for record in records if "heads" in record]
-        if "vector" in records[0] and not self.recipe.makes("vector"):
-            self._vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.where(0)))
+        if "vector" in records[0] and not self.recipe.adds_field("vector"):
+            self._vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.describe_row(0)))
         self._fingerprints.append(fingerprints(identifying_texts(records)))
 
     def _check_history(self, batch: Batch) -> None:
@@ -144,30 +144,30 @@ class RowCollector:
         histories = [(record.get("_steps", ""), "tokens" in record, "vector" in record) for record in batch.records]
         if self._history is None:
             self._history = _History(*histories[0])
-            self.recipe = Recipe.of_stream(self._history.steps)
+            self.recipe = Recipe.from_steps_field(self._history.steps)
         if histories.count(self._history) < len(histories):
             at = next(at for at, history in enumerate(histories) if history != self._history)
             raise DataError(
-                f"{batch.where(at)}: this row has {_History(*histories[at])}, but the first has {self._history}. "
-                "Send all rows through the same steps"
+                f"{batch.describe_row(at)}: this row has {_History(*histories[at])}, "
+                f"but the first has {self._history}. Send all rows through the same steps"
             )
 
     def finish(self) -> tuple[Rows, Sequence[str]]:
         """Return the rows and their original texts."""
         originals = self._originals.finish()
         rows = Rows(self._texts.finish() if self.recipe.steps else originals, self._tokens.finish() or None)
-        if self._heads and not self.recipe.phases().learning.makes("heads"):
+        if self._heads and not self.recipe.phases().learning.adds_field("heads"):
             if len(self._heads) < len(rows):
                 raise DataError("only some of the rows have 'heads'. Send all rows through the same steps")
             rows = replace(rows, heads=self._heads)
         if self._vectors:
-            rows = replace(rows, vectors=Vectors.join(self._vectors))
+            rows = replace(rows, vectors=Vectors.concatenate(self._vectors))
         return rows, originals
 
     def where(self, row: int) -> str:
         """Return the file and line of a collected row, for a message."""
         for source, lines in self._places:
             if row < len(lines):
-                return place(source, lines[row])
+                return describe_line(source, lines[row])
             row -= len(lines)
         raise IndexError(row)

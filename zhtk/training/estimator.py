@@ -17,13 +17,13 @@ from sklearn.utils.validation import (
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, UsageError
-from zhtk.core.labels import class_name, folded
+from zhtk.core.labels import class_name, spelling_key
 from zhtk.core.rows import Record
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.io.records import as_records
 from zhtk.models import DEFAULT_KIND, KINDS, kind_class
-from zhtk.models.model import ROWS_AT_ONCE
+from zhtk.models.model import PREDICTION_BATCH_SIZE
 from zhtk.steps.recipe import Recipe
 from zhtk.training.train import train
 
@@ -65,7 +65,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.arange(y.shape[1]) if is_multilabel else np.unique(y)
         self._indicator_type = y.dtype if is_multilabel else None
         labels = [np.flatnonzero(row).tolist() for row in y] if is_multilabel else y.tolist()
-        names = [folded(class_name(label) or "") for label in self.classes_.tolist()]
+        names = [spelling_key(class_name(label) or "") for label in self.classes_.tolist()]
         if "" in names or len(set(names)) < len(names):
             raise UsageError("y has blank labels, or labels that differ only in case, width, spaces or as 7 and 7.0 do")
         if len(names) < 2:
@@ -77,15 +77,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ]
         self.model_ = train(labelled, label_field="label", label_sep="", **self.get_params(deep=False))
         number = {name: at for at, name in enumerate(names)}
-        self._columns = [number[folded(name)] for name in self.model_.class_names]
+        self._columns = [number[spelling_key(name)] for name in self.model_.class_names]
         return self
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
         records = self._records(X, reset=False)
         probabilities = np.zeros((len(records), len(self.classes_)))
-        for start in range(0, len(records), ROWS_AT_ONCE):
-            part = slice(start, start + ROWS_AT_ONCE)
+        for start in range(0, len(records), PREDICTION_BATCH_SIZE):
+            part = slice(start, start + PREDICTION_BATCH_SIZE)
             probabilities[part, self._columns] = self.model_.probabilities(records[part])[0]
         return probabilities
 
@@ -93,7 +93,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities = self.predict_proba(X)
         if self._indicator_type is None:
             return np.asarray(self.classes_[probabilities.argmax(axis=1)])
-        return self.model_.labelling.choose(probabilities).astype(self._indicator_type)
+        return self.model_.labelling.predicted_classes(probabilities).astype(self._indicator_type)
 
     def _records(self, X: Any, reset: bool) -> list[Record]:
         """Return `X` as records. `reset` says that this is `fit`, as in scikit-learn's `validate_data`."""

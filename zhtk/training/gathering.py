@@ -9,17 +9,25 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, plural
 from zhtk.core.hierarchy import ancestors
-from zhtk.core.labels import LabelSet, class_name, class_sizes, folded, label_set, main_classes, natural_order
-from zhtk.core.rows import Rows, taken
-from zhtk.io.batch import PART_FIELD, Batch
+from zhtk.core.labels import (
+    LabelSet,
+    class_name,
+    class_sizes,
+    label_set,
+    natural_sort_key,
+    rarest_classes,
+    spelling_key,
+)
+from zhtk.core.rows import Rows, take_items
+from zhtk.io.batch import SPLIT_FIELD, Batch
 from zhtk.io.class_list import ClassList
-from zhtk.io.records import no_labelled_rows
+from zhtk.io.records import no_labelled_rows_error
 from zhtk.models.labelling import labelling_for
 from zhtk.models.model import Model
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.base import Phase
 from zhtk.steps.recipe import Recipe
-from zhtk.text.spellings import one_spelling
+from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.training.class_checks import check_classes, check_not_joined
 from zhtk.training.collector import RowCollector
 from zhtk.training.dataset import Dataset, label_matrix
@@ -32,7 +40,7 @@ def gather(
     batches: Iterable[Batch],
     keeps_unlabelled: bool = False,
     teacher: Model | None = None,
-    trusts_labels: bool = False,
+    label_field_was_given: bool = False,
     classes: ClassList | None = None,
 ) -> Dataset:
     """Read the training rows.
@@ -48,7 +56,7 @@ def gather(
         progress("reading rows", len(collector.truths))
     if collector.other_part_count:
         note(
-            f"left out {plural(collector.other_part_count, 'row')} whose {PART_FIELD} is not train. "
+            f"left out {plural(collector.other_part_count, 'row')} whose {SPLIT_FIELD} is not train. "
             "zhtk eval scores on the test part, and --valid takes a part's own file or folder"
         )
     if collector.no_text_count and not collector.written_labels:
@@ -56,7 +64,7 @@ def gather(
     if collector.no_text_count:
         note(f"left out {plural(collector.no_text_count, 'labelled row')} whose text is empty")
     if not classes and not (collector.truths and (collector.written_labels or teacher)):
-        raise no_labelled_rows(collector.unlabelled_count, collector.first_records)
+        raise no_labelled_rows_error(collector.unlabelled_count, collector.first_records)
     rows, originals = collector.finish()
     _check_blank_labels(collector)
     left_out = 0 if keeps_unlabelled else collector.unlabelled_count
@@ -66,12 +74,12 @@ def gather(
     given_labels = teacher.labels if teacher else list(classes or ())
     truths, names = _truths_and_names(collector.truths, given_labels)
     labelling = labelling_for({len(truth) for truth in set(truths) if truth is not None})
-    if labelling.is_exclusive:
+    if labelling.is_single_label:
         names = _single_label_classes(names, rows, truths, collector, teacher)
         labelling = teacher.labelling if teacher else labelling
     if not teacher and not classes:
         sizes = class_sizes(truths)
-        check_classes(Counter({name: sizes[name] for name in names}), trusts_labels)
+        check_classes(Counter({name: sizes[name] for name in names}), label_field_was_given)
     elif len(names) < 2:
         raise DataError(f"there is only the class '{names[0]}'. Training needs at least two")
     collector.remember_labels([*given_labels, *names])
@@ -80,20 +88,20 @@ def gather(
     return Dataset(
         rows=_rows_before_fitted_steps(rows, originals, recipe, pending, collector),
         recipe=recipe,
-        pending=pending,
+        pending_steps=pending,
         own_fields=_own_fields(rows, collector.recipe),
-        truths=truths,
+        true_labels=truths,
         classes=_main_classes(truths, names),
-        soft_labels=None if labelling.is_exclusive else label_matrix(truths, names),
+        soft_labels=None if labelling.is_single_label else label_matrix(truths, names),
         labelling=labelling,
         labels=[collector.written_labels[name] for name in names],
         class_names=names,
         fingerprints=collector.fingerprints,
         groups=collector.fingerprints,
         columns=collector.columns,
-        originals=originals,
-        left_out=left_out,
-        is_extra=np.zeros(len(rows), bool),
+        original_texts=originals,
+        unlabelled_left_out=left_out,
+        is_eval_only=np.zeros(len(rows), bool),
         positions=collector.positions,
     )
 
@@ -114,8 +122,8 @@ def _truths_and_names(
     truths: list[LabelSet | None], given_labels: list[Any]
 ) -> tuple[list[LabelSet | None], list[str]]:
     """Return the rows' labels with each class spelt one way, and the names of those classes and the given ones."""
-    respelt = one_spelling([*truths, *((str(class_name(label)),) for label in given_labels)])
-    return respelt[: len(truths)], sorted(class_sizes(respelt), key=natural_order)
+    respelt = unify_label_spellings([*truths, *((str(class_name(label)),) for label in given_labels)])
+    return respelt[: len(truths)], sorted(class_sizes(respelt), key=natural_sort_key)
 
 
 def _single_label_classes(
@@ -123,9 +131,9 @@ def _single_label_classes(
 ) -> list[str]:
     """Return the names that are classes, as against the upper levels of classes."""
     check_levels_nest(class_sizes(truths), collector.columns.label, list(collector.sources))
-    teacher_classes = set(map(folded, teacher.class_names)) if teacher else set()
+    teacher_classes = set(map(spelling_key, teacher.class_names)) if teacher else set()
     branches = unfinished_branches(rows, truths, collector.fingerprints, names)
-    names = [name for name in names if name not in branches or folded(name) in teacher_classes]
+    names = [name for name in names if name not in branches or spelling_key(name) in teacher_classes]
     if collector.columns.label_sep is None:
         check_not_joined(names)
     return names
@@ -136,7 +144,7 @@ def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
     number: dict[LabelSet | None, int] = {None: -1, **{(name,): at for at, name in enumerate(names)}}
     number |= {(branch,): -1 for branch in ancestors(names).difference(names)}
     if not number.keys() >= set(truths):
-        truths, sizes = main_classes(truths), class_sizes(truths)
+        truths, sizes = rarest_classes(truths), class_sizes(truths)
         number[()] = number[(max(names, key=sizes.__getitem__),)]
     return np.array(list(map(number.__getitem__, truths)), np.int64)
 
@@ -144,7 +152,7 @@ def _main_classes(truths: Sequence[LabelSet | None], names: list[str]) -> Array:
 def _own_fields(rows: Rows, recipe: Recipe) -> list[str]:
     """Return the fields that the user made, and must therefore also bring for prediction."""
     fields = []
-    if rows.heads and not recipe.makes("heads"):
+    if rows.heads and not recipe.adds_field("heads"):
         fields = ["tokens", "heads"]  # heads point at these very tokens, so the tokens are the user's too
     elif _has_own_tokens(rows, recipe):
         fields = ["tokens"]
@@ -154,7 +162,7 @@ def _own_fields(rows: Rows, recipe: Recipe) -> list[str]:
 
 
 def _has_own_tokens(rows: Rows, recipe: Recipe) -> bool:
-    return bool(rows.tokens) and not recipe.makes("tokens")
+    return bool(rows.tokens) and not recipe.adds_field("tokens")
 
 
 def _rows_before_fitted_steps(
@@ -162,7 +170,7 @@ def _rows_before_fitted_steps(
 ) -> Rows:
     """Return the rows as they are after `recipe`. The `pending` steps will be fitted again for each split."""
     has_own_tokens = _has_own_tokens(rows, collector.recipe)
-    if any(step.makes != "vector" for step in pending.steps):
+    if any(step.output_field != "vector" for step in pending.steps):
         # What the stream's own fit removed is gone, so these rows start again from the original text.
         if has_own_tokens:
             raise DataError(f"'{pending}' has edited your own tokens for good. Give it to train with --steps")
@@ -175,9 +183,9 @@ def _rows_before_fitted_steps(
 def _check_replay(recipe: Recipe, rows: Rows, originals: Sequence[str], collector: RowCollector) -> None:
     """Refuse rows that the recipe does not give from their original text, since a model will run it on raw text."""
     sample = np.linspace(0, len(rows) - 1, min(len(rows), _REPLAYED_ROWS)).round().astype(int).tolist()
-    received, replayed = rows.take(sample), recipe.phases().editing.apply(Rows(taken(originals, sample)))
+    received, replayed = rows.take(sample), recipe.phases().editing.apply(Rows(take_items(originals, sample)))
     for at, row in enumerate(sample):
-        if received.between(at, at + 1) != replayed.between(at, at + 1):
+        if received.slice_rows(at, at + 1) != replayed.slice_rows(at, at + 1):
             raise DataError(
                 f"{collector.where(row)}: the steps '{recipe}' do not give this row from its original text, so "
                 "something else has edited it and a model could not repeat that. Edit the rows before the first step"

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.scores import Report
+from zhtk.core.eval_report import Report
 from zhtk.evaluation.outcomes import Evaluation, Outcomes
 from zhtk.models.base import Scores
-from zhtk.models.calibration import MOST_NUMBERS, Calibration
+from zhtk.models.calibration import MAX_LOGITS, Calibration
 from zhtk.models.predictions import Answers
 from zhtk.training.dataset import Dataset, label_matrix
 from zhtk.training.model_outcomes import outcomes_of
@@ -25,17 +25,17 @@ class HeldOutScores:
     def __init__(self, data: Dataset, rows: Array, scores: Scores, is_cross_validated: bool) -> None:
         self.rows = rows  # positions in `data`
         self._data, self._scores, self._is_cross_validated = data, scores, is_cross_validated
-        self._truths = [data.truths[row] or () for row in rows.tolist()]
+        self._truths = [data.true_labels[row] or () for row in rows.tolist()]
         self._label_matrix = label_matrix(self._truths, data.class_names)
         # A row that is labelled only to an upper level cannot tell a right class from a wrong one.
-        self._can_calibrate = scores.known & ~data.has_branch[rows]
+        self._can_calibrate = scores.has_known_features & ~data.has_branch[rows]
 
     @cached_property
     def calibration(self) -> Calibration:
         at = np.flatnonzero(self._can_calibrate)
         if not len(at):
             return Calibration()
-        return self._data.labelling.fit_calibration(self._scores.values[at], self._label_matrix.take_rows(at))
+        return self._data.labelling.fit_calibration(self._scores.logits[at], self._label_matrix.take_rows(at))
 
     @property
     def true_classes(self) -> Array:
@@ -47,23 +47,27 @@ class HeldOutScores:
     @property
     def predicted_classes(self) -> Array:
         """Each row's best class. A row with no prediction gets a number that matches no true class."""
-        return np.where(self._scores.known, self._scores.values.argmax(axis=1), len(self._data.class_names) + 1)
+        return np.where(
+            self._scores.has_known_features, self._scores.logits.argmax(axis=1), len(self._data.class_names) + 1
+        )
 
     def top_probabilities(self) -> Array:
         """Return each row's highest probability, or 0 if the model knows nothing in the row."""
         best = np.concatenate([probabilities.max(axis=1) for _, probabilities in self._probabilities_in_batches()])
-        return np.asarray(best * self._scores.known)
+        return np.asarray(best * self._scores.has_known_features)
 
     def top_class_outcomes(self) -> tuple[Array, Array]:
         """Return the positions of the rows that can be judged, and whether the best class of each is right."""
-        best = self._scores.values.argmax(axis=1)
+        best = self._scores.logits.argmax(axis=1)
         is_hit = self._label_matrix.indices == best[self._label_matrix.row_of_entry]
         is_right = np.bincount(self._label_matrix.row_of_entry[is_hit], minlength=len(best)) > 0
         return np.flatnonzero(self._can_calibrate), is_right[self._can_calibrate]
 
     def report(self, score_caps: Array | None = None) -> Report:
         """Return the scores as `eval` reports them. `score_caps` come from the off-topic detector."""
-        evaluation = Evaluation.of(self._outcomes(np.ones(len(self.rows)) if score_caps is None else score_caps))
+        evaluation = Evaluation.from_outcomes(
+            self._outcomes(np.ones(len(self.rows)) if score_caps is None else score_caps)
+        )
         # Copies of one text are all right or all wrong together, so they count as fewer rows too.
         copies = np.unique(self._data.groups[self.rows], return_counts=True)[1]
         dependence = float((copies**2).sum() / len(self.rows))
@@ -73,11 +77,11 @@ class HeldOutScores:
 
     def _outcomes(self, score_caps: Array) -> Iterator[Outcomes]:
         for batch, probabilities in self._probabilities_in_batches():
-            answers = Answers(probabilities, self._scores.known[batch], score_caps[batch])
+            answers = Answers(probabilities, self._scores.has_known_features[batch], score_caps[batch])
             yield outcomes_of(answers, self._truths[batch], self._data.class_names, self._data.labelling)
 
     def _probabilities_in_batches(self) -> Iterator[tuple[slice, Array]]:
-        batch_size = max(MOST_NUMBERS // self._scores.values.shape[1], 1)
+        batch_size = max(MAX_LOGITS // self._scores.logits.shape[1], 1)
         for start in range(0, len(self.rows), batch_size):
             batch = slice(start, start + batch_size)
-            yield batch, self._data.labelling.probabilities(self._scores.values[batch], self.calibration)
+            yield batch, self._data.labelling.probabilities(self._scores.logits[batch], self.calibration)

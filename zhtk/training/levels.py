@@ -13,14 +13,14 @@ from dataclasses import replace
 import numpy as np
 
 from zhtk.core.arrays import Array, softmax
-from zhtk.core.errors import DataError, listing, plural
-from zhtk.core.hierarchy import LEVEL_MARK, ancestors, is_below
+from zhtk.core.errors import DataError, join_names, plural
+from zhtk.core.hierarchy import LEVEL_SEPARATOR, ancestors, is_below
 from zhtk.core.labels import LabelSet, class_sizes
 from zhtk.core.rows import Rows
-from zhtk.core.splits import folds
+from zhtk.core.splits import assign_folds
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples, Kind
-from zhtk.runtime.notes import note, watching
+from zhtk.runtime.notes import note, progress_handler
 
 # Two columns nest if the lower one removes at least half of the errors in guessing the upper one.
 _MAX_NESTING_ERROR = 0.5
@@ -34,7 +34,7 @@ def check_levels_nest(sizes: Counter[str], columns: Sequence[str], sources: list
     for level in range(1, len(columns)):
         pairs: Counter[tuple[str, str]] = Counter()
         for name, rows in sizes.items():
-            if len(path := name.split(LEVEL_MARK)) > level:
+            if len(path := name.split(LEVEL_SEPARATOR)) > level:
                 pairs[path[level - 1], path[level]] += rows
         if _nesting_error(pairs) <= _MAX_NESTING_ERROR:
             continue
@@ -77,7 +77,7 @@ def unfinished_branches(rows: Rows, truths: Sequence[LabelSet | None], groups: A
     if _auc_upper_bound(rows, truths, groups, used) < _MAX_AUC_OF_UNFINISHED_LABELS:
         note(f"{count} have only an upper level and read like the others, so each is trained as a class below it")
         return branches
-    note(f"{count} have only an upper level, so the model may answer with that alone: {listing(map(repr, used))}")
+    note(f"{count} have only an upper level, so the model may answer with that alone: {join_names(map(repr, used))}")
     return branches.difference(used)
 
 
@@ -87,11 +87,11 @@ def _auc_upper_bound(rows: Rows, truths: Sequence[LabelSet | None], groups: Arra
     at = at[np.argsort(groups[at], kind="stable")[:_MAX_SAMPLE_ROWS]]
     names, classes = np.unique([truth[0] for row in at.tolist() if (truth := truths[row])], return_inverse=True)
     examples = Examples(rows.take(at), classes, names.tolist(), groups[at])
-    scores, fold_of = np.zeros((len(at), len(names))), folds(classes, groups[at], _FOLDS, seed=0)
+    scores, fold_of = np.zeros((len(at), len(names))), assign_folds(classes, groups[at], _FOLDS, seed=0)
     try:
         for fold in np.unique(fold_of):
             classifier = _fit_quick_classifier(examples.where(fold_of != fold))
-            scores[fold_of == fold] = classifier.scores(examples.where(fold_of == fold).rows).values
+            scores[fold_of == fold] = classifier.scores(examples.where(fold_of == fold).rows).logits
     except DataError:  # too little to learn from
         return 1
     aucs, weights = [], []
@@ -114,17 +114,17 @@ def with_paths_completed(examples: Examples) -> Examples:
         return examples
     branches, branch_of = np.unique(examples.branches[is_unfinished], return_inverse=True)
     is_allowed = np.array([[is_below(name, branch) for name in examples.class_names] for branch in branches])[branch_of]
-    scores = _fit_quick_classifier(examples.labelled).scores(examples.where(is_unfinished).rows).values
+    scores = _fit_quick_classifier(examples.labelled).scores(examples.where(is_unfinished).rows).logits
     classes = examples.classes.copy()
     classes[is_unfinished] = np.where(is_allowed, scores, -np.inf).argmax(axis=1)
     return replace(examples, classes=classes)
 
 
 def _fit_quick_classifier(examples: Examples) -> Kind:
-    if examples.has_rows.sum() < 2:
+    if examples.class_has_rows.sum() < 2:
         raise DataError("the rows that have every level hold only one class")
     kind = DEFAULT_KIND if examples.rows.vectors is None else "svm"
     classifier = kind_class(kind)(kind, {})
-    with watching(None):
+    with progress_handler(None):
         classifier.fit(examples)
     return classifier

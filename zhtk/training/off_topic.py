@@ -8,14 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.core.arrays import Array, is_among, offsets
+from zhtk.core.arrays import Array, isin_sorted, offsets
 from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import lengths_of
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.features.copies import count_texts
 from zhtk.models.base import Examples
-from zhtk.models.off_topic.detector import UNFAMILIAR, Profile, ceilings_at, texts_of, word_keys, words_and_characters
+from zhtk.models.off_topic.detector import (
+    OFF_TOPIC_CAP,
+    OffTopicDetector,
+    score_caps_at,
+    texts_of,
+    word_keys,
+    words_and_characters,
+)
 from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.text.segmenter import is_dictionary_word
 from zhtk.training.held_out import HeldOutScores
@@ -51,11 +58,11 @@ def sample_texts(examples: Examples, is_trained: Array) -> TextSample | None:
     texts = texts[: max(texts_within_limit, 10 * _MIN_TEXTS)]
     if len(texts) < _MIN_TEXTS:
         return None
-    familiarity, leave_one_out = Familiarity.learn(texts)
+    familiarity, leave_one_out = Familiarity.fit(texts)
     if not len(familiarity.keys):
         return None
     groups = examples.groups[at[: len(texts)]]
-    return TextSample(groups, familiarity, leave_one_out, leave_one_out.of(texts), *_word_matrix(texts))
+    return TextSample(groups, familiarity, leave_one_out, leave_one_out.measure(texts), *_word_matrix(texts))
 
 
 def _word_matrix(texts: list[str]) -> tuple[Array, Sparse]:
@@ -63,22 +70,22 @@ def _word_matrix(texts: list[str]) -> tuple[Array, Sparse]:
     words_of_texts = words_and_characters(texts)
     row_counts = count_texts(words_of_texts, Rows(texts))
     # As with n-grams, a word of one row alone is kept only if it cannot identify anyone.
-    words = [word for word, rows in row_counts.items() if rows > 1 or is_ordinary(word)]
+    words = [word for word, rows in row_counts.items() if rows > 1 or is_ordinary_word(word)]
     keys, first = np.unique(word_keys(words), return_index=True)
     column_of = {words[at]: column for column, at in enumerate(first.tolist())}
     columns = np.fromiter(map(column_of.get, chain.from_iterable(words_of_texts), repeat(-1)), np.int32)
     matrix = Sparse(offsets(lengths_of(words_of_texts)), columns, np.ones(len(columns), bool))
-    return keys, matrix.select(columns >= 0)
+    return keys, matrix.select_entries(columns >= 0)
 
 
-def is_ordinary(word: str) -> bool:
+def is_ordinary_word(word: str) -> bool:
     """Return whether a word is one Chinese character or a dictionary word, and so not a name or a number."""
     return word >= FIRST_CJK and (len(word) == 1 or is_dictionary_word(word))
 
 
 def fit_off_topic_detector(
     sample: TextSample | None, examples: Examples, held_out: HeldOutScores | None
-) -> tuple[Profile | None, Array | None]:
+) -> tuple[OffTopicDetector | None, Array | None]:
     """Return the detector, and the caps that it puts on the scores of the held-out rows."""
     if not sample:
         return None, None
@@ -86,11 +93,11 @@ def fit_off_topic_detector(
     if not held_out:
         return _detector(sample, _knots(sample, _DEFAULT_STRICTNESS), sample_scores), None
     texts, groups = texts_of(examples.rows.take(held_out.rows)), examples.groups[held_out.rows]
-    is_sampled = is_among(groups, sample.groups)
-    familiarities = np.where(is_sampled, sample.leave_one_out.of(texts), sample.familiarity.of(texts))
+    is_sampled = isin_sorted(groups, sample.groups)
+    familiarities = np.where(is_sampled, sample.leave_one_out.measure(texts), sample.familiarity.measure(texts))
     top_probabilities = held_out.top_probabilities()
     knots = _strictest_knots(sample, familiarities, top_probabilities, held_out)
-    score_caps = ceilings_at(familiarities, knots)
+    score_caps = score_caps_at(familiarities, knots)
     capped_scores = np.minimum(top_probabilities, score_caps)
     sample_scores[np.searchsorted(sample.groups, groups[is_sampled])] = capped_scores[is_sampled]
     return _detector(sample, knots, sample_scores), score_caps
@@ -103,7 +110,7 @@ def _strictest_knots(
     judged, is_right = held_out.top_class_outcomes()
     for strictness in _STRICTNESS_LEVELS:
         knots = _knots(sample, strictness)
-        caps = ceilings_at(familiarities[judged], knots)
+        caps = score_caps_at(familiarities[judged], knots)
         is_capped = caps < top_probabilities[judged]
         if len(judged) and (is_right - caps)[is_capped].sum() <= _MAX_CALIBRATION_LOSS * len(judged):
             break
@@ -118,13 +125,15 @@ def _knots(sample: TextSample, strictness: float) -> Array:
     return np.array([lowest, *knots])
 
 
-def _detector(sample: TextSample, knots: Array, sample_scores: Array) -> Profile:
+def _detector(sample: TextSample, knots: Array, sample_scores: Array) -> OffTopicDetector:
     held_out_scores = sample_scores[~np.isnan(sample_scores)]
     low_score = np.quantile(held_out_scores, [_LOW_SCORE_QUANTILE]) if len(held_out_scores) else np.zeros(1)
     low_scoring_words = sample.words.take_rows(np.flatnonzero(sample_scores < low_score))
     word_rows = [
         np.bincount(words.indices, minlength=len(sample.word_keys)) for words in (sample.words, low_scoring_words)
     ]
-    unfamiliar_rows = (ceilings_at(sample.sample_familiarities, knots) <= UNFAMILIAR).sum()
+    unfamiliar_rows = (score_caps_at(sample.sample_familiarities, knots) <= OFF_TOPIC_CAP).sum()
     sizes = np.array([len(sample_scores), len(held_out_scores), unfamiliar_rows])
-    return Profile(sample.familiarity, knots, sample.word_keys, np.array(word_rows, np.int32), sizes, low_score)
+    return OffTopicDetector(
+        sample.familiarity, knots, sample.word_keys, np.array(word_rows, np.int32), sizes, low_score
+    )

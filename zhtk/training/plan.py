@@ -1,10 +1,10 @@
-"""Defines `Plan`: the options of one training run, which are checked before any row is read."""
+"""Defines `TrainingPlan`: the options of one training run, which are checked before any row is read."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, get_args
 
-from zhtk.core.errors import UsageError, unknown
+from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.io.batch import Batch
 from zhtk.io.class_list import ClassList
 from zhtk.models import DEFAULT_KIND, KINDS, kind_class
@@ -32,7 +32,7 @@ class Prepared(NamedTuple):
 
 
 @dataclass
-class Plan:
+class TrainingPlan:
     """Holds the options of `zhtk train`. `settings` is its `--set`, and `steps` is None for the default."""
 
     kind: str = DEFAULT_KIND
@@ -50,7 +50,7 @@ class Plan:
         if not 0 <= (self.holdout or 0) < 1 or not 0 <= self.seed < 2**32:
             raise UsageError("holdout must be from 0 to below 1, and seed a whole number from 0 to 4294967295")
         if self.semi and self.semi not in SEMI_METHODS:
-            raise unknown("semi method", self.semi, SEMI_METHODS)
+            raise unknown_name_error("semi method", self.semi, SEMI_METHODS)
         if self.semi and self.teacher:
             raise UsageError("give --semi or --teacher, not both. A teacher labels the unlabelled rows itself")
         if self.classes and self.teacher:
@@ -70,15 +70,15 @@ class Plan:
         """Return an unfitted classifier."""
         return kind_class(self.kind)(self.kind, self.settings)
 
-    def gather(self, batches: Iterable[Batch], trusts_labels: bool = False) -> Dataset:
+    def gather(self, batches: Iterable[Batch], label_field_was_given: bool = False) -> Dataset:
         """Read the training rows, and raise an error if this plan cannot learn from their labels."""
-        data = gather(batches, bool(self.semi or self.teacher), self.teacher, trusts_labels, self.classes)
+        data = gather(batches, bool(self.semi or self.teacher), self.teacher, label_field_was_given, self.classes)
         if self.semi:
-            data.labelling.require_one_label("--semi")
-        if self.teacher and self.teacher.labelling.is_exclusive:
-            data.labelling.require_one_label("this teacher")
+            data.labelling.require_single_label("--semi")
+        if self.teacher and self.teacher.labelling.is_single_label:
+            data.labelling.require_single_label("this teacher")
         if not self.new_classifier().learns_soft_labels:
-            data.labelling.require_one_label(self.kind, ". Use linear, fasttext, a network or a pretrained kind")
+            data.labelling.require_single_label(self.kind, ". Use linear, fasttext, a network or a pretrained kind")
         return data
 
     def prepare(self, data: Dataset) -> Prepared:
@@ -99,7 +99,7 @@ class Plan:
         if self.uses_default_steps(data):
             steps = Recipe(kind_class(self.kind).default_recipe)
             note(f"the rows have no steps, so {self.kind} uses its default: --steps '{steps}'")
-        added = data.pending + (steps or Recipe())
+        added = data.pending_steps + (steps or Recipe())
         data.check_next_steps(steps or Recipe())
-        check_vectors(self.new_classifier(), data.has_own_vectors or added.makes("vector"))
-        return added.on(self.device)
+        check_vectors(self.new_classifier(), data.has_own_vectors or added.adds_field("vector"))
+        return added.to_device(self.device)

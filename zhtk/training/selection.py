@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from zhtk.core.f1 import macro_f1
-from zhtk.core.splits import folds
-from zhtk.models.manifest import Headline, Help
+from zhtk.core.splits import assign_folds
+from zhtk.models.manifest import MainMetrics, SemiSupervisedReport
 from zhtk.runtime.notes import note
 from zhtk.training.dataset import Dataset
 from zhtk.training.held_out import HeldOutScores
-from zhtk.training.plan import Plan
+from zhtk.training.plan import TrainingPlan
 from zhtk.training.trials import Learner, Trial, scored_rows
 from zhtk.training.validation import Validation
 from zhtk.training.weak_labels.learners import Learners
@@ -24,15 +24,15 @@ class Selection(NamedTuple):
     learner: Learner
     held_out: HeldOutScores | None = None  # None if no rows were held out
     trial: Trial | None = None  # the fitted model that was scored, if it is saved without a refit
-    comparison: Help | None = None  # the scores with and without the unlabelled rows
+    comparison: SemiSupervisedReport | None = None  # the scores with and without the unlabelled rows
 
 
-def select_learner(plan: Plan, data: Dataset, validation: Validation, learners: Learners) -> Selection:
+def select_learner(plan: TrainingPlan, data: Dataset, validation: Validation, learners: Learners) -> Selection:
     """Validate the learners. The one that uses unlabelled rows is selected, unless `--semi` clearly does harm."""
     if not learners.with_unlabelled:
         return _validate(learners.supervised, data, validation)
     selected = _validate(learners.with_unlabelled, data, validation)
-    comparison: Help = {"unlabelled": int((data.is_unlabelled & ~data.is_extra).sum())}
+    comparison: SemiSupervisedReport = {"unlabelled": int((data.is_unlabelled & ~data.is_eval_only).sum())}
     if selected.held_out:
         comparison["with"] = _headline(selected.held_out)
         if _labels_are_enough_alone(data, validation):
@@ -54,8 +54,8 @@ def _validate(learner: Learner, data: Dataset, validation: Validation) -> Select
     splits = validation.splits
     if not splits:
         return Selection(learner)
-    trial = None if validation.needs_refit else learner.trial(splits[0])
-    scores = trial.scores if trial else learner.out_of_fold(splits)
+    trial = None if validation.needs_refit else learner.run_trial(splits[0])
+    scores = trial.scores if trial else learner.out_of_fold_scores(splits)
     return Selection(learner, HeldOutScores(data, scored_rows(splits), scores, len(splits) > 1), trial)
 
 
@@ -71,7 +71,7 @@ def _is_consistently_better(first: HeldOutScores, second: HeldOutScores, data: D
     The other rows would then have made the same choice for any row, so no row flatters its own score by choosing.
     """
     true, class_count = first.true_classes, len(data.class_names) + 1
-    fold_of = folds(true, data.groups[first.rows], _COMPARISON_FOLDS, seed)
+    fold_of = assign_folds(true, data.groups[first.rows], _COMPARISON_FOLDS, seed)
     predictions = first.predicted_classes, second.predicted_classes
     for fold in np.unique(fold_of):
         others = fold_of != fold
@@ -81,6 +81,6 @@ def _is_consistently_better(first: HeldOutScores, second: HeldOutScores, data: D
     return True
 
 
-def _headline(held_out: HeldOutScores) -> Headline:
+def _headline(held_out: HeldOutScores) -> MainMetrics:
     report = held_out.report()
     return {"macro_f1": report["macro_f1"], "accuracy": report["accuracy"]}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
-from zhtk.core.errors import listing
-from zhtk.core.scores import Report
-from zhtk.models.manifest import Baseline, Help, Scoring
+from zhtk.core.errors import join_names
+from zhtk.core.eval_report import Report
+from zhtk.models.manifest import Baseline, SemiSupervisedReport, ValidationMethod
 from zhtk.models.model import Model
 
 
@@ -29,7 +29,7 @@ class Summary(TypedDict):
     rows: int
     seconds: float
     refit: bool
-    scoring: Scoring
+    scoring: ValidationMethod
     valid: Report | None
     baseline: NotRequired[Baseline]
     beats_baseline: NotRequired[bool]
@@ -37,8 +37,8 @@ class Summary(TypedDict):
     conflicts: NotRequired[int]  # texts that occur with different labels
     set: NotRequired[dict[str, Any]]
     unlabelled: NotRequired[int]  # rows that were left out
-    semi: NotRequired[Help]
-    teacher: NotRequired[Help]
+    semi: NotRequired[SemiSupervisedReport]
+    teacher: NotRequired[SemiSupervisedReport]
     tuning: NotRequired[Tuning]
 
 
@@ -74,7 +74,7 @@ def baseline_warning(summary: Summary) -> str | None:
     scores, baseline = summary["valid"], summary.get("baseline")
     if not scores or not baseline or summary["beats_baseline"]:
         return None
-    answer = listing(map(repr, baseline["labels"])) or "no label"
+    answer = join_names(map(repr, baseline["labels"])) or "no label"
     warning = (
         f"the model does not beat always answering {answer}: that is right in {baseline['accuracy']:.1%} of the rows, "
         f"and the model in {scores['accuracy']:.1%}. "

@@ -11,26 +11,26 @@ from zhtk.core.arrays import Array, pack_json
 from zhtk.core.errors import UsageError
 from zhtk.core.rows import Record
 from zhtk.io.batch import Needs, ReadOptions, as_names
-from zhtk.io.class_list import class_list, read_class_list
+from zhtk.io.class_list import make_class_list, read_class_list
 from zhtk.io.records import as_batch
 from zhtk.io.reviews.merging import merge_reviews
 from zhtk.models import DEFAULT_KIND
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
 from zhtk.models.loading import load
-from zhtk.models.manifest import Training
+from zhtk.models.manifest import TrainingReport
 from zhtk.models.model import Model
-from zhtk.models.off_topic.detector import Profile
+from zhtk.models.off_topic.detector import OffTopicDetector
 from zhtk.models.seen import SeenTexts
-from zhtk.runtime.parallel import meanwhile
+from zhtk.runtime.parallel import run_in_background
 from zhtk.steps.recipe import Recipe
 from zhtk.training.baseline import majority_baseline
 from zhtk.training.dataset import Dataset
 from zhtk.training.off_topic import TextSample, fit_off_topic_detector, sample_texts
-from zhtk.training.plan import Plan, Prepared
+from zhtk.training.plan import Prepared, TrainingPlan
 from zhtk.training.selection import Selection, select_learner
 from zhtk.training.trials import Split, Trial
-from zhtk.training.validation import Validation, validation_for
+from zhtk.training.validation import Validation, choose_validation
 from zhtk.training.weak_labels.learners import build_learners
 from zhtk.training.words import common_words
 
@@ -69,8 +69,8 @@ def train(
     teacher = teacher if isinstance(teacher, Model | None) else load(teacher, device)
     if isinstance(classes, str | os.PathLike):
         classes = read_class_list(os.fspath(classes))
-    listed = None if classes is None else class_list(classes)
-    plan = Plan(model, recipe, settings or {}, holdout, seed, device, resume, semi, teacher, listed)
+    listed = None if classes is None else make_class_list(classes)
+    plan = TrainingPlan(model, recipe, settings or {}, holdout, seed, device, resume, semi, teacher, listed)
     options = ReadOptions(
         text_field=as_names(text_field),
         label_field=as_names(label_field),
@@ -78,23 +78,23 @@ def train(
         blank_labels=blank_labels,
         needs=Needs(labels=True),
     )
-    data = plan.gather(merge_reviews([as_batch(records, options)]), trusts_labels=bool(label_field))
+    data = plan.gather(merge_reviews([as_batch(records, options)]), label_field_was_given=bool(label_field))
     if valid is not None:
         options = ReadOptions(remembered=data.columns, blank_labels=blank_labels, needs=Needs(labels=True))
-        data = data.with_extra(as_batch(valid, options).records, "validation")
+        data = data.with_eval_rows(as_batch(valid, options).records, "validation")
     return fit_model(plan, data)
 
 
-def fit_model(plan: Plan, data: Dataset, validation: Validation | None = None) -> Model:
+def fit_model(plan: TrainingPlan, data: Dataset, validation: Validation | None = None) -> Model:
     """Train the model that `plan` describes. Give `validation` if the rows to score on were set aside earlier."""
     # 1. Run the steps, and choose the rows to score on.
     prepared = plan.prepare(data)
     data, examples = prepared.data, prepared.examples
-    validation = validation or validation_for(data, plan)
+    validation = validation or choose_validation(data, plan)
     plan.new_classifier().warn_if_slow(examples, max(len(validation.splits), 1) + validation.needs_refit)
     learners = build_learners(plan, prepared)
-    describe_texts = partial(_describe_texts, examples, ~data.is_extra)
-    text_descriptions = meanwhile(describe_texts, len(examples) > _MIN_ROWS_FOR_BACKGROUND_PROCESS)
+    describe_texts = partial(_describe_texts, examples, ~data.is_eval_only)
+    text_descriptions = run_in_background(describe_texts, len(examples) > _MIN_ROWS_FOR_BACKGROUND_PROCESS)
 
     # 2. Validate: score the held-out rows, calibrate on them, and decide whether unlabelled rows help.
     selection = select_learner(plan, data, validation, learners)
@@ -103,8 +103,8 @@ def fit_model(plan: Plan, data: Dataset, validation: Validation | None = None) -
     if selection.trial:
         trial, is_trained = selection.trial, validation.splits[0].train
     else:
-        is_trained = ~data.is_extra
-        trial = selection.learner.trial(Split(is_trained, np.zeros(len(data), bool)))
+        is_trained = ~data.is_eval_only
+        trial = selection.learner.run_trial(Split(is_trained, np.zeros(len(data), bool)))
 
     # 4. Fit the off-topic detector.
     sample, words = text_descriptions()
@@ -121,12 +121,12 @@ def _describe_texts(examples: Examples, is_trained: Array) -> tuple[TextSample |
 
 
 def _training_record(
-    plan: Plan, data: Dataset, validation: Validation, selection: Selection, score_caps: Array | None
-) -> Training:
+    plan: TrainingPlan, data: Dataset, validation: Validation, selection: Selection, score_caps: Array | None
+) -> TrainingReport:
     """Return what the model file records about this run: its rows, and how it scored."""
     sizes = data.class_sizes
-    training: Training = {
-        "rows": int((~data.is_unlabelled & ~data.is_extra).sum()),
+    training: TrainingReport = {
+        "rows": int((~data.is_unlabelled & ~data.is_eval_only).sum()),
         "class_rows": dict(zip(data.class_names, sizes.tolist(), strict=True)),
         "seed": plan.seed,
         "refit": validation.needs_refit,
@@ -135,8 +135,10 @@ def _training_record(
     }
     if selection.held_out:
         report = selection.held_out.report(score_caps)
-        report["unlabelled"] = data.extra_unlabelled
-        report["train_overlap"] = int(np.isin(data.groups[validation.scored_extra(data)], data.labelled_groups).sum())
+        report["unlabelled"] = data.unlabelled_eval_rows
+        report["train_overlap"] = int(
+            np.isin(data.groups[validation.scored_eval_only(data)], data.labelled_groups).sum()
+        )
         training["valid"] = report
         training["baseline"] = majority_baseline(data, selection.held_out.rows)
     if selection.comparison and plan.teacher:
@@ -147,21 +149,21 @@ def _training_record(
 
 
 def _assemble(
-    plan: Plan,
+    plan: TrainingPlan,
     prepared: Prepared,
     trial: Trial,
     is_trained: Array,
     selection: Selection,
-    detector: Profile | None,
+    detector: OffTopicDetector | None,
     words: list[str],
-    training: Training,
+    training: TrainingReport,
 ) -> Model:
     data = prepared.data
     assert data.fingerprints_after_steps is not None
     is_seen = is_trained & ~data.is_unlabelled
-    seen = SeenTexts.of(data.fingerprints[is_seen], data.fingerprints_after_steps[is_seen])
+    seen = SeenTexts.from_fingerprints(data.fingerprints[is_seen], data.fingerprints_after_steps[is_seen])
     if plan.teacher:
-        seen += plan.teacher.seen
+        seen += plan.teacher.seen_texts
     return Model(
         classifier=trial.classifier,
         recipe=data.recipe + prepared.fixed_steps + trial.steps,
@@ -170,8 +172,8 @@ def _assemble(
         own_fields=data.own_fields,
         calibration=selection.held_out.calibration if selection.held_out else Calibration(),
         columns=data.columns,
-        words=pack_json(words),
-        seen=seen,
+        common_words=pack_json(words),
+        seen_texts=seen,
         training=training,
-        profile=detector,
+        off_topic_detector=detector,
     )

@@ -12,7 +12,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.rows import Rows
 from zhtk.models.base import Examples, Kind, Scores
-from zhtk.runtime.notes import progress, watching
+from zhtk.runtime.notes import progress, progress_handler
 from zhtk.steps.recipe import Recipe
 from zhtk.training.levels import with_paths_completed
 
@@ -75,7 +75,7 @@ class Learner:
     guess_labels: Callable[[Examples], Examples] | None = None  # labels the unlabelled training rows
     descriptions: Examples | None = None  # the classes' names and keywords, which every fold trains on
 
-    def fold(self, split: Split) -> Fold:
+    def prepare_fold(self, split: Split) -> Fold:
         """Fit the steps on the split's training rows, complete their labels, and apply the steps to its scored rows."""
         is_labelled = (self.examples.classes >= 0) | self.examples.has_branch
         train = self.examples.where(split.train if self.guess_labels else split.train & is_labelled)
@@ -94,11 +94,11 @@ class Learner:
                 scored = steps.apply(scored)
         return Fold(steps, train, scored, train_time.seconds, test_time.seconds)
 
-    def trial(self, split: Split) -> Trial:
+    def run_trial(self, split: Split) -> Trial:
         """Fit a new classifier on the split's training rows, and score its held-out rows."""
-        return fit_and_score(self.new_classifier(), self.fold(split))
+        return fit_and_score(self.new_classifier(), self.prepare_fold(split))
 
-    def out_of_fold(self, splits: Sequence[Split]) -> Scores:
+    def out_of_fold_scores(self, splits: Sequence[Split]) -> Scores:
         """Return the scores of each split's held-out rows, one split after another.
 
         If a split has too little to learn from, its rows get no prediction. If every split does, that is an error.
@@ -107,8 +107,8 @@ class Learner:
         for done, split in enumerate(splits):
             progress("cross-validating" if len(splits) > 1 else "scoring", done, len(splits))
             try:
-                with watching(None):
-                    scores_of_splits.append(self.trial(split).scores)
+                with progress_handler(None):
+                    scores_of_splits.append(self.run_trial(split).scores)
             except DataError as error:
                 scores_of_splits.append(_no_scores(int(split.scored.sum()), self.examples.class_count))
                 failures.append(error)
@@ -121,11 +121,11 @@ def fit_and_score(classifier: Kind, fold: Fold) -> Trial:
     """Fit the classifier on the fold's training rows, score the fold's held-out rows, and time both."""
     train = fold.train if classifier.learns_soft_labels else replace(fold.train, soft_labels=None)
     check_vectors(classifier, train.rows.vectors is not None)
-    has_rows = train.has_rows
+    has_rows = train.class_has_rows
     if has_rows.sum() < 2:
         raise DataError("the training rows hold only one class. Training needs at least two")
     # Networks do their work outside this thread, so they are timed by the wall clock.
-    clock = time.thread_time if classifier.works_in_one_thread else time.perf_counter
+    clock = time.thread_time if classifier.is_single_threaded else time.perf_counter
     # The steps' time counts towards each trial that shares them, as it would if that trial ran alone.
     train_time, test_time = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
     with train_time.running(clock):
@@ -135,8 +135,8 @@ def fit_and_score(classifier: Kind, fold: Fold) -> Trial:
         with test_time.running(clock):
             scores = classifier.scores(fold.scored)
         # Smoothing can favour a class that has no rows. A real model would not have that class, so it must not win.
-        lowest = np.minimum(scores.values[:, has_rows].min(axis=1, keepdims=True), 0)
-        scores.values[:, ~has_rows] = lowest - _UNSEEN_CLASS_PENALTY
+        lowest = np.minimum(scores.logits[:, has_rows].min(axis=1, keepdims=True), 0)
+        scores.logits[:, ~has_rows] = lowest - _UNSEEN_CLASS_PENALTY
     return Trial(classifier, fold.steps, train, scores, train_time.seconds, test_time.seconds)
 
 
@@ -147,7 +147,7 @@ def _no_scores(row_count: int, class_count: int) -> Scores:
 
 def check_vectors(classifier: Kind, has_vectors: bool) -> None:
     """Raise an error if the rows have vectors that the classifier would ignore."""
-    if has_vectors and "vector" not in classifier.reads:
+    if has_vectors and "vector" not in classifier.input_fields:
         raise UsageError(f"{classifier.kind} makes its own features and cannot use a vector. Drop it, or use svm")
 
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import DataError, listing, plural
+from zhtk.core.errors import DataError, join_names, plural
 from zhtk.core.hashing import lengths_of
-from zhtk.core.rows import taken
-from zhtk.core.splits import folds, split
-from zhtk.models.manifest import Scoring
+from zhtk.core.rows import take_items
+from zhtk.core.splits import assign_folds, assign_splits
+from zhtk.models.manifest import ValidationMethod
 from zhtk.runtime.notes import note
 from zhtk.training.dataset import Dataset
-from zhtk.training.plan import DEFAULT_HOLDOUT, Plan
+from zhtk.training.plan import DEFAULT_HOLDOUT, TrainingPlan
 from zhtk.training.repeats import is_repeated_often
 from zhtk.training.trials import Split
 
-MOST_ROWS_FOR_FOLDS = 5000  # beyond this, a held-out tenth is enough to score on
+MAX_ROWS_FOR_FOLDS = 5000  # beyond this, a held-out tenth is enough to score on
 _FOLDS = 5
 # On little text, a model of four fifths of the rows is clearly worse than one of all, so there are more folds.
 _SMALL_DATA_FOLDS, _SMALL_DATA_CHARACTERS = 10, 50_000
@@ -32,19 +32,19 @@ _MAX_SCORES = 50_000_000  # held-out rows × classes
 class Validation:
     """Says how a model is scored. It has no splits if the model is not scored."""
 
-    scoring: Scoring
+    scoring: ValidationMethod
     splits: list[Split] = field(default_factory=list)
     needs_refit: bool = False  # whether the saved model is fitted again, on all the training rows
 
-    def scored_extra(self, data: Dataset) -> Array:
+    def scored_eval_only(self, data: Dataset) -> Array:
         """Return a mask of the scored rows that come from another file."""
-        return np.asarray(self.splits[0].scored & data.is_extra)
+        return np.asarray(self.splits[0].scored & data.is_eval_only)
 
 
-def validation_for(data: Dataset, plan: Plan) -> Validation:
+def choose_validation(data: Dataset, plan: TrainingPlan) -> Validation:
     """Choose between `--valid`, cross-validation and a holdout, from the options and the number of rows."""
-    if data.is_extra.any():
-        return _on_extra_rows(data, plan)
+    if data.is_eval_only.any():
+        return _on_eval_only_rows(data, plan)
     if plan.holdout == 0:
         return Validation({"method": "none", "reason": "--holdout is 0"})
     is_labelled = ~data.is_unlabelled
@@ -54,9 +54,9 @@ def validation_for(data: Dataset, plan: Plan) -> Validation:
         return _not_scored(f"{cause}. Give other labelled rows with --valid")
     if not plan.teacher and not _a_class_has_two_texts(data):
         return _not_scored("no class has two different texts, one to learn from and one to test on")
-    can_refit = plan.new_classifier().is_refitted
+    can_refit = plan.new_classifier().can_cross_validate
     if plan.holdout is None and can_refit:
-        if may_score.sum() <= MOST_ROWS_FOR_FOLDS:
+        if may_score.sum() <= MAX_ROWS_FOR_FOLDS:
             splits = fold_splits(data, _SMALL_DATA_FOLDS if _is_small(data) else _FOLDS, plan.seed, may_score)
             return Validation({"method": "cross-validation", "folds": len(splits)}, splits, needs_refit=True)
         if is_labelled.sum() >= _LARGE_DATA_ROWS and (validation := _small_holdout(data, may_score, plan.seed)):
@@ -80,12 +80,12 @@ def _small_holdout(data: Dataset, may_score: Array, seed: int) -> Validation | N
     splits = _holdout_splits(data, may_score & ~np.isin(data.groups, data.groups[is_in_small_class]), share, seed)
     if not splits:
         return None
-    scoring: Scoring = {"method": "holdout"}
+    scoring: ValidationMethod = {"method": "holdout"}
     if names := [data.class_names[at] for at in np.flatnonzero(is_small_class)]:
         scoring["unscored_classes"] = names
         note(
             f"{plural(len(names), 'class')} had too few rows to hold any out. All their rows are trained on, and the "
-            f"score does not cover them: {listing(map(repr, names))}. To score them too, give --holdout 0.1"
+            f"score does not cover them: {join_names(map(repr, names))}. To score them too, give --holdout 0.1"
         )
     return Validation(scoring, splits)
 
@@ -98,7 +98,7 @@ def _limited_share(data: Dataset, share: float) -> float:
 def _holdout_splits(data: Dataset, may_score: Array, share: float, seed: int) -> list[Split]:
     """Return one split that holds out `share` of the `may_score` rows, or none if that leaves no row to score."""
     at, share = np.flatnonzero(may_score), min(share, 1)
-    parts = split(data.classes[at], data.groups[at], [1 - share, share], seed, _is_repeated_often(data, at))
+    parts = assign_splits(data.classes[at], data.groups[at], [1 - share, share], seed, _is_repeated_often(data, at))
     return [_split_scoring(data, at[parts == 1])] if parts.any() else []
 
 
@@ -107,7 +107,7 @@ def fold_splits(data: Dataset, count: int, seed: int, may_score: Array, keeps_re
     at = np.flatnonzero(may_score)
     if not keeps_repeats:
         at = at[~_is_repeated_often(data, at)]
-    fold_of = folds(data.classes[at], data.groups[at], count, seed)
+    fold_of = assign_folds(data.classes[at], data.groups[at], count, seed)
     return [_split_scoring(data, at[fold_of == fold]) for fold in np.unique(fold_of)]
 
 
@@ -122,14 +122,14 @@ def _is_small(data: Dataset) -> bool:
 
 
 def _is_repeated_often(data: Dataset, at: Array) -> Array:
-    return is_repeated_often(data.classes[at], data.groups[at], taken(data.originals, at))
+    return is_repeated_often(data.classes[at], data.groups[at], take_items(data.original_texts, at))
 
 
 def _split_scoring(data: Dataset, at: Array) -> Split:
     """Return the split that scores these rows. Their copies are not trained on either, even unlabelled ones."""
     is_scored = np.zeros(len(data), bool)
     is_scored[at] = True
-    return Split(~np.isin(data.groups, data.groups[at]) & ~data.is_extra, is_scored)
+    return Split(~np.isin(data.groups, data.groups[at]) & ~data.is_eval_only, is_scored)
 
 
 def _not_scored(reason: str) -> Validation:
@@ -137,20 +137,22 @@ def _not_scored(reason: str) -> Validation:
     return Validation({"method": "none", "reason": reason})
 
 
-def _on_extra_rows(data: Dataset, plan: Plan) -> Validation:
+def _on_eval_only_rows(data: Dataset, plan: TrainingPlan) -> Validation:
     """Score on the rows of `--valid`, less those that a teacher was trained on."""
-    is_seen = _seen_by_teacher(data, plan, data.is_extra)
-    if (is_seen == data.is_extra).all():
+    is_seen = _seen_by_teacher(data, plan, data.is_eval_only)
+    if (is_seen == data.is_eval_only).all():
         raise DataError("the teacher trained on every validation row, so they cannot score its student")
     if is_seen.any():
         note(f"left out {plural(int(is_seen.sum()), 'validation row')} that the teacher may have trained on")
-    return Validation({"method": "file"}, [Split(~data.is_extra, data.is_extra & ~is_seen)])
+    return Validation({"method": "file"}, [Split(~data.is_eval_only, data.is_eval_only & ~is_seen)])
 
 
-def _seen_by_teacher(data: Dataset, plan: Plan, among: Array) -> Array:
+def _seen_by_teacher(data: Dataset, plan: TrainingPlan, among: Array) -> Array:
     """Return which of the `among` rows the teacher may have trained on. Its student would know them by heart too."""
     is_seen = np.zeros(len(data), bool)
     if plan.teacher:
-        seen, asked, labelled = plan.teacher.seen, data.fingerprints[among], data.fingerprints[data.classes >= 0]
-        is_seen[among] = seen.suspects(asked) | np.isin(asked, labelled[seen.suspects(labelled)])
+        seen, asked, labelled = plan.teacher.seen_texts, data.fingerprints[among], data.fingerprints[data.classes >= 0]
+        is_seen[among] = seen.may_be_training_text(asked) | np.isin(
+            asked, labelled[seen.may_be_training_text(labelled)]
+        )
     return is_seen

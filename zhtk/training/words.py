@@ -21,7 +21,7 @@ def common_words(examples: Examples, is_trained: Array) -> list[str]:
     """
     rows = examples.rows.take(_sample_classes_evenly(examples, np.flatnonzero(is_trained)))
     total_lengths = np.cumsum(lengths_of(rows.texts).clip(max=_MAX_ROW_LENGTH))
-    rows = rows.between(0, int(np.searchsorted(total_lengths, _MAX_SAMPLE_CHARACTERS)))
+    rows = rows.slice_rows(0, int(np.searchsorted(total_lengths, _MAX_SAMPLE_CHARACTERS)))
     if rows.tokens is None:
         words_of_rows = Segmenter().cut([text[:_MAX_ROW_LENGTH] for text in rows.texts])
     else:

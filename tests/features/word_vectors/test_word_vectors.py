@@ -46,7 +46,7 @@ def test_every_source_gives_the_same_vectors():
     os.mkdir("folder")
     write_vectors("folder/any.txt")
     words = [topic_words(0)[:3], topic_words(2)[:1]]
-    first, *others = (load_vectors(name).of_rows(words) for name in ("words.vec", "words.bin", "folder", "package"))
+    first, *others = (load_vectors(name).row_vectors(words) for name in ("words.vec", "words.bin", "folder", "package"))
     assert first.any(axis=1).all() and all((first == other).all() for other in others)
 
 
@@ -55,19 +55,22 @@ def test_a_fasttext_model_is_read():
 
     model = FastText([row["text"].split() for row in ROWS], vector_size=6, min_count=1, bucket=50)
     save_facebook_model(model, "model.bin")
-    assert load_vectors("model.bin").of_rows([ROWS[0]["text"].split(), ["zzz"]]).any(axis=1).tolist() == [True, False]
+    assert load_vectors("model.bin").row_vectors([ROWS[0]["text"].split(), ["zzz"]]).any(axis=1).tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_unknown_words_fall_back_on_their_case_or_characters():
     vectors = load_vectors(write_vectors("words.vec", ["NBA", "税", "Python"]))
-    found = vectors.of_rows([["nba"], ["NBA"], ["鑫税"], ["税"], ["python"], ["鑫燚", "qq"], []])
+    found = vectors.row_vectors([["nba"], ["NBA"], ["鑫税"], ["税"], ["python"], ["鑫燚", "qq"], []])
     assert found[0] == pytest.approx(found[1]) and found[2] == pytest.approx(found[3])
     assert found.any(axis=1).tolist() == [True] * 5 + [False] * 2
 
 
 def test_a_changed_file_is_read_again():
-    assert not load_vectors(write_vectors("words.vec")).of_rows([["新"]]).any()
-    assert load_vectors(write_vectors("words.vec", ["新"])).of_rows([["新"]]).any()
+    assert not load_vectors(write_vectors("words.vec")).row_vectors([["新"]]).any()
+    assert load_vectors(write_vectors("words.vec", ["新"])).row_vectors([["新"]]).any()
 
 
 @pytest.mark.parametrize(

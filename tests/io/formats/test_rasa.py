@@ -9,7 +9,7 @@ import pytest
 import zhtk
 from zhtk.io.batch import Needs, ReadOptions
 from zhtk.io.reader import Reader
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 
 EXAMPLES = [("查一下北京的天气", "weather"), ("#下雨了吗", "weather"), ("订两张票", "book")]
 YAML = """\
@@ -72,7 +72,7 @@ def write(files):
 
 def read(*paths, **options):
     notes = []
-    with listening(notes.append):
+    with note_handler(notes.append):
         rows = [row for batch in Reader(paths, ReadOptions(**options)) for row in batch.records]
     return [(row["text"], row.get("label")) for row in rows], "\n".join(notes)
 

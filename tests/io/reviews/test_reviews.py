@@ -17,7 +17,7 @@ from zhtk.commands.main import run
 from zhtk.io import reader
 from zhtk.io.batch import Needs, ReadOptions
 from zhtk.io.reader import Reader
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 
 LOST, TAX, RENT = "我的发票丢了，找不到了", "个税怎么退", "房租可以扣除吗"
 FIRST = [(LOST, "甲"), (TAX, "乙"), (RENT, "")]
@@ -46,7 +46,7 @@ def sheet(name, *rows, saved_at=None):
 def read(*paths):
     """Return each row's text and label, and the notes."""
     notes = []
-    with listening(notes.append):
+    with note_handler(notes.append):
         records = [record for batch in Reader(paths, ReadOptions()) for record in batch.records]
     return [(record["text"], record.get("label") or "") for record in records], "\n".join(notes)
 

@@ -18,7 +18,7 @@ from zhtk.core.vectors import Vectors
 from zhtk.models import kind_class
 from zhtk.models.base import Examples
 from zhtk.models.classical.vw import as_lines
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 
 
 def examples_of(vectors, classes):
@@ -60,7 +60,7 @@ def data(request, questions):
 )
 def test_predictions_are_scikit_learns(data, kind, settings, peer):
     train, test = data
-    ours = fit(kind, settings | ({} if kind == "knn" else {"balance": 0}), train).scores(test).values
+    ours = fit(kind, settings | ({} if kind == "knn" else {"balance": 0}), train).scores(test).logits
     if kind == "lr" and train.class_count == 2:  # one weight vector, in place of two opposite ones
         peer = linear_model.LogisticRegression(C=20, tol=1e-8, max_iter=1000)
     weights = {"sample_weight": np.ones(300)} if kind == "rf" else {}  # they change how it draws its samples
@@ -75,7 +75,7 @@ def test_vw_weights_are_copied_out_rightly(data):
     ours = fit("vw", {}, train)
     with ours.workspace(train.rows.vectors, train) as learner:
         theirs = [learner.predict(line) - 1 for line in as_lines(test.vectors)]
-    assert ours.scores(test).values.argmax(axis=1).tolist() == theirs
+    assert ours.scores(test).logits.argmax(axis=1).tolist() == theirs
 
 
 def smooth(counts, parent, size, weight=0.0, discount=0.0, prior=0.0):
@@ -131,14 +131,14 @@ def test_sgnb_equals_a_direct_sum(variant, settings):
     classes = random.integers(3, size=30).tolist()
     ours = fit("sgnb", settings, examples_of(Vectors(counts[:30], 15), classes))
     direct = [direct_sgnb(documents[:30], classes, query, 15, variant) for query in documents[30:]]
-    found = ours.scores(Rows([""] * 10, None, Vectors(counts[30:], 15))).values
+    found = ours.scores(Rows([""] * 10, None, Vectors(counts[30:], 15))).logits
     np.testing.assert_allclose(softmax(found), softmax(np.array(direct)), atol=1e-5)
 
 
 def test_dmnb_by_hand():
     rows = Vectors(np.array([[1, 1, 0], [0, 2, 1], [1, 0, 0]], np.float32), 3)
     model = fit("dmnb", {"epochs": 1, "shuffle": False}, examples_of(rows, [0, 1, 0]))
-    scores = model.scores(Rows(["", ""], None, Vectors(np.array([[1, 0, 0], [0, 0, 1]], np.float32), 3))).values
+    scores = model.scores(Rows(["", ""], None, Vectors(np.array([[1, 0, 0], [0, 0, 1]], np.float32), 3))).logits
     np.testing.assert_allclose(softmax(scores)[:, 0], [0.661607, 0.450086], atol=1e-5)
 
 
@@ -188,7 +188,7 @@ def test_a_slow_kind_says_so():
     many = examples_of(None, np.arange(100_000) % 2)
     for kernel, expected in ("rbf", 1), ("linear", 0):
         notes = []
-        with listening(notes.append):
+        with note_handler(notes.append):
             kind_class("svm")("svm", {"kernel": kernel}).warn_if_slow(many)
         assert len(notes) == expected
 

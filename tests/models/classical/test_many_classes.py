@@ -47,7 +47,7 @@ def test_the_sparse_table_is_small_and_explains_exactly():
 
 def test_scoring_in_shares_counts_every_row(monkeypatch):
     whole = zhtk.train(rows(8, 0)).valid
-    monkeypatch.setattr("zhtk.training.held_out.MOST_NUMBERS", 50 * CLASSES)
+    monkeypatch.setattr("zhtk.training.held_out.MAX_LOGITS", 50 * CLASSES)
     assert zhtk.train(rows(8, 0)).valid["classes"] == whole["classes"]
 
 

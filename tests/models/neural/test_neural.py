@@ -17,8 +17,8 @@ from zhtk.models import CHECKPOINTS, KINDS
 from zhtk.models.neural.blocks import Recurrent
 from zhtk.models.neural.networks.capsule import _Routing, _squash
 from zhtk.models.neural.trainer import Trainer
-from zhtk.runtime.interrupts import Signalled
-from zhtk.runtime.notes import listening, watching
+from zhtk.runtime.interrupts import SignalInterrupt
+from zhtk.runtime.notes import note_handler, progress_handler
 
 pytestmark = pytest.mark.slow
 
@@ -63,7 +63,7 @@ def test_each_network_learns_word_order_and_ignores_padding(kind, settings):
     backend = model.classifier.backend
     padded = backend.encode(model.prepare(rows)).batch(np.arange(60), torch.device("cpu"), width=34)
     with torch.no_grad():
-        np.testing.assert_allclose(backend.net(*padded), model.classifier.scores(model.prepare(rows)).values, atol=2e-4)
+        np.testing.assert_allclose(backend.net(*padded), model.classifier.scores(model.prepare(rows)).logits, atol=2e-4)
 
 
 def test_syntax_gcn_follows_the_arcs():
@@ -135,13 +135,13 @@ def test_a_resumed_run_equals_an_unbroken_one(questions, precision):
 
     def interrupt(activity, done, *_):
         if activity == "training" and done == 30:
-            raise Signalled(signal.SIGINT)
+            raise SignalInterrupt(signal.SIGINT)
 
-    with pytest.raises(Signalled) as stopped, watching(interrupt):
+    with pytest.raises(SignalInterrupt) as stopped, progress_handler(interrupt):
         train()
     stopped.value._deadline.cancel()
     notes = []
-    with listening(notes.append):
+    with note_handler(notes.append):
         resumed = train(resume=True)
     assert "resuming at step 30" in notes
     assert resumed.predict(questions) == train().predict(questions)
@@ -236,9 +236,9 @@ def test_chinesebert_uses_sound_and_shape(questions, checkpoints):
         [31, 13, 20, 19, 12, 1, 0, 0], [12, 26, 20, 2, 0, 0, 0, 0], [9, 10, 5, 0, 0, 0, 0, 0], [0] * 8,
     ]  # fmt: skip
     for part in "pinyin_embeddings", "glyph_embeddings":
-        before = model.classifier.scores(model.prepare(questions[:5])).values
+        before = model.classifier.scores(model.prepare(questions[:5])).logits
         getattr(backend.net.encoder.body.embeddings, part)["embedding"].weight.data.zero_()
-        assert not np.allclose(before, model.classifier.scores(model.prepare(questions[:5])).values)
+        assert not np.allclose(before, model.classifier.scores(model.prepare(questions[:5])).logits)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_harmful_guesses_are_dropped(monkeypatch):
         wrong = {row["text"]: (int(row["label"][1]) + 1) % 4 for row in MANY}
         return replace(examples, classes=np.array(list(map(wrong.get, examples.rows.texts, examples.classes))))
 
-    monkeypatch.setattr(semi, "label_rest", misleading)
+    monkeypatch.setattr(semi, "label_unlabelled_rows", misleading)
     model = zhtk.train(FEW + unlabelled(MANY), steps="", semi="em")
     assert not model.training["semi"]["kept"]
     alone = zhtk.train(FEW, steps="")
@@ -95,7 +95,7 @@ def test_rows_that_the_teacher_knows_never_score_its_student():
     assert zhtk.train(few, teacher=teacher, valid=noise[1300:]).valid["rows"] == 200
     assert (
         zhtk.train(unlabelled(TEST), teacher=teacher)
-        .seen.matches(fingerprints([row["text"] for row in noise[:1300]]))
+        .seen_texts.matches(fingerprints([row["text"] for row in noise[:1300]]))
         .all()
     )
 

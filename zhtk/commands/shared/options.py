@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from zhtk.core.labels import listed
+from zhtk.core.labels import as_label_list
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS, MatrixFormat, ReadFormat, WriteFormat
 from zhtk.io.batch import BlankLabels, Columns, Needs, ReadOptions, as_names
 from zhtk.io.reader import Reader
-from zhtk.io.writer import Writer, format_of
+from zhtk.io.writer import Writer, output_format
 
 INPUT_PANEL = "Input options (needed only if zhtk guesses wrongly)"
 
@@ -143,7 +143,7 @@ class Input:
             if name == "files" or value == default:
                 continue
             flag = "from" if name == "format" else name.replace("_", "-")
-            words += [f"--{flag}={item}" for item in listed(value)]
+            words += [f"--{flag}={item}" for item in as_label_list(value)]
         return words
 
 
@@ -158,7 +158,7 @@ class Destination:
 
     @property
     def format(self) -> str:
-        return format_of(self.output, self.to)
+        return output_format(self.output, self.to)
 
     def writer(self, is_rewrite: bool = True, only_adds_fields: bool = False) -> Writer:
         """Return the writer for this destination. `is_rewrite` says that the command writes back all that it reads."""

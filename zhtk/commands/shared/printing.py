@@ -21,7 +21,7 @@ def print_json(results: Iterable[object]) -> None:
 
 def print_bytes(content: bytes, path: str | None = None) -> None:
     """Write `content` to the file `path`, or to stdout if there is no path."""
-    with Writer(path, "jsonl").opened() as file:
+    with Writer(path, "jsonl").open_output() as file:
         write_all(file, content)
 
 

@@ -15,10 +15,10 @@ from zhtk.io.files.input_guard import check_output
 from zhtk.io.formats.opening import STDIN
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer
-from zhtk.runtime.parallel import cores
+from zhtk.runtime.parallel import usable_cores
 from zhtk.steps.recipe import Recipe
+from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.text.masking.identifiers import masked
-from zhtk.text.spellings import one_spelling
 
 if TYPE_CHECKING:
     from zhtk.core.vectors import Vectors
@@ -54,7 +54,7 @@ def stream_each_file(
     if masks_names:
         job.edit_name = masked
     with progress_display():
-        run_on_files(job, source.paths, many.out_dir, jobs or cores(), many.scheduler)
+        run_on_files(job, source.paths, many.out_dir, jobs or usable_cores(), many.scheduler)
 
 
 def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | None) -> Recipe:
@@ -62,13 +62,13 @@ def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | 
 
     Rows are streamed, unless a step must first see all of them, or the output is a matrix.
     """
-    recipe.remember()
+    recipe.cache_files()
     is_streamed = not recipe.needs_fit and output.format not in MATRIX_FORMATS
-    source = rows_in.reader(Needs(passes_columns_on=True, answers_at_once=is_streamed and not output.output))
+    source = rows_in.reader(Needs(writes_columns_field=True, answers_at_once=is_streamed and not output.output))
     if is_streamed:
         stream(source, recipe.apply_in_place, _record_writer(recipe, output), jobs)
         return recipe
-    if output.format in MATRIX_FORMATS and not recipe.makes("vector"):
+    if output.format in MATRIX_FORMATS and not recipe.adds_field("vector"):
         raise UsageError(f"{output.format} holds vectors, so the recipe must end in vectorize")
     sink = matrix_writer(output) if output.format in MATRIX_FORMATS else _record_writer(recipe, output)
     with progress_display():
@@ -102,12 +102,12 @@ def _feature_names(recipe: Recipe, rows: Rows) -> list[str] | None:
 
     The vectoriser keeps only hashes, so the n-grams are looked up in the rows.
     """
-    from zhtk.features.ngrams.tracing import spell_out
+    from zhtk.features.ngrams.tracing import ngram_texts
     from zhtk.steps.vectorize import strategy_of
 
     strategy = strategy_of(recipe.steps)
     ngrams = strategy.ngrams(rows) if strategy and len(rows) else None
-    return spell_out(rows, *ngrams) if ngrams else None
+    return ngram_texts(rows, *ngrams) if ngrams else None
 
 
 def matrix_writer(output: Destination) -> Writer:
@@ -120,8 +120,8 @@ def write_matrix(sink: Writer, records: list[Record], vectors: "Vectors | None",
 
     if vectors is None:
         raise DataError("the input is empty: there are no rows")
-    labels = one_spelling(label_sets([record.get("label") for record in records]))
-    with sink.opened() as file:
+    labels = unify_label_spellings(label_sets([record.get("label") for record in records]))
+    with sink.open_output() as file:
         if sink.format == "npz":
             write_npz(file, vectors, labels, names)
         else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from zhtk.core.arrays import Array, offsets, ragged_positions, run_lengths, run_starts, segment_sums
+from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_indices, segment_sums
 from zhtk.runtime import devices
 
 _BATCHES_PER_POOL = 50  # in training, the rows of this many batches are sorted by length together
@@ -23,8 +23,8 @@ class Sequences:
 
     bounds: Array  # where each row starts in `columns`, and where the last one ends
     columns: Array  # positions × ids
-    known: Array  # for each row, whether it has any token that the model knows
-    truncated: int = 0  # how many of the rows were cut short
+    has_known_features: Array  # for each row, whether it has any token that the model knows
+    truncated_rows: int = 0  # how many of the rows were cut short
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -34,12 +34,12 @@ class Sequences:
         return np.diff(self.bounds)
 
     def take(self, rows: Array) -> "Sequences":
-        return self._slices(self.bounds[rows], self.lengths[rows], self.known[rows])
+        return self._slices(self.bounds[rows], self.lengths[rows], self.has_known_features[rows])
 
-    def cut_to(self, max_length: int) -> "Sequences":
+    def truncate(self, max_length: int) -> "Sequences":
         """Return these rows, each truncated to `max_length` positions."""
-        cut = self._slices(self.bounds[:-1], np.minimum(self.lengths, max_length), self.known)
-        return replace(cut, truncated=int((self.lengths > max_length).sum()))
+        cut = self._slices(self.bounds[:-1], np.minimum(self.lengths, max_length), self.has_known_features)
+        return replace(cut, truncated_rows=int((self.lengths > max_length).sum()))
 
     def windows(self, max_length: int) -> "Windows":
         """Split each row into as few windows of equal length as possible, none longer than `max_length`."""
@@ -49,11 +49,13 @@ class Sequences:
         length, count = self.lengths[row_of], counts[row_of]
         starts = index_in_row * length // count
         ends = (index_in_row + 1) * length // count
-        return Windows(self._slices(self.bounds[row_of] + starts, ends - starts, self.known[row_of]), counts)
+        return Windows(
+            self._slices(self.bounds[row_of] + starts, ends - starts, self.has_known_features[row_of]), counts
+        )
 
     def _slices(self, starts: Array, lengths: Array, has_known_features: Array) -> "Sequences":
         """Return new rows, each made of the positions from one start for one length."""
-        return Sequences(offsets(lengths), self.columns[ragged_positions(starts, lengths)], has_known_features)
+        return Sequences(offsets(lengths), self.columns[segment_indices(starts, lengths)], has_known_features)
 
     def batch(self, rows: Array, device: torch.device, width: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the padded ids of these rows (rows × length × ids), and the mask of the positions that are real.
@@ -64,7 +66,7 @@ class Sequences:
         lengths = self.bounds[rows + 1] - starts
         positions = np.arange(max(lengths.max(), width, 1))
         ids = np.zeros((len(rows), len(positions), self.columns.shape[1]), np.int64)
-        ids[positions < lengths[:, None]] = self.columns[ragged_positions(starts, lengths)]
+        ids[positions < lengths[:, None]] = self.columns[segment_indices(starts, lengths)]
         mask = positions < np.maximum(lengths, 1)[:, None]
         return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
 
@@ -81,13 +83,13 @@ class Sequences:
 class Windows(NamedTuple):
     """Holds rows that are split into windows short enough for a network, so that all of a long text counts."""
 
-    parts: Sequences  # the windows of all rows, one row after another
+    sequences: Sequences  # the windows of all rows, one row after another
     counts: Array  # the number of windows of each row
 
     @property
-    def known(self) -> Array:
+    def has_known_features(self) -> Array:
         """Return whether each row has a known token in any of its windows."""
-        return segment_sums(self.parts.known, offsets(self.counts), np.int64) > 0
+        return segment_sums(self.sequences.has_known_features, offsets(self.counts), np.int64) > 0
 
     def mean(self, values: Array) -> Array:
         """Return each row's mean of its windows' values, weighted by the windows' lengths.
@@ -96,7 +98,7 @@ class Windows(NamedTuple):
         """
         if len(values) == len(self.counts):
             return values
-        weights = np.where(self.parts.known, self.parts.lengths, 1e-6)[:, None]
+        weights = np.where(self.sequences.has_known_features, self.sequences.lengths, 1e-6)[:, None]
         bounds = offsets(self.counts)
         return np.asarray(segment_sums(values * weights, bounds) / segment_sums(weights, bounds), np.float32)
 
@@ -119,6 +121,6 @@ def predict(net: torch.nn.Module, rows: Sequences, device: torch.device, dtype: 
     """Run the network on all rows, and return its outputs in the rows' order."""
     net.eval()
     batches = list(rows.by_length())
-    with devices.advising_on_memory(), torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+    with devices.out_of_memory_errors(), torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
         outputs = [net(*rows.batch(batch, device)).float() for batch in batches]
     return np.asarray(torch.cat(outputs).cpu().numpy()[np.argsort(np.concatenate(batches))])

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import listing
+from zhtk.core.errors import join_names
 from zhtk.features.encoders.checkpoints import folder_with
 from zhtk.runtime.lazy import import_extra
 
@@ -58,7 +58,7 @@ def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
     saved = torch.load(folder / "pytorch_model.bin", "cpu", weights_only=True)
     weights = {key.removeprefix("bert."): weight for key, weight in saved.items()}
     if missing := body.load_state_dict(weights, strict=False).missing_keys:
-        raise ValueError(f"it lacks these weights of ChineseBERT: {listing(missing, 3)}")
+        raise ValueError(f"it lacks these weights of ChineseBERT: {join_names(missing, 3)}")
     words = (folder / "vocab.txt").read_text(encoding="utf-8").removesuffix("\n").split("\n")
     tokenizer = transformers.BertTokenizer(vocab={word: index for index, word in enumerate(words)}, do_lower_case=True)
     return body, tokenizer, {"letters": pinyin_map["char2idx"], "syllables": syllables}

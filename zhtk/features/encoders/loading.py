@@ -20,7 +20,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from zhtk.core.arrays import Array, offsets, pack_json, segment_sums, unpack_json
-from zhtk.core.errors import DamagedModelError, DataError, ZhtkError, listing
+from zhtk.core.errors import DamagedModelError, DataError, ZhtkError, join_names
 from zhtk.core.hashing import lengths_of
 from zhtk.features.encoders import chinesebert
 from zhtk.features.encoders.batches import Sequences, Windows
@@ -78,7 +78,7 @@ def transformers_library() -> Any:
     return transformers
 
 
-def download(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array], Encoder]:
+def load_encoder(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Array], Encoder]:
     """Load a checkpoint from the hub or a folder. Return the state for an `EncoderTokenizer`, and the encoder."""
     transformers_library()  # fails early if it is not installed
     progress(f"loading {name}")
@@ -128,7 +128,7 @@ def _load_with_transformers(name: str) -> tuple[Any, Any]:
     )
     # A checkpoint for masked language modelling may have no pooler. That one layer can start from random weights.
     if missing := [key for key in loading_info["missing_keys"] if not key.startswith("pooler.")]:
-        raise ValueError(f"it lacks these weights: {listing(sorted(missing), 3)}")
+        raise ValueError(f"it lacks these weights: {join_names(sorted(missing), 3)}")
     if any("glyph_embeddings" in key for key in loading_info["unexpected_keys"]):
         raise ValueError("it is a ChineseBERT, so use --model chinesebert")
     return body, tokenizer
@@ -203,7 +203,7 @@ def _with_quick_attention(body: Any) -> Any:
     return body
 
 
-class Reading:
+class EncoderTokenizer:
     """Turns texts into token ids for a saved encoder. It can also build that encoder, without its weights."""
 
     @damaged_model_errors()
@@ -236,7 +236,7 @@ class Reading:
         texts = [text[: _MAX_CHARACTERS_PER_TOKEN * max_length] for text in texts]
         encodings = self._tokenize(texts, max_length)
         cut_short = sum(bool(encoding.overflowing) for encoding in encodings)
-        return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated=cut_short)
+        return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated_rows=cut_short)
 
     def windows(self, texts: list[str], max_length: int, prompt_length: int = 0) -> Windows:
         """Return each whole text's token ids, in windows of `max_length` that leave room for a prompt."""
@@ -245,7 +245,7 @@ class Reading:
         ]
         return Windows(self._sequences(texts, windows_of_texts), lengths_of(windows_of_texts))
 
-    def ids_of(self, text: str) -> list[int]:
+    def token_ids(self, text: str) -> list[int]:
         """Return one text's token ids, without special tokens such as [CLS]."""
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from zhtk.core.errors import DataError
 from zhtk.features.encoders.checkpoints import checkpoint_folder
-from zhtk.features.encoders.loading import Reading, transformers_library
+from zhtk.features.encoders.loading import EncoderTokenizer, transformers_library
 from zhtk.features.encoders.sentence_modules import METHODS, Dense, DenseShape, SentenceModules, read_sentence_modules
 
 # A prompt around the text asks the encoder to fill in a topic and an opinion. Its states at those blanks describe
@@ -116,7 +116,7 @@ def _with_modules(body: Any, modules: SentenceModules, pooling: Pooling) -> Pool
     return pooler
 
 
-def rich_pooler(name: str, body: Any, tokenizer: Reading) -> Pooler:
+def rich_pooler(name: str, body: Any, tokenizer: EncoderTokenizer) -> Pooler:
     """Return a pooler that makes as many blocks as this checkpoint allows. The `semantic` kind uses it."""
     if body.config.is_encoder_decoder and hasattr(body, "decoder"):
         raise DataError(
@@ -127,12 +127,12 @@ def rich_pooler(name: str, body: Any, tokenizer: Reading) -> Pooler:
         # The blocks of a vector must be of one length.
         keeps_size = not modules.dense or modules.dense[-1][0].out_features == body.config.hidden_size
         return _with_modules(body, modules, Pooling(has_middle=keeps_size))
-    mask_ids = tokenizer.ids_of("[MASK]")
+    mask_ids = tokenizer.token_ids("[MASK]")
     can_fill_blanks = len(mask_ids) == 1 and body.config.model_type in ("bert", "ernie")
     to_words = _masked_word_layer(name) if can_fill_blanks else None
     if to_words is None:
         return Pooler(body, Pooling(has_middle=True))
-    before, after = tokenizer.ids_of(_TOPIC_PROMPT), tokenizer.ids_of(_OPINION_PROMPT)
+    before, after = tokenizer.token_ids(_TOPIC_PROMPT), tokenizer.token_ids(_OPINION_PROMPT)
     pooler = Pooler(body, Pooling(has_middle=True, before=before, after=after, mask=mask_ids[0]))
     pooler.to_words.load_state_dict(to_words.state_dict())
     return pooler

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from zhtk.core.arrays import Array, nest, pack_json, unnest, unpack_json
-from zhtk.core.hashing import lengths_of, slices
+from zhtk.core.arrays import Array, add_prefix, pack_json, select_prefix, unpack_json
+from zhtk.core.hashing import batch_bounds, lengths_of
 from zhtk.features.encoders.batches import predict
 from zhtk.features.encoders.checkpoints import local_folder
-from zhtk.features.encoders.loading import Reading, damaged_model_errors, download
+from zhtk.features.encoders.loading import EncoderTokenizer, damaged_model_errors, load_encoder
 from zhtk.features.encoders.pooling import PLAIN_MEAN, Pooler, Pooling, checkpoint_pooler, rich_pooler
 from zhtk.runtime import devices
 from zhtk.runtime.notes import progress
@@ -28,7 +28,7 @@ class SentenceEmbedder:
         """With `caches_vectors`, keep each text's vector in memory for later folds, grid cells and rounds."""
         self.state = state
         self._caches_vectors = caches_vectors
-        self.tokenizer = Reading(state)
+        self.tokenizer = EncoderTokenizer(state)
         self.pooling = Pooling(**unpack_json(state["pooling"])) if "pooling" in state else PLAIN_MEAN
         self.pooling.check(self.tokenizer.vocabulary_size)
         self._cached_vectors: dict[torch.dtype, dict[str, Array]] = {}
@@ -42,7 +42,9 @@ class SentenceEmbedder:
     def pooler(self) -> Pooler:
         with devices.GENERATOR_LOCK:
             pooler = Pooler(self.tokenizer.empty_encoder().body, self.pooling)
-        devices.load_weights(pooler, {key: torch.tensor(array) for key, array in unnest("net", self.state).items()})
+        devices.load_weights(
+            pooler, {key: torch.tensor(array) for key, array in select_prefix("net", self.state).items()}
+        )
         return pooler
 
     def embed(self, texts: list[str], device_name: str = "auto", precision: str = "fp32") -> Array:
@@ -51,11 +53,11 @@ class SentenceEmbedder:
         # With 16 bits, a text's vector depends slightly on its batch. Only a CPU is slow enough to need them.
         if precision == "auto" and device.type != "cpu":
             precision = "fp32"
-        dtype = devices.number_type(device, precision)
+        dtype = devices.choose_dtype(device, precision)
         cached = self._cached_vectors.setdefault(dtype, {})
         uncached = sorted({text for text in texts if text not in cached}, key=lambda text: (len(text), text))
         encoded: dict[str, Array] = {}
-        for start, end in slices(lengths_of(uncached), _CHARACTERS_AT_ONCE):
+        for start, end in batch_bounds(lengths_of(uncached), _CHARACTERS_AT_ONCE):
             if batch := uncached[start:end]:
                 progress("encoding", start, len(uncached))
                 encoded.update(zip(batch, self._encode(batch, device, dtype), strict=True))
@@ -67,9 +69,11 @@ class SentenceEmbedder:
     def _encode(self, texts: list[str], device: torch.device, dtype: torch.dtype) -> Array:
         prompt_length = len(self.pooling.before) + len(self.pooling.after)
         windows = self.tokenizer.windows(texts, _MAX_WINDOW_TOKENS, prompt_length)
-        with devices.advising_on_memory():
+        with devices.out_of_memory_errors():
             pooler = self.pooler.to(device)
-        return np.asarray(windows.mean(predict(pooler, windows.parts, device, dtype)) * windows.known[:, None])
+        return np.asarray(
+            windows.mean(predict(pooler, windows.sequences, device, dtype)) * windows.has_known_features[:, None]
+        )
 
     def word_embeddings(self, texts: list[str]) -> Array:
         """Return the mean input embedding of each text's tokens.
@@ -77,7 +81,7 @@ class SentenceEmbedder:
         Its dot product with the state at a [MASK] says how well that text would fill the blank.
         """
         table = self.pooler.body.get_input_embeddings().weight.detach().cpu().numpy()
-        return np.array([table[ids or [0]].mean(axis=0) for ids in map(self.tokenizer.ids_of, texts)])
+        return np.array([table[ids or [0]].mean(axis=0) for ids in map(self.tokenizer.token_ids, texts)])
 
 
 def fetch_embedder(name: str, is_rich: bool = False) -> SentenceEmbedder:
@@ -102,12 +106,14 @@ def _folder_version(name: str) -> Any:
 @lru_cache(maxsize=2)
 def _fetch(name: str, is_rich: bool, _version: object) -> SentenceEmbedder:
     """Load the embedder. `_version` is only part of the cache's key, so that a changed folder is loaded again."""
-    state, encoder = download(name)
-    pooler = rich_pooler(name, encoder.body, Reading(state)) if is_rich else checkpoint_pooler(name, encoder.body)
+    state, encoder = load_encoder(name)
+    pooler = (
+        rich_pooler(name, encoder.body, EncoderTokenizer(state)) if is_rich else checkpoint_pooler(name, encoder.body)
+    )
     # Defaults are left out, so that an earlier zhtk can open a model that needs nothing new.
     changed = {key: value for key, value in pooler.pooling._asdict().items() if value != getattr(PLAIN_MEAN, key)}
     state["pooling"] = pack_json(changed)
     weights = {key: weight.numpy() for key, weight in pooler.state_dict().items()}
-    embedder = SentenceEmbedder(state | nest("net", weights), caches_vectors=True)
+    embedder = SentenceEmbedder(state | add_prefix("net", weights), caches_vectors=True)
     embedder.pooler = pooler
     return embedder

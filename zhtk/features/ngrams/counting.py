@@ -16,15 +16,15 @@ from zhtk.core.arrays import Array, run_lengths, run_starts, sort_and_count
 from zhtk.core.han import is_han_in_ngrams
 from zhtk.core.hashing import (
     FAMILY_BITS,
-    GOLDEN,
+    GOLDEN_RATIO,
     KEY_BITS,
     CharacterTable,
+    batch_bounds,
     code_points,
     hash_segments,
     hash_strings,
     lengths_of,
-    mix,
-    slices,
+    mix_bits,
 )
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
@@ -55,7 +55,7 @@ class Family(NamedTuple):
 LETTERS = Family("letter", (0,))
 
 
-def contiguous(analyzer: str, max_length: int, edges: bool = False) -> list[Family]:
+def contiguous_families(analyzer: str, max_length: int, edges: bool = False) -> list[Family]:
     """Return the families of n-grams with no gaps, for each length from 1 to `max_length`."""
     return [Family(analyzer, tuple(range(length)), edges and length > 1) for length in range(1, max_length + 1)]
 
@@ -114,7 +114,7 @@ class ItemSequences:
 
     def __init__(self, rows: Rows) -> None:
         self._tokens = rows.tokens
-        self._texts = rows.spaced
+        self._texts = rows.spaced_texts
         self._row_bits = np.arange(len(rows), dtype=np.uint64) << np.uint64(KEY_BITS)
         self._items_cache: dict[tuple[str, bool], _Items] = {}
 
@@ -178,7 +178,7 @@ class ItemSequences:
 
     def _chars(self) -> _Items:
         points, rows, _ = self._kept_chars
-        return _Items(mix(points + GOLDEN), rows)
+        return _Items(mix_bits(points + GOLDEN_RATIO), rows)
 
     @cached_property
     def _unit_starts(self) -> Array:
@@ -192,7 +192,7 @@ class ItemSequences:
         points, types, rows = self._characters
         letters, letter_starts = self._runs
         unit_starts = self._unit_starts
-        hashes = mix(points.take(unit_starts) + GOLDEN)
+        hashes = mix_bits(points.take(unit_starts) + GOLDEN_RATIO)
         run_hashes = hash_segments(points[letters], run_lengths(letter_starts, len(letters)))
         hashes[types.take(unit_starts) == _IN_RUN] = run_hashes
         return _Items(hashes, rows.take(unit_starts))
@@ -209,7 +209,7 @@ class ItemSequences:
         letters = self._runs.letters
         before, after = (np.where(types[letters + side] == _IN_RUN, points[letters + side], 0) for side in (-1, 1))
         packed = (before.astype(np.uint64) << np.uint64(42)) | (after.astype(np.uint64) << np.uint64(21))
-        return _Items(mix(mix(packed | points[letters])), rows[letters])
+        return _Items(mix_bits(mix_bits(packed | points[letters])), rows[letters])
 
 
 def ngram_keys(sequences: ItemSequences, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
@@ -222,10 +222,10 @@ def ngram_keys(sequences: ItemSequences, families: Sequence[Family]) -> Iterator
         hashes, row_bits = sequences.items(family.analyzer, family.edges)
         span = family.offsets[-1]
         size = max(len(hashes) - span, 0)
-        keys = hashes[:size] * GOLDEN
+        keys = hashes[:size] * GOLDEN_RATIO
         for offset in family.offsets[1:]:
             keys += hashes[offset : offset + size]
-            keys *= GOLDEN
+            keys *= GOLDEN_RATIO
         keys >>= np.uint64(64 - KEY_BITS + FAMILY_BITS)
         keys <<= np.uint64(FAMILY_BITS)
         keys |= row_bits[:size]
@@ -253,12 +253,12 @@ def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
 
 def bucket_of(keys: Array, buckets: int) -> Array:
     """Return each key's bucket, from 0 to `buckets` - 1."""
-    return np.asarray((mix(keys) >> np.uint64(32)) % np.uint64(buckets))
+    return np.asarray((mix_bits(keys) >> np.uint64(32)) % np.uint64(buckets))
 
 
 def item_hashes(rows: Rows) -> tuple[Array, Array]:
     """Return the hash of each token (or each unit, for rows without tokens), and how many each row has."""
-    batches = parts_of(rows)
+    batches = batches_of(rows)
     analyzer = "unit" if rows.tokens is None else "word"
     items_of_batches = [ItemSequences(batch).items(analyzer, edges=False) for batch in batches]
     rows_of = [(items.rows >> np.uint64(KEY_BITS)).view(np.int64) for items in items_of_batches]
@@ -266,16 +266,18 @@ def item_hashes(rows: Rows) -> tuple[Array, Array]:
     return np.concatenate([items.hashes for items in items_of_batches]), np.concatenate(lengths)
 
 
-def parts_of(rows: Rows) -> list[Rows]:
+def batches_of(rows: Rows) -> list[Rows]:
     """Return the rows in batches that are small enough for `count`."""
-    return [batch_between(rows, bounds) for bounds in part_bounds(rows)]
+    return [batch_between(rows, bounds) for bounds in row_batch_bounds(rows)]
 
 
-def part_bounds(rows: Rows) -> list[tuple[int, int]]:
+def row_batch_bounds(rows: Rows) -> list[tuple[int, int]]:
     """Return the start and end of each batch of rows. A token counts as two characters."""
-    return slices(lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens), _BATCH_CHARACTERS)
+    return batch_bounds(
+        lengths_of(rows.texts) if rows.tokens is None else 2 * lengths_of(rows.tokens), _BATCH_CHARACTERS
+    )
 
 
 def batch_between(rows: Rows, bounds: tuple[int, int]) -> Rows:
     """Return the texts and tokens of the rows from one bound to the other."""
-    return Rows(rows.texts, rows.tokens).between(*bounds)
+    return Rows(rows.texts, rows.tokens).slice_rows(*bounds)

@@ -10,7 +10,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.hashing import KEY_BITS
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams.counting import EDGE, KEY_MASK, Family, ItemSequences, ngram_keys, parts_of
+from zhtk.features.ngrams.counting import EDGE, KEY_MASK, Family, ItemSequences, batches_of, ngram_keys
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.text.spacing import join_words
 
@@ -18,12 +18,12 @@ from zhtk.text.spacing import join_words
 _JOINERS: dict[str, Callable[[Any], str]] = {"word": " ".join, "unit": lambda units: reduce(join_words, units)}
 
 
-def spell_out(rows: Rows, families: Sequence[Family], vocabulary: Vocabulary) -> list[str]:
+def ngram_texts(rows: Rows, families: Sequence[Family], vocabulary: Vocabulary) -> list[str]:
     """Return the text of each n-gram in the vocabulary, by finding it in these rows. The families must have no gaps."""
     names = np.full(len(vocabulary), "", object)
     is_named = np.zeros(len(vocabulary) + 1, bool)
     is_named[-1] = True  # so that unknown n-grams, whose column is -1, are skipped
-    for batch in parts_of(rows):
+    for batch in batches_of(rows):
         sequences = ItemSequences(batch)
         for family, (keys, is_in_one_row) in zip(families, ngram_keys(sequences, families), strict=True):
             columns = vocabulary.locate((keys & KEY_MASK).view(np.int64))
@@ -39,13 +39,13 @@ def spell_out(rows: Rows, families: Sequence[Family], vocabulary: Vocabulary) ->
     return list(names.tolist())
 
 
-def share_out(amounts: Sparse, rows: Rows, families: Sequence[Family], words: list[list[str]]) -> Array:
+def divide_among_words(amounts: Sparse, rows: Rows, families: Sequence[Family], words: list[list[str]]) -> Array:
     """Divide each n-gram's amount evenly among the items that it covers, and return the total for each word.
 
     `amounts` has a row for each of `rows`, and its column indices are n-gram keys. `words` are each row's tokens, or
     else a segmentation of its text. The result has one number for each word, row after row.
     """
-    word_starts = _word_starts(rows.spaced, words)
+    word_starts = _word_starts(rows.spaced_texts, words)
     totals = np.zeros(len(word_starts))
     if not len(amounts.indices):
         return totals

@@ -7,12 +7,12 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from zhtk.core.arrays import Array, is_among, segment_sums, sort_and_count
+from zhtk.core.arrays import Array, isin_sorted, segment_sums, sort_and_count
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse, stack
+from zhtk.core.sparse import Sparse, vstack
 from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams.counting import Family, bucket_of, count, parts_of
+from zhtk.features.ngrams.counting import Family, batches_of, bucket_of, count
 from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.io.model_file.state import State
 from zhtk.runtime.parallel import thread_map
@@ -70,14 +70,16 @@ class Vectorizer:
         return self.transform(rows)
 
     def check_state(self, state: State) -> None:
-        state.numbers("idf", state.keys(len(self.families)), least=0)
+        state.numbers("idf", state.keys(len(self.families)), min_value=0)
 
     def transform(self, rows: Rows) -> Vectors:
         def vectorize(batch: Rows) -> Vectors:
             counts = count(batch, self.families)
-            return self._weigh(self.vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32))
+            return self._weigh(
+                self.vocabulary.keys_to_columns(counts), segment_sums(counts.values, counts.indptr, np.float32)
+            )
 
-        return Vectors.join(thread_map(vectorize, parts_of(rows)))
+        return Vectors.concatenate(thread_map(vectorize, batches_of(rows)))
 
     def _weigh(self, counts: Sparse, totals: Array) -> Vectors:
         """Return the weighted vectors. `totals` is each row's number of n-grams, including unknown ones."""
@@ -96,19 +98,19 @@ class Vectorizer:
         )
 
 
-def hashed(rows: Rows, families: Sequence[Family], buckets: int, kept: Array | None = None) -> Vectors:
+def hashed_vectors(rows: Rows, families: Sequence[Family], buckets: int, kept: Array | None = None) -> Vectors:
     """Return each row's n-gram counts, hashed into a fixed number of buckets and scaled to unit length.
 
     This needs no fitting. If `kept` is given, only those buckets are used.
     """
-    counts = stack([count(batch, families, buckets) for batch in parts_of(rows)])
+    counts = vstack([count(batch, families, buckets) for batch in batches_of(rows)])
     if kept is not None:
-        counts = counts.select(is_among(counts.indices, kept))
+        counts = counts.select_entries(isin_sorted(counts.indices, kept))
     matrix = Sparse(counts.indptr, counts.indices.astype(np.int32), counts.values.astype(np.float32))
     return Vectors(matrix.normalised(2), buckets)
 
 
-def shared_buckets(rows: Rows, families: Sequence[Family], buckets: int) -> Array:
+def keepable_buckets(rows: Rows, families: Sequence[Family], buckets: int) -> Array:
     """Return the buckets that a saved model may have weights for. A weight in any other could reveal a row's text."""
     vocabulary = learn_vocabulary(rows, families, min_df=1, max_features=1 << 30)[0]
     return np.unique(bucket_of(vocabulary.keys.view(np.uint64), buckets)).view(np.int64)

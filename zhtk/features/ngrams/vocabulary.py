@@ -14,7 +14,7 @@ from zhtk.core.hashing import KEY_BITS
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, SparseBuilder
 from zhtk.features.copies import copy_groups, has_copies
-from zhtk.features.ngrams.counting import Family, batch_between, count, part_bounds
+from zhtk.features.ngrams.counting import Family, batch_between, count, row_batch_bounds
 from zhtk.features.privacy import may_keep
 from zhtk.runtime.notes import progress
 from zhtk.runtime.parallel import thread_map
@@ -23,7 +23,7 @@ _MAX_KEYS_FOR_BINARY_SEARCH = 2000  # to look up more keys than this, it is quic
 _KEYS_AT_ONCE = 1 << 24  # more keys than this are sorted one range at a time, to save memory
 # The vocabulary is learnt from at most this many batches. That is about a million titles, which hold more n-grams
 # than a model keeps.
-MOST_SAMPLED_PARTS = 1200
+MAX_SAMPLED_BATCHES = 1200
 _BATCHES_AT_ONCE = 128  # how many batches the threads count before their results are merged
 
 
@@ -37,19 +37,19 @@ class Vocabulary:
         return len(self.keys)
 
     @classmethod
-    def fit(cls, batches: Sequence[Sparse], min_rows: int, most: int) -> tuple["Vocabulary", Array]:
+    def fit(cls, batches: Sequence[Sparse], min_df: int, max_features: int) -> tuple["Vocabulary", Array]:
         """Return the vocabulary of the n-grams in at least `min_df` rows, and the number of rows that hold each.
 
         `batches` are results of `count`. If more than `max_features` n-grams remain, the rarest are dropped.
         """
-        keys, frequencies = _document_frequencies([batch.indices for batch in batches], most)
-        kept = np.flatnonzero(frequencies >= max(min_rows, _frequency_cutoff(frequencies, most)))
+        keys, frequencies = _document_frequencies([batch.indices for batch in batches], max_features)
+        kept = np.flatnonzero(frequencies >= max(min_df, _frequency_cutoff(frequencies, max_features)))
         return cls(keys.take(kept)), frequencies.take(kept)
 
-    def number(self, counts: Sparse) -> Sparse:
+    def keys_to_columns(self, counts: Sparse) -> Sparse:
         """Return the result of `count` with columns in place of keys, and without the unknown n-grams."""
         columns = self.locate(counts.indices)
-        return Sparse(counts.indptr, columns.astype(np.int32), counts.values).select(columns >= 0)
+        return Sparse(counts.indptr, columns.astype(np.int32), counts.values).select_entries(columns >= 0)
 
     def locate(self, keys: Array) -> Array:
         """Return each key's column, or -1 if it is not in the vocabulary."""
@@ -124,8 +124,8 @@ def learn_vocabulary(
     so it leaves out n-grams that could identify a row. Copies of one text then count as one row, also towards `min_df`.
     """
     progress("counting n-grams")
-    bounds = part_bounds(rows)
-    sampled = bounds[:: math.ceil(len(bounds) / MOST_SAMPLED_PARTS)]
+    bounds = row_batch_bounds(rows)
+    sampled = bounds[:: math.ceil(len(bounds) / MAX_SAMPLED_BATCHES)]
     sampled_counts = thread_map(lambda batch: count(batch_between(rows, batch), families), sampled)
     counted = dict(zip(sampled, sampled_counts, strict=True))
     del sampled_counts  # so that `count_known_ngrams` can free each batch when it is done with it
@@ -140,7 +140,7 @@ def learn_vocabulary(
             "Copies of one text count as one row"
         )
 
-    counts, totals, frequencies_in_all_rows = number_rows(rows, families, vocabulary, counted)
+    counts, totals, frequencies_in_all_rows = count_known_ngrams(rows, families, vocabulary, counted)
     if frequencies_in_all_rows is not None:
         frequencies = frequencies_in_all_rows
     return vocabulary, counts, frequencies, totals
@@ -156,7 +156,7 @@ def _repeats_in_copies(rows: Rows, counted: dict[tuple[int, int], Sparse], vocab
     start = 0
     for counts in counted.values():
         copies = np.flatnonzero(has_copy[start : start + len(counts.lengths)])
-        known_counts = vocabulary.number(counts.take_rows(copies))
+        known_counts = vocabulary.keys_to_columns(counts.take_rows(copies))
         group_ngram_pairs.append(
             np.repeat(groups[start + copies], known_counts.lengths) * len(vocabulary) + known_counts.indices
         )
@@ -165,7 +165,7 @@ def _repeats_in_copies(rows: Rows, counted: dict[tuple[int, int], Sparse], vocab
     return np.bincount(pairs % max(len(vocabulary), 1), sizes - 1, len(vocabulary)).astype(np.int64)
 
 
-def number_rows(
+def count_known_ngrams(
     rows: Rows, families: Sequence[Family], vocabulary: Vocabulary, counted: dict[tuple[int, int], Sparse]
 ) -> tuple[Sparse, Array, Array | None]:
     """Return the rows' counts (rows × n-grams), each row's total of all n-grams, and each n-gram's number of rows.
@@ -176,9 +176,9 @@ def number_rows(
 
     def count_batch(batch_range: tuple[int, int]) -> tuple[Sparse, Array]:
         counts = counted.pop(batch_range, None) or count(batch_between(rows, batch_range), families)
-        return vocabulary.number(counts), segment_sums(counts.values, counts.indptr, np.float32)
+        return vocabulary.keys_to_columns(counts), segment_sums(counts.values, counts.indptr, np.float32)
 
-    bounds = part_bounds(rows)
+    bounds = row_batch_bounds(rows)
     builder = SparseBuilder()
     totals: list[Array] = []
     frequencies = np.zeros(len(vocabulary), np.int64) if len(counted) < len(bounds) else None

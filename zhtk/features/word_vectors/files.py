@@ -22,18 +22,18 @@ class VectorFile:
         self.reference = name
         if may_open_paths and os.path.isfile(os.path.expanduser(name)):
             self._content = safetensors.numpy.save(Embeddings.read(name).to_state())
-            self.reference = f"{cache.public_name(name)}@{cache.digest_of(self._content)}"
-        elif may_open_paths and not cache.REFERENCE.fullmatch(name):
+            self.reference = f"{cache.public_name(name)}@{cache.short_digest(self._content)}"
+        elif may_open_paths and not cache.DIGEST_REFERENCE.fullmatch(name):
             raise UsageError(f"cannot read the word vectors {name}: no such file")
 
-    def remember(self) -> None:
+    def save_to_cache(self) -> None:
         """Put the vectors in the cache, where later commands can find them by their reference."""
         if self._content:
-            cache.keep(self._content)
+            cache.store(self._content)
 
     @cached_property
     def embeddings(self) -> Embeddings:
-        reference_match = cache.REFERENCE.fullmatch(self.reference)
+        reference_match = cache.DIGEST_REFERENCE.fullmatch(self.reference)
         content = self._content or (cache.fetch(reference_match[2]) if reference_match else None)
         if content is None:
             raise cache.NotCachedError(self.reference)

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from zhtk.core.arrays import Array, offsets, ragged_positions, unit_rows
+from zhtk.core.arrays import Array, l2_normalise, offsets, segment_indices
 from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import lengths_of
 from zhtk.core.sparse import Sparse
@@ -32,9 +32,9 @@ class WordVectors:
     table: Array  # vectors × dimensions: centred, scaled to one length, and rounded to 8 bits
 
     @classmethod
-    def of(cls, keys: Array, places: Array, vectors: Array) -> "WordVectors":
+    def from_table(cls, keys: Array, places: Array, vectors: Array) -> "WordVectors":
         """Return these vectors in stored form. `keys` must list the commonest word first, and `places` their rows."""
-        centred = unit_rows(vectors - vectors[:_VECTORS_FOR_MEAN].mean(axis=0))
+        centred = l2_normalise(vectors - vectors[:_VECTORS_FOR_MEAN].mean(axis=0))
         table = np.rint(centred * (_INT8_MAX / max(float(np.abs(centred).max()), 1e-12))).astype(np.int8)
         sorted_keys, ranks = np.unique(keys, return_index=True)
         weights = (ranks + 1) / (ranks + 1 + _HALF_WEIGHT_RANK)
@@ -47,19 +47,19 @@ class WordVectors:
         vector_count, dimensions = state.array("table", "i", None, None).shape
         require(word_count and dimensions, "it has no word vectors")
         state.indices("places", vector_count, word_count)
-        state.numbers("weights", word_count, least=0)
+        state.numbers("weights", word_count, min_value=0)
         return int(dimensions)
 
-    def of_rows(self, rows: Sequence[list[str]]) -> Array:
+    def row_vectors(self, rows: Sequence[list[str]]) -> Array:
         """Return a unit vector for each row of words, or zeros if none of its words is known."""
-        return unit_rows(self.sums(rows))
+        return l2_normalise(self.weighted_sums(rows))
 
-    def sums(self, rows: Sequence[list[str]]) -> Array:
+    def weighted_sums(self, rows: Sequence[list[str]]) -> Array:
         """Return the weighted sum of each row's word vectors."""
-        word_weights = self.parts_of(list(chain.from_iterable(rows)))
-        return word_weights._replace(indptr=word_weights.indptr[offsets(lengths_of(rows))]).times(self.table)
+        word_weights = self.table_weights(list(chain.from_iterable(rows)))
+        return word_weights._replace(indptr=word_weights.indptr[offsets(lengths_of(rows))]).matmul(self.table)
 
-    def parts_of(self, words: list[str]) -> Sparse:
+    def table_weights(self, words: list[str]) -> Sparse:
         """Return the sparse matrix whose product with `table` gives each word's weighted vector."""
         id_of_word: dict[str, int] = defaultdict(count().__next__)  # gives each new word the next number
         word_ids = np.fromiter(map(id_of_word.__getitem__, words), np.int64, len(words))
@@ -77,9 +77,9 @@ class WordVectors:
         bounds = offsets(sizes)
         key_indices = np.repeat(word_keys, sizes)
         characters = [character for index in unknown for character in words[index]]
-        key_indices[ragged_positions(bounds[unknown], sizes[unknown])] = self._find(characters)
+        key_indices[segment_indices(bounds[unknown], sizes[unknown])] = self._find(characters)
         weights = self.weights[key_indices] * np.repeat(sizes**-0.5, sizes)
-        return Sparse(bounds, self.places[key_indices], weights.astype(np.float32)).select(key_indices >= 0)
+        return Sparse(bounds, self.places[key_indices], weights.astype(np.float32)).select_entries(key_indices >= 0)
 
     def _find_in_any_case(self, words: list[str]) -> Array:
         """Return each word's index in `keys`, or -1, after also trying it in upper, title and lower case.

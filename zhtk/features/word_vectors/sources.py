@@ -82,7 +82,7 @@ def _read(path: Path, _version: object) -> WordVectors:
         note(f"using the first {_MAX_WORDS:,} words of {path.name}")
     if len(embeddings.words) < 2 or not np.isfinite(embeddings.table).all():
         raise DataError(f"{path} has fewer than two word vectors, or some that are not numbers")
-    return WordVectors.of(murmur_hashes(embeddings.words), np.arange(len(embeddings.words)), embeddings.table)
+    return WordVectors.from_table(murmur_hashes(embeddings.words), np.arange(len(embeddings.words)), embeddings.table)
 
 
 def _read_spacy(folder: Path) -> WordVectors:
@@ -97,4 +97,4 @@ def _read_spacy(folder: Path) -> WordVectors:
         raise DataError(f"cannot read the word vectors in {folder}: {error}") from None
     if not len(keys) or vectors.ndim != 2 or not 0 <= table_rows.min() <= table_rows.max() < len(vectors):
         raise DataError(f"the spaCy model in {folder} has no word vectors. Use one whose name ends in _md or _lg")
-    return WordVectors.of(keys, table_rows, vectors)
+    return WordVectors.from_table(keys, table_rows, vectors)

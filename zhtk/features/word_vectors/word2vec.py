@@ -17,9 +17,9 @@ from zhtk.core.errors import DataError, ZhtkError
 from zhtk.core.hashing import lengths_of
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.files.source import extension
-from zhtk.io.output_file import replacing_output
+from zhtk.io.output_file import open_output_file
 from zhtk.runtime.notes import progress
 
 _MAX_SENTENCE_WORDS = 10_000  # gensim ignores any more, so longer rows are split
@@ -42,8 +42,10 @@ class Embeddings:
         """Return the mean vector of each row's known words."""
         words = itertools.chain.from_iterable(rows)
         indices = np.fromiter(map(self._index_of_word.get, words, itertools.repeat(-1)), np.int64)
-        bags = Sparse(offsets(lengths_of(rows)), indices, np.ones(len(indices), np.float32)).select(indices >= 0)
-        return Vectors(bags.normalised(1).times(self.table), self.table.shape[1])
+        bags = Sparse(offsets(lengths_of(rows)), indices, np.ones(len(indices), np.float32)).select_entries(
+            indices >= 0
+        )
+        return Vectors(bags.normalised(1).matmul(self.table), self.table.shape[1])
 
     def without_single_text_words(self, text_counts: Counter[str]) -> "Embeddings":
         """Return these embeddings without the words that only one text holds.
@@ -98,7 +100,7 @@ class Embeddings:
 
         progress("reading word vectors")
         path = os.path.expanduser(path)
-        protect(path)
+        protect_input(path)
         opener: Callable[..., Any] = gzip.open if path.lower().endswith(".gz") else open
         try:
             with opener(path, "rb") as file:
@@ -124,7 +126,7 @@ class Embeddings:
 
     def write(self, path: str) -> None:
         """Write the vectors in word2vec's format: binary if the path ends in `.bin`, and otherwise text."""
-        with replacing_output(path) as file:
+        with open_output_file(path) as file:
             file.writelines(self._lines(is_binary=extension(path) == ".bin"))
 
     def _lines(self, is_binary: bool) -> Iterator[bytes]:

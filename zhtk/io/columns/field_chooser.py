@@ -11,11 +11,11 @@ For each role, the first of these that gives an answer wins:
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from zhtk.core.errors import DataError, listing
+from zhtk.core.errors import DataError, join_names
 from zhtk.core.labels import class_name
 from zhtk.core.rows import Record
-from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Columns, Names, ReadOptions
-from zhtk.io.columns.field_messages import first_row
+from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, SPLIT_FIELD, Columns, Names, ReadOptions
+from zhtk.io.columns.field_messages import describe_first_row
 from zhtk.io.columns.joining import holds_flags, value_at
 from zhtk.io.columns.names import best_names_for, is_title, level_names, likely_role, normalize_name, numbered_names
 from zhtk.io.columns.text_column import TextCandidates
@@ -23,7 +23,7 @@ from zhtk.io.columns.text_column import TextCandidates
 ROLES = "text", "label"
 
 # zhtk writes these fields itself, so they are never guessed to be the text or the label.
-_RESERVED_FIELDS = {COLUMNS_FIELD, PART_FIELD, LABEL_BEFORE_FIELD, "_raw", "_steps"}
+_RESERVED_FIELDS = {COLUMNS_FIELD, SPLIT_FIELD, LABEL_BEFORE_FIELD, "_raw", "_steps"}
 _RESERVED_FIELDS |= {"tokens", "pred", "score", "top", "reason", "vector", "heads"}
 # Two label columns are levels if the second decides the first in at least this share of the rows.
 _MIN_NESTED_SHARE = 0.9
@@ -80,7 +80,8 @@ class FieldChooser:
                 fields.append(role)
             elif self.names and (self.is_table or role == "text" or role in self.names):
                 raise DataError(
-                    f"{self.source}: --{role}-field '{name}' is not among the fields: {listing(map(repr, self.names))}"
+                    f"{self.source}: --{role}-field '{name}' is not among the fields: "
+                    f"{join_names(map(repr, self.names))}"
                 )
             else:  # in JSONL, the first rows may be unlabelled while later rows have the field
                 fields.append(name)
@@ -159,8 +160,8 @@ class FieldChooser:
         if len(candidates) > 1 and is_needed:
             purpose = "to join several columns" if role == "text" else "if the columns are levels of one label"
             raise DataError(
-                f"{self.source}: the {role} could be any of {listing(map(repr, candidates))}. "
-                f"Choose with --{role}-field. Repeat the option {purpose}{first_row(self.sample)}"
+                f"{self.source}: the {role} could be any of {join_names(map(repr, candidates))}. "
+                f"Choose with --{role}-field. Repeat the option {purpose}{describe_first_row(self.sample)}"
             )
         return tuple(candidates) if len(candidates) == 1 else ()
 

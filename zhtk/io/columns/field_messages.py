@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from zhtk.core.errors import excerpt, listing
+from zhtk.core.errors import excerpt, join_names
 from zhtk.core.rows import Record
 from zhtk.io.batch import Names
 
@@ -13,7 +13,7 @@ def describe_choice(text: Names, label: Names, has_flag_columns: bool, label_is_
     if text:
         origins["text"] = quoted_names(map(excerpt, text))
     if has_flag_columns and len(label) > 1:
-        origins["label"] = f"the 0/1 columns {listing(map(repr, label))}"
+        origins["label"] = f"the 0/1 columns {join_names(map(repr, label))}"
     elif len(label) > 1:
         origins["label"] = f"{quoted_names(map(excerpt, label))}, as levels"
     elif label:
@@ -36,7 +36,7 @@ def quoted_names(names: Iterable[str]) -> str:
     return " and ".join(f"'{name}'" for name in names)
 
 
-def first_row(sample: Sequence[Record]) -> str:
+def describe_first_row(sample: Sequence[Record]) -> str:
     """Return a line that shows the first row, to end an error about a file that may have been misread."""
     if not sample:
         return ""

@@ -5,11 +5,11 @@ The rules that pick the fields are in `field_chooser`.
 
 from collections.abc import Collection, Sequence
 
-from zhtk.core.errors import DataError, listing
+from zhtk.core.errors import DataError, join_names
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, Columns, FieldChoice, Names, Needs, ReadOptions
 from zhtk.io.columns.field_chooser import FieldChooser, are_same_names, columns_for, is_dotted_path, requested_fields
-from zhtk.io.columns.field_messages import describe_choice, first_row, quoted_names
+from zhtk.io.columns.field_messages import describe_choice, describe_first_row, quoted_names
 from zhtk.io.columns.joining import holds_flags, value_at
 from zhtk.io.columns.names import best_names_for, is_text_name, level_names, role_of
 from zhtk.runtime.notes import note
@@ -33,7 +33,7 @@ def choose_fields(
     `guessed` has the column whose values look like each role, for use when no name says so.
     `is_reported` means that a note has already told the user which columns are read.
     """
-    if options.needs.keeps_names:
+    if options.needs.keeps_column_names:
         return FieldChoice()
     # An earlier command in the pipe records its choice in the `_columns` field.
     recorded = next((Columns.from_field(row[COLUMNS_FIELD]) for row in sample if COLUMNS_FIELD in row), None)
@@ -60,7 +60,7 @@ def choose_fields(
     is_first_choice = recorded is None and options.remembered is None
     needs_note = (
         options.needs.labels
-        or (options.needs.says_columns and (is_table or not columns.are_usual))
+        or (options.needs.reports_columns and (is_table or not columns.are_default))
         or (is_first_choice and _may_surprise_user(chosen, options))
     )
     if needs_note and not is_reported:
@@ -70,8 +70,8 @@ def choose_fields(
     if recorded is not None:
         writes_columns = columns != recorded or is_table
     else:
-        must_record = bool(joined or options.needs.passes_columns_on or columns.blank_labels)
-        writes_columns = not columns.are_usual and (must_record or not is_default_choice(columns, names, guessed))
+        must_record = bool(joined or options.needs.writes_columns_field or columns.blank_labels)
+        writes_columns = not columns.are_default and (must_record or not is_default_choice(columns, names, guessed))
 
     renamed = _new_field_names(chosen, joined, names, upstream)
     if writes_columns and recorded is None and COLUMNS_FIELD in names:
@@ -103,8 +103,8 @@ def _check_choice(chosen: dict[str, Names], chooser: FieldChooser) -> None:
     names = chooser.names
     if chooser.options.needs.text and names and "text" not in chosen and not {"tokens", "vector"} & set(names):
         raise DataError(
-            f"{chooser.source}: cannot tell which field is the text. The fields are {listing(map(repr, names))}. "
-            f"Choose with --text-field{first_row(chooser.sample)}"
+            f"{chooser.source}: cannot tell which field is the text. The fields are {join_names(map(repr, names))}. "
+            f"Choose with --text-field{describe_first_row(chooser.sample)}"
         )
     if in_both_roles := set(chosen.get("text", ())) & set(chosen.get("label", ())):
         raise DataError(f"{chooser.source}: '{in_both_roles.pop()}' cannot be both the text and the label")

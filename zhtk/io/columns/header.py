@@ -166,7 +166,7 @@ def _has_name_in_place_of_text(first: list[str], below: TextRows) -> bool:
     return bool(_SHORT_IDENTIFIER.fullmatch(cell)) or ends_like("text", cell) or len(cell) <= min(median_length / 2, 6)
 
 
-def has_usual_name(header: list[str], options: ReadOptions) -> bool:
+def has_text_or_label_name(header: list[str], options: ReadOptions) -> bool:
     """Return whether any cell of the header is a name for the text or the label, or ends like one."""
     return any(likely_role(name, options) for name in header)
 

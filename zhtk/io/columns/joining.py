@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from zhtk.core.hierarchy import LEVEL_MARK
+from zhtk.core.hierarchy import LEVEL_SEPARATOR
 from zhtk.core.labels import class_name
 from zhtk.core.rows import Record
 from zhtk.io.batch import FieldChoice, Names
@@ -48,7 +48,7 @@ def holds_flags(name: str, sample: Sequence[Record]) -> bool:
     return bool(values) and sum(value in _FLAGS for value in values) >= _MIN_FLAG_SHARE * len(values)
 
 
-def join_in_place(records: list[Record], choice: FieldChoice) -> None:
+def join_fields_in_place(records: list[Record], choice: FieldChoice) -> None:
     """Set `text` and `label` in each record from the fields that `choice.joined` lists.
 
     Values that cannot be joined give `{}`, which the later check of records reports as a bad row.
@@ -83,9 +83,9 @@ def _join_levels(values: list[Any]) -> Any:
     while levels and not levels[-1]:
         levels.pop()
     for level in levels:
-        if LEVEL_MARK in level:  # someone copied a whole predicted label into one of the columns
+        if LEVEL_SEPARATOR in level:  # someone copied a whole predicted label into one of the columns
             return level
-    return LEVEL_MARK.join(levels) or None
+    return LEVEL_SEPARATOR.join(levels) or None
 
 
 def _flagged_classes(values: list[Any], classes: Names) -> Any:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from zhtk.core.hierarchy import LEVEL_MARK, ancestors
+from zhtk.core.hierarchy import LEVEL_SEPARATOR, ancestors
 
 _PANDAS_BLANK = "NaN"  # how pandas prints an empty cell
 _PRINTED_LIST = re.compile(r"""\[\s*(?:['"]|\d+[\d\s,.]*\]$)|\{['"](?:choices|taxonomy)|\[\{['"]taxonomy""")
@@ -24,17 +24,17 @@ def label_in_cell(cell: Any) -> Any:
         from ast import literal_eval
 
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return chosen_labels(literal_eval(_BETWEEN_ITEMS.sub(", ", cell)))
-    if LEVEL_MARK in cell and not ancestors(paths := cell.split(",")).isdisjoint(paths):
+            return unwrap_label_studio(literal_eval(_BETWEEN_ITEMS.sub(", ", cell)))
+    if LEVEL_SEPARATOR in cell and not ancestors(paths := cell.split(",")).isdisjoint(paths):
         return [path for path in paths if path not in ancestors(paths)]
     return "" if cell == _PANDAS_BLANK else cell
 
 
-def chosen_labels(value: Any) -> Any:
+def unwrap_label_studio(value: Any) -> Any:
     """Return the labels in Label Studio's `choices` or `taxonomy` object. Any other value is returned as it is."""
     match value:
         case {"choices": list(labels)}:
             return labels
         case {"taxonomy": list(paths)} | [{"taxonomy": list(paths)}] if all(isinstance(path, list) for path in paths):
-            return [LEVEL_MARK.join(map(str, path)) for path in paths]
+            return [LEVEL_SEPARATOR.join(map(str, path)) for path in paths]
     return value

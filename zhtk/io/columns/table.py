@@ -12,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from zhtk.core.errors import DataError, listing
+from zhtk.core.errors import DataError, join_names
 from zhtk.io.batch import (
     COLUMNS_FIELD,
     LABEL_BEFORE_FIELD,
@@ -22,15 +22,15 @@ from zhtk.io.batch import (
     FieldChoice,
     Problem,
     ReadOptions,
-    place,
+    describe_line,
 )
 from zhtk.io.columns.cell_values import TextRows, guess_columns
 from zhtk.io.columns.error_values import is_error_value
 from zhtk.io.columns.fields import choose_fields
-from zhtk.io.columns.header import continues_header, find_header, has_usual_name, is_column_numbers
+from zhtk.io.columns.header import continues_header, find_header, has_text_or_label_name, is_column_numbers
 from zhtk.io.columns.label_cells import label_in_cell
 from zhtk.io.columns.non_data_rows import NonDataRowFinder, starts_as_totals
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.left_out import LeftOut
 from zhtk.runtime.notes import note
 
@@ -41,7 +41,7 @@ _JSON_COLUMNS = {"tokens", "vector", "heads", "pos"}  # zhtk writes these lists 
 
 
 @dataclass
-class Cells:
+class CellBlock:
     """Holds a block of consecutive rows of a table, with the line that each row starts on."""
 
     rows: list[Row]
@@ -51,14 +51,14 @@ class Cells:
     totals_lines: Collection[int] = frozenset()  # the lines that a workbook marks as totals, in the whole sheet
 
     @property
-    def head(self) -> list[tuple[int, Row]]:
+    def first_rows(self) -> list[tuple[int, Row]]:
         """Return the first rows that are not empty, each with its line number."""
         numbered_rows = zip(self.lines, self.rows[:SAMPLE_ROWS], strict=False)
         return [(line, row) for line, row in numbered_rows if _has_content(row)]
 
 
 @dataclass
-class Layout:
+class TableLayout:
     """Says where a table's data starts and what its columns are, as found from its first rows."""
 
     first_data_line: int
@@ -69,11 +69,11 @@ class Layout:
     choice: FieldChoice
 
 
-def table_chunks(blocks: Iterable[Cells], source: str, options: ReadOptions) -> Iterator[Chunk]:
+def table_chunks(blocks: Iterable[CellBlock], source: str, options: ReadOptions) -> Iterator[Chunk]:
     """Yield a chunk for each block of rows. The first block that is not empty decides the layout."""
     blocks = iter(blocks)
     for first_block in blocks:
-        if first_block.head:
+        if first_block.first_rows:
             break
         yield partial(Batch, source, [], [], problems=first_block.problems)
     else:
@@ -83,9 +83,9 @@ def table_chunks(blocks: Iterable[Cells], source: str, options: ReadOptions) -> 
         yield partial(table_records, block, source, layout)
 
 
-def find_layout(block: Cells, source: str, options: ReadOptions) -> Layout:
+def find_layout(block: CellBlock, source: str, options: ReadOptions) -> TableLayout:
     """Find the header and the columns of the text and the label in a table's first block, and note each guess."""
-    head = block.head
+    head = block.first_rows
     if len(head) > 2 and (head[-1][0] in block.totals_lines or starts_as_totals(head[-1][1])):
         head.pop()  # a row of totals would hide that a column holds only ids or classes
     lines = [line for line, _ in head]
@@ -95,11 +95,11 @@ def find_layout(block: Cells, source: str, options: ReadOptions) -> Layout:
     header_index, data_start = (0, 1) if is_numbered else find_header(rows, lines, options)
     if title_count := (data_start if header_index is None else header_index):
         note(f"{source}: skipped the title above line {lines[title_count]}")
-        protect(source)
+        protect_input(source)
     header: Row = []
     if header_index is not None:
         header = head[header_index][1]
-        if not options.header and not has_usual_name(rows[header_index], options):
+        if not options.header and not has_text_or_label_name(rows[header_index], options):
             note(f"{source}: line {lines[header_index]} is taken as the header. If it is data, give --header no")
         data_start = _skip_further_header_rows(rows, lines, header_index, source, options)
     data = rows[data_start:]
@@ -107,7 +107,7 @@ def find_layout(block: Cells, source: str, options: ReadOptions) -> Layout:
     names = _column_names(header, data, block.separator)
     has_no_names = not header or is_numbered
     guessed = guess_columns(names, _unbroken_rows(data, len(names))) if len(names) <= 2 or has_no_names else {}
-    may_rename = not (options.text_field or options.label_field or options.needs.keeps_names)
+    may_rename = not (options.text_field or options.label_field or options.needs.keeps_column_names)
     is_named_by_guess = has_no_names and bool(guessed) and may_rename
     if is_named_by_guess:
         names = _name_guessed_columns(names, guessed, source, options)
@@ -124,7 +124,7 @@ def find_layout(block: Cells, source: str, options: ReadOptions) -> Layout:
         label_column=_column_of("label", names, choice),
         totals_lines=block.totals_lines,
     )
-    return Layout(
+    return TableLayout(
         first_data_line=lines[data_start - 1] + 1 if data_start else 0,
         header=header,
         non_data_finder=non_data_finder,
@@ -141,9 +141,9 @@ def _skip_further_header_rows(
     index = header_index + 1
     limit = min(len(rows), header_index + _MAX_HEADER_ROWS)
     while index < limit and continues_header(rows[header_index], rows[index:], options):
-        cells = listing((repr(cell) for cell in rows[index] if cell), 5)
+        cells = join_names((repr(cell) for cell in rows[index] if cell), 5)
         note(f"{source}: skipped line {lines[index]}, because it continues the header: {cells}")
-        protect(source)
+        protect_input(source)
         index += 1
     return index
 
@@ -174,7 +174,7 @@ def _column_of(role: str, names: list[str], choice: FieldChoice) -> int | None:
     return names.index(name) if name in names else None
 
 
-def table_records(block: Cells, source: str, layout: Layout) -> Batch:
+def table_records(block: CellBlock, source: str, layout: TableLayout) -> Batch:
     """Convert a block of rows into a batch of records, leaving out the rows that are not data."""
     names = layout.names
     all_rows_fit = set(map(len, block.rows)) == {len(names)}
@@ -214,8 +214,8 @@ def _parse_label_cells(records: list[dict[str, Any]], are_all_strings: bool) -> 
 
 
 def _without_non_data_rows(
-    block: Cells, source: str, finder: NonDataRowFinder
-) -> tuple[Cells, dict[LeftOut, list[int]]]:
+    block: CellBlock, source: str, finder: NonDataRowFinder
+) -> tuple[CellBlock, dict[LeftOut, list[int]]]:
     """Return the block without its totals and repeated headers, and the lines that those were on."""
     reasons = finder.find(block.rows, block.lines)
     if not reasons:
@@ -224,7 +224,8 @@ def _without_non_data_rows(
     for position, reason in sorted(reasons.items()):
         if reason is LeftOut.HEADER and finder.is_reordered_header(block.rows[position]):
             raise DataError(
-                f"{place(source, block.lines[position])}: the header comes again, with its columns in another order. "
+                f"{describe_line(source, block.lines[position])}: the header comes again, with its columns "
+                "in another order. "
                 "Put each table in its own file or sheet"
             )
         left_out.setdefault(reason, []).append(block.lines[position])
@@ -234,7 +235,7 @@ def _without_non_data_rows(
     return replace(block, rows=rows, lines=lines), left_out
 
 
-def _fit_rows_to_layout(block: Cells, layout: Layout) -> Cells:
+def _fit_rows_to_layout(block: CellBlock, layout: TableLayout) -> CellBlock:
     """Return the block without its titles, header and empty rows, and with short rows padded.
 
     A CSV row with too many cells is a bad row, unless the text is the last column and can take them.
@@ -256,7 +257,7 @@ def _fit_rows_to_layout(block: Cells, layout: Layout) -> Cells:
                 f"the row has {_used_width(row)} cells, but the table has {width} columns. Put quotes around the text"
             )
             problems.append(Problem(line, cause))
-    return Cells(rows, lines, problems, block.separator)
+    return CellBlock(rows, lines, problems, block.separator)
 
 
 def _padded(row: Row, width: int) -> Row:

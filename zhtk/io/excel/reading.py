@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from zhtk.core.errors import DataError, listing, plural
-from zhtk.io.batch import Batch, Chunk, Names, Problem, ReadOptions, Sheet, in_sheet
-from zhtk.io.columns.header import has_usual_name
-from zhtk.io.columns.table import Cells, Layout, find_layout, table_records
+from zhtk.core.errors import DataError, join_names, plural
+from zhtk.io.batch import Batch, Chunk, Names, Problem, ReadOptions, Sheet, describe_sheet
+from zhtk.io.columns.header import has_text_or_label_name
+from zhtk.io.columns.table import CellBlock, TableLayout, find_layout, table_records
 from zhtk.io.excel.sheet_markup import SheetMarkup, apply_zero_format
 from zhtk.io.excel.sheet_names import CHOICES_SHEET
 from zhtk.io.files.zips import open_zip
-from zhtk.io.splits import in_part, parts_among, wanted_parts
-from zhtk.runtime.notes import listening, note
+from zhtk.io.splits import detect_splits, select_splits, with_split_field
+from zhtk.runtime.notes import note, note_handler
 
 EXCEL_DIGITS = 15  # Excel keeps this many significant digits of a number
 _GRID_ROWS = 4000  # rows in one batch
@@ -34,7 +34,7 @@ class _SheetCells:
     """Holds the cells of one sheet that is not empty, in grids of up to `_GRID_ROWS` rows."""
 
     name: str
-    grids: list[Cells]
+    grids: list[CellBlock]
     first_column: int
     has_uncomputed: bool
     hidden_rows: int
@@ -42,9 +42,11 @@ class _SheetCells:
     def count_rows(self) -> int:
         return sum(len(grid.rows) for grid in self.grids)
 
-    def layout(self, source: str, options: ReadOptions) -> Layout:
+    def layout(self, source: str, options: ReadOptions) -> TableLayout:
         """Find the sheet's header, and choose its text and label columns."""
-        return find_layout(next(grid for grid in self.grids if grid.head), in_sheet(source, self.name), options)
+        return find_layout(
+            next(grid for grid in self.grids if grid.first_rows), describe_sheet(source, self.name), options
+        )
 
 
 def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterator[Chunk]:
@@ -55,15 +57,15 @@ def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterat
         tables = _read_wanted_sheets(content, source, options)
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, ParseError) as error:
         raise DataError(f"{source}: not a readable Excel workbook ({error})") from None
-    splits = None if options.sheets else parts_among([table.name for table in tables])
+    splits = None if options.sheets else detect_splits([table.name for table in tables])
     if not splits or None in splits:
         for table in tables:
             yield from _table_chunks(table, source, options)
         return
-    wanted = wanted_parts(splits, source, options)
+    wanted = select_splits(splits, source, options)
     for table, split in zip(tables, splits, strict=True):
         if split and split in wanted:
-            yield from in_part(_table_chunks(table, source, options), split)
+            yield from with_split_field(_table_chunks(table, source, options), split)
 
 
 def _table_chunks(table: _SheetCells, source: str, options: ReadOptions) -> Iterator[Chunk]:
@@ -74,8 +76,8 @@ def _table_chunks(table: _SheetCells, source: str, options: ReadOptions) -> Iter
         yield partial(_without_uncomputed, chunk) if table.has_uncomputed else chunk
 
 
-def _parse_grid(grid: Cells, source: str, layout: Layout, sheet: Sheet) -> Batch:
-    return replace(table_records(grid, in_sheet(source, sheet.name), layout), source=source, sheet=sheet)
+def _parse_grid(grid: CellBlock, source: str, layout: TableLayout, sheet: Sheet) -> Batch:
+    return replace(table_records(grid, describe_sheet(source, sheet.name), layout), source=source, sheet=sheet)
 
 
 def _read_wanted_sheets(content: bytes, source: str, options: ReadOptions) -> list[_SheetCells]:
@@ -120,13 +122,13 @@ def _choose_data_sheets(
     likely = [
         header
         for table, header in zip(tables, headers, strict=True)
-        if header and (table is largest or options.text_field or has_usual_name(list(header), options))
+        if header and (table is largest or options.text_field or has_text_or_label_name(list(header), options))
     ]
     if not likely:
         return [next((table for table in tables if table.count_rows() > _MAX_COVER_ROWS), tables[0])]
     # A sheet with the very same header belongs with them, even if its own rows leave the text's column in doubt.
     without_labels = replace(options, needs=replace(options.needs, labels=False))
-    with listening(lambda _: None):
+    with note_handler(lambda _: None):
         header_row = tables[headers.index(likely[0])].layout("", without_labels).header
     return [
         table
@@ -144,7 +146,7 @@ def _note_sheets(chosen: list[_SheetCells], skipped: dict[str, list[str]], sourc
         note(f"{source}: reading {sheets} {_quoted([table.name for table in chosen])}{''.join(others)}{advice}")
     for table in chosen:
         if table.hidden_rows:
-            note(f"{in_sheet(source, table.name)}: also reading {plural(table.hidden_rows, 'hidden row')}")
+            note(f"{describe_sheet(source, table.name)}: also reading {plural(table.hidden_rows, 'hidden row')}")
 
 
 def _quoted(names: list[str]) -> str:
@@ -157,12 +159,14 @@ def _text_header(table: _SheetCells, options: ReadOptions) -> Names | None:
     Sheets with the same names are read as one table, whatever other columns they have.
     """
     try:
-        with listening(lambda _: None):
+        with note_handler(lambda _: None):
             layout = table.layout("", replace(options, needs=replace(options.needs, text=True, labels=False)))
     except DataError:
         return None
     names = layout.choice.columns.text or ("text",)
-    is_named = has_usual_name(list(names), options) or bool(options.text_field) or table.count_rows() > _MAX_COVER_ROWS
+    is_named = (
+        has_text_or_label_name(list(names), options) or bool(options.text_field) or table.count_rows() > _MAX_COVER_ROWS
+    )
     return tuple(name.strip().lower() for name in names) if layout.header and is_named else None
 
 
@@ -177,7 +181,7 @@ def _read_sheet(book: Any, name: str, markup: SheetMarkup | None, source: str) -
     formats = markup.padded_cells() if markup else {}
     totals_lines = markup.totals_lines() if markup else set()
     grids = [replace(grid, totals_lines=totals_lines) for grid in _read_grids(sheet, formulas, formats)]
-    if not any(grid.head for grid in grids):
+    if not any(grid.first_rows for grid in grids):
         return None
     first_column = min([sheet.start[1], *(column for _, column in formulas)])
     return _SheetCells(
@@ -204,7 +208,7 @@ def _without_uncomputed(chunk: Chunk) -> Batch:
         for name in names:
             record[name] = str(record[name])
             note(f"{batch.source}: the column '{name}' is read as text where it has {advice}")
-    return replace(batch.only(good), problems=batch.problems + problems)
+    return replace(batch.select(good), problems=batch.problems + problems)
 
 
 def _find_sheet(wanted: str, names: list[str], source: str) -> str:
@@ -214,12 +218,12 @@ def _find_sheet(wanted: str, names: list[str], source: str) -> str:
             return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
-    raise DataError(f"{source}: no sheet '{wanted}'. It has: {listing(names)}")
+    raise DataError(f"{source}: no sheet '{wanted}'. It has: {join_names(names)}")
 
 
 def _read_grids(
     sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]
-) -> Iterator[Cells]:
+) -> Iterator[CellBlock]:
     """Yield the sheet's cells in grids of up to `_GRID_ROWS` rows.
 
     `formulas` has the formulas with no stored value, and `formats` the number formats that add leading zeros. The keys
@@ -249,7 +253,7 @@ def _read_grids(
     for start in range(0, len(rows), _GRID_ROWS):
         cells = [list(map(_cell_value, row)) for row in rows[start : start + _GRID_ROWS]]
         first_line = top + start + 1
-        yield Cells(cells, range(first_line, first_line + len(cells)))
+        yield CellBlock(cells, range(first_line, first_line + len(cells)))
 
 
 def _cell_value(cell: Any) -> Any:

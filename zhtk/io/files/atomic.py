@@ -19,7 +19,7 @@ class KeepOldFile(Exception):
 
 
 @contextmanager
-def replacing(
+def atomic_write(
     path: str, is_rewrite: bool = False, check: Callable[[str, str], None] | None = None
 ) -> Iterator[BinaryIO]:
     """Open a temporary file that takes the place of `path` once it is complete.
@@ -56,7 +56,7 @@ def replacing(
 
 
 @contextmanager
-def claiming(stem: str, extension: str) -> Iterator[str]:
+def reserve_free_path(stem: str, extension: str) -> Iterator[str]:
     """Yield the first free path among `stem`, `stem-2` and so on, each followed by `extension`.
 
     An empty file is created there, so that no other process takes the name. It is removed if the block fails.

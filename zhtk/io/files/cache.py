@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from zhtk.core.errors import DataError
-from zhtk.io.files.atomic import replacing
+from zhtk.io.files.atomic import atomic_write
 
-REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")  # NAME@DIGEST, by which a recipe refers to a cached file
+DIGEST_REFERENCE = re.compile(r"(.+)@([0-9a-f]{12})")  # NAME@DIGEST, by which a recipe refers to a cached file
 _MAX_FINGERPRINT_BYTES = 256 << 20  # of all models together
 
 
@@ -24,7 +24,7 @@ class NotCachedError(DataError):
         super().__init__(f"{reference} is not in this machine's cache")
 
 
-def digest_of(content: bytes) -> str:
+def short_digest(content: bytes) -> str:
     """Return the first 12 hex digits of the content's SHA-256. They are its name in the cache."""
     from hashlib import sha256
 
@@ -43,30 +43,30 @@ def fetch(digest: str) -> bytes | None:
             content = (folder / digest).read_bytes()
         except OSError:
             continue
-        if digest_of(content) == digest:
+        if short_digest(content) == digest:
             return content
     return None
 
 
-def keep(content: bytes) -> None:
+def store(content: bytes) -> None:
     """Store the content under its digest, in the first cache folder that can be written.
 
     A failure is ignored. If `train` needs the content later, it says what to do.
     """
-    digest = digest_of(content)
+    digest = short_digest(content)
     if fetch(digest) is not None:
         return
     for folder in _cache_folders():
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(str(folder / digest)) as file:
+            with atomic_write(str(folder / digest)) as file:
                 file.write(content)
         except (OSError, DataError):
             continue
         return
 
 
-def keep_fingerprints(key: str, content: bytes) -> None:
+def store_fingerprints(key: str, content: bytes) -> None:
     """Store a model's fingerprints where only this user can read them, and drop the oldest if there are too many.
 
     A failure is ignored, as `eval` can do without them.
@@ -74,8 +74,8 @@ def keep_fingerprints(key: str, content: bytes) -> None:
     folder = _fingerprint_folder()
     with suppress(OSError, DataError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(str(folder / key)) as file:
-            file.write(digest_of(content).encode() + b"\n" + content)
+        with atomic_write(str(folder / key)) as file:
+            file.write(short_digest(content).encode() + b"\n" + content)
         total = len(content)
         others = [path for path in folder.iterdir() if path.name != key]
         for path in sorted(others, key=os.path.getmtime, reverse=True):
@@ -90,7 +90,7 @@ def fetch_fingerprints(key: str) -> bytes | None:
         digest, _, content = (_fingerprint_folder() / key).read_bytes().partition(b"\n")
     except OSError:
         return None
-    return content if digest == digest_of(content).encode() else None
+    return content if digest == short_digest(content).encode() else None
 
 
 def _fingerprint_folder() -> Path:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from zhtk.core.errors import DataError
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.runtime.notes import note
 
 BLOCK_BYTES = 1 << 18  # how much is read at a time
 MAX_LINE_BYTES = 32 << 20
-UNDECODABLE = "not valid text in the encoding that the file starts in. Save it as UTF-8, or give --encoding"
+UNDECODABLE_MESSAGE = "not valid text in the encoding that the file starts in. Save it as UTF-8, or give --encoding"
 
 _SAMPLE_LINES = 200  # how many lines decide whether a source is UTF-8
 _MIN_RELIABLE_SAMPLE_BYTES = 60  # an encoding that is detected from fewer bytes gets a note
@@ -39,7 +39,7 @@ def count_lines(block: bytes) -> int:
 
 def read_text(path: str, encoding: str | None = None) -> str:
     """Return all the text of a file. The encoding is detected if it is None."""
-    protect(path)
+    protect_input(path)
     try:
         with open(path, "rb") as file:
             content = b"".join(utf8_blocks(iter(lambda: file.read(BLOCK_BYTES), b""), path, encoding))
@@ -53,7 +53,7 @@ def decode(content: bytes, source: str) -> str:
     try:
         return content.decode()
     except UnicodeDecodeError as error:
-        raise DataError(f"{source}, line {count_lines(content[: error.start]) + 1}: {UNDECODABLE}") from None
+        raise DataError(f"{source}, line {count_lines(content[: error.start]) + 1}: {UNDECODABLE_MESSAGE}") from None
 
 
 def _to_utf8(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iterator[bytes]:
@@ -90,7 +90,7 @@ def _detect_encoding(sample: bytes, source: str) -> str:
     """
     sample = _without_unfinished_line(sample)
     lines = [line for line in sample.splitlines() if not line.isascii()]
-    if 2 * sum(map(is_valid, lines[:_SAMPLE_LINES])) >= len(lines[:_SAMPLE_LINES]):
+    if 2 * sum(map(can_decode, lines[:_SAMPLE_LINES])) >= len(lines[:_SAMPLE_LINES]):
         return "utf_8"
     from charset_normalizer import from_bytes
 
@@ -118,7 +118,7 @@ def _without_unfinished_line(sample: bytes) -> bytes:
     return sample[:end]
 
 
-def is_valid(content: bytes, encoding: str = "utf_8") -> bool:
+def can_decode(content: bytes, encoding: str = "utf_8") -> bool:
     try:
         content.decode(encoding)
     except UnicodeDecodeError:

@@ -43,7 +43,7 @@ _inputs: ContextVar[ProtectedInputs | None] = ContextVar("inputs", default=None)
 
 
 @contextmanager
-def protecting(inputs: ProtectedInputs) -> Iterator[None]:
+def track_inputs(inputs: ProtectedInputs) -> Iterator[None]:
     """Record in `inputs` all that is read inside the `with` block, which spans one command."""
     token = _inputs.set(inputs)
     try:
@@ -61,7 +61,7 @@ def file_id(file: str | int) -> FileId | None:
     return None
 
 
-def protect(file: str | int, may_be_rewritten: bool = False) -> None:
+def protect_input(file: str | int, may_be_rewritten: bool = False) -> None:
     """Record that a path or file descriptor is an input, so that no output replaces it.
 
     With `may_be_rewritten`, a command that writes back all of the file's content may still replace it. A later call

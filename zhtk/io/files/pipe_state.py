@@ -49,7 +49,7 @@ class _Process(NamedTuple):
     outputs: set[str]
 
 
-class Marks:
+class PipeStateWriter:
     """Writes one command's events to the state files of its stdout pipe and of the pipes after that."""
 
     def __init__(self, command: str) -> None:
@@ -135,7 +135,7 @@ def read_upstream_state(descriptor: int) -> UpstreamState:
         events, dead = _wait_for_writers(file)
     finally:
         os.close(file)
-        discard_mark(descriptor)
+        remove_state_file(descriptor)
     failures = [detail for _, event, detail in events if event == _FAILED]
     failures += [f"{command} was killed, perhaps for lack of memory" for command in dead]
     identities = (detail.split() for _, event, detail in events if event == _READ)
@@ -168,7 +168,7 @@ def has_state_file(descriptor: int) -> bool:
     return bool(pipe and _state_folder() and os.path.exists(_state_path(pipe)))
 
 
-def discard_mark(descriptor: int) -> None:
+def remove_state_file(descriptor: int) -> None:
     """Remove the state file of the pipe that this descriptor reads, if it has one."""
     if (pipe := _pipe_id("self", descriptor)) and _state_folder():
         with suppress(OSError):

@@ -11,7 +11,7 @@ from itertools import chain
 
 from zhtk.core.errors import DataError, UpstreamError
 from zhtk.io.files import pipe_state
-from zhtk.io.files.input_guard import PipedContent, protect, protect_content, protect_file_id
+from zhtk.io.files.input_guard import PipedContent, protect_content, protect_file_id, protect_input
 
 MAX_WHOLE_FILE_BYTES = 2 << 30  # for formats that must be read into memory at once
 _PIPE_BUFFER_BYTES = 1 << 20
@@ -22,7 +22,7 @@ def extension(path: str) -> str:
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
-def whole(pieces: Iterator[bytes], source: str) -> bytes:
+def read_all(pieces: Iterator[bytes], source: str) -> bytes:
     """Join all the pieces into one bytes object. Raise an error if it would be too large."""
     content = bytearray()
     for piece in pieces:
@@ -36,7 +36,7 @@ def is_plain_file(file: FileIO) -> bool:
     return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
-def pieces_of(file: FileIO, source: str, size: int) -> Iterator[bytes]:
+def read_pieces(file: FileIO, source: str, size: int) -> Iterator[bytes]:
     """Yield up to `size` bytes at a time, each piece as soon as it has arrived."""
     pieces = iter(lambda: file.read(size), b"")
     return _check_file_pieces(pieces, file, source) if is_plain_file(file) else _check_pipe_pieces(pieces, file)
@@ -44,7 +44,7 @@ def pieces_of(file: FileIO, source: str, size: int) -> Iterator[bytes]:
 
 def _check_file_pieces(pieces: Iterator[bytes], file: FileIO, source: str) -> Iterator[bytes]:
     """Yield the pieces of a regular file, then raise an error if it shrank while it was read."""
-    protect(file.fileno(), may_be_rewritten=True)
+    protect_input(file.fileno(), may_be_rewritten=True)
     size = os.fstat(file.fileno()).st_size
     yield from pieces
     if os.fstat(file.fileno()).st_size < max(size, file.tell() if size else 0):
@@ -88,7 +88,7 @@ def _protect_piped_content(pieces: Iterator[bytes], file: FileIO) -> Iterator[by
     protect_content(PipedContent(name, size, checksum), is_read_here=True)
 
 
-def gunzipped(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
+def gunzip(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
     """Decompress gzip data, and yield it in pieces of up to `size` bytes.
 
     The data may have several members, as after `cat a.gz b.gz`, and zero bytes of padding between or after them.

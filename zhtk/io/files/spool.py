@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Generic, TypeVar
 
-from zhtk.core.errors import advising_on_room
+from zhtk.core.errors import temp_file_errors
 
 Item = TypeVar("Item")
 _IN_MEMORY_BYTES = 8 << 20  # a larger spool moves to disk
@@ -21,7 +21,7 @@ class Spool(Generic[Item]):
 
     def add(self, pickled: bytes) -> None:
         """Append an item. The caller pickles it, so that a worker process can do that work."""
-        with advising_on_room():
+        with temp_file_errors():
             self._file.write(pickled)
         self._count += 1
 
@@ -31,7 +31,7 @@ class Spool(Generic[Item]):
 
 
 @contextmanager
-def spooling(item_type: type[Item]) -> Iterator[Spool[Item]]:
+def temporary_spool(item_type: type[Item]) -> Iterator[Spool[Item]]:
     """Yield an empty spool, which is deleted after the `with` block. `item_type` is only for the type checker."""
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
         yield Spool(file)

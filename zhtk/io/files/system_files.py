@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from zhtk.core.errors import DataError, listing
+from zhtk.core.errors import DataError, join_names
 from zhtk.runtime.notes import note
 
 # The lock files of Excel and WPS, those of LibreOffice, and the attributes that macOS keeps for a file.
@@ -27,5 +27,5 @@ def without_system_files(paths: Sequence[str]) -> list[str]:
             f"{skipped[0]} is named like a lock file or a system file, which holds no rows. "
             "Give the data file itself, or rename this one if it does hold rows"
         )
-    note(f"skipped lock files and system files: {listing(skipped)}")
+    note(f"skipped lock files and system files: {join_names(skipped)}")
     return kept

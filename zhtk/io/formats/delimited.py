@@ -10,9 +10,9 @@ from operator import methodcaller
 from typing import Any
 
 from zhtk.io.batch import SAMPLE_ROWS, Problem
-from zhtk.io.columns.table import Cells, Row
-from zhtk.io.failure import ERROR_MARK, failure_in
-from zhtk.io.files.decoding import MAX_LINE_BYTES, UNDECODABLE, count_lines, is_valid
+from zhtk.io.columns.table import CellBlock, Row
+from zhtk.io.failure import ERROR_LINE_PREFIX, parse_failure_line
+from zhtk.io.files.decoding import MAX_LINE_BYTES, UNDECODABLE_MESSAGE, can_decode, count_lines
 from zhtk.io.formats.lines import parse_lines, parse_plain
 
 # Excel would run a cell that starts like this as a formula. A leading ' makes it show the cell as text.
@@ -24,14 +24,14 @@ _FRAGILE_DIGITS = re.compile(r"(?:-?[0-9]{12,}|0[0-9]+)\t*")
 _ESCAPES = re.compile(r"'[=+\-@\t\r]"), re.compile(r'\t(?<=[0-9]\t)[",\r\n]')
 
 
-def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
+def split_cells(blocks: Iterable[bytes], separator: str) -> Iterator[CellBlock]:
     """Split blocks of lines into rows of cells. Quotes count only if the separator is one character, not a space."""
     if len(separator) == 1 and separator not in ' "\r\n':
         return _split_with_quotes(blocks, separator)
     return _split_without_quotes(blocks, separator)
 
 
-def _split_without_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
+def _split_without_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[CellBlock]:
     line = 1
     split_line = None
     for block in blocks:
@@ -39,7 +39,7 @@ def _split_without_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[C
         texts = [record["text"] for record in batch.records]
         if split_line is None:
             split_line = _space_splitter(texts) if separator == " " else methodcaller("split", separator)
-        yield Cells(list(map(split_line, texts)), batch.lines, batch.problems, separator)
+        yield CellBlock(list(map(split_line, texts)), batch.lines, batch.problems, separator)
         line += count_lines(block)
 
 
@@ -57,7 +57,7 @@ def _space_splitter(lines: list[str]) -> Callable[[str], list[str]]:
     return methodcaller("split" if len(first_words) <= len(last_words) else "rsplit", None, 1)
 
 
-def _split_with_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[Cells]:
+def _split_with_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[CellBlock]:
     csv.field_size_limit(MAX_LINE_BYTES)
     blocks = iter(blocks)
     line = 1
@@ -65,10 +65,12 @@ def _split_with_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[Cell
         text = block.decode(errors="surrogateescape")
         lines = _split_lines(text)
         # Most blocks can be parsed in one fast call. The others are parsed row by row.
-        is_simple = ERROR_MARK not in block and is_valid(block) and not any(escape.search(text) for escape in _ESCAPES)
+        is_simple = (
+            ERROR_LINE_PREFIX not in block and can_decode(block) and not any(escape.search(text) for escape in _ESCAPES)
+        )
         rows = _parse_one_row_per_line(lines, separator) if is_simple else None
         if rows is not None:
-            yield Cells(rows, range(line, line + len(rows)), [], separator)
+            yield CellBlock(rows, range(line, line + len(rows)), [], separator)
             line += len(rows)
             continue
         pending = deque(lines)
@@ -76,13 +78,13 @@ def _split_with_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[Cell
         while pending:
             cells, row_lines = _next_row(pending, blocks, separator)
             raw = "".join(row_lines).encode(errors="surrogateescape")
-            if problem := failure_in(raw, line) or _row_problem(raw, cells, line):
+            if problem := parse_failure_line(raw, line) or _row_problem(raw, cells, line):
                 problems.append(problem)
             elif cells is not None:
                 rows.append(list(map(_unescape, cells)))
                 line_numbers.append(line)
             line += len(row_lines)
-        yield Cells(rows, line_numbers, problems, separator)
+        yield CellBlock(rows, line_numbers, problems, separator)
 
 
 def _split_lines(text: str) -> list[str]:
@@ -93,7 +95,7 @@ def _split_lines(text: str) -> list[str]:
 def _row_problem(raw: bytes, cells: Row | None, line: int) -> Problem | None:
     if cells is None:
         return Problem(line, 'a cell opens with " and is not closed. Inside quotes, write " as ""')
-    return None if is_valid(raw) else Problem(line, UNDECODABLE)
+    return None if can_decode(raw) else Problem(line, UNDECODABLE_MESSAGE)
 
 
 def _parse_one_row_per_line(lines: list[str], separator: str) -> list[Row] | None:

@@ -59,7 +59,8 @@ def _refuse_empty_label(chunk: Chunk) -> Batch:
     for position, row in enumerate(batch.records):
         if "id" in row and row.get("label") == []:
             raise DataError(
-                f"{batch.where(position)}: the label is [], which can mean two things. If such rows are not labelled "
+                f"{batch.describe_row(position)}: the label is [], which can mean two things. "
+                "If such rows are not labelled "
                 "yet, as in an export from doccano, give --blank-labels unlabelled. If they belong to none of the "
                 "classes, give --blank-labels none"
             )

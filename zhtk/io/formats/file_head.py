@@ -13,7 +13,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions
 from zhtk.io.files.decoding import BLOCK_BYTES, count_lines, decode
-from zhtk.io.files.source import extension, whole
+from zhtk.io.files.source import extension, read_all
 from zhtk.io.formats.jsonl import json_values
 
 _SAMPLE_LINES = 200  # this many lines are enough to recognise a format
@@ -57,7 +57,7 @@ class FileHead:
     @cached_property
     def text(self) -> str:
         """Read the whole file and return it as a string."""
-        return decode(whole(self.blocks, self.source), self.source)
+        return decode(read_all(self.blocks, self.source), self.source)
 
     @cached_property
     def is_json(self) -> bool:

@@ -17,17 +17,17 @@ from functools import partial
 from mimetypes import guess_type
 from pathlib import Path
 
-from zhtk.core.errors import DataError, listing
-from zhtk.core.labels import class_name, listed
+from zhtk.core.errors import DataError, join_names
+from zhtk.core.labels import as_label_list, class_name
 from zhtk.io.batch import Batch, Chunk, ReadOptions
 from zhtk.io.files.decoding import BLOCK_BYTES, utf8_blocks
-from zhtk.io.files.source import extension, whole
+from zhtk.io.files.source import extension, read_all
 from zhtk.io.files.system_files import is_system_file
 from zhtk.io.files.zips import open_zip
 from zhtk.io.formats import rasa
 from zhtk.io.formats.registry import RECORD_EXTENSIONS
-from zhtk.io.splits import in_part, part_of, parts_among, wanted_parts, without_part
-from zhtk.runtime.notes import listening, note
+from zhtk.io.splits import detect_splits, select_splits, split_in_name, with_split_field, without_split_name
+from zhtk.runtime.notes import note, note_handler
 
 Entry = Path | zipfile.Path  # a file or folder, on disk or inside a zip file
 # Reads one file in any format. The caller provides it, because a file may in turn be a zip of a folder.
@@ -54,7 +54,7 @@ def folder_chunks(
             yield from read_file(data_entries[0], options)
     elif options.format in (None, "rasa") and _has_rasa_intents(folder, options):
         yield from _rasa_folder_chunks(folder, options, read_file)
-    elif splits := parts_among(list(map(_stem, data_entries))):
+    elif splits := detect_splits(list(map(_stem, data_entries))):
         yield from _split_chunks(folder, data_entries, splits, options, read_file)
     else:
         yield from _class_chunks(folder, entries, options, read_file)
@@ -83,10 +83,10 @@ def _has_rasa_intents(entry: Entry, options: ReadOptions) -> bool:
     if extension(entry.name) not in rasa.EXTENSIONS or _is_not_data(entry):
         return False
     try:
-        with entry.open("rb") as file, listening(lambda _: None):
+        with entry.open("rb") as file, note_handler(lambda _: None):
             blocks = utf8_blocks(iter(partial(file.read, BLOCK_BYTES), b""), str(entry), options.encoding)
             is_json = extension(entry.name) == ".json"  # its start is enough, and it may be a large file of rows
-            return rasa.has_intents(next(blocks, b"") if is_json else whole(blocks, str(entry)))
+            return rasa.has_intents(next(blocks, b"") if is_json else read_all(blocks, str(entry)))
     except (OSError, DataError):  # if the file is read for its rows, the error is reported then
         return False
 
@@ -104,11 +104,11 @@ def _rasa_folder_chunks(folder: Entry, options: ReadOptions, read_file: ReadFile
             files.append(file)
         else:
             others.append(file.name)
-    note(f"{folder}: reading Rasa's intents from {listing(file.name for file in files)}")
+    note(f"{folder}: reading Rasa's intents from {join_names(file.name for file in files)}")
     if others:
-        note(f"{folder}: not read, as they have no examples of intents: {listing(others)}")
+        note(f"{folder}: not read, as they have no examples of intents: {join_names(others)}")
     options = replace(options, format="rasa")
-    splits = parts_among([str(file).removeprefix(str(folder)) for file in files])
+    splits = detect_splits([str(file).removeprefix(str(folder)) for file in files])
     if splits and None not in splits:
         yield from _split_chunks(folder, files, splits, options, read_file)
     else:
@@ -123,9 +123,9 @@ def _split_chunks(
 
     `splits` has the split of each entry, or None if its name gives none.
     """
-    wanted = wanted_parts(list(splits), str(folder), options)
+    wanted = select_splits(list(splits), str(folder), options)
     if skipped := [entry.name for entry, split in zip(entries, splits, strict=True) if not split]:
-        note(f"{folder}: not read, as their names do not say train, valid or test: {listing(skipped)}")
+        note(f"{folder}: not read, as their names do not say train, valid or test: {join_names(skipped)}")
     has_file_per_class = splits.count("train") > 1  # such as `train_pos.txt` and `train_neg.txt`
     for entry, split in zip(entries, splits, strict=True):
         if not split or split not in wanted:
@@ -133,10 +133,10 @@ def _split_chunks(
         if entry.is_dir():
             chunks = folder_chunks(entry, options, read_file, may_be_one_file=True)
         elif has_file_per_class and options.format != "rasa" and extension(entry.name) not in RECORD_EXTENSIONS:
-            chunks = _labelled_chunks(entry, without_part(_stem(entry)), options, read_file)
+            chunks = _labelled_chunks(entry, without_split_name(_stem(entry)), options, read_file)
         else:
             chunks = read_file(entry, options)
-        yield from in_part(chunks, split)
+        yield from with_split_field(chunks, split)
 
 
 def _class_chunks(folder: Entry, entries: list[Entry], options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
@@ -145,11 +145,11 @@ def _class_chunks(folder: Entry, entries: list[Entry], options: ReadOptions, rea
     loose_files = [entry for entry in entries if not entry.is_dir()]
     files = [] if subfolders else [entry for entry in loose_files if not _is_not_data(entry)]
     if skipped := [entry.name for entry in loose_files if entry not in files]:
-        note(f"{folder}: not read, as they belong to no class: {listing(skipped)}")
+        note(f"{folder}: not read, as they belong to no class: {join_names(skipped)}")
     # If every name has the same split, as in `train_pos.txt` and `train_neg.txt`, the classes are `pos` and `neg`.
-    splits = {part_of(_stem(file)) for file in files}
+    splits = {split_in_name(_stem(file)) for file in files}
     share_a_split = len(splits) == 1 and None not in splits
-    files_and_classes = [(file, without_part(_stem(file)) if share_a_split else _stem(file)) for file in files]
+    files_and_classes = [(file, without_split_name(_stem(file)) if share_a_split else _stem(file)) for file in files]
 
     # A subfolder may hold a file for each row, so only its first file is checked.
     samples = files_and_classes or [(next(_all_files(subfolder)), subfolder.name) for subfolder in subfolders]
@@ -180,10 +180,10 @@ def _has_own_labels(file: Entry, name: str, options: ReadOptions, read_file: Rea
     """Return whether a file's first rows have a label other than `name`, as a `一月.csv` with a 类别 column does."""
     if _is_unsupported(file):
         return False
-    with listening(lambda _: None), closing(read_file(file, replace(options, label_is_known=True))) as chunks:
+    with note_handler(lambda _: None), closing(read_file(file, replace(options, label_is_known=True))) as chunks:
         first = next(chunks, None)
         batch = first() if first else Batch(str(file), [], [])
-    labels = (class_name(label) for record in batch.records for label in listed(record.get("label")))
+    labels = (class_name(label) for record in batch.records for label in as_label_list(record.get("label")))
     return "label" in batch.choice.joined or any(label and label != name for label in labels)
 
 

@@ -13,10 +13,10 @@ import orjson
 
 from zhtk.core.errors import DataError, ZhtkError
 from zhtk.core.rows import Record
-from zhtk.io.batch import SAMPLE_ROWS, Batch, Chunk, FieldChoice, Problem, ReadOptions, place
-from zhtk.io.failure import ERROR_MARK, failure_in
-from zhtk.io.files.decoding import UNDECODABLE, count_lines
-from zhtk.io.records import choose_from, renamed, whole_characters
+from zhtk.io.batch import SAMPLE_ROWS, Batch, Chunk, FieldChoice, Problem, ReadOptions, describe_line
+from zhtk.io.failure import ERROR_LINE_PREFIX, parse_failure_line
+from zhtk.io.files.decoding import UNDECODABLE_MESSAGE, count_lines
+from zhtk.io.records import choose_fields_from_records, replace_lone_surrogates, with_renamed_fields
 
 MAX_DEPTH = 200  # how deeply the lists and objects of a record may be nested
 
@@ -49,7 +49,7 @@ def choose_for_block(
 ) -> FieldChoice | None:
     """Choose the fields of the text and the label from a block's first records. Return None if it has none."""
     sample = parse_jsonl(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, first_line, FieldChoice(), dialect)
-    return choose_from(sample.records, options, sample.where(0)) if sample.records else None
+    return choose_fields_from_records(sample.records, options, sample.describe_row(0)) if sample.records else None
 
 
 def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice, dialect: Dialect = list) -> Batch:
@@ -60,7 +60,7 @@ def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice,
     if dialect is not list and (rows := [record for record in records if record.keys() != {"_error"}]):
         converted = iter(dialect(rows))
         records = [record if record.keys() == {"_error"} else next(converted) for record in records]
-    return replace(batch, records=renamed(records, choice), choice=choice)
+    return replace(batch, records=with_renamed_fields(records, choice), choice=choice)
 
 
 def _parse_block(block: bytes, source: str, first_line: int) -> Batch:
@@ -82,7 +82,8 @@ def _parse_block(block: bytes, source: str, first_line: int) -> Batch:
         except ValueError as error:
             # An earlier command may have failed in mid-line. Its `_error` record then follows on the same line.
             problems.append(
-                failure_in(line[line.rfind(ERROR_MARK) :], number) or Problem(number, _describe_error(error))
+                parse_failure_line(line[line.rfind(ERROR_LINE_PREFIX) :], number)
+                or Problem(number, _describe_error(error))
             )
     return Batch(source, records, line_numbers, problems=problems)
 
@@ -122,7 +123,7 @@ def parse_object(content: bytes) -> Record:
 
 def _describe_error(error: ValueError) -> str:
     if isinstance(error, UnicodeDecodeError):
-        return UNDECODABLE
+        return UNDECODABLE_MESSAGE
     if isinstance(error, json.JSONDecodeError):
         return f"not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})"
     return str(error)
@@ -152,11 +153,11 @@ def _sanitized(value: Any, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(_TOO_DEEP)
     if isinstance(value, str):
-        return whole_characters(value)
+        return replace_lone_surrogates(value)
     if isinstance(value, list):
         return [_sanitized(item, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {whole_characters(name): _sanitized(item, depth + 1) for name, item in value.items()}
+        return {replace_lone_surrogates(name): _sanitized(item, depth + 1) for name, item in value.items()}
     return value
 
 
@@ -168,8 +169,8 @@ def value_chunks(
     values = iter(values)
     while block := list(islice(values, 4 * SAMPLE_ROWS)):
         records = dialect([value if isinstance(value, dict) else {"text": value} for _, value in block])
-        choice = choice or choose_from(records, options, source) or FieldChoice()
-        yield partial(Batch, source, renamed(records, choice), [line for line, _ in block], choice)
+        choice = choice or choose_fields_from_records(records, options, source) or FieldChoice()
+        yield partial(Batch, source, with_renamed_fields(records, choice), [line for line, _ in block], choice)
 
 
 def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
@@ -202,9 +203,9 @@ def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
                     raise json.JSONDecodeError("expecting ',' or ']'", text, position)
                 position = skip_space(position + 1)
     except RecursionError:
-        raise DataError(f"{place(source, line)}: {_TOO_DEEP}") from None
+        raise DataError(f"{describe_line(source, line)}: {_TOO_DEEP}") from None
     except ValueError as error:
-        raise DataError(f"{place(source, getattr(error, 'lineno', line))}: {_describe_error(error)}") from None
+        raise DataError(f"{describe_line(source, getattr(error, 'lineno', line))}: {_describe_error(error)}") from None
 
 
 def _encode_unknown_type(value: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from zhtk.core.errors import DataError, plural
 from zhtk.core.rows import Record
 from zhtk.io.batch import ReadOptions
-from zhtk.io.columns.label_cells import chosen_labels
+from zhtk.io.columns.label_cells import unwrap_label_studio
 from zhtk.io.columns.names import best_names_for
 from zhtk.io.formats.json_shapes import as_object, objects_in
 from zhtk.runtime.notes import note
@@ -59,6 +59,7 @@ def _answers(task: Record) -> Record:
     done = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
     final = max(reversed(done), key=lambda annotation: bool(annotation.get("ground_truth")), default={})
     labels_by_question = {
-        str(result.get("from_name")): chosen_labels(result.get("value")) for result in objects_in(final.get("result"))
+        str(result.get("from_name")): unwrap_label_studio(result.get("value"))
+        for result in objects_in(final.get("result"))
     }
     return {question: labels for question, labels in labels_by_question.items() if isinstance(labels, list)}

@@ -12,7 +12,7 @@ import orjson
 
 from zhtk.core.errors import DataError
 from zhtk.io.batch import Batch, Chunk, FieldChoice, ReadOptions
-from zhtk.io.files.decoding import is_valid
+from zhtk.io.files.decoding import can_decode
 from zhtk.io.formats.jsonl import choose_for_block, parse_jsonl
 from zhtk.io.formats.lines import parse_lines, parse_plain
 
@@ -38,7 +38,7 @@ def encoding_of_first_line(line: bytes) -> str | None:
     """
     if line.isascii():
         return None
-    if not is_valid(line) and is_valid(line, "gb2312"):
+    if not can_decode(line) and can_decode(line, "gb2312"):
         return "gb18030"
     return "utf-8"
 
@@ -97,4 +97,4 @@ def _with_blank_lines(parse: Chunk, lines: range) -> Batch:
     if len(batch.lines) == len(lines):
         return batch
     blank = set(lines).difference(batch.lines, (problem.line for problem in batch.problems))
-    return batch.with_added({line: {"text": ""} for line in blank})
+    return batch.with_added_records({line: {"text": ""} for line in blank})

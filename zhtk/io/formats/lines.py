@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from zhtk.core.labels import class_name, listed
+from zhtk.core.labels import as_label_list, class_name
 from zhtk.core.rows import Record, working_texts
 from zhtk.io.batch import Batch, Chunk, Problem
-from zhtk.io.failure import ERROR_MARK, failure_in
-from zhtk.io.files.decoding import UNDECODABLE, count_lines
+from zhtk.io.failure import ERROR_LINE_PREFIX, parse_failure_line
+from zhtk.io.files.decoding import UNDECODABLE_MESSAGE, count_lines
 from zhtk.runtime.notes import note
 
 LABEL_PREFIX = "__label__"
@@ -35,16 +35,16 @@ def line_chunks(blocks: Iterable[bytes], source: str, parse: Callable[[str], Rec
 def parse_lines(block: bytes, source: str, first_line: int, parse: Callable[[str], Record]) -> Batch:
     """Parse a block of lines into a batch. Blank lines are skipped, and undecodable ones become problems."""
     records, line_numbers, problems = [], [], []
-    has_failure = ERROR_MARK in block
+    has_failure = ERROR_LINE_PREFIX in block
     for number, line in enumerate(block.splitlines(), first_line):
         try:
-            if has_failure and (failure := failure_in(line, number)):
+            if has_failure and (failure := parse_failure_line(line, number)):
                 problems.append(failure)
             elif (text := line.decode()).strip():
                 records.append(parse(text))
                 line_numbers.append(number)
         except UnicodeDecodeError:
-            problems.append(Problem(number, UNDECODABLE))
+            problems.append(Problem(number, UNDECODABLE_MESSAGE))
     return Batch(source, records, line_numbers, problems=problems)
 
 
@@ -79,7 +79,7 @@ def dump_fasttext(records: list[Record]) -> bytes:
 
 
 def _fasttext_line(record: Record, text: str) -> str:
-    classes = filter(None, map(class_name, listed(record.get("label"))))
+    classes = filter(None, map(class_name, as_label_list(record.get("label"))))
     text = _LINE_BREAKS.sub(" ", text)
     if LABEL_PREFIX in text:
         note(f"a word starts with {LABEL_PREFIX}. It lost an underscore, or fastText would take it as a label")

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from zhtk.core.errors import DataError
 from zhtk.io.batch import Chunk, ReadOptions
 from zhtk.io.files.decoding import BLOCK_BYTES, MAX_LINE_BYTES, utf8_blocks
-from zhtk.io.files.input_guard import protect
-from zhtk.io.files.source import extension, gunzipped, is_plain_file, pieces_of, whole
+from zhtk.io.files.input_guard import protect_input
+from zhtk.io.files.source import extension, gunzip, is_plain_file, read_all, read_pieces
 from zhtk.io.formats import line_by_line
 from zhtk.io.formats.file_head import FileHead
 from zhtk.io.formats.registry import BINARY_FORMATS, format_of_text, text_chunks
@@ -43,7 +43,7 @@ def path_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
 def _entry_chunks(file: "Entry", options: ReadOptions) -> Generator[Chunk, None, None]:
     """Yield the rows of one file in a folder or in a zip file."""
     if isinstance(file, os.PathLike):
-        protect(str(file))
+        protect_input(str(file))
         yield from file_chunks(str(file), options)
     else:
         with file.open("rb") as member:
@@ -60,7 +60,7 @@ def file_chunks(path: str, options: ReadOptions) -> Iterator[Chunk]:
     ):
         if path != STDIN or is_plain_file(file):
             options = _without_line_replies(options)
-        yield from stream_chunks(pieces_of(file, source, BLOCK_BYTES), source, options)
+        yield from stream_chunks(read_pieces(file, source, BLOCK_BYTES), source, options)
 
 
 @contextmanager
@@ -88,14 +88,14 @@ def stream_chunks(pieces: Iterator[bytes], source: str, options: ReadOptions, in
             encoding = line_by_line.encoding_of_first_line(first)
         return line_by_line.line_by_line_chunks(utf8_blocks(pieces, source, encoding), source, options)
     if first.startswith(_GZIP_SIGNATURE):
-        first, pieces = _peek(gunzipped(pieces, BLOCK_BYTES))
+        first, pieces = _peek(gunzip(pieces, BLOCK_BYTES))
         options = _without_line_replies(options)
     binary_format = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.signature)), None)
     # Any zip file has the signature of "xlsx". It is unpacked even with --from, which then applies to its members.
     if binary_format != "xlsx" and (options.format or binary_format) not in BINARY_FORMATS:
         return _text_chunks(FileHead(utf8_blocks(pieces, source, options.encoding), source, options))
-    protect(source)  # output written over this file would not be in the same format
-    content = whole(pieces, source)
+    protect_input(source)  # output written over this file would not be in the same format
+    content = read_all(pieces, source)
     if content.startswith(_OPEN_DOCUMENT_SHEET, _ZIP_HEADER_BYTES) or (binary_format and extension(source) == ".ods"):
         raise DataError(f"{source}: zhtk does not read OpenDocument spreadsheets (.ods). Save it as .xlsx or .csv")
     if binary_format == "xlsx" and not in_zip:

@@ -8,7 +8,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
 from zhtk.io.batch import SAMPLE_ROWS, Batch, Chunk, ReadOptions
 from zhtk.io.columns.fields import choose_fields
-from zhtk.io.records import renamed
+from zhtk.io.records import with_renamed_fields
 from zhtk.runtime.lazy import import_extra
 
 _BATCH_ROWS = 4000
@@ -23,7 +23,9 @@ def parquet_chunks(content: bytes, source: str, options: ReadOptions) -> Iterato
         choice = choose_fields(file.schema_arrow.names, sample, options, source, is_table=True)
         line = 1
         for rows in file.iter_batches(_BATCH_ROWS):
-            yield partial(Batch, source, renamed(rows.to_pylist(), choice), range(line, line + len(rows)), choice)
+            yield partial(
+                Batch, source, with_renamed_fields(rows.to_pylist(), choice), range(line, line + len(rows)), choice
+            )
             line += len(rows)
     except DataError:
         raise

@@ -57,10 +57,10 @@ def _read_json(head: FileHead, dialect: Dialect = list) -> Iterator[Chunk]:
     if not isinstance(head.first_value, list):
         return value_chunks(values, head.source, head.options, dialect)
     # An array of arrays, such as [["内容", "类别"], ["发票丢了", "发票"]], is a table.
-    from zhtk.io.columns.table import Cells, table_chunks
+    from zhtk.io.columns.table import CellBlock, table_chunks
 
     rows = [row if isinstance(row, list) else [row] for _, row in values]
-    return table_chunks([Cells(rows, range(1, len(rows) + 1))], head.source, head.options)
+    return table_chunks([CellBlock(rows, range(1, len(rows) + 1))], head.source, head.options)
 
 
 def _read_plain_json(head: FileHead) -> Iterator[Chunk]:

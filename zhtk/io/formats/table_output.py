@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from zhtk.core.labels import NO_LABELS_CELL, shown
+from zhtk.core.labels import NO_LABELS_CELL, format_label
 from zhtk.core.rows import Record
-from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, PART_FIELD, Batch, Sheet
+from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, SPLIT_FIELD, Batch, Sheet
 from zhtk.io.columns.fields import is_default_choice
 from zhtk.io.files.spool import Spool
 from zhtk.io.formats.jsonl import dumps
-from zhtk.io.records import field_names, set_aside
+from zhtk.io.records import field_names, rename_fields_to_orig
 from zhtk.runtime.notes import note
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _UNNAMED_COLUMN = re.compile(r"column\d+")  # a remark to the right of a sheet's
 _SET_ASIDE_NAME = re.compile(r"(.+?)(?:_orig)+")  # a user's field that was renamed because zhtk needed its name
 
 
-class TablePart(NamedTuple):
+class TableBatch(NamedTuple):
     """Holds one batch as rows of cells, with where those rows came from."""
 
     header: dict[str, str]  # for each field, the name that its column has in the output
@@ -40,7 +40,7 @@ def pack_table(batch: Batch, is_for_training: bool) -> bytes:
     header = _output_header(batch, field_names(records), is_for_training)
     rows = [[_as_cell(record.get(name)) for name in header] for record in records]
     _join_labels(rows, records, list(header), batch.choice.columns.label_sep)
-    packed = TablePart(
+    packed = TableBatch(
         header=header,
         rows=rows,
         lines=batch.lines,
@@ -81,7 +81,7 @@ def _output_header(batch: Batch, names: list[str], is_for_training: bool) -> dic
         is_default_choice(columns, list(header.values())) and columns.label_sep is None and columns.blank_labels is None
     )
     will_be_read_again = is_for_training or "_steps" in names
-    if not columns.are_usual and (is_redundant or not will_be_read_again):
+    if not columns.are_default and (is_redundant or not will_be_read_again):
         header.pop(COLUMNS_FIELD, None)
     return header
 
@@ -94,7 +94,7 @@ def _with_top_spread_out(records: list[Record]) -> list[Record]:
     max_rank = max((len(top or ()) for top in tops), default=0)
     names = [name for rank in range(1, max_rank + 1) for name in (f"top{rank}", f"top{rank}_score")]
     spread = [{name: value for name, value in record.items() if name != "top"} for record in records]
-    set_aside(spread, names)
+    rename_fields_to_orig(spread, names)
     for record, top in zip(spread, tops, strict=True):
         values = [value for entry in top or () for value in (entry["label"], entry["score"])]
         record.update(zip(names, chain(values, [None] * len(names)), strict=False))
@@ -112,7 +112,7 @@ def _join_labels(rows: list[list[Any]], records: list[Record], names: list[str],
             continue
         for row, record in zip(rows, records, strict=True):
             if isinstance(value := record.get(name), list):
-                row[column] = shown(value, separator or ";") if value or name != "label" else NO_LABELS_CELL
+                row[column] = format_label(value, separator or ";") if value or name != "label" else NO_LABELS_CELL
 
 
 def _as_cell(value: Any) -> Any:
@@ -128,18 +128,18 @@ class WholeTable:
     and sheet.
     """
 
-    def __init__(self, spool: Spool[TablePart], packed: Iterable[bytes], edit_name: Callable[[str], str]) -> None:
+    def __init__(self, spool: Spool[TableBatch], packed: Iterable[bytes], edit_name: Callable[[str], str]) -> None:
         self._spool = spool
         self._edit_name = edit_name
         self.header: dict[str, str] = {}
         self._origins: set[tuple[str, bool]] = set()  # each source, and whether it is a workbook
         for content in packed:
-            batch: TablePart = pickle.loads(content)
+            batch: TableBatch = pickle.loads(content)
             self.header |= {name: column for name, column in batch.header.items() if name not in self.header}
             self._origins.add((batch.source, batch.sheet is not None))
             spool.add(content)
 
-    def _batches_with_all_columns(self) -> Iterator[TablePart]:
+    def _batches_with_all_columns(self) -> Iterator[TableBatch]:
         """Yield each batch, with None in the columns that only other batches have."""
         for batch in self._spool:
             if list(batch.header) != list(self.header):
@@ -204,7 +204,7 @@ class WholeTable:
             for name in fields_by_sheet[sheet] - sheet_fields[sheet]
             if not _UNNAMED_COLUMN.fullmatch(name)
         }
-        added -= {COLUMNS_FIELD, PART_FIELD}
+        added -= {COLUMNS_FIELD, SPLIT_FIELD}
 
         extensions = {}
         for sheet in fields_by_sheet:
@@ -220,7 +220,7 @@ class WholeTable:
 
 
 def _fields_set_aside(sheet: Sheet, fields: set[str]) -> dict[str, str]:
-    """Return the new name of each of a sheet's columns that `set_aside` renamed, given the fields of its rows."""
+    """Return the new name of each column that `rename_fields_to_orig` renamed, given the fields of the sheet's rows."""
     renamed = {}
     for name in fields.difference(sheet.fields):
         match = _SET_ASIDE_NAME.fullmatch(name)

@@ -15,9 +15,9 @@ from safetensors import SafetensorError
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DamagedModelError, DataError, UsageError
 from zhtk.io.files.atomic import check_writable, is_stream
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.model_file import state
-from zhtk.io.output_file import replacing_output
+from zhtk.io.output_file import open_output_file
 
 FORMAT = 2  # the version of the file format that is written. models/migration.py converts older ones
 _FIRST_NAME_OFFSET = 30  # where the first member's name starts in a zip, even in one that is cut short
@@ -73,7 +73,7 @@ def write(path: str, contents: Contents) -> None:
             "can hold. Nothing was saved. Use smaller lexicons"
         )
     # The zip is not compressed. Weights barely shrink, and unpacking them would slow every load.
-    with replacing_output(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with open_output_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
         archive.writestr(zipfile.ZipInfo(_CHECKSUM), _checksum(archive))
@@ -83,7 +83,7 @@ def read(path: str) -> Contents:
     """Return the contents of a model file, or raise `DataError` if it is missing, damaged or too new."""
     if not os.path.isfile(path):
         raise DataError(f"cannot read the model {path}: no such file")
-    protect(path)
+    protect_input(path)
     try:
         return _read(path)
     except PermissionError as error:

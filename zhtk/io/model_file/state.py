@@ -5,10 +5,10 @@ Anyone may have edited the file, and compiled code does not check its indices.
 
 import numpy as np
 
-from zhtk.core.arrays import Array, unnest, unpack_json
+from zhtk.core.arrays import Array, select_prefix, unpack_json
 from zhtk.core.errors import DamagedModelError, UsageError
 from zhtk.core.hashing import KEY_BITS, family_of
-from zhtk.core.sparse import STORED_PARTS
+from zhtk.core.sparse import STATE_ARRAY_NAMES
 
 MAX_WEIGHT_BYTES = 8 << 30  # a file that unpacks to more is not opened
 _MAX_VALUE = 1e15  # the largest number allowed. Sums and products of a few such numbers still fit a float32
@@ -43,9 +43,9 @@ class State:
         """Return whether there is an array with this name, or any array whose name starts with `name.`."""
         return any(key == name or key.startswith(f"{name}.") for key in self.arrays)
 
-    def part(self, prefix: str) -> "State":
+    def with_prefix(self, prefix: str) -> "State":
         """Return the arrays whose names start with `prefix.`, with that prefix removed."""
-        return State(unnest(prefix, self.arrays))
+        return State(select_prefix(prefix, self.arrays))
 
     def array(self, name: str, dtype_kinds: str, *shape: int | None) -> Array:
         """Check an array's type and shape, and return it. `dtype_kinds` are NumPy's letters, such as "fi"."""
@@ -58,11 +58,11 @@ class State:
         require(has_shape, f"'{name}' has the shape {array.shape}, which does not fit the rest")
         return array
 
-    def numbers(self, name: str, *shape: int | None, least: float = -_MAX_VALUE) -> Array:
+    def numbers(self, name: str, *shape: int | None, min_value: float = -_MAX_VALUE) -> Array:
         """Check that an array has this shape and holds finite numbers of a sensible size, and return it."""
         array = self.array(name, "fi", *shape)
         # A comparison with NaN is false.
-        is_in_range = not array.size or (float(array.min()) >= least and float(array.max()) <= _MAX_VALUE)
+        is_in_range = not array.size or (float(array.min()) >= min_value and float(array.max()) <= _MAX_VALUE)
         require(is_in_range, f"'{name}' holds numbers that are out of range, or not numbers")
         return array
 
@@ -72,15 +72,15 @@ class State:
             if array.dtype.kind == "f":
                 self.numbers(name, *array.shape)
 
-    def indices(self, name: str, end: int, *shape: int | None, least: int = 0) -> Array:
+    def indices(self, name: str, end: int, *shape: int | None, min_value: int = 0) -> Array:
         """Check that an array has this shape and holds integers below `end`, and return it."""
         array = self.array(name, "i", *shape)
-        require(not array.size or least <= array.min() <= array.max() < end, f"'{name}' is out of range")
+        require(not array.size or min_value <= array.min() <= array.max() < end, f"'{name}' is out of range")
         return array
 
     def count(self, name: str, expected: int | None = None) -> int:
         """Check that an array holds one positive integer, and return it. It must equal `expected`, if that is given."""
-        count = int(self.indices(name, 1 << 31, 1, least=1)[0])
+        count = int(self.indices(name, 1 << 31, 1, min_value=1)[0])
         require(expected in (None, count), f"it has weights for {count:,} {name}, not {expected}")
         return count
 
@@ -102,7 +102,7 @@ class State:
         """Check a sparse matrix, and return its number of rows."""
         if may_be_dense and name in self.arrays:
             return len(self.numbers(name, rows, columns))
-        bounds, indices, values = (f"{name}.{part}" for part in STORED_PARTS)
+        bounds, indices, values = (f"{name}.{part}" for part in STATE_ARRAY_NAMES)
         entries = len(self.indices(indices, columns, None))
         self.numbers(values, entries)
         return len(self.bounds(bounds, rows, entries)) - 1

@@ -6,7 +6,7 @@ from copy import copy
 from functools import partial
 
 from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Chunk
-from zhtk.io.files.spool import spooling
+from zhtk.io.files.spool import temporary_spool
 
 
 def merged_chunks(chunks: Iterator[Chunk], max_rows: int | None, stops_at_bad_row: bool) -> Iterator[Chunk]:
@@ -14,7 +14,7 @@ def merged_chunks(chunks: Iterator[Chunk], max_rows: int | None, stops_at_bad_ro
 
     If the first `max_rows` rows hold no reviewed row, the waiting ends, and all chunks are yielded unchanged.
     """
-    with spooling(Batch) as batches:
+    with temporary_spool(Batch) as batches:
         rows = 0
         has_reviews = False
         has_read_all = True

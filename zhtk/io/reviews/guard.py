@@ -9,12 +9,12 @@ from contextlib import suppress
 from zhtk.core.errors import UsageError, ZhtkError, plural
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch, Needs, ReadOptions
-from zhtk.io.files.input_guard import ProtectedInputs, protecting
+from zhtk.io.files.input_guard import ProtectedInputs, track_inputs
 from zhtk.io.formats.opening import file_chunks
-from zhtk.io.records import conform_in_place
+from zhtk.io.records import normalise_in_place
 from zhtk.io.reviews.files import may_hold_reviews, workbook_times
 from zhtk.io.reviews.rows import Review, is_audit_field, is_reviewed, text_keys
-from zhtk.runtime.notes import listening
+from zhtk.runtime.notes import note_handler
 
 _ADVICE = "Choose another name, or delete that file first"
 
@@ -63,9 +63,9 @@ def _read_quietly(path: str) -> list[Batch]:
     if os.path.isfile(path):
         options = ReadOptions(needs=Needs(text=False))
         # The file is no input of the command, and notes on how it was read would only confuse.
-        with protecting(ProtectedInputs()), listening(lambda _: None), suppress(ZhtkError):
+        with track_inputs(ProtectedInputs()), note_handler(lambda _: None), suppress(ZhtkError):
             for chunk in file_chunks(path, options):
-                batches.append(conform_in_place(chunk(), options))
+                batches.append(normalise_in_place(chunk(), options))
     return batches
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 
-from zhtk.core.errors import DataError, excerpt, listing, plural
-from zhtk.core.hierarchy import ancestors, completed, lacks_upper_level
-from zhtk.core.labels import folded, label_set, shown
+from zhtk.core.errors import DataError, excerpt, join_names, plural
+from zhtk.core.hierarchy import ancestors, fill_upper_levels, lacks_upper_level
+from zhtk.core.labels import format_label, label_set, spelling_key
 from zhtk.core.rows import Record
 from zhtk.io.batch import COLUMNS_FIELD, LABEL_BEFORE_FIELD, Batch
-from zhtk.io.files.input_guard import protect
+from zhtk.io.files.input_guard import protect_input
 from zhtk.io.reviews.files import saved_at
 from zhtk.io.reviews.history import ReviewedRow, RowHistory, RowId, assign_reviews, histories_without_original
 from zhtk.io.reviews.rows import Review, is_reviewed, label_key, text_keys, without_audit_fields
@@ -55,7 +55,7 @@ def _reviewed_rows(batches: Iterable[Batch]) -> list[ReviewedRow]:
                     record=record,
                     choice=batch.choice,
                     sheet=batch.origin,
-                    where=batch.where(position),
+                    where=batch.describe_row(position),
                 )
                 timed_rows.append((time_of(batch.source), batch.origin, row))
     return [row for _, _, row in sorted(timed_rows, key=lambda entry: entry[:2])]
@@ -86,7 +86,8 @@ class _Merge:
                 continue
             if not record.keys() & {"text", "tokens", "vector"}:
                 raise DataError(
-                    f"{batch.where(position)}: cannot tell which field is the text, and reviewed rows are matched "
+                    f"{batch.describe_row(position)}: cannot tell which field is the text, "
+                    "and reviewed rows are matched "
                     "by their text. Give --text-field"
                 )
             self._classes.update(label_set(record.get("label")) or ())
@@ -144,8 +145,8 @@ class _Merge:
                     has_labels = True
                 batch.records[position] = _relabelled(record, last)
         if is_review_sheet and len(kept) < len(batch.records):
-            protect(batch.source)  # the merged rows are no copy of the review sheet, and must not replace it
-        return batch.only(kept)
+            protect_input(batch.source)  # the merged rows are no copy of the review sheet, and must not replace it
+        return batch.select(kept)
 
     def report(self) -> None:
         """Say what the reviews changed, and name each row that took a guess or found no original."""
@@ -182,15 +183,15 @@ class _Merge:
         outcome_names = "changed", "newly labelled", "confirmed", "left blank"
         summary = f"took back {plural(len(histories), 'reviewed row')}: "
         summary += ", ".join(f"{outcomes[name]:,} {name}" for name in outcome_names)
-        existing_classes = set(map(folded, self._classes | ancestors(self._classes)))
+        existing_classes = set(map(spelling_key, self._classes | ancestors(self._classes)))
         labels = (label_set(history.last_reviews()[-1].record.get("label")) or () for history in histories)
         reviewed_classes = dict.fromkeys(name for label in labels for name in label)
         full_names = (
-            completed(name, [*self._classes, *reviewed_classes]) if lacks_upper_level(name) else name
+            fill_upper_levels(name, [*self._classes, *reviewed_classes]) if lacks_upper_level(name) else name
             for name in reviewed_classes
         )
-        new_classes = [name for name in dict.fromkeys(full_names) if folded(name) not in existing_classes]
-        return f"{summary}. New classes: {listing(new_classes)}" if new_classes and existing_classes else summary
+        new_classes = [name for name in dict.fromkeys(full_names) if spelling_key(name) not in existing_classes]
+        return f"{summary}. New classes: {join_names(new_classes)}" if new_classes and existing_classes else summary
 
 
 def _relabelled(record: Record, row: ReviewedRow) -> Record:
@@ -249,7 +250,7 @@ def _note_rows(message: str, rows: list[ReviewedRow]) -> None:
     """Write a note that lists the first of these rows. `{rows}` in the message stands for their number."""
     lines = [message.format(rows=plural(len(rows), "reviewed row")) + ":"]
     for row in rows[:_MAX_ROWS_SHOWN]:
-        label = shown(list(label_set(row.record.get("label")) or ()))
+        label = format_label(list(label_set(row.record.get("label")) or ()))
         lines.append(f"  {row.where}: {excerpt(row.text)!r}, labelled '{label}'")
     if len(rows) > _MAX_ROWS_SHOWN:
         lines.append(f"  and {len(rows) - _MAX_ROWS_SHOWN:,} more")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from zhtk.core.labels import class_name, folded_set
+from zhtk.core.labels import class_name, spelling_keys
 from zhtk.core.rows import Record, identifying_texts
 from zhtk.io.batch import LABEL_BEFORE_FIELD
 
@@ -52,7 +52,7 @@ def without_audit_fields(record: Record) -> Record:
 
 def label_key(label: object) -> LabelKey:
     """Return a value that is equal for labels that name the same classes."""
-    names = folded_set(label)
+    names = spelling_keys(label)
     return None if names is None else frozenset(names)
 
 

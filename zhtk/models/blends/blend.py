@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from zhtk.core.arrays import Array, nest, unit_rows, unnest
+from zhtk.core.arrays import Array, add_prefix, l2_normalise, select_prefix
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.core.splits import folds
+from zhtk.core.splits import assign_folds
 from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.models.blends.heads import Head, block_scales, fit_discriminant, standardised_head, weighted_sum
-from zhtk.models.calibration import MOST_NUMBERS
+from zhtk.models.calibration import MAX_LOGITS
 from zhtk.models.classical.linear import Linear, LinearSettings
 from zhtk.models.labelling import Labelling
 from zhtk.models.stacking import member_weights
-from zhtk.runtime.notes import watching
+from zhtk.runtime.notes import progress_handler
 
 _MIN_FOLDS = 5
 _MAX_DEV_ROWS = 1500  # cross-validation stops once it has scored about this many rows
@@ -76,11 +76,11 @@ class Blend(Kind):
         The dot product of a row's vector with a description's direction says how well the two match.
         """
         vectors = self.vectors(descriptions)
-        return [unit_rows((vectors - vectors.mean(axis=0)) * scales) * scales * vectors.any(axis=1, keepdims=True)]
+        return [l2_normalise((vectors - vectors.mean(axis=0)) * scales) * scales * vectors.any(axis=1, keepdims=True)]
 
     @classmethod
-    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
-        return Linear.meaningless_settings(labelling, class_count)
+    def inapplicable_parameters(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+        return Linear.inapplicable_parameters(labelling, class_count)
 
     def _new_ngrams(self) -> Linear:
         return Linear(self.kind, {field.name: getattr(self.settings, field.name) for field in fields(LinearSettings)})
@@ -89,7 +89,7 @@ class Blend(Kind):
     def ngrams(self) -> Linear:
         """Return the fitted `linear` member."""
         ngrams = self._new_ngrams()
-        ngrams.state = unnest("ngrams", self.state)
+        ngrams.state = select_prefix("ngrams", self.state)
         return ngrams
 
     @property
@@ -110,7 +110,7 @@ class Blend(Kind):
             weights, members = self._choose_weights(examples, vectors)
             members = members or self._fit_members(examples, vectors)
         head = weighted_sum(members.heads, weights[1:])
-        self.state |= nest("ngrams", members.ngrams.state) | head._asdict()
+        self.state |= add_prefix("ngrams", members.ngrams.state) | head._asdict()
         self.state["ngram_weight"] = weights[:1].astype(np.float32)
         self.settings = replace(self.settings, **members.ngrams.parameters())
 
@@ -125,7 +125,7 @@ class Blend(Kind):
         scales = self._dimension_scales(examples, vectors)
         known = np.asarray(vectors.any(axis=1))
         heads = self._description_heads(examples, vectors, scales)
-        points = unit_rows((vectors - vectors.mean(axis=0)) * scales) * known[:, None]
+        points = l2_normalise((vectors - vectors.mean(axis=0)) * scales) * known[:, None]
         return Scores(weighted_sum(heads, np.ones(len(heads))).logits(vectors), known), points
 
     def _dimension_scales(self, examples: Examples, vectors: Array) -> Array:
@@ -144,9 +144,9 @@ class Blend(Kind):
                 examples.targets.take_rows(usable_rows),
                 examples.class_count,
                 scales,
-                one_vs_rest=not examples.labelling.is_exclusive,
+                one_vs_rest=not examples.labelling.is_single_label,
             )
-        return _Members(ngrams, [head, *self._description_heads(examples, vectors, scales)], examples.has_rows)
+        return _Members(ngrams, [head, *self._description_heads(examples, vectors, scales)], examples.class_has_rows)
 
     def _description_heads(self, examples: Examples, vectors: Array, scales: Array) -> list[Head]:
         """Return one head for each method of comparing rows with class descriptions, or none without descriptions."""
@@ -155,7 +155,7 @@ class Blend(Kind):
         descriptions = examples.where(examples.is_description)
         descriptions_of_class = Sparse.one_hot(descriptions.classes).transposed(examples.class_count)
         return [
-            standardised_head(descriptions_of_class.times(directions).T, _text_vectors(examples, vectors))
+            standardised_head(descriptions_of_class.matmul(directions).T, _text_vectors(examples, vectors))
             for directions in self.description_directions(descriptions.rows, scales)
         ]
 
@@ -165,10 +165,10 @@ class Blend(Kind):
         If one fold is too small to matter, also return the members that were fitted without it. They need no
         refit.
         """
-        wanted_rows = min(_MAX_DEV_ROWS, MOST_NUMBERS // examples.class_count)
+        wanted_rows = min(_MAX_DEV_ROWS, MAX_LOGITS // examples.class_count)
         fold_count = max(_MIN_FOLDS, len(examples) // wanted_rows)
         fold_of_row = np.where(
-            examples.is_description, -1, folds(examples.classes, examples.groups, fold_count, examples.seed)
+            examples.is_description, -1, assign_folds(examples.classes, examples.groups, fold_count, examples.seed)
         )
         dev_logits: list[Array] = []
         dev_rows: list[int] = []
@@ -180,7 +180,7 @@ class Blend(Kind):
             if len(np.unique(examples.classes[is_training])) < 2:
                 continue
             try:
-                with watching(None):
+                with progress_handler(None):
                     members = self._fit_members(examples.where(is_training), vectors[is_training])
             except DataError:  # too little is left to learn from
                 continue
@@ -192,10 +192,12 @@ class Blend(Kind):
         prior_weights = self._prior_weights(examples, vectors)
         if not dev_rows:
             return prior_weights, None
-        targets = examples.targets.take_rows(np.array(dev_rows)).dense(0, examples.class_count)
-        is_exclusive = examples.labelling.is_exclusive
-        row_weights = examples.class_weights(_BALANCE if is_exclusive else 0.0)[examples.classes[dev_rows]]
-        weights = member_weights(np.concatenate(dev_logits, axis=1), targets, row_weights, prior_weights, is_exclusive)
+        targets = examples.targets.take_rows(np.array(dev_rows)).dense_columns(0, examples.class_count)
+        is_single_label = examples.labelling.is_single_label
+        row_weights = examples.class_weights(_BALANCE if is_single_label else 0.0)[examples.classes[dev_rows]]
+        weights = member_weights(
+            np.concatenate(dev_logits, axis=1), targets, row_weights, prior_weights, is_single_label
+        )
         if fold_count >= _FOLDS_WITHOUT_REFIT and members is not None and members.has_rows.all():
             return weights, members
         return weights, None
@@ -210,12 +212,12 @@ class Blend(Kind):
 
     def scores(self, rows: Rows) -> Scores:
         ngrams, vectors = self.ngrams.scores(rows), self.vectors(rows)
-        values = self.state["ngram_weight"] * ngrams.values + self.head.logits_in_one_thread(vectors)
-        return Scores(values, ngrams.known | vectors.any(axis=1))
+        values = self.state["ngram_weight"] * ngrams.logits + self.head.logits_in_one_thread(vectors)
+        return Scores(values, ngrams.has_known_features | vectors.any(axis=1))
 
     def check_state(self, state: State, class_count: int) -> None:
-        self.ngrams.check_state(state.part("ngrams"), class_count)
-        state.numbers("ngram_weight", 1, least=0)
+        self.ngrams.check_state(state.with_prefix("ngrams"), class_count)
+        state.numbers("ngram_weight", 1, min_value=0)
         state.numbers("weights", self.check_pretrained(state), class_count)
         state.numbers("bias", class_count)
 
@@ -228,6 +230,6 @@ def _text_vectors(examples: Examples, vectors: Array) -> Array:
 
 def _member_logits(members: _Members, rows: Rows, vectors: Array) -> Array:
     """Return the logits, members × rows × classes. A class without training rows gets the row's lowest logit."""
-    logits: Any = np.stack([members.ngrams.scores(rows).values, *(head.logits(vectors) for head in members.heads)])
+    logits: Any = np.stack([members.ngrams.scores(rows).logits, *(head.logits(vectors) for head in members.heads)])
     logits[..., ~members.has_rows] = logits.min(axis=2, keepdims=True)
     return np.asarray(logits)

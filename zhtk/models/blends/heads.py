@@ -47,8 +47,8 @@ def fit_discriminant(vectors: Array, labels: Sparse, class_count: int, scales: A
     centre = vectors.mean(axis=0)
     points = (vectors - centre) * scales
     sizes = np.bincount(labels.indices, labels.values, class_count).astype(np.float32)
-    means = labels.transposed(class_count).times(points) / np.maximum(sizes, _EPSILON)[:, None]
-    points -= labels.normalised(1).times(means)
+    means = labels.transposed(class_count).matmul(points) / np.maximum(sizes, _EPSILON)[:, None]
+    points -= labels.normalised(1).matmul(means)
     # The mean of a row or two is mostly noise, which would make its class look far from every text.
     means *= (sizes / (sizes + _PRIOR_ROWS))[:, None]
     rows, dimensions = points.shape

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from zhtk.core.arrays import Array, nest, unnest
+from zhtk.core.arrays import Array, add_prefix, select_prefix
 from zhtk.core.options import option
 from zhtk.core.rows import Rows
 from zhtk.features.encoders.checkpoints import BERT, checkpoint_files
@@ -39,25 +39,25 @@ class Semantic(Blend):
     """Gets each row's vector from an encoder such as BERT, which is stored in the model but not trained."""
 
     settings: SemanticSettings
-    is_fork_safe = works_in_one_thread = False
-    uses_gpu = remembers_rows = True
+    is_fork_safe = is_single_threaded = False
+    uses_gpu = caches_encodings = True
 
     @cached_property
     def _embedder(self) -> "SentenceEmbedder":
         import_extra("torch", "neural")
         from zhtk.features.encoders.sentences import SentenceEmbedder
 
-        return SentenceEmbedder(unnest("encoder", self.state))
+        return SentenceEmbedder(select_prefix("encoder", self.state))
 
     def load_pretrained(self) -> None:
         devices.choose(self.device)  # an unusable device fails here, before any download
         from zhtk.features.encoders.sentences import fetch_embedder
 
         self._embedder = fetch_embedder(self.settings.checkpoint, is_rich=True)
-        self.state |= nest("encoder", self._embedder.state)
+        self.state |= add_prefix("encoder", self._embedder.state)
 
     def check_pretrained(self, state: State) -> None:
-        encoder = state.part("encoder")
+        encoder = state.with_prefix("encoder")
         require(isinstance(encoder.json("about"), dict) and isinstance(encoder.json("pooling"), dict), "no encoder")
         encoder.all_numbers()
 
@@ -67,10 +67,10 @@ class Semantic(Blend):
     def gpu_count(self, device: str) -> int:
         return devices.gpu_count(device)
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         return len(examples) / _ROWS_FITTED_PER_SECOND
 
-    def encoding_seconds(self, examples: Examples) -> float:
+    def estimated_encoding_seconds(self, examples: Examples) -> float:
         return (
             0
             if self.gpu_count(examples.device)
@@ -82,7 +82,7 @@ class Semantic(Blend):
         return _BLOCK_WEIGHTS[: self._embedder.pooling.blocks]
 
     def vectors(self, rows: Rows) -> Array:
-        vectors = self._embedder.embed(without_han_spaces(rows.spaced), self.device, self.settings.precision)
+        vectors = self._embedder.embed(without_han_spaces(rows.spaced_texts), self.device, self.settings.precision)
         sizes_match = "weights" not in self.state or len(self.head.weights) == vectors.shape[1]
         require(sizes_match, "the model is damaged: its weights do not fit its encoder")
         return vectors
@@ -91,7 +91,7 @@ class Semantic(Blend):
         """Add a second comparison, if the encoder is prompted: how well each description fills the prompt's blanks."""
         directions = super().description_directions(descriptions, scales)
         if self._embedder.pooling.before:
-            words = self._embedder.word_embeddings(without_han_spaces(descriptions.spaced))
+            words = self._embedder.word_embeddings(without_han_spaces(descriptions.spaced_texts))
             words -= words.mean(axis=0)
             directions.append(np.hstack([np.zeros_like(words), np.zeros_like(words), words, words]))
         return directions

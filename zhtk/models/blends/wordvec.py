@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from zhtk.core.arrays import Array, nest
+from zhtk.core.arrays import Array, add_prefix
 from zhtk.core.hashing import lengths_of
 from zhtk.core.options import option
 from zhtk.core.rows import Rows
 from zhtk.features.word_vectors.pretrained import WordVectors
 from zhtk.features.word_vectors.sources import DEFAULT_VECTORS, load_vectors, vector_files
 from zhtk.io.model_file.state import State
-from zhtk.models.base import Terms
+from zhtk.models.base import LinearTerms
 from zhtk.models.blends.blend import Blend
 from zhtk.models.classical.linear import LinearSettings
 from zhtk.text.segmenter import Segmenter
@@ -35,25 +35,25 @@ class Wordvec(Blend):
         return WordVectors(**{name: self.state[f"vectors.{name}"] for name in WordVectors.__annotations__})
 
     def load_pretrained(self) -> None:
-        self.state |= nest("vectors", vars(load_vectors(self.settings.vectors)))
+        self.state |= add_prefix("vectors", vars(load_vectors(self.settings.vectors)))
 
     def check_pretrained(self, state: State) -> int:
-        return WordVectors.check_state(state.part("vectors"))
+        return WordVectors.check_state(state.with_prefix("vectors"))
 
     def files_read(self) -> list[Path]:
         return vector_files(self.settings.vectors)
 
     def vectors(self, rows: Rows) -> Array:
-        return self._word_vectors.of_rows(Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens)
+        return self._word_vectors.row_vectors(Segmenter().cut(rows.texts) if rows.tokens is None else rows.tokens)
 
-    def terms(self, rows: Rows) -> Terms:
-        terms = self.ngrams.terms(rows)
+    def linear_terms(self, rows: Rows) -> LinearTerms:
+        terms = self.ngrams.linear_terms(rows)
         entries = terms.entries._replace(values=terms.entries.values * self.state["ngram_weight"])
-        return terms._replace(entries=entries, word_scores=self._word_scores)
+        return terms._replace(entries=entries, word_logits=self._word_scores)
 
     def _word_scores(self, words: list[list[str]]) -> Array:
         """Return what each word adds to its row's logits through the head, as words × classes. `words` is by row."""
         vectors = self._word_vectors
-        row_norms = np.maximum(np.linalg.norm(vectors.sums(words), axis=1), 1e-12)
-        vector_of_word = vectors.parts_of(list(chain.from_iterable(words))).times(vectors.table)
+        row_norms = np.maximum(np.linalg.norm(vectors.weighted_sums(words), axis=1), 1e-12)
+        vector_of_word = vectors.table_weights(list(chain.from_iterable(words))).matmul(vectors.table)
         return np.asarray(vector_of_word @ self.head.weights / np.repeat(row_norms, lengths_of(words))[:, None])

@@ -10,7 +10,7 @@ from zhtk.core.arrays import Array, aligned_zeros, offsets
 from zhtk.core.errors import ZhtkError
 from zhtk.core.options import option
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams.counting import LETTERS, Family, contiguous
+from zhtk.features.ngrams.counting import LETTERS, Family, contiguous_families
 from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples
 from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, quantise_in_place
@@ -52,8 +52,8 @@ class FastText(NgramTable):
     uses_gpu = True
 
     def families(self) -> list[Family]:
-        units = contiguous("unit", self.settings.char_ngrams, edges=True)
-        return [*units, *contiguous("word", self.settings.word_ngrams), LETTERS]
+        units = contiguous_families("unit", self.settings.char_ngrams, edges=True)
+        return [*units, *contiguous_families("word", self.settings.word_ngrams), LETTERS]
 
     def _uses_torch(self, device: str) -> bool:
         """Return whether to train with PyTorch rather than with the compiled loop.
@@ -67,11 +67,11 @@ class FastText(NgramTable):
         return gpu_count(device) if device in ("cuda", "mps") else 0
 
     @classmethod
-    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
-        return {} if labelling.is_exclusive else {"balance": "with several labels a row"}
+    def inapplicable_parameters(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+        return {} if labelling.is_single_label else {"balance": "with several labels a row"}
 
     def fit(self, examples: Examples) -> None:
-        self.refuse_meaningless_settings(examples)
+        self.refuse_inapplicable_parameters(examples)
         counts, frequencies = self.learn_vocabulary(examples.rows, _MAX_FEATURES)
         settings = self.settings
         row_count = len(examples)
@@ -79,8 +79,8 @@ class FastText(NgramTable):
         epochs = settings.epochs = settings.epochs or min(default_epochs, 2000)
         dim = settings.dim = settings.dim or min(16 * math.ceil(examples.class_count / 16), 128)
         lr = settings.lr = settings.lr or (0.5 if examples.class_count > _NEGATIVE_SAMPLES else 0.1)
-        sizes = examples.sizes
-        if not examples.labelling.is_exclusive:
+        sizes = examples.class_sizes
+        if not examples.labelling.is_single_label:
             prior = np.log(sizes / (row_count + 1 - sizes)).astype(np.float32)
             self.state["bias"] = prior * np.float32(_LOGIT_SCALE)
         else:
@@ -109,12 +109,12 @@ class FastText(NgramTable):
         from zhtk.models.classical.fasttext_kernels import train_epoch
 
         class_count = examples.class_count
-        is_multilabel = not examples.labelling.is_exclusive
+        is_multilabel = not examples.labelling.is_single_label
         random = np.random.default_rng(examples.seed)
         # Zero embeddings, unlike random ones, add no noise through n-grams that are seldom updated.
         table = aligned_zeros(len(self.vocabulary), dim)
         output = random.standard_normal((class_count, dim), np.float32) * np.float32((16 / dim) ** 0.25)
-        lr_scales = _embedding_lr_scales(counts, frequencies, examples.classes, examples.sizes)
+        lr_scales = _embedding_lr_scales(counts, frequencies, examples.classes, examples.class_sizes)
         soft_labels = tuple(examples.soft_labels) if examples.soft_labels else None
         buffers = np.zeros((2, counts.lengths.max() + 1), np.uint32)
         if is_multilabel:

@@ -7,14 +7,14 @@ rows at every split. Here a split costs only as much as the rows that have its f
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.runtime.compiled import compiled, inlined
+from zhtk.runtime.compiled import compiled, compiled_helper
 
 _SEARCH_COST = 6  # searching one row for a feature costs about as much as this many steps along the feature's rows
 _TRIES_PER_CANDIDATE = 10  # draws allowed for each candidate feature, as some features cannot split the node
 _DRAWS_PER_FEATURE = 5  # a candidate feature is the rarest of this many
 
 
-@inlined
+@compiled_helper
 def _find_rows_with_feature(
     feature: int,
     node_tag: int,
@@ -44,7 +44,7 @@ def _find_rows_with_feature(
     return count
 
 
-@inlined
+@compiled_helper
 def _draw_rare_feature(features: Array, feature_indptr: Array, random: np.random.Generator) -> int:
     """Draw a few of one row's `features`, and return the one that occurs in the fewest rows.
 

@@ -14,7 +14,7 @@ from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import VectorKind, VectorSettings
 
 if TYPE_CHECKING:
-    from zhtk.features.neighbours import Index
+    from zhtk.features.neighbours import NeighbourIndex
 
 _SMOOTHING = 0.02  # probability that is spread over all classes, so that none gets zero
 
@@ -32,7 +32,7 @@ class Neighbours(VectorKind):
     settings: NeighboursSettings
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
-        self.settings.k = self.settings.k or int(np.clip(np.sqrt(np.median(examples.sizes)), 5, 30))
+        self.settings.k = self.settings.k or int(np.clip(np.sqrt(np.median(examples.class_sizes)), 5, 30))
         self.state |= vectors.normalised().to_state("rows")
         self.state |= {"row_classes": examples.classes, "classes": np.array([examples.class_count])}
 
@@ -42,10 +42,10 @@ class Neighbours(VectorKind):
         state.indices("row_classes", class_count, state.matrix("rows", None, size, may_be_dense=True))
 
     @cached_property
-    def _index(self) -> "Index":
-        from zhtk.features.neighbours import Index
+    def _index(self) -> "NeighbourIndex":
+        from zhtk.features.neighbours import NeighbourIndex
 
-        return Index(Vectors.from_state(self.state, "rows", self.feature_count))
+        return NeighbourIndex(Vectors.from_state(self.state, "rows", self.feature_count))
 
     def score_vectors(self, vectors: Vectors) -> Array:
         neighbours, similarities = self._index.nearest(vectors.normalised(), self.settings.k or 1)

@@ -12,19 +12,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zhtk.core.arrays import Array, segment_sums
-from zhtk.core.hashing import family_of, slices
+from zhtk.core.hashing import batch_bounds, family_of
 from zhtk.core.options import option
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams.counting import LETTERS, Family, contiguous
-from zhtk.features.ngrams.vocabulary import number_rows
+from zhtk.features.ngrams.counting import LETTERS, Family, contiguous_families
+from zhtk.features.ngrams.vocabulary import count_known_ngrams
 from zhtk.io.model_file.state import State
 from zhtk.models.base import Examples
-from zhtk.models.classical.ngram_table import BALANCE_HELP, NgramSettings, NgramTable, most_features, quantise_in_place
+from zhtk.models.classical.ngram_table import (
+    BALANCE_HELP,
+    NgramSettings,
+    NgramTable,
+    max_feature_count,
+    quantise_in_place,
+)
 from zhtk.models.classical.shards import Shard, shard_rows
 from zhtk.models.labelling import Labelling
 from zhtk.runtime.notes import progress
-from zhtk.runtime.parallel import thread_map, threads
+from zhtk.runtime.parallel import thread_map, usable_threads
 
 # These constants and the default parameters were chosen by cross-validation, on short and long texts together.
 _UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)  # weights of character n-grams, for n = 1, 2, ...
@@ -63,8 +69,8 @@ class Linear(NgramTable):
 
     def _weighted_families(self) -> dict[Family, float]:
         """Return each family of n-grams that the model reads, with its weight."""
-        units = contiguous("unit", self.settings.char_ngrams, edges=True)
-        words = contiguous("word", self.settings.word_ngrams, edges=True)
+        units = contiguous_families("unit", self.settings.char_ngrams, edges=True)
+        words = contiguous_families("word", self.settings.word_ngrams, edges=True)
         weights = dict(zip(units, _UNIT_WEIGHTS, strict=False)) | dict(zip(words, _WORD_WEIGHTS, strict=False))
         if self.settings.char_ngrams > 2:
             weights[Family("unit", (0, 2))] = _SKIP_WEIGHT
@@ -74,18 +80,18 @@ class Linear(NgramTable):
         return list(self._weighted_families())
 
     @classmethod
-    def meaningless_settings(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
+    def inapplicable_parameters(cls, labelling: Labelling, class_count: int) -> dict[str, str]:
         if class_count > _MAX_DENSE_CLASSES:
             return {"C": f"beyond {_MAX_DENSE_CLASSES} classes, where it is no SVM"}
-        if not labelling.is_exclusive:  # naive Bayes weights only compare one class with another
+        if not labelling.is_single_label:  # naive Bayes weights only compare one class with another
             return {"nb": "with several labels a row"}
         return {}
 
     def fit(self, examples: Examples) -> None:
         rows = examples.rows
         class_count = examples.class_count
-        is_exclusive = examples.labelling.is_exclusive
-        self.refuse_meaningless_settings(examples)
+        is_single_label = examples.labelling.is_single_label
+        self.refuse_inapplicable_parameters(examples)
         shards, frequencies = self._count_ngrams(rows, class_count)
         family_weights = np.array(list(self._weighted_families().values()))
         idf = np.log((1 + len(rows)) / (1 + frequencies)) + 1
@@ -97,12 +103,12 @@ class Linear(NgramTable):
         if class_count > _MAX_DENSE_CLASSES:
             self._fit_sparse(shards[0].load(), weights, examples, epochs, relative_length)
             return
-        if not is_exclusive:
+        if not is_single_label:
             self.settings.nb = 0.0
         table, bias = self._fit_dense(shards, weights, frequencies, examples, epochs, relative_length)
         # These scales make the probabilities about right, even with no held-out rows to calibrate on.
-        sizes = examples.sizes
-        if not is_exclusive:
+        sizes = examples.class_sizes
+        if not is_single_label:
             logit_scale = _SIGMOID_SCALE
             sizes = sizes / len(rows)
         else:
@@ -122,11 +128,13 @@ class Linear(NgramTable):
         is_dense = class_count <= _MAX_DENSE_CLASSES
         first_shard, *other_shards = shard_rows(rows) if is_dense else [np.arange(len(rows))]
         rows = replace(rows, vectors=None, heads=None)
-        feature_limit = most_features(class_count if is_dense else 2)
+        feature_limit = max_feature_count(class_count if is_dense else 2)
         counts, frequencies = self.learn_vocabulary(rows.take(first_shard) if other_shards else rows, feature_limit)
         shards = [Shard(first_shard, _term_frequencies_as_bytes(counts), on_disk=bool(other_shards))]
         for row_numbers in other_shards:
-            counts, _, shard_frequencies = number_rows(rows.take(row_numbers), self.families(), self.vocabulary, {})
+            counts, _, shard_frequencies = count_known_ngrams(
+                rows.take(row_numbers), self.families(), self.vocabulary, {}
+            )
             shards.append(Shard(row_numbers, _term_frequencies_as_bytes(counts), on_disk=True))
             frequencies += shard_frequencies
         return shards, frequencies
@@ -146,16 +154,16 @@ class Linear(NgramTable):
 
         values = term_frequencies.values * weights.take(term_frequencies.indices)
         rows = term_frequencies._replace(values=values).normalised(2)
-        is_exclusive = examples.labelling.is_exclusive
-        log_shares = np.log(examples.sizes / len(examples)).astype(np.float32)
-        prior = np.zeros_like(log_shares) if is_exclusive else log_shares
+        is_single_label = examples.labelling.is_single_label
+        log_shares = np.log(examples.class_sizes / len(examples)).astype(np.float32)
+        prior = np.zeros_like(log_shares) if is_single_label else log_shares
         table = fit_sparse_table(rows, len(weights), examples, prior, self._bayes_weight(relative_length), epochs)
         bias = prior - np.float32(self.settings.balance) * (log_shares - log_shares.mean())
         self.state |= table.scale_rows(weights).to_state("table") | {"bias": bias}
-        self.state["step"] = np.array([_SPARSE_SCALE if is_exclusive else 1], np.float32)
+        self.state["step"] = np.array([_SPARSE_SCALE if is_single_label else 1], np.float32)
 
     def _row_scales_in_threads(self, matrix: Sparse) -> Array:
-        chunks = [matrix.between(*bounds) for bounds in slices(matrix.lengths, _ENTRIES_AT_ONCE)]
+        chunks = [matrix.slice_rows(*bounds) for bounds in batch_bounds(matrix.lengths, _ENTRIES_AT_ONCE)]
         return np.concatenate(thread_map(self.row_scales, chunks))
 
     def _fit_dense(
@@ -173,7 +181,7 @@ class Linear(NgramTable):
         """
         from zhtk.models.classical.linear_kernels import add_class_counts, finish_class_statistics, svm_epoch
 
-        sizes = examples.sizes
+        sizes = examples.class_sizes
         targets = examples.soft_labels
         random = np.random.default_rng(examples.seed)
         orders = [[random.permutation(len(shard.rows)).astype(np.int32) for shard in shards] for _ in range(epochs)]
@@ -187,7 +195,7 @@ class Linear(NgramTable):
             """Yield for each shard the first arguments of the kernels, and its term frequencies."""
             for shard, row_scales in zip(shards, row_scales_by_shard, strict=True):
                 indptr, indices, values = shard.load()
-                soft_labels = targets.take_rows(shard.rows).dense(first_class, end_class) if targets else None
+                soft_labels = targets.take_rows(shard.rows).dense_columns(first_class, end_class) if targets else None
                 classes = examples.classes[shard.rows]
                 yield (indptr, indices.view(np.uint32), row_scales, classes, soft_labels, first_class), values
 
@@ -203,8 +211,8 @@ class Linear(NgramTable):
 
             solver_states = [np.zeros((2, len(shard.rows), width), np.float32) for shard in shards]
             for epoch in range(epochs):
-                if first_class // width % threads() == 0:  # one thread reports for all
-                    progress("fitting", first_class + epoch / epochs * width * threads(), len(sizes))
+                if first_class // width % usable_threads() == 0:  # one thread reports for all
+                    progress("fitting", first_class + epoch / epochs * width * usable_threads(), len(sizes))
                 by_shard = zip(load_shards(first_class, end_class), orders[epoch], solver_states, strict=True)
                 for (rows, values), order, (duals, curvatures) in by_shard:
                     svm_epoch(*rows, order, values, scales, ridges, duals, curvatures, svm, bias)
@@ -216,15 +224,15 @@ class Linear(NgramTable):
 
     def check_state(self, state: State, class_count: int) -> None:
         features = state.keys(len(self.families()))
-        state.numbers("weights", features, least=0)
-        state.numbers("step", 1, least=0)
+        state.numbers("weights", features, min_value=0)
+        state.numbers("step", 1, min_value=0)
         state.numbers("bias", class_count)
         state.matrix("table", features, class_count, may_be_dense=True)
 
     def term_frequencies(self, counts: Sparse) -> Sparse:
         """Return 1 + ln(n) for an n-gram that occurs n times in a row."""
         if "ignores_repeats" in self.state:  # set by `migration.py`, for a model that was fitted on presence alone
-            return counts.present()
+            return counts.binary()
         return counts._replace(values=1 + np.log(counts.values, dtype=np.float32))
 
     def row_scales(self, rows: Sparse) -> Array:
@@ -254,5 +262,5 @@ def class_blocks(class_count: int) -> list[Array]:
 
     Each class is fitted independently, so the result does not depend on the number of threads.
     """
-    block_count = min(max(threads(), math.ceil(class_count / _MAX_BLOCK_CLASSES)), class_count)
+    block_count = min(max(usable_threads(), math.ceil(class_count / _MAX_BLOCK_CLASSES)), class_count)
     return np.array_split(np.arange(class_count), block_count)

@@ -31,20 +31,22 @@ def fit_sparse_table(
     class_count = examples.class_count
     soft_labels = examples.targets
     table = Sparse.from_scipy(rows.to_scipy(ngram_count).T @ soft_labels.to_scipy(class_count))
-    balanced_sums = table.values * (examples.sizes.mean() / examples.sizes).astype(np.float32)[table.indices]
+    balanced_sums = (
+        table.values * (examples.class_sizes.mean() / examples.class_sizes).astype(np.float32)[table.indices]
+    )
     table = table._replace(values=np.log1p(balanced_sums / _BAYES_SMOOTHING) * np.float32(bayes_weight * _BAYES_SCALE))
     # Rank each n-gram's classes, most frequent first, and keep the top ones.
     ranks = np.empty(len(balanced_sums), np.int64)
     ranks[np.lexsort((-balanced_sums, table.row_of_entry))] = (
         np.arange(len(balanced_sums)) - table.indptr[table.row_of_entry]
     )
-    table = table.select(ranks < _MAX_CLASSES_PER_NGRAM)
+    table = table.select_entries(ranks < _MAX_CLASSES_PER_NGRAM)
     random = np.random.default_rng(examples.seed)
     for epoch in range(epochs):
         progress("fitting", epoch, epochs)
         order = random.permutation(len(examples))
         lr = _LEARNING_RATE * (1 - epoch / epochs)
-        _sgd_epoch(*rows, *soft_labels, not examples.labelling.is_exclusive, order, lr, bias, *table)
+        _sgd_epoch(*rows, *soft_labels, not examples.labelling.is_single_label, order, lr, bias, *table)
     return table
 
 

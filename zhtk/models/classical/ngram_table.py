@@ -9,10 +9,10 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse, stack
-from zhtk.features.ngrams.counting import Family, count, parts_of
+from zhtk.core.sparse import Sparse, vstack
+from zhtk.features.ngrams.counting import Family, batches_of, count
 from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
-from zhtk.models.base import Kind, Scores, Terms
+from zhtk.models.base import Kind, LinearTerms, Scores
 
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
 _INT16_MAX = 32767
@@ -43,7 +43,7 @@ class NgramTable(Kind):
 
     def term_frequencies(self, counts: Sparse) -> Sparse:
         """Return how much each n-gram counts in each row, given how often it occurs there."""
-        return counts.present()
+        return counts.binary()
 
     def row_scales(self, rows: Sparse) -> Array:
         """Return for each row the factor that normalises its sum. `rows` holds term frequencies."""
@@ -76,7 +76,7 @@ class NgramTable(Kind):
     def _sum_table_rows(self, rows: Sparse) -> Array:
         """Return the product of `rows` (rows × n-grams) and the table, which may be dense or sparse."""
         if "table" in self.state:
-            return rows.times(self.state["table"])
+            return rows.matmul(self.state["table"])
         table_rows = self._sparse_table.take_rows(rows.indices)
         width = len(self.state["bias"])
         cells = np.repeat(rows.row_of_entry * width, table_rows.lengths) + table_rows.indices
@@ -86,27 +86,29 @@ class NgramTable(Kind):
     def _feature_batches(self, rows: Rows) -> list[Sparse]:
         """Return the term frequencies of the n-grams in the vocabulary, as one matrix for each batch of rows."""
         families = self.families()
-        return [self.term_frequencies(self.vocabulary.number(count(batch, families))) for batch in parts_of(rows)]
+        return [
+            self.term_frequencies(self.vocabulary.keys_to_columns(count(batch, families))) for batch in batches_of(rows)
+        ]
 
     def scores(self, rows: Rows) -> Scores:
         batches = self._feature_batches(rows)
         batches = [
-            stack(batches[start : start + _BATCHES_AT_ONCE]) for start in range(0, len(batches), _BATCHES_AT_ONCE)
+            vstack(batches[start : start + _BATCHES_AT_ONCE]) for start in range(0, len(batches), _BATCHES_AT_ONCE)
         ]
         sums = [self._sum_table_rows(batch) * self.row_scales(batch)[:, None] for batch in batches]
         values = self.to_logits(np.concatenate(sums)) + self.state.get("bias", 0)
         return Scores(values, np.concatenate([batch.lengths > 0 for batch in batches]))
 
-    def terms(self, rows: Rows) -> Terms:
-        features = stack(self._feature_batches(rows))
-        return Terms(
+    def linear_terms(self, rows: Rows) -> LinearTerms:
+        features = vstack(self._feature_batches(rows))
+        return LinearTerms(
             features.scale_rows(self.row_scales(features)),
             lambda columns: self.to_logits(self._sum_table_rows(Sparse.one_hot(columns))),
             (self.families(), self.vocabulary),
         )
 
 
-def most_features(class_count: int) -> int:
+def max_feature_count(class_count: int) -> int:
     """Return how many features a model with this many classes may have.
 
     This keeps a table of features × classes to 24 million numbers, or up to 250 million with hundreds of classes.

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from zhtk.core.arrays import Array, pack_json, run_starts, sort_and_count, unpack_json
-from zhtk.core.errors import DataError, excerpt, listing
+from zhtk.core.errors import DataError, excerpt, join_names
 from zhtk.core.hashing import FAMILY_BITS, family_of
-from zhtk.core.labels import class_name, folded
+from zhtk.core.labels import class_name, spelling_key
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse, stack
-from zhtk.features.ngrams.counting import contiguous, count, parts_of
-from zhtk.features.ngrams.tracing import spell_out
+from zhtk.core.sparse import Sparse, vstack
+from zhtk.features.ngrams.counting import batches_of, contiguous_families, count
+from zhtk.features.ngrams.tracing import ngram_texts
 from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
 from zhtk.io.files.decoding import read_text
 from zhtk.io.model_file.state import State, require
@@ -76,7 +76,7 @@ class Rules(Kind):
         self.state = {
             "rules": pack_json(saved_rules),
             "classes": classes,
-            "prior": examples.sizes / examples.sizes.sum(),
+            "prior": examples.class_sizes / examples.class_sizes.sum(),
         }
 
     def _induce(self, rows: Rows, examples: Examples) -> list[Rule]:
@@ -85,9 +85,9 @@ class Rules(Kind):
         A pair becomes a rule if it is right on enough of the rows that no earlier rule matches.
         """
         min_rows = self.settings.min_rows = self.settings.min_rows or (2 if len(rows) < 20_000 else 3)
-        families = contiguous("unit", self.settings.longest)
+        families = contiguous_families("unit", self.settings.longest)
         vocabulary, counts, frequencies, _ = learn_vocabulary(rows, families, min_rows, 1_000_000)
-        keywords = spell_out(rows, families, vocabulary)
+        keywords = ngram_texts(rows, families, vocabulary)
         class_count = examples.class_count
         pairs, pair_counts = sort_and_count(
             counts.indices.astype(np.int64) * class_count + np.repeat(examples.classes, counts.lengths)
@@ -118,8 +118,8 @@ class Rules(Kind):
     def check_state(self, state: State, class_count: int) -> None:
         rules = state.json("rules")
         require(isinstance(rules, list) and rules and all(map(_is_rule, rules)), "its rules cannot be read")
-        state.numbers("prior", class_count, least=1e-30)
-        state.indices("classes", class_count, len(self._rules) + 1, least=-1)
+        state.numbers("prior", class_count, min_value=1e-30)
+        state.indices("classes", class_count, len(self._rules) + 1, min_value=-1)
 
     @cached_property
     def _rules(self) -> list[Rule]:
@@ -183,12 +183,12 @@ def _is_rule(rule: object) -> bool:
 
 
 def _lowercased(rows: Rows) -> Rows:
-    return Rows(list(map(str.lower, rows.spaced)), is_public=rows.is_public)
+    return Rows(list(map(str.lower, rows.spaced_texts)), is_public=rows.is_public)
 
 
 def parse_rules(text: str, source: str, class_names: list[str]) -> Iterator[Rule]:
     """Yield the rules in the text of a rules file. `source` names the file in errors."""
-    by_folded = {folded(name): name for name in class_names}
+    by_folded = {spelling_key(name): name for name in class_names}
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("  # ")[0].strip()
         if not line or line.startswith("#"):
@@ -200,12 +200,12 @@ def parse_rules(text: str, source: str, class_names: list[str]) -> Iterator[Rule
         if not arrow or not all(keywords):
             raise DataError(f"{source}, line {number}: '{excerpt(line)}' is not KEYWORD => CLASS")
         # A "#" may be part of the class name, or may start a comment.
-        spellings = (folded(class_name(text) or "") for text in (label, label.partition("#")[0]))
+        spellings = (spelling_key(class_name(text) or "") for text in (label, label.partition("#")[0]))
         name = next((by_folded[spelling] for spelling in spellings if spelling in by_folded), None)
         if name is None:
             raise DataError(
                 f"{source}, line {number}: no row has the class '{label.strip()}'. "
-                f"Use: {listing(map(repr, class_names))}"
+                f"Use: {join_names(map(repr, class_names))}"
             )
         yield Rule(keywords, name)
 
@@ -224,7 +224,7 @@ class _Matcher:
         sizes = family_of(ngrams.indices)
         # A keyword's longest n-grams are the keyword itself or, if it is very long, its overlapping pieces.
         longest = np.maximum.reduceat(sizes, ngrams.indptr[:-1]) if keywords else sizes
-        longest_ngrams = ngrams.select(sizes == np.repeat(longest, ngrams.lengths))
+        longest_ngrams = ngrams.select_entries(sizes == np.repeat(longest, ngrams.lengths))
         rule_numbers = np.repeat(np.array([i for i, _ in keywords], np.int64), longest_ngrams.lengths)
         keys, rule_numbers = np.unique(np.stack([longest_ngrams.indices, rule_numbers]), axis=1)
         starts = run_starts(keys)
@@ -235,7 +235,7 @@ class _Matcher:
 
     def first_matches(self, rows: Rows) -> Array:
         """Return the number of each row's first matching rule, or the number of rules if none matches."""
-        row_ngrams = self._vocabulary.number(_count_ngrams(rows, self._longest))
+        row_ngrams = self._vocabulary.keys_to_columns(_count_ngrams(rows, self._longest))
         hits = self._rules_of_ngram.take_rows(row_ngrams.indices)
         row_of_hit = np.repeat(np.repeat(np.arange(len(rows)), row_ngrams.lengths), hits.lengths)
         # A rule matches a row that has all of the rule's n-grams. Count them for each pair of a row and a rule.
@@ -248,4 +248,4 @@ class _Matcher:
 
 
 def _count_ngrams(rows: Rows, longest: int) -> Sparse:
-    return stack([count(part, contiguous("unit", longest)) for part in parts_of(rows)])
+    return vstack([count(part, contiguous_families("unit", longest)) for part in batches_of(rows)])

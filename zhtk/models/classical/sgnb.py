@@ -82,7 +82,9 @@ class SparseGenerative(VectorKind):
         ratios = class_counts._replace(values=np.log1p(class_part / background[class_counts.indices]))
         self.state |= ratios.transposed(feature_count).to_state("classes")
         sizes = np.diff(starts)
-        self.state["prior"] = np.where(sizes > 0, _PRIOR_POWER * np.log(examples.sizes / len(classes)), ABSENT_LOGIT)
+        self.state["prior"] = np.where(
+            sizes > 0, _PRIOR_POWER * np.log(examples.class_sizes / len(classes)), ABSENT_LOGIT
+        )
         if has_kernels:
             # Sorted indices let SciPy look entries up by binary search.
             class_table = class_counts._replace(values=class_part).to_scipy(feature_count).sorted_indices()

@@ -7,14 +7,15 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from zhtk.core.arrays import Array
-from zhtk.core.errors import advising_on_room
+from zhtk.core.errors import temp_file_errors
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams.counting import part_bounds
-from zhtk.features.ngrams.vocabulary import MOST_SAMPLED_PARTS
+from zhtk.features.ngrams.counting import row_batch_bounds
+from zhtk.features.ngrams.vocabulary import MAX_SAMPLED_BATCHES
 
-# The size of a shard, in the batches of `part_bounds`. The first shard is also the sample that chooses the vocabulary.
-_MAX_BATCHES_PER_SHARD = MOST_SAMPLED_PARTS
+# The size of a shard, in the batches of `row_batch_bounds`.
+# The first shard is also the sample that chooses the vocabulary.
+_MAX_BATCHES_PER_SHARD = MAX_SAMPLED_BATCHES
 
 
 def shard_rows(rows: Rows) -> list[Array]:
@@ -22,7 +23,7 @@ def shard_rows(rows: Rows) -> list[Array]:
 
     Each shard takes short batches from all over the file, since the file may be sorted by class.
     """
-    batch_sizes = np.diff(part_bounds(rows))[:, 0]
+    batch_sizes = np.diff(row_batch_bounds(rows))[:, 0]
     shard_count = math.ceil(len(batch_sizes) / _MAX_BATCHES_PER_SHARD)
     shard_of_row = np.repeat(np.arange(len(batch_sizes)) % shard_count, batch_sizes)
     return [np.flatnonzero(shard_of_row == shard).astype(np.int32) for shard in range(shard_count)]
@@ -37,7 +38,7 @@ class Shard:
         self._matrix = matrix
         self._file = None
         if on_disk and self._entry_count:
-            with advising_on_room():
+            with temp_file_errors():
                 self._file = TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
                 self._file.writelines([matrix.indices.data, matrix.values.data])

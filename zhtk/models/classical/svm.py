@@ -12,7 +12,7 @@ from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.io.model_file.state import State, require
-from zhtk.models.base import Examples, Terms
+from zhtk.models.base import Examples, LinearTerms
 from zhtk.models.classical.linear import class_blocks
 from zhtk.models.classical.vector_kind import (
     ABSENT_LOGIT,
@@ -47,7 +47,7 @@ class Svm(LinearKind):
 
     settings: SvmSettings
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         return 0 if self.settings.kernel == "linear" else 2.5e-7 * len(examples) ** 2
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
@@ -134,8 +134,8 @@ class Svm(LinearKind):
         state.numbers("duals", present - 1, support)
         state.numbers("intercepts", present * (present - 1) // 2)
 
-    def terms(self, rows: Rows) -> Terms | None:
-        return super().terms(rows) if self.settings.kernel == "linear" else None
+    def linear_terms(self, rows: Rows) -> LinearTerms | None:
+        return super().linear_terms(rows) if self.settings.kernel == "linear" else None
 
     def score_vectors(self, vectors: Vectors) -> Array:
         if self.settings.kernel == "linear":

@@ -10,14 +10,14 @@ import numpy as np
 
 from zhtk.core.arrays import Array, offsets
 from zhtk.core.options import option
-from zhtk.core.sparse import Sparse, stack
+from zhtk.core.sparse import Sparse, vstack
 from zhtk.core.vectors import Vectors
 from zhtk.features.ngrams.vectorizer import Weighting
 from zhtk.io.model_file.state import State, require
 from zhtk.models.base import Examples
 from zhtk.models.classical.vector_kind import MIN_DF_HELP, WEIGHTING_HELP, BalancedSettings, VectorKind, fit_estimator
 from zhtk.runtime.notes import progress
-from zhtk.runtime.parallel import thread_map, threads
+from zhtk.runtime.parallel import thread_map, usable_threads
 
 _MIN_ROWS_PER_SIDE = 2  # of a split on a binary feature. Splitting off single rows costs up to 8 points
 
@@ -62,7 +62,7 @@ class Tree(VectorKind):
     is_stochastic = True
     smoothing = 0.02  # probability spread over all classes, as a leaf of one class is far less sure than it looks
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         return float(2e-6 * len(examples) ** 1.5)
 
     @property
@@ -84,7 +84,7 @@ class Tree(VectorKind):
         nodes = [
             (tree.nodes + np.array([0, root, root])).astype(np.int32) for tree, root in zip(trees, roots, strict=True)
         ]
-        self.state |= stack([tree.leaves for tree in trees]).to_state("leaves")
+        self.state |= vstack([tree.leaves for tree in trees]).to_state("leaves")
         self.state |= {"roots": roots, "nodes": np.concatenate(nodes), "classes": np.array([examples.class_count])}
         self.state["thresholds"] = np.concatenate([tree.thresholds for tree in trees])
 
@@ -93,7 +93,7 @@ class Tree(VectorKind):
         nodes = state.array("nodes", "i", None, 3)
         state.numbers("thresholds", len(nodes))
         state.matrix("leaves", len(nodes), class_count)
-        state.numbers("leaves.values", None, least=0)
+        state.numbers("leaves.values", None, min_value=0)
         roots = state.indices("roots", len(nodes), None)
         inner_nodes = np.flatnonzero(nodes[:, 0] >= 0)
         children = nodes[inner_nodes, 1:]
@@ -115,9 +115,9 @@ class RandomForest(Tree):
 
     settings: ForestSettings
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         is_quick = self.settings.weighting == "binary" and examples.rows.vectors is None
-        return float((5e-9 if is_quick else 3e-7) * self.settings.trees * len(examples) ** 1.5 / threads())
+        return float((5e-9 if is_quick else 3e-7) * self.settings.trees * len(examples) ** 1.5 / usable_threads())
 
     def grow(self, vectors: Vectors, examples: Examples, class_weights: Array) -> list[_TreeArrays]:
         if isinstance(vectors.data, Sparse) and (vectors.data.values == 1).all():
@@ -125,7 +125,7 @@ class RandomForest(Tree):
         from sklearn.ensemble import RandomForestClassifier
 
         estimator = RandomForestClassifier(
-            self.settings.trees, n_jobs=threads(), random_state=examples.seed, **self._size_limits
+            self.settings.trees, n_jobs=usable_threads(), random_state=examples.seed, **self._size_limits
         )
         forest = fit_estimator(estimator, vectors, examples, class_weights)
         return [_TreeArrays.from_sklearn(tree, examples) for tree in forest.estimators_]

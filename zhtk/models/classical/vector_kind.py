@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from zhtk.core.arrays import Array, nest, unnest
+from zhtk.core.arrays import Array, add_prefix, select_prefix
 from zhtk.core.errors import DataError
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams.counting import contiguous
+from zhtk.features.ngrams.counting import contiguous_families
 from zhtk.features.ngrams.vectorizer import Vectorizer, Weighting
 from zhtk.io.model_file.state import State, check_model_size
-from zhtk.models.base import Examples, Kind, Scores, Terms
-from zhtk.models.classical.ngram_table import most_features
-from zhtk.runtime.interrupts import interruptibly
+from zhtk.models.base import Examples, Kind, LinearTerms, Scores
+from zhtk.models.classical.ngram_table import max_feature_count
+from zhtk.runtime.interrupts import run_interruptibly
 from zhtk.runtime.notes import progress
 
 WEIGHTING_HELP = "as in vectorize. Like the n-gram parameters and min_df, it is unused if the rows have a vector"
@@ -45,7 +45,7 @@ class VectorKind(Kind):
     """Turns rows into vectors. A subclass writes `fit_vectors`, `score_vectors` and `check_weights`."""
 
     settings: VectorSettings
-    reads = ("text", "tokens", "vector")
+    input_fields = ("text", "tokens", "vector")
 
     def fit_vectors(self, vectors: Vectors, examples: Examples) -> None:
         """Learn from one vector for each row of `examples`, and put the result in `state`."""
@@ -60,15 +60,15 @@ class VectorKind(Kind):
 
     def new_vectorizer(self, class_count: int) -> Vectorizer:
         settings = self.settings
-        families = contiguous("unit", settings.char_ngrams) + contiguous("word", settings.word_ngrams)
+        families = contiguous_families("unit", settings.char_ngrams) + contiguous_families("word", settings.word_ngrams)
         if not families:
             raise DataError("char_ngrams and word_ngrams are both 0, which leaves no features")
-        return Vectorizer(tuple(families), settings.weighting, settings.min_df, most_features(class_count) // 2)
+        return Vectorizer(tuple(families), settings.weighting, settings.min_df, max_feature_count(class_count) // 2)
 
     @cached_property
     def vectorizer(self) -> Vectorizer | None:
         """Return the fitted vectorizer, or None if the model was trained on the rows' own vectors."""
-        state = unnest("vectorizer", self.state)
+        state = select_prefix("vectorizer", self.state)
         return replace(self.new_vectorizer(2), state=state) if state else None
 
     @property
@@ -80,7 +80,7 @@ class VectorKind(Kind):
         if vectors is None:
             vectorizer = self.new_vectorizer(examples.class_count)
             vectors = vectorizer.fit(examples.rows)
-            self.state |= nest("vectorizer", vectorizer.state)
+            self.state |= add_prefix("vectorizer", vectorizer.state)
         self.check_size(vectors.size, examples.class_count)
         self.state["size"] = np.array([vectors.size])
         progress("fitting")
@@ -89,7 +89,7 @@ class VectorKind(Kind):
     def check_state(self, state: State, class_count: int) -> None:
         feature_count = state.count("size")
         if "vectorizer" in state:
-            self.new_vectorizer(class_count).check_state(state.part("vectorizer"))
+            self.new_vectorizer(class_count).check_state(state.with_prefix("vectorizer"))
             state.numbers("vectorizer.idf", feature_count)
         self.check_weights(state, feature_count, class_count)
 
@@ -106,7 +106,7 @@ class VectorKind(Kind):
 
     def scores(self, rows: Rows) -> Scores:
         vectors = self.vectors_of(rows)
-        return Scores(self.score_vectors(vectors), vectors.known)
+        return Scores(self.score_vectors(vectors), vectors.is_nonzero)
 
     def require_counts(self, vectors: Vectors) -> None:
         """Raise an error if the vectors have negative values."""
@@ -147,7 +147,7 @@ class LinearKind(VectorKind):
         self.store_weights(table, bias, estimator.classes_, class_count, scale)
 
     def score_vectors(self, vectors: Vectors) -> Array:
-        return np.asarray(self.model_input(vectors).times(self.state["table"]) + self.state["bias"])
+        return np.asarray(self.model_input(vectors).matmul(self.state["table"]) + self.state["bias"])
 
     def check_weights(self, state: State, feature_count: int, class_count: int) -> None:
         state.numbers("table", feature_count, class_count)
@@ -157,9 +157,9 @@ class LinearKind(VectorKind):
         """Return the vectors in the form that the table multiplies. Some kinds make them binary."""
         return vectors
 
-    def terms(self, rows: Rows) -> Terms | None:
+    def linear_terms(self, rows: Rows) -> LinearTerms | None:
         ngrams = (self.vectorizer.families, self.vectorizer.vocabulary) if self.vectorizer else None
-        return Terms(self.model_input(self.vectors_of(rows)).sparse, self.state["table"].__getitem__, ngrams)
+        return LinearTerms(self.model_input(self.vectors_of(rows)).sparse, self.state["table"].__getitem__, ngrams)
 
 
 def fit_estimator(estimator: Any, vectors: Vectors, examples: Examples, class_weights: Array | None = None) -> Any:
@@ -171,4 +171,4 @@ def fit_estimator(estimator: Any, vectors: Vectors, examples: Examples, class_we
     row_weights = None if class_weights is None else class_weights[examples.classes]
     # scikit-learn's warnings are about parameters that zhtk's users cannot set.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return interruptibly(lambda: estimator.fit(vectors.matrix, examples.classes, sample_weight=row_weights))
+        return run_interruptibly(lambda: estimator.fit(vectors.matrix, examples.classes, sample_weight=row_weights))

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from zhtk.core.arrays import Array, nest, unnest
+from zhtk.core.arrays import Array, add_prefix, select_prefix
 from zhtk.core.rows import Rows
 from zhtk.features.encoders.batches import Sequences, Windows, predict
 from zhtk.models.base import Examples, Kind, Scores
@@ -51,11 +51,11 @@ class Backend:
         devices.choose(examples.device)  # fails before any slow work
         with devices.GENERATOR_LOCK:
             torch.manual_seed(examples.seed)
-            with devices.advising_on_memory():
+            with devices.out_of_memory_errors():
                 net = self.initial_net(examples)
             trainer = Trainer(net, self.settings, examples, name=self.kind.kind, embedding_lr=self.embedding_lr)
             trainer.fit(self.encode(examples.rows))
-        self.kind.state |= nest("net", self.weights_to_store(net)) | {"classes": np.array([examples.class_count])}
+        self.kind.state |= add_prefix("net", self.weights_to_store(net)) | {"classes": np.array([examples.class_count])}
         self.kind.device = examples.device
 
     @cached_property
@@ -65,7 +65,7 @@ class Backend:
         It is always built from the stored weights, so that a model predicts the same before and after it is
         saved.
         """
-        weights = {name: torch.tensor(array) for name, array in unnest("net", self.kind.state).items()}
+        weights = {name: torch.tensor(array) for name, array in select_prefix("net", self.kind.state).items()}
         with devices.GENERATOR_LOCK:
             net = self.empty_net(int(self.kind.state["classes"][0]))
         devices.load_weights(net, weights)
@@ -74,10 +74,10 @@ class Backend:
     def scores(self, rows: Rows) -> Scores:
         device = devices.choose(self.kind.device)
         windows = self.windows(rows)
-        with devices.advising_on_memory():
+        with devices.out_of_memory_errors():
             net = self.net.to(device)
         precision: str = self.settings.precision
         if precision == "auto":
             precision = self.prediction_precision(device)
-        logits = predict(net, windows.parts, device, devices.number_type(device, precision))
-        return Scores(windows.mean(logits), windows.known)
+        logits = predict(net, windows.sequences, device, devices.choose_dtype(device, precision))
+        return Scores(windows.mean(logits), windows.has_known_features)

@@ -12,9 +12,9 @@ from itertools import chain
 
 import numpy as np
 
-from zhtk.core.arrays import Array, is_among, offsets, segment_sums, sort_and_count
+from zhtk.core.arrays import Array, isin_sorted, offsets, segment_sums, sort_and_count
 from zhtk.core.errors import DataError, UsageError
-from zhtk.core.hashing import GOLDEN, KEY_BITS, code_points, hash_segments, hash_strings, lengths_of, mix
+from zhtk.core.hashing import GOLDEN_RATIO, KEY_BITS, code_points, hash_segments, hash_strings, lengths_of, mix_bits
 from zhtk.core.rows import Rows
 from zhtk.features.copies import copy_groups
 from zhtk.features.encoders.batches import Sequences, Windows
@@ -33,7 +33,7 @@ def _extend_ngrams(hashes: Array, ngram_hashes: Array, lengths: Array) -> Array:
     """
     previous = np.roll(ngram_hashes, 1)
     previous[offsets(lengths)[:-1][lengths > 0]] = 1
-    return mix(previous * GOLDEN + hashes)
+    return mix_bits(previous * GOLDEN_RATIO + hashes)
 
 
 def _hash_columns(rows: Rows, layout: str, ngrams: bool) -> tuple[Array, list[Array], Array | None]:
@@ -86,12 +86,14 @@ def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
     text_numbers = np.repeat(copy_groups(rows).astype(np.uint64), lengths)
     # A text's number is mixed into each key, so that equal sums are repeats within one text or its copies.
     keys = np.concatenate([key_of(column) for column in columns])
-    once_per_text = np.unique(keys.view(np.uint64) + np.tile(mix(text_numbers), len(columns)), return_index=True)[1]
+    once_per_text = np.unique(keys.view(np.uint64) + np.tile(mix_bits(text_numbers), len(columns)), return_index=True)[
+        1
+    ]
     keys, frequencies = sort_and_count(keys[once_per_text])
     min_texts = 2 if len(keys) <= _MAX_EMBEDDINGS else np.sort(frequencies)[-_MAX_EMBEDDINGS] + 1
     is_kept = frequencies >= min_texts
     if min_texts == 2 and (words := ordinary_words(rows)):
-        is_kept |= is_among(keys, np.sort(key_of(hash_strings(words))))
+        is_kept |= isin_sorted(keys, np.sort(key_of(hash_strings(words))))
     keys = keys[is_kept & (keys > 0)]
     if not len(keys):
         raise DataError("there is nothing to learn from: the texts are empty after the steps")
@@ -113,7 +115,7 @@ def windows_of(rows: Sequences, layout: str, max_length: int) -> Windows:
     In some layouts the last column holds positions in the row. They are changed to positions in the window.
     """
     windows = rows.windows(max_length)
-    sequences = windows.parts
+    sequences = windows.sequences
     if len(sequences) == len(rows):
         return windows
     has_positions = layout in ("characters", "parsed")
@@ -124,5 +126,5 @@ def windows_of(rows: Sequences, layout: str, max_length: int) -> Windows:
         first_positions = sequences.columns[starts, -1] if layout == "characters" else starts - row_starts
         sequences.columns[:, -1] -= np.repeat(first_positions, sequences.lengths[is_filled]).astype(np.int32)
     ids = sequences.columns[:, :-1] if has_positions else sequences.columns
-    sequences.known = segment_sums(ids.max(axis=1) > 0, sequences.bounds, np.int64) > 0
+    sequences.has_known_features = segment_sums(ids.max(axis=1) > 0, sequences.bounds, np.int64) > 0
     return windows

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from zhtk.core.rows import Rows
 from zhtk.features.encoders.batches import Sequences, Windows
-from zhtk.features.encoders.loading import Encoder, Reading, download
+from zhtk.features.encoders.loading import Encoder, EncoderTokenizer, load_encoder
 from zhtk.models import CHECKPOINTS
 from zhtk.models.base import Examples
 from zhtk.models.neural.backend import Backend
@@ -55,12 +55,12 @@ class FineTuning(Backend):
         return "auto" if device.type == "cpu" else "fp32"
 
     @cached_property
-    def _tokenizer(self) -> Reading:
-        return Reading(self.kind.state)
+    def _tokenizer(self) -> EncoderTokenizer:
+        return EncoderTokenizer(self.kind.state)
 
     def initial_net(self, examples: Examples) -> Net:
         name = self.settings.checkpoint = self.settings.checkpoint or CHECKPOINTS[self.kind.kind]
-        state, encoder = download(name, is_chinesebert=self.kind.kind == "chinesebert")
+        state, encoder = load_encoder(name, is_chinesebert=self.kind.kind == "chinesebert")
         self.kind.state |= state
         self.kind.state["features"] = np.array([self._tokenizer.vocabulary_size])
         return _EncoderClassifier(encoder, self.settings.dropout, examples.class_count)
@@ -69,7 +69,7 @@ class FineTuning(Backend):
         return _EncoderClassifier(self._tokenizer.empty_encoder(), self.settings.dropout, class_count)
 
     def encode(self, rows: Rows) -> Sequences:
-        return self._tokenizer.encode(rows.spaced, self.settings.max_length)
+        return self._tokenizer.encode(rows.spaced_texts, self.settings.max_length)
 
     def windows(self, rows: Rows) -> Windows:
-        return self._tokenizer.windows(rows.spaced, self.settings.max_length)
+        return self._tokenizer.windows(rows.spaced_texts, self.settings.max_length)

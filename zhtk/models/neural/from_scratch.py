@@ -19,7 +19,7 @@ from zhtk.models.neural.blocks import EmbeddingNet, Net
 from zhtk.models.neural.encoding import encode, key_of, learn_vocabulary, windows_of
 from zhtk.models.neural.settings import EmbeddingSettings, SequenceSettings
 from zhtk.runtime.notes import note
-from zhtk.text.segmenter import words_of
+from zhtk.text.segmenter import tokens_or_characters
 
 _RANDOM_STD = 0.02  # the standard deviation of random initial embeddings
 _WORD_VECTOR_STD = 0.3  # word vectors are scaled to this standard deviation
@@ -65,7 +65,9 @@ class FromScratch(Backend):
         """Return the word vectors that the `embeddings` parameter asks for, or None for a random start."""
         source = self.settings.embeddings
         if source == "word2vec":
-            return Embeddings.train(words_of(examples.rows), self.settings.dim, examples.seed, sg=1, min_count=2)
+            return Embeddings.train(
+                tokens_or_characters(examples.rows), self.settings.dim, examples.seed, sg=1, min_count=2
+            )
         return None if source == "random" else Embeddings.read(source)
 
     def empty_net(self, class_count: int) -> EmbeddingNet:
@@ -75,7 +77,7 @@ class FromScratch(Backend):
         return encode(rows, self._architecture.layout, self._has_ngrams, self._vocabulary)
 
     def encode(self, rows: Rows) -> Sequences:
-        return self._encode_untruncated(rows).cut_to(self.settings.max_length)
+        return self._encode_untruncated(rows).truncate(self.settings.max_length)
 
     def windows(self, rows: Rows) -> Windows:
         return windows_of(self._encode_untruncated(rows), self._architecture.layout, self.settings.max_length)

@@ -36,7 +36,7 @@ class NeuralKind(Kind):
     """Is the base of the neural kinds. It leaves all work that needs PyTorch to its `Backend`."""
 
     settings: TrainerSettings
-    is_refitted = is_fork_safe = works_in_one_thread = False
+    can_cross_validate = is_fork_safe = is_single_threaded = False
     is_stochastic = True
     uses_gpu = True
     learns_soft_labels = True
@@ -70,7 +70,7 @@ class NeuralKind(Kind):
         state.count("features", state.keys() if "keys" in state or isinstance(self, Network) else None)
         if "about" in state:
             state.json("about")
-        state.part("net").all_numbers()
+        state.with_prefix("net").all_numbers()
 
     @property
     def feature_count(self) -> int:
@@ -87,10 +87,10 @@ class NeuralKind(Kind):
             return 16
         return 32 if row_count < 20_000 else 128
 
-    def rough_seconds(self, examples: Examples) -> float:
+    def estimated_fit_seconds(self, examples: Examples) -> float:
         if self.gpu_count(examples.device):
             return 0
-        short_rows = sum(min(len(text), self.settings.max_length) for text in examples.rows.spaced) / 20
+        short_rows = sum(min(len(text), self.settings.max_length) for text in examples.rows.spaced_texts) / 20
         return float(
             short_rows * (self.settings.epochs or self.default_epochs(len(examples))) / self.cpu_rows_per_second
         )
@@ -158,12 +158,12 @@ Wcam = _network_kind(
     "wcam:WcamNet",
     HiddenSettings,
     default_recipe="norm | mask --remove | lower | seg",
-    reads=("tokens",),
+    input_fields=("tokens",),
 )
 SyntaxGcn = _network_kind(
     "SyntaxGcn",
     "syntax_gcn:SyntaxGcnNet",
     SyntaxGcnSettings,
     default_recipe="norm | mask --remove | lower | seg | parse",
-    reads=("heads",),
+    input_fields=("heads",),
 )

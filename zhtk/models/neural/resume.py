@@ -14,7 +14,7 @@ from zhtk.core.errors import DataError
 from zhtk.core.options import Settings
 from zhtk.core.version import VERSION
 from zhtk.features.encoders.batches import Sequences
-from zhtk.io.files.atomic import replacing
+from zhtk.io.files.atomic import atomic_write
 from zhtk.models.base import Examples
 from zhtk.runtime.notes import note
 
@@ -32,7 +32,7 @@ class Checkpoint:
         """Save the snapshot, and return whether that worked. A failure gives a note, not an error."""
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(str(self._path)) as file:
+            with atomic_write(str(self._path)) as file:
                 torch.save(snapshot, file)
         except (OSError, DataError, RuntimeError) as error:
             note(f"this run cannot be resumed if it is interrupted: {error}")

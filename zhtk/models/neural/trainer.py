@@ -14,7 +14,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import ZhtkError, plural
 from zhtk.core.f1 import macro_f1_of_sets
 from zhtk.core.sparse import Sparse
-from zhtk.core.splits import split
+from zhtk.core.splits import assign_splits
 from zhtk.features.encoders.batches import Sequences, predict, shuffled_batches
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
@@ -22,7 +22,7 @@ from zhtk.models.neural.blocks import EmbeddingTable, Net
 from zhtk.models.neural.resume import Checkpoint
 from zhtk.models.neural.settings import TrainerSettings
 from zhtk.runtime import devices
-from zhtk.runtime.interrupts import Signalled, uninterrupted
+from zhtk.runtime.interrupts import SignalInterrupt, defer_signals
 from zhtk.runtime.notes import note, progress
 
 _WARM_UP = 0.06  # the share of all steps during which the learning rate rises
@@ -63,8 +63,8 @@ class Trainer:
         self, net: Net, settings: TrainerSettings, examples: Examples, name: str, embedding_lr: float = 0
     ) -> None:
         self.device = devices.choose(examples.device)
-        self.dtype = devices.number_type(self.device, settings.precision)
-        with devices.advising_on_memory():
+        self.dtype = devices.choose_dtype(self.device, settings.precision)
+        with devices.out_of_memory_errors():
             self.net = net.to(self.device)
         self.settings = settings
         self.examples = examples
@@ -87,16 +87,19 @@ class Trainer:
     def fit(self, rows: Sequences) -> None:
         """Train the network in place on `rows`, which are the encoded examples. An interrupt saves a checkpoint."""
         note(f"training {self.name} on {devices.describe(self.device, self.dtype)}")
-        if rows.truncated:
-            note(f"{rows.truncated:,} of {plural(len(rows), 'row')} are cut short for training. See --set max_length=…")
+        if rows.truncated_rows:
+            note(
+                f"{rows.truncated_rows:,} of {plural(len(rows), 'row')} are cut short for training. "
+                "See --set max_length=…"
+            )
         checkpoint = Checkpoint(self.name, self.settings, rows, self.examples)
         if self.examples.resume:
             self._restore(checkpoint.read())
         try:
-            with devices.advising_on_memory():
+            with devices.out_of_memory_errors():
                 self._run_epochs(rows, checkpoint)
-        except Signalled as signalled:
-            signalled.allow(_SECONDS_TO_SAVE)
+        except SignalInterrupt as signalled:
+            signalled.exit_after(_SECONDS_TO_SAVE)
             if checkpoint.write(self._snapshot()):
                 note("progress is saved. To go on, run the same command with --resume")
             raise
@@ -118,7 +121,7 @@ class Trainer:
             for batch in batches[state.step - epoch * steps_per_epoch :]:
                 best = f", best macro-F1 {100 * state.best_score:.1f}" if state.best_weights else ""
                 progress("training", state.step, epochs * steps_per_epoch, f"epoch {epoch + 1} of {epochs}{best}")
-                with uninterrupted(_SECONDS_TO_SAVE):
+                with defer_signals(_SECONDS_TO_SAVE):
                     self._step(rows, train_rows[batch], (state.step + 0.5) / (epochs * steps_per_epoch))
                     state.step += 1
                 if time.monotonic() - last_saved > _SECONDS_BETWEEN_SAVES:
@@ -137,7 +140,7 @@ class Trainer:
         """
         examples = self.examples
         dev_share = _DEV_SHARE if self.settings.patience else 0
-        split_of_row = split(examples.classes, examples.groups, [1 - dev_share, dev_share], examples.seed)
+        split_of_row = assign_splits(examples.classes, examples.groups, [1 - dev_share, dev_share], examples.seed)
         return np.flatnonzero(split_of_row == 0), np.flatnonzero(split_of_row == 1)
 
     def _step(self, rows: Sequences, batch: Array, fraction_done: float) -> None:
@@ -174,8 +177,8 @@ class Trainer:
         """Return the batch's mean loss, with each row weighted by its class."""
         targets = classes = self._classes[torch.from_numpy(batch)]
         if soft_labels := self.examples.soft_labels:
-            targets = torch.from_numpy(soft_labels.take_rows(batch).dense(0, logits.shape[1])).to(self.device)
-        if not self.examples.labelling.is_exclusive:
+            targets = torch.from_numpy(soft_labels.take_rows(batch).dense_columns(0, logits.shape[1])).to(self.device)
+        if not self.examples.labelling.is_single_label:
             losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=1)
         else:
             losses = self.net.loss(logits, targets)
@@ -186,10 +189,12 @@ class Trainer:
         examples = self.examples
         logits = predict(self.net, rows.take(dev_rows), self.device, self.dtype)
         targets = (
-            (examples.soft_labels or Sparse.one_hot(examples.classes)).take_rows(dev_rows).dense(0, logits.shape[1])
+            (examples.soft_labels or Sparse.one_hot(examples.classes))
+            .take_rows(dev_rows)
+            .dense_columns(0, logits.shape[1])
         )
-        is_chosen = examples.labelling.choose(examples.labelling.probabilities(logits, Calibration()))
-        macro_f1 = macro_f1_of_sets(examples.labelling.choose(targets), is_chosen)
+        is_chosen = examples.labelling.predicted_classes(examples.labelling.probabilities(logits, Calibration()))
+        macro_f1 = macro_f1_of_sets(examples.labelling.predicted_classes(targets), is_chosen)
         state = self._progress
         if macro_f1 >= state.best_score:
             weights = {name: weight.to("cpu", copy=True) for name, weight in self.net.state_dict().items()}

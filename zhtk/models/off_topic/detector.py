@@ -16,12 +16,12 @@ from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.text.segmenter import Segmenter
 
 _CAPS_AT_KNOTS = (0.02, 0.5, 0.75, 0.79, 1.0)  # the score cap at each of a detector's knots
-UNFAMILIAR = 0.6  # a text with this score cap or a lower one is reported as off-topic
+OFF_TOPIC_CAP = 0.6  # a text with this score cap or a lower one is reported as off-topic
 _MAX_TEXT_LENGTH = 1000  # `words_and_characters` reads only this many characters of a text
 
 
 @dataclass(frozen=True)
-class Profile:
+class OffTopicDetector:
     """Gives each text a score cap: the highest score that the model may report for it.
 
     The cap is a piecewise linear function of the text's familiarity. The knots are the points where the pieces meet.
@@ -31,28 +31,30 @@ class Profile:
     knots: Array  # rising values of familiarity, one for each of `_CAPS_AT_KNOTS`
     # The other fields describe a sample of the training rows, with which `drift` compares new rows.
     word_keys: Array  # the sorted hashes of the sample's words and Han characters
-    word_rows: Array  # 2 × words: how many rows hold each word, and how many low-scoring held-out rows do
-    sizes: Array  # three counts of rows: all, those that were held out, and those that seem off-topic when left out
+    word_row_counts: Array  # 2 × words: how many rows hold each word, and how many low-scoring held-out rows do
+    sample_sizes: (
+        Array  # three counts of rows: all, those that were held out, and those that seem off-topic when left out
+    )
     low_score: Array  # one number: a score below it counts as low
 
-    def ceilings(self, rows: Rows) -> Array:
+    def score_caps(self, rows: Rows) -> Array:
         """Return the score cap of each row."""
-        return ceilings_at(self.familiarity.of(texts_of(rows)), self.knots)
+        return score_caps_at(self.familiarity.measure(texts_of(rows)), self.knots)
 
     def to_state(self) -> dict[str, Array]:
         """Return the arrays for the model file. Their names are part of the file format."""
         return {
             "knots": self.knots,
             "word_keys": self.word_keys,
-            "word_rows": self.word_rows,
-            "sizes": self.sizes,
+            "word_rows": self.word_row_counts,
+            "sizes": self.sample_sizes,
             "low_score": self.low_score,
             "keys": self.familiarity.keys,
             "weights": self.familiarity.weights,
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Profile":
+    def from_state(cls, state: State) -> "OffTopicDetector":
         """Check the arrays from a model file, and return the detector that they hold."""
         weights = state.numbers("weights", state.keys())
         knots = state.numbers("knots", len(_CAPS_AT_KNOTS))
@@ -63,13 +65,13 @@ class Profile:
             familiarity=Familiarity(state.arrays["keys"], weights),
             knots=knots,
             word_keys=keys,
-            word_rows=state.indices("word_rows", int(sizes[0]) + 1, 2, len(keys)),
-            sizes=sizes,
+            word_row_counts=state.indices("word_rows", int(sizes[0]) + 1, 2, len(keys)),
+            sample_sizes=sizes,
             low_score=state.numbers("low_score", 1),
         )
 
 
-def ceilings_at(familiarities: Array, knots: Array) -> Array:
+def score_caps_at(familiarities: Array, knots: Array) -> Array:
     """Return the score cap for each familiarity, by linear interpolation between the knots."""
     return np.asarray(np.interp(familiarities, knots, _CAPS_AT_KNOTS))
 

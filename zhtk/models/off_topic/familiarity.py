@@ -13,7 +13,7 @@ import numpy as np
 
 from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_sums, sort_and_count
 from zhtk.core.han import is_named_cjk
-from zhtk.core.hashing import GOLDEN, KEY_BITS, CharacterTable, code_points, hash_segments, lengths_of, mix
+from zhtk.core.hashing import GOLDEN_RATIO, KEY_BITS, CharacterTable, code_points, hash_segments, lengths_of, mix_bits
 from zhtk.core.rows import Rows
 from zhtk.features.copies import copy_groups
 from zhtk.features.ngrams.vocabulary import Vocabulary
@@ -42,7 +42,7 @@ _CHARACTER_CODES = CharacterTable(_character_code, np.uint32)
 
 
 def _han_keys(points: Array) -> Array:
-    return np.asarray(mix((points | _HAN_FLAG) + GOLDEN) >> _KEY_SHIFT).view(np.int64)
+    return np.asarray(mix_bits((points | _HAN_FLAG) + GOLDEN_RATIO) >> _KEY_SHIFT).view(np.int64)
 
 
 def _feature_keys(texts: list[str]) -> list[tuple[Array, Array]]:
@@ -62,7 +62,7 @@ def _feature_keys(texts: list[str]) -> list[tuple[Array, Array]]:
     word_keys = (hash_segments(codes[letter_positions], word_lengths) >> _KEY_SHIFT).view(np.int64)
 
     pair_ends = han_positions[1:][np.diff(han_positions) == 1]
-    pair_keys = (mix(codes[pair_ends - 1] * GOLDEN + codes[pair_ends]) >> _KEY_SHIFT).view(np.int64)
+    pair_keys = (mix_bits(codes[pair_ends - 1] * GOLDEN_RATIO + codes[pair_ends]) >> _KEY_SHIFT).view(np.int64)
 
     features = (han_keys, han_positions), (word_keys, letter_positions[word_starts]), (pair_keys, pair_ends)
     return [(keys, np.searchsorted(positions, text_bounds)) for keys, positions in features]
@@ -76,7 +76,7 @@ class Familiarity:
     weights: Array  # each key's log odds
 
     @classmethod
-    def learn(cls, texts: list[str]) -> tuple["Familiarity", "Familiarity"]:
+    def fit(cls, texts: list[str]) -> tuple["Familiarity", "Familiarity"]:
         """Return two measures learnt from these texts: one for new texts, and one for these same texts.
 
         The second treats each text as if it had been left out of training.
@@ -104,7 +104,7 @@ class Familiarity:
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.keys)
 
-    def of(self, texts: list[str]) -> Array:
+    def measure(self, texts: list[str]) -> Array:
         """Return the familiarity of each text.
 
         The sum is divided by the square root of the length. A longer text gives more evidence, but its characters are

@@ -25,7 +25,7 @@ _COLUMN_ONLY_CUES = {"USER": "微信$|^(?:vx|wx)$", "PHONE": "联系号|^号码$
 
 
 @lru_cache(maxsize=4096)
-def kind_of_column(name: str) -> str | None:
+def identifier_type_of_column(name: str) -> str | None:
     """Return the type of identifier that a column of this name holds, such as "PHONE", or None if unknown."""
     if _ABOUT_SOMETHING_ELSE.search(name):
         return None
@@ -37,7 +37,7 @@ def kind_of_column(name: str) -> str | None:
 
 def find_in_cell(cell: str, column: str) -> list[Identifier]:
     """Return the identifiers in a cell, in order. Under a name such as 电话, any long number is one."""
-    identifier_type = kind_of_column(column)
+    identifier_type = identifier_type_of_column(column)
     identifiers = find_identifiers(cell, column)
     if identifier_type is None:
         return identifiers

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from zhtk.core.rows import Record
-from zhtk.text.masking.columns import find_in_cell, kind_of_column
+from zhtk.text.masking.columns import find_in_cell, identifier_type_of_column
 from zhtk.text.masking.identifiers import PLACEHOLDERS, masked, may_need_masking, with_placeholders
 
 # An identifier from one field is also hidden where it repeats in the others. These two limit that search.
@@ -44,7 +44,7 @@ def is_plainly_clean(record: Record) -> bool:
 @lru_cache(maxsize=4096)
 def _is_harmless_name(name: Any) -> bool:
     """Return whether a field's name neither holds an identifier nor announces one, as 电话 does."""
-    return not may_need_masking(str(name)) and kind_of_column(str(name)) is None
+    return not may_need_masking(str(name)) and identifier_type_of_column(str(name)) is None
 
 
 def masked_tokens(tokens: list[str], mask: Callable[[str], str] = masked) -> list[str]:
@@ -69,7 +69,7 @@ def _masked_fields(fields: dict[Any, Any], column: str, hidden: dict[str, str]) 
         if name == "tokens" and isinstance(value, list) and all(isinstance(token, str) for token in value):
             value = masked_tokens(value)
         # In {"电话": {"家": …}}, it is the outer name that tells what the value is.
-        value_column = column if column and kind_of_column(column) else str(name)
+        value_column = column if column and identifier_type_of_column(column) else str(name)
         result[new_name] = _masked_value(value, value_column, hidden)
     return result
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from zhtk.core.errors import DataError, UsageError, listing, plural
+from zhtk.core.errors import DataError, UsageError, join_names, plural
 from zhtk.core.hashing import fingerprints
 from zhtk.core.hierarchy import ancestors
-from zhtk.core.labels import class_name, folded
+from zhtk.core.labels import class_name, spelling_key
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.io.class_list import ClassList
@@ -20,14 +20,14 @@ from zhtk.training.dataset import Dataset
 _COPIES = 2  # of each phrase, because a model does not keep an n-gram that only one row holds
 
 
-def descriptions_of(classes: ClassList, data: Dataset, steps: Recipe) -> Examples:
+def description_examples(classes: ClassList, data: Dataset, steps: Recipe) -> Examples:
     """Return a row for each phrase, after the steps. These are trained on with the labelled rows, and never scored."""
     if data.own_fields:
         raise UsageError(f"--classes is text, which cannot be compared with your own {data.own_fields[-1]}")
     classes_under = _classes_under(data.class_names)
     phrases_of: dict[int, list[str]] = defaultdict(list)
     for label, phrases in classes.items():
-        for number in classes_under[folded(str(class_name(label)))]:
+        for number in classes_under[spelling_key(str(class_name(label)))]:
             phrases_of[number] += phrases
     phrases_of = {number: _with_label(data.class_names[number], phrases) for number, phrases in phrases_of.items()}
     _check_class_list(phrases_of, data)
@@ -49,13 +49,13 @@ def _check_class_list(phrases_of: dict[int, list[str]], data: Dataset) -> None:
     without_rows = [number for number in phrases_of if not sizes[number]]
     if undescribed := [data.class_names[number] for number in without_rows if not phrases_of[number]]:
         raise DataError(
-            f"these classes have no rows, and no name or keyword: {listing(map(repr, undescribed))}. "
+            f"these classes have no rows, and no name or keyword: {join_names(map(repr, undescribed))}. "
             "Write a name or keywords after each label"
         )
     if not any(phrases_of.values()):
         raise DataError("--classes has only numbers. Write a name or keywords after each label")
     if without_rows and sizes.any():
-        names = listing(repr(data.class_names[number]) for number in without_rows)
+        names = join_names(repr(data.class_names[number]) for number in without_rows)
         if len(without_rows) == len(phrases_of):
             raise DataError(f"no row has any of the labels in --classes: {names}. Start each line with a row's label")
         note(f"no labelled row is of {plural(len(without_rows), 'listed class')}: {names}")
@@ -66,7 +66,7 @@ def _classes_under(class_names: list[str]) -> dict[str, list[int]]:
     classes = defaultdict(list)
     for at, name in enumerate(class_names):
         for path in name, *ancestors([name]):
-            classes[folded(path)].append(at)
+            classes[spelling_key(path)].append(at)
     return classes
 
 

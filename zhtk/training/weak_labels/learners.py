@@ -5,10 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from zhtk.runtime.notes import note
-from zhtk.training.plan import Plan, Prepared
+from zhtk.training.plan import Prepared, TrainingPlan
 from zhtk.training.trials import Learner
 from zhtk.training.weak_labels import semi
-from zhtk.training.weak_labels.descriptions import descriptions_of
+from zhtk.training.weak_labels.descriptions import description_examples
 from zhtk.training.weak_labels.teacher import teach
 from zhtk.training.weak_labels.zero_shot import label_by_descriptions
 
@@ -20,17 +20,19 @@ class Learners(NamedTuple):
     with_unlabelled: Learner | None  # if --semi or --teacher asks for one
 
 
-def build_learners(plan: Plan, prepared: Prepared) -> Learners:
+def build_learners(plan: TrainingPlan, prepared: Prepared) -> Learners:
     """Return a learner from the labels and, if `--semi` or `--teacher` is given, one from all the rows."""
     data = prepared.data
-    descriptions = descriptions_of(plan.classes, data, data.recipe + prepared.fixed_steps) if plan.classes else None
+    descriptions = (
+        description_examples(plan.classes, data, data.recipe + prepared.fixed_steps) if plan.classes else None
+    )
     supervised = Learner(plan.new_classifier, prepared.learning_steps, prepared.examples, descriptions=descriptions)
-    has_unlabelled_rows = (data.is_unlabelled & ~data.is_extra).any()
+    has_unlabelled_rows = (data.is_unlabelled & ~data.is_eval_only).any()
     if plan.teacher:
-        taught = teach(plan.teacher, prepared.examples, data.originals, ~data.is_extra)
+        taught = teach(plan.teacher, prepared.examples, data.original_texts, ~data.is_eval_only)
         return Learners(supervised, replace(supervised, examples=taught))
     if plan.semi and has_unlabelled_rows:
-        return Learners(supervised, replace(supervised, guess_labels=partial(semi.label_rest, plan)))
+        return Learners(supervised, replace(supervised, guess_labels=partial(semi.label_unlabelled_rows, plan)))
     if plan.semi:
         note("every row has a label, so --semi has nothing to add")
     elif descriptions and has_unlabelled_rows and (data.classes < 0).all():

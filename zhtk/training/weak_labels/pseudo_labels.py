@@ -6,14 +6,14 @@ from zhtk.core.arrays import Array, offsets, softmax
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Rows
 from zhtk.core.vectors import Vectors
-from zhtk.features.ngrams.counting import Family, contiguous
+from zhtk.features.ngrams.counting import Family, contiguous_families
 from zhtk.features.ngrams.vectorizer import tfidf_vectors
 from zhtk.models.base import Examples
-from zhtk.models.classical.ngram_table import most_features
+from zhtk.models.classical.ngram_table import max_feature_count
 from zhtk.text.segmenter import Segmenter
 
-CHARACTER_NGRAMS = tuple(contiguous("unit", 2))
-WORD_NGRAMS = tuple(contiguous("word", 1))
+CHARACTER_NGRAMS = tuple(contiguous_families("unit", 2))
+WORD_NGRAMS = tuple(contiguous_families("word", 1))
 _ALIGNMENT_ROUNDS = 10
 
 
@@ -59,12 +59,12 @@ def label_most_confident(examples: Examples, scores: Array, has_scores: Array, s
 def tfidf(examples: Examples, families: tuple[Family, ...]) -> Vectors:
     """Return the TF-IDF vectors of all the rows, labelled or not."""
     rows = examples.rows
-    if not any(rows.spaced):
+    if not any(rows.spaced_texts):
         raise DataError("this --semi method reads text, and the rows have none. Use self or graph")
     if rows.tokens is None and WORD_NGRAMS[0] in families:
         rows = Rows(rows.texts, Segmenter().cut(rows.texts))
     min_df = 2 if len(rows) > 100 else 1
-    return tfidf_vectors(rows, families, min_df, most_features(examples.class_count) // 2)
+    return tfidf_vectors(rows, families, min_df, max_feature_count(examples.class_count) // 2)
 
 
 def one_hot_labels(examples: Examples) -> Array:

@@ -9,8 +9,8 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples, Kind, Scores
-from zhtk.runtime.notes import progress, watching
-from zhtk.training.plan import Plan
+from zhtk.runtime.notes import progress, progress_handler
+from zhtk.training.plan import TrainingPlan
 from zhtk.training.weak_labels.pseudo_labels import (
     CHARACTER_NGRAMS,
     WORD_NGRAMS,
@@ -33,7 +33,7 @@ _GRAPH_ALPHA = 0.9  # how much a row takes from its neighbours, as in scikit-lea
 _GRAPH_ROUNDS = 30
 
 
-def label_rest(plan: Plan, examples: Examples) -> Examples:
+def label_unlabelled_rows(plan: TrainingPlan, examples: Examples) -> Examples:
     """Return the examples with labels for most of the unlabelled rows, guessed by the plan's `--semi` method."""
     if plan.semi == "self":
         classes = _self_training(plan, examples)
@@ -46,7 +46,7 @@ def label_rest(plan: Plan, examples: Examples) -> Examples:
     return replace(examples, classes=classes)
 
 
-def _self_training(plan: Plan, examples: Examples) -> Array:
+def _self_training(plan: TrainingPlan, examples: Examples) -> Array:
     """Train on the model's own most confident predictions, with more of them in each round."""
     new_classifier: Callable[[], Kind] = plan.new_classifier
     if plan.new_classifier().is_slow(examples):  # a quick kind does the rounds in its place
@@ -70,8 +70,10 @@ def _co_training(examples: Examples) -> Array:
         by_words = _fit_and_score_all(kind_class("nb")("nb", {}), as_words, labels_from_characters)
         labels_from_characters = label_most_confident(examples, *by_characters, share)
         labels_from_words = label_most_confident(examples, *by_words, share)
-    scores = by_characters.values + by_words.values
-    return label_most_confident(examples, scores, by_characters.known | by_words.known, _FINAL_SHARE)
+    scores = by_characters.logits + by_words.logits
+    return label_most_confident(
+        examples, scores, by_characters.has_known_features | by_words.has_known_features, _FINAL_SHARE
+    )
 
 
 def _shares_by_round(examples: Examples) -> list[float]:
@@ -82,7 +84,7 @@ def _shares_by_round(examples: Examples) -> list[float]:
 
 def _fit_and_score_all(classifier: Kind, examples: Examples, classes: Array) -> Scores:
     """Fit on the rows that have a class in `classes`, and return the scores of every row."""
-    with watching(None):
+    with progress_handler(None):
         classifier.fit(replace(examples, classes=classes).labelled)
     return classifier.scores(examples.rows)
 
@@ -91,7 +93,7 @@ def expectation_maximisation(examples: Examples) -> Array:
     """Fit naive Bayes again and again to its own probabilities for the unlabelled rows, after Nigam et al."""
     vectors = tfidf(examples, CHARACTER_NGRAMS + WORD_NGRAMS)
     matrix, prior = vectors.matrix, class_prior(examples)
-    unlabelled = np.flatnonzero((examples.classes < 0) & vectors.known)
+    unlabelled = np.flatnonzero((examples.classes < 0) & vectors.is_nonzero)
     responsibilities = one_hot_labels(examples)
     label_weight = max(_EM_LABELS_WEIGHT * len(unlabelled) / responsibilities.sum(), 1)
     responsibilities *= label_weight
@@ -101,7 +103,7 @@ def expectation_maximisation(examples: Examples) -> Array:
         scores = matrix @ np.log(counts / counts.sum(axis=0))
         if len(unlabelled):
             responsibilities[unlabelled] = align_to_prior(_EM_INVERSE_TEMPERATURE * scores[unlabelled], prior)
-    return label_most_confident(examples, scores, vectors.known, EM_FINAL_SHARE)
+    return label_most_confident(examples, scores, vectors.is_nonzero, EM_FINAL_SHARE)
 
 
 def _label_spreading(examples: Examples) -> Array:

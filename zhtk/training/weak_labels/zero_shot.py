@@ -7,7 +7,7 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.models.base import Examples
 from zhtk.models.blends.blend import Blend
-from zhtk.training.plan import Plan
+from zhtk.training.plan import TrainingPlan
 from zhtk.training.weak_labels.pseudo_labels import (
     CHARACTER_NGRAMS,
     WORD_NGRAMS,
@@ -26,7 +26,7 @@ _RIDGE_ALPHA = 4.0
 _ROUNDS = 4
 
 
-def label_by_descriptions(plan: Plan, examples: Examples) -> Examples:
+def label_by_descriptions(plan: TrainingPlan, examples: Examples) -> Examples:
     """Return the examples with guessed labels.
 
     With pretrained vectors, each row is first matched to the descriptions. Its guess is then corrected, round by
@@ -41,7 +41,7 @@ def label_by_descriptions(plan: Plan, examples: Examples) -> Examples:
     ngrams = tfidf(examples, CHARACTER_NGRAMS + WORD_NGRAMS).matrix
     ngram_similarities = (ngrams @ ngrams.T).toarray()
     by_keywords = ngram_similarities @ one_hot_labels(examples)
-    first_guess = _standardise(_standardise(by_meaning.values) + _KEYWORDS_WEIGHT * _standardise(by_keywords))
+    first_guess = _standardise(_standardise(by_meaning.logits) + _KEYWORDS_WEIGHT * _standardise(by_keywords))
     # Kernel ridge regression predicts each row from the others. Off its diagonal, this inverse gives their weights.
     kernel = embeddings @ embeddings.T + ngram_similarities + _RIDGE_ALPHA * np.eye(len(embeddings), dtype=np.float32)
     weights_of_others = -np.linalg.inv(kernel)
@@ -51,7 +51,7 @@ def label_by_descriptions(plan: Plan, examples: Examples) -> Examples:
         probabilities = align_to_prior(2 * _standardise(scores), class_prior(examples))
         from_others = weights_of_others @ (probabilities - probabilities.mean(axis=0))
         scores = _standardise(from_others) + _FIRST_GUESS_WEIGHT * first_guess
-    has_scores = by_meaning.known | by_keywords.any(axis=1)
+    has_scores = by_meaning.has_known_features | by_keywords.any(axis=1)
     return replace(examples, classes=label_most_confident(examples, scores, has_scores, EM_FINAL_SHARE))
 
 

@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 
 from zhtk.core.arrays import Array, run_starts
-from zhtk.core.errors import advising_on_room
+from zhtk.core.errors import temp_file_errors
 
 Item = TypeVar("Item", str, list[str])
 MAX_IN_MEMORY = 200_000  # a list with more items than this moves to a temporary file
@@ -51,7 +51,7 @@ class _BlockFile:
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Sequence[Item]):
+class DiskList(Sequence[Item]):
     """A read-only list of texts, or of token lists, that is stored in a temporary file."""
 
     _blocks: _BlockFile
@@ -105,7 +105,7 @@ class Column(Sequence[Item]):
 
 
 @dataclass
-class ColumnBuilder(Generic[Item]):
+class LargeListBuilder(Generic[Item]):
     """Collects items into a plain list, or into a `DiskList` if there are more than `MAX_IN_MEMORY`."""
 
     may_spill: bool = True  # if false, the items stay in memory however many they are
@@ -120,7 +120,7 @@ class ColumnBuilder(Generic[Item]):
 
     def _store(self, count: int) -> None:
         """Move the first `count` items from memory to the temporary file."""
-        with advising_on_room():
+        with temp_file_errors():
             self._blocks = self._blocks or _BlockFile()
             for start in range(0, count, _BLOCK_ITEMS):
                 self._blocks.add(self._items[start : min(start + _BLOCK_ITEMS, count)])
@@ -132,4 +132,4 @@ class ColumnBuilder(Generic[Item]):
         if not self._blocks:
             return self._items
         self._store(len(self._items))
-        return Column(self._blocks, np.concatenate(self._lengths))
+        return DiskList(self._blocks, np.concatenate(self._lengths))

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from zhtk.core.errors import DataError
-from zhtk.grid.rows import ResultRow
-from zhtk.report.comparison import Comparison, model_of, points, seconds_of, significance_star
+from zhtk.grid.result_row import ResultRow
+from zhtk.report.grid_comparison import Comparison, model_of, points, seconds_of, significance_star
 from zhtk.report.plotting import Figure, colours, inline_svg, render_figure
-from zhtk.report.text import printable
+from zhtk.report.terminal_escapes import printable
 
 _ROW_INCHES = 0.2  # the height of a row whose label has one line
 _LINE_INCHES = 0.15  # the height that each further line of a label adds

@@ -2,7 +2,7 @@
 
 from typing import Any, Required, TypedDict
 
-from zhtk.core.scores import ClassScores, Confusion
+from zhtk.core.eval_report import ClassMetrics, Confusion
 
 
 class ResultRow(TypedDict, total=False):
@@ -40,13 +40,13 @@ class ResultRow(TypedDict, total=False):
     relative: dict[str, float | None]  # costs and accuracy, as shares of the baseline's
     best: bool
     tied_with_best: bool
-    classes: dict[str, ClassScores]  # only the best row has `classes` and `confusions`
+    classes: dict[str, ClassMetrics]  # only the best row has `classes` and `confusions`
     confusions: list[Confusion]
     versus: dict[str, str]  # a win, tie or loss against each other kind
     command: str  # the pipe that trains it
 
 
-def figure(row: ResultRow, name: str) -> float | None:
+def numeric_field(row: ResultRow, name: str) -> float | None:
     """Return a numeric field by its name, or None if the row has no number there."""
     value = row.get(name)
     return value if isinstance(value, int | float) else None

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from zhtk.grid.rows import ResultRow
+from zhtk.grid.result_row import ResultRow
 from zhtk.io.formats.delimited import dump_delimited
 from zhtk.io.formats.jsonl import dump_lines
-from zhtk.report.comparison import Comparison, model_of, plain_steps
-from zhtk.report.table import Table
-from zhtk.report.text import printable
+from zhtk.report.grid_comparison import Comparison, model_of, plain_steps
+from zhtk.report.plain_table import Table
+from zhtk.report.terminal_escapes import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -137,11 +137,11 @@ def render(comparison: Comparison, format: str) -> bytes:
     if format == "csv":
         return _csv_file(comparison.all_rows)
     if format in FIGURES:
-        from zhtk.report.charts import combined_figure
+        from zhtk.report.grid_charts import combined_figure
 
         return combined_figure(comparison, format)
     if format == "html":
-        from zhtk.report.page import grid_page
+        from zhtk.report.grid_page import grid_page
 
         return grid_page(comparison).encode()
     lines = _markdown_lines(comparison) if format == "markdown" else _latex_lines(comparison)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from zhtk.report.table import Table
-from zhtk.report.text import printable
+from zhtk.report.plain_table import Table
+from zhtk.report.terminal_escapes import printable
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif;

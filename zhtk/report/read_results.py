@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Record
-from zhtk.grid.rows import ResultRow
+from zhtk.grid.result_row import ResultRow
 from zhtk.io.batch import Batch
 
 _NUMBER_FIELDS = (
@@ -26,7 +26,7 @@ _FIELD_TYPES: dict[str, Any] = {
 }
 
 
-def collect(batches: Iterable[Batch]) -> list[ResultRow]:
+def read_results(batches: Iterable[Batch]) -> list[ResultRow]:
     """Check the input records, and return them as result rows."""
     from_grid: list[Record] = []
     runs: list[Record] = []
@@ -38,7 +38,7 @@ def collect(batches: Iterable[Batch]) -> list[ResultRow]:
             if not is_result or not all(
                 isinstance(record[name], _FIELD_TYPES[name]) for name in record.keys() & _FIELD_TYPES.keys()
             ):
-                raise DataError(f"{batch.where(position)}: not a result of zhtk grid, train or eval")
+                raise DataError(f"{batch.describe_row(position)}: not a result of zhtk grid, train or eval")
             # In a summary of `train`, "baseline" is an object: the scores of always giving one answer.
             if isinstance(record.get("baseline"), bool) and {"steps", "model"} <= record.keys():
                 from_grid.append(record)

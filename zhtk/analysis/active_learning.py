@@ -5,8 +5,8 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.core.hashing import fingerprints
 from zhtk.core.rows import Record, Rows, identifying_texts
-from zhtk.features.ngrams.counting import contiguous
-from zhtk.features.ngrams.vectorizer import hashed
+from zhtk.features.ngrams.counting import contiguous_families
+from zhtk.features.ngrams.vectorizer import hashed_vectors
 from zhtk.models.model import Model
 
 _NEAR_DUPLICATE_COSINE = 0.7  # two texts are near-duplicates if their character n-grams are this similar
@@ -23,14 +23,14 @@ def margins(model: Model, records: list[Record]) -> Array:
     return np.where(known, model.labelling.margins(probabilities), np.inf)
 
 
-def choose(model: Model, records: list[Record], row_margins: Array, count: int) -> list[int]:
+def choose_rows_to_label(model: Model, records: list[Record], row_margins: Array, count: int) -> list[int]:
     """Return the positions of up to `count` rows with the smallest margins.
 
     A row is skipped if the model was trained on it, or if it is a near-duplicate of a row that is already chosen.
     """
     texts = identifying_texts(records)
     keys = fingerprints(texts)
-    row_margins = np.where(model.seen.suspects(keys), np.inf, row_margins)
+    row_margins = np.where(model.seen_texts.may_be_training_text(keys), np.inf, row_margins)
     order = np.argsort(row_margins, kind="stable")[: np.isfinite(row_margins).sum()]
     order = order[np.sort(np.unique(keys[order], return_index=True)[1])]  # one copy of each text
     chosen: list[int] = []
@@ -38,7 +38,7 @@ def choose(model: Model, records: list[Record], row_margins: Array, count: int) 
         chosen_before = len(chosen)
         candidates = chosen + order[start : start + _CANDIDATES_PER_CHUNK].tolist()
         plain = Rows(["".join(map(_letter_or_space, texts[row].lower())) for row in candidates])
-        vectors = hashed(plain, contiguous("unit", 2), _BUCKETS).matrix
+        vectors = hashed_vectors(plain, contiguous_families("unit", 2), _BUCKETS).matrix
         is_alike = (vectors[chosen_before:] @ vectors.T).toarray() >= _NEAR_DUPLICATE_COSINE
         is_kept = np.arange(len(candidates)) < chosen_before
         for index, row in enumerate(candidates[chosen_before:]):

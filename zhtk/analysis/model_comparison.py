@@ -5,15 +5,15 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from zhtk.analysis.scoring import Judged, Totals
-from zhtk.core.arrays import Array, distinct_of
+from zhtk.analysis.scoring import BatchEvaluation, EvaluationTotals
+from zhtk.core.arrays import Array, sorted_unique
 from zhtk.core.errors import DataError
-from zhtk.core.labels import LabelSet, folded
-from zhtk.core.scores import Report
-from zhtk.evaluation.metrics import Pair, with_rejection
+from zhtk.core.eval_report import Report
+from zhtk.core.labels import LabelSet, spelling_key
+from zhtk.evaluation.metrics import LabelPair, with_rejection
 from zhtk.evaluation.significance import ALPHA, ScoredRows, difference_of_means
 from zhtk.io.batch import Batch
-from zhtk.io.records import set_aside
+from zhtk.io.records import rename_fields_to_orig
 
 WorseClass = TypedDict("WorseClass", {"class": str, "rows": int, "old": float, "new": float})
 Measure = Literal["macro_f1", "accuracy"]
@@ -32,7 +32,7 @@ class PairedTest(TypedDict):
     p: float
 
 
-class Swap(PairedTest):
+class ModelComparison(PairedTest):
     """Holds the comparison of two models.
 
     If the rows are not a fair test, there is no verdict and `reason` says why.
@@ -50,16 +50,16 @@ class Swap(PairedTest):
 
 
 @dataclass
-class Pairing:
+class PairedPredictions:
     """Collects two models' predictions for the same rows, batch by batch, and compares them."""
 
-    _pair_ids: dict[Pair, int] = field(default_factory=dict)  # an id for each (label, prediction)
+    _pair_ids: dict[LabelPair, int] = field(default_factory=dict)  # an id for each (label, prediction)
     _row_pair_ids: list[Array] = field(default_factory=list)  # for each batch, rows × (old model, new model)
     _groups: list[Array] = field(default_factory=list)
     _fixed: int = 0
     _broken: int = 0
 
-    def add(self, old: Judged, new: Judged) -> Batch:
+    def add(self, old: BatchEvaluation, new: BatchEvaluation) -> Batch:
         """Add a batch, and return its rows that one model has right and the other wrong."""
         if list(old.batch.lines) != list(new.batch.lines):
             raise DataError("the two models read different rows from this file. Give --text-field")
@@ -69,8 +69,8 @@ class Pairing:
         self._groups.append(new.fingerprints)
         is_right = new.is_right
         changed = [row for row, was_right in enumerate(old.is_right) if was_right != is_right[row]]
-        batch = new.batch.only(changed)
-        set_aside(batch.records, ["old_pred", "old_score", "change"])
+        batch = new.batch.select(changed)
+        rename_fields_to_orig(batch.records, ["old_pred", "old_score", "change"])
         for row, record in zip(changed, batch.records, strict=True):
             record["old_pred"] = old.batch.records[row]["pred"]
             record["old_score"] = old.batch.records[row]["score"]
@@ -82,7 +82,7 @@ class Pairing:
                 self._broken += 1
         return batch
 
-    def result(self, totals: list[Totals], reports: list[Report]) -> Swap:
+    def result(self, totals: list[EvaluationTotals], reports: list[Report]) -> ModelComparison:
         """Return the comparison, from the totals and reports of the old model and the new."""
         old, new = reports
         label_ids: dict[LabelSet | None, int] = {}
@@ -94,7 +94,9 @@ class Pairing:
         if not is_scored.any() or not new["classes"]:
             raise DataError("no row is labelled with a class, so the two models cannot be compared")
         label_sets = list(label_ids)
-        has_one_label = all(len(label_sets[label_id] or ()) == 1 for label_id in distinct_of(true[is_scored]).tolist())
+        has_one_label = all(
+            len(label_sets[label_id] or ()) == 1 for label_id in sorted_unique(true[is_scored]).tolist()
+        )
         is_multilabel = old.get("multilabel") or new.get("multilabel") or not has_one_label
         measure: Measure = "accuracy" if is_multilabel else "macro_f1"
 
@@ -102,7 +104,7 @@ class Pairing:
             return _paired_test(measure, true[is_used], old_pred[is_used], new_pred[is_used], groups[is_used])
 
         test = test_on(is_scored)
-        comparison: Swap = {
+        comparison: ModelComparison = {
             "old": old,
             "new": new,
             "rows": test["rows"],
@@ -121,19 +123,19 @@ class Pairing:
                 comparison["without_overlap"] = test_on(is_scored & ~was_trained_on)
             if "without_overlap" not in comparison or comparison["without_overlap"]["verdict"] != comparison["verdict"]:
                 comparison["verdict"], comparison["reason"] = "no verdict", "train_overlap"
-        if any(_knows_no_label(report, totals[0].judge.off_topic) for report in reports):
+        if any(_knows_no_label(report, totals[0].evaluator.off_topic) for report in reports):
             comparison["verdict"], comparison["reason"] = "no verdict", "unseen_labels"
         return comparison
 
-    def _label_ids_of_pairs(self, totals: Totals, label_ids: dict[LabelSet | None, int]) -> Array:
+    def _label_ids_of_pairs(self, totals: EvaluationTotals, label_ids: dict[LabelSet | None, int]) -> Array:
         """Return a table of pairs × (label id, prediction id), as one model's metrics count each pair.
 
         Labels that are not yet in `label_ids` are added to it.
         """
         table = np.full((len(self._pair_ids), 2), _NOT_SCORED)
-        for pair, scored in totals.as_scored().items():
+        for pair, scored in totals.scored_pairs().items():
             for side, labels in enumerate(with_rejection(scored, totals.evaluation.rejection_class)):
-                in_any_spelling = labels and tuple(sorted(map(folded, labels)))
+                in_any_spelling = labels and tuple(sorted(map(spelling_key, labels)))
                 table[self._pair_ids[pair], side] = label_ids.setdefault(in_any_spelling, len(label_ids))
         return table
 
@@ -147,7 +149,7 @@ def _paired_test(measure: Measure, true: Array, old_pred: Array, new_pred: Array
         rows = ScoredRows(true, groups, np.zeros(len(true)), class_count)
         delta, low, high, p = rows.compare(new_pred[None], old_pred[None])
     # Those tests are approximate. If only n texts changed, p cannot be below that of n coin tosses that all agree.
-    p = min(max(p, 2 * 0.5 ** len(distinct_of(groups[old_pred != new_pred]))), 1.0)
+    p = min(max(p, 2 * 0.5 ** len(sorted_unique(groups[old_pred != new_pred]))), 1.0)
     verdict: Verdict = "no real difference"
     if p < ALPHA:
         verdict = "better" if delta > 0 else "worse"
@@ -167,10 +169,10 @@ def _knows_no_label(report: Report, off_topic: str | None) -> bool:
 
 def _worse_classes(old: Report, new: Report) -> list[WorseClass]:
     """Return the classes whose F1 has fallen, with the largest fall first."""
-    old_f1 = {folded(name): scores["f1"] for name, scores in old["classes"].items()}
+    old_f1 = {spelling_key(name): scores["f1"] for name, scores in old["classes"].items()}
     worse: list[WorseClass] = [
-        {"class": name, "rows": scores["support"], "old": old_f1[folded(name)], "new": scores["f1"]}
+        {"class": name, "rows": scores["support"], "old": old_f1[spelling_key(name)], "new": scores["f1"]}
         for name, scores in new["classes"].items()
-        if scores["f1"] < old_f1.get(folded(name), 0) - 1e-9
+        if scores["f1"] < old_f1.get(spelling_key(name), 0) - 1e-9
     ]
     return sorted(worse, key=lambda entry: entry["new"] - entry["old"])

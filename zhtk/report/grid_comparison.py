@@ -8,9 +8,9 @@ from statistics import mean
 from typing import NamedTuple
 
 from zhtk.grid import presets
-from zhtk.grid.rows import ResultRow, figure
+from zhtk.grid.result_row import ResultRow, numeric_field
 from zhtk.report.language import Translator
-from zhtk.report.table import Table
+from zhtk.report.plain_table import Table
 
 _MAX_MATRIX_COLUMNS = 5  # how many models fit side by side on a terminal or a printed page
 _LONG_RECIPE = 40  # characters; longer recipes are abbreviated
@@ -48,7 +48,7 @@ def model_of(row: ResultRow) -> str:
 
 def seconds_of(row: ResultRow) -> float:
     """Return the row's total time for the steps, training and prediction."""
-    return float(sum(figure(row, name) or 0 for name in ("steps_seconds", "train_seconds", "test_seconds")))
+    return float(sum(numeric_field(row, name) or 0 for name in ("steps_seconds", "train_seconds", "test_seconds")))
 
 
 def points(fraction: float | None, signed: bool = False) -> str:
@@ -228,8 +228,10 @@ class Comparison:
 
     def _scores(self, is_narrow: bool) -> Table:
         def with_deviation(row: ResultRow, name: str) -> str:
-            deviation = figure(row, f"{name}_sd")
-            return points(figure(row, name)) + ("" if deviation is None or is_narrow else f" ±{100 * deviation:.1f}")
+            deviation = numeric_field(row, f"{name}_sd")
+            return points(numeric_field(row, name)) + (
+                "" if deviation is None or is_narrow else f" ±{100 * deviation:.1f}"
+            )
 
         def cells(row: ResultRow) -> list[str]:
             bounds = [points(bound, signed=True) for bound in row.get("delta_ci") or ()]
@@ -271,7 +273,7 @@ class Comparison:
         """Return the table of each row's vocabulary size and times."""
 
         def cost(row: ResultRow, name: str, form: str) -> str:
-            value = figure(row, name)
+            value = numeric_field(row, name)
             ratio = row.get("relative", {}).get(name)
             return "" if value is None else format(value, form) + ("" if ratio is None else f" {ratio:4.0%}")
 

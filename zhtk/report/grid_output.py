@@ -2,12 +2,12 @@
 
 import sys
 
-from zhtk.core.errors import UsageError, listing
-from zhtk.grid.rows import ResultRow
+from zhtk.core.errors import UsageError, join_names
+from zhtk.grid.result_row import ResultRow
 from zhtk.io.files.source import extension
 from zhtk.io.writer import Writer, write_all
-from zhtk.report.comparison import Comparison
-from zhtk.report.documents import EXTENSIONS, FIGURES, render, terminal_report
+from zhtk.report.grid_comparison import Comparison
+from zhtk.report.grid_formats import EXTENSIONS, FIGURES, render, terminal_report
 from zhtk.report.language import translator
 from zhtk.runtime.lazy import import_extra
 
@@ -15,7 +15,7 @@ from zhtk.runtime.lazy import import_extra
 def format_of_report(path: str) -> str:
     """Return the format that the file's extension stands for. For a figure, also check that matplotlib is installed."""
     if extension(path) not in EXTENSIONS:
-        raise UsageError(f"cannot tell the report's format from {path}. End it in one of {listing(EXTENSIONS)}")
+        raise UsageError(f"cannot tell the report's format from {path}. End it in one of {join_names(EXTENSIONS)}")
     if EXTENSIONS[extension(path)] in FIGURES:
         import_extra("matplotlib", "plot")
     return EXTENSIONS[extension(path)]
@@ -41,5 +41,5 @@ def write_report(rows: list[ResultRow], path: str | None, format: str | None, la
     elif format in ("pdf", "png") and not path and sys.stdout.isatty():
         raise UsageError(f"{format} cannot be shown on a terminal. Add -o FILE.{format}")
     else:
-        with Writer(path, format).opened() as file:
+        with Writer(path, format).open_output() as file:
             write_all(file, render(comparison, format))

@@ -2,9 +2,9 @@
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
-from zhtk.core.labels import listed
+from zhtk.core.labels import as_label_list
 from zhtk.core.rows import Record
-from zhtk.models.predictions import UNLIKE
+from zhtk.models.predictions import OFF_TOPIC_REASON
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)  # in seconds
 
@@ -25,7 +25,7 @@ class Metrics:
     def count_predictions(self, records: list[Record]) -> None:
         """Count the records' predictions by class, and count the texts that look off-topic."""
         for record in records:
-            for label in listed(record["pred"]):
+            for label in as_label_list(record["pred"]):
                 self._predictions.labels("" if label is None else label).inc()
-            if record.get("reason") == UNLIKE:
+            if record.get("reason") == OFF_TOPIC_REASON:
                 self._off_topic.inc()

@@ -2,10 +2,10 @@
 
 from typing import NotRequired, TypedDict
 
-DECIMALS = 6  # a score is rounded to this many decimals before it is shown, or compared with a threshold
+SCORE_DECIMALS = 6  # a score is rounded to this many decimals before it is shown, or compared with a threshold
 
 
-class ClassScores(TypedDict):
+class ClassMetrics(TypedDict):
     """The metrics of one class. `support` is the number of rows that are labelled with it."""
 
     precision: float
@@ -43,7 +43,7 @@ class AtPrecision(TypedDict):
     backed_off: NotRequired[float]
 
 
-class LevelScores(TypedDict):
+class LevelMetrics(TypedDict):
     """The metrics at one level of hierarchical labels."""
 
     rows: int  # how many are labelled down to this level
@@ -52,7 +52,7 @@ class LevelScores(TypedDict):
     macro_f1_ci: list[float]
 
 
-class OffTopic(TypedDict):
+class OffTopicMetrics(TypedDict):
     """Says how well a threshold separates off-topic rows from ordinary ones."""
 
     rows: int
@@ -78,19 +78,19 @@ class Report(TypedDict):
     micro_f1: float
     weighted_f1: float
     macro_f1_ci: list[float]
-    classes: dict[str, ClassScores]
+    classes: dict[str, ClassMetrics]
     confusions: list[Confusion]
     no_prediction: int  # how many rows got none
     labelled: NotRequired[int]  # all rows with a label: also off-topic ones, and those with only an upper level
     unlabelled: NotRequired[int]
-    levels: NotRequired[list[LevelScores]]  # of a hierarchy, from the top
+    levels: NotRequired[list[LevelMetrics]]  # of a hierarchy, from the top
     multilabel: NotRequired[bool]
     top3_accuracy: NotRequired[float]
     calibration_error: NotRequired[float]
     coverage: NotRequired[list[Coverage]]
     at_precision: NotRequired[AtPrecision]
     threshold: NotRequired[float]
-    off_topic: NotRequired[OffTopic]
+    off_topic: NotRequired[OffTopicMetrics]
     unseen_labels: NotRequired[list[str]]  # labels that are not classes of the model
     absent_classes: NotRequired[list[str]]  # classes of the model that no row is labelled with
     train_overlap: NotRequired[int | None]  # labelled rows that were also trained on; None if the model cannot tell

@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 
-from zhtk.grid.rows import ResultRow
-from zhtk.report.charts import changed_rows, changes_legend, map_legend, shades, time_chart
-from zhtk.report.comparison import Comparison, points, significance_star
-from zhtk.report.web import document, escape_html, heat_map, heat_map_cell, paragraph, section, table_section
+from zhtk.grid.result_row import ResultRow
+from zhtk.report.grid_charts import changed_rows, changes_legend, map_legend, shades, time_chart
+from zhtk.report.grid_comparison import Comparison, points, significance_star
+from zhtk.report.html_elements import document, escape_html, heat_map, heat_map_cell, paragraph, section, table_section
 
 _MAX_CLASSES = 40  # in the confusion matrix
 _CORRELATED_FIELDS = ("vocab", "train_seconds", "test_seconds", "accuracy")
