@@ -26,7 +26,7 @@ from zhtk.steps.recipe import Recipe
 from zhtk.training.advice import wordvec_advice
 from zhtk.training.conflicts import report_conflicts
 from zhtk.training.plan import SemiMethod, TrainingPlan
-from zhtk.training.summary import baseline_warning, summary_of
+from zhtk.training.summary import baseline_warning, label_noise_warning, summary_of
 from zhtk.training.train import fit_model
 
 _AUTO = "auto"
@@ -163,7 +163,7 @@ def train(
         summary["default_steps"] = True
     if conflicts:
         summary["conflicts"] = conflicts
-    if warning := baseline_warning(summary):
+    for warning in filter(None, [label_noise_warning(summary), baseline_warning(summary)]):
         note(warning)
     if tuning:
         files = {"valid": valid, "teacher": teacher, "classes": classes}

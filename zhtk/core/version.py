@@ -1,3 +1,3 @@
 """Holds zhtk's version number, which the build also reads."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

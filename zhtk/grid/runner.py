@@ -247,15 +247,17 @@ class Grid:
             or self._max_jobs(self.cells[index].variant) < self.setup.jobs
             for index in {run.cell for run in runs}
         }
+        # Kinds that set wrong labels aside train on other rows, so they cannot share with those that do not.
+        checks_labels = {index: self.cells[index].new_classifier().checks_labels for index in is_slow}
         tasks = defaultdict(list)
         for run in runs:
             if run.cell not in self.errors:
                 slow_run = run if is_slow[run.cell] else None
-                tasks[str(self.recipes[run.cell]), run.split, slow_run].append(run)
+                tasks[str(self.recipes[run.cell]), run.split, checks_labels[run.cell], slow_run].append(run)
         recipe_order = {recipe: index for index, recipe in enumerate(dict.fromkeys(map(str, self.recipes)))}
 
-        def quick_first(key: tuple[str, int, Run | None]) -> tuple[bool, int]:
-            recipe, _, slow_run = key
+        def quick_first(key: tuple[str, int, bool, Run | None]) -> tuple[bool, int]:
+            recipe, _, _, slow_run = key
             return slow_run is not None, recipe_order[recipe]
 
         return [tasks[key] for key in sorted(tasks, key=quick_first)]

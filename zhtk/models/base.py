@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -20,6 +20,13 @@ from zhtk.runtime.notes import note
 
 _SLOW_FIT_SECONDS = 10  # `is_slow` is true for a fit that takes longer
 _WARNING_SECONDS = 20 * 60  # the user is warned before training that may take longer
+
+
+class LabelNoise(TypedDict):
+    """Says what the check for wrong labels found, where it found enough to act on."""
+
+    rate: float  # the estimated share of wrong labels
+    set_aside: int  # the number of rows that were left out of training
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Examples:
     labelling: Labelling = field(default_factory=SingleLabel)
     descriptions: Array | None = None  # true for each row that is a class's name or keyword, and not a real text
     branches: Array | None = None  # the path of each row that is labelled only to an upper level; "" for other rows
+    label_noise: LabelNoise | None = None  # set if many labels were wrong. A kind should then regularise more
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,7 +129,7 @@ class Examples:
 class Scores(NamedTuple):
     """Holds what `Kind.scores` returns for some rows."""
 
-    logits: Array  # logits, rows × classes. Their softmax (sigmoid if multi-label) is roughly the probabilities
+    logits: Array  # rows × classes. Their softmax (sigmoid if multi-label) is roughly the probabilities
     has_known_features: Array  # for each row, whether it has any feature that the model knows
 
 
@@ -171,6 +179,11 @@ class Kind:
     def parameters(self) -> dict[str, Any]:
         """Return the parameters' values, under the names that `--set` and the model file use."""
         return asdict(self.settings)
+
+    @property
+    def checks_labels(self) -> bool:
+        """Whether the rows that are probably mislabelled should be set aside before `fit`."""
+        return False
 
     def fit(self, examples: Examples) -> None:
         """Learn from the examples, and put the result in `state`.

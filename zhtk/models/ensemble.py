@@ -70,6 +70,10 @@ class Ensemble(Kind):
         self.caches_encodings = any(member.caches_encodings for member in members)
         self.uses_gpu = any(member.uses_gpu for member in members)
 
+    @property
+    def checks_labels(self) -> bool:
+        return any(self._new_member(kind).checks_labels for kind in self._member_kinds)
+
     def parameters(self) -> dict[str, Any]:
         parameters = super().parameters()
         for kind, member_parameters in self._member_parameters.items():

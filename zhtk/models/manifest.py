@@ -8,6 +8,7 @@ from typing import Any, Literal, NotRequired, TypedDict, Union, get_args, get_or
 
 from zhtk.core.errors import DamagedModelError
 from zhtk.core.eval_report import Report
+from zhtk.models.base import LabelNoise
 
 
 class StoredStep(TypedDict):
@@ -79,6 +80,7 @@ class TrainingReport(TypedDict):
     scoring: ValidationMethod
     valid: Report | None
     baseline: NotRequired[Baseline]
+    label_noise: NotRequired[LabelNoise]
     semi: NotRequired[SemiSupervisedReport]
     teacher: NotRequired[SemiSupervisedReport]
 

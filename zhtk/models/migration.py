@@ -1,6 +1,6 @@
 """Converts an older model file to the current format as it is loaded, so that no other code needs to know of it.
 
-To add format 3, write `_from_format_2` and add it to `_CONVERTERS`.
+To add format 4, write `_from_format_3` and add it to `_CONVERTERS`.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,6 @@ _WHOLE_FINGERPRINTS = 2**64 - 1  # as a divisor, it leaves fingerprints whole
 
 def migrated(manifest: _RawManifest, arrays: _Arrays) -> tuple[Manifest, _Arrays]:
     """Return a file's manifest and arrays in the current format, and check the manifest's shape."""
-    arrays = _with_linear_weights(arrays)
     for number in range(manifest["format"], FORMAT):
         manifest, arrays = _CONVERTERS[number](manifest, arrays)
     check_shape(manifest, Manifest, "manifest")
@@ -47,15 +46,22 @@ def _from_format_1(manifest: _RawManifest, arrays: _Arrays) -> tuple[_RawManifes
     return manifest | added, {"seen.0" if name == "trained_on" else name: array for name, array in arrays.items()}
 
 
+def _from_format_2(manifest: _RawManifest, arrays: _Arrays) -> tuple[_RawManifest, _Arrays]:
+    """Return a file of format 2 in format 3, whose other additions are optional."""
+    return manifest, _with_linear_weights(arrays)
+
+
 # For each older format, the function that converts it to the next one.
-_CONVERTERS: dict[int, Callable[[_RawManifest, _Arrays], tuple[_RawManifest, _Arrays]]] = {1: _from_format_1}
+_CONVERTERS: dict[int, Callable[[_RawManifest, _Arrays], tuple[_RawManifest, _Arrays]]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}
 
 
 def _with_linear_weights(arrays: _Arrays) -> _Arrays:
     """Replace the `squares` of each `linear` model, also inside an ensemble or a blend, by its `weights`.
 
     Such a model was fitted on whether each n-gram occurs, not on how often, so it is flagged with `ignores_repeats`.
-    This is not one of `_CONVERTERS`, as some files of format 2 hold `squares` too.
     """
     converted = dict(arrays)
     for name in arrays:

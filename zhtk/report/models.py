@@ -33,6 +33,12 @@ def _semi_supervised_lines(run: Summary) -> Iterator[tuple[str, object]]:
         )
 
 
+def _label_noise_lines(run: Summary | TrainingReport) -> Iterator[tuple[str, object]]:
+    """Yield a line on the wrong labels, if training found many."""
+    if noise := run.get("label_noise"):
+        yield "wrong labels", f"about {noise['rate']:.0%}; {plural(noise['set_aside'], 'row')} set aside"
+
+
 def _scoring_lines(run: Summary | TrainingReport) -> list[tuple[str, object]]:
     """Return the lines that say how the model was scored, and its main metrics."""
     scores = run["valid"]
@@ -62,6 +68,7 @@ def training_report(run: Summary) -> Iterator[RenderableType]:
         ("saved", text(run["model"], "bold")),
         ("trained", f"{run['kind']} on {plural(run['rows'], 'row')} in {run['seconds']:.1f} s"),
         ("steps", run["steps"] or "none"),
+        *_label_noise_lines(run),
         *_semi_supervised_lines(run),
     ]
     yield fact_list(rows + _scoring_lines(run))
@@ -89,6 +96,7 @@ def info_report(model: ModelInfo) -> Iterator[RenderableType]:
         *((f"{role} field", format_label(name)) for role, name in model["fields"].items() if name),
         *(("lexicon", f"{name}, {count:,} entries") for name, count in model["lexicons"].items()),
         ("trained on", f"{plural(run['rows'], 'row')}, seed {run['seed']}"),
+        *_label_noise_lines(run),
     ]
     yield fact_list(rows + _scoring_lines(run))
     yield class_sizes(run["class_rows"])

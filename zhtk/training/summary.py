@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
-from zhtk.core.errors import join_names
+from zhtk.core.errors import join_names, plural
 from zhtk.core.eval_report import Report
+from zhtk.models.base import LabelNoise
 from zhtk.models.manifest import Baseline, SemiSupervisedReport, ValidationMethod
 from zhtk.models.model import Model
 
@@ -33,6 +34,7 @@ class Summary(TypedDict):
     valid: Report | None
     baseline: NotRequired[Baseline]
     beats_baseline: NotRequired[bool]
+    label_noise: NotRequired[LabelNoise]
     default_steps: NotRequired[bool]  # present if the user gave no steps, so that the kind used its own
     conflicts: NotRequired[int]  # texts that occur with different labels
     set: NotRequired[dict[str, Any]]
@@ -58,6 +60,8 @@ def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, A
     if model.valid and "baseline" in training:
         summary["baseline"] = training["baseline"]
         summary["beats_baseline"] = model.valid["accuracy"] > training["baseline"]["accuracy"]
+    if "label_noise" in training:
+        summary["label_noise"] = training["label_noise"]
     if settings:
         summary["set"] = dict(settings)
     if left_out:
@@ -83,3 +87,18 @@ def baseline_warning(summary: Summary) -> str | None:
     if scores["macro_f1_ci"][0] > max(baseline["macro_f1"], random_guessing_f1):
         return warning + "It does find rows of the smaller classes, so its macro-F1 is higher"
     return warning + "Check that the text says enough to tell the classes apart, or label more rows"
+
+
+def label_noise_warning(summary: Summary) -> str | None:
+    """Return a note on the wrong labels that training found, if it found many."""
+    noise = summary.get("label_noise")
+    if not noise:
+        return None
+    warning = f"about {noise['rate']:.0%} of the labels look wrong."
+    if count := noise["set_aside"]:
+        warning += (
+            f" Training set aside {plural(count, 'row')}. To see which, run zhtk audit --top {count} on the same rows."
+        )
+    if summary["valid"] and summary["scoring"]["method"] != "file":
+        warning += " The score is measured against all the labels, wrong ones too, so it understates the model."
+    return warning.removesuffix(".")

@@ -100,6 +100,7 @@ def fit_model(plan: TrainingPlan, data: Dataset, validation: Validation | None =
     selection = select_learner(plan, data, validation, learners)
 
     # 3. Fit on all the training rows, unless the model that was scored is the one to save.
+    #    Every fit, here and in stage 2, first checks its own training rows for wrong labels.
     if selection.trial:
         trial, is_trained = selection.trial, validation.splits[0].train
     else:
@@ -112,6 +113,8 @@ def fit_model(plan: TrainingPlan, data: Dataset, validation: Validation | None =
 
     # 5. Assemble the model.
     training = _training_record(plan, data, validation, selection, score_caps)
+    if trial.train.label_noise:
+        training["label_noise"] = trial.train.label_noise
     return _assemble(plan, prepared, trial, is_trained, selection, detector, words, training)
 
 

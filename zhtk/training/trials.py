@@ -14,6 +14,7 @@ from zhtk.core.rows import Rows
 from zhtk.models.base import Examples, Kind, Scores
 from zhtk.runtime.notes import progress, progress_handler
 from zhtk.steps.recipe import Recipe
+from zhtk.training.label_noise.check import set_aside_wrong_labels
 from zhtk.training.levels import with_paths_completed
 
 _UNSEEN_CLASS_PENALTY = 30  # how far below every other logit we put that of a class with no training row
@@ -76,7 +77,7 @@ class Learner:
     descriptions: Examples | None = None  # the classes' names and keywords, which every fold trains on
 
     def prepare_fold(self, split: Split) -> Fold:
-        """Fit the steps on the split's training rows, complete their labels, and apply the steps to its scored rows."""
+        """Fit the steps on the training rows, check and complete their labels, and run the steps on the scored rows."""
         is_labelled = (self.examples.classes >= 0) | self.examples.has_branch
         train = self.examples.where(split.train if self.guess_labels else split.train & is_labelled)
         scored = self.examples.where(split.scored).rows
@@ -85,7 +86,10 @@ class Learner:
         train_time, test_time = Stopwatch(), Stopwatch()
         with train_time.running():
             steps, rows = self.steps.fitted_for_model(train.rows, train.classes)
-            train = with_paths_completed(replace(train, rows=rows))
+            train = replace(train, rows=rows)
+            if self.new_classifier().checks_labels:
+                train = set_aside_wrong_labels(train)
+            train = with_paths_completed(train)
             if self.guess_labels:
                 train = self.guess_labels(train)
             train = train.labelled

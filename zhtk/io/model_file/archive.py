@@ -19,7 +19,7 @@ from zhtk.io.files.input_guard import protect_input
 from zhtk.io.model_file import state
 from zhtk.io.output_file import open_output_file
 
-FORMAT = 2  # the version of the file format that is written. models/migration.py converts older ones
+FORMAT = 3  # the version of the file format that is written. models/migration.py converts older ones
 _FIRST_NAME_OFFSET = 30  # where the first member's name starts in a zip, even in one that is cut short
 _MAX_TEXT_BYTES = 256 << 20  # the limit for all members but the weights
 _CHECKSUM_BYTES = 64  # a SHA-256 digest in hexadecimal

@@ -53,6 +53,10 @@ class Blend(Kind):
     settings: LinearSettings
     learns_soft_labels = True
 
+    @property
+    def checks_labels(self) -> bool:
+        return self.settings.check_labels
+
     def load_pretrained(self) -> None:
         """Load the pretrained weights, and put them in the state."""
         raise NotImplementedError

@@ -37,6 +37,7 @@ _UNIT_WEIGHTS = (1.4, 0.75, 0.7, 0.4, 0.3, 0.2)  # weights of character n-grams,
 _WORD_WEIGHTS = (1.0, 0.4, 0.3)  # weights of word n-grams, for n = 1, 2, 3
 _SKIP_WEIGHT = 0.5  # weight of two characters with one skipped between them
 _LETTER_WEIGHT = 0.5  # weight of trigrams of letters inside a spaced word
+_DEFAULT_C, _C_FOR_WRONG_LABELS = 0.8, 0.35
 _IDF_POWER = 0.7  # an n-gram's weight is multiplied by its IDF to this power
 _SHORT_ROW_NGRAMS = 100  # a row with up to this many distinct n-grams (about 25 characters) counts as short
 _MAX_BLOCK_CLASSES = 16  # classes that one thread fits together
@@ -52,7 +53,13 @@ _KernelRows = tuple[Array, Array, Array, Array, Array | None, int]
 
 @dataclass
 class LinearSettings(NgramSettings):
-    C: float = option(0.8, "higher fits the training rows more closely", least=1e-6, most=1e6, tried=(0.1, 8))
+    C: float | None = option(
+        None,
+        "higher fits the training rows more closely: 0.8, or 0.35 if many labels are wrong",
+        least=1e-6,
+        most=1e6,
+        tried=(0.1, 8),
+    )
     nb: float = option(0.06, "weight of naive Bayes beside the SVM; long texts get less", most=100, tried=(0, 0.25))
     balance: float = option(0.1, BALANCE_HELP, most=10, tried=(0, 0.8))
     epochs: int | None = option(None, "passes over the rows: 6, or 4 on many rows", least=1, most=1000)
@@ -187,6 +194,7 @@ class Linear(NgramTable):
         orders = [[random.permutation(len(shard.rows)).astype(np.int32) for shard in shards] for _ in range(epochs)]
         row_scales_by_shard = [self._row_scales_in_threads(shard.load()) for shard in shards]
         log1p_table = np.log1p(np.arange(frequencies.max() + 1, dtype=np.float32))
+        self.settings.C = self.settings.C or (_C_FOR_WRONG_LABELS if examples.label_noise else _DEFAULT_C)
         ridges = np.full(len(sizes), 0.5 / self.settings.C)
         table = np.empty((len(weights), len(sizes)), np.float32)
         bias = np.zeros(len(sizes), np.float32)

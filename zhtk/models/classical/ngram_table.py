@@ -26,6 +26,7 @@ class NgramSettings(Settings):
     )
     word_ngrams: int = option(1, "longest run of tokens, where the rows have them", most=3, tried=(0, 2))
     min_df: int = option(1, "keep n-grams of at least this many rows; rises by itself on large data", least=1)
+    check_labels: bool = option(True, "if many labels are wrong, leave the most doubtful rows out of training")
 
 
 class NgramTable(Kind):
@@ -36,6 +37,10 @@ class NgramTable(Kind):
 
     settings: NgramSettings
     learns_soft_labels = True
+
+    @property
+    def checks_labels(self) -> bool:
+        return self.settings.check_labels
 
     def families(self) -> Sequence[Family]:
         """Return the families of n-grams that the model reads."""

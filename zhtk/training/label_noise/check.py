@@ -1,0 +1,127 @@
+"""Decides which labels to doubt, and which rows to leave out of training. `train` and `audit` share this code."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from zhtk.core.arrays import Array, offsets, softmax
+from zhtk.core.errors import DataError
+from zhtk.models.base import Examples, LabelNoise, Scores
+from zhtk.runtime.notes import progress, progress_handler
+from zhtk.training.label_noise.checker import DEFAULT_FOLDS, out_of_fold_scores
+from zhtk.training.label_noise.noise_model import estimate_noise, random_noise_odds
+
+MAX_CLASSES = 250  # with more, the checker's tables would be too large
+_MIN_CLASS_SIZE = 10  # the rows of a smaller class are never set aside, because too few others can confirm them
+_MAX_SHARE_OF_CLASS = 0.6  # at most this share of a class is set aside, so that a hard class cannot vanish
+# Labels count as noisy only if all three of these hold. Otherwise the disagreements may be the checker's own errors.
+# They were chosen on development rows of eight data sets, clean and with planted errors, at 200 to 3,000 rows.
+_MIN_NOISE_RATE = 0.06
+_MIN_CHECKER_ACCURACY = 0.55
+_MIN_NOISE_PER_ERROR = 0.4  # the noise rate, divided by the checker's error rate
+# A row is set aside if the probability that its label is right is below a threshold. The threshold rises between
+# these two values as the noise per checker error does.
+_NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE = (0.65, 1.15), (0.05, 0.5)
+# Of more rows than this, a sample is checked first. If its labels are clean, the other rows are not checked.
+_MAX_ROWS_WITHOUT_SAMPLE = 20_000
+_MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 3000, 40
+_MAX_BATCH_ROWS = 50_000  # more rows are checked in batches, to limit the memory
+
+
+class LabelCheck(NamedTuple):
+    """Holds the evidence against the labels. Each array has one entry for each row."""
+
+    odds: Array  # the log odds that the label is wrong
+    is_set_aside: Array
+    probabilities: Array  # rows × classes, from the text alone
+    noise_rate: float  # the estimated share of wrong labels
+    is_noisy: bool  # whether there are clearly enough wrong labels to act on
+
+
+def set_aside_wrong_labels(examples: Examples) -> Examples:
+    """Return the examples with the labels removed that are probably wrong, and with `label_noise` filled in.
+
+    If the labels can be trusted, or cannot be checked, the examples come back as they are.
+    """
+    if examples.soft_labels or examples.class_count > MAX_CLASSES:
+        return examples
+    is_checked = (examples.classes >= 0) & ~examples.is_description
+    labelled = examples.where(is_checked)
+    if not _can_estimate_noise(labelled.classes):
+        return examples
+    try:
+        if len(labelled) > _MAX_ROWS_WITHOUT_SAMPLE and _noise_rate_of_sample(labelled) < _MIN_NOISE_RATE:
+            return examples
+        check = check_labels(labelled)
+    except DataError:  # no n-gram occurs in two rows
+        return examples
+    if not check.is_noisy:
+        return examples
+    classes = examples.classes.copy()
+    classes[np.flatnonzero(is_checked)[check.is_set_aside]] = -1
+    noise = LabelNoise(rate=round(check.noise_rate, 4), set_aside=int(check.is_set_aside.sum()))
+    return replace(examples, classes=classes, label_noise=noise)
+
+
+def _noise_rate_of_sample(examples: Examples) -> float:
+    """Estimate the share of wrong labels from the rows with the lowest fingerprints, which are a random sample."""
+    size = max(_MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * examples.class_count)
+    return check_labels(examples.where(examples.groups <= np.partition(examples.groups, size)[size])).noise_rate
+
+
+def check_labels(examples: Examples, fold_count: int = DEFAULT_FOLDS) -> LabelCheck:
+    """Check every row's label against the other rows. All the rows must be labelled."""
+    batch_count = -(-len(examples) // _MAX_BATCH_ROWS)
+    batch_of_row = examples.groups % np.uint64(batch_count)
+    logits = np.zeros((len(examples), examples.class_count), np.float32)
+    has_known_features = np.zeros(len(examples), bool)
+    for batch in range(batch_count):
+        progress("checking the labels", batch, batch_count)
+        is_in_batch = batch_of_row == batch
+        with progress_handler(None):
+            scores = out_of_fold_scores(examples.where(is_in_batch), fold_count)
+        logits[is_in_batch], has_known_features[is_in_batch] = scores
+    return judge_labels(Scores(logits, has_known_features), examples.classes)
+
+
+def judge_labels(scores: Scores, classes: Array) -> LabelCheck:
+    """Weigh each row's label, in `classes`, against the row's out-of-fold scores."""
+    # If no feature of a row is known, there is no evidence against its label.
+    odds = np.where(scores.has_known_features, random_noise_odds(scores.logits, classes), -np.inf)
+    check = LabelCheck(odds, np.zeros(len(classes), bool), softmax(scores.logits), noise_rate=0, is_noisy=False)
+    class_count = scores.logits.shape[1]
+    if class_count > MAX_CLASSES or not _can_estimate_noise(classes[scores.has_known_features]):
+        return check
+
+    is_large_class = np.bincount(classes[scores.has_known_features], minlength=class_count) >= _MIN_CLASS_SIZE
+    rows = np.flatnonzero(is_large_class[classes] & scores.has_known_features)
+    labels = (np.cumsum(is_large_class) - 1)[classes[rows]]  # numbered among the large classes
+    estimate = estimate_noise(scores.logits[np.ix_(rows, is_large_class)], labels)
+    right_probability = estimate.posteriors[np.arange(len(rows)), labels].astype(np.float64).clip(1e-9, 1 - 1e-9)
+    noise_rate = float(1 - right_probability.mean())
+    noise_per_error = noise_rate / max(1 - estimate.expected_accuracy, 1e-9)
+    if (
+        noise_rate < _MIN_NOISE_RATE
+        or estimate.expected_accuracy < _MIN_CHECKER_ACCURACY
+        or noise_per_error < _MIN_NOISE_PER_ERROR
+    ):
+        return check._replace(noise_rate=noise_rate)
+
+    check.odds[rows] = np.log((1 - right_probability) / right_probability)
+    threshold = np.interp(noise_per_error, _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE)
+    check.is_set_aside[rows] = (right_probability < threshold) & _is_among_worst_of_class(right_probability, labels)
+    return check._replace(noise_rate=noise_rate, is_noisy=True)
+
+
+def _can_estimate_noise(classes: Array) -> bool:
+    return bool((np.bincount(classes) >= _MIN_CLASS_SIZE).sum() >= 2)
+
+
+def _is_among_worst_of_class(right_probability: Array, classes: Array) -> Array:
+    """Return a mask of each class's least believable rows, up to the share of a class that may be set aside."""
+    order = np.lexsort((right_probability, classes))
+    sizes = np.bincount(classes)
+    rank_in_class = np.empty(len(classes), np.int64)
+    rank_in_class[order] = np.arange(len(classes)) - offsets(sizes)[classes[order]]
+    return np.asarray(rank_in_class < _MAX_SHARE_OF_CLASS * sizes[classes])
