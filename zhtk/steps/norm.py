@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 from zhtk.core.han import COMMON_HAN
 from zhtk.core.options import Settings, option
 from zhtk.core.unicode import normalize
 from zhtk.steps.base import EditingStep
 from zhtk.text.memo import Memo
+from zhtk.text.traditional import simplified
 
 # A character that may need changing, such as Ａ or ⻢. That is anything but ASCII, common Han, and the Chinese
 # punctuation that has no narrow form.
@@ -33,7 +33,7 @@ _EMOJI_JOINERS = "\u200d\ufe0f"
 
 @dataclass
 class NormSettings(Settings):
-    simplify: bool = option(False, "also convert Traditional characters to Simplified")
+    simplify: bool = option(False, "also convert Traditional characters to Simplified; Simplified text stays as it is")
 
 
 class Norm(EditingStep):
@@ -59,7 +59,7 @@ class Norm(EditingStep):
             text = normalize("NFC", _UNUSUAL_RUN.sub(self._replace_run, text))
         if " " in text:
             text = " ".join(text.split())
-        return _simplify(text) if self.settings.simplify else text
+        return simplified(text) if self.settings.simplify else text
 
 
 def _normalise(run: str) -> str:
@@ -95,16 +95,3 @@ def _plain_form(character: str) -> str:
     if is_variant or unicodedata.decomposition(character).startswith(_WIDTH_FORMS):
         return _RADICALS.get(character) or unicodedata.normalize("NFKC", character)
     return character
-
-
-def _simplify(text: str) -> str:
-    simplified: str = _converter().convert(text)
-    return simplified
-
-
-@cache
-def _converter() -> Any:
-    """Return OpenCC's converter from Traditional to Simplified characters."""
-    import opencc
-
-    return opencc.OpenCC("t2s")

@@ -47,7 +47,7 @@ class FastText(NgramTable):
     """
 
     settings: FastTextSettings
-    default_recipe = "norm | mask --remove | lower"
+    default_recipe = "norm --simplify | mask --remove | lower"
     is_stochastic = True
     uses_gpu = True
 

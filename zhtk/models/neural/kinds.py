@@ -40,7 +40,7 @@ class NeuralKind(Kind):
     is_stochastic = True
     uses_gpu = True
     learns_soft_labels = True
-    default_recipe = "norm | mask --remove | lower"
+    default_recipe = "norm --simplify | mask --remove | lower"
     min_epochs: ClassVar[int] = 2  # the default number of epochs on very many rows
     cpu_rows_per_second: ClassVar[int] = 4000  # rough training speed, for rows of 20 characters
 
@@ -157,13 +157,13 @@ Wcam = _network_kind(
     "Wcam",
     "wcam:WcamNet",
     HiddenSettings,
-    default_recipe="norm | mask --remove | lower | seg",
+    default_recipe="norm --simplify | mask --remove | lower | seg",
     input_fields=("tokens",),
 )
 SyntaxGcn = _network_kind(
     "SyntaxGcn",
     "syntax_gcn:SyntaxGcnNet",
     SyntaxGcnSettings,
-    default_recipe="norm | mask --remove | lower | seg | parse",
+    default_recipe="norm --simplify | mask --remove | lower | seg | parse",
     input_fields=("heads",),
 )
