@@ -20,6 +20,15 @@ def test_typer():
     assert hasattr(TyperOption, "handle_parse_result")
 
 
+def test_pypinyin():
+    """text/syllables.py reads pypinyin's table of characters, to avoid loading its table of phrases."""
+    from zhtk.text.syllables import toneless_syllables
+
+    syllables = toneless_syllables()
+    assert [syllables[ord(character)] for character in "发票行路"] == ["fa", "piao", "xing", "lu"]
+    assert syllables[ord("绿")] != syllables[ord("路")]
+
+
 def test_uvicorn():
     """server/running.py wraps the HTTP protocol to time connections, and gives signals to the server."""
     uvicorn = pytest.importorskip("uvicorn")

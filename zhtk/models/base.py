@@ -12,7 +12,7 @@ from zhtk.core.errors import UsageError, format_duration
 from zhtk.core.options import Option, Settings, build_settings, options_of, settings_class_of
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, vstack
-from zhtk.features.ngrams.counting import Family
+from zhtk.features.ngrams.counting import CorrectUnits, Family
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.io.model_file.state import State
 from zhtk.models.labelling import Labelling, SingleLabel
@@ -144,6 +144,7 @@ class LinearTerms(NamedTuple):
     ngrams: tuple[Sequence[Family], Vocabulary] | None  # the n-gram of each column. None if they come from `vector`
     # Takes each row's words, and returns what they add to the logits besides the features: words × classes.
     word_logits: Callable[[list[list[str]]], Array] | None = None
+    correct_units: CorrectUnits | None = None  # how the rows' characters were corrected before the n-grams were counted
 
 
 class Kind:
@@ -154,7 +155,8 @@ class Kind:
     """
 
     settings: Settings  # a subclass annotates this with its own dataclass, which declares the `--set` parameters
-    default_recipe: ClassVar[str] = "norm | mask --remove | lower | seg"  # used when the user names no steps
+    default_recipe: ClassVar[str] = "norm --simplify | mask --remove | lower | seg"  # used if the user names no steps
+    ignores_greetings: ClassVar[bool] = False  # whether its rows lose their greetings first; see `greetings.py`
     input_fields: tuple[str, ...] = ("text", "tokens")  # the fields of a record that it can use
     can_cross_validate: bool = True  # whether it is quick enough to cross-validate, and then to fit again on all rows
     is_fork_safe: bool = True  # whether worker processes can be forked after it has run

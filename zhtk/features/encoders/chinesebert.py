@@ -66,7 +66,7 @@ def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
 
 def pinyin_ids(texts: list[str], windows_of_texts: list[list[Any]], tables: dict[str, Any]) -> Array:
     """Return eight pinyin ids for each token. They are zeros unless the token is one character that has pinyin."""
-    pypinyin = import_extra("pypinyin", "neural")
+    import pypinyin
 
     def spell(syllable: str) -> list[int]:
         letters = [tables["letters"].get(letter) for letter in syllable[:_SYLLABLE_LENGTH]]

@@ -5,7 +5,7 @@ models hold these keys, so the hashing must not change.
 """
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -34,6 +34,10 @@ _BATCH_CHARACTERS = 1 << 15  # about how much text is counted at once
 EDGE = np.uint64(0x243F6A8885A308D3)  # the hash of the item that stands for the start or end of a text
 # The types of character. `_IN_RUN` is any other letter or digit: neighbours of that type form a run, such as "a4".
 _SPACE, _IN_RUN, _SYMBOL, _HAN = 1, 2, 3, 4
+
+# Takes the first code point of each unit, and a number that tells each one's row. Returns the code points to read in
+# their place. See `homophones.py`.
+CorrectUnits = Callable[[Array, Array], Array]
 
 
 class Family(NamedTuple):
@@ -112,7 +116,8 @@ class _KeptChars(NamedTuple):
 class ItemSequences:
     """Splits rows into sequences of hashed items. Each analyzer's sequence is made when it is first needed."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, correct_units: CorrectUnits | None = None) -> None:
+        self._correct_units = correct_units
         self._tokens = rows.tokens
         self._texts = rows.spaced_texts
         self._row_bits = np.arange(len(rows), dtype=np.uint64) << np.uint64(KEY_BITS)
@@ -178,7 +183,7 @@ class ItemSequences:
 
     def _chars(self) -> _Items:
         points, rows, _ = self._kept_chars
-        return _Items(mix_bits(points + GOLDEN_RATIO), rows)
+        return _Items(_character_hashes(points), rows)
 
     @cached_property
     def _unit_starts(self) -> Array:
@@ -192,10 +197,13 @@ class ItemSequences:
         points, types, rows = self._characters
         letters, letter_starts = self._runs
         unit_starts = self._unit_starts
-        hashes = mix_bits(points.take(unit_starts) + GOLDEN_RATIO)
+        unit_points, unit_rows = points.take(unit_starts), rows.take(unit_starts)
+        if self._correct_units:
+            unit_points = self._correct_units(unit_points, unit_rows)
+        hashes = _character_hashes(unit_points)
         run_hashes = hash_segments(points[letters], run_lengths(letter_starts, len(letters)))
         hashes[types.take(unit_starts) == _IN_RUN] = run_hashes
-        return _Items(hashes, rows.take(unit_starts))
+        return _Items(hashes, unit_rows)
 
     def _words(self) -> _Items:
         if self._tokens is None:
@@ -212,6 +220,31 @@ class ItemSequences:
         return _Items(mix_bits(mix_bits(packed | points[letters])), rows[letters])
 
 
+def _character_hashes(points: Array) -> Array:
+    return mix_bits(points + GOLDEN_RATIO)
+
+
+def _keys_of_items(item_hashes: Sequence[Array], family_number: int) -> Array:
+    """Return the keys of n-grams, given the hashes of their first items, of their second items, and so on."""
+    keys: Array = item_hashes[0] * GOLDEN_RATIO
+    for hashes in item_hashes[1:]:
+        keys += hashes
+        keys *= GOLDEN_RATIO
+    keys >>= np.uint64(64 - KEY_BITS + FAMILY_BITS)
+    keys <<= np.uint64(FAMILY_BITS)
+    keys |= np.uint64(family_number)
+    return keys
+
+
+def character_ngram_keys(points: Sequence[Array]) -> Array:
+    """Return the keys of n-grams, given the code points of their first characters, of their second ones, and so on.
+
+    These are their keys among families that begin with those of `contiguous_families("unit", ...)`.
+    """
+    hashes = [_character_hashes(column.astype(np.uint32)) for column in points]
+    return _keys_of_items(hashes, family_number=len(points) - 1).view(np.int64)
+
+
 def ngram_keys(sequences: ItemSequences, families: Sequence[Family]) -> Iterator[tuple[Array, Array]]:
     """Yield two arrays for each family, with one entry for the n-gram that starts at each item.
 
@@ -222,26 +255,21 @@ def ngram_keys(sequences: ItemSequences, families: Sequence[Family]) -> Iterator
         hashes, row_bits = sequences.items(family.analyzer, family.edges)
         span = family.offsets[-1]
         size = max(len(hashes) - span, 0)
-        keys = hashes[:size] * GOLDEN_RATIO
-        for offset in family.offsets[1:]:
-            keys += hashes[offset : offset + size]
-            keys *= GOLDEN_RATIO
-        keys >>= np.uint64(64 - KEY_BITS + FAMILY_BITS)
-        keys <<= np.uint64(FAMILY_BITS)
+        keys = _keys_of_items([hashes[offset : offset + size] for offset in family.offsets], family_number)
         keys |= row_bits[:size]
-        keys |= np.uint64(family_number)
         yield keys, row_bits[:size] == row_bits[span:]
 
 
-def count(rows: Rows, families: Sequence[Family], buckets: int = 0) -> Sparse:
+def count(
+    rows: Rows, families: Sequence[Family], buckets: int = 0, correct_units: CorrectUnits | None = None
+) -> Sparse:
     """Return how often each n-gram occurs in each row, as a sparse matrix.
 
     Its column indices are the n-grams' keys, or their buckets if `buckets` is given. The counts have the smallest type
     that holds them. Pass one batch of rows at a time: see `batches_of`.
     """
-    row_keys = np.concatenate(
-        [keys[is_in_one_row] for keys, is_in_one_row in ngram_keys(ItemSequences(rows), families)]
-    )
+    sequences = ItemSequences(rows, correct_units)
+    row_keys = np.concatenate([keys[is_in_one_row] for keys, is_in_one_row in ngram_keys(sequences, families)])
     if buckets:
         keys = row_keys & KEY_MASK
         row_keys ^= keys ^ bucket_of(keys, buckets)

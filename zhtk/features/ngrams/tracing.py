@@ -10,7 +10,7 @@ from zhtk.core.arrays import Array
 from zhtk.core.hashing import KEY_BITS
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
-from zhtk.features.ngrams.counting import EDGE, KEY_MASK, Family, ItemSequences, batches_of, ngram_keys
+from zhtk.features.ngrams.counting import EDGE, KEY_MASK, CorrectUnits, Family, ItemSequences, batches_of, ngram_keys
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.text.spacing import join_words
 
@@ -39,18 +39,25 @@ def ngram_texts(rows: Rows, families: Sequence[Family], vocabulary: Vocabulary) 
     return list(names.tolist())
 
 
-def divide_among_words(amounts: Sparse, rows: Rows, families: Sequence[Family], words: list[list[str]]) -> Array:
+def divide_among_words(
+    amounts: Sparse,
+    rows: Rows,
+    families: Sequence[Family],
+    words: list[list[str]],
+    correct_units: CorrectUnits | None = None,
+) -> Array:
     """Divide each n-gram's amount evenly among the items that it covers, and return the total for each word.
 
     `amounts` has a row for each of `rows`, and its column indices are n-gram keys. `words` are each row's tokens, or
-    else a segmentation of its text. The result has one number for each word, row after row.
+    else a segmentation of its text. The result has one number for each word, row after row. `correct_units` is
+    that with which the n-grams were counted.
     """
     word_starts = _word_starts(rows.spaced_texts, words)
     totals = np.zeros(len(word_starts))
     if not len(amounts.indices):
         return totals
     row_keys = amounts.row_of_entry.astype(np.uint64) << np.uint64(KEY_BITS) | amounts.indices.view(np.uint64)
-    sequences = ItemSequences(rows)
+    sequences = ItemSequences(rows, correct_units)
     for family, (keys, is_in_one_row) in zip(families, ngram_keys(sequences, families), strict=True):
         entries = np.minimum(np.searchsorted(row_keys, keys), len(row_keys) - 1)
         matches = np.flatnonzero(is_in_one_row & (row_keys[entries] == keys))

@@ -46,7 +46,7 @@ class Vectorizer:
         `classes` is needed only for feature selection. With `for_model`, n-grams that could identify a row are left
         out.
         """
-        self.vocabulary, counts, frequencies, totals = learn_vocabulary(
+        self.vocabulary, counts, frequencies, totals, _ = learn_vocabulary(
             rows, self.families, self.min_df, self.max_features, for_model
         )
         if self.weighting in _NORMALISED_WEIGHTINGS:
@@ -112,7 +112,7 @@ def hashed_vectors(rows: Rows, families: Sequence[Family], buckets: int, kept: A
 
 def keepable_buckets(rows: Rows, families: Sequence[Family], buckets: int) -> Array:
     """Return the buckets that a saved model may have weights for. A weight in any other could reveal a row's text."""
-    vocabulary = learn_vocabulary(rows, families, min_df=1, max_features=1 << 30)[0]
+    vocabulary = learn_vocabulary(rows, families, min_df=1, max_features=1 << 30).vocabulary
     return np.unique(bucket_of(vocabulary.keys.view(np.uint64), buckets)).view(np.int64)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -115,13 +116,23 @@ def _document_frequencies(batches: list[Array], max_features: int) -> tuple[Arra
     return np.concatenate([keys for keys, _ in kept]), np.concatenate([counts for _, counts in kept])
 
 
+class CountedRows(NamedTuple):
+    """Holds a vocabulary, and the counts of its n-grams in the rows that it was learnt from."""
+
+    vocabulary: Vocabulary
+    counts: Sparse  # rows × n-grams
+    frequencies: Array  # for each n-gram, how many rows hold it
+    totals: Array  # each row's number of n-grams, including those that the vocabulary leaves out
+    text_counts: Array  # as `frequencies`, but only in the sampled rows, and for a model, copies of a text count once
+
+
 def learn_vocabulary(
     rows: Rows, families: Sequence[Family], min_df: int, max_features: int, for_model: bool = True
-) -> tuple[Vocabulary, Sparse, Array, Array]:
-    """Return the vocabulary, the rows' counts (rows × n-grams), each n-gram's number of rows, and each row's total.
+) -> CountedRows:
+    """Learn a vocabulary from the rows, and count its n-grams in them.
 
-    A row's total includes the n-grams that the vocabulary leaves out. With `for_model`, the vocabulary will be saved,
-    so it leaves out n-grams that could identify a row. Copies of one text then count as one row, also towards `min_df`.
+    With `for_model`, the vocabulary will be saved, so it leaves out n-grams that could identify a row. Copies of one
+    text then count as one row, also towards `min_df`.
     """
     progress("counting n-grams")
     bounds = row_batch_bounds(rows)
@@ -130,10 +141,12 @@ def learn_vocabulary(
     counted = dict(zip(sampled, sampled_counts, strict=True))
     del sampled_counts  # so that `count_known_ngrams` can free each batch when it is done with it
     vocabulary, frequencies = Vocabulary.fit(list(counted.values()), min_df, max_features)
+    text_counts = frequencies
     if for_model:
         text_counts = frequencies - _repeats_in_copies(rows, counted, vocabulary)
         is_kept = (text_counts >= min_df) & may_keep(vocabulary.keys, text_counts, rows, families)
         vocabulary, frequencies = Vocabulary(vocabulary.keys[is_kept]), frequencies[is_kept]
+        text_counts = text_counts[is_kept]
     if not len(vocabulary):
         raise DataError(
             "there is nothing to learn from: the texts are empty after the steps, or no n-gram is in enough rows. "
@@ -143,7 +156,7 @@ def learn_vocabulary(
     counts, totals, frequencies_in_all_rows = count_known_ngrams(rows, families, vocabulary, counted)
     if frequencies_in_all_rows is not None:
         frequencies = frequencies_in_all_rows
-    return vocabulary, counts, frequencies, totals
+    return CountedRows(vocabulary, counts, frequencies, totals, text_counts)
 
 
 def _repeats_in_copies(rows: Rows, counted: dict[tuple[int, int], Sparse], vocabulary: Vocabulary) -> Array:

@@ -147,7 +147,7 @@ class FastText(NgramTable):
         return table, output
 
     def check_state(self, state: State, class_count: int) -> None:
-        state.numbers("table", state.keys(len(self.families())), self.settings.dim)
+        state.numbers("table", self.check_vocabulary(state), self.settings.dim)
         state.numbers("output", state.arrays["table"].shape[1], class_count)
         if "bias" in state:
             state.numbers("bias", class_count)

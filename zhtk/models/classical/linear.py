@@ -231,7 +231,7 @@ class Linear(NgramTable):
         return table, bias
 
     def check_state(self, state: State, class_count: int) -> None:
-        features = state.keys(len(self.families()))
+        features = self.check_vocabulary(state)
         state.numbers("weights", features, min_value=0)
         state.numbers("step", 1, min_value=0)
         state.numbers("bias", class_count)

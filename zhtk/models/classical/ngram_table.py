@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from zhtk.core.arrays import Array
+from zhtk.core.arrays import Array, add_prefix, select_prefix
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse, vstack
-from zhtk.features.ngrams.counting import Family, batches_of, count
+from zhtk.features.ngrams.counting import CorrectUnits, Family, batches_of, count
+from zhtk.features.ngrams.homophones import HomophoneCorrector
 from zhtk.features.ngrams.vocabulary import Vocabulary, learn_vocabulary
+from zhtk.io.model_file.state import State
 from zhtk.models.base import Kind, LinearTerms, Scores
 
 BALANCE_HELP = "how far to favour small classes; 0 suits accuracy over macro-F1"
@@ -37,13 +39,14 @@ class NgramTable(Kind):
 
     settings: NgramSettings
     learns_soft_labels = True
+    ignores_greetings = True
 
     @property
     def checks_labels(self) -> bool:
         return self.settings.check_labels
 
     def families(self) -> Sequence[Family]:
-        """Return the families of n-grams that the model reads."""
+        """Return the families of n-grams that the model reads. Those of contiguous units must come first."""
         raise NotImplementedError
 
     def term_frequencies(self, counts: Sparse) -> Sparse:
@@ -67,12 +70,28 @@ class NgramTable(Kind):
         return len(self.vocabulary)
 
     def learn_vocabulary(self, rows: Rows, feature_limit: int) -> tuple[Sparse, Array]:
-        """Learn the vocabulary. Return the counts (rows × n-grams), and how many rows have each n-gram."""
-        self.vocabulary, counts, frequencies, _ = learn_vocabulary(
-            rows, self.families(), self.settings.min_df, feature_limit
-        )
+        """Learn the vocabulary, and how to correct homophones in new rows.
+
+        Return the counts (rows × n-grams), and how many rows have each n-gram.
+        """
+        counted = learn_vocabulary(rows, self.families(), self.settings.min_df, feature_limit)
+        self.vocabulary = counted.vocabulary
         self.state["keys"] = self.vocabulary.keys
-        return counts, frequencies
+        if corrector := HomophoneCorrector.fit(rows, self.vocabulary, counted.text_counts):
+            self.state |= add_prefix("homophones", corrector.to_state())
+        return counted.counts, counted.frequencies
+
+    def check_vocabulary(self, state: State) -> int:
+        """Check the arrays that `learn_vocabulary` makes, and return the number of n-grams."""
+        if "homophones" in state:
+            HomophoneCorrector.check_state(state.with_prefix("homophones"))
+        return state.keys(len(self.families()))
+
+    @cached_property
+    def _correct_units(self) -> CorrectUnits | None:
+        """Return the function that corrects homophones. An old model has none, nor has one of another language."""
+        arrays = select_prefix("homophones", self.state)
+        return HomophoneCorrector.from_state(self.vocabulary, arrays).correct if arrays else None
 
     @cached_property
     def _sparse_table(self) -> Sparse:
@@ -91,9 +110,8 @@ class NgramTable(Kind):
     def _feature_batches(self, rows: Rows) -> list[Sparse]:
         """Return the term frequencies of the n-grams in the vocabulary, as one matrix for each batch of rows."""
         families = self.families()
-        return [
-            self.term_frequencies(self.vocabulary.keys_to_columns(count(batch, families))) for batch in batches_of(rows)
-        ]
+        batches = (count(batch, families, correct_units=self._correct_units) for batch in batches_of(rows))
+        return [self.term_frequencies(self.vocabulary.keys_to_columns(counts)) for counts in batches]
 
     def scores(self, rows: Rows) -> Scores:
         batches = self._feature_batches(rows)
@@ -110,6 +128,7 @@ class NgramTable(Kind):
             features.scale_rows(self.row_scales(features)),
             lambda columns: self.to_logits(self._sum_table_rows(Sparse.one_hot(columns))),
             (self.families(), self.vocabulary),
+            correct_units=self._correct_units,
         )
 
 

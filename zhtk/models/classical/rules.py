@@ -86,7 +86,7 @@ class Rules(Kind):
         """
         min_rows = self.settings.min_rows = self.settings.min_rows or (2 if len(rows) < 20_000 else 3)
         families = contiguous_families("unit", self.settings.longest)
-        vocabulary, counts, frequencies, _ = learn_vocabulary(rows, families, min_rows, 1_000_000)
+        vocabulary, counts, frequencies, _, _ = learn_vocabulary(rows, families, min_rows, 1_000_000)
         keywords = ngram_texts(rows, families, vocabulary)
         class_count = examples.class_count
         pairs, pair_counts = sort_and_count(
