@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Rows:
-    """Holds some rows' texts, and what the steps have made of them. Each field has one item for each row.
+    """Holds some rows' texts, and what the steps have made of them. Most fields have one item for each row.
 
     The texts and tokens are lists. In training on very many rows, each is a `DiskList` instead.
     """
@@ -27,6 +27,9 @@ class Rows:
     # Whether each row is public text, such as a class's keywords, and not someone's message. For privacy, copies of a
     # message count as one text when a model chooses what to keep. Each copy of a public row counts separately.
     is_public: Sequence[bool] | None = None
+    # The next two go through the same steps as the texts, so that a model can compare them with the texts.
+    titles: "Rows | None" = None  # the title within each text, or "" if the text has none
+    class_names: "Rows | None" = None  # the words of each class's label. This has one item for each class
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -34,7 +37,7 @@ class Rows:
     def __add__(self, other: "Rows") -> "Rows":
         """Return these rows followed by the others. Tokens, vectors and heads are kept only if both have them."""
         texts = concatenate_items(self.texts, other.texts)
-        tokens = vectors = heads = is_public = None
+        tokens = vectors = heads = is_public = titles = None
         if self.tokens is not None and other.tokens is not None:
             tokens = concatenate_items(self.tokens, other.tokens)
         if self.vectors is not None and other.vectors is not None:
@@ -43,7 +46,14 @@ class Rows:
             heads = concatenate_items(self.heads, other.heads)
         if self.is_public is not None or other.is_public is not None:
             is_public = [*self._public_flags(), *other._public_flags()]
-        return Rows(texts=texts, tokens=tokens, vectors=vectors, heads=heads, is_public=is_public)
+        if self.titles is not None or other.titles is not None:
+            titles = self._titles_or_blanks() + other._titles_or_blanks()
+        return Rows(texts, tokens, vectors, heads, is_public, titles, self.class_names)
+
+    def _titles_or_blanks(self) -> "Rows":
+        if self.titles is not None:
+            return self.titles
+        return Rows([""] * len(self), None if self.tokens is None else [[] for _ in range(len(self))])
 
     def _public_flags(self) -> Sequence[bool]:
         return [False] * len(self) if self.is_public is None else self.is_public
@@ -64,6 +74,8 @@ class Rows:
             vectors=None if self.vectors is None else self.vectors.take(indices),
             heads=None if self.heads is None else pick(self.heads),
             is_public=None if self.is_public is None else pick(self.is_public),
+            titles=None if self.titles is None else self.titles._select(pick, indices),
+            class_names=self.class_names,
         )
 
     @property

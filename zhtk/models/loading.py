@@ -17,6 +17,7 @@ from zhtk.models.migration import migrated
 from zhtk.models.model import Model
 from zhtk.models.off_topic.detector import OffTopicDetector
 from zhtk.models.seen import SeenTexts, cache_key_of
+from zhtk.models.titles import check_title_weight
 from zhtk.steps import step_class
 from zhtk.steps.recipe import Recipe
 from zhtk.text.lexicon import Lexicon
@@ -48,6 +49,7 @@ def _restore_model(manifest: Manifest, lexicons: dict[str, str], state: State) -
     classifier = kind_class(manifest["kind"])(manifest["kind"], manifest["parameters"])
     classifier.state = select_prefix("classifier", state.arrays)
     classifier.check_state(state.with_prefix("classifier"), len(class_names))
+    check_title_weight(state.with_prefix("classifier"))
     calibration = _restore_calibration(manifest)
     seen = _restore_seen_texts(manifest, state)
     require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")

@@ -6,6 +6,7 @@ A model applies its own recipe, so it ignores what earlier steps in a pipe did t
 from zhtk.core.errors import DataError
 from zhtk.core.rows import Record, Rows, original_texts
 from zhtk.core.vectors import Vectors
+from zhtk.io.columns.joining import joined_titles
 from zhtk.steps.recipe import Recipe
 
 
@@ -14,7 +15,9 @@ def required_fields(own_fields: list[str]) -> tuple[str, ...]:
     return tuple(own_fields or ["text"])
 
 
-def rows_from_originals(recipe: Recipe, own_fields: list[str], records: list[Record]) -> Rows:
+def rows_from_originals(
+    recipe: Recipe, own_fields: list[str], records: list[Record], with_titles: bool = False
+) -> Rows:
     """Return the records as rows, after applying the recipe to their original texts.
 
     `own_fields` are the fields that the user made for training, such as `tokens`. Each record must have them too.
@@ -28,7 +31,8 @@ def rows_from_originals(recipe: Recipe, own_fields: list[str], records: list[Rec
     if "vector" in own_fields:
         vectors = Vectors.from_fields([record["vector"] for record in records], "the input")
     if "tokens" not in own_fields:
-        return recipe.apply(Rows(texts, None, vectors))
+        titles = joined_titles(records) if with_titles else None
+        return recipe.apply(Rows(texts, vectors=vectors, titles=Rows(titles) if titles else None))
     _, frozen, learning = recipe.phases()
     if "heads" in own_fields:  # heads are positions of tokens, so no step may edit the tokens
         tokens = [record["tokens"] for record in records]

@@ -6,8 +6,9 @@ from typing import Any
 
 from zhtk.core.hierarchy import LEVEL_SEPARATOR
 from zhtk.core.labels import class_name
-from zhtk.core.rows import Record
+from zhtk.core.rows import Record, original_texts
 from zhtk.io.batch import FieldChoice, Names
+from zhtk.io.columns.names import is_title
 
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
 _MIN_FLAG_SHARE = 0.9  # a column holds flags if at least this share of its values are in _FLAGS
@@ -70,6 +71,25 @@ def _join_texts(texts: list[Any]) -> Any:
     if not all(isinstance(text, str) for text in texts):
         return {}
     return " ".join(filter(None, map(str.strip, texts)))
+
+
+def joined_titles(records: Sequence[Record]) -> list[str] | None:
+    """Return the title that was joined into each record's text, or "" for a record with none. None if no record has."""
+    names = sorted(name for name in set().union(*records) if isinstance(name, str) and is_title(name))
+    if not names:
+        return None
+    titles = [_joined_title(record, text, names) for record, text in zip(records, original_texts(records), strict=True)]
+    return titles if any(titles) else None
+
+
+def _joined_title(record: Record, text: str, names: list[str]) -> str:
+    """Return the value of the first of these fields that begins or ends the text, as `_join_texts` would put it."""
+    for name in names:
+        title = as_text(record.get(name))
+        title = title.strip() if isinstance(title, str) else ""
+        if title and (text.startswith(f"{title} ") or text.endswith(f" {title}")):
+            return title
+    return ""
 
 
 def _join_levels(values: list[Any]) -> Any:

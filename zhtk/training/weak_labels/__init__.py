@@ -1,1 +1,1 @@
-"""Learns from more than the labelled rows: unlabelled rows, a teacher model, and the names of the classes."""
+"""Learns from more than the labelled rows: unlabelled rows, a teacher model, class names and titles."""

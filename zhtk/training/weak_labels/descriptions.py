@@ -1,23 +1,19 @@
 """Turns the names, descriptions and keywords of `--classes` into training rows."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
 from zhtk.core.errors import DataError, UsageError, join_names, plural
-from zhtk.core.hashing import fingerprints
 from zhtk.core.hierarchy import ancestors
 from zhtk.core.labels import class_name, spelling_key
 from zhtk.core.rows import Rows
-from zhtk.core.sparse import Sparse
 from zhtk.io.class_list import ClassList
 from zhtk.models.base import Examples
 from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
 from zhtk.training.dataset import Dataset
-
-_COPIES = 2  # of each phrase, because a model does not keep an n-gram that only one row holds
+from zhtk.training.weak_labels.label_names import DESCRIPTION_COPIES, as_descriptions
 
 
 def description_examples(classes: ClassList, data: Dataset, steps: Recipe) -> Examples:
@@ -31,16 +27,10 @@ def description_examples(classes: ClassList, data: Dataset, steps: Recipe) -> Ex
             phrases_of[number] += phrases
     phrases_of = {number: _with_label(data.class_names[number], phrases) for number, phrases in phrases_of.items()}
     _check_class_list(phrases_of, data)
-    numbers = np.array([number for number, phrases in phrases_of.items() for _ in phrases] * _COPIES)
-    texts = [phrase for phrases in phrases_of.values() for phrase in phrases] * _COPIES
-    rows = replace(steps.apply(Rows(texts)), is_public=[True] * len(texts))
-    return replace(
-        data.examples(rows, seed=0, device="auto"),
-        classes=numbers,
-        groups=fingerprints(texts),
-        soft_labels=Sparse.one_hot(numbers) if data.soft_labels else None,
-        descriptions=np.ones(len(texts), bool),
-    )
+    numbers = np.array([number for number, phrases in phrases_of.items() for _ in phrases] * DESCRIPTION_COPIES)
+    texts = [phrase for phrases in phrases_of.values() for phrase in phrases] * DESCRIPTION_COPIES
+    rows = steps.apply(Rows(texts))
+    return as_descriptions(data.examples(rows, seed=0, device="auto"), rows, numbers)
 
 
 def _check_class_list(phrases_of: dict[int, list[str]], data: Dataset) -> None:
