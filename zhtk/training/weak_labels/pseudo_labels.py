@@ -37,15 +37,20 @@ def align_to_prior(scores: Array, prior: Array) -> Array:
     return probabilities
 
 
+def with_unit_margin(scores: Array) -> Array:
+    """Scale the scores so that a row's best leads its second by 1 on average. Kinds differ in their scales."""
+    mean_margin = np.ptp(np.partition(scores, -2)[:, -2:], axis=1).mean()
+    return np.asarray(scores / max(mean_margin, 1e-9))
+
+
 def label_most_confident(examples: Examples, scores: Array, has_scores: Array, share: float) -> Array:
     """Return the rows' classes, with a guess for the most confident `share` of each class's unlabelled rows."""
     classes = examples.classes.copy()
     unlabelled = np.flatnonzero((examples.classes < 0) & has_scores)
     if not len(unlabelled):
         return classes
-    scores = scores[unlabelled].astype(np.float64)
-    mean_margin = np.ptp(np.partition(scores, -2)[:, -2:], axis=1).mean()  # kinds differ in the scale of their scores
-    probabilities = align_to_prior(2 * scores / max(mean_margin, 1e-9), class_prior(examples))
+    scores = with_unit_margin(scores[unlabelled].astype(np.float64))
+    probabilities = align_to_prior(2 * scores, class_prior(examples))
     guesses = probabilities.argmax(axis=1)
     second, best = np.partition(np.log(probabilities + 1e-300), -2)[:, -2:].T
     order = np.lexsort((second - best, guesses))  # by class, and within it from the most confident

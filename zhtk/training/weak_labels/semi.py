@@ -1,4 +1,4 @@
-"""The four methods of `--semi`. Each guesses labels for unlabelled rows, and the model then trains on those too."""
+"""The four methods of `--semi`. Each scores the unlabelled rows, and the model also trains on the surest guesses."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,8 +9,10 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples, Kind, Scores
+from zhtk.models.blends.blend import Blend
 from zhtk.runtime.notes import progress, progress_handler
 from zhtk.training.plan import TrainingPlan
+from zhtk.training.weak_labels.label_names import with_label_names
 from zhtk.training.weak_labels.pseudo_labels import (
     CHARACTER_NGRAMS,
     WORD_NGRAMS,
@@ -19,10 +21,13 @@ from zhtk.training.weak_labels.pseudo_labels import (
     label_most_confident,
     one_hot_labels,
     tfidf,
+    with_unit_margin,
 )
+from zhtk.training.weak_labels.sheet import uses_names_and_titles
 
 _SELF_TRAINING_ROUNDS = 8  # of co-training too
 _FINAL_SHARE = 0.8  # of the unlabelled rows that get a label in the end
+_METHOD_WEIGHT = 0.3  # of a method's scores, beside those of `wordvec` or `semantic`
 _EM_ROUNDS = 12
 _EM_SMOOTHING = 0.03  # naive Bayes' alpha
 _EM_INVERSE_TEMPERATURE = 2.0
@@ -35,18 +40,36 @@ _GRAPH_ROUNDS = 30
 
 def label_unlabelled_rows(plan: TrainingPlan, examples: Examples) -> Examples:
     """Return the examples with labels for most of the unlabelled rows, guessed by the plan's `--semi` method."""
+    classifier = plan.new_classifier()
+    if uses_names_and_titles(classifier):
+        examples = with_label_names(examples)
     if plan.semi == "self":
-        classes = _self_training(plan, examples)
+        scores = _self_training(plan, examples)
     elif plan.semi == "co":
-        classes = _co_training(examples)
+        scores = _co_training(examples)
     elif plan.semi == "graph":
-        classes = _label_spreading(examples)
+        scores = _label_spreading(examples)
     else:
-        classes = expectation_maximisation(examples)
-    return replace(examples, classes=classes)
+        scores = expectation_maximisation(examples)
+    share = EM_FINAL_SHARE if plan.semi == "em" else _FINAL_SHARE
+    if isinstance(classifier, Blend):
+        scores, share = _with_pretrained_vectors(classifier, examples, scores), _FINAL_SHARE
+    return replace(examples, classes=label_most_confident(examples, *scores, share))
 
 
-def _self_training(plan: TrainingPlan, examples: Examples) -> Array:
+def _with_pretrained_vectors(blend: Blend, examples: Examples, method_scores: Scores) -> Scores:
+    """Return the scores of a blend that is fitted on the labelled rows, plus a little of the method's scores.
+
+    From few labels, pretrained vectors guess far better than n-grams do. The method's own guesses would undo that.
+    """
+    blend_scores = _fit_and_score_all(blend, examples, examples.classes)
+    blend_logits, method_logits = (
+        with_unit_margin(scores.logits - scores.logits.mean(axis=0)) for scores in (blend_scores, method_scores)
+    )
+    return Scores(blend_logits + _METHOD_WEIGHT * method_logits, blend_scores.has_known_features)
+
+
+def _self_training(plan: TrainingPlan, examples: Examples) -> Scores:
     """Train on the model's own most confident predictions, with more of them in each round."""
     new_classifier: Callable[[], Kind] = plan.new_classifier
     if plan.new_classifier().is_slow(examples):  # a quick kind does the rounds in its place
@@ -55,11 +78,12 @@ def _self_training(plan: TrainingPlan, examples: Examples) -> Array:
     classes = examples.classes
     for round_number, share in enumerate(_shares_by_round(examples)):
         progress("self-training", round_number, _SELF_TRAINING_ROUNDS)
-        classes = label_most_confident(examples, *_fit_and_score_all(new_classifier(), examples, classes), share)
-    return classes
+        scores = _fit_and_score_all(new_classifier(), examples, classes)
+        classes = label_most_confident(examples, *scores, share)
+    return scores
 
 
-def _co_training(examples: Examples) -> Array:
+def _co_training(examples: Examples) -> Scores:
     """Let naive Bayes on characters label rows for naive Bayes on words, and the reverse."""
     as_characters = replace(examples, rows=replace(examples.rows, vectors=tfidf(examples, CHARACTER_NGRAMS)))
     as_words = replace(examples, rows=replace(examples.rows, vectors=tfidf(examples, WORD_NGRAMS)))
@@ -70,9 +94,8 @@ def _co_training(examples: Examples) -> Array:
         by_words = _fit_and_score_all(kind_class("nb")("nb", {}), as_words, labels_from_characters)
         labels_from_characters = label_most_confident(examples, *by_characters, share)
         labels_from_words = label_most_confident(examples, *by_words, share)
-    scores = by_characters.logits + by_words.logits
-    return label_most_confident(
-        examples, scores, by_characters.has_known_features | by_words.has_known_features, _FINAL_SHARE
+    return Scores(
+        by_characters.logits + by_words.logits, by_characters.has_known_features | by_words.has_known_features
     )
 
 
@@ -89,7 +112,7 @@ def _fit_and_score_all(classifier: Kind, examples: Examples, classes: Array) -> 
     return classifier.scores(examples.rows)
 
 
-def expectation_maximisation(examples: Examples) -> Array:
+def expectation_maximisation(examples: Examples) -> Scores:
     """Fit naive Bayes again and again to its own probabilities for the unlabelled rows, after Nigam et al."""
     vectors = tfidf(examples, CHARACTER_NGRAMS + WORD_NGRAMS)
     matrix, prior = vectors.matrix, class_prior(examples)
@@ -103,10 +126,10 @@ def expectation_maximisation(examples: Examples) -> Array:
         scores = matrix @ np.log(counts / counts.sum(axis=0))
         if len(unlabelled):
             responsibilities[unlabelled] = align_to_prior(_EM_INVERSE_TEMPERATURE * scores[unlabelled], prior)
-    return label_most_confident(examples, scores, vectors.is_nonzero, EM_FINAL_SHARE)
+    return Scores(scores, vectors.is_nonzero)
 
 
-def _label_spreading(examples: Examples) -> Array:
+def _label_spreading(examples: Examples) -> Scores:
     """Spread the labels over a graph of each row's nearest neighbours, after Zhou et al."""
     from zhtk.features.neighbours import neighbour_links
 
@@ -119,4 +142,4 @@ def _label_spreading(examples: Examples) -> Array:
     for _ in range(_GRAPH_ROUNDS):
         spread = _GRAPH_ALPHA * degree_scales * (graph @ (degree_scales * spread)) + labels
     totals = spread.sum(axis=1, keepdims=True)
-    return label_most_confident(examples, np.log(spread / (totals + 1e-30) + 1e-3), totals[:, 0] > 0, _FINAL_SHARE)
+    return Scores(np.log(spread / (totals + 1e-30) + 1e-3), totals[:, 0] > 0)

@@ -34,7 +34,8 @@ def label_by_descriptions(plan: TrainingPlan, examples: Examples) -> Examples:
     """
     classifier = plan.new_classifier()
     if not isinstance(classifier, Blend):
-        return replace(examples, classes=expectation_maximisation(examples))
+        classes = label_most_confident(examples, *expectation_maximisation(examples), EM_FINAL_SHARE)
+        return replace(examples, classes=classes)
     random_ranks = np.random.default_rng(examples.seed).permutation(len(examples))
     examples = examples.where((random_ranks < _MAX_ROWS) | examples.is_description)
     by_meaning, embeddings = classifier.match_descriptions(examples)
