@@ -18,6 +18,7 @@ from zhtk.features.ngrams.tracing import divide_among_words
 from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.base import Scores
 from zhtk.models.model import Model
+from zhtk.models.titles import scores_with_titles, title_weights_of_rows
 from zhtk.steps import FINAL_FIELD_ORDER
 from zhtk.steps.vectorize import strategy_of
 from zhtk.text.segmenter import Segmenter
@@ -62,7 +63,7 @@ class Explainer:
         for start, end in batch_bounds(lengths_of(rows.spaced_texts), self._chunk_size):
             chunk = rows.slice_rows(start, end)
             featurised = self._feature_steps.apply(chunk)
-            scores = model.classifier.scores(featurised)
+            scores = scores_with_titles(model.classifier, featurised)
             model.write_predictions(records[start:end], model.answers(featurised, scores), top, threshold)
             self._explain(records[start:end], chunk, featurised, scores, towards)
 
@@ -73,20 +74,48 @@ class Explainer:
         model = self._model
         logits, has_known_features = scores
         classes = logits.argmax(axis=1) if towards is None else np.full(len(rows), towards)
-        words = self._segmenter.cut(rows.texts) if rows.tokens is None else list(rows.tokens)
+        words = self._words(rows)
         odds = self._class_log_odds(logits, classes)
-        exact = self._exact_weights(featurised, words, classes)
-        weights = self._omission_weights(rows, words, classes, odds) if exact is None else exact
+        weights, method = self._word_weights(rows, featurised, words, classes)
+        if rows.titles is not None and featurised.titles is not None:
+            weights = self._with_title_weights(weights, words, rows.titles, featurised.titles, classes)
         for row, (start, end) in enumerate(pairwise(offsets(lengths_of(words)).tolist())):
             # Adding 0.0 turns -0.0 into 0.0.
             pairs = zip(words[row], (weights[start:end].round(_DECIMALS) + 0.0).tolist(), strict=True)
             explanation = {
                 "label": model.labels[classes[row]],
-                "method": "omission" if exact is None else "exact",
+                "method": method,
                 "total": round(float(odds[row]) + model.calibration.offset, _DECIMALS),
                 "words": [{"word": word, "weight": weight} for word, weight in pairs],
             }
             records[row]["explanation"] = explanation if has_known_features[row] else None
+
+    def _words(self, rows: Rows) -> list[list[str]]:
+        return self._segmenter.cut(rows.texts) if rows.tokens is None else list(rows.tokens)
+
+    def _word_weights(self, rows: Rows, featurised: Rows, words: list[list[str]], classes: Array) -> tuple[Array, str]:
+        """Return the weights of all the words, with no regard to titles, and the name of the method."""
+        exact = self._exact_weights(featurised, words, classes)
+        if exact is not None:
+            return exact, "exact"
+        odds = self._class_log_odds(self._model.classifier.scores(featurised).logits, classes)
+        return self._omission_weights(rows, words, classes, odds), "omission"
+
+    def _with_title_weights(
+        self, weights: Array, words: list[list[str]], titles: Rows, featurised_titles: Rows, classes: Array
+    ) -> Array:
+        """Mix the words' weights in the whole texts with their weights in the titles, as the model mixes its logits."""
+        classifier = self._model.classifier
+        shares = title_weights_of_rows(classifier, classifier.scores(featurised_titles))
+        title_words = self._words(titles)
+        weights_in_titles = iter(self._word_weights(titles, featurised_titles, title_words, classes)[0])
+        mixed = weights * np.repeat(1 - shares, lengths_of(words))
+        for row, start in enumerate(offsets(lengths_of(words))[:-1]):
+            for word in title_words[row]:
+                weight = next(weights_in_titles)
+                if word in words[row]:
+                    mixed[start + words[row].index(word)] += shares[row] * weight
+        return np.asarray(mixed)
 
     def _log_odds(self, logits: Array) -> Array:
         """Return the calibrated log odds, as rows × classes."""
@@ -120,7 +149,7 @@ class Explainer:
                 terms.weights(entries.indices[chunk]), classes[row_of_entry[chunk]]
             )
         by_ngram_key = entries._replace(indices=vocabulary.keys[entries.indices], values=contributions)
-        weights = divide_among_words(by_ngram_key, rows, families, words)
+        weights = divide_among_words(by_ngram_key, rows, families, words, terms.correct_units)
         if terms.word_logits:
             return np.asarray(
                 weights + self._class_log_odds(terms.word_logits(words), np.repeat(classes, lengths_of(words)))
