@@ -140,7 +140,7 @@ def test_a_number_left_for_a_reply_does_not_cost_the_answer(questions):
 
 def test_remove_keeps_a_placeholder_only_where_nothing_else_is_left():
     records = zhtk.Recipe("mask --remove")(["打15987654321找我", "15987654321。", "@客服发票丢了", "@物业电梯坏了"])
-    assert [record["text"] for record in records] == ["打 找我", "<PHONE>。", "@发票丢了", "@物业电梯坏了"]
+    assert [record["text"] for record in records] == ["打 找我", "<PHONE>。", "@ 发票丢了", "@物业电梯坏了"]
     assert "1598" not in str(records)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypedDict
 
@@ -15,8 +16,10 @@ from zhtk.core.sparse import Sparse, vstack
 from zhtk.features.ngrams.counting import CorrectUnits, Family
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.io.model_file.state import State
+from zhtk.models.greetings import fit_greetings, greetings_from_state, greetings_to_state, without_greetings
 from zhtk.models.labelling import Labelling, SingleLabel
 from zhtk.runtime.notes import note
+from zhtk.text.greetings import Greetings
 
 _SLOW_FIT_SECONDS = 10  # `is_slow` is true for a fit that takes longer
 _WARNING_SECONDS = 20 * 60  # the user is warned before training that may take longer
@@ -186,6 +189,23 @@ class Kind:
     def checks_labels(self) -> bool:
         """Whether the rows that are probably mislabelled should be set aside before `fit`."""
         return False
+
+    @cached_property
+    def greetings(self) -> Greetings | None:
+        """Return the greetings that the trained model ignores, or None if it ignores none."""
+        return greetings_from_state(self.state)
+
+    def learn_greetings(self, examples: Examples) -> Examples:
+        """Choose which greetings to ignore, and return the examples without them. Call it before `fit`."""
+        if not self.ignores_greetings:
+            return examples
+        self.greetings, rows = fit_greetings(examples.rows, examples.classes, examples.groups)
+        self.state |= greetings_to_state(self.greetings)
+        return replace(examples, rows=rows)
+
+    def without_greetings(self, rows: Rows) -> Rows:
+        """Return the rows without the greetings that the model ignores. Call it before `scores`."""
+        return without_greetings(self.greetings, rows) if self.greetings else rows
 
     def fit(self, examples: Examples) -> None:
         """Learn from the examples, and put the result in `state`.

@@ -148,7 +148,7 @@ class Model:
 
     def _scores(self, rows: Rows) -> Scores:
         """Return the classifier's logits, after checking that they are finite."""
-        scores = self.classifier.scores(rows)
+        scores = self.classifier.scores(self.classifier.without_greetings(rows))
         if not np.isfinite(scores.logits).all():
             raise DataError("the model's scores are not numbers: its weights, or the rows' vectors, are far too large")
         return scores

@@ -89,7 +89,8 @@ def without_identifiers(text: str) -> str:
     """
     text = masked(text)
     if text.startswith("@"):
-        text = _ADDRESSEE.sub("@", text)
+        # The space shows that the name is gone, so that the message's first words are not taken for another name.
+        text = _ADDRESSEE.sub("@ ", text).rstrip()
     if "<" not in text:
         return text
     rest, count = _NAMED_PLACEHOLDER.subn(" ", text)
