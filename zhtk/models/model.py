@@ -26,6 +26,7 @@ from zhtk.models.off_topic.detector import OffTopicDetector
 from zhtk.models.originals import required_fields, rows_from_originals
 from zhtk.models.predictions import Answers, withdraw_garbled, write_predictions
 from zhtk.models.seen import SeenTexts, cache_key_of
+from zhtk.models.titles import scores_with_titles, title_weight_of
 from zhtk.runtime.memory import gc_disabled
 from zhtk.runtime.parallel import ordered_map, usable_processes
 from zhtk.steps.recipe import Recipe
@@ -148,14 +149,15 @@ class Model:
 
     def _scores(self, rows: Rows) -> Scores:
         """Return the classifier's logits, after checking that they are finite."""
-        scores = self.classifier.scores(self.classifier.without_greetings(rows))
+        scores = scores_with_titles(self.classifier, rows)
         if not np.isfinite(scores.logits).all():
             raise DataError("the model's scores are not numbers: its weights, or the rows' vectors, are far too large")
         return scores
 
     def prepare(self, records: list[Record], steps: Recipe | None = None) -> Rows:
         """Return the records as rows after the recipe, or after `steps` if only its first steps are wanted."""
-        return rows_from_originals(self.recipe if steps is None else steps, self.own_fields, records)
+        with_titles = title_weight_of(self.classifier) > 0
+        return rows_from_originals(self.recipe if steps is None else steps, self.own_fields, records, with_titles)
 
     def fingerprints_after_steps(self, records: list[Record], prepared: Rows) -> Array:
         """Return each record's fingerprint after the steps that learn nothing, as training does to find copies."""

@@ -13,6 +13,7 @@ from zhtk.core.rows import Rows
 from zhtk.io.files.cache import NotCachedError
 from zhtk.runtime.memory import gc_disabled
 from zhtk.runtime.parallel import ordered_map, usable_processes
+from zhtk.steps import FINAL_FIELD_ORDER
 from zhtk.steps.base import Phase, Step
 from zhtk.steps.recipe_syntax import format_recipe, missing_file_error
 from zhtk.text.label_spellings import unify_label_spellings
@@ -26,7 +27,7 @@ _BATCH_ROWS = 4000  # the rows that one of those processes edits at a time
 
 def apply_steps(steps: Sequence[Step], rows: Rows) -> Rows:
     """Return the rows after the steps. Any step that needs fitting must have been fitted."""
-    return _run(steps, rows, lambda step, rows: step.apply(rows))
+    return _with_titles_and_names(steps, rows, _run(steps, rows, lambda step, rows: step.apply(rows)))
 
 
 def fit_steps(steps: Sequence[Step], rows: Rows, classes: "Array | None", for_model: bool) -> tuple[list[Step], Rows]:
@@ -36,9 +37,20 @@ def fit_steps(steps: Sequence[Step], rows: Rows, classes: "Array | None", for_mo
     """
     copies = unfitted_copies(steps)
     try:
-        return copies, _run(copies, rows, lambda step, rows: step.fit_apply(rows, classes, for_model))
+        results = _run(copies, rows, lambda step, rows: step.fit_apply(rows, classes, for_model))
+        return copies, _with_titles_and_names(copies, rows, results)
     except NotCachedError as error:
         raise missing_file_error(error, format_recipe(steps)) from None
+
+
+def _with_titles_and_names(steps: Sequence[Step], rows: Rows, results: Rows) -> Rows:
+    """Return the results with the rows' titles and class names, after those of the steps that edit text or tokens."""
+    editing = [step for step in steps if step.output_field not in FINAL_FIELD_ORDER]
+    return replace(
+        results,
+        titles=None if rows.titles is None else apply_steps(editing, rows.titles),
+        class_names=None if rows.class_names is None else apply_steps(editing, rows.class_names),
+    )
 
 
 def unfitted_copies(steps: Sequence[Step]) -> list[Step]:
@@ -90,5 +102,5 @@ def _edit_on_all_cores(editing: list[Step], rows: Rows) -> Rows:
 
 def _edit_batch(editing: list[Step], rows: Rows, start: int) -> bytes:
     """Return the texts and tokens of one edited batch. marshal packs them in half of pickle's time."""
-    batch = apply_steps(editing, replace(rows, vectors=None, is_public=None).slice_rows(start, start + _BATCH_ROWS))
+    batch = apply_steps(editing, Rows(rows.texts, rows.tokens).slice_rows(start, start + _BATCH_ROWS))
     return marshal.dumps((list(batch.texts), list(batch.tokens or ())), 2)
