@@ -16,6 +16,7 @@ class LeftOut(Enum):
 
     TOTALS = "left out {rows} of totals"
     HEADER = "left out {rows} in which the header or title comes again"
+    MARKDOWN = "left out {rows} of Markdown marks, such as ``` or ---"
     ERROR_TEXT = "the text is an error value, such as #N/A, in {rows}. It is read as blank"
     ERROR_LABEL = "the label is an error value, such as #N/A, in {rows}. It is read as missing"
 

@@ -21,7 +21,8 @@ _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 _SHORT_IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
 _IDENTIFIER = re.compile(r"[a-zA-Z_][\w.-]*", re.ASCII)
 _ENGLISH_NAME = re.compile(r"[a-zA-Z_][\w.-]*(?: \w+){0,3}", re.ASCII)
-_UNIT = re.compile(r"[(（].*[)）]|单位[:：].*")  # such as （必填） or 单位：元
+# A unit, or a template's hint on how to fill in a column: （元）, 单位：元, 必填 or 请从下拉框选择.
+_UNIT = re.compile(r"[(（].*[)）]|单位[:：].*|[*]?(?:非?必填|选填|请(?:填写|输入|选择)|.{0,2}下拉).*")
 _HAN = re.compile(rf"[{HAN}]")
 
 

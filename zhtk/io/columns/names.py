@@ -33,9 +33,17 @@ _MAX_LENGTH_FOR_ENDING = 20  # a longer cell is a sentence, whatever it ends wit
 _REPLY = re.compile(
     r"答[复覆案]|回[复覆答访]|[处處办辦]理|办结|解决|解答|话术|repl(?:y|ies)|answer|respon[sd]|resolution|solution"
 )
+# Names that have such a word, but mean what the customer wrote: 希望解决的问题, 客户回复 or survey_response.
+_NOT_A_REPLY = re.compile(
+    r"^(?:待|需|希望|要求|申请)|(?:问题|問題|诉求|訴求)$|^(?:客户|用户|顾客|市民|问卷)(?:回[复覆答]|答[复覆案])"
+    r"|^(?:survey|customer|user|client|student|open|free)[a-z_-]*(?:repl|answer|respon)"
+)
+# Names for the office's own side of a conversation, such as 客服消息内容 or agent_comment.
+_STAFF = re.compile(r"客服|[坐座]席|商家|承办|机器人|agent|staff|operator|assistant")
 # Names for addresses, remarks and other details beside the text.
 _SIDE_NOTE = re.compile(
-    r"地[址点點]|位置|备注|備註|名称|名稱|姓名|单位|部门|机构|来源|关键[词字]|链接|邮箱|address|remark|keyword|name$|^notes?$"
+    r"地[址点點]|住址|位置|^所在|小区$|门店$|备注|備註|名称|名稱|姓名|单位|部门|机构|来源|关键[词字]|链接|邮箱"
+    r"|address|location$|remark|keyword|name$|^notes?$"
 )
 # Names that clearly mean what the customer wrote or said, such as 来电内容 or user_query.
 _MESSAGE = re.compile(
@@ -111,7 +119,7 @@ def is_label_name(name: str) -> bool:
 def is_reply(name: str) -> bool:
     """Return whether the name means what the office answered or did: 答复内容, but not 待处理内容."""
     name = normalize_name(name)
-    return bool(_REPLY.search(name)) and not name.startswith(("待", "需"))
+    return bool(_REPLY.search(name)) and not _NOT_A_REPLY.search(name)
 
 
 def is_side_note(name: str) -> bool:
@@ -122,6 +130,8 @@ def is_side_note(name: str) -> bool:
 def is_vague(name: str) -> bool:
     """Return whether a name that ends like a text's could mean something else, as 典型问题 and 反馈内容 could."""
     name = normalize_name(name)
+    if _STAFF.search(name):
+        return True
     return name not in TEXT_NAMES and not _MESSAGE.search(name)
 
 

@@ -14,17 +14,21 @@ Row = list[Any]
 
 _MAX_TOTAL_LENGTH = 12  # in characters. A longer cell is a text, and not a word for totals
 _COUNT = r"\d[\d,]*[条件个行项笔]?(?:记录|数据|工单)?"  # such as 120条记录
-# Such as 合计, Total: or 共120条.
+_UNIT = r"[(（]\w{1,3}[)）]"  # such as （件）
+# Such as 合计, 合计（件）, 平均值, Total: or 共120条.
 _TOTAL = re.compile(
-    rf"(?:[合总總小共][计計]|汇总|匯總|总数|(?:grand|sub)?totals?|sum)[:：]?(?:共?{_COUNT})?|共{_COUNT}"
+    rf"(?:[合总總小共][计計]|汇总|匯總|总数|平均[值数]?|(?:grand|sub)?totals?|sum)(?:{_UNIT})?"
+    rf"[:：]?(?:共?{_COUNT})?|共{_COUNT}"
 )
 _SUBTOTAL = re.compile(r".+(?:汇总|小计|合计|计数|total)")  # Excel's Subtotal command writes "供水 汇总"
 # Such as 120, ¥3,500, 12% or =SUM(B2:B9).
 _FIGURE = re.compile(r"[-+¥￥$]?\d[\d,.]*[%条件个行项笔次元]?|=(?:sum|subtotal|count)\w*\(.*")
 _FILLERS = ("", "-", "--", "—", "——", "/")  # what people type in a cell that has no value
+# A cell of a code fence, or of the line below a Markdown table's header: ``` or :---:
+_MARKDOWN = re.compile(r"```[a-z]*|:?-{3,}:?|:-+:?|-+:")
 # What a row of totals may have in the text's column, and the characters that such a cell can start with.
-_NOT_A_TEXT = re.compile("|".join([_TOTAL.pattern, _FIGURE.pattern, *_FILLERS]))
-_NOT_A_TEXT_STARTS = {"", *"合总總小共汇匯gst", *"0123456789-+¥￥$=—/", *" \t\u3000\xa0\ufeff"}
+_NOT_A_TEXT = re.compile("|".join([_TOTAL.pattern, _FIGURE.pattern, _MARKDOWN.pattern, *_FILLERS]))
+_NOT_A_TEXT_STARTS = {"", *"合总總小共汇匯平gst", *"0123456789-+¥￥$=—/`:", *" \t\u3000\xa0\ufeff"}
 
 
 def starts_as_totals(row: Row) -> bool:
@@ -52,6 +56,8 @@ class NonDataRowFinder:
             row = rows[position]
             if self._is_header(row):
                 reasons[position] = LeftOut.HEADER
+            elif len(row) > 1 and _is_markdown(row):
+                reasons[position] = LeftOut.MARKDOWN
             elif self._has_total_outside_text(row):
                 reasons[position] = LeftOut.TOTALS
             elif len(row) > 1 and self.text_column is not None and starts_as_totals(row):
@@ -127,6 +133,14 @@ def _filled_cells(row: Row) -> list[str]:
     """Return the row's cells in normalized form, without blanks, dashes and error values."""
     cells = (normalize_name(str(cell)) for cell in row if not is_error_value(cell))
     return [cell for cell in cells if cell not in _FILLERS]
+
+
+def _is_markdown(row: Row) -> bool:
+    """Return whether the row is a code fence, or the line below a Markdown table's header."""
+    cells = _filled_cells(row)
+    if len(cells) == 1 and not cells[0].startswith("`"):  # a text may be only dashes
+        return False
+    return bool(cells) and all(map(_MARKDOWN.fullmatch, cells))
 
 
 def _is_word(cell: Any) -> bool:

@@ -20,6 +20,7 @@ from pathlib import Path
 from zhtk.core.errors import DataError, join_names
 from zhtk.core.labels import as_label_list, class_name
 from zhtk.io.batch import Batch, Chunk, ReadOptions
+from zhtk.io.columns.cell_values import ID_OR_DATE, is_label_like
 from zhtk.io.files.decoding import BLOCK_BYTES, utf8_blocks
 from zhtk.io.files.source import extension, read_all
 from zhtk.io.files.system_files import is_system_file
@@ -36,6 +37,7 @@ ReadFile = Callable[[Entry, ReadOptions], Generator[Chunk, None, None]]
 # A folder with one of these beside `data` is a whole Rasa project.
 _RASA_PROJECT_FILES = {"domain.yml", "domain.yaml", "domain", "config.yml", "config.yaml"}
 _RASA_SUBFOLDERS = {"data", "nlu"}
+_MIN_ROWS_FOR_LABELS = 4  # in fewer rows, values may repeat by chance
 
 
 def folder_chunks(
@@ -153,11 +155,14 @@ def _class_chunks(folder: Entry, entries: list[Entry], options: ReadOptions, rea
 
     # A subfolder may hold a file for each row, so only its first file is checked.
     samples = files_and_classes or [(next(_all_files(subfolder)), subfolder.name) for subfolder in subfolders]
-    if any(_has_own_labels(file, name, options, read_file) for file, name in samples):
+    has_label_column = any(
+        _has_unnamed_label_column(file, name, options, read_file) for file, name in files_and_classes
+    )
+    if has_label_column or any(_has_own_labels(file, name, options, read_file) for file, name in samples):
         note(f"{folder}: its rows have labels of their own, so the names of its files and folders are not classes")
         for file in files or [file for subfolder in subfolders for file in _all_files(subfolder)]:
             if not _is_not_data(file):
-                is_plain_text = extension(file.name) not in RECORD_EXTENSIONS
+                is_plain_text = not has_label_column and extension(file.name) not in RECORD_EXTENSIONS
                 yield from read_file(file, replace(options, label_is_known=is_plain_text))
         return
 
@@ -180,11 +185,44 @@ def _has_own_labels(file: Entry, name: str, options: ReadOptions, read_file: Rea
     """Return whether a file's first rows have a label other than `name`, as a `一月.csv` with a 类别 column does."""
     if _is_unsupported(file):
         return False
-    with note_handler(lambda _: None), closing(read_file(file, replace(options, label_is_known=True))) as chunks:
-        first = next(chunks, None)
-        batch = first() if first else Batch(str(file), [], [])
+    batch = _first_batch(file, replace(options, label_is_known=True), read_file)
     labels = (class_name(label) for record in batch.records for label in as_label_list(record.get("label")))
     return "label" in batch.choice.joined or any(label and label != name for label in labels)
+
+
+def _has_unnamed_label_column(file: Entry, name: str, options: ReadOptions, read_file: ReadFile) -> bool:
+    """Return whether a file is a table with labels but no header, such as lines of `发票丢了<TAB>发票`.
+
+    A column of different numbers may hold the classes or, in a file such as `好评.txt`, ratings. That is an error.
+    """
+    try:
+        batch = _first_batch(file, options, read_file)
+    except DataError:  # it is no table. If it cannot be read as lines either, the error is reported then
+        return False
+    has_named_label = bool(batch.choice.columns.label) and not options.label_field
+    if not batch.choice.is_table or has_named_label:
+        return False
+    labels = [label for record in batch.records if isinstance(label := record.get("label"), str) and label.strip()]
+    if not labels or options.label_field:
+        return any(label != name for label in labels)
+    if len(labels) < _MIN_ROWS_FOR_LABELS or not is_label_like(labels):
+        return False
+    are_numbers = all(ID_OR_DATE.fullmatch(label.strip()) for label in labels)
+    if len(set(labels)) == 1:  # every text may start with the same greeting and a comma
+        return are_numbers or labels[0].strip() == name
+    if are_numbers and options.needs.labels:
+        raise DataError(
+            f"{file}: the class could be the file's name, or the number in each line. For the name, give "
+            "--from lines. For the number, give --text-field and --label-field, each with its column's number"
+        )
+    return True
+
+
+def _first_batch(file: Entry, options: ReadOptions, read_file: ReadFile) -> Batch:
+    """Return the first rows of a file, without any notes about them."""
+    with note_handler(lambda _: None), closing(read_file(file, options)) as chunks:
+        first = next(chunks, None)
+        return first() if first else Batch(str(file), [], [])
 
 
 def _stem(entry: Entry) -> str:

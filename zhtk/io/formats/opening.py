@@ -16,6 +16,7 @@ from zhtk.io.files.decoding import BLOCK_BYTES, MAX_LINE_BYTES, utf8_blocks
 from zhtk.io.files.input_guard import protect_input
 from zhtk.io.files.source import extension, gunzip, is_plain_file, read_all, read_pieces
 from zhtk.io.formats import line_by_line
+from zhtk.io.formats.code_fence import without_code_fence
 from zhtk.io.formats.file_head import FileHead
 from zhtk.io.formats.registry import BINARY_FORMATS, format_of_text, text_chunks
 
@@ -93,7 +94,10 @@ def stream_chunks(pieces: Iterator[bytes], source: str, options: ReadOptions, in
     binary_format = next((name for name, format in BINARY_FORMATS.items() if first.startswith(format.signature)), None)
     # Any zip file has the signature of "xlsx". It is unpacked even with --from, which then applies to its members.
     if binary_format != "xlsx" and (options.format or binary_format) not in BINARY_FORMATS:
-        return _text_chunks(FileHead(utf8_blocks(pieces, source, options.encoding), source, options))
+        blocks = utf8_blocks(pieces, source, options.encoding)
+        if not options.needs.answers_each_line:
+            blocks = without_code_fence(blocks, source)
+        return _text_chunks(FileHead(blocks, source, options))
     protect_input(source)  # output written over this file would not be in the same format
     content = read_all(pieces, source)
     if content.startswith(_OPEN_DOCUMENT_SHEET, _ZIP_HEADER_BYTES) or (binary_format and extension(source) == ".ods"):
