@@ -14,6 +14,8 @@ from zhtk.core.han import HAN
 _TRAILING_COMMENT = re.compile(r"\s#\s.*")
 # A Weibo topic such as #个税#, which is an entry and not a comment.
 _HASHTAG = re.compile(r"#[^#\s][^#]*#")
+# The lines around a list that was pasted from a chat: ```text and ```.
+_CODE_FENCE = re.compile(r"```[a-z]*\s*")
 # The YAML header of a Rime dictionary, from its line `name: luna_pinyin` to its line `...`.
 _RIME_HEADER = re.compile(r"^(?:---[ \t]*\n)?name:.*\n(?:.*\n){0,200}?\.\.\.[ \t]*$", re.MULTILINE)
 
@@ -41,6 +43,12 @@ _PINYIN_SYLLABLE = re.compile(
 _BETWEEN_SYLLABLES = re.compile(r"[\s'’|:()（）\[\]]+")
 # One field of a line that is separated by spaces. Pinyin in brackets is one field, so `发票(fa piao) 3` has three.
 _SPACED_FIELD = re.compile(r"[(（\[][a-z][^()（）\[\]]*[)）\]](?!\S)|\S+?(?=[(（\[][a-z]|\s|$)")
+# The most common kind of line, jieba's `发票 3 n`. Group 1 is the word.
+_JIEBA_LINE = re.compile(r"(\w+) \d+(?: [a-z]+)?")
+# A word with a tag or a count joined to it: `发票/n`, `发票:3` or `发票|3|n`. Group 1 is the word.
+_JOINED_ANNOTATIONS = re.compile(rf"([^\s/|:：]+)(?<=[{HAN}])(?:[/|:：](?:\d+(?:\.\d+)?|{_POS_TAG.pattern}))+")
+# Syllables that each start with a capital: FaPiao.
+_CAPITALIZED_SYLLABLES = re.compile(r"(?:[A-Z][a-z]+){2,}")
 # A line of CC-CEDICT, such as `發票 发票 [fa1 piao4] /invoice/`. Group 1 is the Simplified word.
 _CEDICT_LINE = re.compile(r"\S+ (\S+) \[[^\]]+\] /.*/")
 
@@ -49,6 +57,8 @@ def content_lines(text: str) -> list[str]:
     """Return the lines that hold entries: without comments, a Rime dictionary's header, or a table's other columns."""
     text = _RIME_HEADER.sub("", "\n".join(text.splitlines()), count=1)
     lines = [_TRAILING_COMMENT.sub("", line) for line in text.splitlines()]
+    if lines and _CODE_FENCE.fullmatch(lines[0]):
+        lines = [line for line in lines if not _CODE_FENCE.fullmatch(line)]
     lines = [line for line in lines if line.strip() and not _is_comment(line.strip())]
     for position, line in enumerate(lines[: _MAX_TITLE_LINES + 1]):
         if line.strip().startswith(("[", "@include")):
@@ -68,6 +78,8 @@ def words_in_line(line: str, in_dictionary: bool) -> list[str]:
     """Return the words of a line: one word without its annotations, or a list of several words."""
     if line.isalnum() or not any(map(str.isalnum, line)):
         return [line]
+    if in_dictionary and (entry := _JIEBA_LINE.fullmatch(line)):
+        return [entry[1]]
     if line.startswith('["') and line.endswith('"]'):
         line = line[1:-1]
     headword = _headword(line)
@@ -117,8 +129,8 @@ def _headword(line: str) -> str | None:
     """Return the word of a line that may be a dictionary's, or None if the line has no annotations."""
     if line.isalnum():
         return None
-    if cedict := _CEDICT_LINE.fullmatch(line):
-        return cedict[1]
+    if entry := _JIEBA_LINE.fullmatch(line) or _CEDICT_LINE.fullmatch(line) or _JOINED_ANNOTATIONS.fullmatch(line):
+        return entry[1]
     cells = line.split("\t") if "\t" in line else _BETWEEN_CELLS.split(line)
     cells = [cell.strip().strip('"') for cell in cells if cell.strip()]
     if len(cells) > 1:
@@ -160,9 +172,10 @@ def _headword_between_spaces(line: str, is_cell: bool) -> str | None:
         fields = fields[: count_positions[-1]]  # a count and perhaps a tag follow the word, as in jieba
     elif len(fields) == 2 and _POS_TAG.fullmatch(fields[1]) and not fields[0][-1].isascii():
         fields = fields[:1]
+    rest = " ".join(fields[1:])
     if len(fields) == 2 and re.fullmatch(r"\d+[.、]?", fields[0]):  # a row's number
         fields = fields[1:]
-    elif len(fields) > 1 and _is_pinyin_of(fields[0], " ".join(fields[1:])):
+    elif len(fields) > 1 and (_is_pinyin_of(fields[0], rest) or _are_initials_of(fields[0], rest)):
         fields = fields[:1]
     elif len(fields) > 1 and _is_pinyin_of(fields[-1], " ".join(fields[:-1])):
         fields = fields[-1:]
@@ -178,11 +191,17 @@ def _is_pinyin_of(word: str, spelling: str) -> bool:
         return False
     # The Latin letters of a word such as T恤 are spelt as they are.
     parts = [part for part in parts if part.lower() not in word.lower()]
-    if len(parts) > 1:
+    if len(parts) > 1 or _CAPITALIZED_SYLLABLES.fullmatch(toneless):
         parts = [part.lower() for part in parts]
     syllables = [syllable for part in parts for syllable in _PINYIN_SYLLABLE.findall(part)]
     # Written as one word, xi'an looks like one syllable.
     return bool(syllables) and "".join(syllables) == "".join(parts) and 0 <= han_count - len(syllables) <= 1
+
+
+def _are_initials_of(word: str, spelling: str) -> bool:
+    """Return whether the spelling has one small letter for each Han character of the word, as `fp` has for 发票."""
+    is_lower_case = spelling.isascii() and spelling.isalpha() and spelling.islower()
+    return is_lower_case and len(spelling) == len(word) == len(_HAN_CHARACTER.findall(word))
 
 
 def _is_clearly_annotated(line: str, headword: str) -> bool:
@@ -190,6 +209,8 @@ def _is_clearly_annotated(line: str, headword: str) -> bool:
 
     `发票 3 n` has. `iPhone 15` and `华为 mate` may each be one term.
     """
+    if _JOINED_ANNOTATIONS.fullmatch(line):  # it may be a unit, as in 千克/m
+        return False
     if "\t" in line and not headword.isascii():
         return len(_HAN_CHARACTER.findall(line)) == len(_HAN_CHARACTER.findall(headword))
     before, _, after = line.partition(headword)
