@@ -97,8 +97,8 @@ class Step:
         self.fit(rows, classes, for_model)
         return self.apply(rows)
 
-    def hide_originals(self, record: Record) -> None:
-        """Remove the sensitive text from all fields of a record, in place. Called only if `hides_originals` is set."""
+    def hide_originals(self, records: list[Record]) -> None:
+        """Remove the sensitive text from all fields of the records, in place. Called if `hides_originals` is set."""
 
     def check_state(self, state: "State") -> None:
         """Raise an error if the arrays from a model file are not ones that `fit` could have made."""

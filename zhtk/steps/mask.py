@@ -4,10 +4,14 @@ In a model's recipe it masks only the text. As a command, it masks every field o
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
+from zhtk.core.errors import join_names
 from zhtk.core.options import Settings, option
 from zhtk.core.rows import Record, Rows
+from zhtk.runtime.notes import note
 from zhtk.steps.base import EditingStep
+from zhtk.text.masking.columns import holds_names_or_addresses
 from zhtk.text.masking.identifiers import masked, without_identifiers
 from zhtk.text.masking.records import is_plainly_clean, masked_record, masked_tokens
 
@@ -39,9 +43,16 @@ class Mask(EditingStep):
         tokens = None if rows.tokens is None else [masked_tokens(row, self.edit) for row in rows.tokens]
         return Rows(list(map(self.edit, rows.texts)), tokens)
 
-    def hide_originals(self, record: Record) -> None:
-        record.pop("_raw", None)
-        if not is_plainly_clean(record):
-            fields = masked_record(record)
-            record.clear()
-            record.update(fields)
+    def hide_originals(self, records: list[Record]) -> None:
+        for record in records:
+            record.pop("_raw", None)
+            if not is_plainly_clean(record):
+                fields = masked_record(record)
+                record.clear()
+                record.update(fields)
+        columns = dict.fromkeys(chain.from_iterable(records))
+        if personal_columns := [column for column in columns if holds_names_or_addresses(str(column))]:
+            note(
+                f"people's names and addresses are not masked, so those in {join_names(map(repr, personal_columns))} "
+                "can still be read. Delete such columns before you share the rows"
+            )

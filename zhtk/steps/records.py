@@ -91,8 +91,7 @@ def _hide_originals(steps: Sequence[Step], records: list[Record]) -> None:
         for record, text in zip(records, apply_steps(earlier_steps, rows).texts, strict=True):
             if "text" in record:
                 record["text"] = text
-    for record in records:
-        steps[position].hide_originals(record)
+    steps[position].hide_originals(records)
 
 
 def _write_tags(records: list[Record], tokens: Sequence[list[str]], had_tags: bool) -> None:

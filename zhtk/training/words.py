@@ -6,6 +6,7 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.hashing import lengths_of
 from zhtk.features.copies import count_texts
 from zhtk.models.base import Examples
+from zhtk.text.masking.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
 
 _MAX_SAMPLE_ROWS = 5000
@@ -17,7 +18,8 @@ _MAX_WORDS = 10_000
 def common_words(examples: Examples, is_trained: Array) -> list[str]:
     """Return the common words of a sample of the training rows.
 
-    Numbers, and words that only one text holds, are left out because they may identify a person.
+    Numbers, parts of identifiers such as e-mail addresses, and words that only one text holds are left out, because
+    they may identify a person.
     """
     rows = examples.rows.take(_sample_classes_evenly(examples, np.flatnonzero(is_trained)))
     total_lengths = np.cumsum(lengths_of(rows.texts).clip(max=_MAX_ROW_LENGTH))
@@ -26,8 +28,13 @@ def common_words(examples: Examples, is_trained: Array) -> list[str]:
         words_of_rows = Segmenter().cut([text[:_MAX_ROW_LENGTH] for text in rows.texts])
     else:
         words_of_rows = [tokens[:_MAX_ROW_LENGTH] for tokens in rows.tokens]
-    counts = count_texts(words_of_rows, rows)
+    counts = count_texts(list(map(_without_identifying_words, rows.texts, words_of_rows)), rows)
     return sorted(word for word, count in counts.most_common(_MAX_WORDS) if count > 1 and word.isalpha())
+
+
+def _without_identifying_words(text: str, words: list[str]) -> list[str]:
+    identifying = identifying_words(text, words)
+    return [word for word in words if word not in identifying]
 
 
 def _sample_classes_evenly(examples: Examples, positions: Array) -> list[int]:

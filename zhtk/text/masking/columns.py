@@ -21,7 +21,24 @@ _CODE = re.compile(
 # The name of an account, such as zhang_san88.
 _ACCOUNT_NAME = re.compile(r"[a-z\d][\w.-]{4,}", re.ASCII | re.IGNORECASE)
 # Cues that count only as a column's name, such as 微信 or account_no. In a text they are too vague.
-_COLUMN_ONLY_CUES = {"USER": "微信$|^(?:vx|wx)$", "PHONE": "联系号|^号码$", "CARD": "account[ _]?(?:no|num)|iban"}
+_COLUMN_ONLY_CUES = {
+    "USER": "微信$|^(?:vx|wx)$",
+    "PHONE": "联系号|^号码$|联系人$",
+    "CARD": "account[ _]?(?:no|num)|iban",
+}
+# The names of columns that hold people's names or addresses, which `mask` cannot recognise.
+_NAME_OR_ADDRESS = re.compile(
+    r"姓名|名字|昵称|暱稱|[客用]户名|住址|(?<!ip)(?<!邮箱)(?<!链接)地址|门牌"
+    r"|(?:联系|聯絡|来电|投诉|反映|诉求|申请|举报|收件|收货|寄件|负责)人$"
+    r"|^(?:(?:first|last|full|given|family|user|nick|customer|contact)[ _]?)?name$|surname"
+    r"|(?<!ip.)(?<!mail.)address",
+    re.IGNORECASE,
+)
+
+
+def holds_names_or_addresses(column: str) -> bool:
+    """Return whether a column's name says that it holds people's names or addresses, as 客户姓名 does."""
+    return bool(_NAME_OR_ADDRESS.search(column))
 
 
 @lru_cache(maxsize=4096)

@@ -72,9 +72,11 @@ _DOCUMENT_CUE = _pattern(
     "(?:代码|代碼|发票号|单号|單號|订单|编号|編號|编码|文号|税号|流水号|条码|isbn|(?<![a-z])id)" + _RIGHT_BEFORE
 )
 _AMOUNT_CUE = _pattern(
-    "(?:金额|金額|总额|余额|税额|销售额|营业额|合计|总计|共计|收入|利润|资产|资本|市值|价格|总价|人民币|rmb|amount)"
+    "(?:金额|金額|总额|余额|税额|销售额|营业额|营收|合计|总计|共计|收入|利润|资产|资本|市值|价格|总价|人民币|rmb|amount)"
     + _RIGHT_BEFORE
 )
+# A hidden number and perhaps further ones, each with a separator after it.
+_AFTER_HIDDEN_NUMBER = _pattern(rf"{_HIDDEN}{{7}} [ ]?[/、或][ ]? (?: \d{{7,8}} [ ]?[/、或][ ]? ){{0,3}} $")
 # What follows an amount of money: 元, 万 or .50元.
 _MONEY_UNIT = _pattern(r"(?:\.\d{1,2})? [ ]? [元万亿萬億块]")
 # A card number such as Visa's 4111111111111111. UnionPay's begin with 62, and need no pattern.
@@ -152,6 +154,11 @@ def _is_foreign_phone(match: re.Match[str], before: str) -> bool:
     if _is_hotline(digits.removeprefix("86")) or _DOCUMENT_CUE.search(before) or _is_amount(match, before):
         return False
     return 9 <= len(digits) <= 15 and not digits.endswith("00000")
+
+
+def _is_further_number(match: re.Match[str], before: str) -> bool:
+    """Return whether a local number follows a hidden one in a list, as the second in 010-62345678/62345679 does."""
+    return bool(_AFTER_HIDDEN_NUMBER.search(before)) and not is_date(match[0]) and not _is_amount(match, before)
 
 
 def _is_resident_id(match: re.Match[str], before: str) -> bool:
@@ -342,6 +349,7 @@ _NUMBER_FORMS = (
         "ID", _pattern(rf"{_NUMBER_START} \d (?:[ -]?\d){{13,16}} [ -]?[\dx] {_NUMBER_END}"), _after_cue("ID", 15, 18)
     ),
     Form("PHONE", _PHONE_NUMBER, _after_cue("PHONE", 7, 12)),
+    Form("PHONE", _pattern(rf"{_NUMBER_START} {_LOCAL_NUMBER} {_NUMBER_END}"), _is_further_number),
     # A QQ number, after a cue: QQ 12345678.
     Form("USER", _pattern(rf"{_NUMBER_START} [1-9]\d{{6,10}} {_NUMBER_END}"), _after_cue("USER", 7, 11)),
 )
