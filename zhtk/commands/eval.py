@@ -123,7 +123,7 @@ def evaluate(
         from zhtk.report.evaluation_page import evaluation_page, swap_page
 
         examples = totals[-1].examples()
-        files = rows_in.files or []
+        files = rows_in.data_files
         if swap:
             html = swap_page(swap, examples, files, translator(lang))
         else:

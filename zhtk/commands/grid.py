@@ -190,7 +190,7 @@ def _execute(experiment: Grid, rows_in: Input, output: str | None) -> list[Resul
     """Run the grid and return its result rows. With `output`, the rows so far are written there as cells finish."""
     results = Results(experiment)
     input_words = rows_in.as_words()
-    data_name = ", ".join(os.path.basename(os.path.normpath(path)) for path in rows_in.files or ["stdin"])
+    data_name = ", ".join(os.path.basename(os.path.normpath(path)) for path in rows_in.data_files or ["stdin"])
 
     def write(rows: dict[int, ResultRow]) -> list[ResultRow]:
         completed = [

@@ -20,6 +20,7 @@ MAX_BODY_BYTES = 1 << 20
 MAX_TEXTS = 1000  # in one request
 MAX_CHARACTERS_TO_EXPLAIN = 20_000  # in one request
 _MAX_TOP = 100  # the largest `top` that a request may ask for
+_MAX_FIELD_NAMES = 1000  # different names in one request. Each is checked for being the text, which takes time
 _MAX_FIELDS_NAMED = 8  # how many of a record's fields an error lists
 _GARBLED_REASON = (
     "the text's characters were lost before it was sent, and question marks or the like took their place. Send UTF-8. "
@@ -123,6 +124,8 @@ def _read_records(records: list[Record], model: Model) -> list[Record]:
     The reader's errors name command-line options, which an HTTP caller cannot use. So the error here names the
     missing field instead.
     """
+    if len({name for record in records for name in record}) > _MAX_FIELD_NAMES:
+        raise DataError(f"the records have over {_MAX_FIELD_NAMES:,} different fields. Send only those that you need")
     options = ReadOptions(remembered=model.columns, needs=Needs(fields=model.required_fields))
     try:
         return as_batch(records, options).records

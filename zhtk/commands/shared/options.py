@@ -1,5 +1,6 @@
 """Defines the options that several commands take."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from zhtk.core.labels import as_label_list
 from zhtk.core.rows import Record
 from zhtk.io import READ_FORMATS, MatrixFormat, ReadFormat, WriteFormat
 from zhtk.io.batch import BlankLabels, Columns, Needs, ReadOptions, as_names
+from zhtk.io.files.system_files import is_system_file
 from zhtk.io.reader import Reader
 from zhtk.io.writer import Writer, output_format
 
@@ -109,6 +111,11 @@ class Input:
         "stop"
     )
 
+    @property
+    def data_files(self) -> list[str]:
+        """Return the files that are read. Lock files and system files are skipped."""
+        return [path for path in self.files or [] if not is_system_file(os.path.basename(path))]
+
     def reader(self, needs: Needs | None = None, remembered: Columns | None = None) -> Reader:
         """Return the reader of these files. `remembered` is the columns that a model was trained from."""
         options = ReadOptions(
@@ -137,7 +144,7 @@ class Input:
 
     def as_words(self) -> list[str]:
         """Return the command-line arguments that would read the same rows again."""
-        words = list(self.files or [])
+        words = self.data_files
         for name, value in vars(self).items():
             default = getattr(Input, name)
             if name == "files" or value == default:
