@@ -17,6 +17,7 @@ from zhtk.core.rows import Record, Rows
 from zhtk.features.ngrams.tracing import divide_among_words
 from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.base import Scores
+from zhtk.models.greetings import words_without_greetings
 from zhtk.models.model import Model
 from zhtk.models.titles import scores_with_titles, title_weights_of_rows
 from zhtk.steps import FINAL_FIELD_ORDER
@@ -95,18 +96,25 @@ class Explainer:
 
     def _word_weights(self, rows: Rows, featurised: Rows, words: list[list[str]], classes: Array) -> tuple[Array, str]:
         """Return the weights of all the words, with no regard to titles, and the name of the method."""
+        classifier = self._model.classifier
+        # The classifier never reads a greeting, so the words of one keep a weight of 0.
+        words, is_read = words_without_greetings(classifier.greetings, rows, words)
+        rows, featurised = classifier.without_greetings(rows), classifier.without_greetings(featurised)
+        weights = np.zeros(len(is_read))
         exact = self._exact_weights(featurised, words, classes)
         if exact is not None:
-            return exact, "exact"
-        odds = self._class_log_odds(self._model.classifier.scores(featurised).logits, classes)
-        return self._omission_weights(rows, words, classes, odds), "omission"
+            weights[is_read] = exact
+            return weights, "exact"
+        odds = self._class_log_odds(classifier.scores(featurised).logits, classes)
+        weights[is_read] = self._omission_weights(rows, words, classes, odds)
+        return weights, "omission"
 
     def _with_title_weights(
         self, weights: Array, words: list[list[str]], titles: Rows, featurised_titles: Rows, classes: Array
     ) -> Array:
         """Mix the words' weights in the whole texts with their weights in the titles, as the model mixes its logits."""
         classifier = self._model.classifier
-        shares = title_weights_of_rows(classifier, classifier.scores(featurised_titles))
+        shares = title_weights_of_rows(classifier, classifier.scores(classifier.without_greetings(featurised_titles)))
         title_words = self._words(titles)
         weights_in_titles = iter(self._word_weights(titles, featurised_titles, title_words, classes)[0])
         mixed = weights * np.repeat(1 - shares, lengths_of(words))

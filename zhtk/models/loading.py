@@ -11,6 +11,7 @@ from zhtk.io.model_file import archive
 from zhtk.io.model_file.state import State, require
 from zhtk.models import KINDS, kind_class
 from zhtk.models.calibration import Calibration
+from zhtk.models.greetings import check_greetings
 from zhtk.models.labelling import LABELLINGS
 from zhtk.models.manifest import Manifest
 from zhtk.models.migration import migrated
@@ -50,6 +51,7 @@ def _restore_model(manifest: Manifest, lexicons: dict[str, str], state: State) -
     classifier.state = select_prefix("classifier", state.arrays)
     classifier.check_state(state.with_prefix("classifier"), len(class_names))
     check_title_weight(state.with_prefix("classifier"))
+    check_greetings(state.with_prefix("classifier"))
     calibration = _restore_calibration(manifest)
     seen = _restore_seen_texts(manifest, state)
     require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")

@@ -32,11 +32,11 @@ def check_title_weight(state: State) -> None:
 
 
 def scores_with_titles(classifier: Kind, rows: Rows) -> Scores:
-    """Return the classifier's scores of the rows, mixed with its scores of their titles."""
-    scores = classifier.scores(rows)
+    """Return the classifier's scores of the rows, mixed with its scores of their titles. It ignores greetings."""
+    scores = classifier.scores(classifier.without_greetings(rows))
     if rows.titles is None or not title_weight_of(classifier):
         return scores
-    title_scores = classifier.scores(rows.titles)
+    title_scores = classifier.scores(classifier.without_greetings(rows.titles))
     weights = title_weights_of_rows(classifier, title_scores)[:, None]
     return scores._replace(logits=(1 - weights) * scores.logits + weights * title_scores.logits)
 

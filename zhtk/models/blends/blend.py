@@ -52,6 +52,7 @@ class Blend(Kind):
 
     settings: LinearSettings
     learns_soft_labels = True
+    ignores_greetings = True
 
     @property
     def checks_labels(self) -> bool:
