@@ -11,6 +11,7 @@ from zhtk.io.batch import FieldChoice, Names
 from zhtk.io.columns.names import is_title
 
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
+_NO_LEVEL = {"", "-", "--", "—", "——", "/", "\\"}  # what people type where a class has no lower level
 _MIN_FLAG_SHARE = 0.9  # a column holds flags if at least this share of its values are in _FLAGS
 
 
@@ -100,7 +101,7 @@ def _join_levels(values: list[Any]) -> Any:
     if any(isinstance(value, list | dict) and value for value in values):
         return {}
     levels = [class_name(None if value in ([], "NaN") or value != value else value) or "" for value in values]
-    while levels and not levels[-1]:
+    while levels and levels[-1] in _NO_LEVEL:
         levels.pop()
     for level in levels:
         if LEVEL_SEPARATOR in level:  # someone copied a whole predicted label into one of the columns
