@@ -32,6 +32,7 @@ from zhtk.training.selection import Selection, select_learner
 from zhtk.training.trials import Split, Trial
 from zhtk.training.validation import Validation, choose_validation
 from zhtk.training.weak_labels.learners import build_learners
+from zhtk.training.weak_labels.sheet import note_names_and_titles
 from zhtk.training.words import common_words
 
 _MIN_ROWS_FOR_BACKGROUND_PROCESS = 5000
@@ -106,6 +107,7 @@ def fit_model(plan: TrainingPlan, data: Dataset, validation: Validation | None =
     else:
         is_trained = ~data.is_eval_only
         trial = selection.learner.run_trial(Split(is_trained, np.zeros(len(data), bool)))
+    note_names_and_titles(trial.classifier, trial.train)
 
     # 4. Fit the off-topic detector.
     sample, words = text_descriptions()

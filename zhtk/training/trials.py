@@ -12,10 +12,12 @@ from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, UsageError
 from zhtk.core.rows import Rows
 from zhtk.models.base import Examples, Kind, Scores
+from zhtk.models.titles import scores_with_titles
 from zhtk.runtime.notes import progress, progress_handler
 from zhtk.steps.recipe import Recipe
 from zhtk.training.label_noise.check import set_aside_wrong_labels
 from zhtk.training.levels import with_paths_completed
+from zhtk.training.weak_labels.sheet import fit_with_names_and_titles
 
 _UNSEEN_CLASS_PENALTY = 30  # how far below every other logit we put that of a class with no training row
 
@@ -133,11 +135,11 @@ def fit_and_score(classifier: Kind, fold: Fold) -> Trial:
     # The steps' time counts towards each trial that shares them, as it would if that trial ran alone.
     train_time, test_time = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
     with train_time.running(clock):
-        classifier.fit(train)
+        train = fit_with_names_and_titles(classifier, train)
     scores = _no_scores(0, train.class_count)
     if len(fold.scored):
         with test_time.running(clock):
-            scores = classifier.scores(fold.scored)
+            scores = scores_with_titles(classifier, fold.scored)
         # Smoothing can favour a class that has no rows. A real model would not have that class, so it must not win.
         lowest = np.minimum(scores.logits[:, has_rows].min(axis=1, keepdims=True), 0)
         scores.logits[:, ~has_rows] = lowest - _UNSEEN_CLASS_PENALTY
