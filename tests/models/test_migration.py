@@ -20,6 +20,6 @@ def test_squares_are_also_converted_in_format_2():
     contents = archive.read("new.zhtk")
     del contents.arrays["classifier.weights"], contents.arrays["classifier.ignores_repeats"]
     contents.arrays["classifier.squares"] = archive.read(str(OLD_LINEAR)).arrays["classifier.squares"]
-    archive.write("squares.zhtk", contents)
+    archive.write("squares.zhtk", contents._replace(manifest=contents.manifest | {"format": 2}))
     text = "发票丢了，发票怎么补"
     assert zhtk.load("squares.zhtk").predict(text, top=3) == model.predict(text, top=3)

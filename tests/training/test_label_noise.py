@@ -7,7 +7,8 @@ import pytest
 from helpers import cli, topical
 
 import zhtk
-from zhtk.models.base import Scores
+from zhtk.core.rows import Rows
+from zhtk.models.base import Examples, Scores
 from zhtk.training.label_noise.check import judge_labels
 
 CLEAN, TEST = topical(800, 0), topical(600, 1)
@@ -78,9 +79,24 @@ def test_a_small_class_stays_whole_and_a_hard_one_keeps_rows():
     looks_like = np.where(classes >= 2, draw.integers(2, size=len(classes)), classes)
     looks_like[:800:5] = 1 - looks_like[:800:5]
     logits = (6 * np.eye(4)[looks_like] + draw.normal(size=(len(classes), 4))).astype(np.float32)
-    check = judge_labels(Scores(logits, np.ones(len(classes), bool)), classes)
+    examples = Examples(Rows([""] * len(classes)), classes, list("abcd"), 10 * np.arange(len(classes), dtype=np.uint64))
+    check = judge_labels(Scores(logits, np.ones(len(classes), bool)), examples)
     set_aside = np.bincount(classes[check.is_set_aside], minlength=4)
-    assert set_aside[0] > 60 and set_aside[2] <= 36 and set_aside[3] == 0
+    assert set_aside[0] > 60 and set_aside[2] <= 48 and set_aside[3] == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_labels_are_left_alone(seed):
+    draw = random.Random(seed)
+    rows = [row | {"label": f"t{draw.randrange(4)}"} for row in topical(100, seed)]
+    assert "label_noise" not in zhtk.train(rows, steps="", holdout=0).training
+
+
+def test_a_text_that_many_rows_agree_on_stays():
+    lookalike = {"text": CLEAN[0]["text"] + " 转人工", "label": "t3"}
+    model = zhtk.train(flipped(CLEAN[1:], 0.25, any_other) + [lookalike] * 30, steps="", holdout=0)
+    unchecked = zhtk.train(flipped(CLEAN[1:], 0.25, any_other), steps="", holdout=0)
+    assert model.training["label_noise"]["set_aside"] < unchecked.training["label_noise"]["set_aside"] + 15
 
 
 def test_many_rows_are_sampled_first_and_checked_in_batches(monkeypatch):
@@ -94,5 +110,11 @@ def test_many_rows_are_sampled_first_and_checked_in_batches(monkeypatch):
 
 def test_a_grid_checks_labels_only_for_the_kinds_that_do():
     rows = flipped(CLEAN, 0.25, any_other)
-    together = {cell["model"]: cell["macro_f1"] for cell in cli("grid --model linear,svm --folds 2", rows).records}
-    assert together["svm"] == cli("grid --model svm --folds 2", rows).json["macro_f1"] < together["linear"]
+    together = {
+        cell["model"]: cell["macro_f1"] for cell in cli("grid --steps seg --model linear,svm --folds 2", rows).records
+    }
+    assert (
+        together["svm"]
+        == cli("grid --steps seg --model svm --folds 2", rows).records[0]["macro_f1"]
+        < together["linear"]
+    )

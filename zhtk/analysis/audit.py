@@ -23,7 +23,7 @@ def audit_labels(plan: TrainingPlan, data: Dataset, fold_count: int, uses_kind: 
     if len(np.unique(labelled.groups)) < 2:
         raise DataError("there are too few distinct texts to check one against the others")
     if uses_kind or labelled.class_count > MAX_CLASSES:
-        return judge_labels(_calibrated_scores(plan, prepared, fold_count), labelled.classes)
+        return judge_labels(_calibrated_scores(plan, prepared, fold_count), labelled)
     return check_labels(labelled, fold_count)
 
 

@@ -44,7 +44,8 @@ def audit(
     kind: Annotated[
         str | None,
         Option(
-            metavar="KIND", help="the kind of model that checks the labels (default: the check that 'zhtk train' makes)"
+            metavar="KIND",
+            help="the kind of model that checks the labels (default: a quick SVM with naive Bayes, as in 'zhtk train')",
         ),
     ] = None,
     steps: Annotated[
@@ -61,7 +62,7 @@ def audit(
     """Find the rows that are most likely to be mislabelled, and write them, the worst first.
 
     Each row is checked by models that were not trained on it. `suggested` is the label that they would give. `doubt` is
-    the probability that the row's own label is wrong. Any rows that 'zhtk train' sets aside come first.
+    the probability that the row's own label is wrong. The rows that 'zhtk train' leaves out as mislabelled come first.
 
     With --unsure and -m MODEL, write the unlabelled rows that the model is least sure about, without near-duplicates.
     These are the most useful rows to label next.
@@ -118,7 +119,7 @@ def _mislabelled_rows(
         "top": top_classes(check.probabilities[worst], data.labels, _TOP_CLASSES),
     }
     sheet = review_sheet(batches, data.positions[rows].tolist(), columns, data.columns)
-    note(f"the doubt is over 0.9 in {(doubt > 0.9).sum():,} of {plural(len(doubt), 'labelled row')}")
+    note(f"{(doubt > 0.9).sum():,} of {plural(len(doubt), 'labelled row')} have a doubt above 0.9")
     if check.is_noisy:
         set_aside = plural(int(check.is_set_aside.sum()), "row")
         note(f"about {check.noise_rate:.0%} of the labels look wrong. The first {set_aside} should not be trained on")

@@ -9,20 +9,25 @@ from zhtk.core.arrays import Array, offsets, softmax
 from zhtk.core.errors import DataError
 from zhtk.models.base import Examples, LabelNoise, Scores
 from zhtk.runtime.notes import progress, progress_handler
-from zhtk.training.label_noise.checker import DEFAULT_FOLDS, out_of_fold_scores
+from zhtk.training.label_noise.checker import DEFAULT_FOLDS, labelled_texts, out_of_fold_scores
 from zhtk.training.label_noise.noise_model import estimate_noise, random_noise_odds
 
 MAX_CLASSES = 250  # with more, the checker's tables would be too large
 _MIN_CLASS_SIZE = 10  # the rows of a smaller class are never set aside, because too few others can confirm them
-_MAX_SHARE_OF_CLASS = 0.6  # at most this share of a class is set aside, so that a hard class cannot vanish
-# Labels count as noisy only if all three of these hold. Otherwise the disagreements may be the checker's own errors.
+# So that a hard class cannot vanish, at most this share of it is set aside, and at least this many rows stay.
+_MAX_SHARE_OF_CLASS, _MIN_ROWS_KEPT = 0.8, 5
+# Labels count as noisy only if all four of these hold. Otherwise the disagreements may be the checker's own errors.
 # They were chosen on development rows of eight data sets, clean and with planted errors, at 200 to 3,000 rows.
 _MIN_NOISE_RATE = 0.06
 _MIN_CHECKER_ACCURACY = 0.55
+_MIN_LOG_LIKELIHOOD_GAIN = 10  # over guessing without the text. Random labels stay below it
 _MIN_NOISE_PER_ERROR = 0.4  # the noise rate, divided by the checker's error rate
-# A row is set aside if the probability that its label is right is below a threshold. The threshold rises between
-# these two values as the noise per checker error does.
-_NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE = (0.65, 1.15), (0.05, 0.5)
+# A row is set aside if its label's plausibility is below a threshold. The threshold rises from its first value to its
+# second as the noise per checker error rises through its range.
+_NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE = (0.65, 1.15), (0.06, 0.3)
+# A text that has the same label in this many times the usual number of rows is never set aside: the rows agree.
+_MIN_AGREEING_COPIES = 3
+_ODDS_OF_ONLY_ROW = 20  # log odds for the only text of a class, whose label is often a typing error
 # Of more rows than this, a sample is checked first. If its labels are clean, the other rows are not checked.
 _MAX_ROWS_WITHOUT_SAMPLE = 20_000
 _MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 3000, 40
@@ -82,13 +87,26 @@ def check_labels(examples: Examples, fold_count: int = DEFAULT_FOLDS) -> LabelCh
         with progress_handler(None):
             scores = out_of_fold_scores(examples.where(is_in_batch), fold_count)
         logits[is_in_batch], has_known_features[is_in_batch] = scores
-    return judge_labels(Scores(logits, has_known_features), examples.classes)
+    return judge_labels(Scores(logits, has_known_features), examples)
 
 
-def judge_labels(scores: Scores, classes: Array) -> LabelCheck:
-    """Weigh each row's label, in `classes`, against the row's out-of-fold scores."""
+def judge_labels(scores: Scores, examples: Examples) -> LabelCheck:
+    """Weigh each row's label against the row's out-of-fold scores. Copies with the same label count as one row."""
+    first_rows, text_of_row, copies = labelled_texts(examples)
+    distinct_scores = Scores(scores.logits[first_rows], scores.has_known_features[first_rows])
+    check = _judge_distinct_texts(distinct_scores, examples.classes[first_rows])
+    is_set_aside = check.is_set_aside & (copies < _MIN_AGREEING_COPIES * np.median(copies))
+    return check._replace(
+        odds=check.odds[text_of_row],
+        is_set_aside=is_set_aside[text_of_row],
+        probabilities=check.probabilities[text_of_row],
+    )
+
+
+def _judge_distinct_texts(scores: Scores, classes: Array) -> LabelCheck:
     # If no feature of a row is known, there is no evidence against its label.
     odds = np.where(scores.has_known_features, random_noise_odds(scores.logits, classes), -np.inf)
+    odds[np.bincount(classes)[classes] == 1] = _ODDS_OF_ONLY_ROW
     check = LabelCheck(odds, np.zeros(len(classes), bool), softmax(scores.logits), noise_rate=0, is_noisy=False)
     class_count = scores.logits.shape[1]
     if class_count > MAX_CLASSES or not _can_estimate_noise(classes[scores.has_known_features]):
@@ -104,13 +122,18 @@ def judge_labels(scores: Scores, classes: Array) -> LabelCheck:
     if (
         noise_rate < _MIN_NOISE_RATE
         or estimate.expected_accuracy < _MIN_CHECKER_ACCURACY
+        or estimate.log_likelihood_gain < _MIN_LOG_LIKELIHOOD_GAIN
         or noise_per_error < _MIN_NOISE_PER_ERROR
     ):
         return check._replace(noise_rate=noise_rate)
 
     check.odds[rows] = np.log((1 - right_probability) / right_probability)
     threshold = np.interp(noise_per_error, _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE)
-    check.is_set_aside[rows] = (right_probability < threshold) & _is_among_worst_of_class(right_probability, labels)
+    # The posterior alone is too kind to a small class that is mostly wrong labels, as it learns those as the class.
+    # So plausibility is its geometric mean with the label's probability relative to that of the best class.
+    relative_probability = check.probabilities[rows, classes[rows]] / check.probabilities[rows].max(axis=1)
+    plausibility = np.sqrt(right_probability * relative_probability)
+    check.is_set_aside[rows] = (plausibility < threshold) & _is_among_worst_of_class(plausibility, labels)
     return check._replace(noise_rate=noise_rate, is_noisy=True)
 
 
@@ -118,10 +141,10 @@ def _can_estimate_noise(classes: Array) -> bool:
     return bool((np.bincount(classes) >= _MIN_CLASS_SIZE).sum() >= 2)
 
 
-def _is_among_worst_of_class(right_probability: Array, classes: Array) -> Array:
-    """Return a mask of each class's least believable rows, up to the share of a class that may be set aside."""
-    order = np.lexsort((right_probability, classes))
+def _is_among_worst_of_class(plausibility: Array, classes: Array) -> Array:
+    """Return a mask of each class's least plausible rows, up to the share of a class that may be set aside."""
+    order = np.lexsort((plausibility, classes))
     sizes = np.bincount(classes)
     rank_in_class = np.empty(len(classes), np.int64)
     rank_in_class[order] = np.arange(len(classes)) - offsets(sizes)[classes[order]]
-    return np.asarray(rank_in_class < _MAX_SHARE_OF_CLASS * sizes[classes])
+    return np.asarray(rank_in_class < np.minimum(_MAX_SHARE_OF_CLASS * sizes, sizes - _MIN_ROWS_KEPT)[classes])

@@ -70,18 +70,17 @@ def _naive_bayes_scores(matrix: Sparse, feature_count: int, examples: Examples) 
     counts = np.bincount(cells, masses, feature_count * class_count).astype(np.float32) + _NAIVE_BAYES_SMOOTHING
     table = counts.reshape(feature_count, class_count)
     scores = matrix.matmul(np.log(table) - np.log(table.sum(axis=0)))
+    _, group_of_row, copies = labelled_texts(examples)  # the copies of a row are taken out with it
     with_row = counts[cells]
-    without_row = np.maximum(
-        with_row - masses * _copies_in_class(examples)[matrix.row_of_entry], _NAIVE_BAYES_SMOOTHING
-    )
+    without_row = np.maximum(with_row - masses * copies[group_of_row][matrix.row_of_entry], _NAIVE_BAYES_SMOOTHING)
     scores[np.arange(len(classes)), classes] += segment_sums(
         matrix.values * np.log(without_row / with_row), matrix.indptr
     )
     return scores
 
 
-def _copies_in_class(examples: Examples) -> Array:
-    """Return, for each row, how many rows have its text and its class. They are left out together."""
+def labelled_texts(examples: Examples) -> tuple[Array, Array, Array]:
+    """Group rows with the same text and label. Return each group's first row, each row's group, and the sizes."""
     keys = examples.groups + examples.classes.astype(np.uint64)
-    _, key_of_row, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.asarray(sizes[key_of_row])
+    _, first_rows, group_of_row, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    return first_rows, group_of_row, sizes

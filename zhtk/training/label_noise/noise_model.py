@@ -26,6 +26,7 @@ class NoiseEstimate(NamedTuple):
 
     posteriors: Array  # rows × classes: the probability of each true class, given the row's text and its label
     expected_accuracy: float  # of the scores against the true classes. If it is low, the estimate is doubtful
+    log_likelihood_gain: float  # of the labels under the model, over that under the class shares alone
 
 
 def random_noise_odds(scores: Array, classes: Array) -> Array:
@@ -41,12 +42,14 @@ def estimate_noise(scores: Array, classes: Array) -> NoiseEstimate:
     shares = np.bincount(classes, minlength=scores.shape[1]) / len(classes)
     scores = _matching_shares(scores, shares, _fit_random_noise(scores, classes, shares)[0])
     inverse_temperature, rate = _fit_random_noise(scores, classes, shares)
-    best_likelihood, best = -np.inf, None
+    likelihood_without_text = np.log(shares[classes]).sum()
+    best = None
     for sharpening in _SHARPENINGS:
         probabilities = softmax(scores * np.float32(inverse_temperature * sharpening))
         likelihood, posteriors = _fit_transitions(probabilities, classes, shares, max(rate, _MIN_NOISE_RATE))
-        if best is None or likelihood > best_likelihood:
-            best_likelihood, best = likelihood, NoiseEstimate(posteriors, float(probabilities.max(axis=1).mean()))
+        gain = likelihood - likelihood_without_text
+        if best is None or gain > best.log_likelihood_gain:
+            best = NoiseEstimate(posteriors, float(probabilities.max(axis=1).mean()), gain)
     assert best is not None
     return best
 
