@@ -67,8 +67,8 @@ def test_audit_lists_the_rows_that_train_sets_aside(monkeypatch):
         Linear, "fit", lambda self, examples: (trained_on.extend(examples.rows.texts), fit(self, examples))
     )
     rows = flipped(CLEAN, 0.2, any_other)
-    count = zhtk.train(rows, holdout=0).training["label_noise"]["set_aside"]
-    listed = cli(f"audit --top {count}", rows).records
+    count = zhtk.train(rows, steps="", holdout=0).training["label_noise"]["set_aside"]
+    listed = cli(f"audit --steps '' --top {count}", rows).records
     assert {row["text"] for row in listed} == {row["text"] for row in rows} - set(trained_on)
     assert np.mean(["wrong" in row for row in listed]) > 0.8
 

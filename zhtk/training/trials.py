@@ -135,7 +135,7 @@ def fit_and_score(classifier: Kind, fold: Fold) -> Trial:
     # The steps' time counts towards each trial that shares them, as it would if that trial ran alone.
     train_time, test_time = Stopwatch(fold.train_seconds), Stopwatch(fold.test_seconds)
     with train_time.running(clock):
-        train = fit_with_names_and_titles(classifier, train)
+        train = fit_with_names_and_titles(classifier, classifier.learn_greetings(train))
     scores = _no_scores(0, train.class_count)
     if len(fold.scored):
         with test_time.running(clock):
