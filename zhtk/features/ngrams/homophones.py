@@ -19,10 +19,9 @@ from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.io.model_file.state import State
 from zhtk.text.syllables import toneless_syllables
 
-_MIN_TEXTS = 3  # a pair of characters can be a correction only if this many different training texts hold it
-# A character that is common in the training texts was probably meant. So it is replaced only if the number of texts
-# with the correction is at least this share of the number with that character.
-_MIN_SHARE_OF_CHARACTER = 0.5
+# A pair of characters can be a correction only if this many different training texts hold it. With fewer, wrong
+# corrections begin to cost accuracy on texts that have no mistakes.
+_MIN_TEXTS = 5
 _MAX_SAMPLED_BATCHES = 24  # corrections are looked for in this many batches of rows, or about 25,000 titles
 _FIRST_HAN, _LAST_HAN = ord(COMMON_HAN[0]), ord(COMMON_HAN[-1])
 _TABLE_SIZE = _LAST_HAN - _FIRST_HAN + 3  # see `_table_positions`
@@ -34,7 +33,8 @@ _ARRAY_NAMES = ("syllables", "character_counts", "pairs", "pair_counts")
 class HomophoneCorrector:
     """Replaces an unknown pair of characters with the training texts' commonest pair of the same two syllables.
 
-    A character is left alone if it forms a known pair with either of its neighbours.
+    A character was probably meant, and is left alone, in two cases: it forms a known pair with either of its
+    neighbours, or more training texts hold it than hold the correction.
     """
 
     vocabulary: Vocabulary  # its first family must be single units, and its second pairs of units
@@ -91,18 +91,17 @@ class HomophoneCorrector:
         starts, corrections = self._pairs_that_sound_alike(points, rows)
 
         # The character counts rule out most pairs, and are much quicker to check than the vocabulary.
-        is_plausible = np.ones(len(starts), bool)
         for side in (0, 1):
-            written = points[starts + side]
-            min_counts = _MIN_SHARE_OF_CHARACTER * self.character_counts[_table_positions(written)]
-            is_plausible &= (written == self.pairs[side][corrections]) | (self.pair_counts[corrections] >= min_counts)
-        starts, corrections = starts[is_plausible], corrections[is_plausible]
+            written = points.take(starts + side)
+            is_commoner = self.character_counts.take(_table_positions(written)) > self.pair_counts.take(corrections)
+            is_meant = is_commoner & (written != self.pairs[side].take(corrections))
+            starts, corrections = _select(~is_meant, starts, corrections)
 
         is_known = self._is_known_pair(points, rows, starts)
         for side, neighbouring_starts in (0, starts - 1), (1, starts + 1):
             would_change = points[starts + side] != self.pairs[side][corrections]
             is_known |= would_change & self._is_known_pair(points, rows, neighbouring_starts)
-        starts, corrections = starts[~is_known], corrections[~is_known]
+        starts, corrections = _select(~is_known, starts, corrections)
 
         # Where two corrections overlap, the commoner one is written last, and so it wins.
         order = np.argsort(self.pair_counts[corrections], kind="stable")
@@ -120,7 +119,7 @@ class HomophoneCorrector:
         differs = (points.take(starts) != first.take(corrections)) | (
             points.take(starts + 1) != second.take(corrections)
         )
-        return starts[differs], corrections[differs]
+        return _select(differs, starts, corrections)
 
     def _is_known_pair(self, points: Array, rows: Array, starts: Array) -> Array:
         """Return whether a pair that is in the vocabulary starts at each position. A position may be out of range."""
@@ -135,6 +134,12 @@ class HomophoneCorrector:
         corrections = np.full(_MAX_SYLLABLES**2, -1, np.int32)
         corrections[_sounds(*self.syllables[_table_positions(self.pairs)])] = np.arange(len(self.pair_counts))
         return corrections
+
+
+def _select(is_kept: Array, starts: Array, corrections: Array) -> tuple[Array, Array]:
+    """Return the items of both arrays for which `is_kept` is true. This is quicker than indexing by the mask."""
+    kept = np.flatnonzero(is_kept)
+    return starts.take(kept), corrections.take(kept)
 
 
 def _table_positions(points: Array) -> Array:
