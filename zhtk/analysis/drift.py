@@ -20,7 +20,7 @@ from zhtk.core.labels import as_label_list
 from zhtk.core.rows import Record, identifying_texts, original_texts
 from zhtk.io.batch import Batch
 from zhtk.models.model import PREDICTION_BATCH_SIZE, Model
-from zhtk.models.off_topic.detector import OFF_TOPIC_CAP, texts_of, words_and_characters
+from zhtk.models.off_topic.detector import texts_of, words_and_characters
 from zhtk.runtime.notes import note, progress
 from zhtk.text.masking.identifiers import identifying_words
 
@@ -89,7 +89,7 @@ def detect_drift(model: Model, batches: Iterable[Batch]) -> Drift:
         candidates=[],
     )
     if detector := model.off_topic_detector:
-        is_unfamiliar = np.concatenate([answers.score_caps <= OFF_TOPIC_CAP for answers in batch_answers])
+        is_unfamiliar = np.concatenate([answers.penalties.is_unfamiliar for answers in batch_answers])
         training_rows, _, unfamiliar_before = detector.sample_sizes.tolist()
         report["unfamiliar"] = _check_rise(
             unfamiliar_before, training_rows, int(is_unfamiliar.sum()), len(records), _MIN_UNFAMILIAR_RISE

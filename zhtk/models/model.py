@@ -23,6 +23,7 @@ from zhtk.models.calibration import Calibration
 from zhtk.models.labelling import Labelling
 from zhtk.models.manifest import Manifest, TrainingReport
 from zhtk.models.off_topic.detector import OffTopicDetector
+from zhtk.models.off_topic.penalties import Penalties
 from zhtk.models.originals import required_fields, rows_from_originals
 from zhtk.models.predictions import Answers, withdraw_garbled, write_predictions
 from zhtk.models.seen import SeenTexts, cache_key_of
@@ -137,15 +138,15 @@ class Model:
         write_predictions(records, answers, self.labels, self.labelling, top, threshold)
 
     def probabilities(self, records: list[Record]) -> tuple[Array, Array]:
-        """Return the probabilities (rows × classes) before any score cap, and whether each row has a known feature."""
+        """Return the probabilities (rows × classes) before any off-topic penalty, and whether each row has a known feature."""
         logits, has_known_features = self._scores(self.prepare(records))
         return self.labelling.probabilities(logits, self.calibration), has_known_features
 
     def answers(self, rows: Rows, scores: Scores | None = None) -> Answers:
-        """Return the probabilities and score caps for rows from `prepare`. Pass `scores` if you already have them."""
+        """Return the probabilities and off-topic penalties for rows from `prepare`. Pass `scores` if you already have them."""
         logits, has_known_features = scores or self._scores(rows)
-        score_caps = self.off_topic_detector.score_caps(rows) if self.off_topic_detector else np.ones(len(rows))
-        return Answers(self.labelling.probabilities(logits, self.calibration), has_known_features, score_caps)
+        penalties = self.off_topic_detector.penalties(rows) if self.off_topic_detector else Penalties.none(len(rows))
+        return Answers(self.labelling.probabilities(logits, self.calibration), has_known_features, penalties)
 
     def _scores(self, rows: Rows) -> Scores:
         """Return the classifier's logits, after checking that they are finite."""

@@ -1,7 +1,7 @@
 """Writes a model's predictions into records, as the fields `pred`, `score`, `top` and `reason`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from zhtk.io.batch import LABEL_BEFORE_FIELD
 from zhtk.io.garbled import garbled_positions
 from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.labelling import Labelling
-from zhtk.models.off_topic.detector import OFF_TOPIC_CAP
+from zhtk.models.off_topic.penalties import MAX_OFF_TOPIC_SCORE, Penalties
 
 # What `predict --top` and `explain` add to an answer. In a table, `top` is spread out as top1, top1_score and so on.
 _ANSWER_DETAILS = re.compile(r"top|top\d+(_score)?|explanation")
@@ -31,16 +31,16 @@ class Answers(NamedTuple):
 
     probabilities: Array  # rows × classes, assuming that no row is off-topic
     has_known_features: Array  # for each row, whether it has any feature that the model knows
-    score_caps: Array  # the highest score that each row may get, from the off-topic detector
+    penalties: Penalties  # from the off-topic detector
 
     @property
     def scores(self) -> Array:
-        """Return the probabilities, scaled down in each row whose highest probability is above its score cap."""
+        """Return the probabilities, scaled down in each row that has a penalty."""
         best = np.maximum(self.probabilities.max(axis=1), 1e-30)
-        return np.asarray(self.probabilities * np.minimum(self.score_caps / best, 1)[:, None])
+        return np.asarray(self.probabilities * (self.penalties.apply(best) / best)[:, None])
 
-    def take(self, rows: Sequence[int] | slice) -> "Answers":
-        return Answers(*(array[rows] for array in self))
+    def take(self, rows: list[int] | slice) -> "Answers":
+        return Answers(self.probabilities[rows], self.has_known_features[rows], self.penalties.take(rows))
 
 
 def write_predictions(
@@ -67,24 +67,28 @@ def write_predictions(
     if top:
         for record, entries in zip(records, top_classes(scores, labels, top), strict=True):
             record["top"] = entries
-    is_unsure = best_scores < (threshold or 0)
-    _write_reasons(records, answers, is_unsure, top, threshold)
+    _write_reasons(records, answers, best_scores, top, threshold)
     if threshold and labelling.is_single_label:
-        unsure_rows = np.flatnonzero(answers.has_known_features & is_unsure)
+        unsure_rows = np.flatnonzero(answers.has_known_features & (best_scores < threshold))
         _fall_back_to_upper_levels(records, answers, unsure_rows, list(map(str, labels)), threshold)
 
 
 def _write_reasons(
-    records: list[Record], answers: Answers, is_unsure: Array, top: int, threshold: float | None
+    records: list[Record], answers: Answers, best_scores: Array, top: int, threshold: float | None
 ) -> None:
     """Add `reason` to each row that is off-topic, is below the threshold, or has no feature that the model knows."""
-    is_off_topic = answers.score_caps <= OFF_TOPIC_CAP
+    is_off_topic = answers.penalties.is_unfamiliar & (best_scores <= MAX_OFF_TOPIC_SCORE)
+    is_unsure = best_scores < (threshold or 0)
     for row in np.flatnonzero(~answers.has_known_features | is_off_topic | is_unsure).tolist():
         record = records[row]
         if answers.has_known_features[row]:
-            # A row whose probability reaches the threshold can be below it only because of its score cap.
-            is_capped = is_off_topic[row] or answers.probabilities[row].max().round(SCORE_DECIMALS) >= (threshold or 0)
-            record["reason"] = OFF_TOPIC_REASON if is_capped else f"the score is below the threshold of {threshold:g}"
+            # A row whose probability reaches the threshold can be below it only because of its penalty.
+            is_penalised = is_off_topic[row] or answers.probabilities[row].max().round(SCORE_DECIMALS) >= (
+                threshold or 0
+            )
+            record["reason"] = (
+                OFF_TOPIC_REASON if is_penalised else f"the score is below the threshold of {threshold:g}"
+            )
         else:
             is_empty = not original_texts([record])[0].strip() and not record.get("tokens")
             record |= no_prediction("the text is empty" if is_empty else "the model knows nothing in the text", top)
@@ -125,7 +129,7 @@ def likeliest_branches(answers: Answers, rows: Array, paths: list[str]) -> Itera
         branches, branch_of = np.unique([cut_to_level(path, level) for path in paths], return_inverse=True)
         sums = np.zeros((len(branches), len(rows)))
         np.add.at(sums, branch_of, answers.probabilities[rows].T)
-        scores = np.minimum(sums.max(axis=0), answers.score_caps[rows]).round(SCORE_DECIMALS)
+        scores = answers.penalties.take(rows).apply(sums.max(axis=0)).round(SCORE_DECIMALS)
         yield level, branches[sums.argmax(axis=0)], scores
 
 

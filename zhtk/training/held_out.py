@@ -10,6 +10,7 @@ from zhtk.core.eval_report import Report
 from zhtk.evaluation.outcomes import Evaluation, Outcomes
 from zhtk.models.base import Scores
 from zhtk.models.calibration import MAX_LOGITS, Calibration
+from zhtk.models.off_topic.penalties import Penalties
 from zhtk.models.predictions import Answers
 from zhtk.training.dataset import Dataset, label_matrix
 from zhtk.training.model_outcomes import outcomes_of
@@ -56,18 +57,9 @@ class HeldOutScores:
         best = np.concatenate([probabilities.max(axis=1) for _, probabilities in self._probabilities_in_batches()])
         return np.asarray(best * self._scores.has_known_features)
 
-    def top_class_outcomes(self) -> tuple[Array, Array]:
-        """Return the positions of the rows that can be judged, and whether the best class of each is right."""
-        best = self._scores.logits.argmax(axis=1)
-        is_hit = self._label_matrix.indices == best[self._label_matrix.row_of_entry]
-        is_right = np.bincount(self._label_matrix.row_of_entry[is_hit], minlength=len(best)) > 0
-        return np.flatnonzero(self._can_calibrate), is_right[self._can_calibrate]
-
-    def report(self, score_caps: Array | None = None) -> Report:
-        """Return the scores as `eval` reports them. `score_caps` come from the off-topic detector."""
-        evaluation = Evaluation.from_outcomes(
-            self._outcomes(np.ones(len(self.rows)) if score_caps is None else score_caps)
-        )
+    def report(self, penalties: Penalties | None = None) -> Report:
+        """Return the scores as `eval` reports them. `penalties` come from the off-topic detector."""
+        evaluation = Evaluation.from_outcomes(self._outcomes(penalties or Penalties.none(len(self.rows))))
         # Copies of one text are all right or all wrong together, so they count as fewer rows too.
         copies = np.unique(self._data.groups[self.rows], return_counts=True)[1]
         dependence = float((copies**2).sum() / len(self.rows))
@@ -75,9 +67,9 @@ class HeldOutScores:
             dependence *= _FOLD_DEPENDENCE
         return evaluation.report(self._data.class_names, dependence=dependence)
 
-    def _outcomes(self, score_caps: Array) -> Iterator[Outcomes]:
+    def _outcomes(self, penalties: Penalties) -> Iterator[Outcomes]:
         for batch, probabilities in self._probabilities_in_batches():
-            answers = Answers(probabilities, self._scores.has_known_features[batch], score_caps[batch])
+            answers = Answers(probabilities, self._scores.has_known_features[batch], penalties.take(batch))
             yield outcomes_of(answers, self._truths[batch], self._data.class_names, self._data.labelling)
 
     def _probabilities_in_batches(self) -> Iterator[tuple[slice, Array]]:

@@ -1,8 +1,10 @@
-"""Fits the off-topic detector, which caps the score of texts that are unlike the training rows.
+"""Fits the off-topic detector, which lowers the score of texts that are unlike the training rows.
 
-The caps are made as strict as they can be while the held-out rows stay well calibrated.
+A text is penalised if it is less familiar than nearly all training texts. A short text is compared with short pieces of
+the training texts instead. The cutoffs are as strict as they can be while the held-out rows stay well calibrated.
 """
 
+from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -15,25 +17,22 @@ from zhtk.core.rows import Rows
 from zhtk.core.sparse import Sparse
 from zhtk.features.copies import count_texts
 from zhtk.models.base import Examples
-from zhtk.models.off_topic.detector import (
-    OFF_TOPIC_CAP,
-    OffTopicDetector,
-    score_caps_at,
-    texts_of,
-    word_keys,
-    words_and_characters,
-)
-from zhtk.models.off_topic.familiarity import Familiarity
+from zhtk.models.off_topic.detector import OffTopicDetector, texts_of, word_keys, words_and_characters
+from zhtk.models.off_topic.familiarity import Familiarity, Measurements
+from zhtk.models.off_topic.penalties import Cutoffs, Penalties
 from zhtk.text.segmenter import is_dictionary_word
 from zhtk.training.held_out import HeldOutScores
 
 _MIN_TEXTS = 30  # with fewer, a model has no detector
 _MAX_TEXTS, _MAX_CHARACTERS = 10_000, 300_000  # the size of the sample that the detector learns from
-# At strictness 1, these shares of the training texts lie below the last four knots of the cap's curve.
-_KNOT_QUANTILES = np.array([0.02, 0.045, 0.17, 0.19])
-_STRICTNESS_LEVELS = (1.0, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1)  # tried in this order
-_DEFAULT_STRICTNESS = 0.3  # when there are no held-out rows to try them on
-_MAX_CALIBRATION_LOSS = 0.015  # the most that the caps may add to the calibration error
+_PIECES_PER_SIZE = 2000  # how many pieces of the training texts are measured, for each size of piece
+_PENALISED_SHARES = (0.03, 0.025, 0.02, 0.015, 0.01, 0.005)  # of the training texts; tried in this order
+_DEFAULT_PENALISED_SHARE = 0.02  # when there are no held-out rows to try them on
+# Pieces are penalised this many times as often as whole texts. A piece that is cut at random often misses the subject,
+# while a real short text seldom does.
+_PIECE_SHARE_FACTOR = 3
+_MAX_MEAN_SCORE_LOSS = 0.005  # on the held-out rows. It limits what the penalties add to the calibration error
+_ROUNDING_MARGIN = 1e-3  # lowers each cutoff, so that texts of equal familiarity are all above it
 _LOW_SCORE_QUANTILE = 0.15  # `drift` calls a score low if it is below this quantile of the held-out scores
 
 
@@ -43,7 +42,8 @@ class TextSample(NamedTuple):
     groups: Array  # of the sampled rows, sorted
     familiarity: Familiarity  # for new texts
     leave_one_out: Familiarity  # for the sampled texts, each as if it had been left out
-    sample_familiarities: Array  # of the sampled texts, by `leave_one_out`
+    whole_texts: Measurements  # of the sampled texts, by `leave_one_out`
+    pieces: list[Measurements]  # the same for pieces of those texts, from the smallest size to the largest
     word_keys: Array
     words: Sparse  # texts × word keys
 
@@ -62,7 +62,20 @@ def sample_texts(examples: Examples, is_trained: Array) -> TextSample | None:
     if not len(familiarity.keys):
         return None
     groups = examples.groups[at[: len(texts)]]
-    return TextSample(groups, familiarity, leave_one_out, leave_one_out.measure(texts), *_word_matrix(texts))
+    pieces = [leave_one_out.measure(pieces) for pieces in _pieces_by_size(texts)]
+    return TextSample(groups, familiarity, leave_one_out, leave_one_out.measure(texts), pieces, *_word_matrix(texts))
+
+
+def _pieces_by_size(texts: list[str]) -> Iterator[list[str]]:
+    """Yield random pieces of the texts: first of 1 character, then of 2, 4 and so on, up to the median length."""
+    random = np.random.default_rng(0)
+    lengths = lengths_of(texts)
+    size = 1
+    while size < np.median(lengths):
+        rows = random.choice(np.flatnonzero(lengths > size), _PIECES_PER_SIZE)
+        starts = random.integers(lengths[rows] - size + 1)
+        yield [texts[row][start : start + size] for row, start in zip(rows.tolist(), starts.tolist(), strict=True)]
+        size *= 2
 
 
 def _word_matrix(texts: list[str]) -> tuple[Array, Sparse]:
@@ -85,55 +98,55 @@ def is_ordinary_word(word: str) -> bool:
 
 def fit_off_topic_detector(
     sample: TextSample | None, examples: Examples, held_out: HeldOutScores | None
-) -> tuple[OffTopicDetector | None, Array | None]:
-    """Return the detector, and the caps that it puts on the scores of the held-out rows."""
+) -> tuple[OffTopicDetector | None, Penalties | None]:
+    """Return the detector, and the penalties that it gives to the held-out rows."""
     if not sample:
         return None, None
     sample_scores = np.full(len(sample.groups), np.nan)  # known only for the sampled rows that were held out
     if not held_out:
-        return _detector(sample, _knots(sample, _DEFAULT_STRICTNESS), sample_scores), None
+        return _detector(sample, _cutoffs(sample, _DEFAULT_PENALISED_SHARE), sample_scores), None
     texts, groups = texts_of(examples.rows.take(held_out.rows)), examples.groups[held_out.rows]
     is_sampled = isin_sorted(groups, sample.groups)
-    familiarities = np.where(is_sampled, sample.leave_one_out.measure(texts), sample.familiarity.measure(texts))
+    measured = Measurements(
+        *np.where(is_sampled, sample.leave_one_out.measure(texts), sample.familiarity.measure(texts))
+    )
     top_probabilities = held_out.top_probabilities()
-    knots = _strictest_knots(sample, familiarities, top_probabilities, held_out)
-    score_caps = score_caps_at(familiarities, knots)
-    capped_scores = np.minimum(top_probabilities, score_caps)
-    sample_scores[np.searchsorted(sample.groups, groups[is_sampled])] = capped_scores[is_sampled]
-    return _detector(sample, knots, sample_scores), score_caps
+    cutoffs = _strictest_cutoffs(sample, measured, top_probabilities)
+    penalties = cutoffs.penalties(*measured)
+    sample_scores[np.searchsorted(sample.groups, groups[is_sampled])] = penalties.apply(top_probabilities)[is_sampled]
+    return _detector(sample, cutoffs, sample_scores), penalties
 
 
-def _strictest_knots(
-    sample: TextSample, familiarities: Array, top_probabilities: Array, held_out: HeldOutScores
-) -> Array:
-    """Return the strictest knots at which the capped scores fall only a little short of those rows' accuracy."""
-    judged, is_right = held_out.top_class_outcomes()
-    for strictness in _STRICTNESS_LEVELS:
-        knots = _knots(sample, strictness)
-        caps = score_caps_at(familiarities[judged], knots)
-        is_capped = caps < top_probabilities[judged]
-        if len(judged) and (is_right - caps)[is_capped].sum() <= _MAX_CALIBRATION_LOSS * len(judged):
+def _strictest_cutoffs(sample: TextSample, held_out: Measurements, top_probabilities: Array) -> Cutoffs:
+    """Return the strictest cutoffs that take only a little from the mean score of the held-out rows."""
+    for share in _PENALISED_SHARES:
+        cutoffs = _cutoffs(sample, share)
+        scores = cutoffs.penalties(*held_out).apply(top_probabilities)
+        if (top_probabilities - scores).mean() <= _MAX_MEAN_SCORE_LOSS:
             break
-    return knots
+    return cutoffs
 
 
-def _knots(sample: TextSample, strictness: float) -> Array:
-    """Return the familiarities at which the cap takes each of its fixed values."""
-    familiarities = sample.sample_familiarities
-    knots = np.quantile(familiarities, _KNOT_QUANTILES * strictness) - 1e-3  # so that equal texts are all above
-    lowest = knots[0] - max(familiarities.std() / 2, 1e-3)
-    return np.array([lowest, *knots])
+def _cutoffs(sample: TextSample, penalised_share: float) -> Cutoffs:
+    """Return the cutoffs that penalise this share of the training texts, or fewer if some of them are short."""
+    whole_cutoff = np.quantile(sample.whole_texts.familiarities, penalised_share)
+    piece_cutoffs = [
+        np.quantile(pieces.familiarities, _PIECE_SHARE_FACTOR * penalised_share) for pieces in sample.pieces
+    ]
+    cutoffs = np.minimum([*piece_cutoffs, whole_cutoff], whole_cutoff)
+    lengths = [np.median(measured.lengths) for measured in [*sample.pieces, sample.whole_texts]]
+    return Cutoffs(np.maximum.accumulate(lengths), cutoffs - _ROUNDING_MARGIN)
 
 
-def _detector(sample: TextSample, knots: Array, sample_scores: Array) -> OffTopicDetector:
+def _detector(sample: TextSample, cutoffs: Cutoffs, sample_scores: Array) -> OffTopicDetector:
     held_out_scores = sample_scores[~np.isnan(sample_scores)]
     low_score = np.quantile(held_out_scores, [_LOW_SCORE_QUANTILE]) if len(held_out_scores) else np.zeros(1)
     low_scoring_words = sample.words.take_rows(np.flatnonzero(sample_scores < low_score))
     word_rows = [
         np.bincount(words.indices, minlength=len(sample.word_keys)) for words in (sample.words, low_scoring_words)
     ]
-    unfamiliar_rows = (score_caps_at(sample.sample_familiarities, knots) <= OFF_TOPIC_CAP).sum()
+    unfamiliar_rows = cutoffs.penalties(*sample.whole_texts).is_unfamiliar.sum()
     sizes = np.array([len(sample_scores), len(held_out_scores), unfamiliar_rows])
     return OffTopicDetector(
-        sample.familiarity, knots, sample.word_keys, np.array(word_rows, np.int32), sizes, low_score
+        sample.familiarity, cutoffs, sample.word_keys, np.array(word_rows, np.int32), sizes, low_score
     )

@@ -21,6 +21,7 @@ from zhtk.models.loading import load
 from zhtk.models.manifest import TrainingReport
 from zhtk.models.model import Model
 from zhtk.models.off_topic.detector import OffTopicDetector
+from zhtk.models.off_topic.penalties import Penalties
 from zhtk.models.seen import SeenTexts
 from zhtk.runtime.parallel import run_in_background
 from zhtk.steps.recipe import Recipe
@@ -111,10 +112,10 @@ def fit_model(plan: TrainingPlan, data: Dataset, validation: Validation | None =
 
     # 4. Fit the off-topic detector.
     sample, words = text_descriptions()
-    detector, score_caps = fit_off_topic_detector(sample, examples, selection.held_out)
+    detector, penalties = fit_off_topic_detector(sample, examples, selection.held_out)
 
     # 5. Assemble the model.
-    training = _training_record(plan, data, validation, selection, score_caps)
+    training = _training_record(plan, data, validation, selection, penalties)
     if trial.train.label_noise:
         training["label_noise"] = trial.train.label_noise
     return _assemble(plan, prepared, trial, is_trained, selection, detector, words, training)
@@ -126,7 +127,7 @@ def _describe_texts(examples: Examples, is_trained: Array) -> tuple[TextSample |
 
 
 def _training_record(
-    plan: TrainingPlan, data: Dataset, validation: Validation, selection: Selection, score_caps: Array | None
+    plan: TrainingPlan, data: Dataset, validation: Validation, selection: Selection, penalties: Penalties | None
 ) -> TrainingReport:
     """Return what the model file records about this run: its rows, and how it scored."""
     sizes = data.class_sizes
@@ -139,7 +140,7 @@ def _training_record(
         "valid": None,
     }
     if selection.held_out:
-        report = selection.held_out.report(score_caps)
+        report = selection.held_out.report(penalties)
         report["unlabelled"] = data.unlabelled_eval_rows
         report["train_overlap"] = int(
             np.isin(data.groups[validation.scored_eval_only(data)], data.labelled_groups).sum()

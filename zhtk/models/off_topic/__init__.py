@@ -1,1 +1,1 @@
-"""Detects texts that are unlike the training rows, and caps their scores."""
+"""Detects texts that are unlike the training rows, and lowers their scores."""

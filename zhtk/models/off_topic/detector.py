@@ -1,4 +1,4 @@
-"""Defines the off-topic detector, which caps the score of a text that is unlike the training rows.
+"""Defines the off-topic detector, which lowers the score of a text that is unlike the training rows.
 
 `training/off_topic.py` fits it.
 """
@@ -13,38 +13,32 @@ from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import Rows
 from zhtk.io.model_file.state import State, require
 from zhtk.models.off_topic.familiarity import Familiarity
+from zhtk.models.off_topic.penalties import CapCurve, Cutoffs, Penalties
 from zhtk.text.segmenter import Segmenter
 
-_CAPS_AT_KNOTS = (0.02, 0.5, 0.75, 0.79, 1.0)  # the score cap at each of a detector's knots
-OFF_TOPIC_CAP = 0.6  # a text with this score cap or a lower one is reported as off-topic
 _MAX_TEXT_LENGTH = 1000  # `words_and_characters` reads only this many characters of a text
 
 
 @dataclass(frozen=True)
 class OffTopicDetector:
-    """Gives each text a score cap: the highest score that the model may report for it.
-
-    The cap is a piecewise linear function of the text's familiarity. The knots are the points where the pieces meet.
-    """
+    """Measures each text's familiarity, and gives a penalty to a text that has too little."""
 
     familiarity: Familiarity
-    knots: Array  # rising values of familiarity, one for each of `_CAPS_AT_KNOTS`
+    rule: Cutoffs | CapCurve  # turns familiarities into penalties
     # The other fields describe a sample of the training rows, with which `drift` compares new rows.
     word_keys: Array  # the sorted hashes of the sample's words and Han characters
     word_row_counts: Array  # 2 × words: how many rows hold each word, and how many low-scoring held-out rows do
-    sample_sizes: (
-        Array  # three counts of rows: all, those that were held out, and those that seem off-topic when left out
-    )
+    sample_sizes: Array  # three counts of rows: all, the held-out ones, and those that are unfamiliar when left out
     low_score: Array  # one number: a score below it counts as low
 
-    def score_caps(self, rows: Rows) -> Array:
-        """Return the score cap of each row."""
-        return score_caps_at(self.familiarity.measure(texts_of(rows)), self.knots)
+    def penalties(self, rows: Rows) -> Penalties:
+        """Return the penalty of each row."""
+        return self.rule.penalties(*self.familiarity.measure(texts_of(rows)))
 
     def to_state(self) -> dict[str, Array]:
         """Return the arrays for the model file. Their names are part of the file format."""
         return {
-            "knots": self.knots,
+            **self.rule.to_state(),
             "word_keys": self.word_keys,
             "word_rows": self.word_row_counts,
             "sizes": self.sample_sizes,
@@ -57,23 +51,17 @@ class OffTopicDetector:
     def from_state(cls, state: State) -> "OffTopicDetector":
         """Check the arrays from a model file, and return the detector that they hold."""
         weights = state.numbers("weights", state.keys())
-        knots = state.numbers("knots", len(_CAPS_AT_KNOTS))
         keys = state.array("word_keys", "u", None)
         sizes = state.indices("sizes", 1 << 31, 3)
-        require((np.diff(knots) >= 0).all() and 0 < sizes[0] == sizes.max(), "its off-topic detector is out of order")
+        require(0 < sizes[0] == sizes.max(), "its off-topic detector is out of order")
         return cls(
             familiarity=Familiarity(state.arrays["keys"], weights),
-            knots=knots,
+            rule=CapCurve.from_state(state) if "knots" in state else Cutoffs.from_state(state),
             word_keys=keys,
             word_row_counts=state.indices("word_rows", int(sizes[0]) + 1, 2, len(keys)),
             sample_sizes=sizes,
             low_score=state.numbers("low_score", 1),
         )
-
-
-def score_caps_at(familiarities: Array, knots: Array) -> Array:
-    """Return the score cap for each familiarity, by linear interpolation between the knots."""
-    return np.asarray(np.interp(familiarities, knots, _CAPS_AT_KNOTS))
 
 
 def texts_of(rows: Rows) -> list[str]:

@@ -8,6 +8,7 @@ A pair of Han characters adds to the sum if several training rows hold it.
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,6 +69,13 @@ def _feature_keys(texts: list[str]) -> list[tuple[Array, Array]]:
     return [(keys, np.searchsorted(positions, text_bounds)) for keys, positions in features]
 
 
+class Measurements(NamedTuple):
+    """Holds the familiarity and the length of each of some texts."""
+
+    familiarities: Array
+    lengths: Array  # the number of Han characters and other words
+
+
 @dataclass(frozen=True)
 class Familiarity:
     """Holds the log odds of each feature of the training texts, and sums them for new texts."""
@@ -104,8 +112,8 @@ class Familiarity:
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.keys)
 
-    def measure(self, texts: list[str]) -> Array:
-        """Return the familiarity of each text.
+    def measure(self, texts: list[str]) -> Measurements:
+        """Return the familiarity and the length of each text.
 
         The sum is divided by the square root of the length. A longer text gives more evidence, but its characters are
         far from independent.
@@ -118,7 +126,7 @@ class Familiarity:
             sums += segment_sums(np.where(columns >= 0, self.weights[columns], unseen_weight), bounds, np.float64)
             if unseen_weight:  # pairs add evidence, but no length
                 lengths += np.diff(bounds)
-        return np.asarray(sums / np.sqrt(np.maximum(lengths, 1)))
+        return Measurements(sums / np.sqrt(np.maximum(lengths, 1)), lengths)
 
 
 def _document_frequencies(keys: Array, bounds: Array, groups: Array) -> tuple[Array, Array]:
