@@ -1,6 +1,6 @@
-"""Measures a model in use: off-topic detection, calibration, drift and the server.
+"""Measures a model in use: off-topic detection, drift and the server.
 
-Arguments choose the parts to run: off-topic calibration drift server. `server` needs wrk and FastAPI.
+Arguments choose the parts to run: off-topic drift server. `server` needs wrk and FastAPI.
 """
 
 import json
@@ -11,26 +11,33 @@ import shutil
 import socket
 import subprocess
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from harness import CHINESE, ENV, PEERS, WORK, data, header, records, row, run_parts, sh
+from harness import CHINESE, DATA, ENV, PEERS, WORK, data, header, records, row, run_parts, sh
 
 import zhtk
 from zhtk.analysis.drift import detect_drift as find_drift
 from zhtk.evaluation.thresholds import calibration_error
 from zhtk.io.batch import Batch
+from zhtk.models.predictions import OFF_TOPIC_REASON
 
 # For each data set: its catch-all class, which is left out, and the data sets that supply off-topic texts.
 OFF_TOPIC = {
     "tax": (None, "smp2017 thucnews waimai kuake_qic"),
     "kuake_qic": ("其他", "smp2017 tax waimai thucnews"),
     "smp2017": ("chat", "tax waimai chnsenticorp"),
+    "cic": (None, "tax thucnews kuake_qic smp2017"),
+    "nlpcc_car": ("OTHERS", "tax thucnews kuake_qic waimai"),
 }
+TRAINING_ROWS = 2000
+# Reviews of one or two words. They are model-written.
+VERDICTS = "满意 不满意 很好 好评 差评 不错 一般 太差了 还行 失望 喜欢 很棒 推荐 不好 好 差 非常满意 还可以 很差 值得"
+DRIFT_TRIALS = int(os.environ.get("ZHTK_TRIALS", "40"))
 KIND = os.environ.get("ZHTK_KIND", "linear")
 
 
@@ -43,31 +50,83 @@ def calibration_error_of(model, rows):
     return calibration_error(*np.array([(one["score"], one["pred"] == one["label"]) for one in answers]).T)
 
 
+def with_and_without_detector(model, measure, *row_lists):
+    return [measure(one, *row_lists) for one in (model, replace(model, off_topic_detector=None))]
+
+
+def percent_rejected(model, on_topic_rows, rows):
+    """Return the share of the rows that fall below the threshold which keeps 95% of the on-topic rows."""
+    threshold = np.quantile(scores_of(model, on_topic_rows), 0.05)
+    return 100 * (scores_of(model, rows) < threshold).mean()
+
+
+def percent_called_unlike(model, texts):
+    return 100 * np.mean([answer.get("reason") == OFF_TOPIC_REASON for answer in model.predict(texts)])
+
+
 def off_topic():
-    """Measure how many off-topic texts fall below the threshold that keeps 95% of the on-topic ones."""
-    header("set", "rows", "rejected, %", "at 0.8 or more, %", "calibration error", "the same, with no score cap")
-    for name, (catch_all, others) in OFF_TOPIC.items():
-        train, test = (
-            [one for one in records(data(name, part)) if one["label"] != catch_all] for part in ("train", "test")
-        )
-        off_topic_rows = [one for other in others.split() for one in records(data(other, "test", 200))]
-        for size in 300, 2000:
-            model = zhtk.train(train[:size], KIND)
-            threshold, scores = np.quantile(scores_of(model, test[:600]), 0.05), scores_of(model, off_topic_rows)
-            errors = (
-                f"{calibration_error_of(one, test):.3f}" for one in (model, replace(model, off_topic_detector=None))
-            )
-            row(name, size, 100 * (scores < threshold).mean(), 100 * (scores >= 0.8).mean(), *errors)
-
-
-def calibration():
-    header("all training rows", "calibration error", "the same, with no score cap")
+    """Print one table of what the off-topic detector gains and what it costs."""
+    header("measure", "data", "with the detector", "without it")
+    for title, model, texts in short_texts():
+        shares = with_and_without_detector(model, percent_called_unlike, texts)
+        row("short texts called unlike the training rows, %", title, *(f"{share:.1f}" for share in shares))
+    for measure, by_data_set in rejections().items():
+        by_data_set["mean"] = np.mean(list(by_data_set.values()), axis=0)
+        for name, shares in by_data_set.items():
+            row(f"{measure} rejected, %", name, *(f"{share:.1f}" for share in shares))
     for name in CHINESE:
-        model, test = zhtk.train(records(data(name)), KIND), records(data(name, "test"))
-        row(
-            name,
-            *(f"{calibration_error_of(one, test):.3f}" for one in (model, replace(model, off_topic_detector=None))),
-        )
+        model = zhtk.train(records(data(name)), KIND)
+        errors = with_and_without_detector(model, calibration_error_of, records(data(name, "test")))
+        row("calibration error", name, *(f"{error:.3f}" for error in errors))
+
+
+def short_texts():
+    """Yield a description, a model, and texts on its subject that are much shorter than its training rows."""
+    for name in "waimai", "chnsenticorp":
+        model = zhtk.train(records(data(name, rows=TRAINING_ROWS)), KIND)
+        yield f"{name}: 20 verdicts such as 满意", model, VERDICTS.split()
+        clauses = (re.split(r"\W+", record["text"])[0] for record in records(data(name, "test")))
+        yield f"{name}: first clauses of 2 to 8 characters", model, [one for one in clauses if 2 <= len(one) <= 8]
+    inputs = DATA.parent / "inputs"  # two workbooks of tax questions, with a title and a body in each row
+    if not inputs.exists():
+        return
+    sh(f"zhtk train {inputs}/tickets.xlsx --model {KIND} -o tickets.zhtk")
+    titles = [json.loads(line)["标题"] for line in sh(f"zhtk convert {inputs}/tickets_test.xlsx").splitlines()]
+    yield "tickets: titles without their bodies", zhtk.load(WORK / "tickets.zhtk"), titles
+
+
+def rejections():
+    """Return the shares rejected with and without the detector, for each kind of off-topic text and each data set.
+
+    Each model is trained without the catch-all class and a quarter of the other classes.
+    """
+    results = defaultdict(dict)
+    for name, (catch_all, other_sets) in OFF_TOPIC.items():
+        train, test = records(data(name, rows=TRAINING_ROWS)), records(data(name, "test"))
+        labels = sorted({record["label"] for record in train} - {catch_all})
+        other_rows = [record for other in other_sets.split() for record in records(data(other, "test", 200))]
+        shares = defaultdict(list)
+        for quarter in range(4):  # which classes are left out matters much, so each quarter has a turn
+            left_out = set(labels[quarter::4])
+            kept = set(labels) - left_out
+            model = zhtk.train(with_labels(train, kept), KIND)
+            off_topic_rows = {
+                "texts of other data sets": other_rows,
+                "left-out classes": with_labels(test, left_out),
+                "catch-all rows": with_labels(test, {catch_all}),
+            }
+            for measure, rows in off_topic_rows.items():
+                if rows:
+                    shares[measure].append(
+                        with_and_without_detector(model, percent_rejected, with_labels(test, kept), rows)
+                    )
+        for measure, of_quarters in shares.items():
+            results[measure][name] = np.mean(of_quarters, axis=0)
+    return results
+
+
+def with_labels(rows, labels):
+    return [record for record in rows if record["label"] in labels]
 
 
 def drift():
@@ -87,7 +146,7 @@ def drift():
         ]
         for size in sizes:
             outcomes, draw = [], random.Random(0)
-            for trial in range(40):
+            for trial in range(DRIFT_TRIALS):
                 draw.shuffle(pool)
                 label = large[trial % len(large)]
                 new, old = (
@@ -167,4 +226,4 @@ def resident_megabytes(process):
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) // 1000
 
 
-run_parts([off_topic, calibration, drift, server])
+run_parts([off_topic, drift, server])

@@ -36,7 +36,7 @@ def assert_is_not_kept(model):
 def test_a_repeated_ticket_cannot_be_read_back(questions, texts):
     model = train(questions, texts, steps="norm | lower")
     assert_is_not_kept(model)
-    in_order, shuffled = model.predict(["阳翊菡", "菡翊阳"]).familiarities
+    in_order, shuffled = model.predict(["阳翊菡", "菡翊阳"])
     assert in_order["score"] == shuffled["score"]
     in_order, shuffled = model.off_topic_detector.familiarity.measure(["阳翊菡", "菡翊阳"]).familiarities
     assert in_order == pytest.approx(shuffled)
