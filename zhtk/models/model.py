@@ -138,12 +138,12 @@ class Model:
         write_predictions(records, answers, self.labels, self.labelling, top, threshold)
 
     def probabilities(self, records: list[Record]) -> tuple[Array, Array]:
-        """Return the probabilities (rows × classes) before any off-topic penalty, and whether each row has a known feature."""
+        """Return the probabilities (rows × classes) before any penalty, and whether each row has a known feature."""
         logits, has_known_features = self._scores(self.prepare(records))
         return self.labelling.probabilities(logits, self.calibration), has_known_features
 
     def answers(self, rows: Rows, scores: Scores | None = None) -> Answers:
-        """Return the probabilities and off-topic penalties for rows from `prepare`. Pass `scores` if you already have them."""
+        """Return the probabilities and penalties for rows from `prepare`. Pass `scores` if you already have them."""
         logits, has_known_features = scores or self._scores(rows)
         penalties = self.off_topic_detector.penalties(rows) if self.off_topic_detector else Penalties.none(len(rows))
         return Answers(self.labelling.probabilities(logits, self.calibration), has_known_features, penalties)
