@@ -43,9 +43,9 @@ def test_the_summary_compares_the_model_with_the_most_common_answer():
     result = cli("train", noise)
     share = sum(row["label"] == "缓" for row in noise) / len(noise)
     assert result.json["baseline"]["accuracy"] == pytest.approx(share) and not result.json["beats_baseline"]
-    assert "does not beat always answering '缓'" in result.err
+    assert "does not clearly beat always answering '缓'" in result.err
     result = cli("train", topical(150, 0))
-    assert result.json["beats_baseline"] and "does not beat" not in result.err
+    assert result.json["beats_baseline"] and "does not clearly beat" not in result.err
 
 
 def test_a_student_may_not_lose_its_teachers_classes():

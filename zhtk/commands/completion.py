@@ -12,7 +12,7 @@ from zhtk.commands import COMMANDS
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.parameter_list import CommandParameter, parameters_of
 from zhtk.commands.shared.printing import print_bytes
-from zhtk.models import KINDS, kind_class
+from zhtk.models import AUTO_KIND, KINDS, kind_class
 from zhtk.text.lexicon import built_in_names
 
 _HEADER = "# Completion of zhtk for {shell}. Made by 'zhtk completion {shell}'; do not edit."
@@ -28,6 +28,7 @@ _HELP_OPTION = CommandParameter(
     panel=None,
 )
 _EXTRA_ARGUMENTS = {"lexicon": built_in_names()}  # for `lexicon show`
+_COMMANDS_WITH_AUTO = ("train", "models")  # these take `auto` in place of a kind of model
 
 
 class _Candidates(NamedTuple):
@@ -37,14 +38,14 @@ class _Candidates(NamedTuple):
     offers_files: bool
 
 
-def _candidates(option: CommandParameter) -> _Candidates:
+def _candidates(command_name: str, option: CommandParameter) -> _Candidates:
     """Return what to offer as the value of an option or argument."""
     words = option.choices
     metavar = option.metavar
     if metavar == "LEXICON":
         words = tuple(built_in_names())
     elif metavar == "KIND":
-        words = tuple(KINDS)
+        words = (AUTO_KIND, *KINDS) if command_name in _COMMANDS_WITH_AUTO else tuple(KINDS)
     elif metavar == "KEY=VALUE":
         words = tuple(sorted({f"{item.key}=" for kind in KINDS for item in kind_class(kind).options()}))
     return _Candidates(words, metavar in ("FILE", "FOLDER", "LEXICON", "MODEL"))
@@ -54,7 +55,7 @@ def _commands() -> Iterator[tuple[str, list[CommandParameter], _Candidates]]:
     """Yield each command's name, its options, and what to offer for its arguments."""
     for name in COMMANDS:
         parameters = parameters_of(name)
-        arguments = [_candidates(parameter) for parameter in parameters if not parameter.flags]
+        arguments = [_candidates(name, parameter) for parameter in parameters if not parameter.flags]
         words = [word for values in arguments for word in values.words] + _EXTRA_ARGUMENTS.get(name, [])
         options = [parameter for parameter in parameters if parameter.flags]
         yield (
@@ -86,7 +87,7 @@ def _bash_lines() -> Iterator[str]:
         by_values: dict[_Candidates, list[str]] = {}
         for option in options:
             if option.takes_value:
-                by_values.setdefault(_candidates(option), []).extend(f"{name}:{flag}" for flag in option.flags)
+                by_values.setdefault(_candidates(name, option), []).extend(f"{name}:{flag}" for flag in option.flags)
         for values, patterns in by_values.items():
             yield f"            {'|'.join(patterns)}) {branch(values)} ;;"
         flags = " ".join(option.flags[-1] for option in options)
@@ -124,7 +125,7 @@ def _zsh_lines() -> Iterator[str]:
     for name, options, arguments in _commands():
         yield f"        {name}) _arguments \\"
         for option in options:
-            value = "" if not option.takes_value else f":{option.flags[-1][2:]}:{action(_candidates(option))}"
+            value = "" if not option.takes_value else f":{option.flags[-1][2:]}:{action(_candidates(name, option))}"
             repeat = "*" if option.repeats else ""
             for flag in option.flags:
                 equals = "=" if value and flag.startswith("--") else ""
@@ -149,7 +150,7 @@ def _fish_lines() -> Iterator[str]:
             yield start + offer(arguments)
         for option in options:
             short = f" -s {option.flags[0][1]}" if len(option.flags) > 1 else ""
-            value = "" if not option.takes_value else " -r" + offer(_candidates(option))
+            value = "" if not option.takes_value else " -r" + offer(_candidates(name, option))
             yield f"{start}{short} -l {option.flags[-1][2:]}{value} -d '{_first_clause(option.help)}'"
 
 

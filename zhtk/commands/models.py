@@ -7,7 +7,7 @@ from typer import Argument
 from zhtk.commands.shared.definition import command
 from zhtk.commands.shared.options import AsJson
 from zhtk.commands.shared.printing import print_json, wants_table
-from zhtk.models import KINDS, kind_class
+from zhtk.models import AUTO_KIND, DEFAULT_KIND, KINDS, MAIN_KINDS, kind_class
 
 
 @command("zhtk models\nzhtk models fasttext")
@@ -19,7 +19,7 @@ def models(
 
     Name a kind to see what it needs, and the parameters that you can change with 'zhtk train --set'.
     """
-    entries = list(map(_describe, kinds or KINDS))
+    entries = list(map(_describe, kinds or [AUTO_KIND, *KINDS]))
     if wants_table(as_json):
         from zhtk.report import terminal
         from zhtk.report.kinds import kinds_overview, kinds_with_parameters
@@ -31,6 +31,8 @@ def models(
 
 def _describe(name: str) -> dict[str, Any]:
     """Return a kind's entry in the JSON output."""
+    if name == AUTO_KIND:
+        return _describe_auto()
     kind = kind_class(name)(name, {})
     return {
         "kind": name,
@@ -48,3 +50,10 @@ def _describe(name: str) -> dict[str, Any]:
             for option in kind.options()
         },
     }
+
+
+def _describe_auto() -> dict[str, Any]:
+    """Return the entry of `auto`, which takes the parameters of all the kinds that it compares."""
+    parameters = {key: parameter for name in MAIN_KINDS for key, parameter in _describe(name)["parameters"].items()}
+    summary = f"compares {', '.join(MAIN_KINDS[:-1])} and {MAIN_KINDS[-1]}, and keeps one"
+    return _describe(DEFAULT_KIND) | {"kind": AUTO_KIND, "summary": summary, "parameters": parameters}

@@ -17,26 +17,24 @@ from zhtk.io.batch import Needs
 from zhtk.io.class_list import read_class_list
 from zhtk.io.files.atomic import atomic_write, reserve_free_path
 from zhtk.io.model_file.archive import check_destination
-from zhtk.models import DEFAULT_KIND
+from zhtk.models import AUTO_KIND, DEFAULT_KIND
 from zhtk.models.loading import load
 from zhtk.models.model import Model
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import note
 from zhtk.steps.recipe import Recipe
-from zhtk.training.advice import wordvec_advice
+from zhtk.training.advice import auto_hint
+from zhtk.training.auto import choose_kind
 from zhtk.training.conflicts import report_conflicts
 from zhtk.training.plan import SemiMethod, TrainingPlan
-from zhtk.training.summary import baseline_warning, label_noise_warning, summary_of
+from zhtk.training.summary import add_auto_report, baseline_warning, label_noise_warning, summary_of
 from zhtk.training.train import fit_model
-
-_AUTO = "auto"
-_AUTO_SECONDS = 60  # how long `--model auto` searches if --tune is not given
 
 
 @command(
     "zhtk seg q.jsonl | zhtk stop --lexicon tax | zhtk train --model fasttext\n"
     "zhtk train 工单.xlsx --text-field 问题 --label-field 类别 -o tickets.zhtk\n"
-    "zhtk train q.jsonl --model auto --tune 60\n"
+    "zhtk train q.jsonl --model auto\n"
     "zhtk train unlabelled.txt --model semantic --classes classes.tsv\n"
     "zhtk train labelled.jsonl unlabelled.jsonl --teacher bert.zhtk"
 )
@@ -48,7 +46,7 @@ def train(
             "--model",
             "-m",
             metavar="KIND",
-            help="the kind of model; see 'zhtk models', or give auto to let zhtk choose",
+            help="the kind of model; see 'zhtk models'. auto compares the main kinds on your rows and keeps one",
         ),
     ] = DEFAULT_KIND,
     steps: Annotated[
@@ -117,12 +115,11 @@ def train(
     started = time.perf_counter()
     if valid and holdout is not None:
         raise UsageError("give --valid or --holdout, not both")
-    chooses_kind = kind == _AUTO
-    if chooses_kind:
+    chooses_kind = kind == AUTO_KIND
+    if chooses_kind and tune_seconds:
         if parameters:
-            raise UsageError("--set needs a kind of model, so it cannot go with auto. Give --model KIND with --tune")
-        kind = DEFAULT_KIND
-        tune_seconds = tune_seconds or _AUTO_SECONDS
+            raise UsageError("with --tune, --set needs a kind of model, so it cannot go with auto. Give --model KIND")
+        kind = DEFAULT_KIND  # the search starts from it
     if tune_seconds:
         import_extra("optuna", "tune")
     recipe = None if steps is None else Recipe(steps)
@@ -151,14 +148,18 @@ def train(
         conflicts = report_conflicts(data)
         if valid:
             data = data.with_eval_rows(rows_in.rows_to_score(valid, data.columns), "validation")
-        tuning, validation = None, None
+        tuning, auto_report, validation = None, None, None
         if tune_seconds:
             from zhtk.grid.tuning import tune
 
             plan, validation, tuning = tune(plan, data, tune_seconds, chooses_kind)
+        elif chooses_kind:
+            plan, validation, auto_report = choose_kind(plan, data)
         model = fit_model(plan, data, validation)
     saved_path = _save(model, output)
     summary = summary_of(model, saved_path, time.perf_counter() - started, plan.settings, data.unlabelled_left_out)
+    if auto_report:
+        add_auto_report(summary, auto_report, model)
     if plan.uses_default_steps(data):
         summary["default_steps"] = True
     if conflicts:
@@ -172,7 +173,7 @@ def train(
         }
         if not wants_table(as_json):
             note(f"to train this again with no search:\n  {summary['tuning']['command']}")
-    if not chooses_kind and (advice := wordvec_advice(model, data)):
+    if not chooses_kind and (advice := auto_hint(model, data)):
         note(advice)
     if wants_table(as_json):
         from zhtk.report import models, terminal

@@ -13,33 +13,25 @@ import numpy as np
 
 from zhtk.core.arrays import Array
 from zhtk.core.errors import DataError, ZhtkError, plural
-from zhtk.core.f1 import macro_f1_of_sets
 from zhtk.core.options import Option
 from zhtk.core.rows import Rows
 from zhtk.core.splits import assign_folds
-from zhtk.evaluation.significance import Difference, ScoredRows, difference_of_means
-from zhtk.models import DEFAULT_KIND, kind_class
+from zhtk.evaluation.significance import Difference
+from zhtk.models import MAIN_KINDS, kind_class
 from zhtk.models.availability import is_available_offline
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import note, note_handler, progress, progress_handler
 from zhtk.steps.recipe import Recipe
+from zhtk.training.compared_rows import ComparedRows, predictions_of
 from zhtk.training.dataset import Dataset
 from zhtk.training.plan import DEFAULT_HOLDOUT, TrainingPlan
 from zhtk.training.summary import Tuning
-from zhtk.training.trials import Learner, Split, scored_rows
-from zhtk.training.validation import MAX_ROWS_FOR_FOLDS, Validation, choose_validation
+from zhtk.training.trials import Learner, Split
+from zhtk.training.validation import MAX_ROWS_FOR_FOLDS, Validation, choose_validation, sample_rows
 
-_AUTO_KINDS = (
-    DEFAULT_KIND,
-    "wordvec",
-    "semantic",
-    "fasttext",
-    "svm",
-    "lr",
-    "nb",
-)  # tried if the search chooses the kind
+_AUTO_KINDS = (*MAIN_KINDS, "fasttext", "svm", "lr", "nb")  # tried if the search chooses the kind
 _OPTIONAL_STEPS = ("seg", "stop", "desym", "nonum")  # the search tries a recipe with and without each
 _SMALL_DATA_HOLDOUT = 0.2  # the share that is held out of a small data set, where a tenth would be too few rows
 _FOLDS = 5
@@ -99,46 +91,8 @@ class _CrossValidator:
             if key not in self.prepared:
                 prepared = plan.prepare(self.data)
                 self.prepared[key] = prepared.learning_steps, prepared.examples
-            logits, has_known_features = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold_scores(splits)
-        labelling = self.data.labelling
-        if labelling.is_single_label:
-            return np.asarray(np.where(has_known_features, logits.argmax(axis=1), logits.shape[1]))
-        return np.asarray(
-            labelling.predicted_classes(labelling.probabilities(logits, Calibration())) & has_known_features[:, None]
-        )
-
-    def score(self, predictions: Array, splits: Sequence[Split]) -> float:
-        """Return the macro-F1 of the predictions."""
-        if predictions.ndim == 2:
-            return macro_f1_of_sets(self._true_label_matrix(splits), predictions)
-        return self._held_out_rows(splits).macro_f1(predictions[None])
-
-    def compare(self, predictions: Array, baseline: Array, splits: Sequence[Split]) -> Difference:
-        """Return the gain over the baseline, with its p-value.
-
-        For multi-label rows, the test is on the share of rows with every label right. The gain is then the smaller of
-        the gains in that share and in macro-F1.
-        """
-        if predictions.ndim == 1:
-            return self._held_out_rows(splits).compare(predictions[None], baseline[None])
-        right = [
-            (side == self._true_label_matrix(splits)).all(axis=1).astype(float) for side in (predictions, baseline)
-        ]
-        difference = difference_of_means(right[0] - right[1], self.data.groups[scored_rows(splits)])
-        return difference._replace(
-            delta=min(difference.delta, self.score(predictions, splits) - self.score(baseline, splits))
-        )
-
-    def _true_label_matrix(self, splits: Sequence[Split]) -> Array:
-        assert self.data.soft_labels
-        return np.asarray(
-            self.data.soft_labels.take_rows(scored_rows(splits)).dense_columns(0, len(self.data.labels)) > 0
-        )
-
-    def _held_out_rows(self, splits: Sequence[Split]) -> ScoredRows:
-        rows = scored_rows(splits)
-        fold_of = np.repeat(range(len(splits)), [split.scored.sum() for split in splits])
-        return ScoredRows(self.data.classes[rows], self.data.groups[rows], fold_of, len(self.data.labels))
+            scores = Learner(plan.new_classifier, *self.prepared[key]).out_of_fold_scores(splits)
+        return predictions_of(scores, self.data, Calibration())
 
 
 def tune(
@@ -161,7 +115,7 @@ def tune(
 
     # Time the defaults, after a small fit that loads and compiles what they need.
     progress("trying the defaults")
-    validator.predictions(default, validator.splits(_sample(rows, data, 50 * _FOLDS), plan.seed)[:1])
+    validator.predictions(default, validator.splits(sample_rows(data, rows, 50 * _FOLDS), plan.seed)[:1])
     defaults_started = time.perf_counter()
     default_predictions = validator.predictions(default, final_splits)
     trial_seconds = time.perf_counter() - defaults_started
@@ -170,7 +124,7 @@ def tune(
 
     # Search on a sample that is small enough to leave time for the wanted number of trials.
     sample_share = min(seconds_left / trial_seconds / _WANTED_TRIALS, 1) ** 1.5
-    sample = _sample(rows, data, max(_MIN_SAMPLE_ROWS, int(len(rows) * sample_share)))
+    sample = sample_rows(data, rows, max(_MIN_SAMPLE_ROWS, int(len(rows) * sample_share)))
     kinds = _usable_kinds(validator, rows, seconds) if chooses_kind else [plan.kind]
     search = _Search(
         validator=validator,
@@ -184,7 +138,8 @@ def tune(
     # Keep the best trial only if it also beats the defaults on new folds.
     difference = None
     if best != default:
-        difference = validator.compare(validator.predictions(best, final_splits), default_predictions, final_splits)
+        final_rows = ComparedRows.from_splits(data, final_splits)
+        difference = final_rows.compare(validator.predictions(best, final_splits), default_predictions)
     is_kept = difference is not None and difference.p < _ALPHA and difference.delta >= _MIN_GAIN
     _note_result(difference, is_kept, search.trials)
     tuning = Tuning(
@@ -220,11 +175,6 @@ def _note_result(difference: Difference | None, is_kept: bool, trials: int) -> N
         verdict = "so it is kept" if is_kept else "which may be noise, so the defaults stay"
         gain = f"{100 * difference.delta:+.2f} points (p = {difference.p:.3f})"
         note(f"on new folds, the best of {plural(trials, 'trial')} gains {gain}, {verdict}")
-
-
-def _sample(rows: Array, data: Dataset, count: int) -> Array:
-    """Return `count` of the rows. They are chosen by fingerprint, so that duplicates stay together."""
-    return np.sort(rows[np.argsort(data.groups[rows], kind="stable")[:count]])
 
 
 def _usable_kinds(validator: _CrossValidator, rows: Array, seconds: float) -> list[str]:
@@ -287,9 +237,8 @@ class _Search:
         if candidate not in self._scores:
             started = time.perf_counter()
             try:
-                self._scores[candidate] = self.validator.score(
-                    self.validator.predictions(candidate, self.splits), self.splits
-                )
+                rows = ComparedRows.from_splits(self.validator.data, self.splits)
+                self._scores[candidate] = rows.macro_f1(self.validator.predictions(candidate, self.splits))
             except ZhtkError:  # these settings do not suit these rows
                 self._scores[candidate] = 0
             self._seconds[candidate.kind] = time.perf_counter() - started

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from zhtk.core.errors import unknown_name_error
+from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.runtime.lazy import resolve
 
 if TYPE_CHECKING:
@@ -29,6 +29,9 @@ CHECKPOINTS = {
     "chinesebert": "ShannonAI/ChineseBERT-base",
 }
 DEFAULT_KIND = "linear"
+# `train` takes this word in place of a kind, and then chooses one of the main kinds. They are listed quickest first.
+AUTO_KIND = "auto"
+MAIN_KINDS = (DEFAULT_KIND, "wordvec", "semantic")
 KINDS = {
     "linear": KindEntry("classical.linear:Linear", "linear SVM and naive Bayes over characters and words"),
     "wordvec": KindEntry("blends.wordvec:Wordvec", "linear with pretrained word vectors, for few labels"),
@@ -63,6 +66,8 @@ KINDS = {
 
 def kind_class(name: str) -> "type[Kind]":
     """Import and return the class of the kind with this name, such as "linear"."""
+    if name == AUTO_KIND:
+        raise UsageError(f"only train takes {AUTO_KIND}. Name a kind of model here, such as {DEFAULT_KIND}")
     if name not in KINDS:
         raise unknown_name_error("model kind", name, KINDS)
     imported_class: type[Kind] = resolve(f"models.{KINDS[name].target}")

@@ -7,10 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from zhtk.models import CHECKPOINTS, DEFAULT_KIND
+from zhtk.models import AUTO_KIND, CHECKPOINTS, DEFAULT_KIND, MAIN_KINDS
 from zhtk.report.terminal import table, text
-
-_RECOMMENDED = ("linear", "wordvec", "semantic")
 
 
 def kinds_overview(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:
@@ -38,7 +36,7 @@ def kinds_overview(entries: list[dict[str, Any]]) -> Iterator[RenderableType]:
 
 
 def _heading(entry: dict[str, Any]) -> str:
-    if entry["kind"] in _RECOMMENDED:
+    if entry["kind"] in (AUTO_KIND, *MAIN_KINDS):
         return "Start with one of these"
     if entry["kind"] in CHECKPOINTS:
         return "Fine-tuned pretrained models, best on a GPU"

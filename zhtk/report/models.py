@@ -10,7 +10,9 @@ from zhtk.core.labels import format_label
 from zhtk.models.loading import ModelInfo
 from zhtk.models.manifest import TrainingReport
 from zhtk.report.evaluation import caveat_lines, class_table, headline, level_table, weakest_classes
-from zhtk.report.terminal import CommandLine, class_sizes, fact_list, format_bytes, percent, text
+from zhtk.report.terminal import CommandLine, class_sizes, fact_list, format_bytes, percent, table, text
+from zhtk.training.auto import AutoReport
+from zhtk.training.candidates import Comparison
 from zhtk.training.summary import Summary
 
 _WEAK_CLASSES_SHOWN = 5
@@ -61,6 +63,40 @@ def _scoring_lines(run: Summary | TrainingReport) -> list[tuple[str, object]]:
     return lines
 
 
+def _auto_tables(report: AutoReport, kept: str) -> Iterator[RenderableType]:
+    """Yield the comparisons of `--model auto`, and the rule by which it chose."""
+    comparison, on_all_rows = report["comparison"], report.get("on_all_rows")
+    if not comparison:
+        return
+    tables = [_comparison_table(comparison, kept=None if on_all_rows else kept)]
+    if on_all_rows:
+        tables.append(_comparison_table(on_all_rows, kept))
+    legend = ["auto keeps the quickest kind that is not really worse than the best."]
+    if report["passed_over"]:
+        legend.append(f"Passed over: {join_names(report['passed_over'])}.")
+    yield from tables[:-1]
+    yield Group(tables[-1], *(text(line, "dim") for line in legend))
+
+
+def _comparison_table(comparison: Comparison, kept: str | None) -> RenderableType:
+    rows = []
+    for result in comparison["kinds"]:
+        verdict = "really worse" if result["really_worse"] else ""
+        speed = result["predicted_per_second"]
+        rows.append(
+            [
+                result["kind"],
+                percent(result["macro_f1"]),
+                f"{result['train_seconds']:,.1f} s",
+                f"{float(f'{speed:.2g}'):,g}",  # the timing is too rough for more than two digits
+                format_bytes(result["bytes"]),
+                text("kept", "bold") if result["kind"] == kept else verdict,
+            ]
+        )
+    title = f"Compared by {comparison['folds']}-fold cross-validation on {plural(comparison['rows'], 'row')}"
+    return table(["kind", ">macro-F1", ">one fit", ">predictions/s", ">file size", ""], rows, title)
+
+
 def training_report(run: Summary) -> Iterator[RenderableType]:
     """Yield the parts of the report that `zhtk train` prints."""
     scores = run["valid"]
@@ -71,6 +107,8 @@ def training_report(run: Summary) -> Iterator[RenderableType]:
         *_label_noise_lines(run),
         *_semi_supervised_lines(run),
     ]
+    if auto := run.get("auto"):
+        yield from _auto_tables(auto, run["kind"])
     yield fact_list(rows + _scoring_lines(run))
     if scores:
         yield from level_table(scores)

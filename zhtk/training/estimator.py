@@ -22,7 +22,7 @@ from zhtk.core.rows import Record
 from zhtk.core.sparse import Sparse
 from zhtk.core.vectors import Vectors
 from zhtk.io.records import as_records
-from zhtk.models import DEFAULT_KIND, KINDS, kind_class
+from zhtk.models import AUTO_KIND, DEFAULT_KIND, KINDS, kind_class
 from zhtk.models.model import PREDICTION_BATCH_SIZE
 from zhtk.steps.recipe import Recipe
 from zhtk.training.train import train
@@ -109,7 +109,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.sparse = True
-        tags.classifier_tags.multi_label = self.model in KINDS and kind_class(self.model).learns_soft_labels
+        kind = DEFAULT_KIND if self.model == AUTO_KIND else self.model
+        tags.classifier_tags.multi_label = kind in KINDS and kind_class(kind).learns_soft_labels
         return tags
 
 

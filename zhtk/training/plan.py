@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from zhtk.core.errors import UsageError, unknown_name_error
 from zhtk.io.batch import Batch
 from zhtk.io.class_list import ClassList
-from zhtk.models import DEFAULT_KIND, KINDS, kind_class
+from zhtk.models import AUTO_KIND, DEFAULT_KIND, KINDS, MAIN_KINDS, kind_class
 from zhtk.models.base import Examples, Kind
 from zhtk.models.model import Model
 from zhtk.runtime import devices
@@ -55,7 +55,17 @@ class TrainingPlan:
             raise UsageError("give --semi or --teacher, not both. A teacher labels the unlabelled rows itself")
         if self.classes and self.teacher:
             raise UsageError("give --classes or --teacher, not both. A teacher has its own classes")
-        self._check_device()
+        if self.kind == AUTO_KIND:
+            self._check_main_kinds()
+        else:
+            self._check_device()
+
+    def _check_main_kinds(self) -> None:
+        """Raise an error for a wrong parameter or device, which `auto` must not take for a kind that cannot be had."""
+        for kind in MAIN_KINDS:
+            kind_class(kind)(kind, self._settings_for(kind))
+        if self.device not in ("auto", "cpu"):
+            devices.choose(self.device)
 
     def _check_device(self) -> None:
         """Raise an error if a GPU is asked for and nothing would use it, or if it is not there."""
@@ -65,6 +75,17 @@ class TrainingPlan:
             raise UsageError(f"{self.kind} trains on the CPU only, so the device must be auto or cpu")
         if KINDS[self.new_classifier().kind].extra == "neural" or self.device not in ("auto", "cpu"):
             devices.choose(self.device)
+
+    def for_kind(self, kind: str) -> "TrainingPlan":
+        """Return the plan of one of the kinds that `auto` compares."""
+        device = self.device if kind_class(kind).uses_gpu or self.device == "cpu" else "auto"
+        return replace(self, kind=kind, settings=self._settings_for(kind), device=device)
+
+    def _settings_for(self, kind: str) -> dict[str, Any]:
+        """Return the settings, less those that belong only to another main kind, such as `vectors` for `linear`."""
+        keys_of = {name: {option.key for option in kind_class(name).options()} for name in MAIN_KINDS}
+        keys_of_others = set().union(*keys_of.values()) - keys_of[kind]
+        return {key: value for key, value in self.settings.items() if key.replace("-", "_") not in keys_of_others}
 
     def new_classifier(self) -> Kind:
         """Return an unfitted classifier."""
@@ -77,7 +98,7 @@ class TrainingPlan:
             data.labelling.require_single_label("--semi")
         if self.teacher and self.teacher.labelling.is_single_label:
             data.labelling.require_single_label("this teacher")
-        if not self.new_classifier().learns_soft_labels:
+        if self.kind != AUTO_KIND and not self.new_classifier().learns_soft_labels:
             data.labelling.require_single_label(self.kind, ". Use linear, fasttext, a network or a pretrained kind")
         return data
 

@@ -1,5 +1,7 @@
 """Builds the summary that `train` prints."""
 
+import math
+import os
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
@@ -8,6 +10,8 @@ from zhtk.core.eval_report import Report
 from zhtk.models.base import LabelNoise
 from zhtk.models.manifest import Baseline, SemiSupervisedReport, ValidationMethod
 from zhtk.models.model import Model
+from zhtk.training.auto import AutoReport
+from zhtk.training.candidates import classifier_bytes
 
 
 class Tuning(TypedDict):
@@ -42,6 +46,7 @@ class Summary(TypedDict):
     semi: NotRequired[SemiSupervisedReport]
     teacher: NotRequired[SemiSupervisedReport]
     tuning: NotRequired[Tuning]
+    auto: NotRequired[AutoReport]
 
 
 def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, Any], left_out: int) -> Summary:
@@ -59,7 +64,7 @@ def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, A
     )
     if model.valid and "baseline" in training:
         summary["baseline"] = training["baseline"]
-        summary["beats_baseline"] = model.valid["accuracy"] > training["baseline"]["accuracy"]
+        summary["beats_baseline"] = _beats(model.valid, training["baseline"])
     if "label_noise" in training:
         summary["label_noise"] = training["label_noise"]
     if settings:
@@ -73,15 +78,31 @@ def summary_of(model: Model, path: str, seconds: float, settings: Mapping[str, A
     return summary
 
 
+def _beats(scores: Report, baseline: Baseline) -> bool:
+    """Return whether the accuracy is above the baseline's by over one standard error. A smaller lead is often luck."""
+    accuracy = baseline["accuracy"]
+    return scores["accuracy"] > accuracy + math.sqrt(accuracy * (1 - accuracy) / scores["rows"])
+
+
+def add_auto_report(summary: Summary, report: AutoReport, model: Model) -> None:
+    """Add what `--model auto` found. Each kind's size becomes that of a whole model file."""
+    # The parts of the file beside the classifier are about the same for every kind.
+    other_bytes = max(os.path.getsize(summary["model"]) - classifier_bytes(model.classifier), 0)
+    for comparison in filter(None, [report["comparison"], report.get("on_all_rows")]):
+        for result in comparison["kinds"]:
+            result["bytes"] += other_bytes
+    summary["auto"] = report
+
+
 def baseline_warning(summary: Summary) -> str | None:
-    """Return a warning if the model is right no more often than the most common answer is."""
+    """Return a warning unless the model is right clearly more often than the most common answer is."""
     scores, baseline = summary["valid"], summary.get("baseline")
     if not scores or not baseline or summary["beats_baseline"]:
         return None
     answer = join_names(map(repr, baseline["labels"])) or "no label"
     warning = (
-        f"the model does not beat always answering {answer}: that is right in {baseline['accuracy']:.1%} of the rows, "
-        f"and the model in {scores['accuracy']:.1%}. "
+        f"the model does not clearly beat always answering {answer}: "
+        f"that is right in {baseline['accuracy']:.1%} of the rows, and the model in {scores['accuracy']:.1%}. "
     )
     random_guessing_f1 = 1 / max(len(scores["classes"]), 1)
     if scores["macro_f1_ci"][0] > max(baseline["macro_f1"], random_guessing_f1):
@@ -99,6 +120,6 @@ def label_noise_warning(summary: Summary) -> str | None:
         warning += (
             f" Training set aside {plural(count, 'row')}. To see which, run zhtk audit --top {count} on the same rows."
         )
-    if summary["valid"] and summary["scoring"]["method"] != "file":
+    if summary.get("beats_baseline") and summary["scoring"]["method"] != "file":
         warning += " The score is measured against all the labels, wrong ones too, so it understates the model."
     return warning.removesuffix(".")

@@ -14,7 +14,7 @@ from zhtk.io.batch import Needs, ReadOptions, as_names
 from zhtk.io.class_list import make_class_list, read_class_list
 from zhtk.io.records import as_batch
 from zhtk.io.reviews.merging import merge_reviews
-from zhtk.models import DEFAULT_KIND
+from zhtk.models import AUTO_KIND, DEFAULT_KIND
 from zhtk.models.base import Examples
 from zhtk.models.calibration import Calibration
 from zhtk.models.loading import load
@@ -25,6 +25,7 @@ from zhtk.models.off_topic.penalties import Penalties
 from zhtk.models.seen import SeenTexts
 from zhtk.runtime.parallel import run_in_background
 from zhtk.steps.recipe import Recipe
+from zhtk.training.auto import choose_kind
 from zhtk.training.baseline import majority_baseline
 from zhtk.training.dataset import Dataset
 from zhtk.training.off_topic import TextSample, fit_off_topic_detector, sample_texts
@@ -60,6 +61,7 @@ def train(
 ) -> Model:
     """Train on records with `text` and `label`, as `zhtk train` does. `settings` is its `--set`.
 
+    `model` is a kind of model, or "auto" to compare the main kinds on these records and keep one.
     `classes` is a file, the labels, or a mapping from each label to its name or keywords.
     """
     if not isinstance(model, str):
@@ -84,6 +86,9 @@ def train(
     if valid is not None:
         options = ReadOptions(remembered=data.columns, blank_labels=blank_labels, needs=Needs(labels=True))
         data = data.with_eval_rows(as_batch(valid, options).records, "validation")
+    if plan.kind == AUTO_KIND:
+        choice = choose_kind(plan, data)
+        return fit_model(choice.plan, data, choice.validation)
     return fit_model(plan, data)
 
 

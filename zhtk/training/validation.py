@@ -48,7 +48,7 @@ def choose_validation(data: Dataset, plan: TrainingPlan) -> Validation:
     if plan.holdout == 0:
         return Validation({"method": "none", "reason": "--holdout is 0"})
     is_labelled = ~data.is_unlabelled
-    may_score = is_labelled & ~_seen_by_teacher(data, plan, is_labelled)
+    may_score = is_labelled & ~seen_by_teacher(data, plan, is_labelled)
     if not may_score.any():
         cause = "the teacher may have trained on every labelled row" if is_labelled.any() else "no row has a label"
         return _not_scored(f"{cause}. Give other labelled rows with --valid")
@@ -111,6 +111,11 @@ def fold_splits(data: Dataset, count: int, seed: int, may_score: Array, keeps_re
     return [_split_scoring(data, at[fold_of == fold]) for fold in np.unique(fold_of)]
 
 
+def sample_rows(data: Dataset, rows: Array, count: int) -> Array:
+    """Return `count` of these positions. They are chosen by fingerprint, so that duplicates stay together."""
+    return np.sort(rows[np.argsort(data.groups[rows], kind="stable")[:count]])
+
+
 def _a_class_has_two_texts(data: Dataset) -> bool:
     has_class = data.classes >= 0
     first_copies = np.unique(data.groups[has_class], return_index=True)[1]
@@ -139,7 +144,7 @@ def _not_scored(reason: str) -> Validation:
 
 def _on_eval_only_rows(data: Dataset, plan: TrainingPlan) -> Validation:
     """Score on the rows of `--valid`, less those that a teacher was trained on."""
-    is_seen = _seen_by_teacher(data, plan, data.is_eval_only)
+    is_seen = seen_by_teacher(data, plan, data.is_eval_only)
     if (is_seen == data.is_eval_only).all():
         raise DataError("the teacher trained on every validation row, so they cannot score its student")
     if is_seen.any():
@@ -147,7 +152,7 @@ def _on_eval_only_rows(data: Dataset, plan: TrainingPlan) -> Validation:
     return Validation({"method": "file"}, [Split(~data.is_eval_only, data.is_eval_only & ~is_seen)])
 
 
-def _seen_by_teacher(data: Dataset, plan: TrainingPlan, among: Array) -> Array:
+def seen_by_teacher(data: Dataset, plan: TrainingPlan, among: Array) -> Array:
     """Return which of the `among` rows the teacher may have trained on. Its student would know them by heart too."""
     is_seen = np.zeros(len(data), bool)
     if plan.teacher:

@@ -97,10 +97,10 @@ def test_the_default_vectors_know_chinese_without_torch_or_spacy():
     assert [row["pred"] for row in zhtk.load("m.zhtk").predict(["游泳运动员", "豆腐汤"])] == ["sport", "food"]
 
 
-def test_linear_points_to_wordvec_only_on_few_chinese_rows(questions):
+def test_linear_points_to_auto_only_on_few_chinese_rows(questions):
     english = [{"text": f"word{at % 7} and word{at % 5}", "label": at % 3} for at in range(60)]
-    assert cli("train", questions[:60]).err.count("--model wordvec") == 1
-    assert "wordvec" not in cli("train", english).err + cli("train --model nb", questions[:60]).err
+    assert cli("train", questions[:60]).err.count("--model auto") == 1
+    assert "--model auto" not in cli("train", english).err + cli("train --model nb", questions[:60]).err
 
 
 COUNTING = """
