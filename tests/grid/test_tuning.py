@@ -45,7 +45,7 @@ def test_noise_keeps_the_defaults_and_the_scored_rows_are_never_searched(questio
         touched.update((split.train | split.scored).nonzero()[0].tolist())
         return fold(learner, split)
 
-    monkeypatch.setattr(Learner, "fold", watched)
+    monkeypatch.setattr(Learner, "prepare_fold", watched)
     data = TrainingPlan("nb").gather(
         [as_batch([row | {"label": draw.choice("ab")} for row in questions], ReadOptions())]
     )

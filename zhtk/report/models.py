@@ -12,7 +12,7 @@ from zhtk.models.manifest import TrainingReport
 from zhtk.report.evaluation import caveat_lines, class_table, headline, level_table, weakest_classes
 from zhtk.report.terminal import CommandLine, class_sizes, fact_list, format_bytes, percent, table, text
 from zhtk.training.auto import AutoReport
-from zhtk.training.candidates import Comparison
+from zhtk.training.candidates import KindComparison
 from zhtk.training.summary import Summary
 
 _WEAK_CLASSES_SHOWN = 5
@@ -78,7 +78,7 @@ def _auto_tables(report: AutoReport, kept: str) -> Iterator[RenderableType]:
     yield Group(tables[-1], *(text(line, "dim") for line in legend))
 
 
-def _comparison_table(comparison: Comparison, kept: str | None) -> RenderableType:
+def _comparison_table(comparison: KindComparison, kept: str | None) -> RenderableType:
     rows = []
     for result in comparison["kinds"]:
         verdict = "really worse" if result["really_worse"] else ""

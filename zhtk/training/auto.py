@@ -13,7 +13,7 @@ import numpy as np
 from zhtk.core.arrays import Array
 from zhtk.models import DEFAULT_KIND, MAIN_KINDS
 from zhtk.runtime.notes import note
-from zhtk.training.candidates import Candidates, Comparison, rows_in_splits, without_notes
+from zhtk.training.candidates import CandidateKinds, KindComparison, rows_in_splits, without_notes
 from zhtk.training.dataset import Dataset
 from zhtk.training.plan import TrainingPlan
 from zhtk.training.trials import Split
@@ -35,8 +35,8 @@ _MIN_SAMPLE_SHARE = 0.5  # a win on a smaller share of the rows is checked by tr
 class AutoReport(TypedDict):
     """Says what `--model auto` found. It holds times, so it is not saved in the model."""
 
-    comparison: Comparison | None  # None if there were too few labelled rows
-    on_all_rows: NotRequired[Comparison]  # the check of a kind that won on a sample
+    comparison: KindComparison | None  # None if there were too few labelled rows
+    on_all_rows: NotRequired[KindComparison]  # the check of a kind that won on a sample
     passed_over: dict[str, str]  # the reason for each kind that could not be compared
 
 
@@ -55,7 +55,7 @@ def choose_kind(plan: TrainingPlan, data: Dataset) -> Choice:
         prepared = default_plan.prepare(data)
     data = prepared.data
     validation = choose_validation(data, default_plan)
-    candidates = Candidates(plan, prepared)
+    candidates = CandidateKinds(plan, prepared)
     report = AutoReport(comparison=None, passed_over=candidates.passed_over)
     splits, in_sample = _comparison_splits(data, plan, validation)
     if not splits:
@@ -82,7 +82,7 @@ def choose_kind(plan: TrainingPlan, data: Dataset) -> Choice:
     return Choice(plan.for_kind(kinds[-1]), validation, report)
 
 
-def _up_to_the_choice(comparison: Comparison) -> list[str]:
+def _up_to_the_choice(comparison: KindComparison) -> list[str]:
     """Return the quickest kind that is not really worse than the best, after the kinds that are quicker still."""
     results = comparison["kinds"]
     chosen = [result["really_worse"] for result in results].index(False)

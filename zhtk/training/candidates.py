@@ -39,7 +39,7 @@ class KindResult(TypedDict):
     bytes: int  # of the classifier. `train` adds the rest of the model file
 
 
-class Comparison(TypedDict):
+class KindComparison(TypedDict):
     """Holds the results of several kinds on the same folds."""
 
     rows: int  # that the folds train on. Unlabelled rows count too
@@ -77,7 +77,7 @@ def without_notes() -> AbstractContextManager[None]:
 
 
 @dataclass
-class Candidates:
+class CandidateKinds:
     """Loads and cross-validates kinds of model. A kind that fails is passed over, with a note."""
 
     plan: TrainingPlan  # of `auto`
@@ -123,7 +123,7 @@ class Candidates:
             message += f" on the sample. If it wins there, all the rows will take about {format_duration(all_seconds)}"
         note(message)
 
-    def compare(self, kinds: Sequence[str], splits: Sequence[Split]) -> Comparison:
+    def compare(self, kinds: Sequence[str], splits: Sequence[Split]) -> KindComparison:
         """Cross-validate the kinds on the same splits. If they all fail, raise the error of the first."""
         results, predictions, errors = [], [], []
         for done, kind in enumerate(kinds):
@@ -147,7 +147,7 @@ class Candidates:
         verdicts = really_worse(rows.where(has_class), [each[has_class] for each in predictions], self.plan.seed)
         for result, is_worse in zip(results, verdicts, strict=True):
             result["really_worse"] = is_worse
-        return Comparison(rows=int(rows_in_splits(splits).sum()), folds=len(splits), kinds=results)
+        return KindComparison(rows=int(rows_in_splits(splits).sum()), folds=len(splits), kinds=results)
 
     def _cross_validate(self, kind: str, splits: Sequence[Split]) -> tuple[KindResult, Array]:
         """Return a kind's result and out-of-fold predictions. One more fit, on all the folds, gives speed and size."""
