@@ -95,7 +95,7 @@ def test_the_quickest_of_equal_kinds_is_kept_and_the_report_shows_all_three(chec
     assert any(note.startswith("semantic will take about") for note in notes)
 
     terminal.show(models.training_report(summary), screen := io.StringIO())
-    lines = [line.rstrip() for line in screen.getvalue().splitlines()[:7]]
+    lines = [line.rstrip() for line in screen.getvalue().split("\n\n")[1].splitlines()]
     assert lines[3].startswith("linear") and lines[3].endswith("kept") and lines[5].startswith("semantic")
     assert max(map(len, lines)) <= 80
 

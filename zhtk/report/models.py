@@ -87,8 +87,8 @@ def _comparison_table(comparison: KindComparison, kept: str | None) -> Renderabl
             [
                 result["kind"],
                 percent(result["macro_f1"]),
-                f"{result['train_seconds']:,.1f} s",
-                f"{float(f'{speed:.2g}'):,g}",  # the timing is too rough for more than two digits
+                f"{result['train_seconds']:,.2f} s",
+                f"{float(f'{speed:.2g}'):,.10g}",  # the timing is too rough for more than two digits
                 format_bytes(result["bytes"]),
                 text("kept", "bold") if result["kind"] == kept else verdict,
             ]
@@ -107,9 +107,9 @@ def training_report(run: Summary) -> Iterator[RenderableType]:
         *_label_noise_lines(run),
         *_semi_supervised_lines(run),
     ]
+    yield fact_list(rows + _scoring_lines(run))
     if auto := run.get("auto"):
         yield from _auto_tables(auto, run["kind"])
-    yield fact_list(rows + _scoring_lines(run))
     if scores:
         yield from level_table(scores)
         if weak := [pair for pair in weakest_classes(scores, _WEAK_CLASSES_SHOWN) if pair[1]["f1"] < 1]:
