@@ -38,7 +38,7 @@ def scores_with_titles(classifier: Kind, rows: Rows) -> Scores:
         return scores
     title_scores = classifier.scores(classifier.without_greetings(rows.titles))
     weights = title_weights_of_rows(classifier, title_scores)[:, None]
-    return scores._replace(logits=(1 - weights) * scores.logits + weights * title_scores.logits)
+    return scores._replace(logits=scores.logits + weights * (title_scores.logits - scores.logits))
 
 
 def title_weights_of_rows(classifier: Kind, title_scores: Scores) -> Array:

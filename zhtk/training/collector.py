@@ -14,6 +14,7 @@ from zhtk.core.labels import LabelSet, as_label_list, class_name, clean_label, l
 from zhtk.core.rows import Record, Rows, identifying_texts, original_texts
 from zhtk.core.vectors import Vectors
 from zhtk.io.batch import SPLIT_FIELD, Batch, Columns, describe_line
+from zhtk.io.columns.joining import joined_titles
 from zhtk.steps.recipe import Recipe
 from zhtk.training.class_checks import id_column_error
 
@@ -50,6 +51,7 @@ class RowCollector:
         self.first_blank_among_labels: str | None = None  # where a blank label has labelled rows after it
         self._texts, self._originals = LargeListBuilder[str](), LargeListBuilder[str]()
         self._tokens = LargeListBuilder[list[str]]()
+        self._titles: LargeListBuilder[str] | None = None  # None until a text has a title
         self._heads: list[list[int]] = []
         self._vectors: list[Vectors] = []
         self._fingerprints = [fingerprints([])]
@@ -86,6 +88,7 @@ class RowCollector:
         self._check_history(batch)
         self._add_labels(batch.records, truths)
         self._add_columns(batch, has_heads="heads" in fields)
+        self._add_titles(batch.records)
         self._positions.append(positions)
         self._places.append((batch.origin, batch.lines))
         if self.columns.are_default:
@@ -137,6 +140,19 @@ class RowCollector:
         if "vector" in records[0] and not self.recipe.adds_field("vector"):
             self._vectors.append(Vectors.from_fields([record["vector"] for record in records], batch.describe_row(0)))
         self._fingerprints.append(fingerprints(identifying_texts(records)))
+
+    def _add_titles(self, records: list[Record]) -> None:
+        """Keep the records' titles. Call it after their labels were added."""
+        titles = joined_titles(records)
+        if titles and self._titles is None:
+            self._titles = LargeListBuilder[str]()
+            self._titles.extend([""] * (len(self.truths) - len(records)))
+        if self._titles is not None:
+            self._titles.extend(titles or [""] * len(records))
+
+    def finish_titles(self) -> Sequence[str] | None:
+        """Return each row's title as it was before any step, or None if no text was joined from a title."""
+        return None if self._titles is None else self._titles.finish()
 
     def _check_history(self, batch: Batch) -> None:
         """Raise an error unless every row has been through the same steps."""

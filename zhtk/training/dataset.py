@@ -136,9 +136,10 @@ class Dataset:
             raise DataError(f"the {source} rows are multi-label, but the training rows are not")
         no_labels = label_matrix([()] * len(labelled), [])
         new_fingerprints = fingerprints(identifying_texts(labelled))
+        new_rows = rows_from_originals(self.recipe, self.own_fields, labelled, with_titles=self.rows.titles is not None)
         return replace(
             self,
-            rows=self.rows + rows_from_originals(self.recipe, self.own_fields, labelled),
+            rows=self.rows + new_rows,
             true_labels=self.true_labels + [truth for truth in truths if truth is not None],
             classes=np.append(self.classes, np.full(len(labelled), -1)),
             soft_labels=vstack([self.soft_labels, no_labels]) if self.soft_labels else None,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from zhtk.training.class_checks import check_classes, check_not_joined
 from zhtk.training.collector import RowCollector
 from zhtk.training.dataset import Dataset, label_matrix
 from zhtk.training.levels import check_levels_nest, unfinished_branches
+from zhtk.training.weak_labels.label_names import describing_names
 
 _REPLAYED_ROWS = 300  # the size of the sample on which a stream's steps are run again, as a check
 
@@ -85,11 +87,18 @@ def gather(
     collector.remember_labels([*given_labels, *names])
 
     recipe, pending = collector.recipe.split_before(lambda step: step.needs_fit or step.phase is Phase.LEARNING)
+    own_fields = _own_fields(rows, collector.recipe)
+    rows = _rows_before_fitted_steps(rows, originals, recipe, pending, collector)
+    if not own_fields:  # zhtk could not make the user's own tokens or vectors for a title or a name
+        if titles := collector.finish_titles():
+            rows = replace(rows, titles=recipe.phases().editing.apply(Rows(titles)))
+        if not teacher and not classes and (words := describing_names(names, len(truths) - truths.count(None))):
+            rows = replace(rows, class_names=recipe.phases().editing.apply(Rows(words)))
     return Dataset(
-        rows=_rows_before_fitted_steps(rows, originals, recipe, pending, collector),
+        rows=rows,
         recipe=recipe,
         pending_steps=pending,
-        own_fields=_own_fields(rows, collector.recipe),
+        own_fields=own_fields,
         true_labels=truths,
         classes=_main_classes(truths, names),
         soft_labels=None if labelling.is_single_label else label_matrix(truths, names),

@@ -13,11 +13,11 @@ def test_a_dash_for_the_lower_level_is_no_level(mark):
 
 def test_a_title_counts_only_if_it_was_joined_into_the_text():
     records = [
-        {"标题": " 补开发票 ", "text": "补开发票 上个月的找不到了"},
-        {"subject": "退税", "text": "已经 分好", "_raw": "还没有到账 退税"},
-        {"主题": "发票", "text": "发票丢了"},
-        {"标题": None, "text": "没有标题"},
-        {"text": "只有正文"},
+        {"标题": " 补开发票 ", "_columns": {"text": ["标题", "内容"]}},
+        {"mail": {"subject": "退税"}, "_columns": {"text": ["mail.body", "mail.subject"]}},
+        {"主题": "发票", "_columns": {"text": "内容", "label": ["主题", "子主题"]}},
+        {"标题": None, "_columns": {"text": ["标题", "内容"]}},
+        {"标题": "没有连接", "text": "只有正文"},
     ]
     assert joined_titles(records) == ["补开发票", "退税", "", "", ""]
     assert joined_titles(records[2:]) is None

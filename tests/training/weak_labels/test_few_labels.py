@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli, topical
+from helpers import cli, topical, write_vectors
 
 import zhtk
 from zhtk.core.hashing import fingerprints
@@ -31,6 +31,18 @@ def test_unlabelled_rows_help(kind, method):
     assert found["kept"] and found["unlabelled"] == 1500
     assert found["with"]["macro_f1"] == model.valid["macro_f1"] > found["without"]["macro_f1"]
     assert model.valid["rows"] == model.training["rows"] == 32
+
+
+@pytest.mark.parametrize("method", ["self", "co", "graph", "em"])
+def test_wordvec_guesses_with_its_vectors(method):
+    # Rows of one word each share too few n-grams to guess from.
+    def first_words(rows):
+        return [row | {"text": row["text"].split()[0]} for row in rows]
+
+    rows, test = first_words(topical(60, 1)) + unlabelled(first_words(MANY[:400])), first_words(TEST)
+    options = {"steps": "seg --mode space", "settings": {"vectors": write_vectors("words.vec")}, "holdout": 0}
+    alone = accuracy(zhtk.train(rows, "wordvec", **options), test)
+    assert accuracy(zhtk.train(rows, "wordvec", semi=method, **options), test) > alone - 0.05
 
 
 def test_harmful_guesses_are_dropped(monkeypatch):

@@ -6,8 +6,8 @@ from typing import Any
 
 from zhtk.core.hierarchy import LEVEL_SEPARATOR
 from zhtk.core.labels import class_name
-from zhtk.core.rows import Record, original_texts
-from zhtk.io.batch import FieldChoice, Names
+from zhtk.core.rows import Record
+from zhtk.io.batch import COLUMNS_FIELD, FieldChoice, Names
 from zhtk.io.columns.names import is_title
 
 _FLAGS = {"1": True, "true": True, "0": False, "false": False}
@@ -76,20 +76,20 @@ def _join_texts(texts: list[Any]) -> Any:
 
 def joined_titles(records: Sequence[Record]) -> list[str] | None:
     """Return the title that was joined into each record's text, or "" for a record with none. None if no record has."""
-    names = sorted(name for name in set().union(*records) if isinstance(name, str) and is_title(name))
-    if not names:
-        return None
-    titles = [_joined_title(record, text, names) for record, text in zip(records, original_texts(records), strict=True)]
+    titles = [_joined_title(record) if COLUMNS_FIELD in record else "" for record in records]
     return titles if any(titles) else None
 
 
-def _joined_title(record: Record, text: str, names: list[str]) -> str:
-    """Return the value of the first of these fields that begins or ends the text, as `_join_texts` would put it."""
+def _joined_title(record: Record) -> str:
+    """Return the value of the first column with a title's name, among those that the record's text was joined from."""
+    columns = record[COLUMNS_FIELD]
+    names = columns.get("text") if isinstance(columns, dict) else None
+    if not isinstance(names, list) or len(names) < 2:
+        return ""
     for name in names:
-        title = as_text(record.get(name))
-        title = title.strip() if isinstance(title, str) else ""
-        if title and (text.startswith(f"{title} ") or text.endswith(f" {title}")):
-            return title
+        if isinstance(name, str) and is_title(name.rpartition(".")[2]):
+            title = as_text(value_at(record, name))
+            return title.strip() if isinstance(title, str) else ""
     return ""
 
 

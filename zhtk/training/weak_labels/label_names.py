@@ -20,13 +20,14 @@ _WORD = re.compile(rf"[{HAN}]{{2}}|[A-Za-z]{{3}}")  # a label without one is a c
 _CATCH_ALL = re.compile(r"其[他它余]|未知|未分类|(?:others?|unknown|misc)$", re.IGNORECASE)
 _MIN_NAMES = 3  # two names are usually opposites, such as 好评 and 差评, and add nothing
 _MAX_ROWS_PER_CLASS = 100  # with more on average, the rows say all that the names could
+_MAX_ROWS = 20_000  # with more, adding the names would cost time, as the rows are copied
 _MAX_SAMPLE_ROWS = 1000  # enough to tell whether the names match the texts
 _MIN_T_STATISTIC = 2.5  # how clearly the texts must match their own class's name better than the other names
 
 
 def describing_names(class_names: list[str], row_count: int) -> list[str] | None:
     """Return the words of each class's label, or "" if it has none. Return None if names cannot help these rows."""
-    if row_count > _MAX_ROWS_PER_CLASS * len(class_names):
+    if row_count > min(_MAX_ROWS_PER_CLASS * len(class_names), _MAX_ROWS):
         return None
     names = [" ".join(filter(_describes, name.split(LEVEL_SEPARATOR))) for name in class_names]
     return names if len(set(names) - {""}) >= _MIN_NAMES else None

@@ -9,10 +9,10 @@ from zhtk.models.base import Examples
 from zhtk.models.stacking import member_weights
 from zhtk.runtime.notes import progress_handler
 
-_FOLDS = 3
-_MAX_ROWS = 600  # more rows are sampled down to this, as only one number is chosen
+_FOLDS = 2
+_MAX_ROWS = 400  # more rows are sampled down to this, as only one number is chosen
 _MIN_TITLES = 30  # with fewer titled rows, a weight would be mostly chance
-_MIN_WEIGHT = 0.1  # a smaller weight changes too few answers to be worth scoring the titles
+_MIN_WEIGHT = 0.05  # a smaller weight changes too few answers to be worth scoring the titles
 _MAX_WEIGHT = 0.7  # the body always counts, even if it added nothing to the training rows' titles
 
 
