@@ -1,18 +1,38 @@
 """Measures learning from few labels, wrong labels or no labels.
 
-Arguments choose the parts to run: semi audit cluster calibration multilabel teacher.
+Arguments choose the parts to run: semi semi-wordvec names titles audit cluster calibration multilabel teacher.
 
 `teacher` fine-tunes BERT first, which is slow. ZHTK_TEACHERS names a folder that keeps those models between runs.
 """
 
+import gzip
 import json
 import os
 import random
+import re
 from pathlib import Path
 
-from harness import WORK, data, header, macro_f1, measure, records, row, run_parts, seconds, sh, written
+from harness import (
+    DATA,
+    WORK,
+    data,
+    header,
+    macro_f1,
+    macro_f1_of,
+    measure,
+    records,
+    row,
+    run_parts,
+    seconds,
+    sh,
+    written,
+)
+
+import zhtk
 
 DATA_SETS = ("thucnews", "tnews")
+KINDS = ("linear", "wordvec", "fasttext")
+METHODS = ("self", "co", "graph", "em")
 TEACHERS = Path(os.environ.get("ZHTK_TEACHERS", WORK)).resolve()
 
 
@@ -24,16 +44,91 @@ def partly_labelled(name: str, labelled: int, unlabelled: int | None) -> str:
 
 def semi() -> None:
     """Compare the --semi methods with training on the labelled rows alone."""
-    methods = ("self", "co", "graph", "em")
-    header("200 labelled and 50,000 unlabelled rows", "labels alone", *(f"`{method}`" for method in methods))
+    header("200 labelled and 50,000 unlabelled rows", "labels alone", *(f"`{method}`" for method in METHODS))
     for name in DATA_SETS:
         path = partly_labelled(name, 200, 50_000)
         for kind in "nb", "linear":
             cells = []
-            for option in "", *(f"--semi {method}" for method in methods):
+            for option in "", *(f"--semi {method}" for method in METHODS):
                 time = seconds(f"zhtk train {path} --model {kind} {option} -o m.zhtk")
                 cells.append(f"{macro_f1('m.zhtk', data(name, 'test')):.2f} in {time:.0f} s")
             row(f"`{kind}` on {name}", *cells)
+
+
+def semi_wordvec() -> None:
+    """Check that no --semi method takes points from `wordvec`."""
+    header("`wordvec`, 200 labelled and 2,000 unlabelled rows", "labels alone", *(f"`{method}`" for method in METHODS))
+    for name in "thucnews", "tnews", "kuake_qic", "tax", "smp2017", "waimai":
+        train, test = records(partly_labelled(name, 200, 2000)), records(data(name, "test"))
+        models = (zhtk.train(train, "wordvec", semi=method, holdout=0) for method in (None, *METHODS))
+        row(name, *(macro_f1_of(model, test) for model in models))
+
+
+def relabelled(rows: list[dict], new_labels: dict) -> list[dict]:
+    return [record | {"label": new_labels[record["label"]]} for record in rows]
+
+
+def names() -> None:
+    """Compare labels that are words with the same labels as numbers."""
+    header("numbers, then words", "rows", *(f"`{kind}`" for kind in KINDS))
+    for name in "kuake_qic", "csldcp", "cic", "thucnews", "tnews":
+        train, test = records(data(name, rows=1000)), records(data(name, "test"))
+        words = {record["label"]: record["label"] for record in train + test}
+        if name in DATA_SETS:
+            lines = (DATA / "class-names" / f"{name}.tsv").read_text(encoding="utf-8").splitlines()
+            words = dict(line.split("\t") for line in lines)
+        # The numbers keep the order of the words, so that nothing else differs between the two models.
+        numbers = {label: number for number, label in enumerate(sorted(words, key=words.get))}
+        for size in 200, 1000:
+            cells = []
+            for kind in KINDS:
+                scores = []
+                for labels in numbers, words:
+                    model = zhtk.train(relabelled(train[:size], labels), kind, holdout=0, label_field="label")
+                    scores.append(macro_f1_of(model, relabelled(test, labels)))
+                cells.append("{:.1f}, {:.1f}".format(*scores))
+            row(name, size, *cells)
+
+
+def titled_sets() -> dict[str, list[tuple[str, str, str]]]:
+    """Return 1,000 or more rows of title, body and label for each data set."""
+
+    def whole_set(name: str) -> list[dict]:
+        with gzip.open(DATA / name / "all.jsonl.gz") as file:
+            return [json.loads(line) for line in file][:2000]
+
+    def first_clause(text: str) -> tuple[str, str]:
+        match = re.match(r".{8,40}?[,，.。;；]", text)
+        end = match.end() if match else 25
+        return text[:end], text[end:]
+
+    abstracts = records(data("csldcp", rows=500)) + records(data("csldcp", "test"))
+    unrelated = records(data("tnews", rows=len(abstracts)))
+    return {
+        "newsgroups, subject": [(*r["text"].partition("\n")[::2], r["label"]) for r in whole_set("newsgroups")],
+        "cnews_long, first 20 characters": [
+            (r["text"][:20], r["text"][20:], r["label"]) for r in whole_set("cnews_long")
+        ],
+        "csldcp, first clause": [(*first_clause(r["text"]), r["label"]) for r in abstracts],
+        "csldcp, an unrelated title": [
+            (other["text"], r["text"], r["label"]) for other, r in zip(unrelated, abstracts, strict=True)
+        ],
+    }
+
+
+def titles() -> None:
+    """Compare a title and a body in two columns with the same words in one. The first 500 rows are trained on."""
+    header("one column, then two", *(f"`{kind}`" for kind in KINDS))
+    for name, rows in titled_sets().items():
+        one_column = [{"text": f"{title} {body}", "label": label} for title, body, label in rows]
+        two_columns = [{"标题": title, "内容": body, "label": label} for title, body, label in rows]
+        cells = []
+        for kind in KINDS:
+            scores = [
+                macro_f1_of(zhtk.train(each[:500], kind, holdout=0), each[500:]) for each in (one_column, two_columns)
+            ]
+            cells.append("{:.1f}, {:.1f}".format(*scores))
+        row(name, *cells)
 
 
 def audit() -> None:
@@ -121,4 +216,4 @@ def teacher() -> None:
             )
 
 
-run_parts([semi, audit, cluster, calibration, multilabel, teacher])
+run_parts([semi, semi_wordvec, names, titles, audit, cluster, calibration, multilabel, teacher])

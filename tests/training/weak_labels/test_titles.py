@@ -71,12 +71,13 @@ def test_every_way_to_predict_gives_the_same_answers(model):
     rows = [*TEST[:20], TEST[20] | {"标题": ""}, TEST[21] | {"内容": ""}]
     expected = answers(model.predict(rows))
     assert answers(map(model.predict, rows)) == expected
-    assert answers(cli("norm | seg | predict -m m.zhtk", rows).records) == expected
+    assert answers(cli("norm --simplify | mask | predict -m m.zhtk", rows).records) == expected
     with serving("m.zhtk") as server:
         assert answers(ask(server, "/predict", {"records": rows})[1]["predictions"]) == expected
 
 
-def test_a_pipe_trains_the_same_model(model):
+def test_a_pipe_trains_the_same_model():
+    model = zhtk.train(TRAIN, steps="norm --simplify | seg")
     result = cli(f"{model.recipe} | train -o piped.zhtk", TRAIN)
     assert "the title is also scored alone" in result.err
     assert answers(zhtk.load("piped.zhtk").predict(TEST)) == answers(model.predict(TEST))
