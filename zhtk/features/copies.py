@@ -5,12 +5,13 @@ A ticket that was sent twice is still one person's. So is one that was sent agai
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from zhtk.core.arrays import Array, offsets, run_lengths, run_starts, segment_sums, sort_and_count, sorted_unique
 from zhtk.core.hashing import GOLDEN_RATIO, batch_bounds, fingerprint_code_points, hash_segments, lengths_of, mix_bits
-from zhtk.core.rows import Rows, take_items
+from zhtk.core.rows import Rows
 
 # Many different people write the same short text, such as "转人工" or "E404". So the rows of a text that is this short,
 # and that at least this many rows hold, do not count as copies.
@@ -25,21 +26,28 @@ _MIN_SHARED_FRACTION = 0.5
 _CHARACTERS_AT_ONCE = 1 << 18  # how much text is hashed in one batch
 
 
+class _TextBatch(NamedTuple):
+    """Holds the characters that count in some consecutive texts."""
+
+    start: int  # the position of the first text
+    points: Array  # the texts' code points, end to end
+    lengths: Array  # how many of them each text has
+
+
 def copy_groups(rows: Rows) -> Array:
     """Return a number for each row, which is the same for rows that have the same text, or nearly the same."""
-    texts = rows.texts if lengths_of(rows.texts).any() else rows.spaced_texts
-    hashes, is_short = _text_hashes(texts)
+    batches = _text_batches(rows)
+    hashes, is_short = _text_hashes(batches)
     _, first_rows, text_of_row, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     groups: Array = first_rows[text_of_row]
     stands_alone = is_short & (sizes[text_of_row] >= _COMMON_TEXT_ROWS)
     if rows.is_public is not None:
         stands_alone |= np.asarray(rows.is_public, bool)
 
-    distinct = np.sort(first_rows)
-    pairs = _near_copies(texts if len(distinct) == len(texts) else take_items(texts, distinct))
-    groups = _first_of_component(len(texts), distinct[pairs])[groups]
+    is_first = groups == np.arange(len(rows))
+    groups = _first_of_component(len(rows), _near_copies(batches, is_first))[groups]
     # The numbers of rows that stand alone lie beyond all positions, so that no other row shares them.
-    groups[stands_alone] = len(texts) + np.flatnonzero(stands_alone)
+    groups[stands_alone] = len(rows) + np.flatnonzero(stands_alone)
     return groups
 
 
@@ -63,11 +71,20 @@ def count_texts(words_of_rows: Iterable[Iterable[str]], rows: Rows) -> Counter[s
     return counts
 
 
-def _text_hashes(texts: Sequence[str]) -> tuple[Array, Array]:
+def _text_batches(rows: Rows) -> list[_TextBatch]:
+    """Return the rows' texts as code points, or their tokens if they have only those."""
+    texts, lengths = rows.texts, lengths_of(rows.texts)
+    if not lengths.any():
+        texts = rows.spaced_texts
+        lengths = lengths_of(texts)
+    bounds = batch_bounds(lengths, _CHARACTERS_AT_ONCE)
+    return [_TextBatch(start, *fingerprint_code_points(texts[start:end])) for start, end in bounds]
+
+
+def _text_hashes(batches: Sequence[_TextBatch]) -> tuple[Array, Array]:
     """Return a hash that ignores punctuation, spacing, case and a longer text's numbers, and which texts are short."""
     hashes, is_short = [], []
-    for start, end in batch_bounds(lengths_of(texts), _CHARACTERS_AT_ONCE):
-        points, lengths = fingerprint_code_points(texts[start:end])
+    for _, points, lengths in batches:
         is_kept = ~_is_in_number(points, lengths)
         other_lengths = segment_sums(is_kept, offsets(lengths), np.int64)
         without_numbers = hash_segments(points[is_kept], other_lengths)
@@ -93,10 +110,11 @@ def _is_in_number(points: Array, lengths: Array) -> Array:
     return flags
 
 
-def _near_copies(texts: Sequence[str]) -> Array:
-    """Return the pairs of positions of texts that share most of their rare shingles, as an array of two columns."""
-    position_bits = np.uint64(len(texts).bit_length())
-    entries, shingle_counts = _shingles(texts, position_bits)
+def _near_copies(batches: Sequence[_TextBatch], is_compared: Array) -> Array:
+    """Return the pairs of `is_compared` texts that share most of their rare shingles, as two columns of positions."""
+    text_count = len(is_compared)
+    position_bits = np.uint64(text_count.bit_length())
+    entries, shingle_counts = _shingles(batches, is_compared, position_bits)
     shingles = entries >> position_bits
     # Most shingles are in one text only, and need no more work.
     equals_next = shingles[1:] == shingles[:-1]
@@ -108,27 +126,27 @@ def _near_copies(texts: Sequence[str]) -> Array:
 
     sizes = run_lengths(run_starts(shingles), len(shingles))
     is_rare = np.repeat(sizes <= _MAX_TEXTS_PER_SHINGLE, sizes)
-    rare_counts = shingle_counts - np.bincount(text_of_shingle[~is_rare], minlength=len(texts))
+    rare_counts = shingle_counts - np.bincount(text_of_shingle[~is_rare], minlength=text_count)
     shingles, text_of_shingle = shingles[is_rare], text_of_shingle[is_rare]
 
     pair_codes = []
     for gap in range(1, _MAX_TEXTS_PER_SHINGLE):
         matches = np.flatnonzero(shingles[gap:] == shingles[:-gap])
-        pair_codes.append(text_of_shingle[matches] * len(texts) + text_of_shingle[matches + gap])
+        pair_codes.append(text_of_shingle[matches] * text_count + text_of_shingle[matches + gap])
     codes, shared_counts = sort_and_count(np.concatenate(pair_codes))
-    pairs = np.column_stack(np.divmod(codes, max(len(texts), 1)))
+    pairs = np.column_stack(np.divmod(codes, max(text_count, 1)))
     needed = np.maximum(_MIN_SHARED_SHINGLES, _MIN_SHARED_FRACTION * rare_counts[pairs].min(axis=1))
     return np.asarray(pairs[shared_counts >= needed])
 
 
-def _shingles(texts: Sequence[str], position_bits: np.uint64) -> tuple[Array, Array]:
-    """Return each text's distinct shingles, sorted, and how many each text has.
+def _shingles(batches: Sequence[_TextBatch], is_compared: Array, position_bits: np.uint64) -> tuple[Array, Array]:
+    """Return the distinct shingles of each `is_compared` text, sorted, and how many each text has.
 
     An entry holds the shingle's hash in its high bits, and the text's position in its low bits.
     """
-    batches, counts = [], []
-    for start, end in batch_bounds(lengths_of(texts), _CHARACTERS_AT_ONCE):
-        points, lengths = fingerprint_code_points(texts[start:end])
+    entries_of_batches, counts = [], []
+    for start, points, lengths in batches:
+        end = start + len(lengths)
         positions = np.repeat(np.arange(start, end, dtype=np.uint64), lengths)
         size = max(len(points) - _SHINGLE_LENGTH + 1, 0)
         hashes = np.zeros(size, np.uint64)
@@ -136,11 +154,12 @@ def _shingles(texts: Sequence[str], position_bits: np.uint64) -> tuple[Array, Ar
             hashes *= GOLDEN_RATIO
             hashes += points[offset : offset + size]
         is_within_text = positions[:size] == positions[_SHINGLE_LENGTH - 1 :]
-        entries = sorted_unique((mix_bits(hashes) << position_bits | positions[:size])[is_within_text])
+        is_wanted = is_within_text & np.repeat(is_compared[start:end], lengths)[:size]
+        entries = sorted_unique((mix_bits(hashes) << position_bits | positions[:size])[is_wanted])
         text_of_entry = (entries - (entries >> position_bits << position_bits)).view(np.int64)
-        batches.append(entries)
+        entries_of_batches.append(entries)
         counts.append(np.bincount(text_of_entry - start, minlength=end - start))
-    entries = np.concatenate(batches)
+    entries = np.concatenate(entries_of_batches)
     entries.sort()
     return entries, np.concatenate(counts)
 
