@@ -6,26 +6,30 @@ and the tokens stay as they are. Training rows are never corrected.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from zhtk.core.arrays import Array, sorted_unique
-from zhtk.core.han import COMMON_HAN
 from zhtk.core.hashing import code_points
 from zhtk.core.rows import Rows
 from zhtk.features.ngrams.counting import batch_between, character_ngram_keys, row_batch_bounds
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.io.model_file.state import State
-from zhtk.text.syllables import toneless_syllables
+from zhtk.text.syllables import (
+    FIRST_HAN,
+    LAST_HAN,
+    MAX_SYLLABLES,
+    TABLE_SIZE,
+    pair_sounds,
+    syllable_numbers,
+    table_positions,
+)
 
 # A pair of characters can be a correction only if this many different training texts hold it. With fewer, wrong
 # corrections begin to cost accuracy on texts that have no mistakes.
 _MIN_TEXTS = 5
 _MAX_SAMPLED_BATCHES = 24  # corrections are looked for in this many batches of rows, or about 25,000 titles
-_FIRST_HAN, _LAST_HAN = ord(COMMON_HAN[0]), ord(COMMON_HAN[-1])
-_TABLE_SIZE = _LAST_HAN - _FIRST_HAN + 3  # see `_table_positions`
-_MAX_SYLLABLES = 512  # Mandarin has about 410
 _ARRAY_NAMES = ("syllables", "character_counts", "pairs", "pair_counts")
 
 
@@ -60,13 +64,13 @@ class HomophoneCorrector:
         pair_counts = count_texts(list(pairs))
         if not pair_counts.any():
             return None
-        syllables = _syllable_numbers()
-        first_syllables, second_syllables = syllables[_table_positions(pairs)]
+        syllables = syllable_numbers()
+        first_syllables, second_syllables = syllables[table_positions(pairs)]
         usable = np.flatnonzero((pair_counts > 0) & (first_syllables > 0) & (second_syllables > 0))
         commonest_first = usable[np.argsort(-pair_counts[usable], kind="stable")]
-        sounds = _sounds(first_syllables, second_syllables)[commonest_first]
+        sounds = pair_sounds(first_syllables, second_syllables)[commonest_first]
         kept = commonest_first[np.unique(sounds, return_index=True)[1]]
-        character_counts = count_texts([np.arange(_FIRST_HAN - 1, _LAST_HAN + 2)])
+        character_counts = count_texts([np.arange(FIRST_HAN - 1, LAST_HAN + 2)])
         return cls(vocabulary, syllables, character_counts, np.ascontiguousarray(pairs[:, kept]), pair_counts[kept])
 
     def to_state(self) -> dict[str, Array]:
@@ -80,9 +84,9 @@ class HomophoneCorrector:
     @staticmethod
     def check_state(state: State) -> None:
         """Raise `DamagedModelError` if `to_state` could not have made these arrays."""
-        state.indices("syllables", _MAX_SYLLABLES, _TABLE_SIZE)
-        state.indices("character_counts", 1 << 31, _TABLE_SIZE)
-        pairs = state.indices("pairs", _LAST_HAN + 1, 2, None, min_value=_FIRST_HAN)
+        state.indices("syllables", MAX_SYLLABLES, TABLE_SIZE)
+        state.indices("character_counts", 1 << 31, TABLE_SIZE)
+        pairs = state.indices("pairs", LAST_HAN + 1, 2, None, min_value=FIRST_HAN)
         state.indices("pair_counts", 1 << 31, pairs.shape[1])
 
     def correct(self, points: Array, rows: Array) -> Array:
@@ -93,7 +97,7 @@ class HomophoneCorrector:
         # The character counts rule out most pairs, and are much quicker to check than the vocabulary.
         for side in (0, 1):
             written = points.take(starts + side)
-            is_commoner = self.character_counts.take(_table_positions(written)) > self.pair_counts.take(corrections)
+            is_commoner = self.character_counts.take(table_positions(written)) > self.pair_counts.take(corrections)
             is_meant = is_commoner & (written != self.pairs[side].take(corrections))
             starts, corrections = _select(~is_meant, starts, corrections)
 
@@ -111,8 +115,8 @@ class HomophoneCorrector:
 
     def _pairs_that_sound_alike(self, points: Array, rows: Array) -> tuple[Array, Array]:
         """Return where each pair starts that sounds like a correction but differs from it, and that correction."""
-        syllables = self.syllables.take(_table_positions(points))
-        corrections = self._correction_of_sound.take(_sounds(syllables[:-1], syllables[1:]))
+        syllables = self.syllables.take(table_positions(points))
+        corrections = self._correction_of_sound.take(pair_sounds(syllables[:-1], syllables[1:]))
         starts = np.flatnonzero((corrections >= 0) & (rows[:-1] == rows[1:]))
         corrections = corrections.take(starts)
         first, second = self.pairs
@@ -130,9 +134,9 @@ class HomophoneCorrector:
 
     @cached_property
     def _correction_of_sound(self) -> Array:
-        """Return the index of the correction for each result of `_sounds`, or -1 where there is none."""
-        corrections = np.full(_MAX_SYLLABLES**2, -1, np.int32)
-        corrections[_sounds(*self.syllables[_table_positions(self.pairs)])] = np.arange(len(self.pair_counts))
+        """Return the index of the correction for each result of `pair_sounds`, or -1 where there is none."""
+        corrections = np.full(MAX_SYLLABLES**2, -1, np.int32)
+        corrections[pair_sounds(*self.syllables[table_positions(self.pairs)])] = np.arange(len(self.pair_counts))
         return corrections
 
 
@@ -142,36 +146,13 @@ def _select(is_kept: Array, starts: Array, corrections: Array) -> tuple[Array, A
     return starts.take(kept), corrections.take(kept)
 
 
-def _table_positions(points: Array) -> Array:
-    """Return each code point's position in an array that has an item for each common Han character.
-
-    Its first item stands for all lower code points, and its last for all higher ones.
-    """
-    return np.asarray(np.clip(points - (_FIRST_HAN - 1), 0, _TABLE_SIZE - 1))
-
-
-def _sounds(first_syllables: Array, second_syllables: Array) -> Array:
-    """Return one number for each pair of syllable numbers."""
-    return np.asarray(first_syllables.astype(np.int32) * _MAX_SYLLABLES + second_syllables)
-
-
-@cache
-def _syllable_numbers() -> Array:
-    """Return a number from 1 up for each character's syllable, or 0 if it has none. See `_table_positions`."""
-    syllables = toneless_syllables()
-    number_of = {syllable: number for number, syllable in enumerate(sorted(set(syllables.values())), start=1)}
-    numbers = np.zeros(_TABLE_SIZE, np.int16)
-    numbers[_table_positions(np.array(list(syllables)))] = [number_of[syllable] for syllable in syllables.values()]
-    return numbers
-
-
 def _distinct_han_pairs(rows: Rows) -> Array:
     """Return the pairs of neighbouring Han characters in a sample of the rows, as 2 × pairs code points."""
     bounds = row_batch_bounds(rows)
     sampled = bounds[:: 1 + len(bounds) // _MAX_SAMPLED_BATCHES]
     text = "\n".join("\n".join(batch_between(rows, batch).spaced_texts) for batch in sampled)
     points = code_points(text.replace(" ", "")).astype(np.int64)
-    is_han = (points >= _FIRST_HAN) & (points <= _LAST_HAN)
+    is_han = (points >= FIRST_HAN) & (points <= LAST_HAN)
     starts = np.flatnonzero(is_han[:-1] & is_han[1:])
-    base = _LAST_HAN + 1
+    base = LAST_HAN + 1
     return np.array(np.divmod(sorted_unique(points[starts] * base + points[starts + 1]), base), np.int32)
