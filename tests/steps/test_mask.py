@@ -167,3 +167,11 @@ def test_nothing_remains_in_models_or_reports(questions):
     for report in cli("mask | stats", rows).out, cli("mask | cluster -k 3 -o out.jsonl", rows).out:
         assert "phone" in report.lower() and "1381" not in report and "lilei" not in report
     assert "1381" not in str(explained) and "lilei" not in str(explained)
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["zhang(at)qq点com", "zhang#qq点com", "zhang（at）qq点cn", "li(at)gmail。com", "li [at] qq 、 net"],
+)
+def test_a_disguised_address_is_masked_with_nothing_else_around_it(address):
+    assert zhtk.Recipe("mask")(address)["text"] == "<EMAIL>"

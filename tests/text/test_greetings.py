@@ -30,7 +30,7 @@ def test_greetings_are_removed(text, message):
 @pytest.mark.parametrize(
     "text",
     [
-        *("你好", "好的,谢谢!", "在吗", "", "!"),  # there is no other message
+        *("你好", "好,谢谢!", "在吗", "", "!"),  # there is no other message
         *("咨询电话是多少", "申请问题", "不推荐,太麻烦了", "来一首《谢谢》", "你好像错了", "high tax"),
     ],
 )

@@ -32,7 +32,7 @@ _BETWEEN_DIGITS = r"[^\w%]"
 # A quick test that most texts fail, so that they skip the slow patterns of `forms.py`. It finds one likely
 # character, and then looks around it.
 _MAY_HOLD_IDENTIFIER = re.compile(
-    rf"""[0-9０-９@＠/／.．?_<微三四五六七八九] (?:
+    rf"""[0-9０-９@＠/／.．?_<\#)）\]微三四五六七八九] (?:
         # Seven digits (6234-5678), three after a letter (京A123), or a port in a link (a.cn:80/).
         (?<=\d) (?: (?:(?:{_BETWEEN_DIGITS}{{1,3}}+|_)?\d){{6}} | (?<={_LETTER}\d)(?:{_LETTER}{{0,3}}\d){{2}}
                   | (?<={_LETTER}\W\d)(?:\d{{0,4}}/|(?:{_LETTER}{{0,3}}\d){{2}}) )
@@ -41,6 +41,8 @@ _MAY_HOLD_IDENTIFIER = re.compile(
       # An @, a part of a link (:/ or www. or .com or ?id=), or a placeholder in lower case (<phone>).
       | (?<=\W) (?: (?<=[@＠]) | (?<=[:：a-zA-Zａ-ｚＡ-Ｚ][/／]) | (?<=[wWｗＷ]{{3}}[.．])
                      | (?<=\w\.)(?:com|cn|net|org) | (?<=[a-z]\?)\w{{1,30}}= | (?<=<)[a-z]{{2,5}}> )
+      # The host of a disguised address, after # or (at): zhang(at)qq点com.
+      | (?<=[\#)）\]]) \s?[\w-]{{1,63}}?\s?[.．。、点]\s?[cnoCNOｃｎｏＣＮＯ]{_LETTER}
       # A WeChat account: 微信abc or wxid_.
       | 信.{{0,4}}{_LETTER} | (?<=wxid_)
     )""",
