@@ -16,6 +16,7 @@ from zhtk.commands.completion import completion_script
 from zhtk.features import hub
 from zhtk.io.batch import ReadOptions
 from zhtk.io.records import as_batch
+from zhtk.models import MAIN_KINDS, kind_class
 from zhtk.models.blends.wordvec import Wordvec
 from zhtk.report import models, terminal
 from zhtk.runtime import lazy
@@ -180,6 +181,10 @@ def test_unlabelled_rows_and_class_names(settings):
     classes = {f"t{topic}": topic_words(topic)[:2] for topic in range(4)}
     assert zhtk.train(unlabelled, "auto", classes=classes, **options).classifier.kind == "wordvec"
     assert zhtk.train(topical(8, 0), "auto", **options).classifier.kind == "linear"
+
+
+def test_the_main_kinds_have_the_same_default_steps_which_auto_runs_once_for_all():
+    assert len({kind_class(kind).default_recipe for kind in MAIN_KINDS}) == 1
 
 
 def test_a_wrong_parameter_is_an_error_and_not_a_kind_to_pass_over():

@@ -26,7 +26,7 @@ from zhtk.training.validation import (
     seen_by_teacher,
 )
 
-_FOLDS = 5
+_FOLDS = 5  # unless the saved model is cross-validated too. The kinds are then compared on its folds
 _MIN_TEXTS = 10  # with fewer different labelled texts, nothing is compared
 _SAMPLE_ROWS = MAX_ROWS_FOR_FOLDS  # the kinds are compared on at most this many labelled rows, and as many unlabelled
 _MIN_SAMPLE_SHARE = 0.5  # a win on a smaller share of the rows is checked by training on all of them
@@ -78,7 +78,7 @@ def choose_kind(plan: TrainingPlan, data: Dataset) -> Choice:
         report["on_all_rows"] = comparison = candidates.compare(kinds, splits)
         kinds = _up_to_the_choice(comparison)
     scores = ", ".join(f"{result['kind']} {100 * result['macro_f1']:.2f}" for result in comparison["kinds"])
-    note(f"auto keeps {kinds[-1]}. Macro-F1: {scores}")
+    note(f"auto keeps {kinds[-1]}, the quickest kind that is not really worse than the best. Macro-F1: {scores}")
     return Choice(plan.for_kind(kinds[-1]), validation, report)
 
 
