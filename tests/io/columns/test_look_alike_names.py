@@ -34,3 +34,14 @@ def test_totals_with_a_unit_and_averages_are_not_rows():
 def test_the_hints_of_a_template_are_not_a_row():
     hints = ["必填，不超过200字", "请从下拉框选择"]
     assert read_texts([["内容", "类别"], hints, *zip(TEXTS, LABELS, strict=True)]) == TEXTS
+
+
+@pytest.mark.parametrize("questions", [["您为什么给出这个分数"] * len(TEXTS), [f"Q-{n}" for n in range(len(TEXTS))]])
+def test_the_question_of_a_survey_is_not_taken_as_the_text(questions):
+    with pytest.raises(DataError, match="could be any of '问题', '回答'"):
+        read_texts([["问题", "回答", "类别"], *zip(questions, TEXTS, LABELS, strict=True)])
+
+
+def test_the_model_of_a_phone_is_no_rival_to_the_text():
+    phones = [f"Orange Mate {number} Pro 国行" for number in range(len(TEXTS))]
+    assert read_texts([["反馈内容", "机型", "类别"], *zip(TEXTS, phones, LABELS, strict=True)]) == TEXTS

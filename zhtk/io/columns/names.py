@@ -43,7 +43,7 @@ _STAFF = re.compile(r"客服|[坐座]席|商家|承办|机器人|agent|staff|ope
 # Names for addresses, remarks and other details beside the text.
 _SIDE_NOTE = re.compile(
     r"地[址点點]|住址|位置|^所在|小区$|门店$|备注|備註|名称|名稱|姓名|单位|部门|机构|来源|关键[词字]|链接|邮箱"
-    r"|address|location$|remark|keyword|name$|^notes?$"
+    r"|机型$|型号$|版本号?$|设备$|device$|version$|address|location$|remark|keyword|name$|^notes?$"
 )
 # Names that clearly mean what the customer wrote or said, such as 来电内容 or user_query.
 _MESSAGE = re.compile(

@@ -15,6 +15,7 @@ from zhtk.io.columns.names import best_names_for, is_label_name, is_reply, is_si
 
 _MIN_ROWS = 3  # with fewer values, a column is not judged by them
 _MIN_SENTENCE_WORDS = 4  # the median length that a column of sentences must reach
+_MAX_FEW_VALUES_SHARE = 0.1  # a column with fewer different values than this share of its rows may be no text
 _MAX_CODE_LENGTH = 40  # only this many characters of a value are matched against _CODE
 _CODE = re.compile(rf"[^\s{HAN}]*\d[^\s{HAN}]*|[\d\W年月日时分秒]+")  # such as GD-17 or 2024年1月5日
 
@@ -47,9 +48,11 @@ class TextCandidates:
         else:
             # In `典型问题,顾客原话` the name is vague. In `问题,顾客原话`, 问题 may hold ids or classes.
             is_doubtful = is_vague(body) or self._holds_codes_or_classes(body)
-        if not is_doubtful:
-            return []
-        return [name for name in self.sentence_columns if name not in chosen]
+        alternatives = list(self.sentence_columns) if is_doubtful else []
+        if not is_title(body) and self._holds_codes_or_few_values(body):
+            # In a survey's `问题,回答`, the same questions come again and again, and the answers are the texts.
+            alternatives = [*self.sentence_columns, *filter(self._holds_sentences, filter(is_reply, self._all_names))]
+        return [name for name in alternatives if name not in chosen]
 
     def guess_by_values(self) -> list[str]:
         """Return the columns that could be the text when no name says so, such as `corpus` in `编号,corpus,类别`."""
@@ -79,6 +82,10 @@ class TextCandidates:
         values = self._values(name)
         codes = [value for value in values if _CODE.fullmatch(value[:_MAX_CODE_LENGTH]) or value.startswith("http")]
         return 2 * len(codes) >= len(values)
+
+    def _holds_codes_or_few_values(self, name: str) -> bool:
+        values = self._values(name)
+        return bool(values) and (self._holds_codes(name) or len(set(values)) <= _MAX_FEW_VALUES_SHARE * len(values))
 
     def _holds_codes_or_classes(self, name: str) -> bool:
         values = self._values(name)
