@@ -10,12 +10,13 @@ import zhtk
     ("text", "expected"),
     [
         ("0571-87654321/87654322/87654323", "<PHONE>/<PHONE>/<PHONE>"),
+        ("wu(AT)QQ.COM", "<EMAIL>"),
         ("15987654321/20240105", "<PHONE>/20240105"),
         ("去年营收15000000000", "去年营收15000000000"),
         ("分别是150、2000、3000元", "分别是150、2000、3000元"),
     ],
 )
-def test_lists_of_numbers(text, expected):
+def test_forms_that_are_easy_to_miss(text, expected):
     assert zhtk.Recipe("mask")({"text": text})["text"] == expected
 
 

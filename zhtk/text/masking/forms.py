@@ -356,7 +356,7 @@ _NUMBER_FORMS = (
 # Each group is tried only on a text that passes its quick test. Where two forms overlap, the earlier one wins.
 _FORM_GROUPS = (
     # An @, a #, or the (at) of a disguised address.
-    (re.compile(r"[@#]|at[)\]]"), _EMAIL_AND_HANDLE_FORMS),
+    (re.compile(r"[@#]|[aA][tT][)\]]"), _EMAIL_AND_HANDLE_FORMS),
     # 信, vx or wx.
     (re.compile("[信xX](?:(?<=信)|(?<=[vwVW].))"), _ACCOUNT_FORMS),
     # A Han character and a letter: 京A.
