@@ -51,22 +51,26 @@ def label_unlabelled_rows(plan: TrainingPlan, examples: Examples) -> Examples:
         scores = _label_spreading(examples)
     else:
         scores = expectation_maximisation(examples)
-    share = EM_FINAL_SHARE if plan.semi == "em" else _FINAL_SHARE
     if isinstance(classifier, Blend):
-        scores, share = _with_pretrained_vectors(classifier, examples, scores), _FINAL_SHARE
-    return replace(examples, classes=label_most_confident(examples, *scores, share))
+        classes = _guess_with_vectors(classifier, examples, scores)
+    else:
+        classes = label_most_confident(examples, *scores, EM_FINAL_SHARE if plan.semi == "em" else _FINAL_SHARE)
+    return replace(examples, classes=classes)
 
 
-def _with_pretrained_vectors(blend: Blend, examples: Examples, method_scores: Scores) -> Scores:
-    """Return the scores of a blend that is fitted on the labelled rows, plus a little of the method's scores.
+def _guess_with_vectors(blend: Blend, examples: Examples, method_scores: Scores) -> Array:
+    """Return the rows' classes, with the guesses of a blend that is fitted on the labelled rows.
 
-    From few labels, pretrained vectors guess far better than n-grams do. The method's own guesses would undo that.
+    From few labels, pretrained vectors guess far better than n-grams do. So the method's scores only help to choose
+    which of the blend's guesses to trust.
     """
     blend_scores = _fit_and_score_all(blend, examples, examples.classes)
     blend_logits, method_logits = (
         with_unit_margin(scores.logits - scores.logits.mean(axis=0)) for scores in (blend_scores, method_scores)
     )
-    return Scores(blend_logits + _METHOD_WEIGHT * method_logits, blend_scores.has_known_features)
+    combined = blend_logits + _METHOD_WEIGHT * method_logits
+    guesses = label_most_confident(examples, combined, blend_scores.has_known_features, _FINAL_SHARE)
+    return np.where(guesses == blend_scores.logits.argmax(axis=1), guesses, examples.classes)
 
 
 def _self_training(plan: TrainingPlan, examples: Examples) -> Scores:
