@@ -9,6 +9,7 @@ import zhtk
 from zhtk.core.errors import DamagedModelError
 from zhtk.io.model_file.state import State
 from zhtk.models.off_topic.detector import OffTopicDetector
+from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.models.off_topic.penalties import Penalties
 from zhtk.models.predictions import OFF_TOPIC_REASON
 
@@ -44,6 +45,20 @@ def test_held_out_rows_lose_little_of_their_score(questions):
     assert (scores_of(replace(model, off_topic_detector=None), texts) - scores_of(model, texts)).mean() < 0.008
 
 
+@pytest.mark.parametrize(
+    "messy",
+    [
+        "尊敬的领导您好，冒昧打扰，发票丢了怎么办？万分感谢，祝您生活愉快",
+        "@快乐的小鱼 发票丢了怎么办",
+        "发飘丢了怎么瓣",
+    ],
+)
+def test_greetings_and_homophones_bring_no_penalty(questions, messy):
+    zhtk.train(questions, holdout=0).save("m.zhtk")
+    model = zhtk.load("m.zhtk")
+    assert model.answers(model.prepare([{"text": messy}])).penalties.odds_factors == [1]
+
+
 def test_a_penalty_takes_little_from_a_confident_answer():
     penalties = Penalties(odds_factors=np.array([0.25, 0.25, 1e-4, 1]), score_caps=np.ones(4))
     assert penalties.apply(np.array([0.5, 0.98, 1, 1])) == pytest.approx([0.2, 0.925, 0.01, 1], abs=1e-3)
@@ -51,11 +66,12 @@ def test_a_penalty_takes_little_from_a_confident_answer():
 
 def test_a_detector_of_format_2_keeps_its_curve_of_caps(questions):
     model = zhtk.train(questions[:300], holdout=0)
-    familiarity = model.off_topic_detector.familiarity.measure(["发票丢了怎么办"]).familiarities[0]
-    arrays = {name: array for name, array in model.off_topic_detector.to_state().items() if "cutoff" not in name}
+    state = model.off_topic_detector.to_state()
+    arrays = {name: state[name] for name in ("keys", "weights", "word_keys", "word_rows", "sizes", "low_score")}
+    familiarity = Familiarity.from_state(State(arrays)).measure(["谢谢，发飘怎么开"]).familiarities[0]
     arrays["knots"] = familiarity + np.array([-1, 1, 2, 3, 4])
     replace(model, off_topic_detector=OffTopicDetector.from_state(State(arrays))).save("old.zhtk")
-    answer = zhtk.load("old.zhtk").predict("发票丢了怎么办")
+    answer = zhtk.load("old.zhtk").predict("谢谢，发飘怎么开")
     assert (answer["score"], answer["reason"]) == (0.26, OFF_TOPIC_REASON)
 
 

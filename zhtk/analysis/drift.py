@@ -65,13 +65,14 @@ class Drift(TypedDict):
 def detect_drift(model: Model, batches: Iterable[Batch]) -> Drift:
     """Compare the rows with the model's training rows, and return the result of each check."""
     total, records = _sample_distinct(batches)
+    detector = model.off_topic_detector
     batch_answers = []
     texts = []
     for start in range(0, len(records), PREDICTION_BATCH_SIZE):
         progress("predicting", start, len(records))
         rows = model.prepare(records[start : start + PREDICTION_BATCH_SIZE])
         batch_answers.append(model.answers(rows))
-        texts += texts_of(rows)
+        texts += texts_of(rows, detector.greetings if detector else None)
     is_known = np.concatenate([answers.has_known_features for answers in batch_answers])
     predictions_per_class = sum(
         (model.labelling.predicted_classes(answers.probabilities) & answers.has_known_features[:, None]).sum(axis=0)
@@ -88,7 +89,7 @@ def detect_drift(model: Model, batches: Iterable[Batch]) -> Drift:
         new_words=None,
         candidates=[],
     )
-    if detector := model.off_topic_detector:
+    if detector:
         is_unfamiliar = np.concatenate([answers.penalties.is_unfamiliar for answers in batch_answers])
         training_rows, _, unfamiliar_before = detector.sample_sizes.tolist()
         report["unfamiliar"] = _check_rise(

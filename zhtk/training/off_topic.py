@@ -20,6 +20,7 @@ from zhtk.models.base import Examples
 from zhtk.models.off_topic.detector import OffTopicDetector, texts_of, word_keys, words_and_characters
 from zhtk.models.off_topic.familiarity import Familiarity, Measurements
 from zhtk.models.off_topic.penalties import Cutoffs, Penalties
+from zhtk.text.greetings import built_in_greetings
 from zhtk.text.segmenter import is_dictionary_word
 from zhtk.training.held_out import HeldOutScores
 
@@ -53,7 +54,7 @@ def sample_texts(examples: Examples, is_trained: Array) -> TextSample | None:
     at = np.flatnonzero(is_trained)
     # In the order of their fingerprints, which is as good as random.
     at = at[np.unique(examples.groups[at], return_index=True)[1][:_MAX_TEXTS]]
-    texts = texts_of(examples.rows.take(at))
+    texts = texts_of(examples.rows.take(at), built_in_greetings())
     texts_within_limit = int(np.searchsorted(np.cumsum(lengths_of(texts)), _MAX_CHARACTERS))
     texts = texts[: max(texts_within_limit, 10 * _MIN_TEXTS)]
     if len(texts) < _MIN_TEXTS:
@@ -105,7 +106,8 @@ def fit_off_topic_detector(
     sample_scores = np.full(len(sample.groups), np.nan)  # known only for the sampled rows that were held out
     if not held_out:
         return _detector(sample, _cutoffs(sample, _DEFAULT_PENALISED_SHARE), sample_scores), None
-    texts, groups = texts_of(examples.rows.take(held_out.rows)), examples.groups[held_out.rows]
+    texts = texts_of(examples.rows.take(held_out.rows), built_in_greetings())
+    groups = examples.groups[held_out.rows]
     is_sampled = isin_sorted(groups, sample.groups)
     measured = Measurements(
         *np.where(is_sampled, sample.leave_one_out.measure(texts), sample.familiarity.measure(texts))
@@ -148,5 +150,11 @@ def _detector(sample: TextSample, cutoffs: Cutoffs, sample_scores: Array) -> Off
     unfamiliar_rows = cutoffs.penalties(*sample.whole_texts).is_unfamiliar.sum()
     sizes = np.array([len(sample_scores), len(held_out_scores), unfamiliar_rows])
     return OffTopicDetector(
-        sample.familiarity, cutoffs, sample.word_keys, np.array(word_rows, np.int32), sizes, low_score
+        greetings=built_in_greetings(),
+        familiarity=sample.familiarity,
+        rule=cutoffs,
+        word_keys=sample.word_keys,
+        word_row_counts=np.array(word_rows, np.int32),
+        sample_sizes=sizes,
+        low_score=low_score,
     )

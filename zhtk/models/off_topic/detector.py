@@ -12,8 +12,10 @@ from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import Rows
 from zhtk.io.model_file.state import State, require
+from zhtk.models.greetings import check_greetings, greetings_from_state, greetings_to_state
 from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.models.off_topic.penalties import CapCurve, Cutoffs, Penalties
+from zhtk.text.greetings import Greetings
 from zhtk.text.segmenter import Segmenter
 
 _MAX_TEXT_LENGTH = 1000  # `words_and_characters` reads only this many characters of a text
@@ -23,6 +25,7 @@ _MAX_TEXT_LENGTH = 1000  # `words_and_characters` reads only this many character
 class OffTopicDetector:
     """Measures each text's familiarity, and gives a penalty to a text that has too little."""
 
+    greetings: Greetings | None  # they say nothing about the subject, so they are ignored. None in a model of format 2
     familiarity: Familiarity
     rule: Cutoffs | CapCurve  # turns familiarities into penalties
     # The other fields describe a sample of the training rows, with which `drift` compares new rows.
@@ -33,29 +36,30 @@ class OffTopicDetector:
 
     def penalties(self, rows: Rows) -> Penalties:
         """Return the penalty of each row."""
-        return self.rule.penalties(*self.familiarity.measure(texts_of(rows)))
+        return self.rule.penalties(*self.familiarity.measure(texts_of(rows, self.greetings)))
 
     def to_state(self) -> dict[str, Array]:
         """Return the arrays for the model file. Their names are part of the file format."""
         return {
+            **self.familiarity.to_state(),
             **self.rule.to_state(),
+            **(greetings_to_state(self.greetings) if self.greetings else {}),
             "word_keys": self.word_keys,
             "word_rows": self.word_row_counts,
             "sizes": self.sample_sizes,
             "low_score": self.low_score,
-            "keys": self.familiarity.keys,
-            "weights": self.familiarity.weights,
         }
 
     @classmethod
     def from_state(cls, state: State) -> "OffTopicDetector":
         """Check the arrays from a model file, and return the detector that they hold."""
-        weights = state.numbers("weights", state.keys())
+        check_greetings(state)
         keys = state.array("word_keys", "u", None)
         sizes = state.indices("sizes", 1 << 31, 3)
         require(0 < sizes[0] == sizes.max(), "its off-topic detector is out of order")
         return cls(
-            familiarity=Familiarity(state.arrays["keys"], weights),
+            greetings=greetings_from_state(state.arrays),
+            familiarity=Familiarity.from_state(state),
             rule=CapCurve.from_state(state) if "knots" in state else Cutoffs.from_state(state),
             word_keys=keys,
             word_row_counts=state.indices("word_rows", int(sizes[0]) + 1, 2, len(keys)),
@@ -64,11 +68,12 @@ class OffTopicDetector:
         )
 
 
-def texts_of(rows: Rows) -> list[str]:
-    """Return each row's text. For a row that has only tokens, return the tokens joined by spaces."""
-    if rows.tokens is None or all(rows.texts):
-        return list(rows.texts)
-    return [text or " ".join(tokens) for text, tokens in zip(rows.texts, rows.tokens, strict=True)]
+def texts_of(rows: Rows, greetings: Greetings | None) -> list[str]:
+    """Return each row's text without these greetings. For a row that has only tokens, they are joined by spaces."""
+    texts = rows.texts
+    if rows.tokens is not None and not all(texts):
+        texts = [text or " ".join(tokens) for text, tokens in zip(texts, rows.tokens, strict=True)]
+    return list(map(greetings.remove, texts) if greetings else texts)
 
 
 def words_and_characters(texts: list[str]) -> list[set[str]]:

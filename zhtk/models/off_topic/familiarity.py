@@ -2,7 +2,8 @@
 
 Familiarity is a sum of log odds. A Han character counts by how common it is in the training rows, against how common it
 is in general Chinese (the background). A word of another script has no background, so it counts only as seen or unseen.
-A pair of Han characters adds to the sum if several training rows hold it.
+A pair of Han characters adds to the sum if several training rows hold it. A character that may be a mistake for one of
+the same sound does not count against its text.
 """
 
 import re
@@ -18,7 +19,10 @@ from zhtk.core.hashing import GOLDEN_RATIO, KEY_BITS, CharacterTable, code_point
 from zhtk.core.rows import Rows
 from zhtk.features.copies import copy_groups
 from zhtk.features.ngrams.vocabulary import Vocabulary
+from zhtk.io.model_file.state import State
+from zhtk.models.off_topic.sounds import CommonSounds, sounds_of
 from zhtk.text.jieba_files import jieba_file
+from zhtk.text.syllables import syllable_numbers
 
 # The next five were tuned on the training rows of seven data sets, with the other sets as each one's off-topic text.
 _BACKGROUND_SHARE = 0.1  # the share of an on-topic text's characters that are assumed to come from general Chinese
@@ -26,6 +30,9 @@ _BACKGROUND_SMOOTHING = 2000  # added to each character's count, as jieba has fe
 _SEEN_WORD_WEIGHT = 1.0  # the log odds of a non-Han word that several training texts hold
 _UNSEEN_WEIGHT = float(np.log(_BACKGROUND_SHARE))  # the log odds of an unknown character or word
 _PAIR_WEIGHT = 0.25  # multiplies the log of the number of training texts that hold a pair of Han characters
+_COMMON_SOUND_SHARE = (
+    0.003  # a pair of syllables is common if this share of the training texts hold it, and two or more
+)
 
 _NOT_A_LETTER = 1  # the code of every character that is neither Han nor a letter
 _HAN_FLAG = 1 << 30  # the bit that is set in the code of a Han character
@@ -46,13 +53,22 @@ def _han_keys(points: Array) -> Array:
     return np.asarray(mix_bits((points | _HAN_FLAG) + GOLDEN_RATIO) >> _KEY_SHIFT).view(np.int64)
 
 
-def _feature_keys(texts: list[str]) -> list[tuple[Array, Array]]:
-    """Return the keys of the texts' Han characters, of their other words, and of their pairs of Han characters.
+class _Features(NamedTuple):
+    """Holds one kind of feature for several texts."""
 
-    Each of the three is an array of keys, together with the offsets at which each text's keys start.
-    """
-    codes = _CHARACTER_CODES[code_points("\n".join([*texts, ""]))]
-    text_bounds = offsets(lengths_of(texts) + 1)
+    keys: Array
+    positions: Array  # of each feature, in the joined code points
+    bounds: Array  # the offsets at which each text's features start
+
+
+def _join(texts: list[str]) -> tuple[Array, Array]:
+    """Return the code points of the texts, with a line break after each, and the offsets at which the texts start."""
+    return code_points("\n".join([*texts, ""])), offsets(lengths_of(texts) + 1)
+
+
+def _find_features(points: Array, text_bounds: Array) -> list[_Features]:
+    """Return the Han characters of the joined texts, their other words, and their pairs of Han characters."""
+    codes = _CHARACTER_CODES[points]
 
     han_positions = np.flatnonzero(codes >= _HAN_FLAG)
     han_keys = _han_keys(codes[han_positions])
@@ -66,7 +82,7 @@ def _feature_keys(texts: list[str]) -> list[tuple[Array, Array]]:
     pair_keys = (mix_bits(codes[pair_ends - 1] * GOLDEN_RATIO + codes[pair_ends]) >> _KEY_SHIFT).view(np.int64)
 
     features = (han_keys, han_positions), (word_keys, letter_positions[word_starts]), (pair_keys, pair_ends)
-    return [(keys, np.searchsorted(positions, text_bounds)) for keys, positions in features]
+    return [_Features(keys, positions, np.searchsorted(positions, text_bounds)) for keys, positions in features]
 
 
 class Measurements(NamedTuple):
@@ -82,6 +98,7 @@ class Familiarity:
 
     keys: Array  # the sorted hashes of Han characters, other words and Han pairs
     weights: Array  # each key's log odds
+    common_sounds: CommonSounds | None  # None in a model of format 2
 
     @classmethod
     def fit(cls, texts: list[str]) -> tuple["Familiarity", "Familiarity"]:
@@ -90,7 +107,10 @@ class Familiarity:
         The second treats each text as if it had been left out of training.
         """
         groups = copy_groups(Rows(texts))
-        counted = [_document_frequencies(keys, bounds, groups) for keys, bounds in _feature_keys(texts)]
+        points, text_bounds = _join(texts)
+        counted = [
+            _document_frequencies(keys, bounds, groups) for keys, _, bounds in _find_features(points, text_bounds)
+        ]
         (han, han_rows), (words, word_rows), (pairs, pair_rows) = counted
         # A word or pair that only one text holds is not kept, as it may be a name.
         words, word_rows = words[word_rows > 1], word_rows[word_rows > 1]
@@ -99,12 +119,18 @@ class Familiarity:
         columns = background_keys.locate(han)
         expected_han_rows = han_rows.sum() * np.where(columns >= 0, shares[columns], shares.min())
         keys, order = np.unique(np.concatenate([han, words, pairs]), return_index=True)
+        # The last line break begins no pair, so a 0 is added for it.
+        all_sounds = np.append(sounds_of(points, syllable_numbers()), 0)
+        sounds, sound_rows = _document_frequencies(all_sounds, text_bounds, groups)
+        min_sound_rows = max(_COMMON_SOUND_SHARE * len(texts), 2)
 
         def with_texts_left_out(left_out: int) -> "Familiarity":
             odds = (1 - _BACKGROUND_SHARE) * (han_rows - left_out) / expected_han_rows + _BACKGROUND_SHARE
             word_weights = np.where(word_rows - left_out > 1, _SEEN_WORD_WEIGHT, _UNSEEN_WEIGHT)
             weights = np.concatenate([np.log(odds), word_weights, _PAIR_WEIGHT * np.log(pair_rows - left_out)])
-            return cls(keys, weights[order].astype(np.float32))
+            is_common = (sounds > 0) & (sound_rows - left_out >= min_sound_rows)
+            common_sounds = CommonSounds(syllable_numbers(), sounds[is_common].astype(np.int32))
+            return cls(keys, weights[order].astype(np.float32), common_sounds)
 
         return with_texts_left_out(0), with_texts_left_out(1)
 
@@ -118,15 +144,32 @@ class Familiarity:
         The sum is divided by the square root of the length. A longer text gives more evidence, but its characters are
         far from independent.
         """
-        sums, lengths = np.zeros((2, len(texts)))
-        for (keys, bounds), unseen_weight in zip(
-            _feature_keys(texts), (_UNSEEN_WEIGHT, _UNSEEN_WEIGHT, 0), strict=True
-        ):
-            columns = self._vocabulary.locate(keys)
-            sums += segment_sums(np.where(columns >= 0, self.weights[columns], unseen_weight), bounds, np.float64)
-            if unseen_weight:  # pairs add evidence, but no length
-                lengths += np.diff(bounds)
+        points, text_bounds = _join(texts)
+        han, words, pairs = _find_features(points, text_bounds)
+        han_weights = self._weights_of(han, _UNSEEN_WEIGHT)
+        if self.common_sounds:
+            may_be_mistake = self.common_sounds.is_in_common_sound(points)[han.positions]
+            han_weights = np.where(may_be_mistake, np.maximum(han_weights, 0), han_weights)
+        sums = (
+            segment_sums(han_weights, han.bounds, np.float64)
+            + segment_sums(self._weights_of(words, _UNSEEN_WEIGHT), words.bounds, np.float64)
+            + segment_sums(self._weights_of(pairs, 0), pairs.bounds, np.float64)
+        )
+        lengths = np.diff(han.bounds) + np.diff(words.bounds)  # pairs add evidence, but no length
         return Measurements(sums / np.sqrt(np.maximum(lengths, 1)), lengths)
+
+    def _weights_of(self, features: _Features, unseen_weight: float) -> Array:
+        columns = self._vocabulary.locate(features.keys)
+        return np.where(columns >= 0, self.weights[columns], unseen_weight)
+
+    def to_state(self) -> dict[str, Array]:
+        sounds = self.common_sounds.to_state() if self.common_sounds else {}
+        return {"keys": self.keys, "weights": self.weights, **sounds}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Familiarity":
+        weights = state.numbers("weights", state.keys())
+        return cls(state.arrays["keys"], weights, CommonSounds.from_state(state) if "sounds" in state else None)
 
 
 def _document_frequencies(keys: Array, bounds: Array, groups: Array) -> tuple[Array, Array]:
