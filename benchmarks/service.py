@@ -104,7 +104,11 @@ def rejections():
     for name, (catch_all, other_sets) in OFF_TOPIC.items():
         train, test = records(data(name, rows=TRAINING_ROWS)), records(data(name, "test"))
         labels = sorted({record["label"] for record in train} - {catch_all})
-        other_rows = [record for other in other_sets.split() for record in records(data(other, "test", 200))]
+        other_rows = [
+            record
+            for other in other_sets.split()
+            for record in random.Random(0).sample(records(data(other, "test")), 200)
+        ]
         shares = defaultdict(list)
         for quarter in range(4):  # which classes are left out matters much, so each quarter has a turn
             left_out = set(labels[quarter::4])

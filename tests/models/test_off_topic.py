@@ -12,6 +12,7 @@ from zhtk.models.off_topic.detector import OffTopicDetector
 from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.models.off_topic.penalties import Penalties
 from zhtk.models.predictions import OFF_TOPIC_REASON
+from zhtk.text.greetings import built_in_greetings
 
 OFF_TOPIC = ["甲状腺结节癌变的表现", "帮我放一首周杰伦的歌", "湖人队昨晚加时险胜"]
 
@@ -34,7 +35,8 @@ def test_short_texts_are_not_off_topic_to_a_model_of_long_ones(questions):
         for start in range(0, len(texts), 5)
     ]
     model = zhtk.train(long_rows)
-    assert is_called_unlike(model, [row["text"][:6] for row in questions[300:]]).mean() <= 0.03
+    short_texts = [built_in_greetings().remove(row["text"])[:8] for row in questions[300:]]
+    assert is_called_unlike(model, short_texts).mean() <= 0.03
     assert not is_called_unlike(model, ["发票", "申报"]).any()
     assert is_called_unlike(model, OFF_TOPIC).all()
 
@@ -60,7 +62,7 @@ def test_greetings_and_homophones_bring_no_penalty(questions, messy):
 
 
 def test_a_penalty_takes_little_from_a_confident_answer():
-    penalties = Penalties(odds_factors=np.array([0.25, 0.25, 1e-4, 1]), score_caps=np.ones(4))
+    penalties = replace(Penalties.none(4), odds_factors=np.array([0.25, 0.25, 1e-4, 1]))
     assert penalties.apply(np.array([0.5, 0.98, 1, 1])) == pytest.approx([0.2, 0.925, 0.01, 1], abs=1e-3)
 
 

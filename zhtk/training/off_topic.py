@@ -31,7 +31,7 @@ _PENALISED_SHARES = (0.03, 0.025, 0.02, 0.015, 0.01, 0.005)  # of the training t
 _DEFAULT_PENALISED_SHARE = 0.02  # when there are no held-out rows to try them on
 # Pieces are penalised this many times as often as whole texts. A piece that is cut at random often misses the subject,
 # while a real short text seldom does.
-_PIECE_SHARE_FACTOR = 3
+_PIECE_SHARE_FACTOR = 2.5
 _MAX_MEAN_SCORE_LOSS = 0.005  # on the held-out rows. It limits what the penalties add to the calibration error
 _ROUNDING_MARGIN = 1e-3  # lowers each cutoff, so that texts of equal familiarity are all above it
 _LOW_SCORE_QUANTILE = 0.15  # `drift` calls a score low if it is below this quantile of the held-out scores
