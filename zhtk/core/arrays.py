@@ -1,6 +1,6 @@
 """Provides small NumPy functions that several packages share.
 
-Rows of different lengths are often stored end to end in one flat array. Each row is then a "segment" of that array.
+Rows of different lengths are often concatenated into one flat array. Each row is then a "segment" of that array.
 `offsets` gives the segments' bounds, which are like the `indptr` of a CSR matrix.
 """
 
@@ -14,7 +14,7 @@ Array = NDArray[Any]
 
 
 def run_starts(values: Array) -> Array:
-    """Return the index at which each run of equal values begins: `[5, 5, 7]` gives `[0, 2]`."""
+    """Return where each run (a sequence of equal, adjacent values) begins: `[5, 5, 7]` gives `[0, 2]`."""
     is_start = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=is_start[1:])
     return np.flatnonzero(is_start)
@@ -81,7 +81,7 @@ def sort_and_count(values: Array) -> tuple[Array, Array]:
 
 
 def sorted_unique(values: Array) -> Array:
-    """Return the sorted distinct values. `np.unique` hashes them, which is several times slower on a large array."""
+    """Return the sorted distinct values. On a large array, this is several times faster than `np.unique`."""
     ordered = np.sort(values)
     return ordered.take(run_starts(ordered))
 
@@ -94,12 +94,12 @@ def isin_sorted(values: Array, sorted_values: Array) -> Array:
 
 
 def segment_indices(starts: Array, lengths: Array) -> Array:
-    """Return the indices in each segment, end to end: starts `[0, 7]` and lengths `[2, 1]` give `[0, 1, 7]`."""
+    """Return the concatenated indices of the segments: starts `[0, 7]` and lengths `[2, 1]` give `[0, 1, 7]`."""
     return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths))
 
 
 def pack_json(value: Any) -> Array:
-    """Return a value as an array of JSON bytes. A model's state holds only arrays, so words and rules are kept so."""
+    """Return a value as an array of JSON bytes. This lets a model's state, which has only arrays, store text."""
     return np.frombuffer(orjson.dumps(value), np.uint8)
 
 

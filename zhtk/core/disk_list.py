@@ -19,7 +19,7 @@ from zhtk.core.errors import temp_file_errors
 
 Item = TypeVar("Item", str, list[str])
 MAX_IN_MEMORY = 200_000  # a list with more items than this moves to a temporary file
-_BLOCK_ITEMS = 256  # items in a block. It is small, so that reading scattered items reads little else
+_BLOCK_ITEMS = 256  # items per block. A whole block is read to get one item, so blocks are small
 _ITERATION_BATCH_SIZE = 16 * _BLOCK_ITEMS  # items that are read at a time in a `for` loop
 
 
@@ -90,7 +90,7 @@ class DiskList(Sequence[Item]):
         return replace(self, lengths=self.lengths[rows], _positions=positions.astype(np.int32))
 
     def _read(self, rows: Array) -> list[Item]:
-        """Return the items at these indices as a list. Each block that holds any of them is read once."""
+        """Return the items at these indices as a list. Each block that is needed is read only once."""
         positions = rows if self._positions is None else self._positions[rows]
         order = np.argsort(positions, kind="stable")
         blocks: Array = positions[order] // _BLOCK_ITEMS
@@ -108,7 +108,7 @@ class DiskList(Sequence[Item]):
 class LargeListBuilder(Generic[Item]):
     """Collects items into a plain list, or into a `DiskList` if there are more than `MAX_IN_MEMORY`."""
 
-    may_spill: bool = True  # if false, the items stay in memory however many they are
+    may_spill: bool = True  # if false, the items always stay in memory
     _items: list[Item] = field(default_factory=list)
     _blocks: _BlockFile | None = None
     _lengths: list[Array] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Finds the rows that are copies of each other, so that a split can keep them on one side."""
+"""Finds the rows that are copies of each other, so that they can be kept in the same split."""
 
 import numpy as np
 
@@ -6,19 +6,20 @@ from zhtk.core.arrays import Array
 from zhtk.core.hashing import fingerprints
 from zhtk.core.rows import Rows
 
-_BATCH_SIZE = 50_000  # rows whose tokens are joined at a time, to bound the memory
+_BATCH_SIZE = 50_000  # rows whose tokens are joined at a time, to limit memory use
 
 
 def fingerprints_of_rows(rows: Rows) -> Array:
-    """Return a fingerprint of each row as the steps have left it: of its tokens if it has any, else of its text."""
+    """Return the fingerprint of each row after the steps. It comes from the row's tokens, or else from its text."""
     batches = (rows.slice_rows(start, start + _BATCH_SIZE) for start in range(0, max(len(rows), 1), _BATCH_SIZE))
     return np.concatenate([fingerprints(batch.spaced_texts) for batch in batches])
 
 
 def merge_groups(groups: Array, after_steps: Array) -> Array:
-    """Return `groups` with those merged whose rows have the same fingerprint after the steps.
+    """Return each row's group number, after merging the groups whose rows share a fingerprint in `after_steps`.
 
-    A merged group takes the smallest of its numbers. Rows that the steps have emptied are not copies of each other.
+    A merged group takes the smallest of the old group numbers. Rows that the steps have emptied are not copies of each
+    other.
     """
     keys = np.where(after_steps == fingerprints([""])[0], groups, after_steps)
     if np.array_equal(keys, groups):
@@ -32,7 +33,7 @@ def merge_groups(groups: Array, after_steps: Array) -> Array:
 
 
 def _minimum_by(values: Array, ids: Array) -> Array:
-    """Return, for each row, the smallest value among the rows that have its id."""
+    """Return, for each row, the smallest value among the rows that have the same id."""
     smallest = np.full(len(values), np.iinfo(values.dtype).max, values.dtype)
     np.minimum.at(smallest, ids, values)
     return np.asarray(smallest[ids])

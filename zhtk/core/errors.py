@@ -1,4 +1,4 @@
-"""Defines the errors that users can fix, and helps to word messages.
+"""Defines the errors that users can fix, and helps to write messages.
 
 A command prints a `ZhtkError` as one line. Any other exception is a bug, and shows a traceback.
 """
@@ -28,7 +28,7 @@ class DamagedModelError(DataError):
 
 
 class DriftError(ZhtkError):
-    """Raised when the data has drifted. It has its own exit code, so that a script can tell it from a failure."""
+    """Raised when the data has drifted. It has its own exit code, so scripts can tell drift from a failure."""
 
     exit_code = 3
 
@@ -52,7 +52,7 @@ def excerpt(text: str, max_length: int = 40) -> str:
 
 
 def unknown_name_error(what: str, name: str, choices: Iterable[str]) -> UsageError:
-    """Return the error for a name that is not among the choices. It suggests the closest one, and lists them.
+    """Return the error for a name that is not among the choices. The message suggests the closest choice.
 
     `what` says what the name should have been, such as "step" or "option".
     """

@@ -27,8 +27,8 @@ class Coverage(TypedDict):
 
     threshold: float
     coverage: float  # the share of the rows that get an answer
-    accuracy: float  # the share of the answers that is right. With several labels a row, each label is an answer
-    backed_off: NotRequired[float]  # the share of the rows whose answer has backed off to an upper level
+    accuracy: float  # the share of the answers that is right. With several labels per row, each label is an answer
+    backed_off: NotRequired[float]  # the share of the rows whose answer is only an upper level of the hierarchy
 
 
 class AtPrecision(TypedDict):
@@ -39,14 +39,14 @@ class AtPrecision(TypedDict):
     precision: NotRequired[float]
     recall: NotRequired[float]
     answers: NotRequired[int]
-    coverage: NotRequired[float]  # these two as in `Coverage`
+    coverage: NotRequired[float]  # this field and the next have the same meaning as in `Coverage`
     backed_off: NotRequired[float]
 
 
 class LevelMetrics(TypedDict):
     """The metrics at one level of hierarchical labels."""
 
-    rows: int  # how many are labelled down to this level
+    rows: int  # how many rows are labelled down to this level
     accuracy: float
     macro_f1: float
     macro_f1_ci: list[float]
@@ -80,8 +80,8 @@ class Report(TypedDict):
     macro_f1_ci: list[float]
     classes: dict[str, ClassMetrics]
     confusions: list[Confusion]
-    no_prediction: int  # how many rows got none
-    labelled: NotRequired[int]  # all rows with a label: also off-topic ones, and those with only an upper level
+    no_prediction: int  # how many rows got no prediction
+    labelled: NotRequired[int]  # all rows with a label, even if the label is off-topic or only an upper level
     unlabelled: NotRequired[int]
     levels: NotRequired[list[LevelMetrics]]  # of a hierarchy, from the top
     multilabel: NotRequired[bool]

@@ -8,8 +8,8 @@ from zhtk.core.arrays import Array
 def macro_f1(true: Array, predicted: Array, weights: Array | None, class_count: int) -> float:
     """Return macro-F1, from each row's true and predicted class numbers.
 
-    `predicted` is `class_count` for a row with no prediction, or with one outside the true classes. `weights` says
-    how many times each row counts; None means once.
+    `predicted` is `class_count` for a row with no prediction, or whose prediction is not one of the true classes.
+    `weights` says how many times each row counts; None means once.
     """
     return macro_f1_from_counts(*class_counts(true, predicted, weights, class_count))
 

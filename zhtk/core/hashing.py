@@ -8,7 +8,8 @@ import numpy as np
 from zhtk.core.arrays import Array, offsets, run_starts, segment_sums, sorted_unique
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # 2**64 divided by the golden ratio; multiplying by it spreads bits well
-# An n-gram's key is 44 bits of hash above 4 bits that number its family. While sorting, 16 more bits hold its row.
+# An n-gram's key has 44 high bits of hash, and 4 low bits for the number of its family. During sorting, 16 more bits
+# store the row number.
 KEY_BITS = 48
 FAMILY_BITS = 4
 
@@ -34,7 +35,7 @@ def code_points(text: str) -> Array:
 
 def lengths_of(items: Sequence[Sized]) -> Array:
     """Return the length of each item, as an array."""
-    if (stored_lengths := getattr(items, "lengths", None)) is not None:  # a `DiskList` knows them without reading
+    if (stored_lengths := getattr(items, "lengths", None)) is not None:  # a `DiskList` has its lengths in memory
         return np.asarray(stored_lengths, np.int64)
     return np.fromiter(map(len, items), np.int64, len(items))
 
@@ -81,7 +82,7 @@ def _normalised_code_point(character: str) -> int:
         plain = character
     category = unicodedata.category(plain)
     is_letter_or_digit = category[0] in "LN"
-    is_symbol = category in ("So", "Sc") or plain in "+#%-.:/"  # So holds emoji, and Sc currency signs
+    is_symbol = category in ("So", "Sc") or plain in "+#%-.:/"  # "So" has emoji, "Sc" currency signs
     return ord(plain) if is_letter_or_digit or is_symbol else _IGNORED
 
 
@@ -103,7 +104,7 @@ def fingerprints(texts: Sequence[str]) -> Array:
 
 
 def fingerprint_code_points(texts: Sequence[str]) -> tuple[Array, Array]:
-    """Return the code points that count in the texts' fingerprints, end to end, and how many each text has."""
+    """Return the concatenated code points that the texts' fingerprints use, and how many each text has."""
     points = _NORMALISED_CODE_POINTS[code_points("\n".join([*texts, ""]))]
     is_kept = points != _IGNORED
     # Punctuation before a digit is kept, so that `1.5` differs from `15`, and `-500` from `500`.
@@ -125,7 +126,7 @@ def batch_bounds(sizes: Array, batch_size: int) -> list[tuple[int, int]]:
     """Return the (start, end) of batches of consecutive rows, whose sizes add up to about `batch_size`.
 
     Working on one batch at a time keeps the data in the CPU's cache. Each row counts as 8 more than its size, so that
-    a batch of empty rows also ends.
+    a batch of empty rows also has a limited length.
     """
     starts = run_starts(offsets(sizes + 8)[:-1] // batch_size).tolist() or [0]
     return list(zip(starts, [*starts[1:], len(sizes)], strict=True))

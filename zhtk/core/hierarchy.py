@@ -1,4 +1,4 @@
-"""Works with hierarchical labels. Such a label is a path of levels, such as `个税##年终奖`."""
+"""Works with hierarchical labels. A hierarchical label is a path of levels, such as `个税##年终奖`."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,8 @@ def cut_to_level(path: str, levels: int) -> str:
 def ancestors(paths: Iterable[str]) -> set[str]:
     """Return the shorter paths that lead to these paths: `a##b##c` gives `a` and `a##b`.
 
-    Such a path is called a branch. A row that is labelled with a branch does not say which class below it is right.
+    Each of these shorter paths is called a branch. A row that is labelled with a branch does not say which class below
+    it is right.
     """
     return {cut_to_level(path, levels) for path in paths if LEVEL_SEPARATOR in path for levels in range(1, depth(path))}
 
@@ -36,7 +37,7 @@ def lacks_upper_level(path: str) -> bool:
 def fill_upper_levels(path: str, known_paths: Iterable[str]) -> str:
     """Return the path with its blank levels filled in from `known_paths`.
 
-    The path is returned as it is, unless there is exactly one way to fill it in.
+    If there is no way to fill in the levels, or more than one way, the path is returned unchanged.
     """
     levels = path.split(LEVEL_SEPARATOR)
     matches = {

@@ -21,7 +21,7 @@ _SPACE_BESIDE_HAN = re.compile(f" (?=[{WIDE}])|(?<=[{WIDE}]) ")
 
 
 def class_name(label: Any) -> str | None:
-    """Return the name of the class that a single label stands for, or None if the label is blank.
+    """Return the name of the class that a single label refers to, or None if the label is blank.
 
     The labels `7`, `7.0` and `"7"` all give "7".
     """
@@ -54,7 +54,7 @@ def label_sets(labels: list[Any]) -> list[LabelSet | None]:
 
 @lru_cache(maxsize=1 << 15)
 def _parse_single_label(label: str) -> LabelSet | None:
-    """Return the label set that holds just this label, or None if the label is blank."""
+    """Return the label set that contains only this label, or None if the label is blank."""
     name = _remove_invisible(label)
     if not name:
         return None
@@ -85,7 +85,7 @@ def spelling_keys(label: Any) -> set[str] | None:
 
 
 def as_label_list(label: Any) -> list[Any]:
-    """Return a record's `label` or `pred` as a list, whether it holds one label or several."""
+    """Return a record's `label` or `pred` as a list, whether it contains one label or several."""
     return list(label) if isinstance(label, list | tuple) else [label]
 
 
@@ -116,7 +116,7 @@ def class_sizes(sets: Iterable[LabelSet | None]) -> Counter[str]:
 
 
 def rarest_classes(sets: Sequence[LabelSet | None]) -> list[LabelSet | None]:
-    """Return each row's label set, cut down to its rarest class. Multi-label rows are stratified by that class."""
+    """Return each row's label set, reduced to its rarest class. Multi-label rows are stratified by that class."""
     sizes = class_sizes(sets)
     rarest = {labels: (min(labels, key=lambda name: sizes[name]),) if labels else labels for labels in set(sets)}
     return list(map(rarest.__getitem__, sets))

@@ -36,10 +36,10 @@ def option(
 ) -> Value:
     """Declare a field of a `Settings` class: an option of a step, or a parameter of a kind of model.
 
-    - `help` is the line that the help shows, and `metavar` is its name for the value, such as FILE.
+    - `help` is the line that `--help` shows. `metavar` is the name of the value in that line, such as FILE.
     - `least` and `most` are the min and max of a number. Both are allowed values.
     - `tried` is the search space of `train --tune`: `(low, high)` for a number, or else the values to try.
-      Without it, the parameter is not tuned.
+      Without `tried`, the parameter is not tuned.
     """
     metadata = {"help": help, "metavar": metavar, "min": least, "max": most, "search_space": tried}
     return field(default=default, metadata=metadata)
@@ -47,7 +47,7 @@ def option(
 
 def repeated(help: str, *, metavar: str) -> list[str]:
     """Declare a field of a `Settings` class that may be given several times. Its value is a list of strings."""
-    return field(default_factory=list, metadata={"help": f"{help}; repeats", "metavar": metavar})
+    return field(default_factory=list, metadata={"help": f"{help}; can be repeated", "metavar": metavar})
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,7 @@ class Option:
         return self.key.replace("_", "-")
 
     def convert(self, value: Any) -> Any:
-        """Return a value from a command line or from Python in the option's type. Raise `UsageError` if it is
-        invalid.
-        """
+        """Return the value converted to the option's type. Raise `UsageError` if the value is invalid."""
         if self.choices:
             if value not in self.choices:
                 raise unknown_name_error(self.key, str(value), self.choices)
@@ -123,7 +121,7 @@ def options_of(settings: type[Settings]) -> tuple[Option, ...]:
 
 
 def choices_of(hint: Any) -> tuple[str, ...]:
-    """Return the values that a `Literal` type hint allows. Any other hint gives none."""
+    """Return the values that a `Literal` type hint allows. Any other hint gives an empty tuple."""
     return get_args(_without_none(hint)) if get_origin(_without_none(hint)) is Literal else ()
 
 

@@ -14,7 +14,7 @@ _MAX_GATHERED_NUMBERS = 1 << 17  # how many numbers `matmul` copies from the den
 class Sparse(NamedTuple):
     """A sparse matrix in CSR (compressed sparse row) form. It does not store its number of columns."""
 
-    indptr: Array  # the entries of row n are those from `indptr[n]` to `indptr[n + 1]`
+    indptr: Array  # the entries of row n go from `indptr[n]` to `indptr[n + 1]`
     indices: Array  # the column of each entry
     values: Array
 

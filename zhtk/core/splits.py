@@ -1,4 +1,4 @@
-"""Divides rows into splits or folds. Both are stratified by class, and keep the copies of a text together."""
+"""Divides rows into splits or folds. The division is stratified by class, and keeps copies of a text together."""
 
 from collections.abc import Sequence
 
@@ -13,17 +13,18 @@ def assign_splits(
     """Return each row's split, as an index into `shares`. Split 0 is for training.
 
     `classes` has each row's class number, or -1 if it is unlabelled. Rows with the same number in `groups` stay
-    together. Split 0 gets some rows of every class, however small, and all the rows that `train_only` flags.
+    together. Split 0 gets some rows of every class, however small, and all the rows where `train_only` is true.
     """
     is_free = np.ones(len(classes), bool) if train_only is None else ~train_only
     splits = np.zeros(len(classes), np.int64)
-    free_classes = classes[is_free] + 1  # bincount takes no -1
+    free_classes = classes[is_free] + 1  # bincount does not accept -1
     if not len(free_classes):
         return splits
     position, is_first, _ = _shuffle_groups(free_classes, groups[is_free], seed)
     # The held-out splits take the end of each class. These are the shares of the last split, the last two, and so on.
     held_out_shares = np.cumsum(shares[:0:-1]) / sum(shares)
-    # More of a class's free rows are held out to make up for its train-only rows, but this stops at half of them.
+    # A row is "free" if it is not train-only. To compensate for a class's train-only rows, more of its free rows are
+    # held out, up to half of the free rows.
     scale = np.bincount(classes + 1)[free_classes] / np.bincount(free_classes)[free_classes]
     max_scale = max(0.5 / held_out_shares[-1], 1) if len(held_out_shares) and held_out_shares[-1] else 1
     scale = np.minimum(scale, max_scale)
@@ -59,7 +60,7 @@ def _shuffle_groups(classes: Array, groups: Array, seed: int) -> tuple[Array, Ar
 def assign_folds(classes: Array, groups: Array, count: int, seed: int) -> Array:
     """Return each row's fold, from 0 to `count - 1`. Rows with the same number in `groups` stay together.
 
-    Groups are dealt out in turn, like cards, so each class spreads over as many folds as it can.
+    Groups are assigned to the folds in turn (round-robin), so each class spreads over as many folds as it can.
     """
     _, _, rank = _shuffle_groups(classes, groups, seed)
     return rank % count

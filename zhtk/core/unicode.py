@@ -1,10 +1,10 @@
-"""Normalises Unicode text in linear time, also when it has very long runs of combining marks."""
+"""Normalises Unicode text in linear time, even when it has very long sequences of combining marks."""
 
 import re
 import unicodedata
 from typing import Literal
 
-_MAX_RUN_LENGTH = 100  # the most combining marks in a row that are normalised together
+_MAX_RUN_LENGTH = 100  # the max number of consecutive combining marks that are normalised together
 # Combining marks do not match `\w`, except for the two half-width voicing marks of Japanese.
 _LONG_RUN = re.compile(rf"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){{{_MAX_RUN_LENGTH}}}")
 
@@ -12,8 +12,8 @@ _LONG_RUN = re.compile(rf"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){{{_MAX_RUN_LENGTH}}}
 def normalize(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Return the normal form of a text, as `unicodedata.normalize` does.
 
-    That function sorts each run of combining marks in quadratic time. So a run longer than any language needs is
-    normalised in parts, much as in Unicode's stream-safe format.
+    `unicodedata.normalize` sorts each sequence of combining marks in quadratic time. So a sequence that is longer than
+    any language needs is normalised in parts, much as in Unicode's stream-safe format.
     """
     if len(text) <= _MAX_RUN_LENGTH or text.isascii():
         return unicodedata.normalize(form, text)

@@ -1,4 +1,4 @@
-"""Holds the `vector` fields of some rows as one matrix, and converts between the two forms."""
+"""Stores the `vector` fields of some rows as one matrix, and converts between the fields and the matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import DataError
 from zhtk.core.sparse import Sparse, vstack
 
-MAX_SIZE = 1 << 26  # the most dimensions that a vector in the input may have
-_DECIMALS = 7  # of the numbers that are written in a `vector` field
+MAX_SIZE = 1 << 26  # the max number of dimensions that a vector in the input may have
+_DECIMALS = 7  # the numbers in a `vector` field are rounded to this many decimals
 _VALID_FORMS = 'a list of finite numbers, or {"size", "indices", "values"}, and all of one size'
 
 
@@ -38,7 +38,7 @@ class Vectors:
 
     @property
     def is_nonzero(self) -> Array:
-        """Return whether each row's vector has anything in it. It is all zeros if the text has no known feature."""
+        """Return whether each row's vector has a non-zero value. A text with no known feature has only zeros."""
         return np.asarray(self.data.lengths > 0 if isinstance(self.data, Sparse) else self.data.any(axis=1))
 
     @property

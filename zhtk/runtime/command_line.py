@@ -72,12 +72,12 @@ class StrictCommand(TyperCommand):
 
 
 def _expand_home(path: str) -> str:
-    """Return the path with a leading `~` replaced. A shell leaves it in `--output=~/x`, and inside a quoted recipe."""
+    """Return the path with a leading `~` replaced. A shell does not do that in `--output=~/x`, or inside quotes."""
     return os.path.expanduser(path) if path == "~" or path.startswith(("~/", f"~{os.sep}")) else path
 
 
 def expand_wildcards(paths: Sequence[str]) -> tuple[str, ...]:
-    """Return the paths with patterns such as `*.csv` expanded. cmd and PowerShell leave that to the program."""
+    """Return the paths with patterns such as `*.csv` expanded. cmd and PowerShell do not expand patterns."""
     from glob import glob
 
     expanded: list[str] = []

@@ -17,7 +17,7 @@ _NUMBA_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastma
 
 
 def compiled_helper(function: Function) -> Function:
-    """Compile a function that only other compiled functions call. It is cached on disk as a part of them."""
+    """Compile a function that only other compiled functions call. It is cached on disk as a part of its callers."""
     return cast(Function, numba.njit(**_NUMBA_OPTIONS)(function))
 
 

@@ -18,7 +18,7 @@ from zhtk.runtime.parallel import is_worker, usable_cores, worker_state
 if TYPE_CHECKING:
     import torch
 
-# PyTorch has one random generator for a process, so threads that draw from it must take turns.
+# PyTorch has one random generator for a process, so only one thread at a time may use the generator.
 GENERATOR_LOCK = threading.RLock()
 
 
@@ -32,9 +32,9 @@ def gpu_count(requested: str) -> int:
     import torch
 
     cuda_count = torch.cuda.device_count() if requested != "mps" else 0
-    is_started = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    is_cuda_initialised = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
     if cuda_count:
-        is_broken = bool(_cuda_problem()) if is_started else _cuda_fails_in_subprocess()
+        is_broken = bool(_cuda_problem()) if is_cuda_initialised else _cuda_fails_in_subprocess()
         if not is_broken:
             return cuda_count
     return 1 if requested != "cuda" and torch.backends.mps.is_available() else 0
@@ -90,7 +90,7 @@ def choose(requested: str) -> "torch.device":
 
 
 def _cuda_device() -> "torch.device":
-    """Return the GPU for this worker. The workers are dealt out over the GPUs in turn."""
+    """Return the GPU for this worker. The workers are assigned to the GPUs in turn."""
     import torch
 
     return torch.device("cuda", (worker_state.slot or 0) % torch.cuda.device_count())

@@ -20,7 +20,7 @@ _MAX_SEND_ATTEMPTS = 5  # how many times the shared data is sent to the cluster 
 
 
 class LostTask(NamedTuple):
-    """Stands in for the result of a task whose process died."""
+    """Replaces the result of a task whose process died."""
 
     cause: str
 
@@ -131,7 +131,7 @@ def _run_on_cluster(
         raise ZhtkError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     waiting = dict(enumerate(tasks))
     with client:
-        # The shared data is lost if every worker that holds it dies. It is then sent again, to the new workers.
+        # The shared data is lost if every worker that has a copy dies. The data is then sent again, to the new workers.
         for _ in range(_MAX_SEND_ATTEMPTS):
             try:
                 client.wait_for_workers(1, timeout=_WORKER_SECONDS)

@@ -1,4 +1,4 @@
-"""Turns SIGINT (Ctrl-C) and SIGTERM into an exception, which can be put off until a line of output is complete."""
+"""Turns SIGINT (Ctrl-C) and SIGTERM into an exception, which can be delayed until a line of output is complete."""
 
 import os
 import signal
@@ -55,7 +55,7 @@ def received_signal() -> SignalInterrupt | None:
 
 
 def _handle_signal(number: int, _frame: object) -> None:
-    signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not interrupt the clean-up
     interrupt = SignalInterrupt(number)
     _received.append(interrupt)
     # Python ignores an exception that is raised inside a `__del__` method, so exit directly in that case.
@@ -70,7 +70,7 @@ def _handle_signal(number: int, _frame: object) -> None:
 
 @contextmanager
 def defer_signals(seconds: float = _CLEAN_UP_SECONDS) -> Iterator[None]:
-    """Put off any `SignalInterrupt` until the `with` block ends.
+    """Delay any `SignalInterrupt` until the `with` block ends.
 
     If the process is still running `seconds` after the signal, it is ended by force.
     """
@@ -89,7 +89,7 @@ def defer_signals(seconds: float = _CLEAN_UP_SECONDS) -> Iterator[None]:
 def run_interruptibly(work: Callable[[], Result]) -> Result:
     """Return `work()`, and let Ctrl-C interrupt it even inside a long call into C.
 
-    Python handles no signal during such a call. So the work runs in another thread, which can be abandoned.
+    Python handles no signal during a call into C. So the work runs in another thread, which can be abandoned.
     """
     from concurrent.futures import Future
 

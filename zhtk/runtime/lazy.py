@@ -7,7 +7,7 @@ from zhtk.core.errors import ZhtkError
 
 
 def resolve(target: str) -> Any:
-    """Import and return the object that `module:name` stands for. The module's path starts below `zhtk`."""
+    """Import and return the object that `module:name` refers to. The module's path starts below `zhtk`."""
     module, name = target.split(":")
     return getattr(import_module(f"zhtk.{module}"), name)
 

@@ -19,8 +19,8 @@ _OUT_OF_MEMORY_PHRASES = (
 def gc_disabled() -> Iterator[None]:
     """Turn the garbage collector off inside the `with` block, if this is the main thread.
 
-    The collector would search millions of small lists for cycles, again and again, and find none. Other threads leave
-    it alone: the setting is shared, so overlapping threads could keep it off for ever.
+    The collector would search millions of small lists for cycles, again and again, and find none. Other threads do not
+    change the setting. All threads share the setting, so overlapping threads could keep the collector off for ever.
     """
     should_disable = gc.isenabled() and threading.current_thread() is threading.main_thread()
     if should_disable:
@@ -35,7 +35,8 @@ def gc_disabled() -> Iterator[None]:
 def is_out_of_memory(error: BaseException) -> bool:
     """Return whether the error, or one that caused it, means that memory ran out.
 
-    It is not always a `MemoryError`. Under `ulimit -v`, loading a library or starting a thread often fails first.
+    The error is not always a `MemoryError`. Under `ulimit -v`, loading a library or starting a thread often fails
+    first.
     """
     cause: BaseException | None = error
     while cause:

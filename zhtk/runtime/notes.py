@@ -1,6 +1,6 @@
 """Passes notes and progress from library code to the user.
 
-Library code never prints. A command installs handlers that print. Without them, notes go to the `zhtk` logger and
+Library code never prints. A command installs handlers that print. Without handlers, notes go to the `zhtk` logger and
 progress is ignored. Each thread has its own handlers.
 """
 

@@ -20,16 +20,17 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A forked worker inherits the loaded dictionary or model. Elsewhere forking is unsafe or absent.
+# A forked worker inherits the loaded dictionary or model. Outside Linux, forking is unsafe or not available.
 START_METHOD = os.environ.get("ZHTK_START_METHOD", "fork" if sys.platform == "linux" else "spawn")
-# `ordered_map` starts processes after this much work. Spawning is slower than forking, so it takes more to pay off.
+# `ordered_map` starts processes after this many seconds of work. Spawning is slower than forking, so spawning is
+# worthwhile only for more work.
 _SECONDS_BEFORE_POOL = 0.01 if START_METHOD == "fork" else 0.5
-_SMALL_ITEM_SECONDS = 0.001  # items that take less time than this do not count as such work
+_SMALL_ITEM_SECONDS = 0.001  # faster items do not count towards `_SECONDS_BEFORE_POOL`
 # The CPU load is measured over a window of time, which doubles from the first length up to the max.
 _FIRST_WINDOW_SECONDS = 0.1
 _MAX_WINDOW_SECONDS = 2.0
 _FULL_LOAD = 0.93  # a process that uses this share of a core is not waiting for anything
-_MAX_CORES = 8  # the most that `usable_threads` and `usable_processes` return
+_MAX_CORES = 8  # the largest number that `usable_threads` and `usable_processes` return
 _KILLED_MESSAGE = "a worker process was killed, perhaps for lack of memory"
 _MAX_PROCESSES_ON_WINDOWS = 61  # `ProcessPoolExecutor` refuses more
 
@@ -56,8 +57,8 @@ def ordered_map(
 ) -> Generator[Result, None, None]:
     """Yield `task(item)` for each item, in order. A result is yielded without waiting for later items to arrive.
 
-    The work starts in this process, and moves to `jobs` worker processes if the input turns out to be large. Without
-    `jobs`, it uses all the cores. In a pipe, it then does so only if this command is the slowest stage.
+    The work starts in this process, and moves to `jobs` worker processes if the input turns out to be large. If `jobs`
+    is None, there is one process per core. In a pipe, those processes start only if this command is the slowest stage.
     """
     load = _LoadMeter() if not jobs and _is_in_pipe() else None
     remaining = iter(items)
@@ -86,7 +87,7 @@ def _is_in_pipe() -> bool:
 class _LoadMeter:
     """Measures whether this process keeps a core busy.
 
-    If it does not, it is waiting for other commands in a pipe, or for a core. More processes would then not help.
+    A process that does not is waiting for other commands in a pipe, or for a core. More processes would then not help.
     """
 
     def __init__(self) -> None:
@@ -103,7 +104,7 @@ class _LoadMeter:
         cpu_seconds = time.process_time() - self._cpu_start
         if wall_seconds < self._window_seconds:
             return False
-        # Each window is longer than the last, so that a chance burst of work does not count.
+        # Each window is longer than the last, so that a short burst of work does not count.
         self._start_window(min(2 * self._window_seconds, _MAX_WINDOW_SECONDS))
         return cpu_seconds > _FULL_LOAD * wall_seconds
 
@@ -111,7 +112,7 @@ class _LoadMeter:
 def _map_in_pool(task: Callable[[Item], Result], first: Item, rest: Iterator[Item], jobs: int) -> Iterator[Result]:
     """Yield the results for `first` and then `rest`, in order, computed by `jobs` processes.
 
-    A thread reads and submits the items, so that slow input does not hold back results that are ready.
+    A thread reads and submits the items, so that slow input does not delay results that are ready.
     """
     from concurrent.futures import BrokenExecutor, Future
     from queue import Queue
@@ -144,7 +145,8 @@ def _map_in_pool(task: Callable[[Item], Result], first: Item, rest: Iterator[Ite
 def run_in_background(task: Callable[[], Result], is_worth_a_process: bool) -> Callable[[], Result]:
     """Start the task in another process, and return a function that waits for its result.
 
-    If the task is not worth a process, or no core is spare, it runs here when that function is first called.
+    If the task is not worth a process, or no core is free, the task runs in this process, when the returned function is
+    first called.
     """
     if not is_worth_a_process or usable_processes() < 2:
         return cache(task)
@@ -183,7 +185,7 @@ def _start_worker(task: Callable[[Any], Any]) -> None:
 
 
 def _exit_with_parent() -> None:
-    """End this worker when its parent ends. Otherwise it would hold the pipe open, and hang the next command."""
+    """End this worker when its parent ends. Otherwise the pipe would stay open, and the next command would hang."""
     from multiprocessing import parent_process
 
     if parent := parent_process():
@@ -219,7 +221,7 @@ def usable_threads() -> int:
 def usable_processes() -> int:
     """Return how many processes library code may compute with. It is 1 unless forking is safe here.
 
-    Spawning is not a choice for library code, because a spawned process would run the caller's script again.
+    Library code must not spawn processes, because a spawned process would run the caller's script again.
     """
     if START_METHOD != "fork" or is_worker() or threading.current_thread() is not threading.main_thread():
         return 1

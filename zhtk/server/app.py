@@ -32,7 +32,7 @@ from zhtk.server.served_model import ServedModel
 
 _POLL_SECONDS = 0.25  # how often to check whether the model file has changed
 _MAX_ARRIVING_BYTES = 64 << 20  # the total for all the request bodies that are still being sent
-_JSON = "application/json; charset=utf-8"  # PowerShell 5 reads a reply as Latin-1 unless it is told
+_JSON = "application/json; charset=utf-8"  # PowerShell 5 reads a reply as Latin-1 if it names no charset
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
     "connect-src 'self'; img-src data:; frame-ancestors 'none'"
@@ -95,7 +95,7 @@ class Service:
         return endpoint
 
     def _check_access(self, request: Request) -> None:
-        """Refuse a request that lacks the token. If there is no token, refuse one not addressed to localhost."""
+        """Refuse a request that lacks the token. If the server has no token, allow only requests to localhost."""
         if self.token:
             scheme, _, sent_token = request.headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(sent_token.strip().encode(), self.token.encode()):
@@ -128,7 +128,7 @@ class Service:
             response = _json_response({"error": str(error)}, 400)
         except OverloadError:
             response = _json_response({"error": "too many texts are waiting. Try again"}, 503, {"Retry-After": "1"})
-        except Exception as error:  # its message may quote the text, so only its traceback is logged
+        except Exception as error:  # the error's message may quote the text, so only the traceback is logged
             note(f"a request failed with {type(error).__name__}:\n{''.join(traceback.format_tb(error.__traceback__))}")
             response = _json_response({"error": "internal error"}, 500)
         self._metrics.requests.labels(response.status_code).inc()
@@ -148,7 +148,7 @@ class Service:
         return _json_response({"predictions": job.records})
 
     async def _read_body(self, request: Request) -> bytes:
-        """Return a request's body. Refuse one that is too large, or that arrives too slowly."""
+        """Return a request's body. Refuse a body that is too large, or that arrives too slowly."""
         too_large = HTTPException(413, f"the body is larger than the limit of {MAX_BODY_BYTES:,} bytes")
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise too_large

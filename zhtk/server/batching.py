@@ -1,4 +1,4 @@
-"""Batches requests: those that arrive while the model is busy are predicted together in its next call."""
+"""Batches requests. The requests that arrive while the model is busy are predicted together in the next call."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -10,7 +10,7 @@ from zhtk.analysis.explain import Explainer
 from zhtk.models.model import Model
 from zhtk.server.requests import Job
 
-# A new request is refused if it would take the queue over either size, or if the oldest has waited this long.
+# A new request is refused if the queue would exceed either size, or if the oldest request has waited too long.
 MAX_WAITING_TEXTS = 20_000
 MAX_WAITING_BYTES = 32 << 20
 _MAX_WAITING_SECONDS = 30
@@ -44,9 +44,7 @@ class Batcher:
         self._on_batch = on_batch
 
     async def answer(self, job: Job, model: Model, body_bytes: int) -> None:
-        """Queue the job, and wait until its records have their predictions. Raise `OverloadError` if the queue is
-        full.
-        """
+        """Queue the job, and wait for its predictions. Raise `OverloadError` if the queue is full."""
         loop = asyncio.get_running_loop()
         is_stuck = self._queue and loop.time() - self._queue[0].queued_at > _MAX_WAITING_SECONDS
         if (

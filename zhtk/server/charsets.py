@@ -16,7 +16,7 @@ _HAN = re.compile(f"[{COMMON_HAN}]")
 # Python's name for each charset that a caller may declare, and the codec that reads it.
 _CODECS = {
     "utf-8": "utf-8",
-    # These hold no Chinese. Some clients name them by default, whatever they send.
+    # These two charsets cannot encode Chinese. Some clients declare them by default, whatever the body is.
     "ascii": "utf-8",
     "iso8859-1": "utf-8",
     "gb2312": "gb18030",

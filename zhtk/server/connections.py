@@ -1,7 +1,7 @@
-"""Closes the connections of clients that send nothing, or send it too slowly.
+"""Closes the connections of clients that send nothing, or that send too slowly.
 
-uvicorn times a connection only between a reply and the next byte. One that never finishes a request stays open for
-ever, and enough of those use up the files that the process may open.
+uvicorn has a timeout only between a reply and the next byte. A connection that never finishes its request stays open
+for ever. With many such connections, the process reaches its limit of open files.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from typing import Any, cast
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HEADER_SECONDS = 5  # how long a client has to send a request's headers
-BODY_SECONDS = 10  # how long it has to send the body
+BODY_SECONDS = 10  # how long a client has to send the body
 KEEP_ALIVE_SECONDS = 5  # how long an idle connection stays open after a reply
 _MAX_CONNECTIONS = 2000  # open at one time
 
@@ -39,7 +39,7 @@ class Connections:
         self._timers: dict[asyncio.Transport, asyncio.TimerHandle] = {}  # the longest wait comes first
 
     def add(self, transport: asyncio.Transport) -> None:
-        """Start to time a new connection. At the limit, it takes the place of the one that has waited longest."""
+        """Start to time a new connection. At the limit, close the connection that has waited longest."""
         if len(self._address_of) >= self._limit and self._timers:
             self._close(next(iter(self._timers)))
         address = _address(transport.get_extra_info("peername"), transport.get_extra_info("sockname"))
@@ -72,7 +72,7 @@ class Connections:
                 self._start_timer(transport, KEEP_ALIVE_SECONDS + HEADER_SECONDS)
                 await send(message)
 
-            # The app refuses a late body itself, and says why, so it gets time to do that.
+            # The app refuses a late body itself, with an error message, so this timer is longer than the app's timeout.
             self._start_timer(transport, 2 * BODY_SECONDS)
             await app(scope, timed_receive, timed_send)
 
@@ -133,7 +133,7 @@ class TrackedProtocol(asyncio.Protocol):
 
 
 def _address(client: tuple[Any, ...] | None, server: tuple[Any, ...] | None) -> tuple[Any, ...]:
-    """Return the hosts and ports of a connection's two ends, which a socket and an ASGI scope both know."""
+    """Return the hosts and ports of a connection's two ends, which both a socket and an ASGI scope provide."""
     if client is None or server is None:
         return ()
     return *client[:2], *server[:2]

@@ -17,5 +17,5 @@ def write_log(file: BinaryIO, records: list[Record]) -> None:
 
 
 def _without_explanation(record: Record) -> Record:
-    """Leave out the explanation, whose words can spell an identifier in pieces that are too short to recognise."""
+    """Return the record without its explanation, which can contain pieces of an identifier, too short to mask."""
     return {name: value for name, value in record.items() if name != "explanation"}

@@ -1,4 +1,4 @@
-"""Collects the Prometheus metrics that /metrics shows. They never hold a text."""
+"""Collects the Prometheus metrics that /metrics shows. The metrics never contain a text."""
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 

@@ -20,7 +20,7 @@ MAX_BODY_BYTES = 1 << 20
 MAX_TEXTS = 1000  # in one request
 MAX_CHARACTERS_TO_EXPLAIN = 20_000  # in one request
 _MAX_TOP = 100  # the largest `top` that a request may ask for
-_MAX_FIELD_NAMES = 1000  # different names in one request. Each is checked for being the text, which takes time
+_MAX_FIELD_NAMES = 1000  # distinct names per request. Looking for the text among many fields is slow
 _MAX_FIELDS_NAMED = 8  # how many of a record's fields an error lists
 _GARBLED_REASON = (
     "the text's characters were lost before it was sent, and question marks or the like took their place. Send UTF-8. "
@@ -104,7 +104,7 @@ def parse_job(body: bytes, model: Model, explain: bool, default_threshold: float
 
 
 def _records_in(query: Query, fields: Record) -> list[Record]:
-    """Return the records that a query holds. Without `texts` or `records`, its own `fields` are the one record."""
+    """Return the records in a query. Without `texts` or `records`, the query's `fields` are the only record."""
     inputs = {"text": query.text, "texts": query.texts, "records": query.records}
     input_names = [name for name, value in inputs.items() if value is not None]
     if len(input_names) > 1 or not (input_names or query.model_extra):
@@ -119,7 +119,7 @@ def _records_in(query: Query, fields: Record) -> list[Record]:
 
 
 def _read_records(records: list[Record], model: Model) -> list[Record]:
-    """Return the records with the model's columns mapped to the usual fields, as when a file is read.
+    """Return the records with the model's columns mapped to the standard fields, as when a file is read.
 
     The reader's errors name command-line options, which an HTTP caller cannot use. So the error here names the
     missing field instead.
@@ -154,7 +154,7 @@ def _quoted(names: Sequence[str]) -> str:
 
 
 def withdraw_garbled_answers(job: Job) -> None:
-    """Remove the prediction for each text whose Chinese was lost to a wrong encoding. It would mean nothing."""
+    """Remove the meaningless prediction for each text whose Chinese was destroyed by a wrong encoding."""
     for record, text in zip(job.records, original_texts(job.records), strict=True):
         if is_garbled(text):
             record.update(no_prediction(_GARBLED_REASON, job.top))
@@ -189,8 +189,8 @@ def openapi_document(needs_token: bool) -> bytes:
             "info": {"title": "zhtk", "version": VERSION},
             "paths": {
                 "/predict": post("Classify texts"),
-                "/explain": post("Classify texts, and weigh their words"),
-                "/health": get("Whether it is serving, and whether the model file could be read", security=[]),
+                "/explain": post("Classify texts, and show the weight of each word"),
+                "/health": get("Whether the server is running, and whether the model file could be read", security=[]),
                 "/info": get("The model's classes, steps and scores"),
                 "/metrics": get("Prometheus metrics"),
             },

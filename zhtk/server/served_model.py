@@ -38,10 +38,10 @@ class ServedModel:
         self._device = device
         self._stamp = self._file_stamp()
         self.current = LoadedModel.open(path, device)
-        self.problem: str | None = None  # why the file that is there now cannot be used, if it cannot
+        self.problem: str | None = None  # why the latest version of the file cannot be used, or None
 
     def _file_stamp(self) -> tuple[int, ...]:
-        """Return numbers that change whenever the file does. They are empty if the file is missing."""
+        """Return numbers that change whenever the file does. The tuple is empty if the file is missing."""
         try:
             status = os.stat(self._path)
         except OSError:
@@ -49,7 +49,7 @@ class ServedModel:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def refresh(self) -> bool:
-        """Reload the model if its file has changed, and return whether it had.
+        """Reload the model if its file has changed, and return whether the file had changed.
 
         If the new file cannot be used, the old model stays and `problem` says why. A file that is only half copied
         fails now, and is tried again when it next changes.
