@@ -16,9 +16,11 @@ MAX_CLASSES = 250  # with more, the checker's tables would be too large
 _MIN_CLASS_SIZE = 10  # the rows of a smaller class are never set aside, because too few others can confirm them
 # So that a hard class cannot vanish, at most this share of it is set aside, and at least this many rows stay.
 _MAX_SHARE_OF_CLASS, _MIN_ROWS_KEPT = 0.8, 5
-# Labels count as noisy only if all four of these hold. Otherwise the disagreements may be the checker's own errors.
+# Labels count as noisy only if all of these hold. Otherwise the disagreements may be the checker's own errors.
 # They were chosen on development rows of eight data sets, clean and with planted errors, at 200 to 3,000 rows.
 _MIN_NOISE_RATE = 0.06
+# With few rows, a hard task looks like very noisy labels. So the highest believable rate rises with the row count.
+_ROW_COUNT_RANGE, _MAX_NOISE_RATE_RANGE = (300, 2000), (0.3, 0.6)
 _MIN_CHECKER_ACCURACY = 0.55
 _MIN_LOG_LIKELIHOOD_GAIN = 10  # over guessing without the text. Random labels stay below it
 _MIN_NOISE_PER_ERROR = 0.4  # the noise rate, divided by the checker's error rate
@@ -120,7 +122,7 @@ def _judge_distinct_texts(scores: Scores, classes: Array) -> LabelCheck:
     noise_rate = float(1 - right_probability.mean())
     noise_per_error = noise_rate / max(1 - estimate.expected_accuracy, 1e-9)
     if (
-        noise_rate < _MIN_NOISE_RATE
+        not _MIN_NOISE_RATE <= noise_rate <= np.interp(len(rows), _ROW_COUNT_RANGE, _MAX_NOISE_RATE_RANGE)
         or estimate.expected_accuracy < _MIN_CHECKER_ACCURACY
         or estimate.log_likelihood_gain < _MIN_LOG_LIKELIHOOD_GAIN
         or noise_per_error < _MIN_NOISE_PER_ERROR
