@@ -32,7 +32,7 @@ def test_the_weights_of_a_linear_kind_add_up_to_its_score(kind, steps, questions
     found = explained(model, texts)
     assert found[1] is None
     rows = model.prepare([{"text": text} for text in texts])
-    scores = model.classifier.scores(rows).logits.astype(float) * model.calibration.inverse_temperature
+    scores = model.classifier.message_scores(rows).logits.astype(float) * model.calibration.inverse_temperature
     for one, gains in zip(found[:1] + found[2:], np.delete(scores - scores[1], 1, axis=0), strict=True):
         at = model.labels.index(one["label"])
         assert one["method"] == "exact"

@@ -16,8 +16,15 @@ from zhtk.core.sparse import Sparse, vstack
 from zhtk.features.ngrams.counting import CorrectUnits, Family
 from zhtk.features.ngrams.vocabulary import Vocabulary
 from zhtk.io.model_file.state import State
-from zhtk.models.greetings import fit_greetings, greetings_from_state, greetings_to_state, without_greetings
+from zhtk.models.greetings import (
+    fit_greetings,
+    greetings_from_state,
+    greetings_to_state,
+    split_off_greetings,
+    without_greetings,
+)
 from zhtk.models.labelling import Labelling, SingleLabel
+from zhtk.models.polite_weights import PoliteWeights
 from zhtk.runtime.notes import note
 from zhtk.text.greetings import Greetings
 
@@ -195,16 +202,31 @@ class Kind:
         """Return the greetings that the trained model ignores, or None if it ignores none."""
         return greetings_from_state(self.state)
 
+    @cached_property
+    def polite_weights(self) -> PoliteWeights:
+        """Return what the greetings add to the logits. Only a model with `greetings` has them."""
+        return PoliteWeights.from_state(self.state)
+
     def learn_greetings(self, examples: Examples) -> Examples:
         """Choose which greetings to ignore, and return the examples without them. Call it before `fit`."""
         if not self.ignores_greetings:
             return examples
-        self.greetings, rows = fit_greetings(examples.rows, examples.classes, examples.groups)
-        self.state |= greetings_to_state(self.greetings)
+        self.greetings, self.polite_weights, rows = fit_greetings(
+            examples.rows, examples.classes, examples.groups, examples.class_count
+        )
+        self.state |= greetings_to_state(self.greetings) | self.polite_weights.to_state()
         return replace(examples, rows=rows)
 
+    def message_scores(self, rows: Rows) -> Scores:
+        """Return the `scores` of the rows without their greetings, plus the greetings' own weights."""
+        if not self.greetings:
+            return self.scores(rows)
+        messages, greeting_logits = split_off_greetings(self.greetings, self.polite_weights, rows)
+        scores = self.scores(messages)
+        return scores._replace(logits=scores.logits + greeting_logits)
+
     def without_greetings(self, rows: Rows) -> Rows:
-        """Return the rows without the greetings that the model ignores. Call it before `scores`."""
+        """Return the rows without the greetings that the model ignores."""
         return without_greetings(self.greetings, rows) if self.greetings else rows
 
     def fit(self, examples: Examples) -> None:

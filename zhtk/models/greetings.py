@@ -1,62 +1,60 @@
-"""Lets a model ignore greetings and thanks, except those that tell its classes apart.
+"""Takes greetings and thanks out of the rows on their way into a classifier.
 
 Training rows seldom hold greetings, so a model learns chance weights for their characters. A polite caller would then
-get another answer. So the greetings are taken out of the rows on their way into the classifier, both in training and
-in prediction. The records, their tokens and the recipe do not change. `text/greetings.py` finds the greetings.
+get another answer. The records, their tokens and the recipe do not change. `text/greetings.py` finds the greetings,
+and `polite_weights.py` learns which of them do say something about the class.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from zhtk.core.arrays import Array, pack_json, unpack_json
+from zhtk.core.arrays import Array, offsets, pack_json, unpack_json
 from zhtk.core.disk_list import Item, LargeListBuilder
+from zhtk.core.hashing import lengths_of
 from zhtk.core.rows import Rows
 from zhtk.io.model_file.state import State, require
+from zhtk.models.polite_weights import PoliteWeights, fit_polite_weights
 from zhtk.text.greetings import MESSAGE, WORD_ROLES, Greetings, built_in_greetings
 
-# A polite word keeps its weight if, of the different texts that hold it, enough are in one class, and chance would
-# seldom put so many there. So 谢谢 can show that a review is a good one.
-_MIN_TEXTS = 5
-_MIN_SHARE_IN_CLASS = 0.6
-_MIN_LOG_LIKELIHOOD_RATIO = 6.0
 _BATCH_SIZE = 10_000  # rows that are held in memory at a time
 
 
-def fit_greetings(rows: Rows, classes: Array, groups: Array) -> tuple[Greetings, Rows]:
-    """Return the greetings that a model of these labelled rows should ignore, and the rows without them.
-
-    Rows with the same number in `groups` are copies of one text.
-    """
-    built_in = built_in_greetings()
-    rows_of_word = defaultdict(list)
-    candidates = _rows_with_greetings(built_in, rows)
-    for row, text in zip(candidates, _texts_of(rows.take(candidates)), strict=True):
-        for word in built_in.polite_words_in(text):
-            rows_of_word[word].append(row)
-    class_shares = np.bincount(classes) / len(classes)
-    informative = []
-    for word, word_rows in rows_of_word.items():
-        _, first_copies = np.unique(groups[word_rows], return_index=True)
-        if _points_to_one_class(classes[word_rows][first_copies], class_shares):
-            informative.append(word)
-    greetings = Greetings({**built_in.roles, **dict.fromkeys(informative, MESSAGE)}) if informative else built_in
-    return greetings, _edit_rows(greetings, rows, candidates)
+def fit_greetings(rows: Rows, classes: Array, groups: Array, class_count: int) -> tuple[Greetings, PoliteWeights, Rows]:
+    """Return the greetings that a classifier should not read, their own weights, and the rows to train it on."""
+    greetings = built_in_greetings()
+    words_of_row = _polite_words_of_rows(greetings, rows)
+    weights, message_words = fit_polite_weights(words_of_row, classes, groups, class_count)
+    if message_words:
+        greetings = Greetings({**greetings.roles, **dict.fromkeys(message_words, MESSAGE)})
+    # A row stays whole if its greeting points to its class. The rest of it may have nothing to do with that class.
+    positions = [row for row, words in words_of_row.items() if not weights.logits(words)[classes[row]]]
+    return greetings, weights, _edit_rows(greetings, rows, positions)
 
 
-def _points_to_one_class(classes: Array, class_shares: Array) -> bool:
-    """Return whether clearly more of some texts are in one class than its share of all rows. This is a G-test."""
-    counts = np.bincount(classes)
-    share, expected = counts.max() / len(classes), class_shares[counts.argmax()]
-    if len(classes) < _MIN_TEXTS or share < _MIN_SHARE_IN_CLASS or share <= expected:
-        return False
-    divergence = share * np.log(share / expected)
-    if share < 1:
-        divergence += (1 - share) * np.log((1 - share) / (1 - expected))
-    return bool(len(classes) * divergence >= _MIN_LOG_LIKELIHOOD_RATIO)
+def split_off_greetings(greetings: Greetings, weights: PoliteWeights, rows: Rows) -> tuple[Rows, Array]:
+    """Return the rows without their greetings, and what those add to the logits, as rows × classes."""
+    words_of_row = _polite_words_of_rows(greetings, rows)
+    logits = np.zeros((len(rows), weights.table.shape[1]), np.float32)
+    if weights.index_of_word:
+        for row, words in words_of_row.items():
+            logits[row] = weights.logits(words)
+    return _edit_rows(greetings, rows, list(words_of_row)), logits
+
+
+def polite_word_logits(greetings: Greetings, weights: PoliteWeights, rows: Rows, words: list[list[str]]) -> Array:
+    """Return the logits of `split_off_greetings` as words × classes. Each goes to the word where its cause begins."""
+    first_words = offsets(lengths_of(words))
+    logits = np.zeros((first_words[-1], weights.table.shape[1]), np.float32)
+    for row, polite_words in _polite_words_of_rows(greetings, rows).items():
+        word_ends = np.cumsum(lengths_of(words[row]))
+        for index, polite_word in weights.counted(polite_words).items():
+            start = "".join(words[row]).find(polite_word.replace(" ", ""))
+            if words[row]:
+                logits[first_words[row] + np.searchsorted(word_ends, start, "right")] += weights.table[index]
+    return logits
 
 
 def without_greetings(greetings: Greetings, rows: Rows) -> Rows:
@@ -87,6 +85,13 @@ def _texts_of(rows: Rows) -> Sequence[str]:
 
 def _rows_with_greetings(greetings: Greetings, rows: Rows) -> list[int]:
     return [row for row, spans in enumerate(map(greetings.spans, _texts_of(rows))) if spans]
+
+
+def _polite_words_of_rows(greetings: Greetings, rows: Rows) -> dict[int, set[str]]:
+    """Return the position and the polite words of each row that has a greeting."""
+    positions = _rows_with_greetings(greetings, rows)
+    texts = _texts_of(rows.take(positions))
+    return dict(zip(positions, map(greetings.polite_words_in, texts), strict=True))
 
 
 def _edit_rows(greetings: Greetings, rows: Rows, positions: list[int]) -> Rows:

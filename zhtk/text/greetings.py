@@ -7,7 +7,7 @@ should have been through `norm --simplify` and `lower`.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import groupby
 
 from zhtk.text import polite_words
@@ -67,7 +67,7 @@ class Greetings:
             return False
         return bool(always_polite_word.search(text) or listed_clause.match(text) or listed_clause.match(text[::-1]))
 
-    def spans(self, text: str) -> list[Span]:
+    def spans(self, text: str) -> Sequence[Span]:
         """Return where the greetings of a text are, in order.
 
         A text with next to nothing else, such as 好,谢谢, has none: its polite words are its message.
@@ -76,11 +76,10 @@ class Greetings:
             middle = "x" * (len(text) - 2 * _SEARCHED_LENGTH)  # no listed word, and the positions stay the same
             text = text[:_SEARCHED_LENGTH] + middle + text[-_SEARCHED_LENGTH:]
         if not self._may_hold_greeting(text):
-            return []
-        spans = [_without_message_punctuation(text, span) for span in _greeting_spans(self._roles_in(text))]
-        return spans if _TWO_LETTERS.search(_cut_out(text, spans)) else []
+            return ()
+        return _find_spans(self, text)
 
-    def _roles_in(self, text: str) -> str:
+    def roles_in(self, text: str) -> str:
         """Return the role of each character of the text."""
         roles = [MESSAGE] * len(text)
         addressee = _ADDRESSEE.match(text)
@@ -127,6 +126,12 @@ def built_in_greetings() -> Greetings:
     )
 
 
+@lru_cache(maxsize=8192)  # a batch of rows is searched once for its texts, its tokens and its polite words
+def _find_spans(greetings: Greetings, text: str) -> Sequence[Span]:
+    spans = tuple(_without_message_punctuation(text, span) for span in _greeting_spans(greetings.roles_in(text)))
+    return spans if _TWO_LETTERS.search(_cut_out(text, spans)) else ()
+
+
 def _greeting_spans(roles: str) -> Iterator[Span]:
     """Yield the start and end of each greeting, given the role of each character of a text."""
     padded = _BREAK + roles + _BREAK  # the two ends of the text also end a clause
@@ -159,7 +164,7 @@ def _without_message_punctuation(text: str, span: Span) -> Span:
     return span
 
 
-def _cut_out(text: str, spans: list[Span]) -> str:
+def _cut_out(text: str, spans: Sequence[Span]) -> str:
     for start, end in reversed(spans):
         text = text[:start] + text[end:]
     return text

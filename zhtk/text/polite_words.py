@@ -4,6 +4,7 @@ They hold short parts, and not whole sentences, so that they also cover wordings
 how they are used. Each model keeps its own copy, so a change here does not affect saved models.
 """
 
+import re
 from itertools import product
 
 
@@ -52,6 +53,11 @@ POLITE_IN_OWN_CLAUSE = [
     *_phrases("谢 感激 感恩 辛苦 有劳 费心 受累 再见 再会 回见 祝 祝好 顺祝 敬礼 bye goodbye tks"),
     *_phrases("指教 赐教 指点 解答 解惑 答复 告知 期待 盼 望 静候"),
 ]
+
+_THANKS = tuple(word for word in POLITE + POLITE_IN_OWN_CLAUSE if re.search("谢|感激|感恩|辛苦|thank|thx", word))
+_APOLOGIES = ("不好意思", "抱歉", "对不起", "对不住", "sorry")
+# For each word that says thanks or sorry, all the words that do. A model learns their meaning together.
+SYNONYMS = {word: synonyms for synonyms in (_THANKS, _APOLOGIES) for word in synonyms}
 
 # These are never polite alone. They only fill the gaps between polite words.
 FILLERS = [
