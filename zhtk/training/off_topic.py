@@ -32,7 +32,7 @@ _DEFAULT_PENALISED_SHARE = 0.02  # when there are no held-out rows to try them o
 # Pieces are penalised this many times as often as whole texts. A piece that is cut at random often misses the subject,
 # while a real short text seldom does.
 _PIECE_SHARE_FACTOR = 2.5
-_MAX_MEAN_SCORE_LOSS = 0.005  # on the held-out rows. It limits what the penalties add to the calibration error
+_MAX_MEAN_SCORE_LOSS = 0.004  # on the held-out rows. It limits what the penalties add to the calibration error
 _ROUNDING_MARGIN = 1e-3  # lowers each cutoff, so that texts of equal familiarity are all above it
 _LOW_SCORE_QUANTILE = 0.15  # `drift` calls a score low if it is below this quantile of the held-out scores
 
@@ -121,10 +121,12 @@ def fit_off_topic_detector(
 
 def _strictest_cutoffs(sample: TextSample, held_out: Measurements, top_probabilities: Array) -> Cutoffs:
     """Return the strictest cutoffs that take only a little from the mean score of the held-out rows."""
+    # The loss of one whole row is allowed as well, so that among a few hundred rows no single one decides.
+    max_loss = _MAX_MEAN_SCORE_LOSS * len(top_probabilities) + 1
     for share in _PENALISED_SHARES:
         cutoffs = _cutoffs(sample, share)
         scores = cutoffs.penalties(*held_out).apply(top_probabilities)
-        if (top_probabilities - scores).mean() <= _MAX_MEAN_SCORE_LOSS:
+        if (top_probabilities - scores).sum() <= max_loss:
             break
     return cutoffs
 
