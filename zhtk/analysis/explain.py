@@ -17,7 +17,7 @@ from zhtk.core.rows import Record, Rows
 from zhtk.features.ngrams.tracing import divide_among_words
 from zhtk.io.records import rename_fields_to_orig
 from zhtk.models.base import Scores
-from zhtk.models.greetings import words_without_greetings
+from zhtk.models.greetings import polite_word_logits, words_without_greetings
 from zhtk.models.model import Model
 from zhtk.models.titles import scores_with_titles, title_weights_of_rows
 from zhtk.steps import FINAL_FIELD_ORDER
@@ -97,16 +97,19 @@ class Explainer:
     def _word_weights(self, rows: Rows, featurised: Rows, words: list[list[str]], classes: Array) -> tuple[Array, str]:
         """Return the weights of all the words, with no regard to titles, and the name of the method."""
         classifier = self._model.classifier
-        # The classifier never reads a greeting, so the words of one keep a weight of 0.
+        # The classifier never reads a greeting, so the words of one have only their polite weights, which are mostly 0.
+        weights = np.zeros(sum(map(len, words)))
+        if classifier.greetings:
+            logits = polite_word_logits(classifier.greetings, classifier.polite_weights, rows, words)
+            weights += self._class_log_odds(logits, np.repeat(classes, lengths_of(words)))
         words, is_read = words_without_greetings(classifier.greetings, rows, words)
         rows, featurised = classifier.without_greetings(rows), classifier.without_greetings(featurised)
-        weights = np.zeros(len(is_read))
         exact = self._exact_weights(featurised, words, classes)
         if exact is not None:
-            weights[is_read] = exact
+            weights[is_read] += exact
             return weights, "exact"
         odds = self._class_log_odds(classifier.scores(featurised).logits, classes)
-        weights[is_read] = self._omission_weights(rows, words, classes, odds)
+        weights[is_read] += self._omission_weights(rows, words, classes, odds)
         return weights, "omission"
 
     def _with_title_weights(
@@ -114,7 +117,7 @@ class Explainer:
     ) -> Array:
         """Mix the words' weights in the whole texts with their weights in the titles, as the model mixes its logits."""
         classifier = self._model.classifier
-        shares = title_weights_of_rows(classifier, classifier.scores(classifier.without_greetings(featurised_titles)))
+        shares = title_weights_of_rows(classifier, classifier.message_scores(featurised_titles))
         title_words = self._words(titles)
         weights_in_titles = iter(self._word_weights(titles, featurised_titles, title_words, classes)[0])
         mixed = weights * np.repeat(1 - shares, lengths_of(words))

@@ -17,6 +17,7 @@ from zhtk.models.manifest import Manifest
 from zhtk.models.migration import migrated
 from zhtk.models.model import Model
 from zhtk.models.off_topic.detector import OffTopicDetector
+from zhtk.models.polite_weights import PoliteWeights
 from zhtk.models.seen import SeenTexts, cache_key_of
 from zhtk.models.titles import check_title_weight
 from zhtk.steps import step_class
@@ -52,6 +53,8 @@ def _restore_model(manifest: Manifest, lexicons: dict[str, str], state: State) -
     classifier.check_state(state.with_prefix("classifier"), len(class_names))
     check_title_weight(state.with_prefix("classifier"))
     check_greetings(state.with_prefix("classifier"))
+    if classifier.greetings:
+        PoliteWeights.check_state(state.with_prefix("classifier"), len(class_names))
     calibration = _restore_calibration(manifest)
     seen = _restore_seen_texts(manifest, state)
     require("zhtk" in manifest["versions"] and manifest["training"]["rows"] >= 0, "its history is missing")

@@ -33,10 +33,10 @@ def check_title_weight(state: State) -> None:
 
 def scores_with_titles(classifier: Kind, rows: Rows) -> Scores:
     """Return the classifier's scores of the rows, mixed with its scores of their titles. It ignores greetings."""
-    scores = classifier.scores(classifier.without_greetings(rows))
+    scores = classifier.message_scores(rows)
     if rows.titles is None or not title_weight_of(classifier):
         return scores
-    title_scores = classifier.scores(classifier.without_greetings(rows.titles))
+    title_scores = classifier.message_scores(rows.titles)
     weights = title_weights_of_rows(classifier, title_scores)[:, None]
     return scores._replace(logits=scores.logits + weights * (title_scores.logits - scores.logits))
 
