@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import zhtk
+from zhtk.analysis.explain import Explainer
 from zhtk.core.arrays import select_prefix
 from zhtk.core.errors import DamagedModelError
 from zhtk.core.rows import Rows
@@ -73,3 +74,10 @@ def test_nothing_of_one_text_is_kept_however_often_it_is_repeated():
 def test_a_model_of_another_language_holds_no_table():
     rows = [{"text": f"{word} number {count}", "label": word} for word in ("yes", "no") for count in range(9)]
     assert not select_prefix("homophones", zhtk.train(rows, holdout=0).classifier.state)
+
+
+def test_explain_gives_a_homophone_the_weight_of_its_correction(model):
+    records = [{"text": "发飘"}, {"text": "发票"}]
+    Explainer(model).add_explanations(records)
+    written, meant = (sum(word["weight"] for word in record["explanation"]["words"]) for record in records)
+    assert written == pytest.approx(meant, abs=1e-3)

@@ -21,6 +21,10 @@ from zhtk.runtime.notes import progress
 
 _MAX_FEATURES = 700_000  # n-grams in the vocabulary
 _MIN_UPDATES = 150_000  # small data sets get more epochs, to reach this many SGD steps
+# A tiny class gets too few SGD steps to be learnt. So each epoch repeats its rows, until it has about this share of the
+# rows of an average class.
+_MIN_CLASS_SHARE = 0.15
+_MAX_REPEATS = 50  # of one row in an epoch
 _LOGIT_SCALE = 0.7  # multiplies the trained logits, which are overconfident on held-out rows
 _DIVERGED_WEIGHT = 1e4  # an output weight this large means that training has diverged
 _MIN_LR_SCALE = 0.05  # keeps an n-gram learning even if it is spread evenly over the classes
@@ -117,13 +121,19 @@ class FastText(NgramTable):
         lr_scales = _embedding_lr_scales(counts, frequencies, examples.classes, examples.class_sizes)
         soft_labels = tuple(examples.soft_labels) if examples.soft_labels else None
         buffers = np.zeros((2, counts.lengths.max() + 1), np.uint32)
+        epoch_rows = np.arange(len(examples))
         if is_multilabel:
             # With negative sampling, a class sees fewer of the rows that lack it. That raises its odds.
             prior = prior + np.float32(np.log(max(class_count / _NEGATIVE_SAMPLES, 1)))
+        else:
+            repeats = _repeats_of_classes(examples.class_sizes)
+            epoch_rows = np.repeat(epoch_rows, repeats[examples.classes])
+            # This cancels the higher odds that repeats give a class, so that only `balance` favours it.
+            prior = prior + np.log(repeats, dtype=np.float32)
         learning_rates = np.linspace(lr, 0, epochs + 1)
         for epoch in range(epochs):
             progress("fitting", epoch, epochs)
-            order = random.permutation(len(examples))
+            order = random.permutation(epoch_rows)
             random_state = random.integers(1 << 63, dtype=np.uint64)
             train_epoch(
                 counts.indptr,
@@ -157,6 +167,11 @@ class FastText(NgramTable):
 
     def to_logits(self, sums: Array) -> Array:
         return np.asarray(sums @ self.state["output"])
+
+
+def _repeats_of_classes(class_sizes: Array) -> Array:
+    """Return, for each class, how many times an epoch visits each of its rows."""
+    return np.asarray(np.clip(_MIN_CLASS_SHARE * class_sizes.mean() / class_sizes, 1, _MAX_REPEATS).astype(np.int64))
 
 
 def _embedding_lr_scales(counts: Sparse, frequencies: Array, classes: Array, sizes: Array) -> Array:

@@ -40,6 +40,13 @@ _LETTER_WEIGHT = 0.5  # weight of trigrams of letters inside a spaced word
 _DEFAULT_C, _C_FOR_WRONG_LABELS = 0.8, 0.35
 _IDF_POWER = 0.7  # an n-gram's weight is multiplied by its IDF to this power
 _SHORT_ROW_NGRAMS = 100  # a row with up to this many distinct n-grams (about 25 characters) counts as short
+# A row is scaled as if its squared norm were at least this, which is about that of two or three known characters.
+# Otherwise one known character can look like strong evidence, often for a tiny class that happens to hold it.
+_MIN_SQUARED_NORM = 60.0
+# `balance` adds a few rows to every class's size. Otherwise it favours a class of one row so much that the class draws
+# texts with no evidence for it. The number added is this share of the mean size, up to the maximum.
+_SIZE_SMOOTHING_SHARE, _MAX_SIZE_SMOOTHING = 0.15, 5.0
+_BYTE_SCALE = 32  # term frequencies are multiplied by this, to be stored as bytes in training
 _MAX_BLOCK_CLASSES = 16  # classes that one thread fits together
 _SIGMOID_SCALE = 4.0  # turns the SVM's margins into logits, with several labels a row
 _MAX_LONG_ROW_SCALE = 3.0  # limits how far logits are scaled up on long rows, where naive Bayes adds little to them
@@ -69,7 +76,8 @@ class Linear(NgramTable):
     """Scores a row by summing the table's weights for its n-grams.
 
     The state holds `keys` (the vocabulary), `table`, `bias`, `weights` (each n-gram's weight in a row's norm) and
-    `step` (the factor from sums of the table to logits).
+    `step` (the factor from sums of the table to logits). It also holds `min_squared_norm`, unless the model is old or
+    its table is sparse.
     """
 
     settings: LinearSettings
@@ -112,6 +120,7 @@ class Linear(NgramTable):
             return
         if not is_single_label:
             self.settings.nb = 0.0
+        self.state["min_squared_norm"] = np.array([_MIN_SQUARED_NORM], np.float32)
         table, bias = self._fit_dense(shards, weights, frequencies, examples, epochs, relative_length)
         # These scales make the probabilities about right, even with no held-out rows to calibrate on.
         sizes = examples.class_sizes
@@ -119,6 +128,7 @@ class Linear(NgramTable):
             logit_scale = _SIGMOID_SCALE
             sizes = sizes / len(rows)
         else:
+            sizes = sizes + min(_SIZE_SMOOTHING_SHARE * sizes.mean(), _MAX_SIZE_SMOOTHING)
             logit_scale = 0.6 + 0.75 * np.log(class_count)
             logit_scale *= min(np.cbrt(relative_length), _MAX_LONG_ROW_SCALE)
             # Only differences between classes matter, and small numbers survive rounding better.
@@ -170,8 +180,13 @@ class Linear(NgramTable):
         self.state["step"] = np.array([_SPARSE_SCALE if is_single_label else 1], np.float32)
 
     def _row_scales_in_threads(self, matrix: Sparse) -> Array:
+        """Return `row_scales` for term frequencies that are stored as bytes, as factors on those bytes."""
+
+        def scales_of(chunk: Sparse) -> Array:
+            return self.row_scales(chunk._replace(values=chunk.values / np.float32(_BYTE_SCALE))) / _BYTE_SCALE
+
         chunks = [matrix.slice_rows(*bounds) for bounds in batch_bounds(matrix.lengths, _ENTRIES_AT_ONCE)]
-        return np.concatenate(thread_map(self.row_scales, chunks))
+        return np.concatenate(thread_map(scales_of, chunks))
 
     def _fit_dense(
         self,
@@ -235,6 +250,8 @@ class Linear(NgramTable):
         state.numbers("weights", features, min_value=0)
         state.numbers("step", 1, min_value=0)
         state.numbers("bias", class_count)
+        if "min_squared_norm" in state:
+            state.numbers("min_squared_norm", 1, min_value=1e-12)
         state.matrix("table", features, class_count, may_be_dense=True)
 
     def term_frequencies(self, counts: Sparse) -> Sparse:
@@ -246,18 +263,19 @@ class Linear(NgramTable):
     def row_scales(self, rows: Sparse) -> Array:
         """Return for each row 1 / the Euclidean norm of its weighted term frequencies."""
         squares = np.square(self.state["weights"].take(rows.indices) * rows.values).astype(np.float32, copy=False)
-        return 1 / np.sqrt(np.maximum(segment_sums(squares, rows.indptr), 1e-12))
+        min_squared_norm = self.state.get("min_squared_norm", 1e-12)
+        return np.asarray(1 / np.sqrt(np.maximum(segment_sums(squares, rows.indptr), min_squared_norm)))
 
     def to_logits(self, sums: Array) -> Array:
         return np.asarray(sums * self.state["step"])
 
 
 def _term_frequencies_as_bytes(counts: Sparse) -> Sparse:
-    """Return 32 times `Linear.term_frequencies`, rounded to bytes. This may overwrite the values of `counts`.
+    """Return `Linear.term_frequencies` times `_BYTE_SCALE`, as bytes. This may overwrite the values of `counts`.
 
-    Bytes take a quarter of the memory of floats. The factor of 32 cancels when a row is scaled to unit length.
+    Bytes take a quarter of the memory of floats.
     """
-    byte_of_count = np.minimum(32 * (1 + np.log(np.arange(1100).clip(1))), 255).round().astype(np.uint8)
+    byte_of_count = np.minimum(_BYTE_SCALE * (1 + np.log(np.arange(1100).clip(1))), 255).round().astype(np.uint8)
     values = counts.values if counts.values.dtype == np.uint8 else np.empty(len(counts.values), np.uint8)
     for start in range(0, len(values), _ENTRIES_AT_ONCE):
         chunk = slice(start, start + _ENTRIES_AT_ONCE)
