@@ -92,8 +92,11 @@ class Option:
         except (ValueError, OverflowError):
             pass
         expected = "a whole number" if self.type is int else "a number"
-        upper_limit = "up" if self.max_value == math.inf else f"to {self.max_value:.10g}"
-        raise UsageError(f"{self.key} must be {expected} from {self.min_value:g} {upper_limit}, not '{value}'")
+        if self.max_value == math.inf:
+            limits = f"of at least {self.min_value:g}"
+        else:
+            limits = f"from {self.min_value:g} to {self.max_value:.10g}"
+        raise UsageError(f"{self.key} must be {expected} {limits}, not '{value}'")
 
 
 def options_of(settings: type[Settings]) -> tuple[Option, ...]:

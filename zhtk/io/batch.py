@@ -34,7 +34,7 @@ def names_to_json(names: Names) -> str | list[str] | None:
 
 
 class Columns(NamedTuple):
-    """Records which columns of a source held the text and the label, and how the labels were written.
+    """Records which columns of a source contained the text and the label, and how the labels were written.
 
     `text` and `label` are empty if the columns were simply called `text` and `label`.
     """
@@ -82,7 +82,7 @@ class FieldChoice:
 
 
 class Sheet(NamedTuple):
-    """Says where a table lies in its workbook."""
+    """Says where a table is in its workbook."""
 
     name: str
     header_line: int | None = None  # counted from 1. None if the table has no header
@@ -96,8 +96,8 @@ class Needs:
 
     text: bool = True  # a row with no text is a bad row
     labels: bool = False  # the label's column is chosen and checked
-    fields: Names = ()  # a row must have these, because a model starts from them
-    test_split_only: bool = False  # if the source has train, valid and test splits, read only the last
+    fields: Names = ()  # a row must have these fields, because they are the model's input
+    test_split_only: bool = False  # if the source has train, valid and test splits, read only the test split
     keeps_column_names: bool = False  # no column is renamed to `text` or `label`
     reports_columns: bool = False  # a note names the chosen columns, even where the choice is obvious
     writes_columns_field: bool = False  # each record keeps the columns' names, even if a later command would find them
@@ -110,7 +110,7 @@ class Needs:
         return self.labels or self.reports_columns
 
 
-# For files that hold results or lists, and no texts to classify.
+# For files that contain results or lists, and no texts to classify.
 RAW_ROWS = Needs(text=False, keeps_column_names=True)
 
 
@@ -129,7 +129,7 @@ class ReadOptions:
     blank_labels: BlankLabels | None = None
     skip_bad_rows: bool = False
     remembered: Columns | None = None  # the columns that a model was trained from, used where the file has them
-    label_is_known: bool = False  # the file's name gives the label, so a table without a header is all text
+    label_is_known: bool = False  # the file's name gives the label, so a table with no header has only text
     needs: Needs = Needs()
 
     def __post_init__(self) -> None:
@@ -154,7 +154,7 @@ class Batch:
     lines: Sequence[int]  # the line number of each record in its source
     choice: FieldChoice = field(default_factory=FieldChoice)
     problems: list[Problem] = field(default_factory=list)  # the bad rows, which are not in `records`
-    is_conversation: bool = False  # another program waits for a reply to each line, even to a bad one
+    is_conversation: bool = False  # another program waits for a reply to each line, even to a bad line
     sheet: Sheet | None = None
     left_out: dict[LeftOut, list[int]] = field(default_factory=dict)  # line numbers, for each reason
 
@@ -173,7 +173,7 @@ class Batch:
         return replace(self, records=records, lines=[self.lines[position] for position in positions])
 
     def with_added_records(self, by_line: dict[int, Record]) -> "Batch":
-        """Return a batch with these records added, each under its line number, and all in the order of their lines."""
+        """Return a batch with the records of `by_line` added, in line order. The keys are line numbers."""
         if not by_line:
             return self
         merged = dict(zip(self.lines, self.records, strict=True)) | by_line
@@ -187,7 +187,8 @@ def select_rows(batches: Iterable[Batch], is_kept: Iterable[bool]) -> Iterator[B
         yield batch.select([position for position in range(len(batch.records)) if next(flags)])
 
 
-# A chunk is a batch that has not been parsed yet. Calling it parses it, so a worker process can do that work.
+# A chunk is a batch that has not been parsed yet. Calling the chunk returns the parsed batch. This lets a worker
+# process do the parsing.
 Chunk = Callable[[], Batch]
 
 

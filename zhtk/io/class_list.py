@@ -17,7 +17,7 @@ from zhtk.io.reader import read
 
 ClassList = dict[Any, list[str]]  # each label as it is written, and the phrases that describe it
 
-_HEADER_SEARCH_LINES = 5  # the header must be among this many lines, as titles may stand above it
+_HEADER_SEARCH_LINES = 5  # the header must be among this many lines, as there may be titles above it
 _FORMAT_ADVICE = "Write a line for each class: its label, a tab, and a name or keywords"
 _HAN = f"[{WIDE}]"
 # For files without tabs. A space separates cells only beside a Han character, so `real estate` stays one label.
@@ -38,7 +38,7 @@ def read_class_list(path: str) -> ClassList:
 def make_class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "classes") -> ClassList:
     """Build a list of classes from labels, from (label, phrases) pairs, or from a dict of label to phrases.
 
-    The phrases may be one string or several. If a label comes more than once, its phrases are put together.
+    The phrases may be one string or several. If a label occurs more than once, its phrases are merged.
     """
     classes: ClassList = {}
     first_spelling: dict[str, Any] = {}
@@ -57,7 +57,7 @@ def make_class_list(pairs: Mapping[Any, Any] | Iterable[Any], source: str = "cla
 
 
 def _class_rows(rows: list[list[str]], path: str) -> list[list[str]]:
-    """Return the rows below the header, or all rows if there is no header. Each has its label in the first cell."""
+    """Return the rows below the header, or all rows if there is no header. In each, the label is moved to the front."""
     for position, row in enumerate(rows[:_HEADER_SEARCH_LINES]):
         column = _label_column(row, is_first=position == 0)
         if column is not None:
@@ -70,8 +70,8 @@ def _class_rows(rows: list[list[str]], path: str) -> list[list[str]]:
 def _label_column(row: list[str], is_first: bool) -> int | None:
     """Return the position of the label's column if the row is a header, or else None.
 
-    Below the first row, a header must have several cells and start with the label's column. There, a single cell
-    such as 分类 is a class.
+    Below the first row, a header must have several cells and start with the label's column. A later row with a single
+    cell, such as 分类, is a class.
     """
     columns = [column for column, cell in enumerate(row) if role_of(cell, ReadOptions()) == "label"]
     if columns and (is_first or (len(row) > 1 and columns[0] == 0)):
@@ -84,7 +84,7 @@ def _check_no_title(rows: list[list[str]], path: str) -> None:
     is_described = [any(row[1:]) for row in rows]
     if sum(is_described) > 1 and not is_described[0] and is_described == sorted(is_described):
         raise DataError(
-            f"{path}: '{excerpt(rows[0][0])}' stands alone above the described classes. "
+            f"{path}: '{excerpt(rows[0][0])}' is alone on its line, above the described classes. "
             "If it is a title, delete it. If it is a class, describe it too"
         )
 

@@ -1,4 +1,4 @@
-"""Writes and recognises the `_error` line, with which a failed command tells the next command in the pipe."""
+"""Writes and recognises the `_error` line, which tells the next command in the pipe that a command has failed."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Detects garbled text: Chinese that a wrong encoding turned into `??` or the like before it reached zhtk."""
+"""Detects garbled text: Chinese that a wrong encoding turned into `??` or similar characters before it reached zhtk."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from zhtk.io.batch import Batch
 _SIGNS_OF_LOSS = ("??", "\ufffd\ufffd", "锟斤拷")
 _SIGN_OF_LOSS = re.compile("|".join(map(re.escape, _SIGNS_OF_LOSS)))
 _SAMPLE_ROWS = 200  # a source is judged by this many of its first rows
-_MIN_GARBLED_ROWS = 3  # a source is refused only if it has at least this many
+_MIN_GARBLED_ROWS = 3  # a source is refused only if it has at least this many garbled rows
 _MAX_TYPED_QUESTION_MARKS = 3  # people type up to this many, as in "why???"
 
 
@@ -32,7 +32,7 @@ def check_not_garbled(batch: Batch) -> None:
 
 def garbled_positions(texts: Sequence[str]) -> list[int]:
     """Return the position of each garbled text."""
-    joined = "\n".join(texts)  # one search of all the texts is much quicker than one of each
+    joined = "\n".join(texts)  # one search of all the texts is much quicker than one search per text
     if not any(sign in joined for sign in _SIGNS_OF_LOSS):
         return []
     return [position for position, text in enumerate(texts) if _SIGN_OF_LOSS.search(text) and is_garbled(text)]
@@ -41,7 +41,7 @@ def garbled_positions(texts: Sequence[str]) -> list[int]:
 def is_garbled(text: str) -> bool:
     """Return whether much of this text is garbled.
 
-    The test is stricter than that of `check_not_garbled`, because no other rows confirm it.
+    The test is stricter than the test in `check_not_garbled`, because there are no other rows to confirm the result.
     """
     if not _looks_garbled(text):
         return False
@@ -56,7 +56,7 @@ def is_garbled(text: str) -> bool:
 def _looks_garbled(text: str) -> bool:
     """Return whether the text has a sign of lost characters.
 
-    `??` counts only in an ASCII text where a third of the characters, digits aside, are question marks.
+    `??` counts only in an ASCII text where a third of the characters, not counting digits, are question marks.
     """
     sign = _SIGN_OF_LOSS.search(text)
     if not sign:

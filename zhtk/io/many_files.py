@@ -65,7 +65,7 @@ def run_on_files(job: FileJob, paths: Sequence[str], folder: str, jobs: int, sch
     files = _plan_outputs(paths, Path(folder), job.format)
     try:
         Path(folder, _STATE_FOLDER).mkdir(parents=True, exist_ok=True)
-        # Unfinished files are kept in one folder, so that even those of a killed worker are removed.
+        # Unfinished files are kept in one folder, so that they are removed even if a worker is killed.
         scratch = TemporaryDirectory(dir=Path(folder, _STATE_FOLDER).resolve(), ignore_cleanup_errors=True)
     except OSError as error:
         raise DataError(f"cannot write in {folder}: {error.strerror}") from None
@@ -94,10 +94,10 @@ def run_on_files(job: FileJob, paths: Sequence[str], folder: str, jobs: int, sch
 def _report(outcomes: list[_Outcome], folder: str) -> None:
     """Say how much was written, and raise an error that names each file that failed."""
     written = [outcome.rows for outcome in outcomes if outcome.rows is not None and not outcome.error]
-    earlier = sum(outcome.rows is None for outcome in outcomes)
+    already_finished_count = sum(outcome.rows is None for outcome in outcomes)
     summary = f"wrote {plural(sum(written), 'row')} to {plural(len(written), 'file')} in {folder}"
-    if earlier:
-        summary += f"; {earlier:,} were done before"
+    if already_finished_count:
+        summary += f"; {already_finished_count:,} were done before"
     note(summary)
     if errors := sorted(outcome.error for outcome in outcomes if outcome.error):
         listed = "".join(f"\n  {error}" for error in errors)
@@ -152,8 +152,8 @@ def _run_on_file(job: FileJob, file: _FileTask) -> _Outcome:
 def _write_output(job: FileJob, file: _FileTask) -> int | None:
     """Write one output and return its number of rows, or return None if it is already up to date.
 
-    For each finished output, a small file stores the output's digest, and a digest of all that it depends on: the
-    input, the job and the code. The output is up to date if both still match.
+    For each finished output, a small file stores the output's digest, and a digest of everything that the output
+    depends on: the input, the job and the code. The output is up to date if both digests still match.
     """
     target = job.folder / file.name
     key = sha256(os.fsencode(file.name)).hexdigest()[:24]

@@ -30,14 +30,14 @@ _ROWS_HELD = 50_000  # this many rows of a pipe or folder are held back, in case
 
 
 class _ChunkOutcome(NamedTuple, Generic[Result]):
-    """Holds a task's result for one batch, and all that the main process must report about that batch."""
+    """Holds a task's result for one batch, and everything that the main process must report about that batch."""
 
     result: Result
     source: str
-    rows: int  # how many the task handled
+    rows: int  # how many rows the task handled
     problems: list[Problem]
     notes: list[str]
-    reviewed_rows: int  # how many came from a review sheet
+    reviewed_rows: int  # how many rows came from a review sheet
     left_out: dict[LeftOut, list[int]]
 
 
@@ -74,7 +74,7 @@ class Reader:
     def map(self, task: Callable[[Batch], Result], jobs: int | None = 1) -> Iterator[Result]:
         """Yield `task(batch)` for each batch, in order, using up to `jobs` processes.
 
-        A bad row raises an error, unless the options say to skip it. The rows before it are still processed.
+        A bad row raises an error, unless the options say to skip it. The rows before the bad row are still processed.
         """
         rows = skipped = reviewed_rows = 0
         examples: list[str] = []
@@ -114,7 +114,7 @@ class Reader:
         note(message)
 
     def _merged_chunks(self) -> Iterator[Chunk]:
-        """Return the chunks, with review sheets merged into the other rows. Input without any is streamed."""
+        """Return the chunks, with review sheets merged into the other rows. Input with no review sheet is streamed."""
         chunks: Iterator[Chunk] = (partial(_parse_and_normalise, chunk, self.options) for chunk in self._chunks())
         files = [path for path in self.paths if path != STDIN and os.path.isfile(path)]
         if self.options.needs.keeps_column_names:
@@ -122,7 +122,9 @@ class Reader:
         if any(map(may_hold_reviews, files)):
             max_rows = None
         elif self.options.needs.labels and len(files) < len(self.paths):
-            max_rows = _ROWS_HELD  # this delays nothing, as such a command reads all its input before it answers
+            max_rows = (
+                _ROWS_HELD  # this delays nothing, as a command that needs labels reads all its input before it answers
+            )
         else:
             return chunks
         from zhtk.io.reviews.chunks import merged_chunks
@@ -133,7 +135,9 @@ class Reader:
         for path in self.paths:
             if path == STDIN and sys.stdin.isatty():
                 end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
-                note(f"no file was given: waiting for text or JSON, a row a line, from the keyboard. End with {end}")
+                note(
+                    f"no file was given: waiting for text or JSON, one row per line, from the keyboard. End with {end}"
+                )
             yield from path_chunks(path, self.options)
 
 
@@ -141,7 +145,7 @@ class Reader:
 def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
     """Return the records of a file or folder, in any format that zhtk reads.
 
-    The options are those of the commands: `text_field`, `label_field` and `sheet` (each one name or a list),
+    The options are the same as on the command line: `text_field`, `label_field` and `sheet` (each one name or a list),
     `label_sep`, `blank_labels`, `sep`, `format`, `encoding` and `header`.
     """
     options["separator"] = options.pop("sep", None)

@@ -76,7 +76,7 @@ def normalise_in_place(batch: Batch, options: ReadOptions) -> Batch:
 
 
 def _repair_rows(batch: Batch, options: ReadOptions) -> Batch:
-    """Repair each record, and return the batch with those that cannot be used moved to its problems."""
+    """Repair each record, and return the batch with the unusable records moved to its problems."""
     good_positions = []
     problems = list(batch.problems)
     for position, (line, record) in enumerate(zip(batch.lines, batch.records, strict=True)):
@@ -165,7 +165,7 @@ def with_renamed_fields(records: list[Record], choice: FieldChoice) -> list[Reco
 
 
 def choose_fields_from_records(records: list[Record], options: ReadOptions, source: str) -> FieldChoice | None:
-    """Choose the text and label fields from the first records. Return None if those have no fields."""
+    """Choose the text and label fields from the first records. Return None if the records have no fields."""
     sample = [record for record in records[:SAMPLE_ROWS] if record.keys() != {"_error"}]
     names = [name for name in field_names(sample) if isinstance(name, str)]
     return choose_fields(names, sample, options, source) if names else None
@@ -225,7 +225,7 @@ def _repair_record(record: Record, options: ReadOptions) -> str | None:
         if len(heads) != len(record["tokens"]) or not all(
             type(head) is int and 0 <= head < len(heads) for head in heads
         ):
-            return "'heads' must hold, for each token, the index of its head, counted from 0"
+            return "'heads' must contain, for each token, the index of its head, counted from 0"
     elif "heads" in record:
         rename_fields_to_orig([record], ["heads"])
     if "text" in record:
@@ -257,7 +257,7 @@ def _repair_label(record: Record, options: ReadOptions) -> str | None:
 
 
 def replace_lone_surrogates(text: str) -> str:
-    """Replace each lone surrogate by U+FFFD. Exports leave one when they cut a text in the middle of an emoji."""
+    """Replace each lone surrogate by U+FFFD. Exports create these when they cut a text in the middle of an emoji."""
     repaired = _LONE_SURROGATE.sub("\ufffd", text)
     if repaired != text:
         note("half a character, as when an export cuts an emoji, was replaced by U+FFFD")

@@ -18,7 +18,7 @@ _SPLIT_IN_NAME = re.compile(rf"(?:^|[\W_])(?:{_SPLIT_GROUPS})(?:$|[\W_])", re.IG
 
 
 def split_in_name(name: str) -> str | None:
-    """Return the split that a name such as `dev.csv` or `测试集` stands for, or None."""
+    """Return the split that a name such as `dev.csv` or `测试集` refers to, or None."""
     match = _SPLIT_IN_NAME.search(name)
     return match.lastgroup if match else None
 
@@ -31,7 +31,7 @@ def without_split_name(name: str) -> str:
 def detect_splits(names: Sequence[str]) -> list[str | None] | None:
     """Return the split of each name, or None if the names do not describe splits.
 
-    There must be a train split and another one, and few names that are no split. Among many other names, `train` and
+    There must be a train split and another split, and few other names. Among many other names, `train` and
     `test` are more likely to be classes.
     """
     splits = list(map(split_in_name, names))

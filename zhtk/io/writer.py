@@ -37,7 +37,7 @@ class PackedBatch(NamedTuple):
 
 
 def output_format(path: str | None, stated_format: str | None) -> str:
-    """Return the output format: the one that the user stated, or else that of the path's extension, or else JSONL."""
+    """Return the output format: the one that the user stated, or else the extension's format, or else JSONL."""
     return stated_format or _FORMAT_BY_EXTENSION.get(extension(path or ""), "jsonl")
 
 
@@ -49,7 +49,7 @@ class Writer:
 
     Args:
         may_be_empty: replace an existing file even if there are no rows.
-        is_rewrite: the output holds all that was read, so it may replace the input file.
+        is_rewrite: the output includes everything that was read, so it may replace the input file.
         is_for_training: a table keeps the record of which columns are the text and the label.
         only_adds_fields: no row is changed or dropped, so a workbook can be copied with new columns added.
         edit_name: changes the name of each column and sheet in a new table.
@@ -116,7 +116,7 @@ class Writer:
             except BrokenPipeError:
                 raise
             except OSError as error:
-                if error.errno == errno.EINVAL and sys.platform == "win32":  # Windows reports a closed pipe so
+                if error.errno == errno.EINVAL and sys.platform == "win32":  # Windows's error for a closed pipe
                     raise BrokenPipeError from None
                 raise ZhtkError(f"cannot write the output: {error.strerror}") from None
             return
@@ -170,7 +170,7 @@ class Writer:
 def write_all(file: BinaryIO, content: bytes) -> None:
     """Write all of the bytes and flush them, without being interrupted halfway.
 
-    On a terminal, control characters are escaped, so that a user's text cannot send commands to it.
+    On a terminal, control characters are escaped, so that a user's text cannot send commands to the terminal.
     """
     if file.isatty():
         content = _CONTROL_CHARACTER.sub(lambda control: b"\\u%04x" % control[0][-1], content)

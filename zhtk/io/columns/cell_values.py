@@ -1,4 +1,4 @@
-"""Tells from a column's values whether it holds texts, labels or ids, for tables whose names do not say."""
+"""Guesses from a column's values whether it contains texts, labels or ids, when its name does not help."""
 
 import re
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _MIN_ROWS_FOR_REPEATS = 20  # in a shorter table, labels need not repeat
 
 
 class _TextLikeness(NamedTuple):
-    """Says how much a column looks like the text. The fields compare in order, and the text has the greater value."""
+    """Says how much a column looks like the text. The fields are compared in order. Greater means more like a text."""
 
     has_words: bool
     distinct_share: float
@@ -48,7 +48,7 @@ def guess_columns(names: list[str], rows: TextRows) -> dict[str, str]:
     is_id = other.lower().endswith(("id", "号")) or are_long_ids
     if is_label_like(values) or (len(rows) < _MIN_ROWS_FOR_REPEATS and not is_id):
         return {"text": text, "label": other}
-    # Two columns of sentences, such as questions and answers, leave the text unclear.
+    # With two columns of sentences, such as questions and answers, either column could be the text.
     return {} if _has_words(values) else {"text": text}
 
 
@@ -70,7 +70,7 @@ def is_label_like(values: list[str]) -> bool:
 
 
 def count_words(value: str) -> int:
-    """Count the words at the start of a cell, which is enough to tell a sentence from a name."""
+    """Count the words at the start of a cell, which is enough to distinguish a sentence from a name."""
     return len(_WORD.findall(value[:200]))
 
 

@@ -18,12 +18,12 @@ def is_error_value(value: Any) -> bool:
 
 
 def blank_error_values(batch: Batch, names: Sequence[str]) -> list[int]:
-    """Blank the error values in these fields, and return the lines of the rows that had one."""
+    """Blank the error values in these fields, and return the lines of the rows that had an error value."""
     changed_lines = set()
     for name in names:
         values: list[Any] = [record.get(name) for record in batch.records]
         if set(map(type, values)) == {str} and _ERROR_VALUES.isdisjoint(map(str.strip, values)):
-            continue  # checking the whole column at once is faster, and most have no error value
+            continue  # checking the whole column at once is faster, and most columns have no error value
         for line, record, value in zip(batch.lines, batch.records, values, strict=True):
             if is_error_value(value):
                 record[name] = ""

@@ -1,6 +1,6 @@
 """Holds the rules that pick the fields for the text and the label.
 
-For each role, the first of these that gives an answer wins:
+For each role, the first of these rules that gives an answer is used:
 
 1. the user's --text-field or --label-field
 2. the columns that the model was trained on, or that an earlier command in the pipe chose
@@ -25,7 +25,7 @@ ROLES = "text", "label"
 # zhtk writes these fields itself, so they are never guessed to be the text or the label.
 _RESERVED_FIELDS = {COLUMNS_FIELD, SPLIT_FIELD, LABEL_BEFORE_FIELD, "_raw", "_steps"}
 _RESERVED_FIELDS |= {"tokens", "pred", "score", "top", "reason", "vector", "heads"}
-# Two label columns are levels if the second decides the first in at least this share of the rows.
+# Two label columns are levels if the second column determines the first in at least this share of the rows.
 _MIN_NESTED_SHARE = 0.9
 
 
@@ -37,8 +37,8 @@ class FieldChooser:
     sample: Sequence[Record] = ()  # the first records
     options: ReadOptions = field(default_factory=ReadOptions)
     source: str = ""
-    is_table: bool = False  # if so, later rows have no other fields than these
-    guessed: dict[str, str] = field(default_factory=dict)  # for each role, the column whose values look like it
+    is_table: bool = False  # in a table, later rows have no fields other than `names`
+    guessed: dict[str, str] = field(default_factory=dict)  # for each role, the column that was guessed from its values
     upstream: Columns = field(default_factory=Columns)  # what an earlier command in the pipe chose
 
     def choose(self) -> dict[str, Names]:
@@ -155,7 +155,7 @@ class FieldChooser:
         return self._flag_columns(unused) or self._only_candidate("label", numbered_names(unused))
 
     def _only_candidate(self, role: str, candidates: Sequence[str]) -> Names:
-        """Return the candidate if there is just one. Several are an error, if the command needs that role."""
+        """Return the only candidate. Several candidates are an error, if the command needs that role."""
         is_needed = self.options.needs.text if role == "text" else self.options.needs.labels
         if len(candidates) > 1 and is_needed:
             purpose = "to join several columns" if role == "text" else "if the columns are levels of one label"
@@ -171,8 +171,8 @@ class FieldChooser:
         bodies = best_names_for("text", [name for name in names if name not in titles])
         if len(titles) != 1 or len(bodies) != 1 or normalize_name(bodies[0]) == "text":
             return ()
-        # In `主题,内容`, 主题 may be the label, which must not get into the text. The sign is that its values repeat.
-        # If another column is the label, they must repeat much more.
+        # In `主题,内容`, 主题 may be the label, which must not get into the text. A label's values repeat.
+        # If another column looks like the label, the values must repeat much more.
         values = list(filter(None, self._class_names(titles[0])))
         has_other_label = best_names_for("label", names) or level_names(names) or self.options.label_field
         max_distinct_share = 0.1 if has_other_label else 0.75
@@ -221,7 +221,7 @@ def columns_for(columns: Columns, role: str) -> Names:
 
 
 def are_same_names(names: Names, others: Names) -> bool:
-    """Return whether there are names, and they equal the others apart from case and spaces."""
+    """Return whether `names` is not empty, and equals `others` apart from case and spaces."""
     return bool(names) and list(map(normalize_name, names)) == list(map(normalize_name, others))
 
 

@@ -1,4 +1,4 @@
-"""Words the notes and errors that tell the user which fields are read as the text and the label."""
+"""Builds the notes and errors that tell the user which fields are read as the text and the label."""
 
 from collections.abc import Iterable, Sequence
 

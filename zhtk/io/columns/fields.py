@@ -29,8 +29,8 @@ def choose_fields(
 ) -> FieldChoice:
     """Choose the text and the label among a source's fields, and return how to rename and join those fields.
 
-    `sample` holds the first records. `is_table` means that later rows have no other fields than `names`.
-    `guessed` has the column whose values look like each role, for use when no name says so.
+    `sample` contains the first records. `is_table` means that later rows have no other fields than `names`.
+    `guessed` has each role's column as guessed from the values. It is used when the names do not show the role.
     `is_reported` means that a note has already told the user which columns are read.
     """
     if options.needs.keeps_column_names:
@@ -132,7 +132,7 @@ def _original_names(role: str, chosen: dict[str, Names], upstream_names: Names) 
 
 
 def _are_flag_columns(label_fields: Names, sample: Sequence[Record]) -> bool:
-    """Return whether the label's fields hold a 0 or 1 for each class, and so are not levels."""
+    """Return whether the label's fields contain a 0 or 1 for each class, and so are not levels."""
     if len(label_fields) < 2 or level_names(label_fields):
         return False
     return all(holds_flags(name, sample) for name in label_fields)
@@ -146,7 +146,7 @@ def _may_surprise_user(chosen: dict[str, Names], options: ReadOptions) -> bool:
 
 
 def _note_choice(chosen: dict[str, Names], columns: Columns, has_flag_columns: bool, chooser: FieldChooser) -> None:
-    """Tell the user which fields are read, unless they are called `text` and `label` and nothing else could be."""
+    """Tell the user which fields are read, unless `text` and `label` are the only candidates."""
     shown = {role: columns_for(columns, role) or fields for role, fields in chosen.items()}
     has_standard_names = shown == {"text": ("text",), "label": ("label",)}
     was_converted = chooser.options.format in _CONVERTED_FORMATS
@@ -159,7 +159,7 @@ def _note_choice(chosen: dict[str, Names], columns: Columns, has_flag_columns: b
 def _note_doubtful_text(text: Names, names: Sequence[str], trained_on: Names, source: str) -> None:
     """Tell the user which column a model is given, if it may be the wrong one.
 
-    A model answers for any column, so the mistake would otherwise go unnoticed.
+    A model makes predictions for any column, so the user would not otherwise notice the mistake.
     """
     if not text or are_same_names(text, trained_on):
         return
@@ -176,7 +176,7 @@ def _new_field_names(
 ) -> dict[str, str]:
     """Return the new name of each field that must be renamed.
 
-    A chosen field becomes `text` or `label`. A field that already has that name gets another, so that it is not lost.
+    A chosen field becomes `text` or `label`. A field that already has that name is renamed, to keep its values.
     """
     renamed = {fields[0]: role for role, fields in chosen.items() if role not in joined and fields != (role,)}
     for role in [*renamed.values(), *joined]:
@@ -190,7 +190,7 @@ def _new_field_names(
 
 
 def _spare_name(name: str, names_in_use: Collection[str]) -> str:
-    """Return a free name, such as `text_orig`, for a user's field whose own name zhtk needs."""
+    """Return an unused name, such as `text_orig`, for a user's field whose own name zhtk needs."""
     name += "_orig"
     while name in names_in_use:
         name += "_orig"
@@ -206,5 +206,5 @@ def _are_indicators(labels: list[object]) -> bool:
 
 
 def is_indicator(label: Sequence[object]) -> bool:
-    """Return whether the list holds only the numbers 0 and 1."""
+    """Return whether the list contains only the numbers 0 and 1."""
     return all(isinstance(item, int | float) and item in (0, 1) for item in label)

@@ -1,7 +1,7 @@
 """Finds the header among a table's first rows.
 
-The header is a row with common column names, such as `内容,类别`. If there is no such row, it is the first row,
-provided that this looks different from the rows below it. Titles may stand above the header.
+The header is a row with common column names, such as `内容,类别`. If no row has common names, the first row is
+the header, provided that it looks different from the rows below. There may be titles above the header.
 """
 
 import re
@@ -16,7 +16,7 @@ from zhtk.io.columns.names import ends_like, likely_role, role_of
 _MAX_TITLE_ROWS = 20  # the header is looked for in this many rows
 _MAX_NAME_LENGTH = 30  # in characters. A longer cell is not a column's name, unless it is an identifier
 _MAX_SECOND_NAME_WORDS = 10  # a longer cell below the header is data, and not a second row of names
-_MIN_IDS = 5  # this many different codes show that a column holds ids
+_MIN_IDS = 5  # a column with this many distinct numbers or codes, and no repeats, contains ids
 _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 _SHORT_IDENTIFIER = re.compile(r"[a-zA-Z_]\w{0,19}", re.ASCII)
 _IDENTIFIER = re.compile(r"[a-zA-Z_][\w.-]*", re.ASCII)
@@ -54,10 +54,10 @@ def find_header(rows: TextRows, lines: list[int], options: ReadOptions) -> tuple
 
 
 def find_header_by_names(rows: TextRows, options: ReadOptions) -> int | None:
-    """Return the index of the row that holds common column names, or names that the user gave. None if no row does.
+    """Return the index of the row that has common column names or names that the user gave, or else None.
 
-    A row that names both roles, such as `内容,类别`, is taken at once. One that names a single role, such as
-    `编号,内容`, is taken if only titles stand above it. Of several such rows, the one with the most cells wins.
+    A row that names both roles, such as `内容,类别`, is chosen immediately. A row that names a single role, such as
+    `编号,内容`, is a candidate if there are only titles above it. The candidate with the most cells is chosen.
     """
     candidates = []
     for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
@@ -79,7 +79,7 @@ def _roles_by_column(rows: TextRows, index: int, options: ReadOptions) -> dict[i
     roles = {column: role for column, cell in enumerate(row) if (role := role_of(cell, options))}
     if not roles:
         return {}
-    # A class may be called 问题 too, but then it comes again further down.
+    # A class may be called 问题 too, but then 问题 is repeated further down.
     # The next row does not count, because a header cell that is merged downwards repeats there.
     further_below = _different_rows_below(rows, index)[1:]
     return {column: role for column, role in roles.items() if row[column] not in column_values(further_below, column)}
@@ -96,21 +96,21 @@ def _has_only_titles_above(rows: TextRows, index: int) -> bool:
 def _is_data_with_misleading_label(rows: TextRows, index: int, roles: dict[int, str]) -> bool:
     """Return whether the row is like `系统打不开,问题`, where 问题 is a class and not the name of the text.
 
-    The sign is that the column below 问题 holds labels.
+    The evidence is that the column below 问题 contains labels.
     """
     row = rows[index]
     if len(row) != 2 or list(roles.values()) != ["text"]:
         return False
     (column,) = roles
-    holds_labels = guess_columns(["0", "1"], _different_rows_below(rows, index)).get("label") == str(column)
-    return holds_labels and not ends_like("label", row[1 - column])
+    contains_labels = guess_columns(["0", "1"], _different_rows_below(rows, index)).get("label") == str(column)
+    return contains_labels and not ends_like("label", row[1 - column])
 
 
 def _is_unlike_data(first: list[str], below: TextRows) -> bool:
     """Return whether a first row with no common names differs enough from the rows below it to be a header."""
     columns = [(cell, Counter(column_values(below, column))) for column, cell in enumerate(first)]
     filled_columns = [(cell, values) for cell, values in columns if cell and values]
-    data_rows = [row for row in below if row != first]  # the header may come again
+    data_rows = [row for row in below if row != first]  # the header may be repeated
     code_columns = []
     for column, cell in enumerate(first):
         values = Counter(column_values(data_rows, column))
@@ -118,10 +118,10 @@ def _is_unlike_data(first: list[str], below: TextRows) -> bool:
             code_columns.append(values)
 
     # A word above ids (序号 above 1, 2, 3 ...), or words above two columns of numbers, prove a header.
-    # This holds even if another of its cells is a year, or a survey's long question.
+    # This is true even if another cell of the row is a year, or a survey's long question.
     if len(code_columns) > 1 or any(values.total() == len(values) >= _MIN_IDS for values in code_columns):
         return True
-    # Otherwise it is data if a cell is a number, comes again in its column, or is too long for a name.
+    # Otherwise the row is data if a cell is a number, is repeated in its column, or is too long for a name.
     if any(_NUMBER.fullmatch(cell) or cell in values or not _may_be_name(cell) for cell, values in columns):
         return False
     # Such as `原话,星级` above `送餐太慢,1`, or `原话,业务类别`.
@@ -193,7 +193,7 @@ def _repeats_names(header: list[str], row: list[str], options: ReadOptions) -> b
 
 
 def _describes_columns(header: list[str], rows: TextRows, options: ReadOptions) -> bool:
-    """Return whether the first of the rows holds names or units, and no cell that is like the values below it."""
+    """Return whether the first of the rows has only names or units, and no cell that is like the values below it."""
     below = list(takewhile(lambda row: row != header, rows[1:]))
     columns = [
         (name, cell, Counter(column_values(below, column)))
@@ -211,7 +211,7 @@ def _describes_columns(header: list[str], rows: TextRows, options: ReadOptions) 
         return True
 
     # A row of other names, such as `call_text,biz` below `来电内容,业务`.
-    # It takes two signs, because a real text may end in 问题, or be in English.
+    # Two pieces of evidence are needed, because a real text may end in 问题, or be in English.
     synonym_count = sum(_have_same_role(name, cell, options) for name, cell, _ in columns)
     english_count = sum(_is_english_above_chinese(cell, values) for _, cell, values in columns)
     would_be_new_class = any(_nearly_all_repeat(values) for _, _, values in columns)

@@ -13,7 +13,7 @@ _MAX_PARSED_LENGTH = 10_000  # a longer cell is not parsed as a list
 
 
 def label_in_cell(cell: Any) -> Any:
-    """Return a list if the cell holds a printed list of labels, and otherwise the cell's own value.
+    """Return a list if the cell contains a printed list of labels, and otherwise the cell's own value.
 
     Python prints `['甲', '乙']`, NumPy `['甲' '乙']`, and Label Studio `{"choices": ["甲", "乙"]}`.
     PaddleNLP writes each level of a path, as in `体育,体育##篮球`, and only the longest paths are kept.

@@ -1,4 +1,4 @@
-"""Tells from a column's name whether it holds the text, a title, the label or one level of the label."""
+"""Decides from a column's name whether the column contains the text, a title, the label or one level of the label."""
 
 import re
 from collections import defaultdict
@@ -29,11 +29,11 @@ _NAME_ENDINGS = {
     "label": ("label", "category", "class", "标签", "类别", "分类", "类型", "类目", "類別", "分類"),
 }
 _MAX_LENGTH_FOR_ENDING = 20  # a longer cell is a sentence, whatever it ends with
-# Names for what the office answered or did. Such a column holds sentences, but not the ones to classify.
+# Names for what the office answered or did. These columns contain sentences, but not the texts to classify.
 _REPLY = re.compile(
     r"答[复覆案]|回[复覆答访]|[处處办辦]理|办结|解决|解答|话术|repl(?:y|ies)|answer|respon[sd]|resolution|solution"
 )
-# Names that have such a word, but mean what the customer wrote: 希望解决的问题, 客户回复 or survey_response.
+# Names that match `_REPLY`, but mean what the customer wrote: 希望解决的问题, 客户回复 or survey_response.
 _NOT_A_REPLY = re.compile(
     r"^(?:待|需|希望|要求|申请)|(?:问题|問題|诉求|訴求)$|^(?:客户|用户|顾客|市民|问卷)(?:回[复覆答]|答[复覆案])"
     r"|^(?:survey|customer|user|client|student|open|free)[a-z_-]*(?:repl|answer|respon)"
@@ -66,10 +66,10 @@ def normalize_name(name: str) -> str:
 
 
 def role_of(name: str, options: ReadOptions) -> str | None:
-    """Return "text" or "label" if the name stands for that role, and otherwise None.
+    """Return "text" or "label" if the name means that role, and otherwise None.
 
-    It does so if the user gave it in an option, if the model was trained on a column of that name,
-    or if it is a common name such as 内容, 类别 or 一级分类.
+    A name has a role if the user gave the name in an option, if the model was trained on a column of that name, or if
+    it is a common name such as 内容, 类别 or 一级分类.
     """
     name = normalize_name(name[:100])
     remembered = options.remembered or Columns()
@@ -92,7 +92,7 @@ def ends_like(role: str, name: str) -> bool:
 
 
 def likely_role(name: str, options: ReadOptions) -> str | None:
-    """Return the role that the whole name stands for, or else the one that its ending suggests, or None."""
+    """Return the role of the whole name, or else the role that the name's ending suggests, or None."""
     if role := role_of(name, options):
         return role
     return next((role for role in ("text", "label") if ends_like(role, name)), None)
@@ -107,12 +107,12 @@ def best_names_for(role: str, names: Sequence[str]) -> list[str]:
 
 
 def is_text_name(name: str) -> bool:
-    """Return whether the name is a common one for the text, or ends like one."""
+    """Return whether the name is a common name for the text, or has an ending that suggests the text."""
     return role_of(name, ReadOptions()) == "text" or ends_like("text", name)
 
 
 def is_label_name(name: str) -> bool:
-    """Return whether the name is a common one for the label, or ends like one."""
+    """Return whether the name is a common name for the label, or has an ending that suggests the label."""
     return role_of(name, ReadOptions()) == "label" or ends_like("label", name)
 
 
@@ -128,7 +128,7 @@ def is_side_note(name: str) -> bool:
 
 
 def is_vague(name: str) -> bool:
-    """Return whether a name that ends like a text's could mean something else, as 典型问题 and 反馈内容 could."""
+    """Return whether a name with a text-like ending is ambiguous, as 典型问题 and 反馈内容 are."""
     name = normalize_name(name)
     if _STAFF.search(name):
         return True

@@ -1,4 +1,4 @@
-"""Finds the rows of a table that are not data: totals, and a header that comes again further down."""
+"""Finds the rows of a table that are not data: totals, and a header that is repeated further down."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -22,19 +22,19 @@ _TOTAL = re.compile(
 )
 _SUBTOTAL = re.compile(r".+(?:汇总|小计|合计|计数|total)")  # Excel's Subtotal command writes "供水 汇总"
 # Such as 120, ¥3,500, 12% or =SUM(B2:B9).
-_FIGURE = re.compile(r"[-+¥￥$]?\d[\d,.]*[%条件个行项笔次元]?|=(?:sum|subtotal|count)\w*\(.*")
+_NUMBER = re.compile(r"[-+¥￥$]?\d[\d,.]*[%条件个行项笔次元]?|=(?:sum|subtotal|count)\w*\(.*")
 _FILLERS = ("", "-", "--", "—", "——", "/")  # what people type in a cell that has no value
 # A cell of a code fence, or of the line below a Markdown table's header: ``` or :---:
 _MARKDOWN = re.compile(r"```[a-z]*|:?-{3,}:?|:-+:?|-+:")
-# What a row of totals may have in the text's column, and the characters that such a cell can start with.
-_NOT_A_TEXT = re.compile("|".join([_TOTAL.pattern, _FIGURE.pattern, _MARKDOWN.pattern, *_FILLERS]))
+# The values that a row of totals may have in the text's column, and the first characters of those values.
+_NOT_A_TEXT = re.compile("|".join([_TOTAL.pattern, _NUMBER.pattern, _MARKDOWN.pattern, *_FILLERS]))
 _NOT_A_TEXT_STARTS = {"", *"合总總小共汇匯平gst", *"0123456789-+¥￥$=—/`:", *" \t\u3000\xa0\ufeff"}
 
 
 def starts_as_totals(row: Row) -> bool:
-    """Return whether the row has a word for totals and then only figures, as `合计,120,100%` does."""
+    """Return whether the row has a word for totals and then only numbers, as `合计,120,100%` does."""
     cells = _filled_cells(row)
-    return bool(cells) and bool(_TOTAL.fullmatch(cells[0])) and all(map(_FIGURE.fullmatch, cells[1:]))
+    return bool(cells) and bool(_TOTAL.fullmatch(cells[0])) and all(map(_NUMBER.fullmatch, cells[1:]))
 
 
 @dataclass
@@ -61,8 +61,8 @@ class NonDataRowFinder:
             elif self._has_total_outside_text(row):
                 reasons[position] = LeftOut.TOTALS
             elif len(row) > 1 and self.text_column is not None and starts_as_totals(row):
-                # `合计,3` may be the text 合计 in the class 3. It is taken as totals only if it is the last row,
-                # or if it has figures and no class that other rows have.
+                # `合计,3` may be the text 合计 in the class 3. The row counts as totals only if it is the last row,
+                # or if it has numbers and its label is not the label of any other row.
                 if classes is None:
                     classes = {self._label(other) for index, other in enumerate(rows) if index not in suspects} - {""}
                 has_class = self._label(row) in classes
@@ -77,7 +77,7 @@ class NonDataRowFinder:
         return row not in self.rows_above and not self._has_names_in_place(row)
 
     def _suspect_positions(self, rows: list[Row]) -> list[int]:
-        """Return the positions of the few rows whose text is blank, a figure, a word for totals or a column's name."""
+        """Return the positions of the few rows whose text is blank, a number, a word for totals or a column's name."""
         column = self.text_column or 0
         names = {normalize_name(str(cell)) for row in self.rows_above for cell in row} | TEXT_NAMES
         max_length = max([_MAX_TOTAL_LENGTH, *(len(str(row[column])) for row in self.rows_above if column < len(row))])
@@ -115,15 +115,15 @@ class NonDataRowFinder:
     def _has_total_outside_text(self, row: Row) -> bool:
         """Return whether the row's only word means totals and is not in the text's column.
 
-        Below the header `序号,内容,件数`, such rows are `合计,,120` and `供水 汇总,,35`.
+        Below the header `序号,内容,件数`, examples are `合计,,120` and `供水 汇总,,35`.
         """
         if self.text_column is None or _is_word(row[self.text_column]):
             return False
-        words = [cell for cell in _filled_cells(row) if not _FIGURE.fullmatch(cell)]
+        words = [cell for cell in _filled_cells(row) if not _NUMBER.fullmatch(cell)]
         if len(words) != 1:
             return False
-        has_figures = len(_filled_cells(row)) > 1
-        return bool(_TOTAL.fullmatch(words[0]) or (has_figures and _SUBTOTAL.fullmatch(words[0])))
+        has_numbers = len(_filled_cells(row)) > 1
+        return bool(_TOTAL.fullmatch(words[0]) or (has_numbers and _SUBTOTAL.fullmatch(words[0])))
 
     def _label(self, row: Row) -> str:
         return "" if self.label_column is None else str(row[self.label_column])
@@ -144,4 +144,4 @@ def _is_markdown(row: Row) -> bool:
 
 
 def _is_word(cell: Any) -> bool:
-    return any(not _FIGURE.fullmatch(value) for value in _filled_cells([cell]))
+    return any(not _NUMBER.fullmatch(value) for value in _filled_cells([cell]))

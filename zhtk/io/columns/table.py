@@ -36,7 +36,7 @@ from zhtk.runtime.notes import note
 
 Row = list[Any]
 
-_MAX_HEADER_ROWS = 3  # a header may go on for this many rows, with translations or units
+_MAX_HEADER_ROWS = 3  # a header may have up to this many rows, with translations or units
 _JSON_COLUMNS = {"tokens", "vector", "heads", "pos"}  # zhtk writes these lists into a table's cells as JSON
 
 
@@ -87,7 +87,7 @@ def find_layout(block: CellBlock, source: str, options: ReadOptions) -> TableLay
     """Find the header and the columns of the text and the label in a table's first block, and note each guess."""
     head = block.first_rows
     if len(head) > 2 and (head[-1][0] in block.totals_lines or starts_as_totals(head[-1][1])):
-        head.pop()  # a row of totals would hide that a column holds only ids or classes
+        head.pop()  # a row of totals would hide that a column contains only ids or classes
     lines = [line for line, _ in head]
     rows = [[str(cell).strip() for cell in row] for _, row in head]
 
@@ -169,7 +169,7 @@ def _sample_records(names: list[str], data: TextRows, options: ReadOptions) -> l
 
 
 def _column_of(role: str, names: list[str], choice: FieldChoice) -> int | None:
-    """Return the position of the text's or the label's column. Of several that are joined, it is the last."""
+    """Return the position of the text's or the label's column. If several columns are joined, return the last."""
     name = choice.joined.get(role, (role,))[-1]
     return names.index(name) if name in names else None
 
@@ -216,7 +216,7 @@ def _parse_label_cells(records: list[dict[str, Any]], are_all_strings: bool) -> 
 def _without_non_data_rows(
     block: CellBlock, source: str, finder: NonDataRowFinder
 ) -> tuple[CellBlock, dict[LeftOut, list[int]]]:
-    """Return the block without its totals and repeated headers, and the lines that those were on."""
+    """Return the block without its totals and repeated headers, and the line numbers of the removed rows."""
     reasons = finder.find(block.rows, block.lines)
     if not reasons:
         return block, {}
@@ -238,7 +238,7 @@ def _without_non_data_rows(
 def _fit_rows_to_layout(block: CellBlock, layout: TableLayout) -> CellBlock:
     """Return the block without its titles, header and empty rows, and with short rows padded.
 
-    A CSV row with too many cells is a bad row, unless the text is the last column and can take them.
+    A CSV row with too many cells is a bad row, unless the text is the last column. The extra cells then join the text.
     """
     width = len(layout.names)
     rows, lines = [], []
@@ -284,11 +284,11 @@ def _used_width(row: Row) -> int:
 
 
 def _column_names(header: Row, data: TextRows, separator: str | None) -> list[str]:
-    """Return a distinct name for each column. One with no name in the header is called `column3` or the like."""
+    """Return a distinct name for each column. A column with no name in the header gets a name such as `column3`."""
     names: list[str] = []
     for column in range(_column_count(header, data, separator)):
         name = str(header[column]) if _has_content(header[column : column + 1]) else f"column{column + 1}"
-        if name.strip().lower() == LABEL_BEFORE_FIELD:  # a review sheet is still one if someone retypes its header
+        if name.strip().lower() == LABEL_BEFORE_FIELD:  # someone may have retyped a review sheet's header
             name = LABEL_BEFORE_FIELD
         while name in names:
             name += f"_{column + 1}"

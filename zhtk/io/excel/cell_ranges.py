@@ -26,7 +26,7 @@ def column_letters(number: int) -> str:
 
 
 class CellRange(NamedTuple):
-    """Describes a rectangle of cells by its edges, which it includes. Columns count from 0 and rows from 1."""
+    """Describes a rectangle of cells by its inclusive bounds. Columns count from 0 and rows from 1."""
 
     left: int
     top: int
@@ -57,5 +57,5 @@ class CellRange(NamedTuple):
         return share_columns and self.top <= other.bottom and other.top <= self.bottom
 
     def widened_to(self, column: int) -> "CellRange":
-        """Return the range, reaching at least as far right as that column."""
+        """Return the range, extended to the right if necessary so that it reaches `column`."""
         return self._replace(right=max(self.right, column))

@@ -1,4 +1,4 @@
-"""Inserts empty columns into a sheet, as Excel does: cells to the right move, and references follow them."""
+"""Inserts empty columns into a sheet, as Excel does: cells to the right move, and references to them are updated."""
 
 import html
 import re
@@ -20,7 +20,7 @@ from zhtk.io.excel.workbook_parts import (
     set_attribute,
 )
 
-_PLACE_ATTRIBUTE = re.compile(r"""(\s(?:ref|sqref|activeCell|r|r1|r2)=["'])([$A-Z][$A-Z\d: ]*)(?=["'])""")
+_REFERENCE_ATTRIBUTE = re.compile(r"""(\s(?:ref|sqref|activeCell|r|r1|r2)=["'])([$A-Z][$A-Z\d: ]*)(?=["'])""")
 _SHARED_FORMULA = re.compile(rf"(<({PREFIX})f\s[^>]*?\bt=.shared[^>]*?)(?:/>|>([^<]*)</{PREFIX}f>)")
 
 
@@ -46,7 +46,7 @@ def insert_columns(parts: WorkbookParts, sheet: str, before_column: int, count: 
 
 
 def _check_can_insert(parts: WorkbookParts, sheet: str, before_column: int, count: int) -> None:
-    """Refuse where Excel would: it does not cut through a table, a pivot table or an array formula."""
+    """Refuse, as Excel does, to insert columns inside a table, a pivot table or an array formula."""
     path = parts.sheets[sheet]
     xml = SheetXml.split(parts[path])
     unsplittable = [tag for tag in find_tags(xml.rows, "f") if get_attribute(tag, "t") in ("array", "dataTable")]
@@ -91,12 +91,12 @@ def _without_shared_formulas(xml: str) -> str:
 
 
 def _moved_tag(move: Callable[[str], str], tag: str) -> str:
-    """Return the tag with `move` applied to each attribute that holds a cell or a range."""
-    return _PLACE_ATTRIBUTE.sub(lambda match: match[1] + move(match[2]), tag)
+    """Return the tag with `move` applied to each attribute that refers to a cell or a range."""
+    return _REFERENCE_ATTRIBUTE.sub(lambda match: match[1] + move(match[2]), tag)
 
 
 def _moved_widths(tag: str, before_column: int, count: int) -> str:
-    """Return a <col> tag moved to the right. It numbers its columns from 1."""
+    """Return a <col> tag moved to the right. The tag numbers its columns from 1."""
     for edge in "min", "max":
         number = int(get_attribute(tag, edge) or 0)
         if number > before_column:
@@ -111,7 +111,7 @@ def _moved_shapes(xml: str, before_column: int, count: int) -> str:
         return str(int(column) + count) if column.strip().isdecimal() and int(column) >= before_column else column
 
     def move_anchor(anchor: str) -> str:
-        """Return the corners of a box, of whose numbers the first and the fifth are columns."""
+        """Return a box's anchor, moved right. The anchor's first and fifth numbers are columns."""
         return ",".join(move(number) if index in (0, 4) else number for index, number in enumerate(anchor.split(",")))
 
     return edit_texts(edit_texts(xml, "col|Column", move), "Anchor", move_anchor)

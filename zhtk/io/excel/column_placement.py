@@ -1,7 +1,7 @@
 """Chooses where in a sheet new columns go.
 
-They go directly beside the rows, so that they move with the rows when the user sorts. Excel sorts only a table, a
-filter's range, or a block of cells that touch.
+The new columns go directly beside the rows, so that they move with the rows when the user sorts. Excel sorts only a
+table, a filter's range, or a block of cells that touch.
 """
 
 import re
@@ -19,8 +19,8 @@ _SHAPE_START = re.compile(rf"<{PREFIX}from>\s*<{PREFIX}col>(\d+)")
 class Placement(NamedTuple):
     """Says where the new columns go."""
 
-    column: int  # the first of them
-    table_path: str | None  # of the Excel table that holds the rows, if one does
+    column: int  # the first new column
+    table_path: str | None  # of the Excel table that contains the rows, if there is one
     needs_insertion: bool  # whether other cells must move right to make room
 
 
@@ -53,7 +53,7 @@ def place_columns(parts: WorkbookParts, sheet: str, xml: SheetXml, texts: CellRa
         top = texts.top
         last_column = _last_column(texts, filled, columns_with_header, filters, merged, obstacles)
 
-    # One empty column must follow, or Excel would sort what stands there along with the rows.
+    # One empty column must follow, or Excel would sort the cells in that column along with the rows.
     needed = CellRange(last_column + 1, top, last_column + count + 1, EXCEL_ROWS)
     taken = filled.keys() | columns_used_below
     for drawing in parts.linked(path, "drawing"):
@@ -70,10 +70,11 @@ def _last_column(
     merged: list[CellRange],
     obstacles: list[CellRange],
 ) -> int:
-    """Return the last column that belongs to the rows, where they are not in an Excel table.
+    """Return the last column that belongs to the rows, for rows that are not in an Excel table.
 
-    With a filter, that is its last filled column, or the last column with a header that adjoins it. Without one, it is
-    the last of the columns that touch, where an empty column is passed over if a well-filled one follows.
+    With a filter, the result is the filter's last filled column, or the last adjacent column that has a header. Without
+    a filter, the result is the last of the adjacent columns. An empty column is skipped if a mostly filled column
+    follows.
     """
     rows = texts._replace(left=0).widened_to(max(filled, default=0))
     beside = [cells.left for cells in obstacles if cells.left > texts.right and cells.overlaps(rows)]
@@ -81,12 +82,12 @@ def _last_column(
     rows_filter = next((cells for cells in filters if cells.overlaps(texts)), None)
     if rows_filter:
         certain = [column for column in columns if column <= rows_filter.right]
-        adjoining = columns_with_header.intersection(columns)
+        adjacent = columns_with_header.intersection(columns)
     else:
         certain = [
             column for column in columns if column in columns_with_header and 2 * filled[column] > filled[texts.left]
         ]
-        adjoining = set(columns)
+        adjacent = set(columns)
     last_column = max([texts.right, *certain])
 
     merged_ends: dict[int, int] = {}
@@ -94,10 +95,11 @@ def _last_column(
         if cells.overlaps(rows):
             merged_ends[cells.left] = max(cells.right, merged_ends.get(cells.left, 0))
     column = 0
-    # New cells must not be hidden under merged ones, and each column that is taken in may bring in more.
+    # New cells must not be hidden under merged cells. Each column that is included may have merged cells that reach
+    # further.
     while column <= last_column:
         last_column = max(last_column, merged_ends.get(column, 0))
-        if column == last_column and column + 1 in adjoining:
+        if column == last_column and column + 1 in adjacent:
             last_column += 1
         column += 1
     return last_column

@@ -16,7 +16,7 @@ _FINDS_BY_HEADER = re.compile(
 def follow_renamed_columns(
     parts: WorkbookParts, sheet: str, header: CellRange, table_path: str | None, new_names: dict[str, str]
 ) -> None:
-    """Give the new names to all that refers to the columns by name. `table_path` is their Excel table, if any."""
+    """Update every reference to the renamed columns. `table_path` is the columns' Excel table, if any."""
     new_names = {old.lower(): new for old, new in new_names.items()}  # Excel ignores case
     rename_tag = partial(_renamed_tag, new_names)
     table = None
@@ -40,14 +40,14 @@ def follow_renamed_columns(
                 return False
             return token["table"].lower() == table or (not token["table"] and formula_sheet == sheet)
 
-        def may_hold_header(token: re.Match[str]) -> bool:
+        def may_contain_header(token: re.Match[str]) -> bool:
             if refers_to_sheet(token, sheet, formula_sheet):
                 return CellRange.parse(token["cells"]).overlaps(header)
             return is_in_table(token)
 
         # In MATCH("score", 1:1, 0) the string is a column's name. In IF(A2="score", ...) it is not.
         strings_are_names = bool(_FINDS_BY_HEADER.search(formula)) and any(
-            map(may_hold_header, TOKEN.finditer(formula))
+            map(may_contain_header, TOKEN.finditer(formula))
         )
         if caches and "GETPIVOTDATA(" in formula.upper():
             strings_are_names = True

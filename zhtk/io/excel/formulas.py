@@ -26,7 +26,7 @@ _COLUMN_OR_ROW = re.compile(r"(?P<fixed>\$?)(?:(?P<column>[A-Za-z]+)|(?P<row>\d+
 _FORMULA_ELEMENTS = "f|formula[12]?|definedName|calculatedColumnFormula|totalsRowFormula|FmlaLink|FmlaRange"
 _FORMULA_ATTRIBUTES = "location", "fmlaLink", "fmlaRange"
 
-# It takes a formula and the sheet that it stands on, which is empty for charts and defined names.
+# A function that takes a formula and the name of the formula's sheet. The name is empty for charts and defined names.
 FormulaEdit = Callable[[str, str], str]
 
 
@@ -91,7 +91,7 @@ def with_sheets_renamed(formula: str, new_names: dict[str, str]) -> str:
 
 
 def _is_range(token: re.Match[str]) -> bool:
-    """Return whether a token is a cell or a range. ZZZ1 lies beyond the last column, so it is a name."""
+    """Return whether a token is a cell or a range. ZZZ1 is beyond the last column, so it is a name."""
     return bool(token["cells"]) and CellRange.parse(token["cells"]).right < EXCEL_COLUMNS
 
 
@@ -107,7 +107,7 @@ def edit_ranges(formula: str, formula_sheet: str, sheet: str, edit: Callable[[st
 
 
 def shift_for_insertion(cells: str, before_column: int, count: int) -> str:
-    """Return where cells such as `A1:$F$6 H2` lie after `count` columns are inserted at `before_column`."""
+    """Return references such as `A1:$F$6 H2`, updated after `count` columns are inserted at `before_column`."""
 
     def shift(match: re.Match[str]) -> str:
         if not match["column"] or column_number(match["column"]) < before_column:
@@ -118,7 +118,7 @@ def shift_for_insertion(cells: str, before_column: int, count: int) -> str:
 
 
 def copy_formula(formula: str, rows: int, columns: int) -> str:
-    """Return the formula as it reads when it is copied that many rows down and columns to the right."""
+    """Return the formula as Excel would rewrite it when it is copied `rows` down and `columns` to the right."""
 
     def shift(match: re.Match[str]) -> str:
         if match["fixed"]:

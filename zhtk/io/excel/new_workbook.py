@@ -56,7 +56,7 @@ def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], drop_downs: d
     line = 0
     for line, row in enumerate(rows):
         if line >= EXCEL_ROWS or len(row) > EXCEL_COLUMNS:
-            raise DataError(f"Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns. Write a .csv")
+            raise DataError(f"Excel allows at most {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns. Write a .csv")
         for column, cell in enumerate(row):
             if cell is not None and cell != "":
                 write_cell(sheet, line, column, cell, styles.get(type(cell)) if line else bold)
@@ -71,7 +71,7 @@ def _write_sheet(book: Any, sheet: Any, rows: Iterable[list[Any]], drop_downs: d
 
 
 def _write_choices(sheet: Any, drop_downs: dict[int, Sequence[Any]]) -> None:
-    """Write the drop-downs' values on a hidden sheet. A list inside a drop-down can hold only 255 characters."""
+    """Write the drop-downs' values on a hidden sheet. A list inside a drop-down can have only 255 characters."""
     sheet.hide()
     for line in range(max(map(len, drop_downs.values()))):
         for column, values in drop_downs.items():
@@ -89,7 +89,7 @@ def check_fits_a_cell(text: str, line: int) -> None:
     if 2 * len(text) > _EXCEL_CHARACTERS and len(text.encode("utf-16-le")) > 2 * _EXCEL_CHARACTERS:
         raise DataError(
             f"row {line} has {plural(len(text), 'character')} in one cell ('{excerpt(text, 12)}'), and Excel "
-            f"holds {_EXCEL_CHARACTERS:,}, of which an emoji takes two. Write a .csv or .jsonl"
+            f"allows at most {_EXCEL_CHARACTERS:,}. An emoji counts as two. Write a .csv or .jsonl"
         )
 
 
@@ -108,7 +108,7 @@ def number_styles(book: Any) -> dict[type, Any]:
 
 
 def write_cell(sheet: Any, line: int, column: int, cell: Any, style: Any) -> None:
-    """Write a value as what it is, so that a text never becomes a formula or a number."""
+    """Write a value with its own type, so that a text never becomes a formula or a number."""
     cell_type = type(cell)
     if cell_type is bool:
         sheet.write_boolean(line, column, cell)

@@ -1,4 +1,4 @@
-"""Reads the rows of an Excel workbook, from every sheet that holds some of them."""
+"""Reads the rows of an Excel workbook, from every sheet that contains data."""
 
 import io
 import zipfile
@@ -21,31 +21,31 @@ from zhtk.io.splits import detect_splits, select_splits, with_split_field
 from zhtk.runtime.notes import note, note_handler
 
 EXCEL_DIGITS = 15  # Excel keeps this many significant digits of a number
-_GRID_ROWS = 4000  # rows in one batch
+_BLOCK_ROWS = 4000  # rows in one batch
 _MAX_COVER_ROWS = 20  # a sheet this short may be a cover or a summary
 
 
 class _UncomputedFormula(str):
-    """Stands in a cell whose formula has no stored value. The string is the formula."""
+    """The text of a formula that has no stored value. It is used in place of the cell's value."""
 
 
 @dataclass
 class _SheetCells:
-    """Holds the cells of one sheet that is not empty, in grids of up to `_GRID_ROWS` rows."""
+    """Holds the cells of one sheet that is not empty, in blocks of up to `_BLOCK_ROWS` rows."""
 
     name: str
-    grids: list[CellBlock]
+    blocks: list[CellBlock]
     first_column: int
     has_uncomputed: bool
     hidden_rows: int
 
     def count_rows(self) -> int:
-        return sum(len(grid.rows) for grid in self.grids)
+        return sum(len(block.rows) for block in self.blocks)
 
     def layout(self, source: str, options: ReadOptions) -> TableLayout:
         """Find the sheet's header, and choose its text and label columns."""
         return find_layout(
-            next(grid for grid in self.grids if grid.first_rows), describe_sheet(source, self.name), options
+            next(block for block in self.blocks if block.first_rows), describe_sheet(source, self.name), options
         )
 
 
@@ -71,17 +71,17 @@ def workbook_chunks(content: bytes, source: str, options: ReadOptions) -> Iterat
 def _table_chunks(table: _SheetCells, source: str, options: ReadOptions) -> Iterator[Chunk]:
     layout = table.layout(source, options)
     sheet = Sheet(table.name, layout.header_line, tuple(layout.names), table.first_column)
-    for grid in table.grids:
-        chunk = partial(_parse_grid, grid, source, layout, sheet)
+    for block in table.blocks:
+        chunk = partial(_parse_block, block, source, layout, sheet)
         yield partial(_without_uncomputed, chunk) if table.has_uncomputed else chunk
 
 
-def _parse_grid(grid: CellBlock, source: str, layout: TableLayout, sheet: Sheet) -> Batch:
-    return replace(table_records(grid, describe_sheet(source, sheet.name), layout), source=source, sheet=sheet)
+def _parse_block(block: CellBlock, source: str, layout: TableLayout, sheet: Sheet) -> Batch:
+    return replace(table_records(block, describe_sheet(source, sheet.name), layout), source=source, sheet=sheet)
 
 
 def _read_wanted_sheets(content: bytes, source: str, options: ReadOptions) -> list[_SheetCells]:
-    """Read the sheets that --sheet names, or else the visible sheets that hold the rows."""
+    """Read the sheets that --sheet names, or else the visible sheets that contain the rows."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     archive = open_zip(content, source) if content.startswith(b"PK") else None
@@ -94,8 +94,8 @@ def _read_wanted_sheets(content: bytes, source: str, options: ReadOptions) -> li
     if options.sheets:
         names = list(dict.fromkeys(_find_sheet(name, book.sheet_names, source) for name in options.sheets))
         chosen = read_non_empty(names)
-        unnamed = [name for name in book.sheet_names if name not in names and name != CHOICES_SHEET]
-        _note_sheets(chosen, {"which --sheet does not name": unnamed}, source, options)
+        unrequested = [name for name in book.sheet_names if name not in names and name != CHOICES_SHEET]
+        _note_sheets(chosen, {"which --sheet does not name": unrequested}, source, options)
         return chosen
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     hidden = [name for name in book.sheet_names if name not in visible and name != CHOICES_SHEET]
@@ -114,7 +114,7 @@ def _read_wanted_sheets(content: bytes, source: str, options: ReadOptions) -> li
 def _choose_data_sheets(
     tables: list[_SheetCells], headers: list[Names | None], options: ReadOptions
 ) -> list[_SheetCells]:
-    """Return the sheets that hold the rows. A cover or a list of classes may come before them, and a summary after."""
+    """Return the sheets that contain the rows. Other sheets may be a cover, a list of classes or a summary."""
     if not tables:
         return []
     largest = max(tables, key=_SheetCells.count_rows)
@@ -126,19 +126,19 @@ def _choose_data_sheets(
     ]
     if not likely:
         return [next((table for table in tables if table.count_rows() > _MAX_COVER_ROWS), tables[0])]
-    # A sheet with the very same header belongs with them, even if its own rows leave the text's column in doubt.
+    # A sheet with exactly the same header is also read, even if its own rows do not show which column is the text.
     without_labels = replace(options, needs=replace(options.needs, labels=False))
     with note_handler(lambda _: None):
         header_row = tables[headers.index(likely[0])].layout("", without_labels).header
     return [
         table
         for table, header in zip(tables, headers, strict=True)
-        if header == likely[0] or header_row in table.grids[0].rows[:_MAX_COVER_ROWS]
+        if header == likely[0] or header_row in table.blocks[0].rows[:_MAX_COVER_ROWS]
     ]
 
 
 def _note_sheets(chosen: list[_SheetCells], skipped: dict[str, list[str]], source: str, options: ReadOptions) -> None:
-    """Name the sheets that are read, and all that are not. `skipped` has their names by the reason."""
+    """Name the sheets that are read, and the sheets that are not. `skipped` maps each reason to sheet names."""
     others = [f", and not {_quoted(names)}, {reason}" for reason, names in skipped.items() if names]
     if chosen and (others or options.needs.reports_choices or len(chosen) > 1):
         sheets = "the sheets" if len(chosen) > 1 else "the sheet"
@@ -156,7 +156,7 @@ def _quoted(names: list[str]) -> str:
 def _text_header(table: _SheetCells, options: ReadOptions) -> Names | None:
     """Return the names of the sheet's text columns, or None if its header does not show them.
 
-    Sheets with the same names are read as one table, whatever other columns they have.
+    Sheets with the same text columns are read as one table, whatever other columns they have.
     """
     try:
         with note_handler(lambda _: None):
@@ -180,13 +180,13 @@ def _read_sheet(book: Any, name: str, markup: SheetMarkup | None, source: str) -
     formulas = markup.uncomputed_formulas() if markup else {}
     formats = markup.padded_cells() if markup else {}
     totals_lines = markup.totals_lines() if markup else set()
-    grids = [replace(grid, totals_lines=totals_lines) for grid in _read_grids(sheet, formulas, formats)]
-    if not any(grid.first_rows for grid in grids):
+    blocks = [replace(block, totals_lines=totals_lines) for block in _read_blocks(sheet, formulas, formats)]
+    if not any(block.first_rows for block in blocks):
         return None
     first_column = min([sheet.start[1], *(column for _, column in formulas)])
     return _SheetCells(
         name=name,
-        grids=grids,
+        blocks=blocks,
         first_column=first_column,
         has_uncomputed=bool(formulas),
         hidden_rows=markup.count_hidden_rows() if markup else 0,
@@ -198,7 +198,7 @@ def _without_uncomputed(chunk: Chunk) -> Batch:
     batch = chunk()
     good = []
     problems = []
-    advice = "a formula with no stored value. Open the file in Excel and save it, which works the values out"
+    advice = "a formula with no stored value. Open the file in Excel and save it, so that Excel calculates the values"
     for position, record in enumerate(batch.records):
         names = [name for name, cell in record.items() if isinstance(cell, _UncomputedFormula)]
         if roles := {role for role in ("text", "label") if {role, *batch.choice.joined.get(role, ())} & set(names)}:
@@ -221,13 +221,13 @@ def _find_sheet(wanted: str, names: list[str], source: str) -> str:
     raise DataError(f"{source}: no sheet '{wanted}'. It has: {join_names(names)}")
 
 
-def _read_grids(
+def _read_blocks(
     sheet: Any, formulas: dict[tuple[int, int], str], formats: dict[tuple[int, int], str]
 ) -> Iterator[CellBlock]:
-    """Yield the sheet's cells in grids of up to `_GRID_ROWS` rows.
+    """Yield the sheet's cells in blocks of up to `_BLOCK_ROWS` rows.
 
     `formulas` has the formulas with no stored value, and `formats` the number formats that add leading zeros. The keys
-    of both are (row, column), counted from 0.
+    of both dicts are (row, column), counted from 0.
     """
     rows = sheet.to_python(preserve_errors=True)
     top, left = sheet.start
@@ -245,13 +245,13 @@ def _read_grids(
         top, left = first_row, first_column
         for (row, column), formula in formulas.items():
             rows[row - top][column - left] = _UncomputedFormula(formula)
-    # A label merged down several rows belongs to each of them.
+    # A label merged down several rows belongs to each of those rows.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
         if first >= top and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    for start in range(0, len(rows), _GRID_ROWS):
-        cells = [list(map(_cell_value, row)) for row in rows[start : start + _GRID_ROWS]]
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        cells = [list(map(_cell_value, row)) for row in rows[start : start + _BLOCK_ROWS]]
         first_line = top + start + 1
         yield CellBlock(cells, range(first_line, first_line + len(cells)))
 

@@ -9,7 +9,8 @@ from zhtk.io.excel.new_workbook import check_fits_a_cell
 from zhtk.io.excel.reading import EXCEL_DIGITS
 from zhtk.io.excel.workbook_parts import PREFIX, edit_tags, get_attribute, set_attribute
 
-# Both give the opening tag without its end, the place, and the content. They are for the rows of a `SheetXml`.
+# `ROW` and `CELL` search the rows of a `SheetXml`. They capture the opening tag without its end, the reference (such as
+# B2), and the content.
 ROW = re.compile(
     rf"(?P<start><{PREFIX}row\s[^>]*?\br=.(?P<line>\d+)[^>]*?)(?:/>|>(?P<content>.*?)</{PREFIX}row>)", re.DOTALL
 )
@@ -17,7 +18,7 @@ CELL = re.compile(
     rf"(?P<start><{PREFIX}c\s[^>]*?\br=.(?P<letters>[A-Z]+)(?P<line>\d+)[^>]*?)(?:/>|>(?P<content>.*?)</{PREFIX}c>)",
     re.DOTALL,
 )
-_WITHOUT_PLACE = re.compile(rf"<{PREFIX}(?:c|row)(?=[\s/>])(?![^>]*\sr=)")
+_WITHOUT_REFERENCE = re.compile(rf"<{PREFIX}(?:c|row)(?=[\s/>])(?![^>]*\sr=)")
 _SPANS = re.compile(r"""\sspans=["'][\d: ]*["']""")
 _NOT_IN_XML = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
 
@@ -32,37 +33,37 @@ class SheetXml(NamedTuple):
 
     @classmethod
     def split(cls, xml: str) -> "SheetXml":
-        """Cut the XML up, and give each row and cell its place where the file leaves that out."""
+        """Split the XML into its pieces, and add a reference (such as B2) to each row and cell that lacks one."""
         start = re.search(rf"<({PREFIX})sheetData\b", xml)
         assert start  # every sheet with cells has it
         end = max(xml.rfind(f"</{start[1]}sheetData>"), start.start())
-        return cls(xml[: start.start()], _with_places(xml[start.start() : end]), xml[end:], start[1])
+        return cls(xml[: start.start()], _with_references(xml[start.start() : end]), xml[end:], start[1])
 
     def join(self) -> str:
         """Return the whole XML."""
         return self.before + self.rows + self.after
 
 
-def _with_places(rows: str) -> str:
-    """Return the rows with an `r` on every row and cell. Without one, each follows the one before."""
-    if not _WITHOUT_PLACE.search(rows):
+def _with_references(rows: str) -> str:
+    """Return the rows with an `r` attribute on every row and cell. If `r` is missing, the next position is meant."""
+    if not _WITHOUT_REFERENCE.search(rows):
         return rows
     line, column = 0, -1
 
-    def add_place(tag: str) -> str:
+    def add_reference(tag: str) -> str:
         nonlocal line, column
-        place = get_attribute(tag, "r")
+        reference = get_attribute(tag, "r")
         if re.match(rf"<{PREFIX}row", tag):
-            line, column = int(place or line + 1), -1
+            line, column = int(reference or line + 1), -1
             return set_attribute(tag, "r", line)
-        column = CellRange.parse(place).left if place else column + 1
+        column = CellRange.parse(reference).left if reference else column + 1
         return set_attribute(tag, "r", f"{column_letters(column)}{line}")
 
-    return edit_tags(rows, "row|c", add_place)
+    return edit_tags(rows, "row|c", add_reference)
 
 
 def without_spans(tag: str) -> str:
-    """Return a row's tag without its optional hint of which columns hold cells, which an edit would make wrong."""
+    """Return a row's tag without its optional hint of which columns have cells, which an edit would make wrong."""
     return _SPANS.sub("", tag)
 
 
@@ -83,13 +84,13 @@ def _header_style(cells: dict[int, str], column: int) -> str:
     """Return the style of the nearest filled cell in this column or to its left."""
     for candidate in range(column, -1, -1):
         tag = cells.get(candidate, "/").partition(">")[0]
-        if not tag.endswith("/"):  # the cell holds something
+        if not tag.endswith("/"):  # the cell is not empty
             return get_attribute(tag, "s")
     return ""
 
 
 def _cell(value: Any, line: int, column: int, prefix: str, style: str) -> str:
-    """Return the XML of one cell that holds a number or a text."""
+    """Return the XML of one cell that contains a number or a text."""
     start = f'<{prefix}c r="{column_letters(column)}{line}"'
     if style:
         start += f' s="{style}"'

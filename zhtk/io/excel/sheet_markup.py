@@ -14,7 +14,8 @@ from zhtk.core.errors import DataError
 from zhtk.io.excel.cell_ranges import column_number
 
 MAX_CELLS = 100_000_000
-# A sheet is held in memory as a full rectangle. If that has more cells than this, a minimum share must be filled.
+# A sheet is loaded into memory as a full rectangle. If the rectangle has more cells than this, a minimum share must be
+# filled.
 _MAX_SPARSE_CELLS = 3_000_000
 _MIN_FILLED_SHARE = 0.02
 
@@ -43,7 +44,7 @@ class SheetMarkup:
         self._xml = archive.read(self._path) if self._path else b""
 
     def check_extent(self, source: str) -> None:
-        """Raise an error if the sheet spans too many cells to load, as when one cell lies far from the table."""
+        """Raise an error if the sheet spans too many cells to load, as when one cell is far from the table."""
         last_row = _ROW_NUMBER.search(self._xml, max(self._xml.rfind(b"row r="), 0))
         if (
             not _CELL_BEYOND_COLUMN_Z.search(self._xml)
@@ -71,7 +72,7 @@ class SheetMarkup:
             raise DataError(f"{source}: the sheet '{self._sheet}' spans more than the limit of {MAX_CELLS:,} cells")
 
     def uncomputed_formulas(self) -> dict[CellPosition, str]:
-        """Return the formulas that have no stored value. Many programs leave the values for Excel to work out."""
+        """Return the formulas that have no stored value. Many programs leave the values for Excel to calculate."""
         if not _HAS_FORMULA.search(self._xml):
             return {}
         cells = _UNCOMPUTED.findall(self._xml)
@@ -113,8 +114,8 @@ def apply_zero_format(number: int, format: str) -> str:
     tokens = _FORMAT_TOKEN.findall(format)
     zero_count = sum(bool(zero) for zero, *_ in tokens)
     digits = str(number).zfill(zero_count)
-    for_zeros = iter([digits[: len(digits) - zero_count + 1], *digits[len(digits) - zero_count + 1 :]])
-    return "".join(next(for_zeros) if zero else "".join(literal) for zero, *literal in tokens)
+    digit_groups = iter([digits[: len(digits) - zero_count + 1], *digits[len(digits) - zero_count + 1 :]])
+    return "".join(next(digit_groups) if zero else "".join(literal) for zero, *literal in tokens)
 
 
 def _cell_position(letters: bytes, row: bytes) -> CellPosition:

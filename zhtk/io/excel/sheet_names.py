@@ -12,7 +12,7 @@ _RESERVED = "history"  # Excel keeps this name for itself
 
 
 def valid_sheet_name(wanted: str, taken: Collection[str]) -> str:
-    """Return the nearest name that Excel allows, and that differs from those taken by more than case."""
+    """Return the most similar name that Excel allows and that is not in `taken`, ignoring case."""
     name = _nearest_valid(wanted, taken)
     if name != wanted:
         note(f"the sheet '{wanted}' is written as '{name}', as Excel would not accept its name")
@@ -20,7 +20,7 @@ def valid_sheet_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def valid_sheet_names(wanted: Collection[str]) -> dict[str, str]:
-    """Return a valid name for each sheet of a workbook. A name that is valid already stays."""
+    """Return a valid name for each sheet of a workbook. A name that is already valid is not changed."""
     names = {name: name for name in wanted if _nearest_valid(name, ()) == name}
     for name in wanted:
         if name not in names:

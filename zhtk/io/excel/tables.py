@@ -79,7 +79,7 @@ def _last_id(xml: str, name: str) -> int:
 
 
 def _with_entries(xml: str, name: str, entries: list[Attributes]) -> str:
-    """Return the XML with more elements at the end of a list such as <tableColumns>, which also counts them."""
+    """Return the XML with more elements at the end of a list such as <tableColumns>, and with its count updated."""
     end = re.search(rf"</({PREFIX}){name}s>", xml)
     assert end  # the list is never empty
     tags = []

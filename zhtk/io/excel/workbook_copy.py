@@ -35,7 +35,7 @@ from zhtk.io.excel.workbook_parts import (
 from zhtk.runtime.notes import note
 
 _XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
-# Excel keeps the range of each filter a second time, under such a name. The print area should grow with it.
+# Excel keeps the range of each filter a second time, as a defined name. The print area should be widened too.
 _NAMES_TO_WIDEN = r"definedName(?=[^>]*(?:_FilterDatabase|\.wvu\.FilterData|_xlnm\.Print_Area))"
 
 
@@ -53,11 +53,12 @@ class Extension:
 def write_extended(file: BinaryIO, original: str, extensions: list[Extension]) -> bool:
     """Write a copy of the workbook at `original`, with the new columns in its sheets.
 
-    Return False, having written nothing, if it cannot be opened again: it came through a pipe, or was compressed.
+    If the original came through a pipe or was compressed, it cannot be opened again. Then write nothing, and return
+    False.
     """
     if original == "stdin" or not os.path.isfile(original):
         return False
-    if zipfile.is_zipfile(original):  # a workbook's name may say otherwise
+    if zipfile.is_zipfile(original):  # the file's extension may be wrong
         with zipfile.ZipFile(original) as archive:
             if WORKBOOK in archive.namelist():
                 _write_copy(file, WorkbookParts(archive), extensions)
@@ -86,7 +87,7 @@ def _write_copy(file: BinaryIO, parts: WorkbookParts, extensions: list[Extension
     _fix_sheet_names(parts)
     parts.remove("calcChain")  # it lists where the formulas were, and Excel makes it again
     if parts.remove("vbaProject"):
-        note("the workbook's macros are not copied, as an .xlsx file cannot hold any")
+        note("the workbook's macros are not copied, as an .xlsx file cannot contain macros")
     if CONTENT_TYPES in parts:
         parts[CONTENT_TYPES] = edit_tags(parts[CONTENT_TYPES], "Override", _as_plain_workbook)
     parts.save(file)
@@ -109,7 +110,7 @@ def _fix_sheet_names(parts: WorkbookParts) -> None:
 
 
 def _as_plain_workbook(tag: str) -> str:
-    """Return the workbook's type as that of an .xlsx file. Excel refuses a template or an .xlsm under that name."""
+    """Return the tag with the content type of .xlsx. Excel refuses a template or an .xlsm that is named .xlsx."""
     return set_attribute(tag, "ContentType", _XLSX_TYPE) if get_attribute(tag, "PartName") == f"/{WORKBOOK}" else tag
 
 
@@ -137,7 +138,7 @@ def _extend_sheet(parts: WorkbookParts, extension: Extension) -> None:
         if needs_insertion:
             insert_columns(parts, sheet.name, first_new_column, count)
             note(
-                f"sheet '{sheet.name}': to make room beside the rows, what stood right of column "
+                f"sheet '{sheet.name}': to make room beside the rows, everything to the right of column "
                 f"{column_letters(first_new_column - 1)} has moved {plural(count, 'column')} further right"
             )
         xml = SheetXml.split(parts[path])
@@ -190,7 +191,7 @@ def _with_new_cells(
 
 
 def _extent_with(added: CellRange, tag: str) -> str:
-    """Return a sheet's <dimension> with the new cells in it. Some readers look at nothing beyond it."""
+    """Return a sheet's <dimension> with the new cells in it. Some programs ignore cells outside that range."""
     old = CellRange.parse(get_attribute(tag, "ref") or "A1")
     extent = old._replace(top=min(old.top, added.top), bottom=max(old.bottom, added.bottom)).widened_to(added.right)
     return set_attribute(tag, "ref", extent.to_text())

@@ -103,7 +103,7 @@ class WorkbookParts:
         self._edited[path] = xml.encode(errors="surrogateescape")
 
     def linked(self, path: str, *part_types: str) -> list[str]:
-        """Return the paths of the parts that a part links to, of such types as `table` or `drawing`."""
+        """Return the paths of the parts that a part links to, if they have one of `part_types`, such as `table`."""
         if _links_path(path) not in self._paths:
             return []
         targets = []
@@ -114,7 +114,7 @@ class WorkbookParts:
         return [target for target in targets if target in self._paths]
 
     def remove(self, part_type: str) -> bool:
-        """Remove the workbook's parts of one type, with all that refers to them. Return whether there were any."""
+        """Remove the workbook's parts of one type, and every reference to them. Return whether there were any."""
         paths = self.linked(WORKBOOK, part_type)
         for path in paths:
             del self._paths[path]

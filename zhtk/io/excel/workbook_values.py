@@ -11,7 +11,7 @@ from zhtk.io.excel.sheet_names import valid_sheet_names
 
 
 def copy_values(original: str, file: BinaryIO) -> dict[str, str] | None:
-    """Write every sheet's values to `file`, and return each sheet's name there. Return None if it cannot be read."""
+    """Write every sheet's values to `file`, and return the sheets' new names, or None if `original` is unreadable."""
     try:
         with open(original, "rb") as content:
             source = CalamineWorkbook.from_filelike(content)

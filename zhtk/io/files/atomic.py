@@ -22,9 +22,9 @@ class KeepOldFile(Exception):
 def atomic_write(
     path: str, is_rewrite: bool = False, check: Callable[[str, str], None] | None = None
 ) -> Iterator[BinaryIO]:
-    """Open a temporary file that takes the place of `path` once it is complete.
+    """Open a temporary file that replaces `path` once it is complete.
 
-    `is_rewrite` says that the new content holds all of the input, so `path` may be the input file.
+    `is_rewrite` says that the new content includes all of the input, so `path` may be the input file.
     `check` gets `path` and the complete temporary file, and may raise to keep the old file.
     """
     try:
@@ -59,7 +59,7 @@ def atomic_write(
 def reserve_free_path(stem: str, extension: str) -> Iterator[str]:
     """Yield the first free path among `stem`, `stem-2` and so on, each followed by `extension`.
 
-    An empty file is created there, so that no other process takes the name. It is removed if the block fails.
+    An empty file is created there, so that no other process takes the name. The file is removed if the block fails.
     """
     for number in count(1):
         path = f"{stem}{extension}" if number == 1 else f"{stem}-{number}{extension}"
@@ -80,7 +80,7 @@ def reserve_free_path(stem: str, extension: str) -> Iterator[str]:
 def is_stream(path: str) -> bool:
     """Return whether the path must be written to directly, and not replaced.
 
-    That is so for a device or a pipe, and for the file behind /dev/stdout, to which the shell may be appending.
+    This is true for a device or a pipe, and for the file behind /dev/stdout, to which the shell may be appending.
     """
     if not os.path.exists(path):
         return False
@@ -91,7 +91,7 @@ def is_stream(path: str) -> bool:
 
 
 def check_writable(path: str, is_rewrite: bool = False) -> None:
-    """Raise an error if the path cannot be written. Call this before a long run, so that it fails early."""
+    """Raise an error if the path cannot be written. Call this before slow work, to fail early."""
     check_output(path, is_rewrite)
     folder = os.path.dirname(os.path.realpath(path))
     if os.path.isdir(path):

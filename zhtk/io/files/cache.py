@@ -1,7 +1,7 @@
 """Stores small files in the user's cache folder.
 
-Steps leave a user's lexicons and word vectors here, named by digest, for a later `train` to find. A saved model
-leaves the fingerprints of its training rows, for a later `eval`.
+Steps store a user's lexicons and word vectors here, named by digest, for a later `train` to find. Saving a model stores
+the fingerprints of its training rows, for a later `eval`.
 """
 
 import os
@@ -25,7 +25,7 @@ class NotCachedError(DataError):
 
 
 def short_digest(content: bytes) -> str:
-    """Return the first 12 hex digits of the content's SHA-256. They are its name in the cache."""
+    """Return the first 12 hex digits of the content's SHA-256. This is the file's name in the cache."""
     from hashlib import sha256
 
     return sha256(content).hexdigest()[:12]
@@ -69,7 +69,7 @@ def store(content: bytes) -> None:
 def store_fingerprints(key: str, content: bytes) -> None:
     """Store a model's fingerprints where only this user can read them, and drop the oldest if there are too many.
 
-    A failure is ignored, as `eval` can do without them.
+    A failure is ignored, as `eval` also works without the fingerprints.
     """
     folder = _fingerprint_folder()
     with suppress(OSError, DataError):
@@ -100,7 +100,7 @@ def _fingerprint_folder() -> Path:
 
 
 def _cache_folders() -> Iterator[Path]:
-    """Yield the user's cache folder, and then a temporary folder to fall back on."""
+    """Yield the user's cache folder, and then a temporary folder as a fallback."""
     from platformdirs import user_cache_path
 
     yield user_cache_path("zhtk") / "by-digest"

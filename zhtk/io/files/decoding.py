@@ -19,7 +19,7 @@ _CANDIDATE_ENCODINGS = ["utf_8", "gb18030", "big5hkscs", "utf_16"]
 # Files that `cat` has joined have a BOM on later lines too. The pattern starts with a literal, which is quick to find.
 _BOM_AT_LINE_START = re.compile(rb"\xef\xbb\xbf(?<![^\r\n]...)(?:\xef\xbb\xbf)*")
 
-# An undecodable byte becomes 0xFF, which is never UTF-8, so the row that holds it is the one refused.
+# An undecodable byte becomes 0xFF, which is never UTF-8, so only the row that contains it is refused.
 codecs.register_error("zhtk.invalid_byte", lambda error: ("\udcff", error.end))
 
 
@@ -85,8 +85,8 @@ def _to_utf8(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iter
 def _detect_encoding(sample: bytes, source: str) -> str:
     """Return the name of the sample's encoding.
 
-    It is UTF-8 if at least half of the non-ASCII lines are valid UTF-8; the others become bad rows. Otherwise
-    charset_normalizer decides.
+    The encoding is UTF-8 if at least half of the non-ASCII lines are valid UTF-8. The other lines then become bad rows.
+    Otherwise charset_normalizer decides.
     """
     sample = _without_unfinished_line(sample)
     lines = [line for line in sample.splitlines() if not line.isascii()]
@@ -98,10 +98,12 @@ def _detect_encoding(sample: bytes, source: str) -> str:
     if best is None:
         raise DataError(
             f"{source}: not text in UTF-8, GBK, Big5 or UTF-16, or some of its bytes are broken. Name the encoding, "
-            "as in --encoding gb18030, to see which line; --on-error skip then passes over it"
+            "as in --encoding gb18030, to see which line; --on-error skip then skips that line"
         )
     if len(sample) < _MIN_RELIABLE_SAMPLE_BYTES:
-        note(f"{source}: so little text leaves the encoding unsure. It was read as {best.encoding}; see --encoding")
+        note(
+            f"{source}: too little text to detect the encoding reliably. It was read as {best.encoding}; see --encoding"
+        )
     return best.encoding
 
 
@@ -142,6 +144,6 @@ def _whole_lines(pieces: Iterable[bytes], source: str) -> Iterator[bytes]:
         unfinished.append(piece[end:])
         unfinished_bytes += len(piece) - end
         if unfinished_bytes > MAX_LINE_BYTES:
-            raise DataError(f"{source}, line {line}: longer than the limit of {MAX_LINE_BYTES >> 20} MiB a line")
+            raise DataError(f"{source}, line {line}: longer than the limit of {MAX_LINE_BYTES >> 20} MiB per line")
     if unfinished_bytes:
         yield b"".join(unfinished)

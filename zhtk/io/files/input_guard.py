@@ -44,7 +44,7 @@ _inputs: ContextVar[ProtectedInputs | None] = ContextVar("inputs", default=None)
 
 @contextmanager
 def track_inputs(inputs: ProtectedInputs) -> Iterator[None]:
-    """Record in `inputs` all that is read inside the `with` block, which spans one command."""
+    """Record in `inputs` everything that is read inside the `with` block, which spans one command."""
     token = _inputs.set(inputs)
     try:
         yield
@@ -65,7 +65,7 @@ def protect_input(file: str | int, may_be_rewritten: bool = False) -> None:
     """Record that a path or file descriptor is an input, so that no output replaces it.
 
     With `may_be_rewritten`, a command that writes back all of the file's content may still replace it. A later call
-    without it takes that permission away, as when a row of the file was skipped.
+    without `may_be_rewritten` removes that permission, as when a row of the file was skipped.
     """
     if file == "stdin":
         file = 0
@@ -82,7 +82,7 @@ def _is_pipe(file: str | int) -> bool:
 
 
 def protect_file_id(identity: FileId, may_be_rewritten: bool = False) -> None:
-    """Do as `protect_input` does, for a file that is known only by its device and inode."""
+    """Protect a file that is known only by its device and inode. See `protect_input`."""
     if inputs := _inputs.get():
         if identity not in inputs.may_be_rewritten:
             inputs.on_new_file(identity)
@@ -105,7 +105,7 @@ def protect_content(content: PipedContent, is_read_here: bool) -> None:
 def check_output(file: str | int, is_rewrite: bool = False) -> None:
     """Raise an error if writing to this path or file descriptor would lose an input.
 
-    `is_rewrite` says that the output holds all that was read.
+    `is_rewrite` says that the output includes everything that was read.
     """
     inputs, identity = _inputs.get(), file_id(file)
     if not inputs or not identity:
@@ -116,7 +116,7 @@ def check_output(file: str | int, is_rewrite: bool = False) -> None:
         loses_input = isinstance(file, str) and _loses_piped_content(file, inputs, is_rewrite)
     if loses_input:
         name = file if isinstance(file, str) else "the output"
-        raise UsageError(f"{name} is an input, and writing there would lose what it holds. Choose another name")
+        raise UsageError(f"{name} is an input, and writing there would lose its content. Choose another name")
 
 
 def _loses_piped_content(path: str, inputs: ProtectedInputs, is_rewrite: bool) -> bool:

@@ -1,10 +1,10 @@
 """Tells a command which files the earlier commands in its pipe have read, and whether they failed or were killed.
 
-Plain JSONL cannot carry this. So a command that writes to a pipe keeps a pipe state file, a small file named after that
-pipe. It also keeps one for each later pipe on the command line. When a reader's input ends, it checks its pipe's state
-file.
+Plain JSONL cannot carry this information. So a command that writes to a pipe keeps a pipe state file, a small file
+named after that pipe. The command also keeps a state file for each later pipe on the command line. When a reader's
+input ends, it checks its pipe's state file.
 
-Only Linux gives pipes such names and shows who reads them. On other systems, this module has no effect.
+Only Linux gives each pipe a name and shows which processes read it. On other systems, this module has no effect.
 """
 
 import os
@@ -26,7 +26,7 @@ _ENDED = "ended"
 _FAILED = "failed"  # the error message
 
 _DIRECT = "direct"  # the command writes to this pipe itself
-_DISTANT = "distant"  # other programs stand between the command and this pipe
+_DISTANT = "distant"  # there are other programs between the command and this pipe
 
 _SECONDS_TO_DIE = 0.3  # how long a reader waits for a killed writer's lock to be released
 _STALE_SECONDS = 24 * 3600  # an unused state file is removed after this time
@@ -90,7 +90,7 @@ class PipeStateWriter:
     def _open_state_files(self) -> None:
         """Open and lock a state file for this command's pipe, and for each pipe after it.
 
-        The later pipes need one because programs such as `grep` do not pass a failure on.
+        The later pipes need a state file because programs such as `grep` do not pass a failure on.
         """
         import fcntl
 
@@ -148,7 +148,7 @@ def read_upstream_state(descriptor: int) -> UpstreamState:
 def _wait_for_writers(file: int) -> tuple[list[list[str]], list[str]]:
     """Wait briefly for the writers to end. Return the state file's events, and the names of the commands that died.
 
-    A direct writer that has closed its pipe without recording its end is dead. A distant one may still be running,
+    A direct writer that has closed its pipe without recording its end is dead. A distant writer may still be running,
     as when `head` has ended the input early, so it is dead only if its lock has been released.
     """
     deadline = time.monotonic() + _SECONDS_TO_DIE
@@ -192,7 +192,7 @@ def _unfinished_commands(events: list[list[str]]) -> list[list[str]]:
 
 
 def _is_unlocked(file: int) -> bool:
-    """Return whether every writer of the state file has exited. Each holds a lock on it while it lives."""
+    """Return whether every writer of the state file has exited. A running writer holds a lock on the file."""
     import fcntl
 
     try:
@@ -264,7 +264,7 @@ def _state_folder() -> str | None:
 
 
 def _remove_stale_files() -> None:
-    """Remove old state files. A killed command leaves one behind if no zhtk command was reading its output."""
+    """Remove old state files. A killed command's state file remains if no zhtk command was reading its output."""
     with suppress(OSError), os.scandir(_state_folder()) as entries:
         for entry in entries:
             if time.time() - entry.stat().st_mtime > _STALE_SECONDS:

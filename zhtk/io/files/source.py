@@ -52,7 +52,7 @@ def _check_file_pieces(pieces: Iterator[bytes], file: FileIO, source: str) -> It
 
 
 def _check_pipe_pieces(pieces: Iterator[bytes], file: FileIO) -> Iterator[bytes]:
-    """Yield the pieces of a pipe, then protect the earlier commands' inputs, and raise an error if one failed."""
+    """Yield the pieces of a pipe, then protect the earlier commands' inputs, and raise an error if a command failed."""
     if sys.platform == "linux":
         import fcntl
 

@@ -20,7 +20,7 @@ class Spool(Generic[Item]):
         self._count = 0
 
     def add(self, pickled: bytes) -> None:
-        """Append an item. The caller pickles it, so that a worker process can do that work."""
+        """Append an item. The caller pickles the item, so that a worker process can do the pickling."""
         with temp_file_errors():
             self._file.write(pickled)
         self._count += 1

@@ -1,4 +1,4 @@
-"""Opens zip files safely, and tells a plain one from a workbook, which is also a zip file."""
+"""Opens zip files safely, and distinguishes a plain zip file from a workbook, which is also a zip file."""
 
 import io
 import zipfile
@@ -11,7 +11,7 @@ _OFFICE_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}  # any 
 
 
 def open_zip(content: bytes, source: str) -> zipfile.ZipFile:
-    """Open a zip file from its bytes. Refuse a model file, and one that would unpack to too many bytes."""
+    """Open a zip file from its bytes. Refuse a model file, and a zip file that would unpack to too many bytes."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content), metadata_encoding="utf-8")
     except UnicodeDecodeError:  # Chinese Windows writes the members' names in GBK, and does not say so

@@ -12,7 +12,7 @@ _FENCE = re.compile(rb"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)
 
 
 def without_code_fence(blocks: Iterator[bytes], source: str) -> Iterator[bytes]:
-    """Yield the blocks of a file. If it starts with a fence, the fences become empty lines, so line numbers stay."""
+    """Yield the blocks of a file. If the file starts with a fence, fences become empty lines, to keep line numbers."""
     first = next(blocks, None)
     if first is None:
         return

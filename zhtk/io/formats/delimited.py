@@ -18,7 +18,7 @@ from zhtk.io.formats.lines import parse_lines, parse_plain
 # Excel would run a cell that starts like this as a formula. A leading ' makes it show the cell as text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
-# Excel would round these or drop their zeros. A trailing tab makes it keep them as typed.
+# Excel would round these numbers or drop their leading zeros. A trailing tab makes Excel keep them as typed.
 _FRAGILE_DIGITS = re.compile(r"(?:-?[0-9]{12,}|0[0-9]+)\t*")
 # These find the two escapes above in a whole block of a file.
 _ESCAPES = re.compile(r"'[=+\-@\t\r]"), re.compile(r'\t(?<=[0-9]\t)[",\r\n]')
@@ -46,7 +46,7 @@ def _split_without_quotes(blocks: Iterable[bytes], separator: str) -> Iterator[C
 def _space_splitter(lines: list[str]) -> Callable[[str], list[str]]:
     """Return a function that splits a line at spaces, in the way that suits these first lines.
 
-    If all of them have the same number of words, at most three, each word is a cell. Otherwise the texts have spaces
+    If all the lines have the same number of words, at most three, each word is a cell. Otherwise the texts have spaces
     too, as in `体育 国足 2:0 获胜`. Then only the label is split off, from the end whose word varies less.
     """
     rows = [line.split() for line in lines[:SAMPLE_ROWS]]
@@ -99,7 +99,7 @@ def _row_problem(raw: bytes, cells: Row | None, line: int) -> Problem | None:
 
 
 def _parse_one_row_per_line(lines: list[str], separator: str) -> list[Row] | None:
-    """Return the rows, or None if a row is broken or runs over several lines."""
+    """Return the rows, or None if a row is broken or spans several lines."""
     try:
         rows = list(csv.reader(lines, delimiter=separator, strict=True))
     except csv.Error:
@@ -110,7 +110,7 @@ def _parse_one_row_per_line(lines: list[str], separator: str) -> list[Row] | Non
 def _next_row(pending: deque[str], blocks: Iterator[bytes], separator: str) -> tuple[Row | None, list[str]]:
     """Take one row from the pending lines. Return its cells, or None if it is broken, and the lines that it used.
 
-    A quoted cell may go on beyond the pending lines. More are then read from `blocks`.
+    A quoted cell may continue beyond the pending lines. More lines are then read from `blocks`.
     """
     row_lines = [pending.popleft()]
     cells_ignoring_quotes = row_lines[0].rstrip("\r\n").split(separator)
@@ -130,7 +130,7 @@ def _next_row(pending: deque[str], blocks: Iterator[bytes], separator: str) -> t
     try:
         cells = next(csv.reader(lines_on_demand(), delimiter=separator, strict=True))
         # In a TSV file that uses no quoting, quotes in two different rows can look like one long cell.
-        # The sign is that each of the lines has the tabs of a whole row.
+        # In that case, each of the lines has as many tabs as a whole row.
         are_separate_rows = (
             separator == "\t" and len(row_lines) > 1 and {line.count("\t") for line in row_lines} == {len(cells) - 1}
         )

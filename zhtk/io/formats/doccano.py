@@ -29,7 +29,7 @@ def _with_text(row: Record) -> Record:
 
 
 def refuse_ambiguous_empty_labels(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    """Yield the chunks of a JSON file. If it may have come from doccano, they raise an error at the label `[]`.
+    """Yield the chunks of a JSON file. If the file may come from doccano, parsing the label `[]` raises an error.
 
     Some versions of doccano write only `id`, `text` and `label`. In a user's own multi-label file with the same
     fields, `[]` would mean "none of these". The first chunk decides for the whole file.

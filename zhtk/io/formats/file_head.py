@@ -49,7 +49,7 @@ class FileHead:
         return chain([self.content], self._remaining_blocks)
 
     def buffer_blocks(self) -> list[bytes]:
-        """Read the whole file into memory and return its blocks, which `blocks` can then still give."""
+        """Read the whole file into memory and return its blocks, without using up the `blocks` property."""
         rest = list(self._remaining_blocks)
         self._remaining_blocks = iter(rest)
         return [self.content, *rest]
@@ -91,7 +91,7 @@ class FileHead:
 
     @property
     def first_record(self) -> Record:
-        """Return the file's first object, for recognising the tool that wrote it. Empty if zhtk wrote it."""
+        """Return the file's first object, for recognising the tool that wrote it. Empty if zhtk wrote the file."""
         value = self.first_value
         return value if isinstance(value, dict) and not value.keys() & {"_steps", "_columns", "_error"} else {}
 

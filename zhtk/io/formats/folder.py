@@ -34,7 +34,7 @@ Entry = Path | zipfile.Path  # a file or folder, on disk or inside a zip file
 # Reads one file in any format. The caller provides it, because a file may in turn be a zip of a folder.
 ReadFile = Callable[[Entry, ReadOptions], Generator[Chunk, None, None]]
 
-# A folder with one of these beside `data` is a whole Rasa project.
+# A folder with one of these files beside `data` is a whole Rasa project.
 _RASA_PROJECT_FILES = {"domain.yml", "domain.yaml", "domain", "config.yml", "config.yaml"}
 _RASA_SUBFOLDERS = {"data", "nlu"}
 _MIN_ROWS_FOR_LABELS = 4  # in fewer rows, values may repeat by chance
@@ -63,7 +63,7 @@ def folder_chunks(
 
 
 def zip_chunks(content: bytes, source: str, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
-    """Yield the rows of the one file, or of the folder, that a zip file holds."""
+    """Yield the rows of the one file, or of the folder, that a zip file contains."""
     try:
         yield from folder_chunks(zipfile.Path(open_zip(content, source)), options, read_file, may_be_one_file=True)
     except (
@@ -71,12 +71,12 @@ def zip_chunks(content: bytes, source: str, options: ReadOptions, read_file: Rea
         zlib.error,
         EOFError,
         RuntimeError,
-    ) as error:  # RuntimeError means that it has a password
+    ) as error:  # RuntimeError means that the zip file has a password
         raise DataError(f"{source}: not a readable zip file ({error})") from None
 
 
 def _has_rasa_intents(entry: Entry, options: ReadOptions) -> bool:
-    """Return whether a file has Rasa's intents, or a folder has such a file where Rasa keeps them."""
+    """Return whether a file has Rasa's intents, or a folder has a file of intents in Rasa's usual place."""
     if entry.is_dir():
         subfolders = [inner for inner in _visible_entries(entry) if inner.is_dir() and inner.name in _RASA_SUBFOLDERS]
         files = [inner for inner in _visible_entries(entry) if not inner.is_dir()]
@@ -94,7 +94,7 @@ def _has_rasa_intents(entry: Entry, options: ReadOptions) -> bool:
 
 
 def _rasa_folder_chunks(folder: Entry, options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
-    """Yield the examples of a Rasa project, or of its data folder, and name the files that have none."""
+    """Yield the examples of a Rasa project, or of its data folder, and name the files that have no examples."""
     entries = {entry.name: entry for entry in _visible_entries(folder)}
     if entries.keys() & _RASA_PROJECT_FILES and "data" in entries and _has_rasa_intents(entries["data"], options):
         note(f"{folder}: this is a Rasa project, so only its 'data' folder is read")
@@ -142,7 +142,7 @@ def _split_chunks(
 
 
 def _class_chunks(folder: Entry, entries: list[Entry], options: ReadOptions, read_file: ReadFile) -> Iterator[Chunk]:
-    """Yield the rows of a folder with a subfolder or a file for each class. Subfolders win if it has both."""
+    """Yield the rows of a folder with a subfolder or a file for each class. With both, only subfolders are read."""
     subfolders = [entry for entry in entries if entry.is_dir() and any(_all_files(entry))]
     loose_files = [entry for entry in entries if not entry.is_dir()]
     files = [] if subfolders else [entry for entry in loose_files if not _is_not_data(entry)]
@@ -153,7 +153,7 @@ def _class_chunks(folder: Entry, entries: list[Entry], options: ReadOptions, rea
     share_a_split = len(splits) == 1 and None not in splits
     files_and_classes = [(file, without_split_name(_stem(file)) if share_a_split else _stem(file)) for file in files]
 
-    # A subfolder may hold a file for each row, so only its first file is checked.
+    # A subfolder may contain a file for each row, so only its first file is checked.
     samples = files_and_classes or [(next(_all_files(subfolder)), subfolder.name) for subfolder in subfolders]
     has_label_column = any(
         _has_unnamed_label_column(file, name, options, read_file) for file, name in files_and_classes
@@ -193,11 +193,12 @@ def _has_own_labels(file: Entry, name: str, options: ReadOptions, read_file: Rea
 def _has_unnamed_label_column(file: Entry, name: str, options: ReadOptions, read_file: ReadFile) -> bool:
     """Return whether a file is a table with labels but no header, such as lines of `发票丢了<TAB>发票`.
 
-    A column of different numbers may hold the classes or, in a file such as `好评.txt`, ratings. That is an error.
+    A column of different numbers may be the classes or, in a file such as `好评.txt`, ratings. This ambiguity raises an
+    error.
     """
     try:
         batch = _first_batch(file, options, read_file)
-    except DataError:  # it is no table. If it cannot be read as lines either, the error is reported then
+    except DataError:  # the file is not a table. If it cannot be read as lines either, the error is reported then
         return False
     has_named_label = bool(batch.choice.columns.label) and not options.label_field
     if not batch.choice.is_table or has_named_label:

@@ -73,7 +73,7 @@ def _turn_texts(row: Record, *speakers: str) -> list[str]:
     return texts
 
 
-# Formats in which one object holds all the rows
+# Formats in which one object contains all the rows
 
 
 def is_pandas(document: Record) -> bool:
@@ -84,7 +84,7 @@ def is_pandas(document: Record) -> bool:
     """
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return True
-    if not _holds_only_objects(document):
+    if not _has_only_objects(document):
         return False
     # If the inner objects have a text, or the outer keys are numbers, the inner objects are rows and not columns.
     return not any(map(_has_text_field, document.values())) and not all(map(str.isdecimal, document))
@@ -100,8 +100,8 @@ def from_pandas(document: Record) -> Iterator[Record]:
 
 
 def is_keyed(document: Record) -> bool:
-    """Return whether the object holds rows by their ids, such as `{"17": {"text": "太慢"}, "18": {"text": "好吃"}}`."""
-    return len(document) > 1 and _holds_only_objects(document)
+    """Return whether the object maps ids to rows, such as `{"17": {"text": "太慢"}, "18": {"text": "好吃"}}`."""
+    return len(document) > 1 and _has_only_objects(document)
 
 
 def from_keyed(document: Record) -> Iterator[Record]:
@@ -112,7 +112,7 @@ def from_keyed(document: Record) -> Iterator[Record]:
 
 
 def is_wrapped(document: Record) -> bool:
-    """Return whether the object holds one list of rows, such as `{"data": [{…}, {…}], "total": 2}`."""
+    """Return whether the object contains one list of rows, such as `{"data": [{…}, {…}], "total": 2}`."""
     lists = [value for value in document.values() if objects_in(value)]
     return len(lists) == 1 and not _has_text_field(document) and not is_chat(document) and not is_label_studio(document)
 
@@ -126,5 +126,5 @@ def _has_text_field(value: Record) -> bool:
     return any(is_text_name(name) or name == "tokens" for name in value)
 
 
-def _holds_only_objects(document: Record) -> bool:
+def _has_only_objects(document: Record) -> bool:
     return bool(document) and all(isinstance(value, dict) for value in document.values())

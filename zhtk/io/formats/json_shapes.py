@@ -6,7 +6,7 @@ from zhtk.core.rows import Record
 
 
 def objects_in(value: Any) -> list[Record]:
-    """Return the objects in a list, or nothing if the value is not a list."""
+    """Return the objects in a list, or an empty list if the value is not a list."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 

@@ -47,7 +47,7 @@ def jsonl_chunks(
 def choose_for_block(
     block: bytes, source: str, first_line: int, options: ReadOptions, dialect: Dialect = list
 ) -> FieldChoice | None:
-    """Choose the fields of the text and the label from a block's first records. Return None if it has none."""
+    """Choose the fields of the text and the label from a block's first records. Return None for no records."""
     sample = parse_jsonl(b"\n".join(block.splitlines()[:SAMPLE_ROWS]), source, first_line, FieldChoice(), dialect)
     return choose_fields_from_records(sample.records, options, sample.describe_row(0)) if sample.records else None
 
@@ -64,7 +64,7 @@ def parse_jsonl(block: bytes, source: str, first_line: int, choice: FieldChoice,
 
 
 def _parse_block(block: bytes, source: str, first_line: int) -> Batch:
-    """Parse all lines in one fast pass if possible. Otherwise parse each alone, and list the bad ones as problems."""
+    """Parse all lines in one fast pass if possible. Otherwise parse line by line, and list bad lines as problems."""
     lines = block.splitlines()
     try:
         records = list(map(orjson.loads, lines))
@@ -99,7 +99,7 @@ def _may_be_deep(lines: list[bytes]) -> bool:
 
 
 def _parse_line(line: bytes) -> Record:
-    """Parse one object, or raise ValueError. The slower, more lenient `json` module takes what orjson cannot."""
+    """Parse one object, or raise ValueError. The slower, more lenient `json` module parses what orjson cannot."""
     if not _has_long_number(line) and not _may_be_deep([line]):
         with suppress(orjson.JSONDecodeError):
             if isinstance(record := orjson.loads(line), dict):
@@ -149,7 +149,7 @@ _DECODER = json.JSONDecoder(parse_int=_exact_int, parse_float=_exact_float, pars
 
 
 def _sanitized(value: Any, depth: int = 0) -> Any:
-    """Return the value with half characters replaced, so that it can be written again. Refuse one that is too deep."""
+    """Return the value with lone surrogates replaced, so that it can be written. Refuse too deeply nested values."""
     if depth > MAX_DEPTH:
         raise ValueError(_TOO_DEEP)
     if isinstance(value, str):
@@ -164,7 +164,7 @@ def _sanitized(value: Any, depth: int = 0) -> Any:
 def value_chunks(
     values: Iterable[tuple[int, Any]], source: str, options: ReadOptions, dialect: Dialect = list
 ) -> Iterator[Chunk]:
-    """Yield chunks of records from pairs of a line number and a parsed value. A value that is no object is a text."""
+    """Yield chunks of records from pairs of a line number and a parsed value. Values other than objects are texts."""
     choice = None
     values = iter(values)
     while block := list(islice(values, 4 * SAMPLE_ROWS)):
@@ -194,7 +194,7 @@ def json_values(text: str, source: str) -> Iterator[tuple[int, Any]]:
             value_start = position
             value, position = _DECODER.raw_decode(text, position)
             value_text = text[value_start:position]
-            # A short value with no \u escape is neither too deep nor holds half a character.
+            # A short value with no \u escape cannot be nested too deeply, or contain a lone surrogate.
             is_plain = "\\u" not in value_text and len(value_text) <= 2 * MAX_DEPTH
             yield line, value if is_plain else _sanitized(value)
             position = skip_space(position)
@@ -227,5 +227,5 @@ def dump_lines(records: list[Record]) -> bytes:
         except TypeError:
             lines = list(map(dumps, records))
     except TypeError as error:
-        raise ZhtkError(f"a record cannot be value_text as JSON: {error}") from None
+        raise ZhtkError(f"a record cannot be written as JSON: {error}") from None
     return b"\n".join([*lines, b""])

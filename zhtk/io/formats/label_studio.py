@@ -20,8 +20,8 @@ def is_label_studio(task: Record) -> bool:
 def questions_in(tasks: Iterable[Record], source: str, options: ReadOptions) -> list[str]:
     """Return the names of the questions that any task has an answer to.
 
-    Of several, such as `sentiment` and `urgency`, the one with a common name for a label becomes the label.
-    If no name is clearly best, or another question has more answers, the user must choose.
+    If there are several questions, such as `sentiment` and `urgency`, the question with a common name for a label
+    becomes the label. If no name is clearly best, or another question has more answers, the user must choose.
     """
     counts = Counter(question for task in tasks for question in _answers(task))
     questions = list(counts)
@@ -54,7 +54,7 @@ def from_label_studio(tasks: list[Record], questions: Sequence[str], label_field
 
 
 def _answers(task: Record) -> Record:
-    """Return the labels chosen for each question. Of several annotations, the ground truth counts, or else the last."""
+    """Return the labels chosen for each question, in the ground-truth annotation or else in the last annotation."""
     annotations = objects_in(task.get("annotations") or task.get("completions"))
     done = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
     final = max(reversed(done), key=lambda annotation: bool(annotation.get("ground_truth")), default={})

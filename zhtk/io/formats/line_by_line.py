@@ -17,7 +17,7 @@ from zhtk.io.formats.jsonl import choose_for_block, parse_jsonl
 from zhtk.io.formats.lines import parse_lines, parse_plain
 
 # A line that starts with `{"` or is `{}` is meant as a record. `_error` lines do not count here:
-# a later check tells them from texts that quote one.
+# a later check distinguishes them from texts that quote an `_error` line.
 _RECORD_START = re.compile(rb'\s*\{\s*(?:"(?!_error")|\}\s*\n)')
 
 
@@ -34,7 +34,8 @@ def starts_line_by_line(first: bytes, options: ReadOptions) -> bool:
 def encoding_of_first_line(line: bytes) -> str | None:
     """Return the encoding for all the lines, or None if the first line is ASCII and so does not show it.
 
-    One line is too little for a general guess. So this is UTF-8, unless it is clearly GBK, as on Chinese Windows.
+    One line is too little for a general guess. So the result is UTF-8, unless the line is clearly GBK, as on Chinese
+    Windows.
     """
     if line.isascii():
         return None
@@ -54,7 +55,7 @@ def is_text_in_brackets(head: bytes) -> bool:
 
 
 def line_by_line_chunks(blocks: Iterable[bytes], source: str, options: ReadOptions) -> Iterator[Chunk]:
-    """Yield a chunk as soon as lines arrive. The first line that is not blank says if they are records or texts."""
+    """Yield a chunk as soon as lines arrive. The first line that is not blank shows if lines are records or texts."""
     format = options.format
     choice = None
     line = 1

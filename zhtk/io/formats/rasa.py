@@ -44,7 +44,7 @@ def has_intents(content: bytes) -> bool:
 
 
 def rasa_chunks(head: FileHead) -> Iterator[Chunk]:
-    """Return the file's examples. A project's file that has none, such as its stories, is skipped with a note."""
+    """Return the file's examples. A project file with no examples, such as the stories, is skipped with a note."""
     if _is_markdown(head):
         examples = _markdown_examples(head.text)
         is_project_file = True

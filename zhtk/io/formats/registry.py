@@ -26,7 +26,7 @@ _HEADER_CELLS = 10  # enough to recognise a header, and few enough to be quick o
 class BinaryFormat(NamedTuple):
     """Says how to recognise a binary format, and how to read a file from its whole content and its name."""
 
-    signature: bytes  # the bytes that such a file starts with
+    signature: bytes  # the bytes that a file in this format starts with
     read: Callable[[bytes, str, ReadOptions], Iterator[Chunk]]
 
 
@@ -117,7 +117,7 @@ def _record_format(matches: Callable[[Record], bool], dialect: Dialect) -> TextF
 
 
 def _document_format(matches: Callable[[Record], bool], records_in: Callable[[Record], Iterable[Record]]) -> TextFormat:
-    """Return a JSON format in which one object holds all the rows. `matches` is given that object."""
+    """Return a JSON format in which one object contains all the rows. `matches` is given that object."""
     return TextFormat(lambda head: matches(head.document), partial(_read_document, records_in=records_in))
 
 
@@ -126,7 +126,7 @@ BINARY_FORMATS = {
     "xls": BinaryFormat(b"\xd0\xcf\x11\xe0\xa1\xb1", _read_workbook),
     "parquet": BinaryFormat(b"PAR1\x15", _read_parquet),
 }
-# The first format that matches is taken. Those that never match are chosen only with --from.
+# The first format that matches is taken. The formats that never match can be chosen only with --from.
 TEXT_FORMATS = {
     "csv": TextFormat(lambda head: head.is_declared_table, partial(_read_table_or_lines, is_table=True)),
     "tsv": TextFormat(lambda head: False, partial(_read_table_or_lines, is_table=True)),
@@ -144,7 +144,7 @@ TEXT_FORMATS = {
     "lines": TextFormat(lambda head: False, _read_lines),
 }
 _OBVIOUS_FORMATS = {"csv", "json", "jsonl", "fasttext", "lines"}  # recognising one of these needs no note
-# Files with these extensions hold records. In a folder of classes, any other file is plain text.
+# Files with these extensions contain records. In a folder of classes, any other file is plain text.
 RECORD_EXTENSIONS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".yml", ".yaml"}
 
 
@@ -167,7 +167,7 @@ def format_of_text(head: FileHead) -> str | None:
 def _format_in_class_folder(head: FileHead) -> str:
     """Return the format of a text file in a folder. It is plain lines, unless it clearly has labels of its own.
 
-    Such a file starts with `__label__体育`, with `{"text": …, "label": …}`, or with a header such as `内容,类别`.
+    A labelled file starts with `__label__体育`, with `{"text": …, "label": …}`, or with a header such as `内容,类别`.
     """
     if is_fasttext(head.content):
         return "fasttext"

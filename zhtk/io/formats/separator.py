@@ -1,4 +1,4 @@
-"""Tells a table from plain lines of text, and finds the separator between a table's cells."""
+"""Distinguishes a table from plain lines of text, and finds the separator between a table's cells."""
 
 from collections import Counter
 
@@ -41,7 +41,8 @@ def find_separator(head: bytes, source: str, options: ReadOptions, is_table: boo
     expects_table = is_table or bool(options.text_field or options.label_field or options.header)
     if even_separator := _separator_of_even_rows(tables, source, expects_table):
         return even_separator
-    # The rows are uneven if texts hold the separator without quotes. It is still a table, with bad rows to report.
+    # The rows are uneven if texts contain the separator without quotes. The file is still a table, with bad rows to
+    # report.
     for separator, rows in tables.items():
         if expects_table and rows and min(map(len, rows[1:] or rows)) > 1:
             return separator
@@ -68,7 +69,7 @@ def _separator_of_header(tables: dict[str, TextRows], options: ReadOptions, is_t
 def _is_real_header(rows: TextRows, index: int, separator: str) -> bool:
     """Return whether a row is a header, and not a sentence such as `问题,怎么办` that was typed into a pipe.
 
-    It is if it has tabs, if it holds two column names, or if most rows below it have as many cells.
+    The row is a header if it has tabs, if it has two column names, or if most rows below it have as many cells.
     """
     name_count = sum(find_header_by_names([[cell]], ReadOptions()) == 0 for cell in rows[index])
     are_as_wide = [len(row) >= len(rows[index]) for row in rows[index + 1 :]]
@@ -79,7 +80,7 @@ def _separator_of_even_rows(tables: dict[str, TextRows], source: str, expects_ta
     """Return the separator that gives nearly all rows the same number of cells, or None.
 
     Sentences such as `你好,发票丢了` have commas too. So where no table is expected, a comma or semicolon also needs
-    a name like a label's in the first row, or a column of labels.
+    a label-like column name in the first row, or a column of labels.
     """
     for separator, rows in tables.items():
         if not rows:
@@ -102,6 +103,6 @@ def _separator_of_even_rows(tables: dict[str, TextRows], source: str, expects_ta
 
 
 def _has_label_column(rows: TextRows) -> bool:
-    """Return whether the first or the last column holds labels, or the second does after a column of ids."""
+    """Return whether the first or the last column has labels. After a column of ids, the second may too."""
     columns = (0, 1, -1) if all(row[0].isdecimal() for row in rows) else (0, -1)
     return len(rows) >= 4 and any(is_label_like([row[column] for row in rows]) for column in columns)

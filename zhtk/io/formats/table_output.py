@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _RENAMED_FIELDS = ("text", "label", "text_orig", "label_orig")  # in a table, these get the user's own names back
 _UNNAMED_COLUMN = re.compile(r"column\d+")  # a remark to the right of a sheet's table
-_SET_ASIDE_NAME = re.compile(r"(.+?)(?:_orig)+")  # a user's field that was renamed because zhtk needed its name
+_ORIG_NAME = re.compile(r"(.+?)(?:_orig)+")  # a user's field that was renamed because zhtk needed its name
 
 
 class TableBatch(NamedTuple):
@@ -52,7 +52,7 @@ def pack_table(batch: Batch, is_for_training: bool) -> bytes:
 
 
 def _text_column(batch: Batch) -> int:
-    """Return the position of the text's column in the batch's sheet. Of several that are joined, it is the last."""
+    """Return the position of the text's column in the batch's sheet. Of several joined columns, use the last."""
     if not batch.sheet:
         return 0
     names = batch.choice.joined.get("text", ("text",))
@@ -66,7 +66,7 @@ def _output_header(batch: Batch, names: list[str], is_for_training: bool) -> dic
     user_names = {field: original for original, field in batch.choice.renamed.items() if field in _RENAMED_FIELDS}
     for role, originals in ("text", columns.text), ("label", columns.label):
         # A field that was joined from columns such as 标题 and 内容 is left out, as it can be joined again.
-        # A text that steps have edited cannot.
+        # A text that steps have edited cannot be joined again, so it is written.
         can_be_joined_again = len(originals) > 1 and set(originals) <= set(names)
         if can_be_joined_again and (role == "label" or "_steps" not in names):
             names = [name for name in names if name != role]
@@ -122,9 +122,9 @@ def _as_cell(value: Any) -> Any:
 
 
 class WholeTable:
-    """Collects all the batches of a table before it is written, because the last row may bring a new column.
+    """Collects all the batches of a table before it is written, because the last row may have a new column.
 
-    `packed` holds what `pack_table` returned, and `spool` stores it. `edit_name` is applied to the name of each column
+    `packed` has the results of `pack_table`, and `spool` stores them. `edit_name` is applied to the name of each column
     and sheet.
     """
 
@@ -195,7 +195,7 @@ class WholeTable:
             if batch.sheet and batch.rows:
                 fields_by_sheet.setdefault(batch.sheet, set()).update(batch.header)
                 text_columns[batch.sheet] = batch.text_column
-        renamed = {sheet: _fields_set_aside(sheet, fields) for sheet, fields in fields_by_sheet.items()}
+        renamed = {sheet: _fields_renamed_to_orig(sheet, fields) for sheet, fields in fields_by_sheet.items()}
         sheet_fields = {sheet: {renamed[sheet].get(name, name) for name in sheet.fields} for sheet in fields_by_sheet}
         # Every sheet gets the same columns, even if only one of them has a `reason` to put there.
         added = {
@@ -219,11 +219,11 @@ class WholeTable:
         return list(extensions.values())
 
 
-def _fields_set_aside(sheet: Sheet, fields: set[str]) -> dict[str, str]:
+def _fields_renamed_to_orig(sheet: Sheet, fields: set[str]) -> dict[str, str]:
     """Return the new name of each column that `rename_fields_to_orig` renamed, given the fields of the sheet's rows."""
     renamed = {}
     for name in fields.difference(sheet.fields):
-        match = _SET_ASIDE_NAME.fullmatch(name)
+        match = _ORIG_NAME.fullmatch(name)
         if match and match[1] in sheet.fields:
             renamed[match[1]] = name
     return renamed

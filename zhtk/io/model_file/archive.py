@@ -1,4 +1,4 @@
-"""Reads and writes the model file: a zip of a JSON manifest, lexicons and safetensors weights. It holds no code."""
+"""Reads and writes the model file: a zip of a JSON manifest, lexicons and safetensors weights. It contains no code."""
 
 import os
 import zipfile
@@ -20,15 +20,15 @@ from zhtk.io.model_file import state
 from zhtk.io.output_file import open_output_file
 
 FORMAT = 3  # the version of the file format that is written. models/migration.py converts older ones
-_FIRST_NAME_OFFSET = 30  # where the first member's name starts in a zip, even in one that is cut short
-_MAX_TEXT_BYTES = 256 << 20  # the limit for all members but the weights
+_FIRST_NAME_OFFSET = 30  # where the first member's name starts in a zip, even if the zip is truncated
+_MAX_TEXT_BYTES = 256 << 20  # the limit for all members except the weights
 _CHECKSUM_BYTES = 64  # a SHA-256 digest in hexadecimal
 _MANIFEST, _WEIGHTS, _CHECKSUM = "manifest.json", "weights.safetensors", "checksum"
 _UNZIP_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)  # what zipfile raises for bad files
 
 
 class Contents(NamedTuple):
-    """Holds all that is in a model file."""
+    """Holds the manifest, the lexicons and the arrays of a model file."""
 
     manifest: dict[str, Any]
     lexicons: dict[str, str]  # each lexicon's content, by its digest

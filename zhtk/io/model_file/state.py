@@ -21,7 +21,7 @@ def require(condition: object, problem: str) -> None:
 
 
 def check_model_size(size: int, subject: str, advice: str) -> None:
-    """Refuse weights of this many bytes if a model file that held them could not be opened again."""
+    """Refuse weights of this many bytes if a model file with those weights could not be opened again."""
     if size > MAX_WEIGHT_BYTES:
         raise UsageError(
             f"{subject} would take {size / (1 << 30):,.1f} GiB, and a model file can hold "
@@ -33,7 +33,7 @@ class State:
     """Wraps arrays from a model file, with methods that check one array each.
 
     Each check takes the array's name, and raises `DamagedModelError` if the array is missing or wrong. Where a check
-    takes a shape, None stands for any length.
+    takes a shape, None means any length.
     """
 
     def __init__(self, arrays: dict[str, Array]) -> None:
@@ -51,7 +51,7 @@ class State:
         """Check an array's type and shape, and return it. `dtype_kinds` are NumPy's letters, such as "fi"."""
         require(name in self.arrays, f"it has no array '{name}'")
         array = self.arrays[name]
-        require(array.dtype.kind in dtype_kinds, f"'{name}' holds the wrong type of number")
+        require(array.dtype.kind in dtype_kinds, f"'{name}' contains the wrong type of number")
         has_shape = array.ndim == len(shape) and all(
             expected in (None, actual) for expected, actual in zip(shape, array.shape, strict=True)
         )
@@ -59,40 +59,40 @@ class State:
         return array
 
     def numbers(self, name: str, *shape: int | None, min_value: float = -_MAX_VALUE) -> Array:
-        """Check that an array has this shape and holds finite numbers of a sensible size, and return it."""
+        """Check that an array has this shape and contains finite numbers of a sensible size, and return it."""
         array = self.array(name, "fi", *shape)
         # A comparison with NaN is false.
         is_in_range = not array.size or (float(array.min()) >= min_value and float(array.max()) <= _MAX_VALUE)
-        require(is_in_range, f"'{name}' holds numbers that are out of range, or not numbers")
+        require(is_in_range, f"'{name}' contains numbers that are out of range, or not numbers")
         return array
 
     def all_numbers(self) -> None:
-        """Check that every array of floats holds finite numbers of a sensible size."""
+        """Check that every array of floats contains finite numbers of a sensible size."""
         for name, array in self.arrays.items():
             if array.dtype.kind == "f":
                 self.numbers(name, *array.shape)
 
     def indices(self, name: str, end: int, *shape: int | None, min_value: int = 0) -> Array:
-        """Check that an array has this shape and holds integers below `end`, and return it."""
+        """Check that an array has this shape and contains integers below `end`, and return it."""
         array = self.array(name, "i", *shape)
         require(not array.size or min_value <= array.min() <= array.max() < end, f"'{name}' is out of range")
         return array
 
     def count(self, name: str, expected: int | None = None) -> int:
-        """Check that an array holds one positive integer, and return it. It must equal `expected`, if that is given."""
+        """Check that an array is one positive integer, equal to `expected` if that is given. Return the integer."""
         count = int(self.indices(name, 1 << 31, 1, min_value=1)[0])
         require(expected in (None, count), f"it has weights for {count:,} {name}, not {expected}")
         return count
 
     def keys(self, family_count: int | None = None) -> int:
-        """Check the array "keys", which holds a vocabulary's sorted n-gram keys, and return its length."""
+        """Check the array "keys", which contains a vocabulary's sorted n-gram keys, and return its length."""
         keys = self.indices("keys", 1 << KEY_BITS, None)
         require(len(keys) and keys.dtype == np.int64 and (keys[1:] > keys[:-1]).all(), "its keys are not in order")
         require(family_count is None or family_of(keys).max() < family_count, "its keys do not fit its parameters")
         return len(keys)
 
     def bounds(self, name: str, segments: int | None, total: int) -> Array:
-        """Check that an array holds offsets that divide `total` items into this many segments, and return it."""
+        """Check that an array contains offsets that divide `total` items into this many segments, and return it."""
         bounds = self.indices(name, total + 1, None if segments is None else segments + 1)
         is_valid = len(bounds) and bounds[0] == 0 and bounds[-1] == total and (np.diff(bounds) >= 0).all()
         require(is_valid, f"'{name}' is out of order")
@@ -108,14 +108,14 @@ class State:
         return len(self.bounds(bounds, rows, entries)) - 1
 
     def json(self, name: str) -> object:
-        """Return the JSON value that an array of bytes holds."""
+        """Return the JSON value that is stored in an array of bytes."""
         try:
             return unpack_json(self.array(name, "u", None))
         except ValueError:
             raise DamagedModelError(f"'{name}' cannot be read") from None
 
     def words(self, name: str) -> int:
-        """Check that an array holds a JSON list of strings, and return the length of that list."""
+        """Check that an array contains a JSON list of strings, and return the length of that list."""
         words = self.json(name)
         require(isinstance(words, list) and all(isinstance(word, str) for word in words), f"'{name}' is not words")
         assert isinstance(words, list)

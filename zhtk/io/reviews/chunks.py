@@ -1,4 +1,4 @@
-"""Holds back an input that may include review sheets, until they can be merged into the other rows."""
+"""Buffers an input that may include review sheets, until the sheets can be merged into the other rows."""
 
 import pickle
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from zhtk.io.files.spool import temporary_spool
 
 
 def merged_chunks(chunks: Iterator[Chunk], max_rows: int | None, stops_at_bad_row: bool) -> Iterator[Chunk]:
-    """Yield the chunks with all review sheets merged. They wait in a temporary file until the input has ended.
+    """Yield the chunks with all review sheets merged. The rows are kept in a temporary file until the input has ended.
 
-    If the first `max_rows` rows hold no reviewed row, the waiting ends, and all chunks are yielded unchanged.
+    If the first `max_rows` rows include no reviewed row, the buffering stops, and all chunks are yielded unchanged.
     """
     with temporary_spool(Batch) as batches:
         rows = 0

@@ -17,32 +17,32 @@ _WORKBOOK_TIME = re.compile(rb"<(?:\w+:)?(created|modified)\b[^>]*>([^<]+)<")
 
 
 def may_hold_reviews(path: str) -> bool:
-    """Return whether the name of the `label_before` column stands near the start or the end of a plain file.
+    """Return whether the name of the `label_before` column occurs near the start or the end of a plain file.
 
-    That is where it stands in a table, in a review sheet of any format, and in files that `cat` has joined.
+    The name occurs there in a table, in a review sheet of any format, and in files that `cat` has joined.
     """
     if not os.path.isfile(path):
         return False
     with suppress(OSError, zlib.error), open(path, "rb") as file:  # the reader says what is wrong with the file
         position = file.tell()
         try:
-            return _file_names_column(file)
+            return _file_has_column_name(file)
         finally:
             file.seek(position)  # on macOS, /dev/stdin shares its position with stdin
     return False
 
 
-def _file_names_column(file: IO[bytes]) -> bool:
+def _file_has_column_name(file: IO[bytes]) -> bool:
     start = file.read(_BLOCK_BYTES)
     if start.startswith(_ZIP_MAGIC):
-        return _zip_names_column(file)
+        return _zip_has_column_name(file)
     if start.startswith(_GZIP_MAGIC):
-        return _names_column(zlib.decompressobj(wbits=31).decompress(start, _BLOCK_BYTES))
+        return _has_column_name(zlib.decompressobj(wbits=31).decompress(start, _BLOCK_BYTES))
     file.seek(max(file.seek(0, os.SEEK_END) - _BLOCK_BYTES, 0))
-    return _names_column(start) or _names_column(file.read())
+    return _has_column_name(start) or _has_column_name(file.read())
 
 
-def _zip_names_column(file: IO[bytes]) -> bool:
+def _zip_has_column_name(file: IO[bytes]) -> bool:
     from zipfile import BadZipFile, ZipFile
 
     with suppress(BadZipFile, RuntimeError, EOFError, ValueError), ZipFile(file) as archive:
@@ -50,12 +50,12 @@ def _zip_names_column(file: IO[bytes]) -> bool:
             # A workbook keeps the headers of its later sheets among all its other strings.
             size = _MAX_STRINGS_BYTES if name.endswith("sharedStrings.xml") else _BLOCK_BYTES
             with archive.open(name) as member:
-                if _names_column(member.read(size)):
+                if _has_column_name(member.read(size)):
                     return True
     return False
 
 
-def _names_column(content: bytes) -> bool:
+def _has_column_name(content: bytes) -> bool:
     """Return whether the bytes contain the name of the `label_before` column."""
     lower_case = content.lower()
     return any(name in lower_case for name in _COLUMN_NAME_BYTES)
@@ -64,7 +64,7 @@ def _names_column(content: bytes) -> bool:
 def saved_at(path: str) -> tuple[float, float]:
     """Return a key that sorts files by when they were saved.
 
-    A workbook's own record of that comes first, as it survives copying and mailing.
+    The time that is stored inside a workbook is compared first, because copying or mailing the file does not change it.
     """
     modified = os.path.getmtime(path) if os.path.isfile(path) else 0.0
     return workbook_times(path).get("modified", modified), modified

@@ -27,7 +27,7 @@ def check_keeps_reviews(path: str, replacement: str) -> None:
 
 
 def check_untouched(path: str) -> None:
-    """Refuse to write a new review sheet over one that shows any sign of a person's work."""
+    """Refuse to write a new review sheet over an old sheet that shows any sign of a person's work."""
     records = _read_review_sheet(path)
     if changes := _changes(records):
         raise _lost_labels_error(path, len(changes))
@@ -37,21 +37,21 @@ def check_untouched(path: str) -> None:
 
 
 def check_not_the_source(path: str, written: list[Record], added_field: str) -> None:
-    """Refuse to write a few chosen rows over the file that they were chosen from, by way of a pipe.
+    """Refuse to write a few chosen rows over the file that they were chosen from, and that was read through a pipe.
 
-    Behind `grep` or `shuf` only the texts can tell. A file that has `added_field` is an earlier result.
+    After `grep` or `shuf`, only the texts can identify that file. A file that has `added_field` is an earlier result.
     """
     texts = set(text_keys(written)) - {""}
     for batch in _read_quietly(path):
         others = [record for record in batch.records if added_field not in record]
         if not texts.isdisjoint(text_keys(others)):
             raise UsageError(
-                f"{path} holds rows of the input, and writing there would lose the rest of it. Choose another name"
+                f"{path} contains rows of the input, and writing there would lose the rest of it. Choose another name"
             )
 
 
 def _read_review_sheet(path: str) -> list[Record]:
-    """Return the rows of a file that `audit` wrote, or none if it is any other file."""
+    """Return the rows of a file that `audit` wrote, or an empty list for any other file."""
     if not may_hold_reviews(path):
         return []
     return [record for batch in _read_quietly(path) for record in batch.records if LABEL_BEFORE_FIELD in record]
@@ -62,7 +62,7 @@ def _read_quietly(path: str) -> list[Batch]:
     batches: list[Batch] = []
     if os.path.isfile(path):
         options = ReadOptions(needs=Needs(text=False))
-        # The file is no input of the command, and notes on how it was read would only confuse.
+        # The file is not an input of the command, and notes on how it was read would only confuse.
         with track_inputs(ProtectedInputs()), note_handler(lambda _: None), suppress(ZhtkError):
             for chunk in file_chunks(path, options):
                 batches.append(normalise_in_place(chunk(), options))

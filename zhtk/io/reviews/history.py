@@ -1,4 +1,4 @@
-"""Works out which reviews belong to which row, and which of them decides its label."""
+"""Decides which reviews belong to which row, and which review gives the row its label."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class ReviewedRow(NamedTuple):
     review: Review
     record: Record
     choice: FieldChoice
-    sheet: str  # the file and the sheet that it stands in
+    sheet: str  # the file and the sheet that the row is in
     where: str  # the file and line, for messages
 
 
@@ -37,8 +37,8 @@ class RowHistory:
     def last_reviews(self) -> list[ReviewedRow]:
         """Return the reviews that no other review follows. There are several only where sheets disagree.
 
-        A review that starts from another's result is the later one, whatever the files' times say. So the labels
-        that count are those which more reviews lead to than start from.
+        If one review's old label is another review's new label, the first comes later, whatever the files' times say.
+        So a label is final if it is the new label in more reviews than it is the old label.
         """
         balance = Counter(row.review.after for row in self.reviews)
         balance.subtract(row.review.before for row in self.reviews)
@@ -52,8 +52,8 @@ class RowHistory:
 def assign_reviews(reviews: list[ReviewedRow], copies: list[RowHistory]) -> None:
     """Add each review of one text to the history of one of the rows that have that text.
 
-    The rows of one sheet stand for different rows. Each takes the copy that has its line and its earlier label,
-    or else one that has that label, or else any.
+    The reviews in one sheet belong to different rows. Each review goes to the copy that has the review's line and old
+    label, or else to a copy that has that label, or else to any copy.
     """
     by_line: dict[tuple[str | None, LabelKey], list[RowHistory]] = defaultdict(list)
     by_label: dict[LabelKey, list[RowHistory]] = defaultdict(list)
@@ -65,7 +65,7 @@ def assign_reviews(reviews: list[ReviewedRow], copies: list[RowHistory]) -> None
         by_sheet[row.sheet].append(row)
     for rows in by_sheet.values():
         taken: set[RowId] = set()
-        # Each iterator goes on where it stopped, so that thousands of copies take linear time.
+        # Each iterator continues where it stopped, so that thousands of copies take linear time.
         with_label: dict[LabelKey, Iterator[RowHistory]] = {}
         remaining = iter(copies)
         for row in sorted(rows, key=lambda row: not by_line.get((row.review.line, row.review.before))):
@@ -80,7 +80,7 @@ def assign_reviews(reviews: list[ReviewedRow], copies: list[RowHistory]) -> None
 
 
 def histories_without_original(reviews: list[ReviewedRow]) -> list[RowHistory]:
-    """Return the histories of a text that only review sheets hold. The first round's rows serve as the originals."""
+    """Return the histories of a text that occurs only in review sheets. The first round's rows are the originals."""
     rounds: dict[tuple[str, bool], dict[object, ReviewedRow]] = defaultdict(dict)
     for row in reviews:
         # Sheets that were joined into one stream share a name, but a sheet has either labelled or unlabelled rows.

@@ -25,7 +25,7 @@ _COMPARED_CHARACTERS = 500  # only this much of each text is compared
 def merge_reviews(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Yield the batches with each review's label in the row that it was copied from, and without the copy.
 
-    A row is known by its text, so both files may have been sorted since. A reviewed row whose original is not in
+    A row is identified by its text, so both files may have been sorted since. A reviewed row whose original is not in
     the input stays, as a row of its own. `batches` is read several times, so it cannot be an iterator.
     """
     reviews = _reviewed_rows(batches)
@@ -71,16 +71,16 @@ class _Merge:
             self._by_text[row.text].append(row)
         self._lines = {row.review.line for row in reviews}
         self._originals: dict[str, list[RowHistory]] = defaultdict(list)  # by text
-        # The rows that no review has the text of, by line, with their texts.
+        # The rows whose text is in no review, by line. Each row is paired with its text.
         self._on_reviewed_lines: dict[str | None, list[tuple[str, RowHistory]]] = defaultdict(list)
         self._classes: set[str] = set()
-        self._has_other_rows = False  # whether the input has rows besides those of review sheets
+        self._has_other_rows = False  # whether the input has rows that are not from review sheets
         self._histories: dict[RowId, RowHistory] = {}
         self._edited: dict[RowId, ReviewedRow] = {}  # by the original that each replaces
         self._unmatched: list[ReviewedRow] = []
 
     def find_originals(self, batch_number: int, batch: Batch) -> None:
-        """Remember those rows of the batch that a review may have been copied from."""
+        """Remember the rows of the batch that a review may have been copied from."""
         for position, (record, text) in enumerate(zip(batch.records, text_keys(batch.records), strict=True)):
             if is_reviewed(record):
                 continue
@@ -126,7 +126,7 @@ class _Merge:
             self._unmatched.append(row)
 
     def apply(self, batch_number: int, batch: Batch) -> Batch:
-        """Return the batch with the reviews' labels, and without the rows that other rows stand for."""
+        """Return the batch with the reviews' labels, and without the rows that other rows replace."""
         is_review_sheet = any(map(is_reviewed, batch.records))
         batch = replace(batch, records=list(batch.records))
         kept = []
@@ -145,11 +145,11 @@ class _Merge:
                     has_labels = True
                 batch.records[position] = _relabelled(record, last)
         if is_review_sheet and len(kept) < len(batch.records):
-            protect_input(batch.source)  # the merged rows are no copy of the review sheet, and must not replace it
+            protect_input(batch.source)  # the merged rows are not a copy of the review sheet, and must not replace it
         return batch.select(kept)
 
     def report(self) -> None:
-        """Say what the reviews changed, and name each row that took a guess or found no original."""
+        """Say what the reviews changed, and name each row that was matched by a guess or has no original."""
         histories = list(self._histories.values())
         if self._has_other_rows or len(histories) < len(self._reviews):
             note(self._summary(histories))
@@ -196,7 +196,7 @@ class _Merge:
 
 def _relabelled(record: Record, row: ReviewedRow) -> Record:
     """Return the record with the label that the reviewed row gives."""
-    if row.review.before is None and row.review.after is None:  # left blank, which takes no label away
+    if row.review.before is None and row.review.after is None:  # left blank, which does not remove a label
         return record
     if "label" not in row.record:
         raise DataError(f"{row.where}: cannot tell which field of the reviewed row is the label. Give --label-field")
@@ -247,7 +247,7 @@ def _with_label_columns(batch: Batch, row: ReviewedRow) -> Batch:
 
 
 def _note_rows(message: str, rows: list[ReviewedRow]) -> None:
-    """Write a note that lists the first of these rows. `{rows}` in the message stands for their number."""
+    """Write a note that lists the first of these rows. `{rows}` in the message is replaced by the number of rows."""
     lines = [message.format(rows=plural(len(rows), "reviewed row")) + ":"]
     for row in rows[:_MAX_ROWS_SHOWN]:
         label = format_label(list(label_set(row.record.get("label")) or ()))

@@ -6,7 +6,7 @@ from zhtk.core.labels import class_name, spelling_keys
 from zhtk.core.rows import Record, identifying_texts
 from zhtk.io.batch import LABEL_BEFORE_FIELD
 
-# A row's classes, whatever their order and spelling. None stands for a blank label.
+# A row's classes, whatever their order and spelling. None means a blank label.
 LabelKey = frozenset[str] | None
 
 _AUDIT_FIELDS = {"suggested", "doubt", "pred", "score", "reason", "file", "sheet", "line", LABEL_BEFORE_FIELD}
