@@ -3,6 +3,7 @@
 import numpy as np
 
 from zhtk.core.errors import DataError
+from zhtk.core.hashing import lengths_of
 from zhtk.core.splits import assign_folds
 from zhtk.models import DEFAULT_KIND, kind_class
 from zhtk.models.base import Examples
@@ -10,7 +11,10 @@ from zhtk.models.stacking import member_weights
 from zhtk.runtime.notes import progress_handler
 
 _FOLDS = 2
+_QUICK_SETTINGS = {"char_ngrams": 2, "epochs": 3}
 _MAX_ROWS = 400  # more rows are sampled down to this, as only one number is chosen
+_MAX_CHARACTERS = 80_000  # long rows are sampled further, to about this much text
+_MIN_LONG_ROWS = 120  # but not to fewer rows than this
 _MIN_TITLES = 30  # with fewer titled rows, a weight would be mostly chance
 _MIN_WEIGHT = 0.05  # a smaller weight changes too few answers to be worth scoring the titles
 _MAX_WEIGHT = 0.7  # the body always counts, even if it added nothing to the training rows' titles
@@ -34,7 +38,7 @@ def choose_title_weight(examples: Examples) -> float:
         held_out = examples.where((fold_of_row == fold) & has_rows[examples.classes])
         if has_rows.sum() < 2 or not len(held_out):
             return 0
-        classifier = kind_class(DEFAULT_KIND)(DEFAULT_KIND, {})
+        classifier = kind_class(DEFAULT_KIND)(DEFAULT_KIND, _QUICK_SETTINGS)
         try:
             with progress_handler(None):
                 classifier.fit(train)
@@ -59,8 +63,10 @@ def choose_title_weight(examples: Examples) -> float:
 
 
 def _sample_with_titles(examples: Examples) -> Examples:
-    """Return up to `_MAX_ROWS` random rows of those that have a title."""
+    """Return a random sample of the rows that have a title."""
     assert examples.rows.titles is not None
     titled_rows = np.flatnonzero([bool(title) for title in examples.rows.titles.texts])
     sample = np.random.default_rng(examples.seed).permutation(titled_rows)[:_MAX_ROWS]
+    fitting_rows = np.count_nonzero(lengths_of(examples.rows.take(sample).texts).cumsum() <= _MAX_CHARACTERS)
+    sample = sample[: max(fitting_rows, _MIN_LONG_ROWS)]
     return examples.where(np.isin(np.arange(len(examples)), sample))
