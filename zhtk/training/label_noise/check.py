@@ -10,7 +10,7 @@ from zhtk.core.errors import DataError
 from zhtk.models.base import Examples, LabelNoise, Scores
 from zhtk.runtime.notes import progress, progress_handler
 from zhtk.training.label_noise.checker import DEFAULT_FOLDS, labelled_texts, out_of_fold_scores
-from zhtk.training.label_noise.noise_model import estimate_noise, random_noise_odds
+from zhtk.training.label_noise.noise_model import NoiseEstimate, estimate_noise, random_noise_odds
 
 MAX_CLASSES = 250  # with more, the checker's tables would be too large
 _MIN_CLASS_SIZE = 10  # the rows of a smaller class are never set aside, because too few others can confirm them
@@ -23,7 +23,7 @@ _MIN_NOISE_RATE = 0.06
 _ROW_COUNT_RANGE, _MAX_NOISE_RATE_RANGE = (300, 2000), (0.3, 0.6)
 _MIN_CHECKER_ACCURACY = 0.55
 _MIN_LOG_LIKELIHOOD_GAIN = 10  # over guessing without the text. Random labels stay below it
-_MIN_NOISE_PER_ERROR = 0.4  # the noise rate, divided by the checker's error rate
+_MIN_NOISE_PER_ERROR = 0.35  # the noise rate, divided by the checker's error rate
 # A row is set aside if its label's plausibility is below a threshold. The threshold rises from its first value to its
 # second as the noise per checker error rises through its range.
 _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE = (0.65, 1.15), (0.06, 0.3)
@@ -106,37 +106,51 @@ def judge_labels(scores: Scores, examples: Examples) -> LabelCheck:
 
 
 def _judge_distinct_texts(scores: Scores, classes: Array) -> LabelCheck:
-    # If no feature of a row is known, there is no evidence against its label.
-    odds = np.where(scores.has_known_features, random_noise_odds(scores.logits, classes), -np.inf)
-    odds[np.bincount(classes)[classes] == 1] = _ODDS_OF_ONLY_ROW
-    check = LabelCheck(odds, np.zeros(len(classes), bool), softmax(scores.logits), noise_rate=0, is_noisy=False)
     class_count = scores.logits.shape[1]
-    if class_count > MAX_CLASSES or not _can_estimate_noise(classes[scores.has_known_features]):
-        return check
+    is_set_aside = np.zeros(len(classes), bool)
+    judged_classes = classes[scores.has_known_features]
+    if class_count > MAX_CLASSES or not _can_estimate_noise(judged_classes):
+        odds = _with_special_rows(random_noise_odds(scores.logits, classes), scores, classes)
+        return LabelCheck(odds, is_set_aside, softmax(scores.logits), noise_rate=0, is_noisy=False)
 
-    is_large_class = np.bincount(classes[scores.has_known_features], minlength=class_count) >= _MIN_CLASS_SIZE
+    is_large_class = np.bincount(judged_classes, minlength=class_count) >= _MIN_CLASS_SIZE
     rows = np.flatnonzero(is_large_class[classes] & scores.has_known_features)
     labels = (np.cumsum(is_large_class) - 1)[classes[rows]]  # numbered among the large classes
     estimate = estimate_noise(scores.logits[np.ix_(rows, is_large_class)], labels)
     right_probability = estimate.posteriors[np.arange(len(rows)), labels].astype(np.float64).clip(1e-9, 1 - 1e-9)
     noise_rate = float(1 - right_probability.mean())
-    noise_per_error = noise_rate / max(1 - estimate.expected_accuracy, 1e-9)
-    if (
-        not _MIN_NOISE_RATE <= noise_rate <= np.interp(len(rows), _ROW_COUNT_RANGE, _MAX_NOISE_RATE_RANGE)
-        or estimate.expected_accuracy < _MIN_CHECKER_ACCURACY
-        or estimate.log_likelihood_gain < _MIN_LOG_LIKELIHOOD_GAIN
-        or noise_per_error < _MIN_NOISE_PER_ERROR
-    ):
-        return check._replace(noise_rate=noise_rate)
+    calibrated_logits = scores.logits * estimate.inverse_temperature
+    odds = random_noise_odds(calibrated_logits, classes, noise_rate)  # for the rows of the small classes
+    odds[rows] = np.log((1 - right_probability) / right_probability)
 
-    check.odds[rows] = np.log((1 - right_probability) / right_probability)
-    threshold = np.interp(noise_per_error, _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE)
-    # The posterior alone is too kind to a small class that is mostly wrong labels, as it learns those as the class.
-    # So plausibility is its geometric mean with the label's probability relative to that of the best class.
-    relative_probability = check.probabilities[rows, classes[rows]] / check.probabilities[rows].max(axis=1)
-    plausibility = np.sqrt(right_probability * relative_probability)
-    check.is_set_aside[rows] = (plausibility < threshold) & _is_among_worst_of_class(plausibility, labels)
-    return check._replace(noise_rate=noise_rate, is_noisy=True)
+    threshold = _plausibility_threshold(noise_rate, estimate)
+    if threshold is not None:
+        # The posterior alone is too kind to a small class that is mostly wrong labels, as it learns those as the class.
+        # So plausibility is its geometric mean with the label's probability relative to that of the best class.
+        relative_probability = np.exp(scores.logits[rows, classes[rows]] - scores.logits[rows].max(axis=1))
+        plausibility = np.sqrt(right_probability * relative_probability)
+        is_set_aside[rows] = (plausibility < threshold) & _is_among_worst_of_class(plausibility, labels)
+    odds = _with_special_rows(odds, scores, classes)
+    return LabelCheck(odds, is_set_aside, softmax(calibrated_logits), noise_rate, is_noisy=threshold is not None)
+
+
+def _plausibility_threshold(noise_rate: float, estimate: NoiseEstimate) -> float | None:
+    """Return the plausibility below which a row is set aside, or None if the labels are not clearly noisy."""
+    noise_per_error = noise_rate / max(1 - estimate.expected_accuracy, 1e-9)
+    max_noise_rate = np.interp(len(estimate.posteriors), _ROW_COUNT_RANGE, _MAX_NOISE_RATE_RANGE)
+    is_noisy = (
+        _MIN_NOISE_RATE <= noise_rate <= max_noise_rate
+        and estimate.expected_accuracy >= _MIN_CHECKER_ACCURACY
+        and estimate.log_likelihood_gain >= _MIN_LOG_LIKELIHOOD_GAIN
+        and noise_per_error >= _MIN_NOISE_PER_ERROR
+    )
+    return float(np.interp(noise_per_error, _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE)) if is_noisy else None
+
+
+def _with_special_rows(odds: Array, scores: Scores, classes: Array) -> Array:
+    """Return the odds with no doubt for a row that has no known feature, and full doubt for a class's only row."""
+    odds = np.where(scores.has_known_features, odds, -np.inf)
+    return np.where(np.bincount(classes)[classes] == 1, _ODDS_OF_ONLY_ROW, odds)
 
 
 def _can_estimate_noise(classes: Array) -> bool:

@@ -26,14 +26,15 @@ class NoiseEstimate(NamedTuple):
 
     posteriors: Array  # rows × classes: the probability of each true class, given the row's text and its label
     expected_accuracy: float  # of the scores against the true classes. If it is low, the estimate is doubtful
+    inverse_temperature: float  # the factor that calibrates the scores
     log_likelihood_gain: float  # of the labels under the model, over that under the class shares alone
 
 
-def random_noise_odds(scores: Array, classes: Array) -> Array:
-    """Return the log odds that each label is wrong, if a tenth of the labels were replaced by random ones."""
+def random_noise_odds(scores: Array, classes: Array, rate: float = _ASSUMED_NOISE_RATE) -> Array:
+    """Return the log odds that each label is wrong, if a share `rate` of the labels were replaced by random ones."""
     probabilities = softmax(scores.astype(np.float64))[np.arange(len(classes)), classes]
-    if_wrong = _ASSUMED_NOISE_RATE * (1 - probabilities) / (scores.shape[1] - 1)
-    if_right = (1 - _ASSUMED_NOISE_RATE) * probabilities
+    if_wrong = rate * (1 - probabilities) / (scores.shape[1] - 1)
+    if_right = (1 - rate) * probabilities
     return np.asarray(np.log(if_wrong + 1e-300) - np.log(if_right + 1e-300))
 
 
@@ -49,7 +50,7 @@ def estimate_noise(scores: Array, classes: Array) -> NoiseEstimate:
         likelihood, posteriors = _fit_transitions(probabilities, classes, shares, max(rate, _MIN_NOISE_RATE))
         gain = likelihood - likelihood_without_text
         if best is None or gain > best.log_likelihood_gain:
-            best = NoiseEstimate(posteriors, float(probabilities.max(axis=1).mean()), gain)
+            best = NoiseEstimate(posteriors, float(probabilities.max(axis=1).mean()), inverse_temperature, gain)
     assert best is not None
     return best
 
