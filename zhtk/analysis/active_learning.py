@@ -1,4 +1,4 @@
-"""Chooses the rows to label next (active learning): those that a model is least sure of, without near-duplicates."""
+"""Chooses the rows to label next (active learning): the least confident predictions, without near-duplicates."""
 
 import numpy as np
 
@@ -17,10 +17,10 @@ _CANDIDATES_PER_CHUNK = 500
 def margins(model: Model, records: list[Record]) -> Array:
     """Return each row's margin: how far its prediction is from changing.
 
-    It is infinite for a row in which the model knows no feature, so that such a row is never chosen.
+    A row that has no known feature gets an infinite margin, so that it is never chosen.
     """
-    probabilities, known = model.probabilities(records)
-    return np.where(known, model.labelling.margins(probabilities), np.inf)
+    probabilities, has_known_features = model.probabilities(records)
+    return np.where(has_known_features, model.labelling.margins(probabilities), np.inf)
 
 
 def choose_rows_to_label(model: Model, records: list[Record], row_margins: Array, count: int) -> list[int]:
@@ -37,12 +37,12 @@ def choose_rows_to_label(model: Model, records: list[Record], row_margins: Array
     for start in range(0, len(order), _CANDIDATES_PER_CHUNK):
         chosen_before = len(chosen)
         candidates = chosen + order[start : start + _CANDIDATES_PER_CHUNK].tolist()
-        plain = Rows(["".join(map(_letter_or_space, texts[row].lower())) for row in candidates])
-        vectors = hashed_vectors(plain, contiguous_families("unit", 2), _BUCKETS).matrix
-        is_alike = (vectors[chosen_before:] @ vectors.T).toarray() >= _NEAR_DUPLICATE_COSINE
+        cleaned_rows = Rows(["".join(map(_letter_or_space, texts[row].lower())) for row in candidates])
+        vectors = hashed_vectors(cleaned_rows, contiguous_families("unit", 2), _BUCKETS).matrix
+        is_near_duplicate = (vectors[chosen_before:] @ vectors.T).toarray() >= _NEAR_DUPLICATE_COSINE
         is_kept = np.arange(len(candidates)) < chosen_before
         for index, row in enumerate(candidates[chosen_before:]):
-            if not is_alike[index, is_kept].any():
+            if not is_near_duplicate[index, is_kept].any():
                 is_kept[chosen_before + index] = True
                 chosen.append(row)
             if len(chosen) == count:

@@ -1,6 +1,6 @@
 """Clusters points with k-means, hierarchical clustering or a self-organising map.
 
-Unless the number of clusters is given, it is chosen by the silhouette score.
+If the number of clusters is not given, the silhouette score chooses the number.
 """
 
 import warnings
@@ -21,14 +21,14 @@ from zhtk.runtime.notes import progress
 _CANDIDATE_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40)  # numbers of clusters to choose from
 _SILHOUETTE_ROWS = 3000  # size of the sample on which the number of clusters is chosen
 _MAX_FIT_ROWS = 20_000  # size of the sample on which k-means and the map are fitted
-_MAX_LEAVES = 2000  # of an agglomerative tree, whose cost is quadratic in them
+_MAX_LEAVES = 2000  # leaves of an agglomerative tree; the cost grows with the square of this number
 _MAX_MAP_SIDE = 20  # cells along each side of the map, unless the number of clusters needs more
 _MAP_EPOCHS = 20
 
 
 @dataclass
 class Clustering:
-    """Holds each point's cluster, and the tree or map that a plot of the clusters shows."""
+    """Contains each point's cluster, and the tree or map that a plot of the clusters shows."""
 
     clusters: Array  # the cluster of each point
     # The dendrogram over the clusters, as in scipy: each row is (node, node, height) and forms the next node.
@@ -38,7 +38,7 @@ class Clustering:
 
 
 def cluster(points: Array, method: str, linkage: str, count: int | None, seed: int) -> Clustering:
-    """Group the points into `count` clusters, or into the best number of them if `count` is None.
+    """Group the points into `count` clusters, or into the best number of clusters if `count` is None.
 
     Cluster 0 is the largest. There are fewer than `count` clusters only if there are too few distinct points.
     """
@@ -68,7 +68,7 @@ def cluster(points: Array, method: str, linkage: str, count: int | None, seed: i
 
 
 def _kmeans_clustering(points: Array, sample: Array, counts: list[int], seed: int) -> Clustering:
-    """Cluster by k-means, with the best of `counts`. A small sample is enough to choose it."""
+    """Cluster by k-means, with the best number of clusters in `counts`. That number is chosen on a small sample."""
     small_sample = points[sample[:_SILHOUETTE_ROWS]]
 
     def cluster_small_sample(count: int) -> Clustering:
@@ -90,7 +90,7 @@ def _best_count(cluster_into: Callable[[int], Clustering], counts: list[int], po
 
 
 def _kmeans(points: Array, count: int, seed: int, restarts: int = 10, weights: Array | None = None) -> Any:
-    """Return a fitted `KMeans`. It restarts less often when there are many clusters, to bound the time."""
+    """Return a fitted `KMeans`. There are fewer restarts for many clusters, to limit the time."""
     restarts = max(min(restarts, 400 // count), 1)
     return KMeans(count, n_init=restarts, random_state=seed).fit(points, sample_weight=weights)
 
@@ -121,7 +121,7 @@ def _with_tree(clusters: Array, points: Array) -> Clustering:
 def _agglomerative_tree(points: Array, sample: Array, linkage: str, max_count: int, seed: int) -> tuple[Array, Array]:
     """Build a tree from the bottom up, and return each point's leaf and the tree.
 
-    If there are many points, k-means first gathers them into small groups, which become the leaves.
+    If there are many points, k-means first puts the points into small groups, which become the leaves.
     """
     leaves = np.arange(len(points))
     if len(points) > max(_MAX_LEAVES, max_count):
@@ -137,27 +137,27 @@ def _divisive_tree(points: Array, count: int, seed: int) -> tuple[Array, Array]:
     The cluster with the largest sum of squares is split in two, until there are `count` clusters.
     """
 
-    def scatter(leaf: int) -> float:
+    def sum_of_squares(leaf: int) -> float:
         members = points[leaves == leaf]
         return float(((members - members.mean(axis=0)) ** 2).sum())
 
     leaves = np.zeros(len(points), np.int64)
-    scatters = [scatter(0)]
+    sums_of_squares = [sum_of_squares(0)]
     splits = []
-    while len(scatters) < count and max(scatters) > 1e-9:
-        progress("splitting", len(scatters), count)
-        widest = int(np.argmax(scatters))
+    while len(sums_of_squares) < count and max(sums_of_squares) > 1e-9:
+        progress("splitting", len(sums_of_squares), count)
+        widest = int(np.argmax(sums_of_squares))
         rows = np.flatnonzero(leaves == widest)
-        leaves[rows[_kmeans(points[rows], 2, seed, restarts=3).labels_ == 1]] = len(scatters)
-        splits.append((widest, len(scatters), scatters[widest] ** 0.5))
-        scatters.append(scatter(len(scatters)))
-        scatters[widest] = scatter(widest)
+        leaves[rows[_kmeans(points[rows], 2, seed, restarts=3).labels_ == 1]] = len(sums_of_squares)
+        splits.append((widest, len(sums_of_squares), sums_of_squares[widest] ** 0.5))
+        sums_of_squares.append(sum_of_squares(len(sums_of_squares)))
+        sums_of_squares[widest] = sum_of_squares(widest)
     # Read backwards, the splits are the merges of a dendrogram.
-    node_of = list(range(len(scatters)))
+    node_of = list(range(len(sums_of_squares)))
     tree = []
     for old_leaf, new_leaf, height in reversed(splits):
         tree.append((node_of[old_leaf], node_of[new_leaf], height))
-        node_of[old_leaf] = len(scatters) + len(tree) - 1
+        node_of[old_leaf] = len(sums_of_squares) + len(tree) - 1
     return leaves, np.array(tree).reshape(-1, 3)
 
 
@@ -171,7 +171,7 @@ def _cut_tree(leaves: Array, tree: Array, count: int) -> Clustering:
     new_number = np.arange(leaf_count + len(tree)) - leaf_count - kept_merges + count
     top_nodes = children[kept_merges:].ravel()
     new_number[top_nodes[top_nodes < leaf_count + kept_merges]] = np.arange(count)
-    # Hand each cluster's number down to its leaves.
+    # Copy each cluster's number down to its leaves.
     for merge in reversed(range(kept_merges)):
         new_number[children[merge]] = new_number[leaf_count + merge]
     return Clustering(new_number[leaves], np.column_stack([new_number[children[kept_merges:]], tree[kept_merges:, 2]]))
@@ -183,8 +183,8 @@ def _fit_map(points: Array, sample: Array, max_count: int, seed: int) -> Callabl
     Return a function that groups the map's cells into a given number of clusters, by k-means.
     """
     side = int(max(min((5 * len(points) ** 0.5) ** 0.5, _MAX_MAP_SIDE), (2 * max_count) ** 0.5 + 1))
-    grid = np.column_stack(np.divmod(np.arange(side * side), side)).astype(np.float32)
-    squared_distances = ((grid[:, None] - grid) ** 2).sum(axis=2)
+    cell_coordinates = np.column_stack(np.divmod(np.arange(side * side), side)).astype(np.float32)
+    squared_distances = ((cell_coordinates[:, None] - cell_coordinates) ** 2).sum(axis=2)
     train_points = points[sample]
     codebook = train_points[np.arange(side * side) % len(train_points)]
     for epoch, radius in enumerate(np.geomspace(side / 2, 0.5, _MAP_EPOCHS).tolist()):

@@ -14,26 +14,26 @@ from zhtk.core.errors import excerpt
 from zhtk.text.masking.identifiers import masked
 
 _KEYWORDS_SHOWN = 8  # for each cluster
-_TEXTS_SHOWN = 3  # for each cluster: those nearest to its centre
+_TEXTS_SHOWN = 3  # for each cluster: the texts nearest to its centre
 _MAX_TEXT_LENGTH = 80  # characters shown of each text
 
 
-def summarise(corpus: Corpus, placed: Array, points: Array, clusters: Array) -> dict[str, Any]:
+def summarise(corpus: Corpus, clustered_rows: Array, points: Array, clusters: Array) -> dict[str, Any]:
     """Return the report of `zhtk cluster`: each cluster's size, keywords and typical texts.
 
-    `placed` holds the positions of the corpus's rows that were clustered, and `points` and `clusters` have an entry
-    for each of them. If the rows have labels, the report also gives purity and normalised mutual information.
+    `clustered_rows` contains the positions of the rows that were clustered. `points` and `clusters` have one entry per
+    clustered row. If the rows have labels, the report also gives purity and normalised mutual information.
     """
     sizes = np.bincount(clusters)
     cluster_of_row = np.full(len(corpus.texts), -1)
-    cluster_of_row[placed] = clusters
+    cluster_of_row[clustered_rows] = clusters
     clusters_as_classes = replace(
         corpus, classes=cluster_of_row, class_sets=[(str(number),) for number in range(len(sizes))]
     )
     keywords = typical_words(clusters_as_classes, _KEYWORDS_SHOWN)
     distances = ((points - centres(points, clusters)[clusters]) ** 2).sum(axis=1)
     # Each cluster's rows, with the nearest to its centre first.
-    members = np.split(placed[np.lexsort((distances, clusters))], offsets(sizes)[1:-1])
+    members = np.split(clustered_rows[np.lexsort((distances, clusters))], offsets(sizes)[1:-1])
     descriptions = []
     majority_label_rows = 0
     for number, rows in enumerate(members):
@@ -48,7 +48,7 @@ def summarise(corpus: Corpus, placed: Array, points: Array, clusters: Array) -> 
     summary: dict[str, Any] = {
         "k": len(sizes),
         "rows": len(cluster_of_row),
-        "unplaced": len(cluster_of_row) - len(placed),
+        "unplaced": len(cluster_of_row) - len(clustered_rows),
     }
     if len(corpus.class_names) > 1:
         is_labelled = corpus.classes >= 0

@@ -1,4 +1,4 @@
-"""Holds a data set as arrays of word ids, so that words can be counted quickly."""
+"""Stores a data set as arrays of word ids, so that words can be counted quickly."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,11 +21,11 @@ from zhtk.text.label_spellings import unify_label_spellings
 from zhtk.text.masking.identifiers import identifying_words
 from zhtk.text.segmenter import Segmenter
 
-_TOKENS_PER_CHUNK = 1 << 20  # bounds the memory that counting words by class takes
+_TOKENS_PER_CHUNK = 1 << 20  # limits the memory that is used to count words by class
 
 
 class EncodedBatch(NamedTuple):
-    """Holds one batch in a form that is cheap to send between processes. `Corpus` describes the fields."""
+    """Stores one batch in a form that is cheap to send between processes. `Corpus` describes the fields."""
 
     words: list[str]
     token_ids: Array
@@ -65,7 +65,7 @@ def encode_batch(segmenter: Segmenter, batch: Batch) -> EncodedBatch:
 
 @dataclass
 class Corpus:
-    """Holds the texts, tokens and labels of all rows."""
+    """Contains the texts, tokens and labels of all rows."""
 
     words: list[str]  # the vocabulary, in order of first appearance
     token_ids: Array  # every token of every row, as its position in `words`
@@ -79,7 +79,7 @@ class Corpus:
 
     @classmethod
     def join(cls, encoded_batches: Iterable[EncodedBatch]) -> "Corpus":
-        """Join batches into one corpus, with one vocabulary for all of them."""
+        """Join batches into one corpus, with one shared vocabulary."""
         id_of_word: dict[str, int] = defaultdict(count().__next__)  # a new word gets the next id
         batches = []
         texts = LargeListBuilder[str]()
@@ -113,7 +113,7 @@ class Corpus:
         """Return a corpus in which each multi-label row is repeated once for each of its classes."""
         if all(len(names) == 1 for names in self.class_sets):
             return self
-        # Each set as a list of single classes. The extra last entry serves unlabelled rows, whose class is -1.
+        # Each set as a list of single classes. The extra last entry is for unlabelled rows, whose class is -1.
         singles: list[list[LabelSet | None]] = [
             [(name,) for name in names] or [None] for names in [*self.class_sets, ()]
         ]
@@ -147,7 +147,7 @@ class Corpus:
 
     @cached_property
     def is_identifying(self) -> Array:
-        """Flag the words that no report may show: those that are mostly part of an identifier."""
+        """Return, for each word, whether it is mostly part of an identifier. No report may show those words."""
         in_identifiers = np.array([self.identifier_counts.get(word, 0) for word in self.words], np.int64)
         return np.asarray(2 * in_identifiers >= np.maximum(self.word_counts, 1))
 

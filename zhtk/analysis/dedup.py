@@ -21,7 +21,7 @@ MatchMode = Literal["exact", "normalised", "near"]
 
 
 class BatchKeys(NamedTuple):
-    """Holds what is needed to find a batch's duplicates. Only this stays in memory: the rows wait on disk."""
+    """Contains what is needed to find a batch's duplicates. Only these keys stay in memory. The rows are on disk."""
 
     keys: Array  # a hash of each row's text, which is equal for duplicates
     is_blank: Array
@@ -30,15 +30,15 @@ class BatchKeys(NamedTuple):
     bigrams: tuple[Array, Array] | None  # the result of `bigram_hashes`, for near-duplicates only
 
 
-def hash_batch(likeness: MatchMode, batch: Batch) -> tuple[bytes, BatchKeys]:
+def hash_batch(match_mode: MatchMode, batch: Batch) -> tuple[bytes, BatchKeys]:
     """Return the batch in pickled form, to be put on disk, and the hashes of its texts."""
     texts = working_texts(batch.records)
     bigrams = None
-    if likeness == "near":
+    if match_mode == "near":
         from zhtk.analysis.near_duplicates import bigram_hashes
 
         bigrams = bigram_hashes(texts)
-    keys = fingerprints(texts) if likeness == "normalised" else hash_strings(texts)
+    keys = fingerprints(texts) if match_mode == "normalised" else hash_strings(texts)
     numbers, sets = encode_label_sets(label_sets([record.get("label") for record in batch.records]))
     is_blank = np.array([not text.strip() for text in texts], bool)
     labels = np.array(numbers, np.int32)
@@ -46,17 +46,17 @@ def hash_batch(likeness: MatchMode, batch: Batch) -> tuple[bytes, BatchKeys]:
 
 
 def duplicate_keys(
-    batch_keys: list[BatchKeys], batches: Iterable[Batch], likeness: MatchMode, min_similarity: float
+    batch_keys: list[BatchKeys], batches: Iterable[Batch], match_mode: MatchMode, min_similarity: float
 ) -> Array:
     """Return a key for each row of all the batches. Rows with the same key are duplicates."""
     keys = np.concatenate([batch.keys for batch in batch_keys])
-    if likeness == "near":
+    if match_mode == "near":
         from zhtk.analysis.near_duplicates import representatives
 
         hashes, counts = zip(*(batch.bigrams for batch in batch_keys if batch.bigrams), strict=True)
         return np.asarray(keys[representatives(np.concatenate(hashes), np.concatenate(counts), min_similarity)])
-    if likeness == "normalised":
-        # Fingerprints are quick but ignore too much, so rows that share one are compared by their normalised text.
+    if match_mode == "normalised":
+        # Fingerprints are quick but ignore too much, so rows with equal ones are compared by their normalised text.
         rows = np.sort(_repeated_rows(keys))
         keys[rows] += hash_strings(list(map(normalised, texts_at(batches, rows.tolist()))))
     return keys
@@ -72,7 +72,7 @@ def _repeated_rows(keys: Array) -> Array:
 
 
 def texts_at(batches: Iterable[Batch], rows: list[int]) -> list[str]:
-    """Return the texts at these positions, which count through all the batches and must be sorted."""
+    """Return the texts of these rows. `rows` must be sorted, and are numbered across all the batches."""
     if not rows:
         return []
     texts: list[str] = []
@@ -89,8 +89,8 @@ def texts_at(batches: Iterable[Batch], rows: list[int]) -> list[str]:
 def deduplicate(keys: Array, batch_keys: list[BatchKeys], policy: str) -> tuple[Array, list[dict[LabelSet, int]]]:
     """Return a flag for each row that is kept, and the label conflicts.
 
-    A conflict is a text whose copies have different labels. It is given as a map from each label to its first row.
-    `policy` is the value of --conflicts, which decides what is kept of them.
+    A conflict is a text whose copies have different labels. Each conflict is a map from each label to its first row.
+    `policy` is the value of --conflicts, which decides which of the copies are kept.
     """
     sets = unify_label_spellings([labels for batch in batch_keys for labels in batch.label_sets])
     label_offsets = np.cumsum([0, *(len(batch.label_sets) for batch in batch_keys)])
@@ -130,7 +130,7 @@ def deduplicate(keys: Array, batch_keys: list[BatchKeys], policy: str) -> tuple[
 
 
 def with_merged_labels(batches: Iterable[Batch], conflicts: list[dict[LabelSet, int]]) -> Iterator[Batch]:
-    """Yield the batches with each label as a list. The first row of a conflicting text gets the labels of all."""
+    """Yield the batches with each label as a list. The first copy of a conflicting text gets all copies' labels."""
     merged = {min(rows.values()): sorted_label_set(name for names in rows for name in names) for rows in conflicts}
     row = 0
     for batch in batches:

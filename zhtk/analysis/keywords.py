@@ -29,18 +29,18 @@ def add_keywords(records: list[Record], method: str, count: int) -> None:
     """Add each record's top `count` words as `keywords`. A record without tokens is segmented first."""
     unsegmented = [record.get("text", "") for record in records if "tokens" not in record]
     segmented = iter(Segmenter().cut(unsegmented) if unsegmented else ())
-    weigh = _METHODS[method]
+    word_weights = _METHODS[method]
     rename_fields_to_orig(records, ["keywords"])
     for record in records:
-        weights = weigh(record["tokens"] if "tokens" in record else next(segmented))
+        weights = word_weights(record["tokens"] if "tokens" in record else next(segmented))
         record["keywords"] = sorted(weights, key=weights.__getitem__, reverse=True)[:count]
 
 
 @cache
 def _idf_table() -> dict[str, str]:
-    """Return jieba's IDF for each word. The values stay as text, since only a few are ever needed."""
-    cells = iter(jieba_file("analyse/idf.txt").read_text(encoding="utf-8").split())
-    return dict(zip(cells, cells, strict=False))
+    """Return jieba's IDF for each word. The values are not parsed, because only a few are ever needed."""
+    fields = iter(jieba_file("analyse/idf.txt").read_text(encoding="utf-8").split())
+    return dict(zip(fields, fields, strict=False))
 
 
 def _idf(word: str) -> float:

@@ -14,29 +14,29 @@ _HAN_WORD = re.compile(f"[{HAN}]+")
 # Negations and question words seem to say nothing about the label, but removing them changes the meaning.
 _MEANINGFUL = re.compile("[不没无未非别否勿怎哪啥谁几何]|什么|多少|多久|^(?:no|not|nor|never|t|wh\\w+|how)$", re.I)
 _MIN_SHARE = 0.005  # a stop word is in at least this share of the labelled rows
-_MIN_ROWS = 10  # and in at least this many
-_MAX_INFORMATION = 0.12  # what a stop word may say about the label, as a share of the label's entropy
+_MIN_ROWS = 10  # a stop word is also in at least this many rows
+_MAX_INFORMATION = 0.12  # max information of a stop word about the label, as a share of the label's entropy
 _MIN_REPEATS = 4  # a term occurs at least this often
-_MIN_COHESION = 0.5  # the normalised pointwise mutual information of its tokens
+_MIN_COHESION = 0.5  # min normalised pointwise mutual information of a term's tokens
 _MAX_TERM_LENGTH = 6  # in characters
 
 
 def suggest_lexicon(corpus: Corpus, existing: Sequence[Lexicon], top: int) -> str:
     """Return the text of a lexicon file with up to `top` stop words and terms that `existing` does not have."""
-    listed = {word for lexicon in existing for word in lexicon.words + lexicon.stop + lexicon.terms}
-    terms = [(word, remark) for word, remark in _terms(corpus) if word not in listed][:top]
-    stops = [(word, remark) for word, remark in _stop_words(corpus) if word not in listed][:top]
+    existing_words = {word for lexicon in existing for word in lexicon.words + lexicon.stop + lexicon.terms}
+    terms = [(word, comment) for word, comment in _terms(corpus) if word not in existing_words][:top]
+    stops = [(word, comment) for word, comment in _stop_words(corpus) if word not in existing_words][:top]
     lines = [
         f"# Candidates that zhtk lexicon suggest found in {len(corpus.texts):,} rows.",
         "# Delete the lines that you disagree with, then give this file to seg and stop with --lexicon.",
         "",
         "[stop]",
         "# Frequent, and silent about the label." if len(corpus.class_names) > 1 else "# None: these need labels.",
-        *(f"{word}  # {remark}" for word, remark in stops),
+        *(f"{word}  # {comment}" for word, comment in stops),
         "",
         "[terms]",
         "# Pieces that mostly occur together, and that seg cuts apart.",
-        *(f"{word}  # {remark}" for word, remark in terms),
+        *(f"{word}  # {comment}" for word, comment in terms),
     ]
     return "\n".join(lines) + "\n"
 
@@ -73,7 +73,7 @@ def _terms(corpus: Corpus) -> Iterator[tuple[str, str]]:
     is_piece = np.array([may_be_piece(word) for word in corpus.words], bool)
     is_piece &= ~corpus.is_identifying
     candidates = [candidate for size in (2, 3) for candidate in _cohesive_ngrams(corpus, is_piece, size)]
-    # A fragment, such as 研发 费 from 研发 费 加计, is nearly as frequent as the longer run that holds it.
+    # A fragment, such as 研发 费 from 研发 费 加计, is nearly as frequent as the trigram that contains it.
     repeats_in_trigram: dict[tuple[str, ...], int] = {}
     for _, repeats, pieces in candidates:
         if len(pieces) == 3:
@@ -87,14 +87,14 @@ def _terms(corpus: Corpus) -> Iterator[tuple[str, str]]:
 def _cohesive_ngrams(corpus: Corpus, is_piece: Array, size: int) -> Iterator[tuple[float, int, tuple[str, ...]]]:
     """Yield (rank, repeats, tokens) for each n-gram of `size` tokens that mostly occur together.
 
-    Cohesion is their normalised pointwise mutual information. `is_piece` flags the words that a term may contain.
+    Cohesion is the tokens' normalised pointwise mutual information. `is_piece` flags the words that a term may contain.
     """
     token_ids = corpus.token_ids
     rows = corpus.row_of_token
     starts = np.flatnonzero(rows[: max(len(rows) - size + 1, 0)] == rows[size - 1 :])
     usable = is_piece & (corpus.word_counts >= _MIN_REPEATS)
     keys = np.zeros(len(starts), np.int64)
-    # Give equal n-grams equal keys, one token at a time, and drop those with a token that is not usable.
+    # Give equal n-grams equal keys, one token at a time, and drop the n-grams that have an unusable token.
     for offset in range(size):
         kept = usable[token_ids[starts + offset]]
         starts = starts[kept]
@@ -106,6 +106,6 @@ def _cohesive_ngrams(corpus: Corpus, is_piece: Array, size: int) -> Iterator[tup
     cohesion = (joint - np.log(corpus.word_counts[ngrams] / len(token_ids)).sum(axis=1)) / (-joint * (size - 1))
     for index in np.flatnonzero(cohesion >= _MIN_COHESION):
         pieces = tuple(corpus.words[word] for word in ngrams[index])
-        # A lone character beside a word is the surest sign of a wrong cut.
+        # A single character next to a word is the strongest sign of wrong segmentation.
         boost = 1.5 if min(map(len, pieces)) == 1 else 1.0
         yield float(cohesion[index] ** 2 * np.log(repeats[index]) * boost), int(repeats[index]), pieces

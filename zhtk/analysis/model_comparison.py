@@ -1,4 +1,4 @@
-"""Compares a new model with an old one on the same rows, to decide whether it should replace the old one."""
+"""Compares a new model with an old model on the same rows, to decide whether to replace the old model."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NotRequired, TypedDict
@@ -23,7 +23,7 @@ _NOT_SCORED = -1  # the label id of a row that does not count in the metrics
 
 
 class PairedTest(TypedDict):
-    """Holds the difference between two models on the same rows, and whether it is statistically significant."""
+    """Contains the difference between two models on the same rows, and whether it is statistically significant."""
 
     rows: int
     verdict: Verdict
@@ -33,7 +33,7 @@ class PairedTest(TypedDict):
 
 
 class ModelComparison(PairedTest):
-    """Holds the comparison of two models.
+    """Contains the comparison of two models.
 
     If the rows are not a fair test, there is no verdict and `reason` says why.
     """
@@ -42,7 +42,7 @@ class ModelComparison(PairedTest):
     new: Report
     reason: NotRequired[Literal["train_overlap", "unseen_labels"]]
     measure: Measure  # the metric that is tested. Multi-label rows use the share with every label right
-    without_overlap: NotRequired[PairedTest]  # on the rows that neither model was trained on, if some others were
+    without_overlap: NotRequired[PairedTest]  # on the rows that neither model was trained on; only if there is overlap
     fixed: int  # rows that only the new model gets right
     broken: int  # rows that only the old model gets right
     worse_classes: list[WorseClass]  # by F1
@@ -60,11 +60,13 @@ class PairedPredictions:
     _broken: int = 0
 
     def add(self, old: BatchEvaluation, new: BatchEvaluation) -> Batch:
-        """Add a batch, and return its rows that one model has right and the other wrong."""
+        """Add a batch, and return the rows that only one of the two models predicts correctly."""
         if list(old.batch.lines) != list(new.batch.lines):
             raise DataError("the two models read different rows from this file. Give --text-field")
         row_pairs = zip(old.pairs, new.pairs, strict=True)
-        pair_ids = [[self._pair_ids.setdefault(pair, len(self._pair_ids)) for pair in both] for both in row_pairs]
+        pair_ids = [
+            [self._pair_ids.setdefault(pair, len(self._pair_ids)) for pair in old_and_new] for old_and_new in row_pairs
+        ]
         self._row_pair_ids.append(np.array(pair_ids, np.int64).reshape(-1, 2))
         self._groups.append(new.fingerprints)
         is_right = new.is_right
@@ -83,7 +85,7 @@ class PairedPredictions:
         return batch
 
     def result(self, totals: list[EvaluationTotals], reports: list[Report]) -> ModelComparison:
-        """Return the comparison, from the totals and reports of the old model and the new."""
+        """Return the comparison, from the totals and reports of the old model and the new model."""
         old, new = reports
         label_ids: dict[LabelSet | None, int] = {}
         pair_ids = np.concatenate(self._row_pair_ids)
@@ -123,20 +125,20 @@ class PairedPredictions:
                 comparison["without_overlap"] = test_on(is_scored & ~was_trained_on)
             if "without_overlap" not in comparison or comparison["without_overlap"]["verdict"] != comparison["verdict"]:
                 comparison["verdict"], comparison["reason"] = "no verdict", "train_overlap"
-        if any(_knows_no_label(report, totals[0].evaluator.off_topic) for report in reports):
+        if any(_has_no_class_of_rows(report, totals[0].evaluator.off_topic) for report in reports):
             comparison["verdict"], comparison["reason"] = "no verdict", "unseen_labels"
         return comparison
 
     def _label_ids_of_pairs(self, totals: EvaluationTotals, label_ids: dict[LabelSet | None, int]) -> Array:
         """Return a table of pairs × (label id, prediction id), as one model's metrics count each pair.
 
-        Labels that are not yet in `label_ids` are added to it.
+        New labels are added to `label_ids`.
         """
         table = np.full((len(self._pair_ids), 2), _NOT_SCORED)
         for pair, scored in totals.scored_pairs().items():
             for side, labels in enumerate(with_rejection(scored, totals.evaluation.rejection_class)):
-                in_any_spelling = labels and tuple(sorted(map(spelling_key, labels)))
-                table[self._pair_ids[pair], side] = label_ids.setdefault(in_any_spelling, len(label_ids))
+                label_key = labels and tuple(sorted(map(spelling_key, labels)))
+                table[self._pair_ids[pair], side] = label_ids.setdefault(label_key, len(label_ids))
         return table
 
 
@@ -148,7 +150,7 @@ def _paired_test(measure: Measure, true: Array, old_pred: Array, new_pred: Array
         class_count = int(max(true.max(), old_pred.max(), new_pred.max())) + 1
         rows = ScoredRows(true, groups, np.zeros(len(true)), class_count)
         delta, low, high, p = rows.compare(new_pred[None], old_pred[None])
-    # Those tests are approximate. If only n texts changed, p cannot be below that of n coin tosses that all agree.
+    # These tests are approximate. If only n texts changed, p is at least the chance that n coin tosses all agree.
     p = min(max(p, 2 * 0.5 ** len(sorted_unique(groups[old_pred != new_pred]))), 1.0)
     verdict: Verdict = "no real difference"
     if p < ALPHA:
@@ -162,7 +164,7 @@ def _paired_test(measure: Measure, true: Array, old_pred: Array, new_pred: Array
     }
 
 
-def _knows_no_label(report: Report, off_topic: str | None) -> bool:
+def _has_no_class_of_rows(report: Report, off_topic: str | None) -> bool:
     """Return whether the model has none of the rows' classes, as when it was trained for another task."""
     return report["classes"].keys() - {off_topic} <= set(report["unseen_labels"])
 

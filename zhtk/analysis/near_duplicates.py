@@ -1,7 +1,8 @@
 """Finds texts that share most of their character bigrams, in linear time.
 
 MinHash with locality-sensitive hashing puts similar texts in the same bucket, and only texts that share a bucket are
-compared. In this module `bigrams` holds the hashes of all texts, and text i has `bigrams[bounds[i] : bounds[i + 1]]`.
+compared. In this module `bigrams` contains the hashes of all texts, and text i has `bigrams[bounds[i] : bounds[i +
+1]]`.
 """
 
 import numpy as np
@@ -15,12 +16,12 @@ from zhtk.runtime.parallel import thread_map, usable_threads
 # With these values, two texts that share 80% of their bigrams share a bucket in some band 99 times in 100.
 _BANDS = 24
 _HASHES_PER_BAND = 4
-_MAX_COMPARISONS = 6  # of a row with earlier rows of its bucket. A crowded bucket would otherwise take quadratic time
-_MIN_BIGRAMS_FOR_EDIT = 7  # a shorter text may not differ by one character, as that is too much of its meaning
+_MAX_COMPARISONS = 6  # per row, within its bucket. A large bucket would otherwise take quadratic time
+_MIN_BIGRAMS_FOR_EDIT = 7  # in a shorter text, one different character changes the meaning too much
 
 
 def bigram_hashes(texts: list[str]) -> tuple[Array, Array]:
-    """Return the sorted hashes of each text's distinct character bigrams, end to end, and how many each text has.
+    """Return the sorted hashes of each text's distinct character bigrams, concatenated, and their number per text.
 
     The start and the end of a text count as characters.
     """
@@ -28,7 +29,7 @@ def bigram_hashes(texts: list[str]) -> tuple[Array, Array]:
     ends = offsets(lengths)
     firsts, seconds = np.insert(code_points, ends[:-1], 0), np.insert(code_points, ends[1:], 0)
     rows = np.repeat(np.arange(len(texts), dtype=np.uint64), lengths + 1)
-    # The row is in the high 32 bits and the hash in the low ones, so one sort handles all rows.
+    # The row is in the high 32 bits and the hash in the low 32 bits, so one sort handles all rows.
     keys = rows << np.uint64(32) | mix_bits(firsts * GOLDEN_RATIO + seconds) >> np.uint64(32)
     keys = np.unique(keys[np.repeat(lengths > 0, lengths + 1)])
     return keys.astype(np.uint32), np.bincount((keys >> np.uint64(32)).view(np.int64), minlength=len(texts))
@@ -107,7 +108,7 @@ def _match_within_buckets(
 def _resolve_chains(bigrams: Array, bounds: Array, min_similarity: float, earliest: Array) -> None:
     """Point each row at the kept row at the head of its chain, or at itself if the two are not near-duplicates.
 
-    A chain of small edits can end in a quite different text, which must not be removed.
+    A chain of small edits can end in a very different text, which must not be removed.
     """
     for row in range(len(earliest)):
         kept = earliest[earliest[row]]

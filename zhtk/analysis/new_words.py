@@ -14,11 +14,11 @@ from zhtk.text.masking.identifiers import masked
 from zhtk.training.off_topic import is_ordinary_word
 
 _MIN_RISE = 2.5  # a new word is at least this many times as common as it was in training
-_MIN_SHARE = 0.005  # it is in at least this share of the new rows
-_MIN_ROWS = 4  # and in at least this many of them
+_MIN_SHARE = 0.005  # a new word is in at least this share of the new rows
+_MIN_ROWS = 4  # a new word is also in at least this many new rows
 _MAX_ROWS_BY_CHANCE = 3000  # a word in more rows than this cannot look new by chance
 _MAX_CANDIDATES = 5  # possible classes that are reported
-_KEYWORDS_SHOWN = 6  # for each of them
+_KEYWORDS_SHOWN = 6  # for each possible class
 _EXAMPLES_SHOWN = 3
 
 
@@ -28,12 +28,12 @@ class NewWord(TypedDict):
     word: str
     rows: int
     training_rows: int
-    with_low_score: bool  # if so, only rows with a low score are counted. This finds a known word in a new use
-    by_chance: float  # how many words would stand out as much by chance alone
+    with_low_score: bool  # if true, only rows with a low score are counted. This finds a known word in a new use
+    by_chance: float  # how many words would be this significant by chance alone
 
 
 class _WordCounts(NamedTuple):
-    """Holds the number of rows that contain each word, in training (`before`) and in the new rows (`now`)."""
+    """Stores the number of rows that contain each word, in training (`before`) and in the new rows (`now`)."""
 
     before: Array
     now: Array
@@ -72,7 +72,7 @@ def new_words(detector: OffTopicDetector, row_words: list[set[str]], has_low_sco
     words = [word for word, rows in in_all_rows.items() if rows >= _MIN_ROWS]
     keys = word_keys(words)
     is_known = isin_sorted(keys, detector.word_keys)
-    # The detector does not keep an unusual word that was in only one row, so assume that it was in one.
+    # The detector does not keep an unusual word that was in only one row, so assume a count of 1.
     before = np.array([[not is_ordinary_word(word) for word in words]] * 2, np.int64)
     before[:, is_known] = detector.word_row_counts[:, np.searchsorted(detector.word_keys, keys[is_known])]
     samples = [
@@ -87,12 +87,14 @@ def new_words(detector: OffTopicDetector, row_words: list[set[str]], has_low_sco
     ]
     tested: list[tuple[float, NewWord]] = []
     for sample_index, counts in enumerate(samples):
-        risen = np.flatnonzero(counts.is_new)
+        new_word_indices = np.flatnonzero(counts.is_new)
         totals = counts.before + counts.now
         all_rows = counts.rows_before + counts.rows_now
-        p_values = hypergeom.cdf(counts.before[risen], all_rows, counts.rows_before, totals[risen])
+        p_values = hypergeom.cdf(
+            counts.before[new_word_indices], all_rows, counts.rows_before, totals[new_word_indices]
+        )
         expected = np.maximum(sum(_expected_by_chance(p_values, sample) for sample in samples), p_values)
-        for index, p, by_chance in zip(risen.tolist(), p_values.tolist(), expected.tolist(), strict=True):
+        for index, p, by_chance in zip(new_word_indices.tolist(), p_values.tolist(), expected.tolist(), strict=True):
             new_word = NewWord(
                 word=words[index],
                 rows=int(counts.now[index]),
@@ -108,10 +110,10 @@ def new_words(detector: OffTopicDetector, row_words: list[set[str]], has_low_sco
 
 
 def _expected_by_chance(p_values: Array, counts: _WordCounts) -> Array:
-    """Return, for each p-value, how many words would reach it by chance alone.
+    """Return, for each p-value, the expected number of words that are as significant by chance alone.
 
-    This is Bonferroni's correction, but it counts only the p-values that each word can attain. Most words are too
-    rare ever to stand out.
+    This is Bonferroni's correction, but with only the p-values that each word can reach. Most words are too rare ever
+    to be significant.
     """
     expected, totals = np.zeros(len(p_values)), counts.before + counts.now
     distinct = np.unique(totals[(totals >= counts.min_rows) & (totals <= _MAX_ROWS_BY_CHANCE)], return_counts=True)
@@ -158,8 +160,8 @@ def candidate_classes(
 ) -> list[CandidateClass]:
     """Group the rows that share new words into possible new classes.
 
-    Each group starts from the most significant word whose rows are mostly in no group yet, and takes in the new words
-    that usually occur with it. A group that chance could explain is kept only if at least half of its rows look
+    Each group starts from the most significant word whose rows are mostly in no group yet, and adds the new words that
+    usually occur with that word. A group that chance could explain is kept only if at least half of its rows look
     off-topic.
     """
     in_all_rows = Counter(chain.from_iterable(row_words))
@@ -171,8 +173,8 @@ def candidate_classes(
         if 2 * len(rows) <= seed["rows"] or len(rows) < _MIN_ROWS:
             continue
         in_group = Counter(chain.from_iterable(row_words[row] for row in rows))
-        companions = {other["word"] for other in rising_words if 2 * in_group[other["word"]] > other["rows"]}
-        rows = {row for row in eligible if not companions.isdisjoint(row_words[row])}
+        co_occurring_words = {other["word"] for other in rising_words if 2 * in_group[other["word"]] > other["rows"]}
+        rows = {row for row in eligible if not co_occurring_words.isdisjoint(row_words[row])}
         unfamiliar = float(is_unfamiliar[list(rows)].mean())
         if seed["by_chance"] >= max_by_chance and unfamiliar < 0.5:
             continue

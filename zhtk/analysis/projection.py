@@ -18,7 +18,7 @@ from zhtk.steps.recipe import Recipe
 
 _FAMILIES = (*contiguous_families("unit", 1), *contiguous_families("word", 1))  # single characters and single words
 _MAX_FEATURES = 100_000
-_DIMENSIONS = 64  # that the SVD keeps
+_DIMENSIONS = 64  # how many dimensions the SVD keeps
 _MAX_NEIGHBOURS = 30  # each point is averaged with up to this many of its nearest neighbours
 _CLUSTER_ROWS_PER_NEIGHBOUR = 2  # limits the neighbours, as too many would blur small clusters together
 _ASSUMED_CLUSTERS = 10  # for that limit, if the number of clusters is not given
@@ -32,14 +32,14 @@ def project(records: list[Record], count: int | None, seed: int) -> tuple[Array,
     `count` is the number of clusters that is wanted, if it is known.
     """
     vectors = _row_vectors(records)
-    placed = np.flatnonzero(vectors.is_nonzero)
-    if not len(placed):
+    nonempty_rows = np.flatnonzero(vectors.is_nonzero)
+    if not len(nonempty_rows):
         raise DataError("there is nothing to cluster: every row is empty")
-    vectors = vectors.take(placed).normalised()
+    vectors = vectors.take(nonempty_rows).normalised()
     if not isinstance(vectors.data, Sparse):
-        return placed, vectors.data
+        return nonempty_rows, vectors.data
     progress("reducing the features")
-    # Scale frequent features down, as in correspondence analysis. Otherwise stock phrases take the top dimensions.
+    # Scale frequent features down, as in correspondence analysis. Otherwise common phrases dominate the SVD.
     totals = np.abs(vectors.matrix).sum(axis=0)
     scaled = normalize(vectors.matrix.multiply(1 / np.sqrt(totals + totals.mean())).tocsr())
     left_vectors, singular_values, _ = randomized_svd(
@@ -47,12 +47,14 @@ def project(records: list[Record], count: int | None, seed: int) -> tuple[Array,
     )
     points = normalize(left_vectors * singular_values)
     # Short texts on one topic seldom share a word, but their neighbours' neighbours do.
-    if neighbours := min(_MAX_NEIGHBOURS, len(placed) // ((count or _ASSUMED_CLUSTERS) * _CLUSTER_ROWS_PER_NEIGHBOUR)):
+    if neighbours := min(
+        _MAX_NEIGHBOURS, len(nonempty_rows) // ((count or _ASSUMED_CLUSTERS) * _CLUSTER_ROWS_PER_NEIGHBOUR)
+    ):
         links = normalize(neighbour_links(vectors, neighbours), "l1")
         for _ in range(_SMOOTHING_ROUNDS):
             points = links @ points + points / (neighbours + 1)
             points = normalize(points - points.mean(axis=0))
-    return placed, points.astype(np.float32)
+    return nonempty_rows, points.astype(np.float32)
 
 
 def _row_vectors(records: list[Record]) -> Vectors:
@@ -67,7 +69,7 @@ def _row_vectors(records: list[Record]) -> Vectors:
 def with_word_vectors(points: Array, records: list[Record], word_vectors: WordVectors) -> Array:
     """Return the points with each row's pretrained word vector appended.
 
-    The points are kept because word vectors alone would blur the jargon of one field.
+    The points are kept because word vectors alone do not distinguish the technical terms of one field.
     """
     embeddings = word_vectors.row_vectors(_tokenised_rows(records).tokens or [])
     embeddings = normalize(embeddings - embeddings.mean(axis=0))
@@ -75,7 +77,7 @@ def with_word_vectors(points: Array, records: list[Record], word_vectors: WordVe
 
 
 def _tokenised_rows(records: list[Record]) -> Rows:
-    """Return the rows with tokens: their own if all have some, or else from a standard recipe."""
+    """Return the rows with tokens: the records' tokens if every record has them, or else a standard recipe's."""
     texts = [record.get("text", "") for record in records]
     if all("tokens" in record for record in records):
         rows = Rows(texts, [record["tokens"] for record in records])

@@ -14,7 +14,7 @@ def review_sheet(
 ) -> Batch:
     """Return the chosen rows as a review sheet, each with its place in the input and its label before the review.
 
-    `rows` are positions that count through all the batches. `added` holds extra columns, with a value for each chosen
+    `rows` are row numbers across all the batches. `added` contains extra columns, with a value for each chosen
     row. If no row has a label, the sheet gets empty label columns, named as in `training_columns`.
     """
     places = [(batch, position) for batch in batches for position in range(len(batch.records))]

@@ -1,6 +1,6 @@
 """Compares labelled rows with predictions, batch by batch, and adds up the results for `zhtk eval`.
 
-The predictions come from a model or, without one, from each row's own `pred` field.
+The predictions come from a model or, if there is no model, from each row's own `pred` field.
 """
 
 from collections.abc import Sequence
@@ -32,17 +32,17 @@ _EXAMPLES_PER_CONFUSION = 3
 
 
 class Evaluator(NamedTuple):
-    """Says where the predictions come from, and what counts as a right one."""
+    """Says where the predictions come from, and which predictions count as right."""
 
-    model: Model | None  # None to use the predictions that the rows hold
+    model: Model | None  # None to use the rows' `pred` fields
     threshold: float | None = None  # a prediction with a lower score is rejected
     off_topic: str | None = None  # the class whose rows should be rejected
 
 
 class BatchEvaluation(NamedTuple):
-    """Holds the result of evaluating one batch."""
+    """Contains the result of evaluating one batch."""
 
-    batch: Batch  # the labelled rows. The wrong ones have their predictions
+    batch: Batch  # the labelled rows. The wrongly predicted rows include their predictions
     outcomes: Outcomes | None = None  # of the rows that are not off-topic
     off_topic_outcomes: Outcomes | None = None
     pairs: Sequence[LabelPair] = ()  # (label, prediction) for each labelled row
@@ -115,7 +115,7 @@ class EvaluationTotals:
         )
 
     def scored_pairs(self) -> dict[LabelPair, LabelPair]:
-        """Return each pair that counts in the report's main scores, in the form that it has there."""
+        """Map each (label, prediction) pair that counts in the main metrics to the form that those metrics use."""
         return self.evaluation.scored_pairs(self._class_names)
 
     def examples(self) -> dict[LabelPair, list[str]]:
@@ -127,14 +127,14 @@ class EvaluationTotals:
 
 
 def evaluate_batch(evaluator: Evaluator, batch: Batch) -> BatchEvaluation:
-    """Compare a batch's labels with the model's predictions or, without a model, with those that the rows hold."""
+    """Compare a batch's labels with the model's predictions or, without a model, with the rows' `pred` fields."""
     model, threshold, off_topic = evaluator
     row_labels = label_sets([record.get("label") for record in batch.records])
     labelled = batch.select([position for position, labels in enumerate(row_labels) if labels is not None])
-    truths = [labels for labels in row_labels if labels is not None]
-    if not truths:
+    true_labels = [labels for labels in row_labels if labels is not None]
+    if not true_labels:
         return BatchEvaluation(labelled, unlabelled=len(row_labels), first_row=batch.records[:1])
-    is_off_topic = np.array([_is_only_class(off_topic, truth) for truth in truths])
+    is_off_topic = np.array([_is_only_class(off_topic, true_label) for true_label in true_labels])
     on_topic_rows = np.flatnonzero(~is_off_topic).tolist()
     off_topic_rows = np.flatnonzero(is_off_topic).tolist()
     records = labelled.records
@@ -154,22 +154,22 @@ def evaluate_batch(evaluator: Evaluator, batch: Batch) -> BatchEvaluation:
     else:
         predictions = _written_predictions(labelled, threshold, needs_scores=threshold is not None or bool(off_topic))
         class_names = sorted({name for record in records for name in label_set(record["pred"]) or ()})
-    truths = [labels or () for labels in unify_label_spellings(truths, class_names)]
+    true_labels = [labels or () for labels in unify_label_spellings(true_labels, class_names)]
     # An off-topic row is right if it is rejected, or predicted as the off-topic class.
     for row in off_topic_rows:
-        truths[row] = (str(off_topic),)
+        true_labels[row] = (str(off_topic),)
         if not predictions[row] or _is_only_class(off_topic, predictions[row]):
-            predictions[row] = truths[row]
-    pairs = list(zip(truths, predictions, strict=True))
+            predictions[row] = true_labels[row]
+    pairs = list(zip(true_labels, predictions, strict=True))
 
     def outcomes_for(rows: list[int]) -> Outcomes | None:
         if not rows:
             return None
-        row_truths = [truths[row] for row in rows]
+        selected_labels = [true_labels[row] for row in rows]
         if model:
-            outcomes = outcomes_of(answers.take(rows), row_truths, class_names, model.labelling, off_topic)
+            outcomes = outcomes_of(answers.take(rows), selected_labels, class_names, model.labelling, off_topic)
         else:
-            outcomes = _written_outcomes([records[row] for row in rows], row_truths, off_topic)
+            outcomes = _written_outcomes([records[row] for row in rows], selected_labels, off_topic)
         return replace(outcomes, pairs=[pairs[row] for row in rows])
 
     return result._replace(
@@ -183,7 +183,7 @@ def _is_only_class(name: str | None, labels: LabelSet | None) -> bool:
 
 
 def _written_predictions(batch: Batch, threshold: float | None, needs_scores: bool) -> list[LabelSet | None]:
-    """Return the predictions that the rows hold, less those below the threshold."""
+    """Return the predictions in the rows' `pred` fields, without the labels whose score is below the threshold."""
     predictions = []
     for position, record in enumerate(batch.records):
         if "pred" not in record:
@@ -213,7 +213,7 @@ def _scored_labels(record: Record) -> list[tuple[str, float]] | None:
 
 
 def _probability(score: Any) -> float | None:
-    """Return a score as a number from 0 to 1, or None if it is not one. A table may hold it as text."""
+    """Return a score as a number from 0 to 1, or None if it is invalid. In a table, the score may be a string."""
     with suppress(TypeError, ValueError):
         if not isinstance(score, bool) and 0 <= float(score) <= 1:
             return float(score)
@@ -227,16 +227,16 @@ def _is_correct(label: LabelSet, prediction: LabelSet | None) -> bool:
     )
 
 
-def _written_outcomes(records: list[Record], truths: list[LabelSet], off_topic: str | None) -> Outcomes:
-    """Return how the predictions that the rows hold turned out, without their pairs."""
+def _written_outcomes(records: list[Record], true_labels: list[LabelSet], off_topic: str | None) -> Outcomes:
+    """Return the outcomes of the predictions in the rows' `pred` fields. `pairs` is left empty."""
     candidates = _written_candidates(records)
-    answers, calibration = check_candidates(candidates, truths, off_topic) if candidates else (None, None)
+    answers, calibration = check_candidates(candidates, true_labels, off_topic) if candidates else (None, None)
     is_multilabel = any(isinstance(record["pred"], list) for record in records)
-    return Outcomes([], answers, calibration, _listed_in_top(records, truths), is_multilabel)
+    return Outcomes([], answers, calibration, _listed_in_top(records, true_labels), is_multilabel)
 
 
 def _written_candidates(records: list[Record]) -> Candidates | None:
-    """Return the labels that the rows hold as predictions, or None if any has no probability."""
+    """Return the labels in the rows' `pred` fields, or None if any label has no probability."""
     rows, names, scores = [], [], []
     for row, record in enumerate(records):
         scored = _scored_labels(record)
@@ -249,13 +249,13 @@ def _written_candidates(records: list[Record]) -> Candidates | None:
     return Candidates(np.array(rows, np.int64), names, np.array(scores, np.float64), np.full(len(rows), NO_FLOOR))
 
 
-def _listed_in_top(records: list[Record], truths: list[LabelSet]) -> list[bool] | None:
-    """Return whether each row's label is in the `top` that predict wrote, or None if that is too short."""
+def _listed_in_top(records: list[Record], true_labels: list[LabelSet]) -> list[bool] | None:
+    """Return whether each row's label is in the `top` that predict wrote, or None if a `top` is too short."""
     tops: list[Any] = [record.get("top") for record in records]
     if not all(isinstance(top, list) and (len(top) >= TOP_K or not top) for top in tops):
         return None
-    likeliest = ([class_name(entry.get("label")) for entry in top[:TOP_K] if isinstance(entry, dict)] for top in tops)
+    top_classes = ([class_name(entry.get("label")) for entry in top[:TOP_K] if isinstance(entry, dict)] for top in tops)
     return [
-        len(truth) == 1 and spelling_key(truth[0]) in map(spelling_key, filter(None, names))
-        for truth, names in zip(truths, likeliest, strict=True)
+        len(true_label) == 1 and spelling_key(true_label[0]) in map(spelling_key, filter(None, names))
+        for true_label, names in zip(true_labels, top_classes, strict=True)
     ]

@@ -15,7 +15,7 @@ from zhtk.steps.recipe import Recipe
 def similarities(records: list[Record], queries: list[str], by: str, word_vectors: str) -> Array:
     """Return the cosine similarities, as rows × queries.
 
-    The queries first go through the same steps as the rows did. `by` is the value of --by: it chooses the rows' own
+    The queries first go through the same steps as the rows did. `by` is the value of --by, which chooses the rows' own
     vectors, character n-grams or word vectors.
     """
     recipe = Recipe.from_steps_field(records[0].get("_steps", ""))
@@ -47,7 +47,7 @@ def _vectors_from_field(records: list[Record], queries: list[str], recipe: Recip
         return vectors, vectors.take(list(map(texts.index, queries)))
     if not recipe.adds_field("vector"):
         raise DataError("zhtk cannot make your own vectors, so --text must be the text of a row. Or give --by ngrams")
-    # A stream does not carry what its vectoriser learnt, so fit the recipe again.
+    # The input does not include the fitted vectoriser, so fit the recipe again.
     fitted, rows = recipe.fitted_on_records(
         [{"text": text, "label": row.get("label")} for text, row in zip(texts, records, strict=True)]
     )

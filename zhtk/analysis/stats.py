@@ -50,7 +50,7 @@ def _length_summary(lengths: Array) -> dict[str, float]:
 def _histogram(lengths: Array) -> list[dict[str, int]]:
     """Return a histogram of the lengths, with bins of a round width such as 5 or 20.
 
-    The last bin also takes the longest 2%, which would otherwise squeeze the other rows into a few bins.
+    The last bin also includes the longest 2% of rows, which would otherwise squeeze the other rows into a few bins.
     """
     shortest = int(lengths.min())
     p98 = int(np.percentile(lengths, 98))

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 
 
 class CommandEntry(NamedTuple):
-    """Holds what is known about a command before its module is imported."""
+    """Contains what is known about a command before its module is imported."""
 
     summary: str
-    target: str  # where it is defined, as "module:function" inside this package
-    writes_records: bool = False  # if so, and it fails, it ends its output with an `_error` line
+    target: str  # where the command is defined, as "module:function" inside this package
+    writes_records: bool = False  # a command that writes records ends its output with `_error` if it fails
     actions: tuple[str, ...] = ()  # its subcommands, such as `suggest` in `zhtk lexicon suggest`
 
 
@@ -84,7 +84,7 @@ COMMANDS_BY_HEADING = {
 }
 COMMANDS = {name: entry for entries in COMMANDS_BY_HEADING.values() for name, entry in entries.items()}
 # Maps the names that other tools use to the zhtk command that does the same job.
-_OTHER_NAMES = {
+_NAMES_IN_OTHER_TOOLS = {
     **dict.fromkeys(("tune", "autotune"), "train --tune 60"),
     "compare": "grid",
     "search": "similar",
@@ -97,8 +97,8 @@ _OTHER_NAMES = {
 
 def load_command(name: str) -> "Definition":
     """Import the command with this name, and return its definition."""
-    if name in _OTHER_NAMES:
-        raise UsageError(f"unknown command '{name}'. For that, use 'zhtk {_OTHER_NAMES[name]}'")
+    if name in _NAMES_IN_OTHER_TOOLS:
+        raise UsageError(f"unknown command '{name}'. For that, use 'zhtk {_NAMES_IN_OTHER_TOOLS[name]}'")
     if name not in COMMANDS:
         raise unknown_name_error("command", name, COMMANDS)
     definition: Definition = resolve(f"commands.{COMMANDS[name].target}")

@@ -1,4 +1,4 @@
-"""Defines the typer app. It lists the commands from their table, and imports only the one that runs."""
+"""Defines the typer app. The app lists all commands, but imports only the command that runs."""
 
 from typing import Annotated, Any
 
@@ -21,7 +21,7 @@ class _LazyGroup(TyperGroup):
         return list(COMMANDS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """Return a stand-in with only a name and a summary, which is all that `zhtk --help` needs."""
+        """Return a stub command with only a name and a summary, which is all that `zhtk --help` needs."""
         heading = next(heading for heading, names in COMMANDS_BY_HEADING.items() if cmd_name in names)
         return typer.core.TyperCommand(cmd_name, help=COMMANDS[cmd_name].summary, rich_help_panel=heading)
 
@@ -38,8 +38,8 @@ class _LazyGroup(TyperGroup):
         print_example(_EXAMPLE)
 
 
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
+def _print_version(flag_was_given: bool) -> None:
+    if flag_was_given:
         print(f"zhtk {VERSION}")
         raise typer.Exit
 

@@ -67,10 +67,10 @@ def cluster(
     """Group rows by topic, and add the number of each row's group as `cluster`. The largest cluster comes first. A
     summary describes each cluster by its keywords and typical texts.
 
-    If the rows have a `vector`, it is used in place of the text. Labels do not affect the clusters. If there are
-    labels, the summary says how well the clusters match them, as NMI and purity.
+    If the rows have a `vector`, the vector is used instead of the text. Labels do not affect the clusters. If there are
+    labels, the summary says how well the clusters match the labels, as NMI and purity.
 
-    The summary goes to stdout if you write the rows to a file with -o. Otherwise it goes to stderr.
+    The summary goes to stdout if you write the rows to a file with -o. Otherwise the summary goes to stderr.
     """
     method = method or ("hierarchical" if linkage else "kmeans")
     if linkage and method != "hierarchical":

@@ -62,24 +62,24 @@ def dedup(
     """Remove repeated rows, and keep the first of each. Rows are repeats if they have the same text, or the same
     tokens. Rows with no text are all kept.
 
-    If the same text has different labels, that is reported as a conflict. --conflicts says what to do with it.
+    If the same text has different labels, that is reported as a conflict. --conflicts says what to do with those rows.
     """
     source = rows_in.reader(Needs(labels=True))
     sink = output.writer()
-    likeness: MatchMode = "exact"
+    match_mode: MatchMode = "exact"
     if near or similarity:
-        likeness = "near"
+        match_mode = "near"
     elif normalised:
-        likeness = "normalised"
+        match_mode = "normalised"
     with temporary_spool(Batch) as batches:
-        digests = []
+        all_keys = []
         with progress_display():
-            for pickled, batch_digest in source.map(partial(hash_batch, likeness), jobs):
+            for pickled, batch_keys in source.map(partial(hash_batch, match_mode), jobs):
                 batches.add(pickled)
-                digests.append(batch_digest)
-            digests = digests or [hash_batch(likeness, Batch("", [], []))[1]]
+                all_keys.append(batch_keys)
+            all_keys = all_keys or [hash_batch(match_mode, Batch("", [], []))[1]]
             is_kept, conflicting = deduplicate(
-                duplicate_keys(digests, batches, likeness, similarity or _DEFAULT_SIMILARITY), digests, conflicts
+                duplicate_keys(all_keys, batches, match_mode, similarity or _DEFAULT_SIMILARITY), all_keys, conflicts
             )
         output_batches = with_merged_labels(batches, conflicting) if conflicts == "merge" else batches
         sink.write(map(sink.pack, select_rows(output_batches, is_kept.tolist())))
@@ -95,6 +95,6 @@ def dedup(
 
 
 def _conflict_line(rows: dict[LabelSet, int], text: str) -> str:
-    """Return a line that shows a text and its conflicting labels. `rows` maps each label to a row that has it."""
+    """Return a line that shows a text and its conflicting labels. `rows` maps each label to its first row."""
     labels = join_names(f"{format_label(label)} (row {row + 1})" for label, row in rows.items())
     return f"\n  {excerpt(text)!r}: {labels}"

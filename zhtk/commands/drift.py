@@ -23,10 +23,10 @@ def drift(
 ) -> None:
     """Check whether new texts (the traffic) differ from the rows that a model was trained on. No labels are needed.
 
-    It compares the share of each class and the model's confidence, and looks for unfamiliar texts and new words. Rows
-    that share new words are grouped, because they may be a new class.
+    The check compares the share of each class and the model's confidence, and looks for unfamiliar texts and new words.
+    Rows that share new words are grouped, because they may be a new class.
 
-    If nothing has changed, it gives a false alarm at most one time in twenty.
+    If nothing has changed, the chance of a false alarm is at most 5%.
     """
     model = load_model(model_path, device)
     source = rows_in.reader(Needs(fields=model.required_fields), model.columns)

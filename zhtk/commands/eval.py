@@ -46,7 +46,7 @@ def evaluate(
         Option(
             metavar="FILE",
             help=(
-                "write the wrongly predicted rows to this file; with two models, the rows that the new one fixed "
+                "write the wrongly predicted rows to this file; with two models, the rows that the new model fixed "
                 "or broke"
             ),
         ),
@@ -90,8 +90,12 @@ def evaluate(
         check_writable(page)
     off_topic_file = off_topic if off_topic and os.path.exists(off_topic) else None
     models = [load_model(path, device) for path in paths]
-    base_judge = Evaluator(model=None, threshold=threshold, off_topic=OFF_TOPIC_LABEL if off_topic_file else off_topic)
-    totals = [EvaluationTotals(base_judge._replace(model=model)) for model in models] or [EvaluationTotals(base_judge)]
+    base_evaluator = Evaluator(
+        model=None, threshold=threshold, off_topic=OFF_TOPIC_LABEL if off_topic_file else off_topic
+    )
+    totals = [EvaluationTotals(base_evaluator._replace(model=model)) for model in models] or [
+        EvaluationTotals(base_evaluator)
+    ]
     sink = Writer(errors, may_be_empty=True) if errors else None
     pairing = None
     if len(models) == 2:
@@ -104,7 +108,7 @@ def evaluate(
         yield from _score_input(
             totals, pairing, rows_in, off_topic_file, jobs, keeps_rows=bool(sink or page or pairing)
         )
-        # This is inside the generator so that, if it fails, an existing --errors file is not replaced.
+        # This is inside the generator so that, if a report fails, an existing --errors file is not replaced.
         reports.extend(total.report(precision) for total in totals)
 
     if sink:
@@ -116,16 +120,16 @@ def evaluate(
         scores.update({"model": path, "kind": model.classifier.kind, "steps": str(model.recipe)})
     for scores in reports:
         scores["warnings"] = warnings_of(scores, Translator("en"))
-    swap = pairing.result(totals, reports) if pairing else None
-    if swap:
-        swap["warnings"] = swap_warnings(swap, Translator("en"))
+    comparison = pairing.result(totals, reports) if pairing else None
+    if comparison:
+        comparison["warnings"] = swap_warnings(comparison, Translator("en"))
     if page:
         from zhtk.report.evaluation_page import evaluation_page, swap_page
 
         examples = totals[-1].examples()
         files = rows_in.data_files
-        if swap:
-            html = swap_page(swap, examples, files, translator(lang))
+        if comparison:
+            html = swap_page(comparison, examples, files, translator(lang))
         else:
             html = evaluation_page(reports[0], examples, files, translator(lang))
         print_bytes(html.encode(), page)
@@ -133,9 +137,9 @@ def evaluate(
         from zhtk.report import evaluation as tables
         from zhtk.report import terminal
 
-        terminal.show(tables.swap_report(swap) if swap else tables.evaluation_report(reports[0]))
+        terminal.show(tables.swap_report(comparison) if comparison else tables.evaluation_report(reports[0]))
     else:
-        print_json([swap or reports[0]])
+        print_json([comparison or reports[0]])
 
 
 def _score_input(
@@ -150,30 +154,31 @@ def _score_input(
 
     `totals` has one entry for each model. `pairing` compares two models row by row, and is None for one model.
     """
-    judges = [total.evaluator for total in totals]
-    newest = judges[-1].model
-    for judge in judges:
-        jobs = jobs_for(judge.model, jobs)
-    # Each model reads the text from the columns that it was trained on, and both read the newer one's label.
+    evaluators = [total.evaluator for total in totals]
+    newest_model = evaluators[-1].model
+    for evaluator in evaluators:
+        jobs = jobs_for(evaluator.model, jobs)
+    # Each model reads the text from the columns that it was trained on. The label comes from the newer model's columns.
     columns = [
-        newest.columns._replace(text=judge.model.columns.text) if newest and judge.model else None for judge in judges
+        newest_model.columns._replace(text=evaluator.model.columns.text) if newest_model and evaluator.model else None
+        for evaluator in evaluators
     ]
     off_topic_input = Input([off_topic_file], on_error=rows_in.on_error) if off_topic_file else None
     for source in filter(None, [rows_in, off_topic_input]):
         task = partial(_score_batch, is_off_topic=source is off_topic_input, keeps_rows=keeps_rows)
         if columns[0] == columns[-1] or STDIN in (source.files or [STDIN]):
-            results = _reader(source, columns[-1]).map(partial(task, judges), jobs)
+            results = _reader(source, columns[-1]).map(partial(task, evaluators), jobs)
         else:
             streams = (
-                _reader(source, own_columns).map(partial(task, [judge]))
-                for judge, own_columns in zip(judges, columns, strict=True)
+                _reader(source, model_columns).map(partial(task, [evaluator]))
+                for evaluator, model_columns in zip(evaluators, columns, strict=True)
             )
             results = ([result for (result,) in pair] for pair in zip(*streams, strict=True))
-        for judged in results:
-            for total, result in zip(totals, judged, strict=True):
+        for batch_results in results:
+            for total, result in zip(totals, batch_results, strict=True):
                 total.add(result)
             if keeps_rows:
-                yield pairing.add(*judged) if pairing else judged[0].wrong_rows
+                yield pairing.add(*batch_results) if pairing else batch_results[0].wrong_rows
 
 
 def _reader(source: Input, columns: Columns | None) -> Reader:
@@ -181,12 +186,14 @@ def _reader(source: Input, columns: Columns | None) -> Reader:
     return source.reader(needs, columns)
 
 
-def _score_batch(judges: list[Evaluator], batch: Batch, is_off_topic: bool, keeps_rows: bool) -> list[BatchEvaluation]:
+def _score_batch(
+    evaluators: list[Evaluator], batch: Batch, is_off_topic: bool, keeps_rows: bool
+) -> list[BatchEvaluation]:
     """Return each model's results for one batch.
 
     Rows are slow to send between processes, so the results include them only if `keeps_rows` is set.
     """
     if is_off_topic:
         batch = replace(batch, records=[record | {"label": OFF_TOPIC_LABEL} for record in batch.records])
-    results = [evaluate_batch(judge, batch) for judge in judges]
+    results = [evaluate_batch(evaluator, batch) for evaluator in evaluators]
     return results if keeps_rows else [result._replace(batch=result.batch.select([])) for result in results]

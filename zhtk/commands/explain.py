@@ -49,20 +49,22 @@ def explain(
     model = load_model(model_path, device)
     explainer = Explainer(model)
     towards = _class_index(model, label)
-    typed = typed_rows(texts, rows_in.files, model)
+    typed_batches = typed_rows(texts, rows_in.files, model)
     add_explanations = partial(explainer.add_explanations, towards=towards)
     source = rows_in.reader(Needs(answers_at_once=True), model.columns)
     sink = output.writer()
     shows_table = wants_table(as_json) and not (output.output or output.to)
     row_count = 0
-    if typed or rows_in.files or not (classes or sys.stdin.isatty()):
+    if typed_batches or rows_in.files or not (classes or sys.stdin.isatty()):
         if shows_table:
-            row_count = sum(_show_explanations(add_explanations, batch) for batch in typed or source)
+            row_count = sum(_show_explanations(add_explanations, batch) for batch in typed_batches or source)
         else:
             task = partial(sink.edit_and_pack, add_explanations)
-            packs = iter(map(task, typed) if typed else source.map(task, jobs_for(model, jobs)))
-            if first := next(packs, None):
-                row_count = sink.write(chain([first], packs))
+            packed_batches = iter(
+                map(task, typed_batches) if typed_batches else source.map(task, jobs_for(model, jobs))
+            )
+            if first := next(packed_batches, None):
+                row_count = sink.write(chain([first], packed_batches))
     if row_count or rows_in.files:
         return
     class_words = [entry for index, entry in enumerate(explainer.strongest_words(top)) if towards in (None, index)]
@@ -75,7 +77,7 @@ def explain(
 
 
 def _class_index(model: Model, label: str | None) -> int | None:
-    """Return the index of the class that --label names, or None if it was not given.
+    """Return the index of the class that --label names, or None if --label was not given.
 
     Letter case, character width and spacing need not match.
     """

@@ -123,11 +123,12 @@ def grid(
     rows_in: Input,
 ) -> None:
     """Try every recipe (a list of steps) with every kind of model, and test which differences are real and which may be
-    chance. Each combination is called a cell. All cells are scored on the same cross-validation folds.
+    chance. Each combination of a recipe and a model is called a cell. All cells are scored on the same cross-validation
+    folds.
 
-    With no options, it tries linear, svm and nb, each with and without seg, stop and desym.
+    With no options, grid tries linear, svm and nb, each with and without seg, stop and desym.
 
-    If it is interrupted, run the same command again to continue.
+    If the command is interrupted, run the same command again to continue.
     """
     if valid and folds:
         raise UsageError("give --valid or --folds, not both")
@@ -147,7 +148,7 @@ def grid(
         data = gather(source, label_field_was_given=bool(rows_in.label_field))
         valid_rows = rows_in.rows_to_score(valid, data.columns) if valid else None
         test_rows = rows_in.rows_to_score(test, data.columns) if test else None
-        setup = GridOptions(
+        grid_options = GridOptions(
             folds=folds or GridOptions.folds,
             seeds=seeds,
             seed=seed,
@@ -158,13 +159,13 @@ def grid(
             scheduler=scheduler,
             fresh=fresh,
         )
-        experiment = Grid(design, data, setup)
+        experiment = Grid(design, data, grid_options)
         rows = _execute(experiment, rows_in, output)
         best = next((cell for cell, row in zip(experiment.cells, rows, strict=True) if row.get("best")), None)
         for path in reports or ():
             write_report(rows, path, format=None, lang=lang)
         if best and save_best:
-            train_cell(design, best, data, setup).save(save_best)
+            train_cell(design, best, data, grid_options).save(save_best)
     write_report(rows, path=None, format="json" if as_json else None, lang=lang)
     if best is None:
         raise ZhtkError(f"every cell failed. The first: {rows[0]['error']}")
@@ -175,7 +176,7 @@ def grid(
 
 
 def _check_files(inputs: list[str | None], output: str | None, reports: list[str], model: str | None) -> None:
-    """Check the input and output paths now, so that a bad one fails before the long run."""
+    """Check the input and output paths now, so that a bad path is reported before the slow work starts."""
     for path in filter(None, inputs):
         protect_input(path)
     for path in filter(None, [output, *reports]):
@@ -187,7 +188,7 @@ def _check_files(inputs: list[str | None], output: str | None, reports: list[str
 
 
 def _execute(experiment: Grid, rows_in: Input, output: str | None) -> list[ResultRow]:
-    """Run the grid and return its result rows. With `output`, the rows so far are written there as cells finish."""
+    """Run the grid and return its result rows. The file `output`, if given, is rewritten as each cell finishes."""
     results = Results(experiment)
     input_words = rows_in.as_words()
     data_name = ", ".join(os.path.basename(os.path.normpath(path)) for path in rows_in.data_files or ["stdin"])
@@ -210,7 +211,7 @@ def _execute(experiment: Grid, rows_in: Input, output: str | None) -> list[Resul
 
 
 def _print_advice(rows: list[ResultRow], lang: str | None) -> None:
-    """Print the recommendation as notes, since the JSON output does not include it."""
+    """Print the recommendation as notes, because the JSON output does not include the recommendation."""
     for advice in Comparison(rows, translator(lang)).advice():
         note(advice.sentence + (f"\n  {advice.command}" if advice.command else ""))
     if failed := sum("error" in row for row in rows):

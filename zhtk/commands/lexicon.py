@@ -36,7 +36,7 @@ def lexicon(
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """List, show or suggest lexicons. A lexicon holds stop words, and terms that seg should keep whole.
+    """List, show or suggest lexicons. A lexicon contains stop words, and terms that seg should keep whole.
 
     `list` names the built-in lexicons.
 

@@ -22,7 +22,7 @@ _CLOSED_PIPE_STATUS = 141  # what a shell reports for a process that SIGPIPE end
 
 def run_and_exit() -> NoReturn:
     """Run the command in `sys.argv`, and end the process with its exit status."""
-    # Batches are many small objects without cycles, which the collector would scan again and again.
+    # Batches are many small objects without cycles, which the garbage collector would scan again and again.
     gc.set_threshold(200_000, 50, 100)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
@@ -32,7 +32,7 @@ def run_and_exit() -> NoReturn:
     try:
         sys.stdout.flush()
     except OSError:
-        # Python would try again on its way out, and complain.
+        # Python would flush stdout again at exit, and print an error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     sys.exit(status)
@@ -46,7 +46,7 @@ def run(words: Sequence[str]) -> int:
     prefix = _message_prefix(words)
     state_writer = pipe_state.PipeStateWriter(prefix)
     inputs = ProtectedInputs(state_writer.add_source, state_writer.add_piped_content)
-    feeds_pipe = name not in COMMANDS or COMMANDS[name].writes_records
+    writes_records = name not in COMMANDS or COMMANDS[name].writes_records
     failure = None  # the message for the later commands in the pipe
     try:
         with note_handler(_note_printer(prefix)), track_inputs(inputs):
@@ -60,7 +60,7 @@ def run(words: Sequence[str]) -> int:
         return 1
     except (Exception, SignalInterrupt) as error:
         user_error = _user_error(error)
-        failure = f"{prefix}: {user_error or repr(error)}" if feeds_pipe else None
+        failure = f"{prefix}: {user_error or repr(error)}" if writes_records else None
         if not user_error:
             raise
         _print_message(f"{prefix}: {user_error}", is_error=True)
@@ -85,10 +85,10 @@ def _message_prefix(words: Sequence[str]) -> str:
 def _user_error(error: BaseException) -> ZhtkError | SignalInterrupt | None:
     """Return the error to show to the user, or None if this is a bug.
 
-    A library may turn a signal, or a lack of memory, into an error of its own, so those are checked too.
+    A library may turn a signal, or a lack of memory, into an error of its own, so both causes are checked too.
     """
-    if signalled := received_signal():
-        return signalled
+    if interrupt := received_signal():
+        return interrupt
     if isinstance(error, ZhtkError):
         return error
     if is_out_of_memory(error):

@@ -41,11 +41,11 @@ def predict(
 
     Give it raw text. The model applies the steps that it was trained with.
 
-    `pred` is null if the score is below --threshold, or if the model knows nothing in the text. A text that is unlike
-    the training rows gets a low score. In each of these cases, `reason` says why.
+    `pred` is null if the score is below --threshold, or if the text has no feature that the model knows. A text that is
+    unlike the training rows gets a low score. In each of these cases, `reason` says why.
     """
     model = load_model(model_path, device)
-    typed = typed_rows(texts, rows_in.files, model)
+    typed_batches = typed_rows(texts, rows_in.files, model)
     jobs = jobs_for(model, jobs)
     add_predictions = partial(_add_predictions, model, top=top or 0, threshold=threshold)
     needs = Needs(fields=model.required_fields)
@@ -54,18 +54,18 @@ def predict(
         source = rows_in.reader(needs, model.columns)
         stream_each_file(source, add_predictions, signature, many, output, jobs, only_adds_fields=True)
         return
-    if typed and wants_table(as_json) and not (output.output or output.to):
+    if typed_batches and wants_table(as_json) and not (output.output or output.to):
         from zhtk.report import records, terminal
 
-        add_predictions(typed[0].records)
-        terminal.show(records.prediction_report(typed[0].records))
+        add_predictions(typed_batches[0].records)
+        terminal.show(records.prediction_report(typed_batches[0].records))
         return
     is_live = output.output in (None, "-")
     needs = replace(needs, answers_at_once=is_live, answers_each_line=is_live and output.format == "jsonl")
     source = rows_in.reader(needs, model.columns)
     sink = output.writer(only_adds_fields=True)
     reply = partial(_predict_batch, add_predictions, top or 0, sink)
-    sink.write(map(reply, typed) if typed else source.map(reply, jobs))
+    sink.write(map(reply, typed_batches) if typed_batches else source.map(reply, jobs))
 
 
 def _add_predictions(model: Model, records: list[Record], top: int, threshold: float | None) -> None:

@@ -27,8 +27,8 @@ def run(
     jobs: Jobs = None,
     rows_in: Input,
 ) -> None:
-    """Apply a recipe (several steps) in one process. The output is the same as from a pipe of those steps, but it comes
-    sooner.
+    """Apply a recipe (several steps) in one process. The output is the same as from a pipe of those steps, but this
+    command is faster.
     """
     recipe = Recipe(steps)
     if not many.is_asked_for:

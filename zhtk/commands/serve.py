@@ -45,7 +45,7 @@ def serve(
 
     Open / in a browser to try the model. /openapi.json describes the whole API.
 
-    If you replace the model file, the server loads the new one without dropping a request.
+    If you replace the model file, the server loads the new model without dropping a request.
     """
     for module in "starlette", "uvicorn", "prometheus_client":
         import_extra(module, "serve")
@@ -69,5 +69,5 @@ def serve(
 
 
 def _open_private(path: str, flags: int) -> int:
-    """Open a file so that, if it is new, only its owner can read it."""
+    """Open a file for `open`. A new file can be read only by its owner."""
     return os.open(path, flags, 0o600)

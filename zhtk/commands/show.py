@@ -37,8 +37,8 @@ def show(
     count = min(rows or sys.maxsize, sys.maxsize)
     matching = _matching_rows(rows_in, spelling_keys(labels), wrong)
     if sample:
-        draw = random.Random(seed).random
-        picked = sorted(nsmallest(count, matching, key=lambda _: draw()), key=lambda pair: pair[0])
+        random_number = random.Random(seed).random
+        picked = sorted(nsmallest(count, matching, key=lambda _: random_number()), key=lambda pair: pair[0])
     else:
         picked = list(islice(matching, count))
     if picked:

@@ -66,8 +66,8 @@ def split(
     texts = identifying_texts(records)
     classes = np.array(encode_label_sets(rarest_classes(labels))[0])
     groups = merge_groups(fingerprints(texts), fingerprints(working_texts(records)))
-    stays_in_training = is_repeated_often(classes, groups, texts)
-    row_splits = splits.assign_splits(classes, groups, [shares[name] for name in paths], seed, stays_in_training)
+    must_be_in_train = is_repeated_often(classes, groups, texts)
+    row_splits = splits.assign_splits(classes, groups, [shares[name] for name in paths], seed, must_be_in_train)
     summary = _write_splits(paths, format, batches, row_splits, labels)
     if wants_table(as_json):
         from zhtk.report import terminal
@@ -100,7 +100,7 @@ def _write_splits(
         os.makedirs(folder or os.curdir, exist_ok=True)
     except OSError as error:
         raise DataError(f"cannot make the folder {folder}: {error.strerror}") from None
-    # No file is replaced until all are written: old test rows beside new training rows would leak.
+    # No file is replaced until all are written: an old test file could share rows with a new training file.
     with ExitStack() as files:
         for index, (name, path) in enumerate(paths.items()):
             sink = Writer(path, format, may_be_empty=True, is_for_training=True)

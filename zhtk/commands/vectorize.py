@@ -1,4 +1,4 @@
-"""Defines `zhtk vectorize`. Unlike other steps, it can also use a saved model's vectoriser, and save word vectors."""
+"""Defines `zhtk vectorize`. This step can also use a saved model's vectoriser, and save word vectors."""
 
 from functools import partial
 from typing import Annotated

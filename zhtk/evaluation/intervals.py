@@ -10,10 +10,10 @@ _Z = 1.96  # 95% of a normal distribution is within this many standard deviation
 def macro_f1_interval(macro_f1: float, variance: float, support: Array, dependence: float) -> list[float]:
     """Return [low, high]: the Wilson interval for as many independent rows as would give this bootstrap variance.
 
-    `support` has each class's number of rows. `dependence` is how many rows are worth one independent row.
+    `support` has each class's number of rows. `dependence` is the number of rows that count as one independent row.
 
-    The bootstrap alone finds no variance where the few rows of a class are all right, or all wrong. So the effective
-    number of rows is capped at what it would be for a plain mean of the classes' accuracies.
+    The bootstrap alone finds no variance if the few rows of a class are all right, or all wrong. So the effective
+    number of rows is capped at the number for a plain mean of the classes' accuracies.
     """
     if not len(support):
         return [0.0, 1.0]

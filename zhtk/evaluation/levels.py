@@ -10,7 +10,7 @@ from zhtk.evaluation.metrics import LabelPair, compute_metrics
 
 
 def branches_in(pairs: Iterable[LabelPair], class_names: list[str]) -> set[str]:
-    """Return the paths that have longer ones below them. A model may also have such a path as a class."""
+    """Return the branches: the label paths that have subclasses. A branch may also be one of a model's classes."""
     names = {name for pair in pairs for labels in pair for name in labels or ()}
     return ancestors(names.union(class_names))
 
@@ -21,9 +21,9 @@ def deepest_level(pairs: Iterable[LabelPair]) -> int:
 
 
 def pair_at_level(pair: LabelPair, branches: set[str], level: int) -> LabelPair | None:
-    """Return a row's label and prediction cut to a level, or None if the row is not labelled so deep.
+    """Return a row's label and prediction truncated to a level, or None if the label does not reach that level.
 
-    A prediction that stops short of the level stays as it is, and so is wrong.
+    A prediction that does not reach the level is unchanged, and so counts as wrong.
     """
 
     def cut(labels: LabelSet) -> LabelSet:

@@ -11,28 +11,29 @@ from zhtk.core.f1 import macro_f1_from_counts
 from zhtk.core.labels import LabelSet, natural_sort_key
 from zhtk.evaluation.intervals import macro_f1_interval
 
-LabelPair = tuple[LabelSet, LabelSet | None]  # a row's true and predicted classes; None stands for no prediction
+LabelPair = tuple[LabelSet, LabelSet | None]  # a row's true and predicted classes; None means no prediction
 
 _BOOTSTRAP_SAMPLES = 300  # for the variance of macro-F1
-_MAX_CONFUSIONS = 2000  # how many of the commonest mistakes a report lists
+_MAX_CONFUSIONS = 2000  # how many of the most common mistakes a report lists
 
 
 class _PairTable:
     """Lists the true, predicted and correctly predicted classes of each distinct pair, so that NumPy can count them."""
 
     def __init__(self, pairs: list[LabelPair], names: list[str]) -> None:
-        number = {name: position for position, name in enumerate(names)}
+        class_index = {name: position for position, name in enumerate(names)}
         self._class_count = len(names)
         right, true, predicted = [], [], []
         for index, (labels, predictions) in enumerate(pairs):
-            true += [(index, number[name]) for name in labels]
-            predicted += [(index, number.get(name, len(names))) for name in predictions or ()]
-            right += [(index, number[name]) for name in predictions or () if name in labels]
+            true += [(index, class_index[name]) for name in labels]
+            predicted += [(index, class_index.get(name, len(names))) for name in predictions or ()]
+            right += [(index, class_index[name]) for name in predictions or () if name in labels]
         # Three arrays of shape (2, entries). Each entry is the index of a pair, and the number of one of its classes.
         self._entries = [np.array(entries, np.int64).reshape(-1, 2).T.copy() for entries in (right, true, predicted)]
 
     def class_counts(self, counts: Array) -> list[Array]:
-        """Return each class's true positives, labelled rows and predicted rows. `counts` has the rows of each pair.
+        """Return each class's true positives, labelled rows and predicted rows. `counts` is the number of rows per
+        pair.
 
         Each array has one extra item at its end, for all the predicted classes that no row is labelled with.
         """
@@ -55,7 +56,7 @@ class _PairTable:
 def with_rejection(pair: LabelPair, off_topic: str | None) -> LabelPair:
     """Return the pair, with the off-topic class as its prediction if a row that has a class got no answer.
 
-    Rejecting an ordinary row thus costs the off-topic class precision.
+    So rejecting an ordinary row lowers the precision of the off-topic class.
     """
     true, prediction = pair
     return (true, (off_topic,)) if off_topic and true and not prediction else pair
@@ -66,8 +67,8 @@ def compute_metrics(pairs: Mapping[LabelPair, int], dependence: float = 1, off_t
 
     A row with no prediction counts as wrong. Macro averages cover the classes that some row is labelled with.
 
-    `dependence` is how many rows are worth one independent row; more gives a wider interval. If `off_topic` names a
-    class, a row that got no answer counts as predicted to be in that class.
+    `dependence` is the number of rows that count as one independent row. A higher value gives a wider interval. If
+    `off_topic` names a class, a row that got no answer counts as predicted to be in that class.
     """
     sorted_pairs = sorted(pairs, key=lambda pair: (pair[0], pair[1] or (), pair[1] is None))
     names = sorted({name for true, _ in sorted_pairs for name in true}, key=natural_sort_key)
@@ -104,7 +105,7 @@ def compute_metrics(pairs: Mapping[LabelPair, int], dependence: float = 1, off_t
 
 
 def _confusions_to_keep(mistakes: Counter[LabelPair]) -> list[tuple[LabelPair, int]]:
-    """Return the commonest mistakes, and also the commonest one of each class that those leave out."""
+    """Return the most common mistakes overall, plus the most common mistake of each class that is not yet covered."""
     kept: list[tuple[LabelPair, int]] = []
     covered: set[str] = set()
     for (true, prediction), count in mistakes.most_common():

@@ -20,15 +20,15 @@ from zhtk.evaluation.thresholds import ANSWER, NO_FLOOR
 from zhtk.text.label_spellings import unify_label_spellings
 
 TOP_K = 3  # the k of top-k accuracy
-MULTILABEL_MIN_SCORE = 0.5  # a multi-label row gets its best class, and every other that has at least this score
+MULTILABEL_MIN_SCORE = 0.5  # a multi-label row gets its best class, and every other class with at least this score
 _CONFIDENT_SCORE = 0.8  # the report says how many off-topic rows reach this score
-_DEFAULT_KEPT_SHARE = 0.95  # with no threshold given, off-topic rows are measured at one that keeps this share
+_DEFAULT_KEPT_SHARE = 0.95  # the default threshold for off-topic metrics keeps this share of the ordinary rows
 
 
 class Candidates(NamedTuple):
     """Lists every label that `predict` would give some rows, at any threshold.
 
-    Each field has one item for each label. A row's labels are next to each other, and its best comes first.
+    Each field has one item for each label. A row's labels are next to each other, with the best label first.
     """
 
     rows: Array  # the index of the row that each label is for
@@ -39,20 +39,20 @@ class Candidates(NamedTuple):
 
 @dataclass
 class Outcomes:
-    """Holds how the predictions for one batch of rows compare with their labels."""
+    """Records how the predictions for one batch of rows compare with their labels."""
 
     pairs: list[LabelPair]  # for each row
     answers: Array | None  # of the type `ANSWER`; None if the scores are unknown
     calibration: Array | None  # for each predicted label, its probability and whether it is right
-    in_top: list[bool] | None  # whether each row's label is among the three likeliest; None if unknown
+    in_top: list[bool] | None  # whether each row's label is among the three most likely; None if unknown
     is_multilabel: bool
 
 
 def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_topic: str | None) -> tuple[Array, Array]:
     """Compare the candidates with each row's true labels. Return the `answers` and `calibration` of `Outcomes`.
 
-    With hierarchical labels, an answer is right if it agrees with the row's label at every level that both have. A
-    prediction of the `off_topic` class is not an answer.
+    With hierarchical labels, an answer is right if it agrees with the row's label at every level that the answer and
+    the label share. A prediction of the `off_topic` class is not an answer.
     """
     rows, names, scores, floors = candidates
     pairs = list(zip(names, map(truths.__getitem__, rows.tolist()), strict=True))
@@ -78,7 +78,7 @@ def check_candidates(candidates: Candidates, truths: Sequence[LabelSet], off_top
 class Evaluation:
     """Adds up the `Outcomes` of many batches, and makes the report."""
 
-    pairs: Counter[LabelPair] = field(default_factory=Counter)  # these and the next four leave out the off-topic rows
+    pairs: Counter[LabelPair] = field(default_factory=Counter)  # this and the next four fields exclude off-topic rows
     answers: list[Array | None] = field(default_factory=list)
     calibration: list[Array | None] = field(default_factory=list)
     in_top: Counter[LabelSet] | None = field(default_factory=Counter)  # rows with their label in the top 3, by label
@@ -116,7 +116,7 @@ class Evaluation:
     def rejection_class(self) -> str | None:
         """Return the off-topic class if its rows count in the main metrics, or else None.
 
-        They count only when there is a threshold. Without one, no row is rejected, so they could never be right.
+        Off-topic rows count only if there is a threshold. Otherwise no row is rejected, so they could never be right.
         """
         return None if self.threshold is None else self.off_topic
 
@@ -124,7 +124,7 @@ class Evaluation:
         """Return the whole report.
 
         `class_names` are the model's classes, if they are known. With `precision`, the report includes a threshold
-        that reaches it. `dependence` is how many rows are worth one independent row.
+        that reaches that precision. `dependence` is the number of rows that count as one independent row.
         """
         pairs: Counter[LabelPair] = Counter()
         for pair, respelt in self._in_one_spelling(class_names or []).items():
@@ -153,7 +153,7 @@ class Evaluation:
         return report
 
     def scored_pairs(self, class_names: list[str] | None) -> dict[LabelPair, LabelPair]:
-        """Map each pair that counts in the main metrics to the form that it has there: respelt, and cut to a level."""
+        """Map each pair in the main metrics to its scored form: with one spelling, and truncated to a level."""
         respelt = self._in_one_spelling(class_names or [])
         branches = branches_in(respelt.values(), class_names or [])
         level = deepest_level(respelt.values())
@@ -161,7 +161,7 @@ class Evaluation:
         return {pair: scored for pair, scored in cut.items() if scored}
 
     def _in_one_spelling(self, class_names: list[str]) -> dict[LabelPair, LabelPair]:
-        """Map each pair that counts to the same pair with one spelling for each class. Batches may differ in that."""
+        """Map each counted pair to the same pair with one spelling per class. Batches may spell a class differently."""
         pairs = [*self.pairs, *self.off_topic_pairs] if self.rejection_class else list(self.pairs)
         respelt = unify_label_spellings([labels for pair in pairs for labels in pair], class_names)
         sides = zip(pairs, respelt[::2], respelt[1::2], strict=True)
@@ -191,8 +191,8 @@ class Evaluation:
             report["at_precision"] = thresholds.threshold_for_precision(
                 precision, answers, rows, label_count, min_threshold
             )
-            if (for_precision := report["at_precision"]["threshold"]) is not None:
-                extra_thresholds.append(for_precision)
+            if (precision_threshold := report["at_precision"]["threshold"]) is not None:
+                extra_thresholds.append(precision_threshold)
         if self.off_topic_pairs:
             report["off_topic"] = self._off_topic_metrics(extra_thresholds[0] if extra_thresholds else None)
             extra_thresholds.append(report["off_topic"]["threshold"])
@@ -217,5 +217,5 @@ class Evaluation:
 
 def _concatenate_if_known(arrays: list[Array | None]) -> Array | None:
     """Return the arrays as one array, or None if any of them is None."""
-    known = [array for array in arrays if array is not None]
-    return np.concatenate(known) if len(known) == len(arrays) else None
+    present_arrays = [array for array in arrays if array is not None]
+    return np.concatenate(present_arrays) if len(present_arrays) == len(arrays) else None

@@ -12,7 +12,7 @@ from zhtk.core.f1 import class_counts, macro_f1
 
 ALPHA = 0.05  # the significance level
 # Folds share training rows, so their errors are related and the row-by-row variance is too small.
-# It is multiplied by this factor.
+# That variance is multiplied by this factor.
 _FOLD_OVERLAP_FACTOR = 1.5
 
 
@@ -26,10 +26,10 @@ class Difference(NamedTuple):
 
 
 class ScoredRows:
-    """Holds the held-out rows on which several models are compared.
+    """Contains the held-out rows on which several models are compared.
 
-    `true`, `groups` and `folds` have each row's class number, group of copies and fold. Predictions are arrays of
-    class numbers with the shape (seeds, rows), in which `class_count` stands for no prediction.
+    `true`, `groups` and `folds` have each row's class number, group of duplicates and fold. Predictions are arrays of
+    class numbers with the shape (seeds, rows), in which the value `class_count` means no prediction.
     """
 
     def __init__(self, true: Array, groups: Array, folds: Array, class_count: int) -> None:
@@ -48,18 +48,18 @@ class ScoredRows:
         return float(np.mean([macro_f1(self.true, row, None, self.class_count) for row in predictions]))
 
     def compare(self, first: Array, second: Array) -> Difference:
-        """Return the macro-F1 of `first` minus that of `second`, with its interval and p-value."""
+        """Return the macro-F1 of `first` minus the macro-F1 of `second`, with its interval and p-value."""
         delta = self.macro_f1(first) - self.macro_f1(second)
         contributions = self._contributions(first, second)
         by_row = contributions[0].mean(axis=0) - contributions[1].mean(axis=0)
         fold_count = len(self.fold_rows)
-        # Duplicates rise and fall together, so they count once.
+        # Duplicate rows have the same errors, so each group of duplicates counts once.
         sampling_variance = (np.bincount(self._groups, by_row) ** 2).sum() * (
             _FOLD_OVERLAP_FACTOR if fold_count > 1 else 1
         )
 
         components = [(sampling_variance, np.inf)]  # each is a variance, and its degrees of freedom
-        # A lucky or unlucky fit moves all of its rows at once. If there are several seeds, they measure that.
+        # The randomness of one fit affects all of its rows together. Several seeds measure that variance.
         for contribution in contributions:
             if len(contribution) > 1:
                 by_run = np.array([np.bincount(self._folds, row) for row in contribution])

@@ -14,16 +14,16 @@ ANSWER = np.dtype(
         ("score", np.float64),
         ("floor", np.float64),
         ("is_right", bool),
-        ("is_first", bool),  # true for one of the answers that a row gets together, so these count rows
+        ("is_first", bool),  # true for only one of a row's answers at a threshold, so the sum counts rows
     ]
 )
 NO_FLOOR = -1.0  # the floor of an answer that is given even at a threshold of 0
 
 _CALIBRATION_BINS = 15  # equal ranges of the score, in which accuracy is compared with the score
-_STANDARD_THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)  # every coverage table has these
-_MIN_DECIMALS = 2  # of a suggested threshold
-_PREFERRED_MAX_DECIMALS = 3  # more are used only if no shorter threshold reaches the precision
-_MAX_ROUNDING_LOSS = 0.02  # the share of the answers that may be given up for a threshold with fewer decimals
+_STANDARD_THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)  # the thresholds in every coverage table
+_MIN_DECIMALS = 2  # min number of decimals in a suggested threshold
+_PREFERRED_MAX_DECIMALS = 3  # more decimals are used only if no shorter threshold reaches the precision
+_MAX_ROUNDING_LOSS = 0.02  # the share of the answers that may be lost to get a threshold with fewer decimals
 
 
 def calibration_error(scores: Array, is_right: Array) -> float:
@@ -68,9 +68,9 @@ def _coverage_at(threshold: float, answers: Array, rows: int) -> Coverage:
 def threshold_for_precision(
     precision: float, answers: Array, rows: int, label_count: int, min_threshold: float = 0
 ) -> AtPrecision:
-    """Return a low threshold with few decimals at which the answers reach this precision, and the metrics there.
+    """Return a low threshold with few decimals at which the answers reach this precision, and its metrics.
 
-    `label_count` is the number of true labels in all the rows. Recall is a share of it.
+    `label_count` is the number of true labels in all the rows. Recall is a share of that number.
     """
     answer_counts: dict[float, int] = {}
     for decimals in range(_MIN_DECIMALS, SCORE_DECIMALS + 1):
@@ -80,8 +80,8 @@ def threshold_for_precision(
             answer_counts[candidate] = len(answers_at(candidate, answers))
     if not answer_counts:
         return {"wanted": precision, "threshold": None}
-    enough = (1 - _MAX_ROUNDING_LOSS) * max(answer_counts.values())
-    threshold = next(threshold for threshold, count in answer_counts.items() if count >= enough)
+    min_answers = (1 - _MAX_ROUNDING_LOSS) * max(answer_counts.values())
+    threshold = next(threshold for threshold, count in answer_counts.items() if count >= min_answers)
     entry = _coverage_at(threshold, answers, rows)
     result: AtPrecision = {
         "wanted": precision,
@@ -114,9 +114,9 @@ def _lowest_threshold(precision: float, answers: Array, decimals: int, min_thres
 
 
 def _counts_at(thresholds: Array, answers: Array) -> Array:
-    """Return how many answers are given at each threshold: those whose floor is below it, but whose score is not."""
-    begun, ended = (np.searchsorted(np.sort(answers[bound]), thresholds) for bound in ("floor", "score"))
-    return np.asarray(begun - ended)
+    """Return, for each threshold, the number of answers with floor < threshold <= score."""
+    floors_below, scores_below = (np.searchsorted(np.sort(answers[bound]), thresholds) for bound in ("floor", "score"))
+    return np.asarray(floors_below - scores_below)
 
 
 def _rounded_down(scores: Array, decimals: int) -> Array:

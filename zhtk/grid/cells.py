@@ -27,8 +27,8 @@ class Cell:
     step_texts: tuple[str, ...]  # the steps as a user would type them
     kind: str
     settings: Mapping[str, Any] = field(default_factory=dict)
-    name: str | None = None  # of the recipe, in a preset
-    is_baseline: bool = False  # whether the other cells of its kind are compared with it
+    name: str | None = None  # the recipe's name in a preset
+    is_baseline: bool = False  # whether the other cells of its kind are compared with this cell
     preset_settings: Mapping[str, Any] = field(default_factory=dict)  # defaults from the preset
 
     @property
@@ -55,7 +55,7 @@ class Cell:
 
 @dataclass
 class GridDesign:
-    """Describes a grid as the user asks for it. It checks the options when it is made, before any row is read."""
+    """Describes the grid that the user asked for. The constructor checks the options, before any row is read."""
 
     vary: Sequence[str] = ()
     steps: Sequence[str] = ()
@@ -112,7 +112,7 @@ class GridDesign:
             return with_features
         if self.vary or self.steps:
             return recipes
-        # The user named no recipe, so add the kind's default recipe. If parameters vary, use only that one.
+        # The user named no recipe, so add the kind's default recipe. If parameters vary, use only that recipe.
         default = _step_texts(kind_class(kind).default_recipe) if data.is_raw_text else ()
         are_settings_varied = len(self.variants) > len(dict(self.variants)) and not self.lexicons
         return {default: None} if are_settings_varied else recipes | {default: None}
@@ -145,7 +145,7 @@ def _step_texts(recipe: str) -> tuple[str, ...]:
 
 
 def _kind_variants(kinds: list[str], settings: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each kind with each combination of the parameter values in --set.
+    """Yield each kind of model with each combination of the parameter values in --set.
 
     `lr.C=1,10` applies to one kind, and `C=1,10` to every kind that has a parameter C.
     """

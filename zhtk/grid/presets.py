@@ -44,7 +44,7 @@ _FEARN_COMBINATIONS = (
 
 
 def installed_kinds(preset: str) -> list[str]:
-    """Return the preset's kinds of model that can run without a download, and note the others."""
+    """Return the preset's kinds of model that can run without a download, and print a note about the others."""
     # Reports import this module, and should not wait for the models to load.
     from zhtk.models.availability import is_available_offline
 
@@ -64,13 +64,12 @@ def subsets(steps: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
 
 
 def recipes_of(preset: str, row_count: int, lexicons: str) -> Recipes:
-    """Return a preset's recipes, with the baseline first. `lexicons` holds the --lexicon options for `stop`."""
+    """Return a preset's recipes, with the baseline first. `lexicons` contains the --lexicon options for `stop`."""
     if preset == "zhang":
         steps = subsets([("seg",), (f"stop {lexicons}".strip(),), ("desym",)])
         return dict(zip(steps, _ZHANG_NAMES, strict=True))
-    min_df = math.ceil(
-        (row_count / 2) ** (6 / 9)
-    )  # the 7th of their 10 levels, spaced geometrically from 1 to half the rows
+    # This is the 7th of Fearn et al.'s 10 levels, which are spaced geometrically from 1 to half the rows.
+    min_df = math.ceil((row_count / 2) ** (6 / 9))
     recipes: Recipes = {}
     for name in "none", *_FEARN_STEPS, *_FEARN_COMBINATIONS.split():
         chosen = [step for method, step in _FEARN_STEPS.items() if method in name.split("+")]
@@ -82,7 +81,7 @@ def recipes_of(preset: str, row_count: int, lexicons: str) -> Recipes:
 def feature_steps(preset: str, kind: "Kind", has_tokens: bool) -> tuple[str, ...]:
     """Return the steps that turn a recipe's output into what a kind of model reads.
 
-    Unsegmented text is read as single characters, so a kind that needs tokens gets those.
+    Unsegmented text is read as single characters, so a kind that needs tokens gets characters as tokens.
     """
     if "vector" in kind.input_fields:
         return (_VECTORIZE_STEPS[preset],)
@@ -95,12 +94,12 @@ def feature_steps(preset: str, kind: "Kind", has_tokens: bool) -> tuple[str, ...
 
 
 def is_feature_step(step: str) -> bool:
-    """Return whether a step, as it is spelt, comes from `feature_steps` and not from a preset's recipe."""
+    """Return whether a step, given as text, comes from `feature_steps` and not from a preset's recipe."""
     return step.startswith(("vectorize", "parse", _CUT_INTO_CHARACTERS))
 
 
 def compares_words_with_characters(recipe_names: Iterable[str]) -> bool:
-    """Return whether these recipes of a preset include the one that only replaces characters with `seg`'s words."""
+    """Return whether these recipes of a preset include "Pre_1", which only adds `seg` to the baseline."""
     return _ZHANG_NAMES[1] in recipe_names
 
 

@@ -6,12 +6,12 @@ from zhtk.core.eval_report import ClassMetrics, Confusion
 
 
 class ResultRow(TypedDict, total=False):
-    """Holds the metrics and costs of one cell: one recipe with one kind of model."""
+    """Contains the metrics and costs of one cell: one recipe with one kind of model."""
 
     steps: Required[str]
     model: Required[str]  # the kind of model
     set: dict[str, Any]  # its parameter values
-    name: str  # of the recipe, in a preset
+    name: str  # the recipe's name in a preset
     default_steps: bool  # `train` was given no steps, and used its default recipe
     baseline: bool
     error: str  # why the cell failed, in which case it has no metrics
@@ -43,7 +43,7 @@ class ResultRow(TypedDict, total=False):
     classes: dict[str, ClassMetrics]  # only the best row has `classes` and `confusions`
     confusions: list[Confusion]
     versus: dict[str, str]  # a win, tie or loss against each other kind
-    command: str  # the pipe that trains it
+    command: str  # the shell command that trains this cell
 
 
 def numeric_field(row: ResultRow, name: str) -> float | None:

@@ -17,7 +17,7 @@ _RELATIVE_FIELDS = ("vocab", "train_seconds", "test_seconds", "accuracy")  # als
 
 
 class Results:
-    """Builds the result rows of a grid, while it runs or after. They are keyed by the cell's position."""
+    """Builds the result rows of a running or finished grid. The rows are keyed by the cell's position."""
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
@@ -52,11 +52,11 @@ class Results:
         grid = self._grid
         run_predictions = [grid.results[run].predictions for run in grid.runs[cell] if run.split in splits]
         joined = np.concatenate(run_predictions).reshape(len(run_predictions) // len(splits), -1).astype(np.int64)
-        # "No prediction" is one past the last class, and the held-out rows may have added classes.
+        # "No prediction" is the number after the last class. Renumber it, as the held-out rows may add classes.
         return np.where(joined == len(grid.data.class_names), len(grid.true_names), joined)
 
     def _row(self, index: int) -> ResultRow:
-        """Return a finished cell's result row, and keep its predictions for the tests."""
+        """Return a finished cell's result row, and keep its predictions for the significance tests."""
         grid = self._grid
         valid = self._valid_rows
         cell = grid.cells[index]
@@ -96,9 +96,9 @@ class Results:
             "seeds": len(predictions),
         }
         if self._test_rows:
-            on_test = self._gather_predictions(index, range(grid.valid_split_count, len(grid.splits)))
-            row["test_macro_f1"] = self._test_rows.macro_f1(on_test)
-            row["test_accuracy"] = float((on_test == self._test_rows.true).mean())
+            test_predictions = self._gather_predictions(index, range(grid.valid_split_count, len(grid.splits)))
+            row["test_macro_f1"] = self._test_rows.macro_f1(test_predictions)
+            row["test_accuracy"] = float((test_predictions == self._test_rows.true).mean())
         return row
 
     def rows_with_tests(self) -> dict[int, ResultRow]:
@@ -135,7 +135,7 @@ class Results:
             rows[index] |= {"delta": difference.delta, "delta_ci": interval, "p": p, "significant": p < ALPHA}
 
     def _compare_with_best(self, rows: dict[int, ResultRow]) -> None:
-        """Flag the best row and those that are not significantly worse. Add per-class metrics to the best row."""
+        """Flag the best row and the rows that are not significantly worse. Add per-class metrics to the best row."""
         best = max(rows, key=lambda index: rows[index]["macro_f1"])
         others = [index for index in rows if index != best]
         for index, (_, p) in zip(others, self._compare_pairs([(index, best) for index in others]), strict=True):

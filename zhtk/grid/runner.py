@@ -34,15 +34,15 @@ from zhtk.training.validation import fold_splits
 
 _DEFAULT_SEEDS = 3  # for a kind of model whose fit is random
 _FIT_CHARACTERS_PER_SECOND = 1e6  # the rough speed of a quick kind, for estimating the time
-_LONG_GRID_SECONDS = 5 * 60  # a grid that may take longer says so before it starts
+_LONG_GRID_SECONDS = 5 * 60  # a note is printed before a grid that may take longer than this
 
 
 @dataclass
 class GridOptions:
-    """Holds the options that say how a grid's cells are validated and where they run."""
+    """Contains the options that say how a grid's cells are validated and where they run."""
 
     folds: int = 5
-    seeds: int | None = None  # fits on each split. By default several for a stochastic kind, and otherwise one
+    seeds: int | None = None  # fits per split; by default several for a stochastic kind, and otherwise one
     seed: int = 0
     valid: list[Record] | None = None
     test: list[Record] | None = None
@@ -53,8 +53,9 @@ class GridOptions:
 
 
 class Grid:
-    """Holds a grid's cells, splits and runs. Making one runs the steps that need no fitting, and `execute` does the
-    fits.
+    """Contains a grid's cells, splits and runs. A run is one fit of a cell, on one split with one seed.
+
+    The constructor applies the steps that need no fitting. `execute` fits the models.
     """
 
     def __init__(self, design: GridDesign, data: Dataset, setup: GridOptions) -> None:
@@ -64,7 +65,7 @@ class Grid:
         self.cells = design.cells(data)
         self.errors: dict[int, str] = {}  # by the position of the cell that failed
         self.steps_seconds = [0.0] * len(self.cells)
-        # The steps that each cell adds to those that the input has already had.
+        # The steps that each cell adds to the steps that were already applied to the input.
         self.recipes = [
             (data.pending_steps + design.recipe(cell.step_texts)).to_device(setup.device) for cell in self.cells
         ]
@@ -87,7 +88,7 @@ class Grid:
                 raise DataError(f"there are fewer distinct texts than the {setup.folds} folds")
         else:
             self.splits = [Split(~data.is_eval_only, data.is_eval_only & ~is_test)]
-        self.valid_split_count = len(self.splits)  # these choose the best cell. A test split may follow them
+        self.valid_split_count = len(self.splits)  # the splits that choose the best cell; a test split may follow
         if setup.test is not None:
             self.splits.append(Split(~data.is_eval_only, is_test))
         self.runs = [list(self._runs_of(index, cell)) for index, cell in enumerate(self.cells)]
@@ -101,7 +102,7 @@ class Grid:
         """Group the rows that any cell's steps make identical, since all cells share their folds."""
         cell_of_recipe = {str(recipe): index for index, recipe in enumerate(self.recipes) if index not in self.errors}
         for index in cell_of_recipe.values():
-            with suppress(ZhtkError):  # the cell's own runs will report it
+            with suppress(ZhtkError):  # the cell's own runs will report the error
                 data = data.group_duplicates(self._cell_rows[index], self._learning_steps[index])
         return data
 
@@ -121,7 +122,7 @@ class Grid:
         return cell in self.errors or all(run in self.results for run in self.runs[cell])
 
     def execute(self, on_finished_cell: Callable[[], object]) -> None:
-        """Carry out every run that is not already saved, and call `on_finished_cell` as cells finish."""
+        """Execute every run that is not already saved, and call `on_finished_cell` as cells finish."""
         with closing(RunStore(self._data_digest())) as store:
             signatures = {run: self._signature(run) for runs in self.runs for run in runs}
             if not self.setup.fresh:
@@ -151,9 +152,9 @@ class Grid:
     def _run_in_rounds(
         self, tasks: list[list[Run]], record: Callable[[list[Run], Iterable[RunResult | str]], None]
     ) -> None:
-        """Run the tasks in parallel, and pass each one's runs and results to `record`.
+        """Run the tasks in parallel, and pass each task's runs and results to `record`.
 
-        Tasks that allow fewer jobs, such as those on a GPU, get their own round, so that the others use every core.
+        Tasks that allow fewer jobs, such as GPU tasks, get their own round, so that other tasks use every core.
         """
         workload = Workload(
             examples=self.examples,
@@ -173,7 +174,7 @@ class Grid:
             with closing(run_tasks(execute_runs, workload, this_round, jobs, self.setup.scheduler)) as finished:
                 for runs, results in finished:
                     if isinstance(results, LostTask) and len(runs) > 1:
-                        # The worker died. Try each run alone, to find the one that killed it.
+                        # The worker died. Try each run alone, to find the run that caused the crash.
                         tasks += [[run] for run in runs]
                         continue
                     record(runs, [results.cause] if isinstance(results, LostTask) else results)
@@ -200,10 +201,10 @@ class Grid:
             )
 
     def _max_jobs(self, variant: str) -> int:
-        """Return how many runs of a variant may go in parallel. A GPU takes one at a time, to save its memory."""
+        """Return how many runs of a variant may execute in parallel. A GPU gets one at a time, to save memory."""
         if variant not in self._job_limits:
             classifier = next(cell for cell in self.cells if cell.variant == variant).new_classifier()
-            # Each process of a kind that remembers rows would encode them again.
+            # If a kind caches its encoded rows, each extra process would encode the same rows again.
             limit = 1 if classifier.caches_encodings else classifier.gpu_count(self.setup.device)
             self._job_limits[variant] = min(self.setup.jobs, limit or self.setup.jobs)
         return self._job_limits[variant]
@@ -223,7 +224,7 @@ class Grid:
                 for length, step in enumerate(fixed_steps, 1):
                     prefix = str(Recipe(fixed_steps[:length]))
                     if prefix not in after_prefix:
-                        # Load the step's dictionary or encoder first, so that this is not timed.
+                        # Load the step's dictionary or encoder first, so that loading is not timed.
                         loaded, _ = Recipe([step]).fitted_for_model(rows.slice_rows(0, 1))
                         started = time.perf_counter()
                         output = loaded.apply(rows)
@@ -239,15 +240,15 @@ class Grid:
     def _group_into_tasks(self, runs: list[Run]) -> list[list[Run]]:
         """Group the runs into tasks for the workers, with the quick tasks first.
 
-        Quick runs with the same recipe and split go together, to share their features. Each slow run goes alone, so
-        that an interruption loses little.
+        Quick runs with the same recipe and split go together, to share their features. Each slow run is its own task,
+        so that an interruption loses little.
         """
         is_slow = {
             index: self.cells[index].new_classifier().is_slow(self.examples)
             or self._max_jobs(self.cells[index].variant) < self.setup.jobs
             for index in {run.cell for run in runs}
         }
-        # Kinds that set wrong labels aside train on other rows, so they cannot share with those that do not.
+        # A kind that leaves out mislabelled rows trains on different rows, so it cannot share other kinds' features.
         checks_labels = {index: self.cells[index].new_classifier().checks_labels for index in is_slow}
         tasks = defaultdict(list)
         for run in runs:
@@ -310,13 +311,12 @@ def _rows_digest(rows: Rows, *extra: bytes) -> str:
 def train_cell(design: GridDesign, cell: Cell, data: Dataset, setup: GridOptions) -> Model:
     """Train the chosen cell on all rows, and return the model.
 
-    The model has no validation metrics: these rows chose the cell, so metrics on them would be too high. They are
-    still used to calibrate it.
+    The model has no validation metrics: these rows chose the cell, so metrics on the same rows would be too high. The
+    rows are still used to calibrate the model.
     """
     classifier = cell.new_classifier()
-    holdout = (
-        None if classifier.can_cross_validate else 0
-    )  # a kind that is not fitted again would never learn from a holdout
+    # A kind that is fitted only once would never be trained on held-out rows, so hold none out.
+    holdout = None if classifier.can_cross_validate else 0
     device = setup.device if classifier.uses_gpu else "auto"
     plan = TrainingPlan(cell.kind, design.recipe(cell.step_texts), cell.all_settings, holdout, setup.seed, device)
     model = fit_model(plan, data)

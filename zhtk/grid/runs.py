@@ -1,4 +1,4 @@
-"""Carries out a grid's runs. A run is one fit and its predictions for the held-out rows."""
+"""Executes a grid's runs. A run is one fit and its predictions for the held-out rows."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -33,9 +33,9 @@ class Run(NamedTuple):
 
 
 class RunResult(NamedTuple):
-    """Holds a run's predictions and costs."""
+    """Contains a run's predictions and costs."""
 
-    predictions: Array  # a class for each held-out row. The number of classes stands for no prediction
+    predictions: Array  # a class for each held-out row. A value equal to the class count means no prediction
     train_seconds: float
     test_seconds: float
     vocab: int  # distinct tokens in the training rows
@@ -44,22 +44,22 @@ class RunResult(NamedTuple):
 
 @dataclass
 class Workload:
-    """Holds everything that a worker needs to carry out any run of a grid."""
+    """Contains everything that a worker needs to execute any run of a grid."""
 
     examples: Examples
     cells: list[Cell]
-    rows: list[Rows]  # each cell's rows, after the steps that need no fitting. Cells may share them
+    rows: list[Rows]  # each cell's rows, after the steps that need no fitting. Cells may share one object
     learning_steps: list[Recipe]  # each cell's remaining steps, which are fitted on each split
     splits: list[Split]
-    code: str = field(default_factory=code_digest)  # to detect a worker with a different zhtk
+    source_digest: str = field(default_factory=code_digest)  # to detect a worker that has different zhtk code
 
 
 def execute_runs(workload: Workload, runs: list[Run]) -> list[RunResult | str]:
-    """Carry out runs that have the same recipe and split, and return a result or an error message for each.
+    """Execute runs that have the same recipe and split, and return a result or an error message for each.
 
     The runs share the fitted steps and, where their vectorizers are equal, the features.
     """
-    if workload.code != code_digest():
+    if workload.source_digest != code_digest():
         return ["the worker's zhtk is not the same as this one"] * len(runs)
     first = runs[0]
     examples = replace(workload.examples, rows=workload.rows[first.cell])
@@ -85,7 +85,7 @@ def _error_message(error: Exception) -> str:
 
 
 def _vectorized(fold: Fold, vectorizer: Vectorizer) -> Fold:
-    """Return the fold with vectors in its rows, and with the vectorizer's time added to its own."""
+    """Return the fold with vectors in its rows, and with the vectorizer's time added to the fold's times."""
     train_timer = Stopwatch(fold.train_seconds)
     test_timer = Stopwatch(fold.test_seconds)
     with train_timer.running():

@@ -19,17 +19,17 @@ if TYPE_CHECKING:
 
 
 def summary_report(summary: dict[str, Any]) -> Iterator[RenderableType]:
-    """Yield a table of the largest clusters, and then the figures for the whole clustering."""
+    """Yield a table of the largest clusters, and then a summary of the whole clustering."""
     has_labels = "nmi" in summary
 
     def row(cluster: dict[str, Any]) -> list[object]:
-        about = Text("\n").join(
+        description = Text("\n").join(
             [text(" ".join(cluster["keywords"]), "bold"), *(text(line) for line in cluster["typical"][:2])]
         )
         cells: list[object] = [cluster["cluster"], f"{cluster['rows']:,}"]
         if has_labels:
             cells.append(f"{cluster['label']} {cluster['purity']:.0%}" if "label" in cluster else "")
-        return [*cells, about]
+        return [*cells, description]
 
     title = f"The {MAX_CLASSES_SHOWN} largest of {summary['k']:,} clusters" if summary["k"] > MAX_CLASSES_SHOWN else ""
     label_headers = ["commonest label"] if has_labels else []
@@ -65,9 +65,9 @@ def _draw_dendrogram(summary: dict[str, Any], clustering: "Clustering", figure: 
     axes = figure.subplots()
     captions = list(map(_caption, summary["clusters"]))
     if len(clustering.tree):
-        joins = np.column_stack([clustering.tree, np.full(len(clustering.tree), 2)]).astype(np.float64)
-        shape = {"orientation": "left", "leaf_font_size": 9, "link_color_func": lambda _: "#566273"}
-        dendrogram(joins, ax=axes, labels=captions, **shape)
+        linkage_matrix = np.column_stack([clustering.tree, np.full(len(clustering.tree), 2)]).astype(np.float64)
+        style = {"orientation": "left", "leaf_font_size": 9, "link_color_func": lambda _: "#566273"}
+        dendrogram(linkage_matrix, ax=axes, labels=captions, **style)
     else:
         axes.set_yticks([0], captions)
     axes.set_xticks([])
@@ -75,14 +75,14 @@ def _draw_dendrogram(summary: dict[str, Any], clustering: "Clustering", figure: 
 
 
 def _draw_map(summary: dict[str, Any], clustering: "Clustering", figure: Figure) -> None:
-    """Draw a self-organising map. The area of each circle shows how many rows are in that cell."""
+    """Draw a self-organising map. The area of each circle shows how many rows are in that unit of the map."""
     assert clustering.cells is not None
-    cells, first, sizes = np.unique(clustering.cells, return_index=True, return_counts=True)
+    cells, first_point, sizes = np.unique(clustering.cells, return_index=True, return_counts=True)
     figure.set_size_inches(9, min(max(4.5, 0.2 * summary["k"]), 150))
     axes = figure.subplots()
     areas = (260 / clustering.side) ** 2 * sizes / sizes.max()
     for cluster, colour in zip(summary["clusters"], colours(summary["k"]), strict=True):
-        is_in_cluster = clustering.clusters[first] == cluster["cluster"]
+        is_in_cluster = clustering.clusters[first_point] == cluster["cluster"]
         axes.scatter(
             *np.divmod(cells[is_in_cluster], clustering.side),
             areas[is_in_cluster],

@@ -10,7 +10,7 @@ from zhtk.report.terminal import MAX_CLASSES_SHOWN, bar, class_sizes, fact_list,
 
 
 def stats_report(stats: dict[str, Any]) -> Iterator[RenderableType]:
-    """Yield the report of `zhtk stats`: the main figures, and then a table for each topic."""
+    """Yield the report of `zhtk stats`: the main statistics, and then a table for each topic."""
 
     def warning(count: int, message: str) -> object:
         return text(f"{count:,}{message if count else ''}", "yellow" if count else "")

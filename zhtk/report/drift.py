@@ -29,10 +29,10 @@ def drift_report(drift: Drift) -> Iterator[RenderableType]:
         word_list = " ".join(f"{entry['word']} ({entry['rows']})" for entry in words["words"][:_WORDS_SHOWN])
         rows.append(["new words", verdict(words["drifted"]), word_list])
     yield table(["", "", ""], rows, f"{plural(drift['compared'], 'different text')} of {plural(drift['rows'], 'row')}")
-    moved = sorted(shares["classes"].items(), key=lambda pair: -abs(pair[1]["now"] - pair[1]["before"]))[
+    most_changed = sorted(shares["classes"].items(), key=lambda pair: -abs(pair[1]["now"] - pair[1]["before"]))[
         :_CLASSES_SHOWN
     ]
-    cells = ([name, f"{entry['before']:.1%}", f"{entry['now']:.1%}"] for name, entry in moved)
+    cells = ([name, f"{entry['before']:.1%}", f"{entry['now']:.1%}"] for name, entry in most_changed)
     yield table(["class", ">training", ">now"], cells, "Largest changes of share")
     if drift["candidates"]:
         candidates = (

@@ -21,7 +21,7 @@ from zhtk.report.terminal import MAX_CLASSES_SHOWN, bar, fact_list, percent, tab
 if TYPE_CHECKING:
     from zhtk.analysis.model_comparison import ModelComparison
 
-_WORST_CONFUSIONS = 10  # how many are listed
+_CONFUSIONS_SHOWN = 10  # how many of the most common mistakes the report lists
 _ENGLISH = Translator("en")
 
 
@@ -103,18 +103,18 @@ def evaluation_report(scores: Report) -> Iterator[RenderableType]:
                 format_label(pair["pred"] or []) or text("no prediction", "dim"),
                 pair["rows"],
             ]
-            for pair in scores["confusions"][:_WORST_CONFUSIONS]
+            for pair in scores["confusions"][:_CONFUSIONS_SHOWN]
         )
         yield table(["label", "predicted as", ">rows"], pairs, "Worst confusions")
     if scores.get("coverage"):
         yield _coverage_table(scores)
-    others = {
+    other_metrics = {
         "top-3 accuracy": scores.get("top3_accuracy"),
         "weighted F1": scores["weighted_f1"],
         "calibration error": scores.get("calibration_error"),
     }
-    figures = [(name, percent(value)) for name, value in others.items() if value is not None]
-    yield fact_list([*headline(scores), *figures, ("rows", f"{scores['rows']:,}")])
+    metric_rows = [(name, percent(value)) for name, value in other_metrics.items() if value is not None]
+    yield fact_list([*headline(scores), *metric_rows, ("rows", f"{scores['rows']:,}")])
     yield from level_table(scores)
     yield from _lines(threshold_sentences(scores, _ENGLISH), "bold")
     yield from caveat_lines(scores)

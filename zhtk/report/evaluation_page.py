@@ -1,6 +1,6 @@
 """Builds the web page of `zhtk eval --report`, for someone who must decide whether to use the model.
 
-Every figure comes from the result that `eval` also prints. The page adds only examples of the mistakes.
+Every number comes from the result that `eval` also prints. The page adds only examples of the mistakes.
 """
 
 import datetime
@@ -32,9 +32,9 @@ if TYPE_CHECKING:
 
 Examples = dict[LabelPair, list[str]]  # a few texts for each pair of label and prediction
 
-# These set the size of the table of mistakes. It covers the weakest classes, and then the commonest confusions.
-_COMMONEST_CONFUSIONS = 15
-_WEAK_F1 = 0.8  # a class below it is weak
+# These constants set the size of the table of mistakes: the weakest classes, and then the most common confusions.
+_MOST_COMMON_CONFUSIONS = 15
+_WEAK_F1 = 0.8  # a class with a lower F1 counts as weak
 _MIN_WEAK_CLASSES = 5
 _MAX_WEAK_CLASSES = 100
 _CONFUSIONS_PER_CLASS = 2
@@ -53,7 +53,7 @@ def evaluation_page(scores: Report, examples: Examples, files: list[str], t: Tra
 
 
 def swap_page(swap: "ModelComparison", examples: Examples, files: list[str], t: Translator) -> str:
-    """Return the page that compares two models, and then describes the new one, whose `examples` these are."""
+    """Return the page that compares two models, and then describes the new model. `examples` are its mistakes."""
     opening = [
         paragraph(verdict_sentence(swap, t), "lead"),
         warning_list(map(_with_readable_paths, swap_warnings(swap, t))),
@@ -81,12 +81,12 @@ def _sections(scores: Report, model_name: str, examples: Examples, files: list[s
 
 
 def _accuracy_sentence(scores: Report, t: Translator) -> str:
-    figures = {"accuracy": format_percent(scores["accuracy"]), "rows": scores["rows"], "all": scores["labelled"]}
+    values = {"accuracy": format_percent(scores["accuracy"]), "rows": scores["rows"], "all": scores["labelled"]}
     if scores["rows"] < scores["labelled"]:
-        return t("It is right on {accuracy} of the {rows:,} rows that have a full class, out of {all:,}.", **figures)
+        return t("It is right on {accuracy} of the {rows:,} rows that have a full class, out of {all:,}.", **values)
     if scores.get("multilabel"):
-        return t("It gets all the labels right on {accuracy} of {rows:,} rows.", **figures)
-    return t("It is right on {accuracy} of {rows:,} rows.", **figures)
+        return t("It gets all the labels right on {accuracy} of {rows:,} rows.", **values)
+    return t("It is right on {accuracy} of {rows:,} rows.", **values)
 
 
 def _with_readable_paths(text: str) -> str:
@@ -103,7 +103,7 @@ def _class_names(labels: str | list[str], t: Translator) -> str:
 
 
 def _distinct_names(old: str, new: str) -> list[str]:
-    """Return the names of two model files, with as many of their folders as it takes to tell them apart."""
+    """Return the names of two model files, with enough of their parent folders to make the names different."""
     paths = [PurePath(os.path.abspath(path)).parts for path in (old, new)]
     length = 1
     while paths[0] != paths[1] and paths[0][-length:] == paths[1][-length:]:
@@ -233,7 +233,7 @@ def _confusion_table(scores: Report, examples: Examples, t: Translator) -> Table
 
 
 def _confusions_to_show(scores: Report) -> list[Confusion]:
-    """Return the commonest mistakes of each weak class, weakest first, and then the commonest of all."""
+    """Return the most common mistakes of each weak class, weakest first, and then the most common overall."""
     weak_count = sum(entry["f1"] < _WEAK_F1 for entry in scores["classes"].values())
     weak_count = min(max(weak_count, _MIN_WEAK_CLASSES), _MAX_WEAK_CLASSES)
     confusions = scores["confusions"]
@@ -250,5 +250,5 @@ def _confusions_to_show(scores: Report) -> list[Confusion]:
             if name in as_label_list(entry["pred"]) and name not in as_label_list(entry["label"])
         ]
         chosen += (missed + wrongly_predicted)[:_CONFUSIONS_PER_CLASS]
-    chosen += confusions[:_COMMONEST_CONFUSIONS]
+    chosen += confusions[:_MOST_COMMON_CONFUSIONS]
     return [confusion for index, confusion in enumerate(chosen) if confusion not in chosen[:index]]

@@ -1,6 +1,6 @@
-"""Writes the sentences about the result of `zhtk eval`, which its terminal report, JSON and web page all use.
+"""Writes the sentences about the result of `zhtk eval`, for the terminal report, the JSON and the web page.
 
-In these functions, `t` translates the wording. A swap is the comparison of an old model with a new one.
+In these functions, `t` translates the wording. `swap` is the comparison of an old model with a new one.
 """
 
 from collections.abc import Iterator
@@ -25,12 +25,12 @@ def format_percent(fraction: float) -> str:
 
 
 def warnings_of(scores: Report, t: Translator) -> list[str]:
-    """Return all that a reader must know before trusting these scores."""
+    """Return the warnings that a reader must see before trusting these scores."""
     return [*_model_warnings(scores, t), *_row_warnings(scores, t)]
 
 
 def swap_warnings(swap: "ModelComparison", t: Translator) -> list[str]:
-    """Return the warnings about each of two models, and then those about the rows that they share."""
+    """Return the warnings about each of two models, and then the warnings about the test rows."""
     warnings = [
         *(t("Old model: {warning}", warning=warning) for warning in _model_warnings(swap["old"], t)),
         *(t("New model: {warning}", warning=warning) for warning in _model_warnings(swap["new"], t)),
@@ -98,7 +98,7 @@ def _quoted(names: list[str]) -> str:
 
 
 def threshold_sentences(scores: Report, t: Translator) -> Iterator[str]:
-    """Yield what happens at the threshold that was given, and at the one that was found for a precision."""
+    """Yield what happens at the threshold from --threshold, and at the threshold that was found for --precision."""
     at_precision = scores.get("at_precision")
     if at_precision and at_precision["threshold"] is None:
         yield t("No threshold makes {wanted:g}% of its answers right.", wanted=100 * at_precision["wanted"])
@@ -123,8 +123,8 @@ def threshold_sentences(scores: Report, t: Translator) -> Iterator[str]:
 
 
 def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
-    """Return how many rows are answered at one threshold, and how many of the answers are right."""
-    figures = {
+    """Return a sentence that says how many rows are answered at one threshold, and how many answers are right."""
+    values = {
         "threshold": entry["threshold"],
         "routed": format_percent(entry["coverage"]),
         "rows": scores["labelled"],
@@ -134,23 +134,23 @@ def _routing_sentence(entry: Coverage, scores: Report, t: Translator) -> str:
         return t(
             "At a threshold of {threshold:g}, it gives a label to {routed} of all {rows:,} rows, "
             "and {right} of the labels that it gives are right.",
-            **figures,
+            **values,
         )
     if "backed_off" in entry:
         return t(
             "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right. "
             "That includes {backed_off} of all rows that get only an upper level.",
             backed_off=format_percent(entry["backed_off"]),
-            **figures,
+            **values,
         )
     return t(
         "At a threshold of {threshold:g}, it routes {routed} of all {rows:,} rows, and {right} of those are right.",
-        **figures,
+        **values,
     )
 
 
 def verdict_sentence(swap: "ModelComparison", t: Translator) -> str:
-    """Return whether the new model is better, or why these rows cannot say."""
+    """Return a sentence that says whether the new model is better, or why these rows cannot decide that."""
     if swap.get("reason") == "train_overlap":
         return t("No verdict: training rows decide this comparison. Test on rows that neither model was trained on.")
     if swap.get("reason") == "unseen_labels":
@@ -163,7 +163,7 @@ def verdict_sentence(swap: "ModelComparison", t: Translator) -> str:
 
 
 def difference_sentences(swap: "ModelComparison", t: Translator) -> Iterator[str]:
-    """Yield the figures behind a verdict."""
+    """Yield the sentences that give the numbers on which the verdict is based."""
     measure = t("Macro-F1") if swap["measure"] == "macro_f1" else t("Accuracy")
     yield t(
         "{measure} changes by {change}. Rows fixed: {fixed:,}. Rows broken: {broken:,}.",

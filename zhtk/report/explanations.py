@@ -11,8 +11,8 @@ from zhtk.core.rows import Record, original_texts
 from zhtk.report.terminal import fact_list, table, text
 from zhtk.report.terminal_escapes import printable
 
-_WORDS_LISTED = 5  # for the class, and against it
-# A word gets the first style whose min share it reaches. Its share is of the largest weight in its row.
+_WORDS_LISTED = 5  # how many words are listed for the class, and how many against the class
+# A word gets the first style whose min share it reaches. The share is relative to the row's largest weight.
 _STYLES_FOR = ((0.6, "bold black on green"), (0.3, "bold green"), (0.08, "green"))
 _STYLES_AGAINST = ((0.6, "bold white on red"), (0.3, "bold red"), (0.08, "red"))
 

@@ -16,7 +16,7 @@ from zhtk.report.terminal_escapes import printable
 
 _ROW_INCHES = 0.2  # the height of a row whose label has one line
 _LINE_INCHES = 0.15  # the height that each further line of a label adds
-_LABEL_WIDTH = 48  # characters a line
+_LABEL_WIDTH = 48  # characters per line
 _PHONE_INCHES = 3.6  # a chart of this width hardly shrinks on a phone, so its text stays legible
 _MAX_CHANGES = 120  # how many rows the chart of changes shows
 _MAX_LEGEND_ENTRIES = 32  # with more models than this, there is no legend
@@ -24,17 +24,17 @@ _MARKERS = "osD^vP"
 
 
 def _wrap_label(text: str) -> str:
-    """Wrap a label over several lines. It is never cut short, since its end may be all that sets it apart."""
+    """Wrap a label over several lines. A label is never truncated, because labels may differ only at the end."""
     return textwrap.fill(printable(text), _LABEL_WIDTH, break_on_hyphens=False)
 
 
 def _extra_inches(labels: Iterable[str]) -> float:
-    """Return how much taller each row must be, for the label with the most lines to fit."""
+    """Return how much taller each row must be, so that the label with the most lines fits."""
     return _LINE_INCHES * max((_wrap_label(label).count("\n") for label in labels), default=0)
 
 
 def changed_rows(comparison: Comparison) -> list[ResultRow]:
-    """Return the rows that were compared with a baseline. If there are very many, return those that changed most."""
+    """Return the rows that were compared with a baseline. If there are too many, keep the largest changes."""
     rows = [row for row in comparison.rows if row.get("delta") is not None and not row.get("baseline")]
     min_change = min(sorted((abs(row["delta"] or 0) for row in rows), reverse=True)[:_MAX_CHANGES], default=0)
     return [row for row in rows if abs(row["delta"] or 0) >= min_change][:_MAX_CHANGES]
@@ -107,8 +107,8 @@ def _draw_heat_map(axes: Any, comparison: Comparison) -> None:
     row_names, column_names, rows = comparison.score_map()
     shade_of = shades(comparison)
     table = np.full((len(row_names), len(column_names)), np.nan)
-    for (name, other), row in rows.items():
-        y, x = row_names.index(name), column_names.index(other)
+    for (name, column_name), row in rows.items():
+        y, x = row_names.index(name), column_names.index(column_name)
         table[y, x] = shade_of[id(row)]
         style = {
             "color": "white" if table[y, x] > 0.65 else "black",
@@ -162,12 +162,12 @@ def combined_figure(comparison: Comparison, format: str) -> bytes:
     def draw(figure: Figure) -> None:
         heights = [height for *_, height in panels] + [0.1 + 0.18 * len(caption)]
         figure.set_size_inches(max(8.5, 2 + 0.65 * len(column_names)), min(sum(heights), 150))
-        *subfigures, foot = figure.subfigures(len(heights), height_ratios=heights)
+        *subfigures, caption_area = figure.subfigures(len(heights), height_ratios=heights)
         for subfigure, (title, draw_panel, _) in zip(subfigures, panels, strict=True):
             axes = subfigure.subplots()
             draw_panel(axes, comparison)
             axes.set_title(title, loc="left")
-        foot.text(0.01, 0.95, "\n".join(caption), va="top", color="#566273")
+        caption_area.text(0.01, 0.95, "\n".join(caption), va="top", color="#566273")
 
     return render_figure(draw, format)
 

@@ -17,7 +17,7 @@ _LONG_RECIPE = 40  # characters; longer recipes are abbreviated
 
 
 class Advice(NamedTuple):
-    """Holds a sentence of the recommendation, and the command that carries it out."""
+    """Contains a sentence of the recommendation, and the command to run to follow that advice."""
 
     sentence: str
     command: str | None = None
@@ -73,10 +73,10 @@ def _change(row: ResultRow) -> str:
 
 @dataclass
 class Comparison:
-    """Builds the tables and sentences that compare result rows. Each row is one cell: a model with a recipe.
+    """Builds the tables and sentences that compare result rows. Each row is one grid cell: a model with a recipe.
 
     `all_rows` includes the cells that failed, and `rows` does not. `t` translates the wording. `is_tested` says whether
-    the rows hold the results of significance tests.
+    the rows contain the results of significance tests.
     """
 
     all_rows: list[ResultRow]
@@ -101,7 +101,7 @@ class Comparison:
         return row["steps"].split(" | ") if len(self._full_recipes[tuple(steps)]) > 1 else steps
 
     def _steps_to_abbreviate(self) -> list[str]:
-        """Return the first steps of long recipes, if they all share them. Labels then show only what differs."""
+        """Return the first steps that all recipes share, if the recipes are long. The report leaves these steps out."""
         recipes = {row["steps"]: self._steps_of(row) for row in self.all_rows if row["steps"] and "name" not in row}
         if len(recipes) < 2 or max(len(" | ".join(steps)) for steps in recipes.values()) <= _LONG_RECIPE:
             return []
@@ -125,7 +125,7 @@ class Comparison:
         return " · ".join(self._names(row)) or model_of(row)
 
     def _names(self, row: ResultRow) -> list[str]:
-        """Return the row's model and recipe. One that all rows share is left out, since `description` gives it."""
+        """Return the row's model and recipe. A name that all rows share is left out: `description` gives it."""
         return self._varying(model_of(row), self.recipe_of(row))
 
     def _varying(self, model: str, recipe: str) -> list[str]:
@@ -179,7 +179,7 @@ class Comparison:
         return sentences + self._definitions()
 
     def _definitions(self) -> list[str]:
-        """Return the sentences that say which steps each named recipe of a preset stands for."""
+        """Return the sentences that say which steps each named recipe of a preset has."""
         meanings = {}
         features: dict[str, dict[str, None]] = defaultdict(dict)
         for row in (row for row in self.all_rows if "name" in row):
@@ -272,14 +272,14 @@ class Comparison:
     def _costs(self) -> Table:
         """Return the table of each row's vocabulary size and times."""
 
-        def cost(row: ResultRow, name: str, form: str) -> str:
+        def cost(row: ResultRow, name: str, number_format: str) -> str:
             value = numeric_field(row, name)
             ratio = row.get("relative", {}).get(name)
-            return "" if value is None else format(value, form) + ("" if ratio is None else f" {ratio:4.0%}")
+            return "" if value is None else format(value, number_format) + ("" if ratio is None else f" {ratio:4.0%}")
 
         t = self.t
-        forms = {"vocab": ",", "train_seconds": ".3f", "test_seconds": ".3f", "steps_seconds": ".2f"}
-        cells = [(row, [cost(row, *pair) for pair in forms.items()]) for row in self.rows if seconds_of(row)]
+        number_formats = {"vocab": ",", "train_seconds": ".3f", "test_seconds": ".3f", "steps_seconds": ".2f"}
+        cells = [(row, [cost(row, *pair) for pair in number_formats.items()]) for row in self.rows if seconds_of(row)]
         headers = [f">{name}" for name in (t("words"), t("train, s"), t("predict, s"), t("steps, s"))]
         legend = t(
             "Percentages are relative to the model's baseline. Training and prediction times are for one "
@@ -299,7 +299,7 @@ class Comparison:
         first_values = {(kind, key): value for kind, settings, _ in reversed(scores) for key, value in settings}
         changes = defaultdict(list)
         for (kind, settings, steps), score in scores.items():
-            # For each step and value, the parameters and steps of the cell that differs only in that.
+            # Map each step or parameter value to the (parameters, steps) of the grid cell that differs only in it.
             others = {step: (settings, steps[:index] + steps[index + 1 :]) for index, step in enumerate(steps)}
             for key, value in settings:
                 if value != (first := first_values[kind, key]):
@@ -340,12 +340,12 @@ class Comparison:
             )
             return Table(t("Win-tie-loss"), headers, totals, legend)
 
-        def tally(model: str, other: str) -> str:
+        def win_tie_loss(model: str, other: str) -> str:
             results = [counts[model, other, verdict] for verdict in verdicts]
             return "-".join(map(str, results)) if any(results) else ""
 
         rows = [
-            [f"({number}) {model}", *(tally(model, other) for other in models)]
+            [f"({number}) {model}", *(win_tie_loss(model, other) for other in models)]
             for number, model in enumerate(models, 1)
         ]
         legend = t(
@@ -368,7 +368,7 @@ class Comparison:
         )
 
     def advice(self) -> Iterator[Advice]:
-        """Yield the recommendation: the best cell, a faster one that ties with it, and how many changes are real."""
+        """Yield the recommendation: the best cell, a faster cell that ties with it, and how many changes are real."""
         t = self.t
         best = self.best
         if best is None:
@@ -385,22 +385,22 @@ class Comparison:
             return
         tied = [row for row in self.rows if row.get("tied_with_best")]
         if len(tied) > 1:
-            # Noise can cause a tie. So never recommend a cell that scores below one that is really worse.
+            # Noise can cause a tie. So a recommended cell must not score below any significantly worse cell.
             min_score = max((row["macro_f1"] for row in self.rows if not row.get("tied_with_best")), default=0)
-            cheapest = min((row for row in tied if row["macro_f1"] >= min_score), key=seconds_of)
+            fastest = min((row for row in tied if row["macro_f1"] >= min_score), key=seconds_of)
             others = t("Other cells that are not clearly worse: {count}.", count=len(tied) - 1)
-            if cheapest is best:
+            if fastest is best:
                 yield Advice(others)
             else:
-                share = seconds_of(cheapest) / seconds_of(best)
-                score = points(cheapest["macro_f1"])
-                cheap = t(
+                share = seconds_of(fastest) / seconds_of(best)
+                score = points(fastest["macro_f1"])
+                faster_sentence = t(
                     "A faster one is {cell}. It scored {score}, in {share:.0%} of the time.",
-                    cell=self._cell_name(cheapest),
+                    cell=self._cell_name(fastest),
                     score=score,
                     share=share,
                 )
-                yield Advice(f"{others} {cheap}", cheapest.get("command"))
+                yield Advice(f"{others} {faster_sentence}", fastest.get("command"))
         elif len(self.rows) > 1:
             yield Advice(t("It is really better than every other cell."))
         if tested := [row for row in self.rows if row.get("p") is not None]:

@@ -90,7 +90,7 @@ def _markdown_lines(comparison: Comparison) -> Iterator[str]:
 def _latex_lines(comparison: Comparison) -> Iterator[str]:
     """Yield the report's tables in LaTeX.
 
-    Each caption repeats the description of the data, because a table may be copied out on its own.
+    Each caption repeats the description of the data, because a table may be copied without the others.
     """
 
     def escape(text: str) -> str:
@@ -131,7 +131,7 @@ def _csv_file(rows: list[ResultRow]) -> bytes:
 
 
 def render(comparison: Comparison, format: str) -> bytes:
-    """Return the content of a report file in any format but `table`."""
+    """Return the content of a report file, in any format except `table`."""
     if format == "json":
         return dump_lines(list(map(dict, comparison.all_rows)))
     if format == "csv":

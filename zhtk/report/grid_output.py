@@ -13,7 +13,7 @@ from zhtk.runtime.lazy import import_extra
 
 
 def format_of_report(path: str) -> str:
-    """Return the format that the file's extension stands for. For a figure, also check that matplotlib is installed."""
+    """Return the format that the file's extension names. For a figure, also check that matplotlib is installed."""
     if extension(path) not in EXTENSIONS:
         raise UsageError(f"cannot tell the report's format from {path}. End it in one of {join_names(EXTENSIONS)}")
     if EXTENSIONS[extension(path)] in FIGURES:
@@ -24,7 +24,7 @@ def format_of_report(path: str) -> str:
 def write_report(rows: list[ResultRow], path: str | None, format: str | None, lang: str | None = None) -> None:
     """Write the report to `path`, or to stdout.
 
-    If `format` is None, it comes from the file's extension. On stdout, it is then a table for a terminal, and JSON
+    If `format` is None, the file's extension decides. On stdout, the default is a table for a terminal, and JSON
     otherwise.
     """
     comparison = Comparison(rows, translator(lang))

@@ -15,7 +15,7 @@ from zhtk.report.html_elements import document, escape_html, heat_map, heat_map_
 
 _MAX_CLASSES = 40  # in the confusion matrix
 _CORRELATED_FIELDS = ("vocab", "train_seconds", "test_seconds", "accuracy")
-# Recipes can be long, so labels wrap. What is still too wide for a phone scrolls, and does not shrink.
+# Recipes can be long, so labels wrap. Content that is still too wide for a phone scrolls instead of shrinking.
 _STYLE = """<style>
 p { overflow-wrap: anywhere }
 .map.scores th[scope=row] { min-width: 8em; max-width: 30em; white-space: normal; overflow-wrap: anywhere }
@@ -105,7 +105,7 @@ def _changes_chart(comparison: Comparison) -> str:
 
 
 def _correlation_map(comparison: Comparison) -> str:
-    """Return the heat map of correlations between vocabulary size, times and accuracy, or "" for too few cells."""
+    """Return the heat map of correlations between vocabulary size, times and accuracy, or "" for too few results."""
     ratios = [[row.get("relative", {}).get(name) for name in _CORRELATED_FIELDS] for row in comparison.rows]
     table = np.array([row for row in ratios if None not in row])
     if len(table) < 3 or len(comparison.recipes) < 2:

@@ -32,7 +32,7 @@ def escape_html(text: object) -> str:
 
 
 def document(title: str, language: str, opening: Iterable[str], sections: Iterable[str]) -> str:
-    """Return a whole page. `opening` is the HTML under the title, and `sections` follow it."""
+    """Return a whole page. `opening` is the HTML under the title, and `sections` come next."""
     policy = "default-src 'none'; style-src 'unsafe-inline'"
     return "\n".join(
         [
@@ -83,7 +83,7 @@ def table_section(table: Table, is_wide: bool = False) -> str:
 
 
 def heat_map_cell(text: str, strength: float, is_bold: bool = False) -> str:
-    """Return a cell of a heat map. It is blue for a strength from 0 to 1, and red for one from 0 to -1."""
+    """Return a cell of a heat map. A positive `strength` (up to 1) is blue, and a negative one (to -1) is red."""
     colour = "33,102,172" if strength >= 0 else "178,24,43"
     style = f"background:rgba({colour},{abs(strength):.2f})"
     if abs(strength) > 0.6:
@@ -96,7 +96,7 @@ def heat_map_cell(text: str, strength: float, is_bold: bool = False) -> str:
 def heat_map(
     rows: Sequence[str], columns: Sequence[str], cells: dict[tuple[str, str], str], css_class: str = ""
 ) -> str:
-    """Return a heat map as a table. `cells` holds the results of `heat_map_cell`, keyed by row name and column name."""
+    """Return a heat map as a table. `cells` has the results of `heat_map_cell`, keyed by row name and column name."""
     head = "".join(f'<th scope="col">{escape_html(name)}</th>' for name in columns)
     lines = (
         f'<tr><th scope="row">{escape_html(row)}</th>'

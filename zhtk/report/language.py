@@ -10,7 +10,7 @@ from zhtk.report.chinese import CHINESE
 class Translator(NamedTuple):
     """Translates a wording when it is called, and fills in its fields.
 
-    Name it `t` wherever it is called: a test finds those calls, and checks that each wording has a translation.
+    Always name a translator `t`: a test finds those calls, and checks that each wording has a translation.
     """
 
     language: str
@@ -20,7 +20,7 @@ class Translator(NamedTuple):
 
 
 def translator(language: str | None) -> Translator:
-    """Return the translator for "en" or "zh". If `language` is None, use that of the user's locale."""
+    """Return the translator for "en" or "zh". If `language` is None, use the language of the user's locale."""
     if language is None:
         variables = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
         locale_name = next(filter(None, variables), locale.getlocale()[0] or "")

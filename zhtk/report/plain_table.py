@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 
 class Table(NamedTuple):
-    """Holds a table's text. The legend is a note that is shown below it."""
+    """Contains a table's text. The legend is a note that is shown below the table."""
 
     title: str
-    headers: list[str]  # a header that starts with `>` is of a right-aligned column of numbers
+    headers: list[str]  # a header that starts with `>` marks a right-aligned column of numbers
     rows: list[list[str]]
     legend: str = ""
 

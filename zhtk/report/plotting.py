@@ -23,7 +23,7 @@ _CHINESE_FONTS = (
     "SimHei",
     "WenQuanYi Micro Hei",
 )
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
+# Okabe and Ito's colours, which colour-blind readers can distinguish.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#b3a800")
 _STYLE = {
     "font.size": 9,
@@ -33,7 +33,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "axes.titleweight": "bold",
     "grid.color": "#e4e8ee",
-    "svg.fonttype": "none",  # the viewer's own fonts draw it
+    "svg.fonttype": "none",  # the viewer draws the text with its own fonts
     "svg.hashsalt": "zhtk",
 }
 
@@ -55,9 +55,9 @@ def render_figure(draw: Callable[[Figure], None], format: str) -> bytes:
             and any(_CJK_CHARACTER.search(text.get_text()) for text in figure.findobj(Text))
         ):
             raise ZhtkError("no installed font has Chinese. Install one, such as Noto Sans CJK, or write an .svg")
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        metadata_without_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
         content = io.BytesIO()
-        figure.savefig(content, format=format, dpi=160, bbox_inches="tight", metadata=undated)
+        figure.savefig(content, format=format, dpi=160, bbox_inches="tight", metadata=metadata_without_date)
     return content.getvalue()
 
 
@@ -84,7 +84,7 @@ def _chinese_font() -> str | None:
     manager = font_manager.fontManager
     if installed := {font.name for font in manager.ttflist}.intersection(_CHINESE_FONTS):
         return min(installed, key=_CHINESE_FONTS.index)
-    for path in sorted(font_manager.findSystemFonts()):  # also those installed since matplotlib listed them
+    for path in sorted(font_manager.findSystemFonts()):  # includes fonts that are newer than matplotlib's list
         with suppress(OSError, RuntimeError):
             if (font := font_manager.get_font(path)).get_char_index(ord("发")):
                 manager.addfont(path)

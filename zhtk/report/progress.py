@@ -12,7 +12,7 @@ from zhtk.runtime.notes import ProgressHandler, progress_handler
 
 @contextmanager
 def live_progress() -> Iterator[None]:
-    """Show the progress that is reported inside the block, and clear the line at its end."""
+    """Show the progress that is reported inside the block, and clear the line when the block ends."""
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(24)
     display = Progress(
         *columns,

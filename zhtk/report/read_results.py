@@ -39,7 +39,7 @@ def read_results(batches: Iterable[Batch]) -> list[ResultRow]:
                 isinstance(record[name], _FIELD_TYPES[name]) for name in record.keys() & _FIELD_TYPES.keys()
             ):
                 raise DataError(f"{batch.describe_row(position)}: not a result of zhtk grid, train or eval")
-            # In a summary of `train`, "baseline" is an object: the scores of always giving one answer.
+            # In a summary of `train`, "baseline" is an object: the metrics of always predicting one class.
             if isinstance(record.get("baseline"), bool) and {"steps", "model"} <= record.keys():
                 from_grid.append(record)
             elif "seconds" in record:
@@ -61,13 +61,13 @@ def _average_runs(runs: list[Record]) -> list[Record]:
 
     Training runs that differ only in their seed are averaged into one row.
     """
-    repeats = defaultdict(list)
+    runs_by_key = defaultdict(list)
     for position, run in enumerate(runs):
         # An `eval` alone does not show how its model was made, so it is never averaged with another run.
         origin = run.get("made_from", position)
-        repeats[run.get("kind", "model"), str(run.get("set", {})), run.get("steps", ""), str(origin)].append(run)
+        runs_by_key[run.get("kind", "model"), str(run.get("set", {})), run.get("steps", ""), str(origin)].append(run)
     rows: dict[tuple[str, str, str], Record] = {}
-    for key, group in repeats.items():
+    for key, group in runs_by_key.items():
         kind, _, steps, _ = key
         row: Record = {"steps": steps, "model": kind}
         row |= {
@@ -82,10 +82,10 @@ def _average_runs(runs: list[Record]) -> list[Record]:
                 row[name] = mean(values)
                 if len(values) > 1:
                     row[f"{name}_sd"] = stdev(values)
-        if similar_keys := [other for other in repeats if other[:3] == key[:3] and other != key]:
-            # Other runs have the same kind, parameters and recipe, so add its file or a number to its name.
+        if similar_keys := [other for other in runs_by_key if other[:3] == key[:3] and other != key]:
+            # Other runs have the same kind, parameters and recipe, so add a file name or a number to this row's name.
             file = group[0].get("model")
-            file_is_unique = file and all(repeats[other][0].get("model") != file for other in similar_keys)
+            file_is_unique = file and all(runs_by_key[other][0].get("model") != file for other in similar_keys)
             row["model"] = f"{kind} ({file if file_is_unique else len(rows) + 1})"
         rows[row["model"], key[1], steps] = row
     _add_changes(rows)
@@ -98,17 +98,17 @@ def _add_changes(rows: dict[tuple[str, str, str], Record]) -> None:
     for (model, settings, _), row in rows.items():
         rows_by_model[model, settings].append(row)
     for model_rows in rows_by_model.values():
-        base = _baseline(model_rows)
+        baseline = _baseline(model_rows)
         for row in model_rows:
-            row["baseline"] = row is base
-            row["delta"] = None if base is None else row["macro_f1"] - base["macro_f1"]
+            row["baseline"] = row is baseline
+            row["delta"] = None if baseline is None else row["macro_f1"] - baseline["macro_f1"]
 
 
 def _baseline(rows: list[Record]) -> Record | None:
-    """Return the row that one model's other rows are compared with: the one with the shortest recipe.
+    """Return the baseline among one model's rows: the row with the shortest recipe.
 
-    A row with the default recipe was often meant to have no steps. Unless another row truly has none, the baseline
-    that the user wanted is then missing, and no other row takes its place.
+    A user who gets the default recipe often meant to use no steps. So if a row has the default recipe and every row has
+    steps, the baseline that the user wanted is missing, and the result is None.
     """
     shortest = min(rows, key=lambda row: len(row["steps"]))
     if shortest["steps"] and any(row.get("default_steps") for row in rows):
@@ -117,6 +117,6 @@ def _baseline(rows: list[Record]) -> Record | None:
 
 
 def _made_from(run: Record) -> list[Any]:
-    """Return what else tells one training run from another, apart from its kind, parameters and recipe."""
+    """Return the values that distinguish one training run from another, apart from its kind, parameters and recipe."""
     unlabelled_methods = [run.get(name, {}).get(key) for name, key in (("semi", "method"), ("teacher", "kind"))]
     return [run.get("rows"), run.get("scoring"), *unlabelled_methods]

@@ -8,22 +8,23 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from zhtk.core.errors import excerpt
-from zhtk.core.labels import as_label_list, spelling_keys
-from zhtk.core.labels import format_label as label_text
+from zhtk.core.labels import as_label_list, format_label, spelling_keys
 from zhtk.core.rows import Record, original_texts
 from zhtk.report.terminal import bar, fact_list, table, text
 from zhtk.report.terminal_escapes import printable
 
-_MAX_CHARACTERS = 400  # longer texts are cut short
+_MAX_CHARACTERS = 400  # longer texts are truncated
 
 
 def row_table(numbered: list[tuple[int, Record]], is_styled: bool) -> Iterator[RenderableType]:
     """Yield a table of records, each with its row number. Without `is_styled`, removed text is written as [-text-]."""
-    present = set().union(*(record for _, record in numbered))
+    field_names = set().union(*(record for _, record in numbered))
     fields: list[str] = [
-        name for name in ("query", "similarity", "label", "suggested", "cluster", "pred", "keywords") if name in present
+        name
+        for name in ("query", "similarity", "label", "suggested", "cluster", "pred", "keywords")
+        if name in field_names
     ]
-    if "pred" in present and "score" in present:
+    if "pred" in field_names and "score" in field_names:
         fields.append("score")
     cells = (
         [text(number, "dim"), *(_field_cell(record, name) for name in fields), _text_cell(record, is_styled)]
@@ -36,7 +37,7 @@ def prediction_report(records: list[Record]) -> Iterator[RenderableType]:
     """Yield each record's text and prediction, for `zhtk predict --text`."""
     for record in records:
         answer = Text.assemble(
-            text("none" if record["pred"] in (None, []) else label_text(record["pred"]), "bold"),
+            text("none" if record["pred"] in (None, []) else format_label(record["pred"]), "bold"),
             "  ",
             _field_cell(record, "score"),
         )
@@ -71,11 +72,11 @@ def _field_cell(record: Record, name: str) -> Text:
     if value is None:
         return text("-", "dim")
     if name == "pred" and (label := spelling_keys(record.get("label"))) is not None:
-        return text(label_text(value), "green" if label == spelling_keys(value) else "red")
+        return text(format_label(value), "green" if label == spelling_keys(value) else "red")
     items = as_label_list(value)
     if name in ("score", "doubt", "similarity"):
         items = [f"{item:.2f}" if type(item) is float else item for item in items]
-    return text(label_text(items))
+    return text(format_label(items))
 
 
 def _text_cell(record: Record, is_styled: bool) -> Text:
@@ -84,9 +85,9 @@ def _text_cell(record: Record, is_styled: bool) -> Text:
     whole = "".join(tokens)
     original = original_texts([record])[0]
     result = whole[:_MAX_CHARACTERS]
-    is_cut_short = len(whole) > len(result)
+    is_truncated = len(whole) > len(result)
     removed = _removed_text(original[: 2 * _MAX_CHARACTERS], result) if "_steps" in record else {}
-    if is_cut_short:
+    if is_truncated:
         removed.pop(len(result), None)
     boundaries = set(accumulate(map(len, tokens))) if "tokens" in record else set()
     shown = Text()
@@ -94,13 +95,13 @@ def _text_cell(record: Record, is_styled: bool) -> Text:
         boundary = "|" if "tokens" in record and (position in boundaries or position == 0) else ""
         if position in removed:
             shown.append(boundary if position else "", "dim cyan")
-            # Without styles, it is written as `git diff --word-diff` would write it.
+            # Without styles, removed text is written as `git diff --word-diff` would write it.
             removed_part = printable(removed[position])
             shown.append(removed_part if is_styled else f"[-{removed_part}-]", "strike dim red")
         if position < len(result):
             shown.append(boundary if shown else "", "dim cyan")
             shown.append(printable(result[position]))
-    return shown.append("…" if is_cut_short else "", "dim")
+    return shown.append("…" if is_truncated else "", "dim")
 
 
 def _removed_text(original: str, result: str) -> dict[int, str]:
@@ -110,9 +111,9 @@ def _removed_text(original: str, result: str) -> dict[int, str]:
     """
     changes = SequenceMatcher(None, original.lower(), result.lower(), autojunk=False).get_opcodes()
     return {
-        place: removed_part
-        for change, start, end, place, place_end in changes
+        result_start: removed_part
+        for change, start, end, result_start, result_end in changes
         if change in ("delete", "replace")
         and (removed_part := original[start:end].strip())
-        and len("".join(removed_part.split())) > len(result[place:place_end].strip())
+        and len("".join(removed_part.split())) > len(result[result_start:result_end].strip())
     }

@@ -1,1 +1,1 @@
-"""Holds the code that several commands share, so that no command imports another."""
+"""Contains the code that several commands share, so that no command imports another."""

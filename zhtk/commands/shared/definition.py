@@ -16,7 +16,7 @@ from zhtk.text.lexicon import find_lexicon
 
 @dataclasses.dataclass(frozen=True)
 class StepOptions:
-    """Holds the options of a step.
+    """Contains the options of a step.
 
     A command that has a parameter of this type takes all the options of the step with the same name.
     """
@@ -30,7 +30,7 @@ class StepOptions:
 
 @dataclasses.dataclass(frozen=True)
 class Definition:
-    """Holds a command's function and example, and builds the typer command from them.
+    """Builds a typer command from a function and an example.
 
     Each parameter of the function is an option, or a dataclass of options that several commands share. The methods take
     the command's name, because all steps share one definition.
@@ -40,7 +40,7 @@ class Definition:
     example: str
 
     def description(self, name: str) -> str:
-        """Return the help text, with each paragraph on one line. For a step, it is its class's docstring."""
+        """Return the help text, with each paragraph on one line. A step's help is its class's docstring."""
         text = step_class(name).__doc__ if self._step_options(name) is not None else self.function.__doc__
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in (text or "").split("\n\n"))
 
@@ -63,7 +63,7 @@ class Definition:
         """Return the typer command."""
 
         def call(**values: Any) -> None:
-            # Signals raise only from here on, because some libraries crash if an exception interrupts their import.
+            # Signals raise exceptions only from here on: some libraries crash if an exception interrupts their import.
             with raise_on_signals():
                 self.function(
                     **{

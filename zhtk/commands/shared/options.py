@@ -48,10 +48,12 @@ Threshold = Annotated[
         metavar="P",
         min=0,
         max=1,
-        help="make no prediction if the score is below P; a multi-label model applies it to each class",
+        help="make no prediction if the score is below P; a multi-label model applies P to each class",
     ),
 ]
-Lang = Annotated[Literal["en", "zh"] | None, Option(help="the language of the report; by default, that of your locale")]
+Lang = Annotated[
+    Literal["en", "zh"] | None, Option(help="the language of the report; by default, your locale's language")
+]
 To = Annotated[
     WriteFormat | None, Option(metavar="FORMAT", help="the output format: jsonl, csv, tsv, xlsx or fasttext")
 ]
@@ -63,14 +65,14 @@ def _input_option(*flags: str, help: str, metavar: str | None = None) -> Any:
 
 @dataclass(frozen=True)
 class Input:
-    """Holds the input files, and the options that say how to read them."""
+    """Contains the input files, and the options that say how to read them."""
 
     files: Files = None
     text_field: Annotated[
         list[str] | None,
         _input_option(
             metavar="NAME",
-            help="the column that holds the text: a name, a number, or a JSON path such as a.b; can be repeated",
+            help="the column that contains the text: a name, a number, or a JSON path such as a.b; can be repeated",
         ),
     ] = None
     label_field: Annotated[
@@ -78,8 +80,8 @@ class Input:
         _input_option(
             metavar="NAME",
             help=(
-                "the column that holds the label; repeat it for the levels of a hierarchy, or for one 0/1 column "
-                "per class"
+                "the column that contains the label; repeat the option for the levels of a hierarchy, "
+                "or for one 0/1 column per class"
             ),
         ),
     ] = None
@@ -135,8 +137,9 @@ class Input:
         return Reader(self.files or [], options)
 
     def rows_to_score(self, path: str, columns: Columns) -> list[Record]:
-        """Return the rows of another file, such as --valid. It may use the training file's column names, or the default
-        ones.
+        """Return the rows of another file, such as --valid.
+
+        That file may use the training file's column names, or the default names.
         """
         other = replace(self, files=[path], text_field=None, label_field=None)
         batches = other.reader(Needs(labels=True), columns)
@@ -156,7 +159,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Destination:
-    """Holds the options that say where, and in which format, to write rows."""
+    """Contains the options that say where, and in which format, to write rows."""
 
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="write to this file; its extension sets the format")
@@ -168,20 +171,20 @@ class Destination:
         return output_format(self.output, self.to)
 
     def writer(self, is_rewrite: bool = True, only_adds_fields: bool = False) -> Writer:
-        """Return the writer for this destination. `is_rewrite` says that the command writes back all that it reads."""
+        """Return the writer for this destination. `is_rewrite` says that the command writes every input row."""
         return Writer(self.output, self.to, is_rewrite=is_rewrite, only_adds_fields=only_adds_fields)
 
 
 @dataclass(frozen=True)
 class Output(Destination):
-    """Holds -o and --to, for a command that writes rows."""
+    """Contains -o and --to, for a command that writes rows."""
 
     to: To = None
 
 
 @dataclass(frozen=True)
 class StepOutput(Destination):
-    """Holds -o and --to for a step, which can also write a matrix of vectors."""
+    """Contains -o and --to for a step, which can also write a matrix of vectors."""
 
     to: Annotated[
         Literal[WriteFormat, MatrixFormat] | None,
@@ -194,7 +197,7 @@ class StepOutput(Destination):
 
 @dataclass(frozen=True)
 class ManyFiles:
-    """Holds the options for writing one output file for each input file."""
+    """Contains the options for writing one output file for each input file."""
 
     out_dir: Annotated[
         str | None,

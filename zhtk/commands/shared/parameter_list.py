@@ -17,19 +17,19 @@ class CommandParameter(NamedTuple):
     help: str
     default: object
     usage: str  # how the usage line shows an argument, such as `[FILE]...`
-    panel: str | None  # the heading in --help, unless it is the default one
+    panel: str | None  # the heading in --help, or None for the default heading
 
 
 def parameters_of(name: str) -> list[CommandParameter]:
     """Return the options and arguments of the command with this name."""
     definition = load_command(name)
     hints = {parameter.name: get_args(parameter.annotation)[0] for parameter in definition.parameters(name)}
-    listed = []
+    parameters = []
     for parameter in definition.command(name).params:
         usage = parameter.metavar if parameter.required else f"[{parameter.metavar}]"
         if parameter.nargs < 0:
             usage += "..."
-        listed.append(
+        parameters.append(
             CommandParameter(
                 flags=sorted(parameter.opts, key=len) if parameter.param_type_name == "option" else [],
                 metavar=parameter.metavar or "",
@@ -42,4 +42,4 @@ def parameters_of(name: str) -> list[CommandParameter]:
                 panel=parameter.rich_help_panel,
             )
         )
-    return listed
+    return parameters

@@ -1,4 +1,4 @@
-"""Holds helpers for the commands that use a saved model."""
+"""Provides helper functions for the commands that use a saved model."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def jobs_for(model: Model | None, jobs: int | None) -> int | None:
 def typed_rows(texts: list[str] | None, files: list[str] | None, model: Model) -> list[Batch]:
     """Return the texts of --text as a list of one batch, or an empty list if there are none.
 
-    This also catches a text that was given without --text, and so was taken for a file name.
+    This also catches a text that was given without --text, and so was parsed as a file name.
     """
     if texts and files:
         raise UsageError("give --text or files, not both. A text with spaces needs quotes")

@@ -43,7 +43,7 @@ def stream_each_file(
 ) -> None:
     """Apply `edit` to each input file, and write one file for each into --out-dir.
 
-    `signature` must hold everything that affects what `edit` does. It tells a later run which files are already done.
+    `signature` must include everything that affects what `edit` does. A later run uses it to skip finished files.
     With `masks_names`, the names of columns and sheets are masked too.
     """
     if not many.out_dir or output.output or STDIN in source.paths:
@@ -87,7 +87,7 @@ def run_recipe(recipe: Recipe, rows_in: Input, output: Destination, jobs: int | 
 
 
 def _record_writer(recipe: Recipe, output: Destination) -> Writer:
-    """Return the writer for a recipe's records. Masked rows keep no original, so they never replace their input."""
+    """Return the writer for a recipe's records. Masked rows lose their original text, so never overwrite the input."""
     if not recipe.hides_originals:
         return output.writer()
     sink = output.writer(is_rewrite=False)

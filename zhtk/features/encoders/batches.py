@@ -1,4 +1,4 @@
-"""Holds rows as sequences of ids, and groups them into padded batches of similar length for a network."""
+"""Stores rows as sequences of ids, and groups the rows into padded batches of similar length for a network."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,15 +16,15 @@ _POSITIONS_AT_ONCE = 4096  # the size of a batch for prediction, as rows × leng
 
 @dataclass
 class Sequences:
-    """Holds rows of different lengths as ids, in one flat array.
+    """Stores rows of different lengths as ids, in one flat array.
 
-    Every position has the same number of ids, such as that of a token and those of its pinyin. The id 0 is padding.
+    Every position has the same number of ids, such as a token's id and the ids of its pinyin. The id 0 is padding.
     """
 
     bounds: Array  # where each row starts in `columns`, and where the last one ends
     columns: Array  # positions × ids
     has_known_features: Array  # for each row, whether it has any token that the model knows
-    truncated_rows: int = 0  # how many of the rows were cut short
+    truncated_rows: int = 0  # how many of the rows were truncated
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -54,7 +54,7 @@ class Sequences:
         )
 
     def _slices(self, starts: Array, lengths: Array, has_known_features: Array) -> "Sequences":
-        """Return new rows, each made of the positions from one start for one length."""
+        """Return new rows. Row i is the `lengths[i]` positions that begin at `starts[i]`."""
         return Sequences(offsets(lengths), self.columns[segment_indices(starts, lengths)], has_known_features)
 
     def batch(self, rows: Array, device: torch.device, width: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
@@ -71,7 +71,7 @@ class Sequences:
         return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
 
     def by_length(self) -> Iterator[Array]:
-        """Yield batches of row numbers for prediction. The rows of a batch have one length, so none is padded."""
+        """Yield batches of row numbers for prediction. The rows of a batch have equal lengths, so none is padded."""
         order = np.argsort(self.lengths, kind="stable")
         lengths = self.lengths[order]
         starts = run_starts(lengths)
@@ -81,7 +81,7 @@ class Sequences:
 
 
 class Windows(NamedTuple):
-    """Holds rows that are split into windows short enough for a network, so that all of a long text counts."""
+    """Contains rows that are split into windows short enough for a network, so that a long text is used in full."""
 
     sequences: Sequences  # the windows of all rows, one row after another
     counts: Array  # the number of windows of each row

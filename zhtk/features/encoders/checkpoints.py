@@ -45,7 +45,7 @@ def checkpoint_files(name: str) -> list[Path]:
 
 
 def local_folder(name: str) -> Path | None:
-    """Return the folder that the name stands for, or None if there is no such folder."""
+    """Return the local folder with this name, or None if there is no such folder."""
     path = os.path.expanduser(name)
     return Path(path) if os.path.isdir(path) else None
 
@@ -59,7 +59,7 @@ def checkpoint_file(name: str, file: str) -> Path | None:
 
 
 def folder_with(name: str, files: Sequence[str]) -> Path:
-    """Return a folder that holds these files of the checkpoint."""
+    """Return a folder that contains these files of the checkpoint."""
     if folder := local_folder(name):
         if missing := [file for file in files if not (folder / file).is_file()]:
             raise DataError(f"cannot load the checkpoint '{name}': the folder has no {missing[0]}")
@@ -82,14 +82,14 @@ def _hub_errors(name: str) -> Iterator[None]:
 
 
 def checkpoint_folder(name: str) -> Path:
-    """Return a folder that holds the configuration, the tokenizer and the weights, and download what is missing."""
+    """Return a folder that contains the configuration, the tokenizer and the weights, and download what is missing."""
     if folder := local_folder(name):
         return folder
     cached_weights = _weight_files(name, hub.cached_file)
     has_vocabulary = any(hub.cached_file(name, file) for file in _VOCABULARY_FILES)
     if cached_weights and has_vocabulary:
         return folder_with(name, [CONFIG, *cached_weights])
-    # The weights come last, so that a cache that has them has the rest too.
+    # The weights are downloaded last, so a cache that has the weights also has the other files.
     tokenizer_files = [file for file in (*_TOKENIZER_SETTINGS, *_VOCABULARY_FILES) if checkpoint_file(name, file)]
     weights = _weight_files(name, checkpoint_file)
     if not weights:
@@ -98,7 +98,7 @@ def checkpoint_folder(name: str) -> Path:
 
 
 def _weight_files(name: str, find: Callable[[str, str], Path | None]) -> list[str]:
-    """Return the names of the files that hold the weights. `find` looks for one file of the checkpoint."""
+    """Return the names of the files that contain the weights. `find` looks for one file of the checkpoint."""
     for file in _WEIGHT_FILES:
         if path := find(name, file):
             if file.endswith(".json"):

@@ -29,9 +29,9 @@ from zhtk.io.model_file.state import check_model_size
 from zhtk.runtime.lazy import import_extra
 from zhtk.runtime.notes import progress
 
-# Configuration keys that start like this are dropped. They name code to run, or a path on the training computer.
+# Configuration keys with these prefixes are dropped. They name code to run, or a path on the training computer.
 _UNSAFE_SETTINGS = ("_", "auto_map", "attn_implementation", "experts_implementation", "quantization_config", "custom_")
-_MAX_CHARACTERS_PER_TOKEN = 20  # to save time, text beyond this many characters a token is cut before tokenizing
+_MAX_CHARACTERS_PER_TOKEN = 20  # to save time, text beyond this many characters per token is dropped before tokenizing
 _T5_TYPES = ("t5", "mt5", "umt5")
 _LFS_POINTER = b"version https://git-lfs"  # how a Git LFS pointer file starts
 # What transformers, PyTorch and safetensors raise for a checkpoint that they cannot read.
@@ -108,7 +108,7 @@ def load_encoder(name: str, is_chinesebert: bool = False) -> tuple[dict[str, Arr
     description["config"] = {
         key: value for key, value in _without_unsafe_settings(description["config"]).items() if "label" not in key
     }
-    return {"about": pack_json(description)}, Encoder(_with_quick_attention(body))
+    return {"about": pack_json(description)}, Encoder(_with_fused_attention(body))
 
 
 def _load_with_transformers(name: str) -> tuple[Any, Any]:
@@ -135,14 +135,14 @@ def _load_with_transformers(name: str) -> tuple[Any, Any]:
 
 
 def _auto_class(config: Any) -> Any:
-    """Return the class that loads this kind of checkpoint. Of a T5, that is only its encoder."""
+    """Return the class that loads this kind of checkpoint. For a T5, the class loads only the encoder."""
     transformers = transformers_library()
     return transformers.AutoModelForTextEncoding if config.model_type in _T5_TYPES else transformers.AutoModel
 
 
 def _check_size(name: str, config: Any) -> None:
-    """Refuse an encoder that no model file can hold, before its weights are downloaded or read."""
-    with torch.device("meta"):  # shapes only, with no memory behind them
+    """Refuse an encoder that is too large for a model file, before its weights are downloaded or read."""
+    with torch.device("meta"):  # shapes only, with no memory allocated
         body = _auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
     size = torch.float32.itemsize * sum(weight.numel() for weight in body.state_dict().values())
     check_model_size(size, f"the checkpoint '{name}', in 32-bit numbers,", "Choose a smaller checkpoint")
@@ -159,7 +159,7 @@ def _check_encodes_text(body: Any) -> None:
 
 
 def _check_not_lfs_pointer(folder: Path) -> None:
-    """Refuse a folder that was cloned without Git LFS, and so holds short pointer files in place of its weights."""
+    """Refuse a folder that was cloned without Git LFS, and so has short pointer files instead of its weights."""
     weights = [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]
     if weights:
         with open(weights[0], "rb") as file:
@@ -196,7 +196,7 @@ def _without_unsafe_settings(config: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if not key.startswith(_UNSAFE_SETTINGS)}
 
 
-def _with_quick_attention(body: Any) -> Any:
+def _with_fused_attention(body: Any) -> Any:
     """Switch the network to PyTorch's fused attention (SDPA) if it supports that, and return it."""
     with suppress(ValueError):  # raised for an architecture that has no such attention
         body.set_attn_implementation("sdpa")
@@ -204,7 +204,7 @@ def _with_quick_attention(body: Any) -> Any:
 
 
 class EncoderTokenizer:
-    """Turns texts into token ids for a saved encoder. It can also build that encoder, without its weights."""
+    """Turns texts into token ids for a saved encoder. This class can also build that encoder, without its weights."""
 
     @damaged_model_errors()
     def __init__(self, state: dict[str, Array]) -> None:
@@ -220,7 +220,7 @@ class EncoderTokenizer:
 
     @damaged_model_errors()
     def empty_encoder(self) -> Encoder:
-        """Return the encoder with uninitialised weights, ready for the saved ones to be loaded."""
+        """Return the encoder with uninitialised weights, ready for the saved weights to be loaded."""
         transformers = transformers_library()
         from transformers.initialization import no_init_weights
 
@@ -229,14 +229,14 @@ class EncoderTokenizer:
             body = _auto_class(config).from_config(config, trust_remote_code=False, attn_implementation="eager")
         if self._description["pinyin"]:
             chinesebert.add_fusion(body)
-        return Encoder(_with_quick_attention(body))
+        return Encoder(_with_fused_attention(body))
 
     def encode(self, texts: list[str], max_length: int) -> Sequences:
         """Return each text's token ids, truncated to `max_length`."""
         texts = [text[: _MAX_CHARACTERS_PER_TOKEN * max_length] for text in texts]
         encodings = self._tokenize(texts, max_length)
-        cut_short = sum(bool(encoding.overflowing) for encoding in encodings)
-        return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated_rows=cut_short)
+        truncated_count = sum(bool(encoding.overflowing) for encoding in encodings)
+        return replace(self._sequences(texts, [[encoding] for encoding in encodings]), truncated_rows=truncated_count)
 
     def windows(self, texts: list[str], max_length: int, prompt_length: int = 0) -> Windows:
         """Return each whole text's token ids, in windows of `max_length` that leave room for a prompt."""

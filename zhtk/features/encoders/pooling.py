@@ -11,7 +11,7 @@ from zhtk.features.encoders.checkpoints import checkpoint_folder
 from zhtk.features.encoders.loading import EncoderTokenizer, transformers_library
 from zhtk.features.encoders.sentence_modules import METHODS, Dense, DenseShape, SentenceModules, read_sentence_modules
 
-# A prompt around the text asks the encoder to fill in a topic and an opinion. Its states at those blanks describe
+# A prompt around the text asks the encoder to fill in a topic and an opinion. The states at the blanks describe
 # the text well.
 _TOPIC_PROMPT = "[MASK][MASK]类："
 _OPINION_PROMPT = "。总之很[MASK]。"
@@ -27,7 +27,7 @@ class Pooling(NamedTuple):
     method: str = "mean"  # how the last layer is pooled: mean, cls, max or lasttoken
     has_middle: bool = False  # whether the mean of the middle layers is added as a second block
     before: Sequence[int] = []  # the token ids of a prompt that goes before the text
-    after: Sequence[int] = []  # and of one that goes after it
+    after: Sequence[int] = []  # the token ids of a prompt that goes after the text
     mask: int = 0  # the id of the [MASK] token in those prompts
     dense: Sequence[Sequence[Any]] = []  # the `DenseShape` of each layer that follows the pooling
     normalize: bool = False  # whether the first block is scaled to unit length
@@ -38,7 +38,7 @@ class Pooling(NamedTuple):
         return 1 + self.has_middle + bool(self.before) + bool(self.after)
 
     def check(self, vocabulary_size: int) -> None:
-        """Raise a ValueError for a pooling that only an edited model file can hold."""
+        """Raise a ValueError if the fields are invalid, which happens only in an edited model file."""
         if self.method not in METHODS.values():
             raise ValueError(f"there is no pooling '{self.method}'")
         if not all(type(token) is int and 0 <= token < vocabulary_size for token in (*self.before, *self.after)):
@@ -124,7 +124,7 @@ def rich_pooler(name: str, body: Any, tokenizer: EncoderTokenizer) -> Pooler:
             "Choose an encoder like BERT, RoBERTa or T5"
         )
     if modules := read_sentence_modules(name, body.config.hidden_size):
-        # The blocks of a vector must be of one length.
+        # The blocks of a vector must have equal lengths.
         keeps_size = not modules.dense or modules.dense[-1][0].out_features == body.config.hidden_size
         return _with_modules(body, modules, Pooling(has_middle=keeps_size))
     mask_ids = tokenizer.token_ids("[MASK]")

@@ -33,7 +33,7 @@ _READING_ERRORS = (
 
 
 class DenseShape(NamedTuple):
-    """Holds the settings of one dense layer."""
+    """Contains the settings of one dense layer."""
 
     in_features: int
     out_features: int
@@ -46,7 +46,7 @@ class Dense(nn.Module):
 
     def __init__(self, shape: DenseShape) -> None:
         super().__init__()
-        # It starts without random weights, as they are always loaded.
+        # Random initialisation is skipped, because the weights are always loaded.
         self.linear = nn.utils.skip_init(nn.Linear, shape.in_features, shape.out_features, shape.bias)  # type: ignore[no-untyped-call]
         self.activation = _ACTIVATIONS[shape.activation]()
 
@@ -55,7 +55,7 @@ class Dense(nn.Module):
 
 
 class SentenceModules(NamedTuple):
-    """Holds what a checkpoint does after its encoder: a pooling method, dense layers, and normalisation."""
+    """Describes what a checkpoint does after its encoder: a pooling method, dense layers, and normalisation."""
 
     method: str
     dense: list[tuple[DenseShape, dict[str, Tensor]]]  # each layer's shape and weights
@@ -125,7 +125,7 @@ def _read_dense(name: str, folder: str) -> tuple[DenseShape, dict[str, Tensor]]:
         weights = safetensors.torch.load_file(path)
     else:
         weights = torch.load(path, "cpu", weights_only=True)
-    Dense(shape).load_state_dict(weights)  # raises if they do not fit
+    Dense(shape).load_state_dict(weights)  # raises if the weights do not match the shape
     return shape, weights
 
 

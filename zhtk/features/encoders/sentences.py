@@ -21,7 +21,7 @@ _MAX_CACHED_BYTES = 2 << 30  # the limit on the vectors that training keeps in m
 
 
 class SentenceEmbedder:
-    """Turns texts into vectors. Its state holds the whole encoder, so a model that uses it works offline."""
+    """Turns texts into vectors. The state contains the whole encoder, so a saved model works offline."""
 
     @damaged_model_errors()
     def __init__(self, state: dict[str, Array], caches_vectors: bool = False) -> None:
@@ -34,7 +34,7 @@ class SentenceEmbedder:
         self._cached_vectors: dict[torch.dtype, dict[str, Array]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle only the state, so that a copy holds none of the cached texts."""
+        """Pickle only the state, so that a copy contains none of the cached texts."""
         return SentenceEmbedder, (self.state,)
 
     @cached_property
@@ -50,7 +50,7 @@ class SentenceEmbedder:
     def embed(self, texts: list[str], device_name: str = "auto", precision: str = "fp32") -> Array:
         """Return a vector for each text. A text with no token that the encoder knows gets zeros."""
         device = devices.choose(device_name)
-        # With 16 bits, a text's vector depends slightly on its batch. Only a CPU is slow enough to need them.
+        # With 16 bits, a text's vector depends slightly on its batch. Only a CPU is slow enough to need 16 bits.
         if precision == "auto" and device.type != "cpu":
             precision = "fp32"
         dtype = devices.choose_dtype(device, precision)
@@ -78,7 +78,7 @@ class SentenceEmbedder:
     def word_embeddings(self, texts: list[str]) -> Array:
         """Return the mean input embedding of each text's tokens.
 
-        Its dot product with the state at a [MASK] says how well that text would fill the blank.
+        The dot product of this mean with the state at a [MASK] says how well that text would fill the blank.
         """
         table = self.pooler.body.get_input_embeddings().weight.detach().cpu().numpy()
         return np.array([table[ids or [0]].mean(axis=0) for ids in map(self.tokenizer.token_ids, texts)])
@@ -87,14 +87,14 @@ class SentenceEmbedder:
 def fetch_embedder(name: str, is_rich: bool = False) -> SentenceEmbedder:
     """Return the embedder for a checkpoint. Callers share one embedder until the checkpoint's files change.
 
-    With `is_rich`, its vectors have all the blocks of `rich_pooler`. Otherwise it pools as the checkpoint says.
+    With `is_rich`, its vectors have all the blocks of `rich_pooler`. Otherwise the checkpoint's own pooling is used.
     """
     with devices.GENERATOR_LOCK:
         return _fetch(name, is_rich, _folder_version(name))
 
 
 def _folder_version(name: str) -> Any:
-    """Return a value that changes when any file of a local checkpoint does, or None for one on the hub."""
+    """Return a value that changes when any file of a local checkpoint does, or None for a hub checkpoint."""
     folder = local_folder(name)
     if folder is None:
         return None

@@ -11,7 +11,7 @@ from zhtk.io.files import cache
 
 
 class VectorFile:
-    """Stands for a file of word vectors, given as a path or as a reference of the form `name@digest`.
+    """Represents a file of word vectors, given as a path or as a reference of the form `name@digest`.
 
     A reference names content in the cache. A path is opened only with `may_open_paths`, as a name that comes from a
     record must not choose which file is read.

@@ -6,7 +6,7 @@ from zhtk.core.arrays import Array, offsets
 from zhtk.core.hashing import lengths_of
 
 _SEED, _FACTOR, _SHIFT = np.uint64(1), np.uint64(0xC6A4A7935BD1E995), np.uint64(47)
-_MAX_BLOCKS = 32  # the most eight-byte blocks to hash. No real word is longer, and each block costs a pass
+_MAX_BLOCKS = 32  # max number of eight-byte blocks to hash. No real word is longer, and each block costs a pass
 _TAIL_MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)], np.uint64)  # each keeps the lowest `size` bytes
 
 

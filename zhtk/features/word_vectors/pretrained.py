@@ -1,4 +1,4 @@
-"""Stores pretrained word vectors compactly, and makes a row's vector from those of its words."""
+"""Stores pretrained word vectors compactly, and makes a row's vector from the vectors of its words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,22 +18,25 @@ _INT8_MAX = 127  # vectors are stored as 8-bit integers, scaled so that the larg
 # The word with this rank by frequency gets half the weight of a rare word. This is Arora et al.'s weighting (SIF),
 # with each word's frequency estimated from its rank by Zipf's law.
 _HALF_WEIGHT_RANK = 20
-_VECTORS_FOR_MEAN = 20_000  # the mean of this many of the commonest vectors is subtracted from all
+_VECTORS_FOR_MEAN = 20_000  # the mean of this many vectors, the most common first, is subtracted from every vector
 
 
 @dataclass(eq=False)
 class WordVectors:
-    """Holds pretrained word vectors in the form that a model file keeps."""
+    """Contains pretrained word vectors in the form that a model file stores."""
 
-    # These names are also those of arrays in the model file.
+    # The arrays in the model file have the same names as these fields.
     keys: Array  # the words' hashes, sorted
     places: Array  # each word's row in `table`. Several words may share a row
     weights: Array  # each word's weight, which is lower for common words
-    table: Array  # vectors × dimensions: centred, scaled to one length, and rounded to 8 bits
+    table: Array  # vectors × dimensions: centred, scaled to equal length, and rounded to 8 bits
 
     @classmethod
     def from_table(cls, keys: Array, places: Array, vectors: Array) -> "WordVectors":
-        """Return these vectors in stored form. `keys` must list the commonest word first, and `places` their rows."""
+        """Return these vectors in stored form.
+
+        `keys` must list the most common word first, and `places` gives each word's row.
+        """
         centred = l2_normalise(vectors - vectors[:_VECTORS_FOR_MEAN].mean(axis=0))
         table = np.rint(centred * (_INT8_MAX / max(float(np.abs(centred).max()), 1e-12))).astype(np.int8)
         sorted_keys, ranks = np.unique(keys, return_index=True)
@@ -66,7 +69,7 @@ class WordVectors:
         return self._table_weights_of_distinct(list(id_of_word)).take_rows(word_ids)
 
     def _table_weights_of_distinct(self, words: list[str]) -> Sparse:
-        """Return that matrix for distinct words.
+        """Return the matrix of `table_weights`, for a list of words that has no repeats.
 
         An unknown Chinese word counts as its characters, which together weigh about as much as one word.
         """
@@ -82,7 +85,7 @@ class WordVectors:
         return Sparse(bounds, self.places[key_indices], weights.astype(np.float32)).select_entries(key_indices >= 0)
 
     def _find_in_any_case(self, words: list[str]) -> Array:
-        """Return each word's index in `keys`, or -1, after also trying it in upper, title and lower case.
+        """Return each word's index in `keys`, or -1. A missing word is also tried in upper, title and lower case.
 
         The `lower` step gives "nba", while the vectors may have only "NBA".
         """

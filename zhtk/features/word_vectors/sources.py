@@ -16,7 +16,7 @@ from zhtk.features.word_vectors.word2vec import Embeddings
 from zhtk.runtime.notes import note, progress
 
 DEFAULT_VECTORS = "spacy/zh_core_web_md"
-_MAX_WORDS = 100_000  # read from a file, which lists the commonest first. All of them are saved in the model
+_MAX_WORDS = 100_000  # max words to read from a file (most common first); all are saved in the model
 _SPACY_KEYS, _SPACY_VECTORS = "vocab/key2row", "vocab/vectors"
 _SPACY_FILES = (_SPACY_KEYS, _SPACY_VECTORS)
 _FILE_ENDINGS = (".vec", ".txt", ".bin", ".gz")
@@ -40,7 +40,7 @@ def _files_of(path: Path) -> list[Path]:
 
 
 def _find_locally(name: str) -> Path | None:
-    """Return the file or spaCy folder that the name stands for, or None if it must come from the hub."""
+    """Return the file or spaCy folder that the name refers to, or None if the vectors must come from the hub."""
     if os.path.exists(path := os.path.expanduser(name)):
         return _find_in_folder(Path(path)) if os.path.isdir(path) else Path(path)
     package = name.removeprefix("spacy/")

@@ -22,14 +22,14 @@ from zhtk.io.files.source import extension
 from zhtk.io.output_file import open_output_file
 from zhtk.runtime.notes import progress
 
-_MAX_SENTENCE_WORDS = 10_000  # gensim ignores any more, so longer rows are split
+_MAX_SENTENCE_WORDS = 10_000  # gensim ignores words beyond this limit, so longer rows are split
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")  # the first bytes of a fastText model
 _TARGET_WORDS_TRAINED = 2_000_000  # the default number of epochs, from 5 to 100, aims at this many words in all
 
 
 @dataclass(eq=False)
 class Embeddings:
-    """Holds a list of words, and a vector for each."""
+    """Contains a list of words, and a vector for each."""
 
     words: list[str]
     table: Array  # words × dimensions
@@ -48,9 +48,9 @@ class Embeddings:
         return Vectors(bags.normalised(1).matmul(self.table), self.table.shape[1])
 
     def without_single_text_words(self, text_counts: Counter[str]) -> "Embeddings":
-        """Return these embeddings without the words that only one text holds.
+        """Return these embeddings without the words that occur in only one text.
 
-        The rest are sorted, so that their order reveals nothing about any row.
+        The remaining words are sorted, so that their order reveals nothing about any row.
         """
         words = sorted(word for word in self.words if text_counts[word] > 1)
         if not words:
@@ -91,8 +91,8 @@ class Embeddings:
     def read(cls, path: str, max_words: int | None = None) -> "Embeddings":
         """Read a file of word vectors, or only its first `max_words` words.
 
-        The file is in word2vec's text or binary (`.bin`) format, in GloVe's (which has no header), or is a fastText
-        model.
+        The file is in word2vec's text or binary (`.bin`) format, or in GloVe's format (which has no header). It may
+        also be a fastText model.
         """
         _require_gensim()
         from gensim.models import KeyedVectors
@@ -105,7 +105,7 @@ class Embeddings:
         try:
             with opener(path, "rb") as file:
                 first_line = file.readline(1 << 20)
-            # An absolute path, because gensim would fetch one that looks like a URL.
+            # An absolute path, because gensim would download a path that looks like a URL.
             if first_line.startswith(_FASTTEXT_MAGIC):
                 loaded = load_facebook_vectors(os.path.abspath(path))
             else:

@@ -1,4 +1,4 @@
-"""Holds what all neural kinds share: fitting with the trainer, predicting, and storing weights as NumPy arrays."""
+"""Provides what all neural kinds share: fitting with the trainer, predicting, and storing weights as NumPy arrays."""
 
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from zhtk.runtime import devices
 
 
 class Backend:
-    """Does the work of a neural kind that needs PyTorch. It keeps all that it learns in the kind's `state`."""
+    """Implements the parts of a neural kind that need PyTorch. All learnt values are stored in the kind's `state`."""
 
     embedding_lr = 0.0  # the learning rate of any `EmbeddingTable` in the network
 
@@ -62,7 +62,7 @@ class Backend:
     def net(self) -> Net:
         """Return the trained network.
 
-        It is always built from the stored weights, so that a model predicts the same before and after it is
+        The network is always built from the stored weights, so that a model predicts the same before and after it is
         saved.
         """
         weights = {name: torch.tensor(array) for name, array in select_prefix("net", self.kind.state).items()}

@@ -1,4 +1,4 @@
-"""Holds the layers that the networks share.
+"""Defines the layers that the networks share.
 
 `states` is always rows × length × size. `mask` is rows × length, and False at padding. Padding changes no layer's
 result for a real token. The attribute names of these modules are the names of saved weights, so do not rename
@@ -15,13 +15,13 @@ from torch.nn import functional
 from zhtk.models.neural.settings import EmbeddingSettings
 
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
-_MASKED_VALUE = -1e4  # given to padding, so that a softmax or a maximum ignores it. It fits in fp16
+_MASKED_VALUE = -1e4  # given to padding, so that a softmax or a maximum ignores padding. The value fits in fp16
 
 
 class EmbeddingTable(nn.Module):
-    """Holds embeddings that are trained by Adagrad, outside the optimizer. A step updates only those that it used.
+    """Stores embeddings that Adagrad trains, outside the optimizer. A step updates only the embeddings it used.
 
-    `squares` holds one sum of squared gradients for each embedding. Id 0 is for padding and unknown tokens, and
+    `squares` contains one sum of squared gradients for each embedding. Id 0 is for padding and unknown tokens, and
     its embedding stays zero.
     """
 
@@ -65,7 +65,7 @@ class EmbeddingTable(nn.Module):
 
 
 class Net(nn.Module):
-    """Is the base of every network. `forward(ids, mask)` returns logits, rows × classes.
+    """The base class of every network. `forward(ids, mask)` returns logits, rows × classes.
 
     `ids` is rows × length × columns: each position can have several ids, such as its token and its bigram.
     """
@@ -75,12 +75,12 @@ class Net(nn.Module):
         return 1.0
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """Return each row's loss. `targets` holds a class for each row, or soft labels as rows × classes."""
+        """Return each row's loss. `targets` contains a class for each row, or soft labels as rows × classes."""
         return functional.cross_entropy(logits, targets, reduction="none")
 
 
 class EmbeddingNet(Net):
-    """Is the base of the networks that learn their own embeddings."""
+    """The base class of the networks that learn their own embeddings."""
 
     layout: ClassVar[str] = "tokens"  # which columns its `ids` have; `encoding.py` lists the layouts
 
@@ -156,7 +156,7 @@ class Recurrent(nn.Module):
         return states
 
     def final(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Return each direction's state after it has read the whole row, side by side."""
+        """Return each direction's state after the whole row, with the directions concatenated."""
         outputs = self.forward(states, mask)
         last = outputs[torch.arange(len(mask), device=mask.device), mask.sum(dim=1) - 1]
         return torch.cat([last[:, : self.hidden], outputs[:, 0, self.hidden :]], dim=-1)
@@ -223,13 +223,13 @@ class SelfAttention(nn.Module):
 
 
 def to_autocast_type(states: Tensor) -> Tensor:
-    """Cast the states to the mixed-precision type early, so that later copies of them are half the size."""
+    """Cast the states to the mixed-precision type early, so that later copies are half the size."""
     device_type = states.device.type
     return states.to(torch.get_autocast_dtype(device_type)) if torch.is_autocast_enabled(device_type) else states
 
 
 def mask_for_max(states: Tensor, mask: Tensor) -> Tensor:
-    """Return the states with the padding made so low that it never wins a maximum."""
+    """Return the states with the padding set so low that padding is never the maximum."""
     return states + (~mask[..., None] * _MASKED_VALUE).to(states.dtype)
 
 
@@ -237,7 +237,7 @@ def as_image(states: Tensor) -> Tensor:
     """Return the states as an image one pixel high (rows × size × 1 × length), for `max_pool2d`.
 
     The channels stay last in memory, where pooling is far quicker. MPS may get the gradient of that layout wrong,
-    so it gets a contiguous copy.
+    so on MPS the result is a contiguous copy.
     """
     image = states[:, None].permute(0, 3, 1, 2)
     return image.contiguous() if states.device.type == "mps" else image

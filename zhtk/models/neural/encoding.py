@@ -28,7 +28,7 @@ _MAX_EMBEDDINGS = 600_000  # the size limit of the vocabulary
 def _extend_ngrams(hashes: Array, ngram_hashes: Array, lengths: Array) -> Array:
     """Return for each item the hash of the n-gram that ends just before it, extended by the item.
 
-    `ngram_hashes` holds the n-gram that ends at each item, and `lengths` the number of items in each row. A row's
+    `ngram_hashes` contains the n-gram that ends at each item, and `lengths` the number of items in each row. A row's
     first item extends a start symbol.
     """
     previous = np.roll(ngram_hashes, 1)
@@ -39,7 +39,7 @@ def _extend_ngrams(hashes: Array, ngram_hashes: Array, lengths: Array) -> Array:
 def _hash_columns(rows: Rows, layout: str, ngrams: bool) -> tuple[Array, list[Array], Array | None]:
     """Return the rows' lengths, the layout's columns of hashes, and its column of positions if it has one.
 
-    Each column runs over all rows, one after another. A hash of 0 means that there is nothing to embed.
+    Each column contains the values of all rows, concatenated. A hash of 0 means that there is nothing to embed.
     """
     if layout not in ("tokens", "trigrams") and rows.tokens is None:
         raise UsageError("this kind reads words, so its steps must include seg")
@@ -78,7 +78,8 @@ def key_of(hashes: Array) -> Array:
 
 
 def learn_vocabulary(rows: Rows, layout: str, ngrams: bool) -> Vocabulary:
-    """Return the vocabulary: what occurs in at least two different texts, and ordinary dictionary words.
+    """Return the vocabulary: the tokens and n-grams that occur in at least two different texts, and ordinary dictionary
+    words.
 
     If there are too many distinct keys, only the most frequent are kept.
     """
@@ -104,27 +105,27 @@ def encode(rows: Rows, layout: str, ngrams: bool, vocabulary: Vocabulary) -> Seq
     """Return the rows as columns of ids. An id is a position in the vocabulary plus 1, and 0 if it is unknown."""
     lengths, hashes, positions = _hash_columns(rows, layout, ngrams)
     ids = np.column_stack([vocabulary.locate(key_of(column)) + 1 for column in hashes])
-    known = segment_sums(ids.max(axis=1) > 0, offsets(lengths), np.int64) > 0
+    has_known_features = segment_sums(ids.max(axis=1) > 0, offsets(lengths), np.int64) > 0
     columns = ids if positions is None else np.column_stack([ids, positions])
-    return Sequences(offsets(lengths), columns.astype(np.int32), known)
+    return Sequences(offsets(lengths), columns.astype(np.int32), has_known_features)
 
 
 def windows_of(rows: Sequences, layout: str, max_length: int) -> Windows:
     """Split each long row into windows of up to `max_length` positions, for prediction.
 
-    In some layouts the last column holds positions in the row. They are changed to positions in the window.
+    In some layouts the last column contains positions in the row. These are changed to positions in the window.
     """
     windows = rows.windows(max_length)
     sequences = windows.sequences
     if len(sequences) == len(rows):
         return windows
     has_positions = layout in ("characters", "parsed")
-    is_filled = sequences.lengths > 0
+    is_nonempty = sequences.lengths > 0
     if has_positions:
-        starts = sequences.bounds[:-1][is_filled]
-        row_starts = np.repeat(rows.bounds[:-1], windows.counts)[is_filled]
+        starts = sequences.bounds[:-1][is_nonempty]
+        row_starts = np.repeat(rows.bounds[:-1], windows.counts)[is_nonempty]
         first_positions = sequences.columns[starts, -1] if layout == "characters" else starts - row_starts
-        sequences.columns[:, -1] -= np.repeat(first_positions, sequences.lengths[is_filled]).astype(np.int32)
+        sequences.columns[:, -1] -= np.repeat(first_positions, sequences.lengths[is_nonempty]).astype(np.int32)
     ids = sequences.columns[:, :-1] if has_positions else sequences.columns
     sequences.has_known_features = segment_sums(ids.max(axis=1) > 0, sequences.bounds, np.int64) > 0
     return windows

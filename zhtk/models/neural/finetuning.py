@@ -17,7 +17,7 @@ from zhtk.models.neural.backend import Backend
 from zhtk.models.neural.blocks import Net
 from zhtk.models.neural.settings import PretrainedSettings
 
-_BOTTOM_LR_SCALE = 0.35  # the factor on the embeddings' learning rate. It rises to 1 at the top layer
+_BOTTOM_LR_SCALE = 0.35  # the factor on the embeddings' learning rate. The factor rises to 1 at the top layer
 _OUTPUT_LR_SCALE = 5.0  # the factor on the classifier's learning rate
 
 
@@ -29,7 +29,7 @@ class _EncoderClassifier(Net):
         self.output = nn.Linear(encoder.size, class_count)
 
     def lr_scale(self, name: str) -> float:
-        """Return a smaller factor for lower layers, which hold general knowledge and should change less."""
+        """Return a smaller factor for lower layers, which contain general knowledge and should change less."""
         if name.startswith("output."):
             return _OUTPUT_LR_SCALE
         layer_count = self.encoder.body.config.num_hidden_layers
@@ -46,7 +46,7 @@ class _EncoderClassifier(Net):
 
 
 class FineTuning(Backend):
-    """Is the backend of the kinds that fine-tune a pretrained encoder."""
+    """Implements the backend of the kinds that fine-tune a pretrained encoder."""
 
     settings: PretrainedSettings
 

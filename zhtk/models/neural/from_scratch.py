@@ -1,4 +1,4 @@
-"""Holds the backend of the networks that are trained from scratch, with their own embeddings."""
+"""Implements the backend of the networks that are trained from scratch, with their own embeddings."""
 
 from functools import cached_property
 
@@ -83,7 +83,7 @@ class FromScratch(Backend):
         return windows_of(self._encode_untruncated(rows), self._architecture.layout, self.settings.max_length)
 
     def weights_to_store(self, net: Net) -> dict[str, Array]:
-        """Return the weights, with the embeddings as 16-bit floats. They are most of the file, and need no more."""
+        """Return the weights, with the embeddings as 16-bit floats. The embeddings are most of the file."""
         arrays = super().weights_to_store(net)
         return {
             name: array.astype(np.float16) if _is_embedding_table(name) else array for name, array in arrays.items()

@@ -20,7 +20,10 @@ from zhtk.runtime.notes import note
 
 
 class Checkpoint:
-    """Is the file of one run in the user's cache. Its name is a digest of the run's rows and parameters."""
+    """Reads and writes one run's checkpoint file, in the user's cache.
+
+    The file's name is a digest of the run's rows and parameters.
+    """
 
     def __init__(self, name: str, settings: Settings, rows: Sequences, examples: Examples) -> None:
         digest = sha256(orjson.dumps([VERSION, name, asdict(settings), examples.seed]))

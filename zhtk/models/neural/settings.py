@@ -14,17 +14,17 @@ _FILTERS_HELP = "filters of each width"
 
 @dataclass
 class TrainerSettings(Settings):
-    """Holds the parameters of training, which every neural kind has."""
+    """Contains the parameters of training, which every neural kind has."""
 
     lr: float = option(2e-3, _LR_HELP, least=1e-9, tried=(0.0003, 0.01))
     dropout: float = option(0.3, _DROPOUT_HELP, most=0.95, tried=(0, 0.6))
-    epochs: int | None = option(None, "passes over the rows; by default more on few rows", least=1)
-    batch: int | None = option(None, "rows in a batch; by default more on many rows", least=1)
+    epochs: int | None = option(None, "passes over the rows; the default is higher for small data sets", least=1)
+    batch: int | None = option(None, "rows per batch; the default is higher for large data sets", least=1)
     max_length: int = option(
-        256, "longest row to train on, in tokens; longer ones are predicted in parts", least=4, most=100_000
+        256, "longest row to train on, in tokens; longer rows are predicted in parts", least=4, most=100_000
     )
     balance: float = option(
-        0.5, "weight of small classes: 0 leaves them, 1 makes all classes equal", most=1, tried=(0, 1)
+        0.5, "weight of small classes: 0 changes nothing, 1 makes all classes equal", most=1, tried=(0, 1)
     )
     patience: int | None = option(
         None, "stop after this many epochs without a gain on a held-out tenth of the training rows", least=1
@@ -36,7 +36,7 @@ class TrainerSettings(Settings):
 
 @dataclass
 class PretrainedSettings(TrainerSettings):
-    """Holds the parameters of the kinds that fine-tune a pretrained encoder."""
+    """Contains the parameters of the kinds that fine-tune a pretrained encoder."""
 
     lr: float = option(8e-5, _LR_HELP, least=1e-9, tried=(1e-05, 0.0002))
     dropout: float = option(0.1, _DROPOUT_HELP, most=0.95, tried=(0, 0.3))
@@ -45,7 +45,7 @@ class PretrainedSettings(TrainerSettings):
 
 @dataclass
 class EmbeddingSettings(TrainerSettings):
-    """Holds the parameters of every network that is trained from scratch."""
+    """Contains the parameters of every network that is trained from scratch."""
 
     dim: int = option(128, "size of the embeddings; a vectors file sets its own", least=4, most=2048)
     embeddings: str = option("random", "start from: random, word2vec (trained on the rows), or a vectors file")
@@ -60,21 +60,21 @@ class FastTextMlpSettings(EmbeddingSettings):
 
 @dataclass
 class SequenceSettings(EmbeddingSettings):
-    """Holds the parameters of the networks that read the tokens in order."""
+    """Contains the parameters of the networks that read the tokens in order."""
 
     ngrams: bool = option(True, "add embeddings of each token's bigram, and of a word's first and last characters")
 
 
 @dataclass
 class FilterSettings(SequenceSettings):
-    """Holds the parameters of the networks with convolutions."""
+    """Contains the parameters of the networks with convolutions."""
 
     filters: int = option(128, _FILTERS_HELP, least=1, most=4096)
 
 
 @dataclass
 class HiddenSettings(SequenceSettings):
-    """Holds the parameters of the networks with recurrent layers."""
+    """Contains the parameters of the networks with recurrent layers."""
 
     hidden: int = option(128, _HIDDEN_HELP, least=1, most=4096)
 
@@ -87,7 +87,7 @@ class RecurrentSettings(HiddenSettings):
 
 @dataclass
 class DpcnnSettings(FilterSettings):
-    blocks: int = option(3, "times that the length is halved", least=1, most=12)
+    blocks: int = option(3, "how many times the length is halved", least=1, most=12)
 
 
 @dataclass
@@ -103,7 +103,7 @@ class ConcatSettings(FilterSettings, HiddenSettings):
 
 @dataclass
 class CnnBiLstmSettings(FilterSettings, HiddenSettings):
-    transformer: bool = option(False, "add the paper's third branch")
+    transformer: bool = option(False, "add a Transformer as a third branch, as in the paper")
 
 
 @dataclass

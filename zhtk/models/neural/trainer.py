@@ -1,4 +1,4 @@
-"""Holds the training loop that all networks share."""
+"""Implements the training loop that all networks share."""
 
 import math
 import time
@@ -55,7 +55,7 @@ def _parameter_groups(net: Net) -> dict[tuple[float, float], list[torch.nn.Param
 class Trainer:
     """Trains a network with AdamW, warm-up, linear decay and gradient clipping.
 
-    With `patience`, it stops early and keeps the best epoch. `name` is the kind's name, for notes and
+    With `patience`, training stops early and the best epoch is kept. `name` is the kind's name, for notes and
     checkpoints. `embedding_lr` is the learning rate of any `EmbeddingTable`, which AdamW does not train.
     """
 
@@ -98,8 +98,8 @@ class Trainer:
         try:
             with devices.out_of_memory_errors():
                 self._run_epochs(rows, checkpoint)
-        except SignalInterrupt as signalled:
-            signalled.exit_after(_SECONDS_TO_SAVE)
+        except SignalInterrupt as interrupt:
+            interrupt.exit_after(_SECONDS_TO_SAVE)
             if checkpoint.write(self._snapshot()):
                 note("progress is saved. To go on, run the same command with --resume")
             raise
@@ -135,8 +135,8 @@ class Trainer:
     def _split_rows(self) -> tuple[Array, Array]:
         """Return the numbers of the rows to train on, and of the dev rows that choose the best epoch.
 
-        Both come from the training rows, so neither counts in a reported score. Without `patience` there are no
-        dev rows.
+        The dev rows come from the training rows, so they never count in a reported score. Without `patience` there are
+        no dev rows.
         """
         examples = self.examples
         dev_share = _DEV_SHARE if self.settings.patience else 0
@@ -144,8 +144,8 @@ class Trainer:
         return np.flatnonzero(split_of_row == 0), np.flatnonzero(split_of_row == 1)
 
     def _step(self, rows: Sequences, batch: Array, fraction_done: float) -> None:
-        """Take one gradient step on the rows numbered in `batch`. `fraction_done` runs from 0 to 1 over all epochs."""
-        # Seeded by the step, so that a resumed run equals an unbroken one.
+        """Take one gradient step on the rows numbered in `batch`. `fraction_done` goes from 0 to 1 over all epochs."""
+        # Seeded by the step, so that a resumed run gives the same result as an uninterrupted run.
         seed = self.examples.seed * 1_000_003 + self._progress.step
         if self.device.type == "cpu":
             torch.default_generator.manual_seed(seed)  # far quicker than seeding every kind of device
@@ -162,7 +162,7 @@ class Trainer:
             self._parameters, _MAX_GRADIENT_NORM, foreach=self.device.type != "mps"
         )
         is_finite = bool(gradient_norm.isfinite())
-        # In fp16 an overflow is routine: the scaler skips that step.
+        # In fp16 an overflow is normal: the scaler skips that step.
         if not (is_finite or self._scaler.is_enabled()) or not loss.item() < 1e6:
             raise ZhtkError(f"training diverged at the learning rate {self.settings.lr:g}. Lower it with --set lr=…")
         for group, lr_scale in zip(self._optimizer.param_groups, self._lr_scales, strict=True):

@@ -15,7 +15,7 @@ from zhtk.models.neural.settings import CapsuleSettings
 
 _CAPSULE_DIM = 16  # dimensions of a capsule
 _CAPSULES_PER_POSITION = 16  # capsules at each position
-_INVERSE_TEMPERATURE = 8  # turns a class capsule's length, less 0.5, into a logit
+_INVERSE_TEMPERATURE = 8  # turns a class capsule's length, minus 0.5, into a logit
 
 
 def _squash(vectors: Tensor) -> Tensor:
@@ -27,7 +27,8 @@ def _squash(vectors: Tensor) -> Tensor:
 class _Routing(nn.Module):
     """Routes child capsules to the parent capsules that they agree with (dynamic routing).
 
-    All children share each parent's matrix, so it is applied once to their weighted sum, not to every child.
+    All children share each parent's matrix, so the matrix is applied once to the children's weighted sum, not to every
+    child.
     """
 
     def __init__(self, parents: int, rounds: int) -> None:

@@ -1,6 +1,6 @@
 """Implements `concat` and `cnn-bilstm-att`, which run several branches on one embedding and join their outputs.
 
-Both are based only on their papers' abstracts, as the full papers were not available.
+Both networks are based only on their papers' abstracts, as the full papers were not available.
 """
 
 from typing import Any

@@ -12,7 +12,7 @@ from zhtk.models.neural.settings import HiddenSettings
 class WcamNet(EmbeddingNet):
     """Pools a GRU over words and a CNN over characters, each by attention.
 
-    A word that gets more attention passes it on to its characters.
+    If a word gets more attention, its characters get more attention too.
     """
 
     layout = "characters"
@@ -29,7 +29,7 @@ class WcamNet(EmbeddingNet):
         word_positions = ids[..., -1]
         word_counts = word_positions.amax(dim=1, keepdim=True) + 1
         word_mask = torch.arange(int(word_counts.max()), device=ids.device) < word_counts
-        # Collect one id for each word. Floats hold every id exactly, and MPS cannot scatter int64 before macOS 15.
+        # Collect one id for each word. Floats represent every id exactly, and MPS cannot scatter int64 before macOS 15.
         word_ids = torch.zeros_like(word_mask, dtype=torch.float32)
         word_ids = word_ids.scatter_reduce(1, word_positions, ids[..., 0].float(), "amax").long()
         by_words, word_weights = self.word_attention(self.words(self.table(word_ids[..., None]), word_mask), word_mask)
