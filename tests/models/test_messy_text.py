@@ -75,6 +75,23 @@ def test_thanks_count_where_the_rows_show_that_they_do():
     assert model.classifier.greetings.remove("您好,汤到了,谢谢") == "汤到了,谢谢"
 
 
+def test_an_apology_decides_only_where_the_message_does_not():
+    requests = "还没送到", "不要放辣", "可以退款"
+    rows = [{"text": dish + request, "label": request} for dish in DISHES for request in requests]
+    rows += [row | {"text": f"不好意思，{row['text']}"} for row in rows[:7]] * 2
+    rows += [{"text": f"{dish}，对不起", "label": "apology"} for dish in DISHES[:8]]
+    rows += [{"text": f"{dish}{end}", "label": "chat"} for dish in DISHES for end in "好吃 不错 还行 挺香".split()]  # noqa: SIM905
+    zhtk.train(rows, holdout=0).save("m.zhtk")
+    model = zhtk.load("m.zhtk")
+    assert [row["pred"] for row in model.predict(["抱歉，米饭", "抱歉，米饭可以退款"])] == ["apology", "可以退款"]
+
+    records = [{"text": "米饭"}, {"text": "您好，抱歉，米饭"}]
+    Explainer(model).add_explanations(records, towards=model.labels.index("apology"))
+    plain, sorry = (record["explanation"] for record in records)
+    weights = {word["word"]: word["weight"] for word in sorry["words"]}
+    assert weights["您好"] == 0 < weights["抱歉"] == pytest.approx(sorry["total"] - plain["total"], abs=1e-3)
+
+
 def test_rows_on_disk_lose_their_greetings_too(monkeypatch):
     monkeypatch.setattr(disk_list, "MAX_IN_MEMORY", 2)
     builder = disk_list.LargeListBuilder()
@@ -89,4 +106,13 @@ def test_a_damaged_vocabulary_is_refused(vocabulary, model_file):
     model.classifier.state["greetings"] = np.array(pack_json(vocabulary))
     model.save("m.zhtk")
     with pytest.raises(DataError, match="greetings"):
+        zhtk.load("m.zhtk")
+
+
+@pytest.mark.parametrize("words", [[], {"谢谢": 7}, {"谢谢": "0"}])
+def test_damaged_polite_weights_are_refused(words, model_file):
+    model = zhtk.load(model_file)
+    model.classifier.state["polite_words"] = np.array(pack_json(words))
+    model.save("m.zhtk")
+    with pytest.raises(DataError, match="polite"):
         zhtk.load("m.zhtk")
