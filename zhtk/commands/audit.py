@@ -22,14 +22,13 @@ from zhtk.io.batch import LABEL_BEFORE_FIELD, Batch, Needs
 from zhtk.io.reader import Reader
 from zhtk.io.reviews.guard import check_not_the_source, check_untouched
 from zhtk.io.writer import Writer
-from zhtk.models import DEFAULT_KIND
 from zhtk.models.model import Model
 from zhtk.models.predictions import top_classes
 from zhtk.runtime.notes import note, progress
 from zhtk.steps.recipe import Recipe
-from zhtk.training.label_noise.checker import DEFAULT_FOLDS
 from zhtk.training.plan import TrainingPlan
 
+_DEFAULT_KINDS = ["linear", "nb"]  # these two make their mistakes on different rows
 _TOP_CLASSES = 3  # how many classes each row lists in `top`
 
 
@@ -43,16 +42,13 @@ def audit(
     ] = None,
     kind: Annotated[
         str | None,
-        Option(
-            metavar="KIND",
-            help="the kind of model that checks the labels (default: a quick SVM with naive Bayes, as in 'zhtk train')",
-        ),
+        Option(metavar="KIND", help="the kind of model that checks the labels (default: linear and nb together)"),
     ] = None,
     steps: Annotated[
         str | None, Option(metavar="RECIPE", help="the steps that prepare the text for that model, as in 'zhtk train'")
     ] = None,
     parameters: Parameters = None,
-    folds: Annotated[int, Option(metavar="N", min=2, max=100, help="number of cross-validation folds")] = DEFAULT_FOLDS,
+    folds: Annotated[int, Option(metavar="N", min=2, max=100, help="number of cross-validation folds")] = 10,
     seed: Seed = 0,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -62,7 +58,8 @@ def audit(
     """Find the rows that are most likely to be mislabelled, and write them, the worst first.
 
     Each row is checked by models that were not trained on it. `suggested` is the label that they would give. `doubt` is
-    the probability that the row's own label is wrong. The rows that 'zhtk train' leaves out as mislabelled come first.
+    their probability that the row's own label is wrong.
+    The rows that 'zhtk train' leaves out as mislabelled come first.
 
     With --unsure and -m MODEL, write the unlabelled rows that the model is least sure about, without near-duplicates.
     These are the most useful rows to label next.
@@ -86,8 +83,9 @@ def audit(
     else:
         recipe = None if steps is None else Recipe(steps)
         settings = parse_set_options(parameters or ())
-        plan = TrainingPlan(kind=kind or DEFAULT_KIND, steps=recipe, settings=settings, seed=seed, device=device)
-        sheet, labels = _mislabelled_rows(plan, folds, top, source, uses_kind=bool(kind))
+        kinds = [kind] if kind else _DEFAULT_KINDS
+        plans = [TrainingPlan(kind=name, steps=recipe, settings=settings, seed=seed, device=device) for name in kinds]
+        sheet, labels = _mislabelled_rows(plans, folds, top, source)
     if wants_table(as_json) and not (output.output or output.to):
         from zhtk.report import records, terminal
 
@@ -99,30 +97,24 @@ def audit(
         sink.write([sink.pack(sheet)])
 
 
-def _mislabelled_rows(
-    plan: TrainingPlan, folds: int, top: int, source: Reader, uses_kind: bool
-) -> tuple[Batch, list[Any]]:
+def _mislabelled_rows(plans: list[TrainingPlan], folds: int, top: int, source: Reader) -> tuple[Batch, list[Any]]:
     """Return a review sheet of the `top` rows with the most doubtful labels, and the list of all classes."""
     with progress_display():
         batches = list(source)
-        data = plan.gather(batches, label_field_was_given=bool(source.options.label_field))
+        data = plans[0].gather(batches, label_field_was_given=bool(source.options.label_field))
         data.labelling.require_single_label("audit")
-        check = audit_labels(plan, data, folds, uses_kind)
-    worst = np.lexsort((-check.odds, ~check.is_set_aside))[:top]
-    rows = np.flatnonzero(data.classes >= 0)[worst]
-    doubt = sigmoid(check.odds)
-    other_classes = check.probabilities[worst]
-    other_classes[np.arange(len(rows)), data.classes[rows]] = -1
+        checked = audit_labels(plans, data, folds)
+    worst = np.lexsort((-checked.odds, ~checked.is_set_aside))[:top]
+    doubt = sigmoid(checked.odds.astype(np.float64))
     columns = {
-        "suggested": [data.labels[index] for index in other_classes.argmax(axis=1)],
+        "suggested": [data.labels[index] for index in checked.suggestions[worst]],
         "doubt": doubt[worst].round(SCORE_DECIMALS).tolist(),
-        "top": top_classes(check.probabilities[worst], data.labels, _TOP_CLASSES),
+        "top": top_classes(checked.probabilities[worst], data.labels, _TOP_CLASSES),
     }
-    sheet = review_sheet(batches, data.positions[rows].tolist(), columns, data.columns)
+    sheet = review_sheet(batches, data.positions[checked.rows[worst]].tolist(), columns, data.columns)
     note(f"{(doubt > 0.9).sum():,} of {plural(len(doubt), 'labelled row')} have a doubt above 0.9")
-    if check.is_noisy:
-        set_aside = plural(int(check.is_set_aside.sum()), "row")
-        note(f"about {check.noise_rate:.0%} of the labels look wrong. The first {set_aside} should not be trained on")
+    if count := int(checked.is_set_aside.sum()):
+        note(f"zhtk train leaves out {plural(count, 'row')} as mislabelled. They are listed first")
     return sheet, data.labels
 
 

@@ -129,4 +129,4 @@ def test_the_labelling_loop():
     trained = cli("train 工单.xlsx 待标注.xlsx 复核.xlsx -o m.zhtk")
     assert trained.json["rows"] == 82 and trained.json["valid"]["classes"]["丙##新"]["support"] == 2
     assert "1 changed, 2 newly labelled, 2 confirmed, 3 left blank. New classes: 丙##新" in trained.err
-    assert cli("audit 工单.xlsx 待标注.xlsx 复核.xlsx --top 99").records[0]["label"] == "丙##新"
+    assert cli("audit 工单.xlsx 待标注.xlsx 复核.xlsx --top 99").records[0]["doubt"] > 0.5

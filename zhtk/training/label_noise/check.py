@@ -1,18 +1,18 @@
-"""Decides which labels to doubt, and which rows to leave out of training. `train` and `audit` share this code."""
+"""Decides which rows to leave out of training as mislabelled. `train` and `audit` share this code."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from zhtk.core.arrays import Array, offsets, softmax
+from zhtk.core.arrays import Array, offsets
 from zhtk.core.errors import DataError
 from zhtk.models.base import Examples, LabelNoise, Scores
 from zhtk.runtime.notes import progress, progress_handler
-from zhtk.training.label_noise.checker import DEFAULT_FOLDS, labelled_texts, out_of_fold_scores
-from zhtk.training.label_noise.noise_model import NoiseEstimate, estimate_noise, random_noise_odds
+from zhtk.training.label_noise.checker import labelled_texts, out_of_fold_scores
+from zhtk.training.label_noise.noise_model import NoiseEstimate, estimate_noise
 
-MAX_CLASSES = 250  # with more, the checker's tables would be too large
+_MAX_CLASSES = 250  # with more, the checker's tables would be too large
 _MIN_CLASS_SIZE = 10  # the rows of a smaller class are never set aside, because too few others can confirm them
 # So that a hard class cannot vanish, at most this share of it is set aside, and at least this many rows stay.
 _MAX_SHARE_OF_CLASS, _MIN_ROWS_KEPT = 0.8, 5
@@ -29,7 +29,6 @@ _MIN_NOISE_PER_ERROR = 0.35  # the noise rate, divided by the checker's error ra
 _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE = (0.65, 1.15), (0.06, 0.3)
 # A text that has the same label in this many times the usual number of rows is never set aside: the rows agree.
 _MIN_AGREEING_COPIES = 3
-_ODDS_OF_ONLY_ROW = 20  # log odds for the only text of a class, whose label is often a typing error
 # Of more rows than this, a sample is checked first. If its labels are clean, the other rows are not checked.
 _MAX_ROWS_WITHOUT_SAMPLE = 20_000
 _MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 3000, 40
@@ -37,13 +36,10 @@ _MAX_BATCH_ROWS = 50_000  # more rows are checked in batches, to limit the memor
 
 
 class LabelCheck(NamedTuple):
-    """Holds the evidence against the labels. Each array has one entry for each row."""
+    """Holds the result of checking the labels."""
 
-    odds: Array  # the log odds that the label is wrong
-    is_set_aside: Array
-    probabilities: Array  # rows × classes, from the text alone
     noise_rate: float  # the estimated share of wrong labels
-    is_noisy: bool  # whether there are clearly enough wrong labels to act on
+    is_set_aside: Array | None  # for each row. None if the labels are not clearly noisy
 
 
 def set_aside_wrong_labels(examples: Examples) -> Examples:
@@ -51,7 +47,7 @@ def set_aside_wrong_labels(examples: Examples) -> Examples:
 
     If the labels can be trusted, or cannot be checked, the examples come back as they are.
     """
-    if examples.soft_labels or examples.class_count > MAX_CLASSES:
+    if examples.soft_labels or examples.class_count > _MAX_CLASSES:
         return examples
     is_checked = (examples.classes >= 0) & ~examples.is_description
     labelled = examples.where(is_checked)
@@ -63,7 +59,7 @@ def set_aside_wrong_labels(examples: Examples) -> Examples:
         check = check_labels(labelled)
     except DataError:  # no n-gram occurs in two rows
         return examples
-    if not check.is_noisy:
+    if check.is_set_aside is None:
         return examples
     classes = examples.classes.copy()
     classes[np.flatnonzero(is_checked)[check.is_set_aside]] = -1
@@ -77,7 +73,7 @@ def _noise_rate_of_sample(examples: Examples) -> float:
     return check_labels(examples.where(examples.groups <= np.partition(examples.groups, size)[size])).noise_rate
 
 
-def check_labels(examples: Examples, fold_count: int = DEFAULT_FOLDS) -> LabelCheck:
+def check_labels(examples: Examples) -> LabelCheck:
     """Check every row's label against the other rows. All the rows must be labelled."""
     batch_count = -(-len(examples) // _MAX_BATCH_ROWS)
     batch_of_row = examples.groups % np.uint64(batch_count)
@@ -87,7 +83,7 @@ def check_labels(examples: Examples, fold_count: int = DEFAULT_FOLDS) -> LabelCh
         progress("checking the labels", batch, batch_count)
         is_in_batch = batch_of_row == batch
         with progress_handler(None):
-            scores = out_of_fold_scores(examples.where(is_in_batch), fold_count)
+            scores = out_of_fold_scores(examples.where(is_in_batch))
         logits[is_in_batch], has_known_features[is_in_batch] = scores
     return judge_labels(Scores(logits, has_known_features), examples)
 
@@ -95,43 +91,28 @@ def check_labels(examples: Examples, fold_count: int = DEFAULT_FOLDS) -> LabelCh
 def judge_labels(scores: Scores, examples: Examples) -> LabelCheck:
     """Weigh each row's label against the row's out-of-fold scores. Copies with the same label count as one row."""
     first_rows, text_of_row, copies = labelled_texts(examples)
-    distinct_scores = Scores(scores.logits[first_rows], scores.has_known_features[first_rows])
-    check = _judge_distinct_texts(distinct_scores, examples.classes[first_rows])
-    is_set_aside = check.is_set_aside & (copies < _MIN_AGREEING_COPIES * np.median(copies))
-    return check._replace(
-        odds=check.odds[text_of_row],
-        is_set_aside=is_set_aside[text_of_row],
-        probabilities=check.probabilities[text_of_row],
-    )
-
-
-def _judge_distinct_texts(scores: Scores, classes: Array) -> LabelCheck:
-    class_count = scores.logits.shape[1]
-    is_set_aside = np.zeros(len(classes), bool)
-    judged_classes = classes[scores.has_known_features]
-    if class_count > MAX_CLASSES or not _can_estimate_noise(judged_classes):
-        odds = _with_special_rows(random_noise_odds(scores.logits, classes), scores, classes)
-        return LabelCheck(odds, is_set_aside, softmax(scores.logits), noise_rate=0, is_noisy=False)
-
-    is_large_class = np.bincount(judged_classes, minlength=class_count) >= _MIN_CLASS_SIZE
-    rows = np.flatnonzero(is_large_class[classes] & scores.has_known_features)
-    labels = (np.cumsum(is_large_class) - 1)[classes[rows]]  # numbered among the large classes
-    estimate = estimate_noise(scores.logits[np.ix_(rows, is_large_class)], labels)
-    right_probability = estimate.posteriors[np.arange(len(rows)), labels].astype(np.float64).clip(1e-9, 1 - 1e-9)
+    rows = first_rows[scores.has_known_features[first_rows]]  # nothing speaks against a row with no known feature
+    if not _can_estimate_noise(examples.classes[rows]):
+        return LabelCheck(noise_rate=0, is_set_aside=None)
+    is_large_class = np.bincount(examples.classes[rows], minlength=examples.class_count) >= _MIN_CLASS_SIZE
+    rows = rows[is_large_class[examples.classes[rows]]]
+    classes, logits = examples.classes[rows], scores.logits[rows]
+    labels = (np.cumsum(is_large_class) - 1)[classes]  # numbered among the large classes
+    estimate = estimate_noise(logits[:, is_large_class], labels)
+    right_probability = estimate.posteriors[np.arange(len(rows)), labels]
     noise_rate = float(1 - right_probability.mean())
-    calibrated_logits = scores.logits * estimate.inverse_temperature
-    odds = random_noise_odds(calibrated_logits, classes, noise_rate)  # for the rows of the small classes
-    odds[rows] = np.log((1 - right_probability) / right_probability)
-
     threshold = _plausibility_threshold(noise_rate, estimate)
-    if threshold is not None:
-        # The posterior alone is too kind to a small class that is mostly wrong labels, as it learns those as the class.
-        # So plausibility is its geometric mean with the label's probability relative to that of the best class.
-        relative_probability = np.exp(scores.logits[rows, classes[rows]] - scores.logits[rows].max(axis=1))
-        plausibility = np.sqrt(right_probability * relative_probability)
-        is_set_aside[rows] = (plausibility < threshold) & _is_among_worst_of_class(plausibility, labels)
-    odds = _with_special_rows(odds, scores, classes)
-    return LabelCheck(odds, is_set_aside, softmax(calibrated_logits), noise_rate, is_noisy=threshold is not None)
+    if threshold is None:
+        return LabelCheck(noise_rate, is_set_aside=None)
+
+    # The posterior alone is too kind to a small class that is mostly wrong labels, as it learns those as the class.
+    # So plausibility is its geometric mean with the label's probability relative to that of the best class.
+    relative_probability = np.exp(logits[np.arange(len(rows)), classes] - logits.max(axis=1))
+    plausibility = np.sqrt(right_probability * relative_probability)
+    is_text_set_aside = np.zeros(len(first_rows), bool)
+    is_text_set_aside[text_of_row[rows]] = (plausibility < threshold) & _is_among_worst_of_class(plausibility, labels)
+    is_text_set_aside &= copies < _MIN_AGREEING_COPIES * np.median(copies)
+    return LabelCheck(noise_rate, is_text_set_aside[text_of_row])
 
 
 def _plausibility_threshold(noise_rate: float, estimate: NoiseEstimate) -> float | None:
@@ -145,12 +126,6 @@ def _plausibility_threshold(noise_rate: float, estimate: NoiseEstimate) -> float
         and noise_per_error >= _MIN_NOISE_PER_ERROR
     )
     return float(np.interp(noise_per_error, _NOISE_PER_ERROR_RANGE, _THRESHOLD_RANGE)) if is_noisy else None
-
-
-def _with_special_rows(odds: Array, scores: Scores, classes: Array) -> Array:
-    """Return the odds with no doubt for a row that has no known feature, and full doubt for a class's only row."""
-    odds = np.where(scores.has_known_features, odds, -np.inf)
-    return np.where(np.bincount(classes)[classes] == 1, _ODDS_OF_ONLY_ROW, odds)
 
 
 def _can_estimate_noise(classes: Array) -> bool:

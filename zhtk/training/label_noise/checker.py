@@ -15,7 +15,7 @@ from zhtk.features.ngrams.vectorizer import tfidf_vectors
 from zhtk.models.base import Examples, Scores
 from zhtk.runtime.parallel import thread_map
 
-DEFAULT_FOLDS = 4
+_FOLDS = 4
 _FAMILIES = (*contiguous_families("unit", 2, edges=True), LETTERS)
 _MAX_WEIGHTS = 8_000_000  # n-grams × classes
 # Strong regularisation and few epochs keep the SVM from learning the wrong labels of the other rows.
@@ -24,24 +24,24 @@ _NAIVE_BAYES_WEIGHT, _NAIVE_BAYES_SMOOTHING = 0.07, 0.005
 _SHORT_ROW_NGRAMS = 60  # naive Bayes is overconfident on longer rows, so its weight falls with their length
 
 
-def out_of_fold_scores(examples: Examples, fold_count: int = DEFAULT_FOLDS) -> Scores:
+def out_of_fold_scores(examples: Examples) -> Scores:
     """Return each row's class scores, from models that were trained neither on it nor on its duplicates."""
     # Tokens are read only if there is no text, so that `train` and `audit` agree whichever steps cut the rows.
     rows = Rows(examples.rows.texts if any(examples.rows.texts) else examples.rows.spaced_texts)
     vectors = tfidf_vectors(rows, _FAMILIES, min_df=2, max_features=_MAX_WEIGHTS // examples.class_count)
     matrix = vectors.sparse
-    svm = _svm_scores(matrix, vectors.size, examples, fold_count)
+    svm = _svm_scores(matrix, vectors.size, examples)
     naive_bayes = _naive_bayes_scores(matrix, vectors.size, examples)
     svm_weight = 0.6 + 0.75 * np.log(examples.class_count)  # makes the softmax about calibrated, as in `linear`
     naive_bayes_weight = _NAIVE_BAYES_WEIGHT / max(matrix.lengths.mean() / _SHORT_ROW_NGRAMS, 1)
     return Scores((svm_weight * svm + naive_bayes_weight * naive_bayes).astype(np.float32), matrix.lengths > 0)
 
 
-def _svm_scores(matrix: Sparse, feature_count: int, examples: Examples, fold_count: int) -> Array:
+def _svm_scores(matrix: Sparse, feature_count: int, examples: Examples) -> Array:
     from zhtk.models.classical.linear_kernels import svm_epoch
 
     row_count, class_count = len(examples), examples.class_count
-    fold_of = assign_folds(examples.classes, examples.groups, fold_count, examples.seed)
+    fold_of = assign_folds(examples.classes, examples.groups, _FOLDS, examples.seed)
     rows = matrix.indptr, matrix.indices.view(np.uint32), np.ones(row_count, np.float32), examples.classes, None
     ridges = np.full(class_count, 0.5 / _C)
     scores = np.zeros((row_count, class_count), np.float32)

@@ -16,7 +16,7 @@ _INVERSE_TEMPERATURES = np.geomspace(0.5, 6, 10)
 _SHARPENINGS = (1, 1.4, 2, 2.8)
 _PRIOR_ROWS = 10  # each row of the transition matrix is drawn towards random noise, with the weight of this many rows
 _MIN_NOISE_RATE = 0.005  # so that no label is taken as certain
-_ASSUMED_NOISE_RATE = 0.1  # where the rate is not estimated
+_STARTING_NOISE_RATE = 0.1
 _EXTRA_STARTING_NOISE = 0.03  # the matrix starts noisier than its prior, or it could not find confused classes
 _RATE_ROUNDS, _BIAS_ROUNDS, _MATRIX_ROUNDS = 25, 5, 10  # iterations of the three fits below
 
@@ -26,16 +26,7 @@ class NoiseEstimate(NamedTuple):
 
     posteriors: Array  # rows × classes: the probability of each true class, given the row's text and its label
     expected_accuracy: float  # of the scores against the true classes. If it is low, the estimate is doubtful
-    inverse_temperature: float  # the factor that calibrates the scores
     log_likelihood_gain: float  # of the labels under the model, over that under the class shares alone
-
-
-def random_noise_odds(scores: Array, classes: Array, rate: float = _ASSUMED_NOISE_RATE) -> Array:
-    """Return the log odds that each label is wrong, if a share `rate` of the labels were replaced by random ones."""
-    probabilities = softmax(scores.astype(np.float64))[np.arange(len(classes)), classes]
-    if_wrong = rate * (1 - probabilities) / (scores.shape[1] - 1)
-    if_right = (1 - rate) * probabilities
-    return np.asarray(np.log(if_wrong + 1e-300) - np.log(if_right + 1e-300))
 
 
 def estimate_noise(scores: Array, classes: Array) -> NoiseEstimate:
@@ -50,7 +41,7 @@ def estimate_noise(scores: Array, classes: Array) -> NoiseEstimate:
         likelihood, posteriors = _fit_transitions(probabilities, classes, shares, max(rate, _MIN_NOISE_RATE))
         gain = likelihood - likelihood_without_text
         if best is None or gain > best.log_likelihood_gain:
-            best = NoiseEstimate(posteriors, float(probabilities.max(axis=1).mean()), inverse_temperature, gain)
+            best = NoiseEstimate(posteriors, float(probabilities.max(axis=1).mean()), gain)
     assert best is not None
     return best
 
@@ -60,7 +51,7 @@ def _fit_random_noise(scores: Array, classes: Array, shares: Array) -> tuple[flo
     at_label = np.arange(len(classes)), classes
     if_clean = np.array([softmax(scores * np.float32(scale))[at_label] for scale in _INVERSE_TEMPERATURES])
     if_noisy = shares[classes]
-    rates = np.full((len(if_clean), 1), _ASSUMED_NOISE_RATE)
+    rates = np.full((len(if_clean), 1), _STARTING_NOISE_RATE)
     for _ in range(_RATE_ROUNDS):
         likelihoods = (1 - rates) * if_clean + rates * if_noisy + 1e-12
         rates = (rates * if_noisy / likelihoods).mean(axis=1, keepdims=True)
