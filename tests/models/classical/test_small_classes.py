@@ -44,6 +44,6 @@ def test_one_shared_character_does_not_decide_for_a_class_of_one_row():
 
 
 def test_balance_favours_a_class_of_one_row_only_so_far(monkeypatch):
-    smoothed = lead_of_one_row_class("鱼儿")
-    monkeypatch.setattr(linear, "_MAX_SIZE_SMOOTHING", 0)
-    assert smoothed < lead_of_one_row_class("鱼儿") < 0
+    limited = lead_of_one_row_class("鱼儿")
+    monkeypatch.setattr(linear, "_MIN_BALANCED_SIZE", 0)
+    assert limited < lead_of_one_row_class("鱼儿") < 0

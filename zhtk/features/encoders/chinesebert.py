@@ -66,7 +66,10 @@ def load(name: str) -> tuple[Any, Any, dict[str, Any]]:
 
 def pinyin_ids(texts: list[str], windows_of_texts: list[list[Any]], tables: dict[str, Any]) -> Array:
     """Return eight pinyin ids for each token. They are zeros unless the token is one character that has pinyin."""
-    import pypinyin
+    from pypinyin import Style, pinyin
+
+    def no_readings(other_characters: str) -> Any:  # pypinyin takes a list here, although its type hints do not say so
+        return [[""]] * len(other_characters)
 
     def spell(syllable: str) -> list[int]:
         letters = [tables["letters"].get(letter) for letter in syllable[:_SYLLABLE_LENGTH]]
@@ -78,7 +81,7 @@ def pinyin_ids(texts: list[str], windows_of_texts: list[list[Any]], tables: dict
     rows = []
     for text, encodings in zip(texts, windows_of_texts, strict=True):
         # Convert the whole text at once, since a character's pronunciation depends on its neighbours.
-        readings = pypinyin.pinyin(text, pypinyin.Style.TONE3, heteronym=True, errors=lambda rest: [[""]] * len(rest))
+        readings = pinyin(text, Style.TONE3, heteronym=True, errors=no_readings)
         spans = (span for encoding in encodings for span in encoding.offsets)
         rows += [spell(readings[start][0] if end - start == 1 else "") for start, end in spans]
     return np.array(rows, np.int32).reshape(-1, _SYLLABLE_LENGTH)

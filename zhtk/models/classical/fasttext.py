@@ -21,9 +21,9 @@ from zhtk.runtime.notes import progress
 
 _MAX_FEATURES = 700_000  # n-grams in the vocabulary
 _MIN_UPDATES = 150_000  # small data sets get more epochs, to reach this many SGD steps
-# A tiny class gets too few SGD steps to be learnt. So each epoch repeats its rows, until it has about this share of the
-# rows of an average class.
-_MIN_CLASS_SHARE = 0.15
+# A tiny class gets too few SGD steps to be learnt. So each epoch repeats its rows, until it has about this many.
+# With few rows in all there are more epochs, and that number falls to this share of the mean size of a class.
+_MIN_CLASS_ROWS, _MIN_CLASS_SHARE = 300, 0.15
 _MAX_REPEATS = 50  # of one row in an epoch
 _LOGIT_SCALE = 0.7  # multiplies the trained logits, which are overconfident on held-out rows
 _DIVERGED_WEIGHT = 1e4  # an output weight this large means that training has diverged
@@ -171,7 +171,8 @@ class FastText(NgramTable):
 
 def _repeats_of_classes(class_sizes: Array) -> Array:
     """Return, for each class, how many times an epoch visits each of its rows."""
-    return np.asarray(np.clip(_MIN_CLASS_SHARE * class_sizes.mean() / class_sizes, 1, _MAX_REPEATS).astype(np.int64))
+    wanted_rows = min(_MIN_CLASS_ROWS, _MIN_CLASS_SHARE * class_sizes.mean())
+    return np.asarray(np.clip(wanted_rows / class_sizes, 1, _MAX_REPEATS).astype(np.int64))
 
 
 def _embedding_lr_scales(counts: Sparse, frequencies: Array, classes: Array, sizes: Array) -> Array:

@@ -43,9 +43,9 @@ _SHORT_ROW_NGRAMS = 100  # a row with up to this many distinct n-grams (about 25
 # A row is scaled as if its squared norm were at least this, which is about that of two or three known characters.
 # Otherwise one known character can look like strong evidence, often for a tiny class that happens to hold it.
 _MIN_SQUARED_NORM = 60.0
-# `balance` adds a few rows to every class's size. Otherwise it favours a class of one row so much that the class draws
-# texts with no evidence for it. The number added is this share of the mean size, up to the maximum.
-_SIZE_SMOOTHING_SHARE, _MAX_SIZE_SMOOTHING = 0.15, 5.0
+# `balance` favours a tiny class no more than one of this many rows, or it would draw texts with no evidence for it.
+# Where all classes are small, that size falls to this share of their mean size.
+_MIN_BALANCED_SIZE, _MIN_BALANCED_SHARE = 5.0, 0.15
 _BYTE_SCALE = 32  # term frequencies are multiplied by this, to be stored as bytes in training
 _MAX_BLOCK_CLASSES = 16  # classes that one thread fits together
 _SIGMOID_SCALE = 4.0  # turns the SVM's margins into logits, with several labels a row
@@ -128,7 +128,7 @@ class Linear(NgramTable):
             logit_scale = _SIGMOID_SCALE
             sizes = sizes / len(rows)
         else:
-            sizes = sizes + min(_SIZE_SMOOTHING_SHARE * sizes.mean(), _MAX_SIZE_SMOOTHING)
+            sizes = np.maximum(sizes, min(_MIN_BALANCED_SIZE, _MIN_BALANCED_SHARE * sizes.mean()))
             logit_scale = 0.6 + 0.75 * np.log(class_count)
             logit_scale *= min(np.cbrt(relative_length), _MAX_LONG_ROW_SCALE)
             # Only differences between classes matter, and small numbers survive rounding better.
