@@ -302,6 +302,8 @@ def _rows_digest(rows: Rows, *extra: bytes) -> str:
     digest = sha256(
         orjson.dumps([list(column or ()) for column in (rows.texts, rows.tokens, rows.heads)]) + b"".join(extra)
     )
+    if rows.titles is not None:
+        digest.update(orjson.dumps(list(rows.titles.texts)))
     if rows.vectors:
         for array in rows.vectors.to_state("").values():
             digest.update(array.tobytes())

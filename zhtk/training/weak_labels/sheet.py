@@ -2,11 +2,15 @@
 
 from zhtk.models.base import Examples, Kind
 from zhtk.models.blends.blend import Blend
+from zhtk.models.classical.fasttext import FastText
 from zhtk.models.classical.ngram_table import NgramTable
 from zhtk.models.titles import set_title_weight, title_weight_of
 from zhtk.runtime.notes import note
 from zhtk.training.weak_labels.label_names import with_label_names
 from zhtk.training.weak_labels.title_weight import choose_title_weight
+
+# The weight is chosen with `linear`. `fasttext` gives a short text far larger logits than a long one, so needs less.
+_FASTTEXT_TITLE_SCALE = 0.5
 
 
 def uses_names_and_titles(classifier: Kind) -> bool:
@@ -21,7 +25,8 @@ def fit_with_names_and_titles(classifier: Kind, examples: Examples) -> Examples:
         return examples
     examples = with_label_names(examples)
     classifier.fit(examples)
-    set_title_weight(classifier, choose_title_weight(examples))
+    weight = choose_title_weight(examples)
+    set_title_weight(classifier, weight * _FASTTEXT_TITLE_SCALE if isinstance(classifier, FastText) else weight)
     return examples
 
 
