@@ -48,7 +48,7 @@ _zhtk() {
             vectorize:--header) words='yes no' ;;
             vectorize:--on-error) words='stop skip' ;;
             vectorize:*) if [[ $word == -* ]]; then words='--model --save-vectors --method --word-ngrams --char-ngrams --min-df --weighting --select --features --buckets --vectors --algorithm --dim --window --epochs --seed --checkpoint --device --output --to --jobs --text-field --label-field --label-sep --blank-labels --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
-            train:-m|train:--model) words='linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
+            train:-m|train:--model) words='auto linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert' ;;
             train:--steps|train:--tune|train:--holdout|train:--seed|train:--text-field|train:--label-field|train:--label-sep|train:--sep|train:--encoding|train:--sheet) words='' ;;
             train:--set) words='C= alpha= balance= batch= blocks= branches= candidates= cell= char_ngrams= check_labels= checkpoint= degree= dim= dropout= embedding_lr= embeddings= engine= epochs= file= filters= gamma= generation= hidden= k= kernel= kernels= layers= longest= loss= lr= max_depth= max_length= members= method= min_df= min_leaf= min_rows= nb= ngrams= patience= percentile= precision= rounds= rule_precision= rules_first= shuffle= token_dropout= tolerance= transformer= trees= variant= vectors= weighting= word_ngrams=' ;;
             train:--valid|train:--teacher|train:--classes|train:-o|train:--output) words='' files=1 ;;
@@ -174,7 +174,7 @@ _zhtk() {
             audit:--header) words='yes no' ;;
             audit:--on-error) words='stop skip' ;;
             audit:*) if [[ $word == -* ]]; then words='--top --unsure --model --kind --steps --set --folds --seed --device --json --output --to --text-field --label-field --label-sep --blank-labels --sep --from --encoding --sheet --header --on-error --help'; else words='' files=1; fi ;;
-            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert'; fi ;;
+            models:*) if [[ $word == -* ]]; then words='--json --help'; else words='auto linear wordvec semantic fasttext lr svm nb rf tree knn sgnb dmnb vw rules ensemble textcnn textrnn textrnn-att rcnn dpcnn transformer fasttext-mlp wcam concat cnn-bilstm-att syntax-gcn capsule bert roberta ernie chinesebert'; fi ;;
             info:-m|info:--model) words='' files=1 ;;
             info:*) if [[ $word == -* ]]; then words='--model --json --help'; else words='' files=1; fi ;;
             explain:-m|explain:--model|explain:-o|explain:--output) words='' files=1 ;;
