@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from zhtk.core.arrays import Array
 from zhtk.core.f1 import class_counts, macro_f1
@@ -111,6 +110,8 @@ def difference_of_means(gains: Array, groups: Array) -> Difference:
 def _t_test(delta: float, variance: float, degrees_of_freedom: float) -> Difference:
     """Return the interval and p-value of Student's t-test, for a difference that has this variance."""
     standard_error = float(np.sqrt(variance))
+    from scipy.special import stdtr, stdtrit  # here, because `train` imports this module and seldom needs SciPy
+
     half_width = float(stdtrit(degrees_of_freedom, 1 - ALPHA / 2)) * standard_error
     return Difference(
         delta,

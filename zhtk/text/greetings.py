@@ -42,6 +42,11 @@ class Greetings:
     def __init__(self, roles: Mapping[str, str]) -> None:
         self.roles = roles
 
+    @property
+    def polite_words(self) -> list[str]:
+        """The words of which every greeting contains at least one, and the @ of a name."""
+        return ["@", *(word for word, role in self.roles.items() if role in (POLITE, POLITE_IN_OWN_CLAUSE))]
+
     def _any_with_role(self, *roles: str) -> str:
         """Return a pattern that matches a word with one of these roles, or the @ of a name."""
         return _any_of(["@", *(word for word, role in self.roles.items() if role in roles)])

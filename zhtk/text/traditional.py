@@ -12,7 +12,7 @@ from zhtk.core.han import is_named_cjk
 
 # The encoding GB 2312 has the usual Simplified characters. It has these too, but they nearly always mean that a text
 # is Traditional.
-_TRADITIONAL_IN_GB2312 = re.compile("[後於麽夥徵]")
+_TRADITIONAL_IN_GB2312 = "後於麽夥徵"
 # The parts of a text that OpenCC is given. It would change the 么 of a Simplified 什么 to 幺, and it fails on a lone
 # surrogate.
 _CONVERTIBLE_RUN = re.compile("[^么\ud800-\udfff]+")
@@ -28,23 +28,22 @@ def simplified(text: str) -> str:
 
 
 def _has_traditional(text: str) -> bool:
-    if _TRADITIONAL_IN_GB2312.search(text):
-        return True
-    # Encoding the whole text is much quicker than looking at each character, and it settles nearly all texts.
-    return not _is_in_gb2312(text) and any(map(_is_traditional, text))
+    # One search settles nearly all texts, without a look at each character in Python.
+    unusual = _unusual_character().search(text)
+    return unusual is not None and any(map(_is_traditional, _unusual_character().findall(text, unusual.start())))
 
 
-def _is_in_gb2312(text: str) -> bool:
-    try:
-        text.encode("gb2312")
-    except UnicodeEncodeError:
-        return False
-    return True
+@cache
+def _unusual_character() -> re.Pattern[str]:
+    """Return a pattern that matches every Traditional character, and a few rare characters besides."""
+    gb2312_han = [bytes([row, cell]) for row in range(0xB0, 0xF8) for cell in range(0xA1, 0xFF)]
+    usual = {code.decode("gb2312", "ignore") for code in gb2312_han} - set(_TRADITIONAL_IN_GB2312)
+    return re.compile(f"[^\0-\u2e7f\u3000-\u303f\uff00-\uffef{''.join(sorted(usual))}]")
 
 
 @cache
 def _is_traditional(character: str) -> bool:
-    return is_named_cjk(character) and not _is_in_gb2312(character) and _convert(character) != character
+    return character in _TRADITIONAL_IN_GB2312 or (is_named_cjk(character) and _convert(character) != character)
 
 
 def _convert(text: str) -> str:

@@ -12,7 +12,7 @@ from zhtk.core.han import FIRST_CJK
 from zhtk.core.hashing import hash_strings
 from zhtk.core.rows import Rows
 from zhtk.io.model_file.state import State, require
-from zhtk.models.greetings import check_greetings, greetings_from_state, greetings_to_state
+from zhtk.models.greetings import check_greetings, greetings_from_state, greetings_to_state, without_greetings
 from zhtk.models.off_topic.familiarity import Familiarity
 from zhtk.models.off_topic.penalties import CapCurve, Cutoffs, Penalties
 from zhtk.text.greetings import Greetings
@@ -73,7 +73,7 @@ def texts_of(rows: Rows, greetings: Greetings | None) -> list[str]:
     texts = rows.texts
     if rows.tokens is not None and not all(texts):
         texts = [text or " ".join(tokens) for text, tokens in zip(texts, rows.tokens, strict=True)]
-    return list(map(greetings.remove, texts) if greetings else texts)
+    return list(without_greetings(greetings, Rows(texts)).texts if greetings else texts)
 
 
 def words_and_characters(texts: list[str]) -> list[set[str]]:
