@@ -1,7 +1,10 @@
 """Tiny random checkpoints in the layouts that the pretrained kinds are published in."""
 
 import json
+import shutil
+from pathlib import Path
 
+import safetensors.torch
 import torch
 import transformers
 
@@ -45,3 +48,28 @@ def make_checkpoint(kind, folder, characters):
         (folder / "config" / "pinyin2tensor.json").write_text(json.dumps({"de": [9, 10, 5, 0, 0, 0, 0, 0]}))
     torch.save(weights, folder / "pytorch_model.bin")
     return folder
+
+
+def with_modules(source, pooling, dense_size=0, normalize=False):
+    """Copy a checkpoint to the folder `mine`, in the layout of sentence-transformers. Return its Dense layer."""
+    shutil.copytree(source, "mine")
+    kinds = ["Transformer", "Pooling"]
+    configs = {"1_Pooling": {f"pooling_mode_{pooling}": True}}
+    if dense_size:
+        kinds.append("Dense")
+        activation = "torch.nn.modules.activation.Tanh"
+        configs["2_Dense"] = {"in_features": 32, "out_features": dense_size, "activation_function": activation}
+    if normalize:
+        kinds.append("Normalize")
+    modules = [
+        {"path": f"{at}_{kind}", "type": f"sentence_transformers.models.{kind}"} for at, kind in enumerate(kinds)
+    ]
+    Path("mine/modules.json").write_text(json.dumps(modules))
+    for folder, config in configs.items():
+        Path("mine", folder).mkdir()
+        Path("mine", folder, "config.json").write_text(json.dumps(config))
+    if not dense_size:
+        return torch.nn.Identity()
+    linear = torch.nn.Linear(32, dense_size)
+    safetensors.torch.save_file(linear.state_dict(prefix="linear."), "mine/2_Dense/model.safetensors")
+    return torch.nn.Sequential(linear, torch.nn.Tanh())

@@ -1,14 +1,13 @@
 """A checkpoint is used as it was published: with its own pooling and Dense layer, or as a T5's encoder."""
 
-import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 import transformers
+from checkpoints import with_modules
 from helpers import topical, write_vectors
 
 import zhtk
@@ -17,31 +16,6 @@ from zhtk.features.encoders.sentences import fetch_embedder
 
 TEXT = "发票丢了怎么办"
 ROWS = [{"text": f"{name}怎么{end}", "label": name} for end in "办理开缴" for name in ("发票", "社保")]
-
-
-def with_modules(source, pooling, dense_size=0, normalize=False):
-    """Copy a checkpoint to the folder `mine`, in the layout of sentence-transformers. Return its Dense layer."""
-    shutil.copytree(source, "mine")
-    kinds = ["Transformer", "Pooling"]
-    configs = {"1_Pooling": {f"pooling_mode_{pooling}": True}}
-    if dense_size:
-        kinds.append("Dense")
-        activation = "torch.nn.modules.activation.Tanh"
-        configs["2_Dense"] = {"in_features": 32, "out_features": dense_size, "activation_function": activation}
-    if normalize:
-        kinds.append("Normalize")
-    modules = [
-        {"path": f"{at}_{kind}", "type": f"sentence_transformers.models.{kind}"} for at, kind in enumerate(kinds)
-    ]
-    Path("mine/modules.json").write_text(json.dumps(modules))
-    for folder, config in configs.items():
-        Path("mine", folder).mkdir()
-        Path("mine", folder, "config.json").write_text(json.dumps(config))
-    if not dense_size:
-        return torch.nn.Identity()
-    linear = torch.nn.Linear(32, dense_size)
-    safetensors.torch.save_file(linear.state_dict(prefix="linear."), "mine/2_Dense/model.safetensors")
-    return torch.nn.Sequential(linear, torch.nn.Tanh())
 
 
 def last_layer(folder, auto_class=transformers.AutoModel):
