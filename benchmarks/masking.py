@@ -47,7 +47,6 @@ OTHER_TEXTS = """
 Vue.js/React | 详见a.docx/b.pdf | 10km/h | www.example.gov.cn打不开 | QQ音乐2024年费 | 微信是Android14
 @小二退款没到 急 | @高铁票退不了 | @李子坏了 退款 | 满100@8折 | @APP闪退
 """
-NAMES = "@客服", "@客服 ", "@税务局", "@小助手 ", "@王小明 ", "@li_lei "
 
 
 def cases(block: str) -> list[str]:
@@ -91,13 +90,15 @@ def real_texts() -> None:
                 print(name, kind, f"{text[:start][-10:]}⟦{text[start:end]}⟧{text[end:][:6]}", file=sys.stderr)
 
 
-def names_in_front() -> None:
-    header("accuracy, from 2,000 rows", "plain", *(f"`{name}`" for name in NAMES), "a phone number after")
-    for name in "tax", "smp2017", "kuake_qic", "cic", "nlpcc_car":
-        model, test = zhtk.train(rows_of(name, "train")[:2000]), rows_of(name, "test")[:2000]
+def phone_number_after_each_text() -> None:
+    """Compare a model that sees a placeholder for the number with one that sees nothing."""
+    header("accuracy with a phone number after each text", "`mask`", "`mask --remove`")
+    for name in "smp2017", "cic", "nlpcc_car":
+        train, test = rows_of(name, "train")[:2000], rows_of(name, "test")[:2000]
         scores = []
-        for front, back in ("", ""), *((front, "") for front in NAMES), ("", "，13577204418"):
-            answers = model.predict([front + record["text"] + back for record in test])
+        for step in "mask", "mask --remove":
+            model = zhtk.train(train, steps=f"norm | {step} | lower | seg", holdout=0)
+            answers = model.predict([record["text"] + "，13577204418" for record in test])
             right = sum(answer["pred"] == record["label"] for answer, record in zip(answers, test, strict=True))
             scores.append(f"{100 * right / len(test):.1f}")
         row(name, *scores)
@@ -105,4 +106,4 @@ def names_in_front() -> None:
 
 made_up_forms()
 real_texts()
-names_in_front()
+phone_number_after_each_text()
