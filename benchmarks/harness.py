@@ -48,6 +48,12 @@ def records(path: Path | str) -> list[dict]:
         return [json.loads(line) for line in file]
 
 
+def test_rows(name: str, count: int | None) -> list[dict]:
+    """Return a random sample of the test rows, because some files are sorted by class."""
+    rows = records(data(name, "test"))
+    return random.Random(0).sample(rows, len(rows))[:count]
+
+
 def written(rows: list[dict]) -> str:
     """Write the rows to a temporary JSONL file, and return its path."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".jsonl", dir=WORK, delete=False) as file:

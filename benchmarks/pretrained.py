@@ -8,7 +8,6 @@ all, and ZHTK_TEST_ROWS samples the test sets. `setfit` needs the package of tha
 
 import json
 import os
-import random
 import time
 
 import numpy as np
@@ -26,6 +25,7 @@ from harness import (
     run_parts,
     seconds,
     sh,
+    test_rows,
     written,
 )
 
@@ -34,12 +34,6 @@ import zhtk
 SIZES = [int(size) or None for size in os.environ.get("ZHTK_ROWS", "200,1000,0").split(",")]
 TEST_ROWS = int(os.environ.get("ZHTK_TEST_ROWS", "0")) or None
 SENTIMENTS = {"Positive": "好评", "Negative": "差评"}
-
-
-def test_rows(name: str, count: int | None) -> list[dict]:
-    """Return a random sample of the test rows, because some files are sorted by class."""
-    rows = records(data(name, "test"))
-    return random.Random(0).sample(rows, len(rows))[:count]
 
 
 def compare(*kinds: str, max_rows: int | None = None) -> None:

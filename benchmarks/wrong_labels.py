@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from statistics import mean
 
-from harness import CHINESE, PEERS, data, header, macro_f1_of, race, records, row, run_parts, sh, written
+from harness import CHINESE, PEERS, data, header, macro_f1_of, race, records, row, run_parts, sh, test_rows, written
 
 import zhtk
 
@@ -38,12 +38,6 @@ def confused(rows: list[dict], share: float) -> list[dict]:
     return noisy
 
 
-def test_sample(name: str) -> list[dict]:
-    """Return up to 2,000 random test rows. Some test files are sorted by class."""
-    rows = records(data(name, "test"))
-    return random.Random(0).sample(rows, min(len(rows), 2000))
-
-
 def scores(train: list[dict], test: list[dict]) -> list[float]:
     """Return the expert script's macro-F1, and then each kind's without and with the check."""
     results = [float(sh(f"python {PEERS / 'sklearn_expert.py'} {written(train)} {written(test)}"))]
@@ -71,7 +65,7 @@ def noisy() -> None:
         ("25% given to the most similar class", confused, 0.25),
     ]
     for title, add_noise, share in cases:
-        splits = [(records(data(name, rows=3000)), test_sample(name)) for name in FIVE_SETS]
+        splits = [(records(data(name, rows=3000)), test_rows(name, 2000)) for name in FIVE_SETS]
         mean_row(title, [scores(add_noise(train, share), test) for train, test in splits])
     row("cic, as published", *scores(records(data("cic")), records(data("cic", "test"))))
 
